@@ -1,0 +1,63 @@
+//! The browser's types are made from the Rust ones. Run with `UPDATE_GENERATED=1` to rewrite them.
+
+use std::collections::BTreeMap;
+
+use siesta_api::wire;
+use ts_rs::{Config, TS, TypeVisitor};
+
+struct Declarations {
+    config: Config,
+    by_name: BTreeMap<String, String>,
+}
+
+impl TypeVisitor for Declarations {
+    fn visit<T: TS + 'static + ?Sized>(&mut self) {
+        if T::output_path().is_none() {
+            return;
+        }
+        let declaration = format!("{}export {}\n", T::docs().unwrap_or_default(), T::decl(&self.config));
+        if self.by_name.insert(T::ident(&self.config), declaration).is_none() {
+            T::visit_dependencies(self);
+        }
+    }
+}
+
+macro_rules! declare {
+    ($($root:ty),* $(,)?) => {{
+        let mut all = Declarations { config: Config::new().with_large_int("number"), by_name: BTreeMap::new() };
+        $(all.visit::<$root>();)*
+        all.by_name.into_values().collect::<Vec<_>>().join("\n")
+    }};
+}
+
+#[test]
+fn the_browsers_types_match_the_rust_ones() {
+    let declarations = declare!(
+        siesta_events::Event,
+        siesta_events::Body,
+        wire::CancelRequest,
+        wire::Cancelling,
+        wire::CommitDiff,
+        wire::FileList,
+        wire::JobList,
+        wire::Me,
+        wire::ModelList,
+        wire::NewModel,
+        wire::NewProject,
+        wire::NewTurn,
+        wire::OllamaModels,
+        wire::ProblemDocument,
+        wire::ProjectChanges,
+        wire::ProjectCreated,
+        wire::ProjectList,
+        wire::Session,
+        wire::TokenSignIn,
+        wire::TurnAccepted,
+    );
+    let expected = format!("// Generated from the Rust types by `make generate`. Do not edit.\n\n{declarations}");
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/web/src/api/generated.ts");
+    if std::env::var_os("UPDATE_GENERATED").is_some() {
+        std::fs::write(path, &expected).unwrap();
+    }
+    assert!(std::fs::read_to_string(path).unwrap() == expected, "{path} is out of date: run `make generate`");
+}

@@ -1,0 +1,114 @@
+//! The one list of event types and their payloads.
+
+use serde::{Serialize, Serializer};
+use serde_json::Value;
+use ts_rs::TS;
+use utoipa::ToSchema;
+
+use crate::{InvalidEvent, JobId, NoticeCode, NoticeLevel, payload::*};
+
+macro_rules! event_types {
+    ($($name:literal => $variant:ident($payload:ty),)*) => {
+        /// An event's `type` and `payload`.
+        #[derive(Debug, Clone, PartialEq, Serialize, TS, ToSchema)]
+        #[serde(tag = "type", content = "payload")]
+        #[ts(rename = "EventBody")]
+        #[schema(as = EventBody)]
+        pub enum Body {
+            $(#[serde(rename = $name)] $variant($payload),)*
+            /// Written by a later version. Folds pass over it, and it cannot be appended.
+            #[serde(skip)]
+            Unknown,
+        }
+
+        impl Body {
+            pub const TYPES: &[&str] = &[$($name),*];
+
+            pub fn type_name(&self) -> &'static str {
+                match self {
+                    $(Self::$variant(_) => $name,)*
+                    Self::Unknown => "unknown",
+                }
+            }
+
+            pub(crate) fn parse(type_name: &str, payload: &str) -> Result<Self, InvalidEvent> {
+                match type_name {
+                    $($name => InvalidEvent::parse(payload, "payload").map(Self::$variant),)*
+                    _ => Ok(Self::Unknown),
+                }
+            }
+
+            pub(crate) fn serialize_payload<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                match self {
+                    $(Self::$variant(payload) => payload.serialize(serializer),)*
+                    Self::Unknown => Value::Null.serialize(serializer),
+                }
+            }
+        }
+    };
+}
+
+event_types! {
+    "user.message" => UserMessage(UserMessage),
+    "agent.message" => AgentMessage(AgentText),
+    "agent.thinking" => AgentThinking(AgentText),
+    "job.queued" => JobQueued(JobRef),
+    "job.started" => JobStarted(JobStarted),
+    "job.cancel_requested" => JobCancelRequested(JobRef),
+    "job.paused" => JobPaused(JobPaused),
+    "job.continued" => JobContinued(JobRef),
+    "job.checkpointed" => JobCheckpointed(JobCheckpointed),
+    "job.completed" => JobCompleted(JobCompleted),
+    "turn.started" => TurnStarted(TurnStarted),
+    "turn.completed" => TurnCompleted(TurnCompleted),
+    "turn.failed" => TurnFailed(TurnFailed),
+    "context.configured" => ContextConfigured(ContextConfigured),
+    "context.note" => ContextNote(ContextNote),
+    "model.call" => ModelCall(ModelCall),
+    "model.result" => ModelResult(ModelResult),
+    "tool.call" => ToolCall(ToolCall),
+    "tool.result" => ToolResult(ToolResult),
+    "command.output" => CommandOutput(CommandOutput),
+    "file.changed" => FileChanged(FileChanged),
+    "effect.indeterminate" => EffectIndeterminate(EffectIndeterminate),
+    "verification.started" => VerificationStarted(JobRef),
+    "verification.completed" => VerificationCompleted(VerificationCompleted),
+    "preview.ready" => PreviewReady(PreviewReady),
+    "preview.stopped" => PreviewStopped(PreviewStopped),
+    "system.notice" => SystemNotice(SystemNotice),
+}
+
+impl Body {
+    /// The bulky types that exist for people watching. No decision and no model request depends on them.
+    pub const STREAMED_TYPES: &[&str] = &["agent.message", "agent.thinking", "command.output"];
+
+    pub fn info(code: NoticeCode, text: impl Into<String>) -> Self {
+        Self::SystemNotice(SystemNotice { level: NoticeLevel::Info, text: text.into(), code })
+    }
+
+    pub fn warning(code: NoticeCode, text: impl Into<String>) -> Self {
+        Self::SystemNotice(SystemNotice { level: NoticeLevel::Warning, text: text.into(), code })
+    }
+
+    pub fn note(text: impl Into<String>) -> Self {
+        Self::ContextNote(ContextNote { text: text.into() })
+    }
+
+    /// The job that the payload names. Other events belong to whichever job is open.
+    pub fn job_id(&self) -> Option<JobId> {
+        match self {
+            Self::UserMessage(UserMessage { job_id, .. })
+            | Self::JobQueued(JobRef { job_id })
+            | Self::JobStarted(JobStarted { job_id, .. })
+            | Self::JobCancelRequested(JobRef { job_id })
+            | Self::JobPaused(JobPaused { job_id, .. })
+            | Self::JobContinued(JobRef { job_id })
+            | Self::JobCheckpointed(JobCheckpointed { job_id, .. })
+            | Self::JobCompleted(JobCompleted { job_id, .. })
+            | Self::TurnStarted(TurnStarted { job_id, .. })
+            | Self::VerificationStarted(JobRef { job_id })
+            | Self::VerificationCompleted(VerificationCompleted { job_id, .. }) => Some(*job_id),
+            _ => None,
+        }
+    }
+}

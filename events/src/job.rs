@@ -1,0 +1,212 @@
+//! The job fold. A job has no table of record: this is its state.
+
+use std::ops::AddAssign;
+
+use serde::{Deserialize, Serialize};
+use ts_rs::TS;
+use utoipa::ToSchema;
+
+use crate::{
+    Body, CheckResult, CommitSha, EffectKind, Event, FailureReason, JobId, JobOutcome, NoticeCode, Seq, Turn,
+    TurnEnding, Usage,
+};
+
+pub const MAX_REPAIRS: u32 = 3;
+
+#[derive(Debug, Default, Clone, Copy, PartialEq, Serialize, Deserialize, TS, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Spend {
+    pub usage: Usage,
+    /// The sum of the costs that are known; `null` if none is.
+    pub cost_usd: Option<f64>,
+}
+
+impl AddAssign for Spend {
+    fn add_assign(&mut self, other: Self) {
+        self.usage += other.usage;
+        if let Some(cost) = other.cost_usd {
+            self.cost_usd = Some(self.cost_usd.unwrap_or(0.0) + cost);
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum JobPhase {
+    Queued,
+    Working,
+    Verifying,
+    Repairing,
+    Paused,
+    Ended,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Job {
+    pub id: JobId,
+    pub message_seq: Seq,
+    pub objective: String,
+    pub model: String,
+    pub started: bool,
+    pub paused: bool,
+    pub cancel_requested: bool,
+    /// The user's turn, then each repair.
+    pub turns: Vec<Turn>,
+    pub lost_model_calls: u32,
+    pub lost_sandboxes: u32,
+    pub checkpoint: Option<CommitSha>,
+    pub outcome: Option<JobOutcome>,
+    verifying: bool,
+}
+
+/// What a person is shown of a job. The browser's fold makes the same from the same events.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct JobView {
+    pub job_id: JobId,
+    pub objective: String,
+    pub model: String,
+    pub phase: JobPhase,
+    pub repairs: u32,
+    pub cancel_requested: bool,
+    pub outcome: Option<JobOutcome>,
+    pub failure: Option<FailureReason>,
+    pub commits: Vec<CommitSha>,
+    pub checkpoint: Option<CommitSha>,
+    /// The latest verification's.
+    pub checks: Vec<CheckResult>,
+    /// The user's turn alone.
+    pub spend: Spend,
+    pub repair_spend: Spend,
+}
+
+impl Job {
+    pub fn is_open(&self) -> bool {
+        self.started && self.outcome.is_none()
+    }
+
+    pub fn running_turn(&self) -> Option<&Turn> {
+        self.turns.last().filter(|turn| turn.ending.is_none())
+    }
+
+    pub fn repairs(&self) -> u32 {
+        self.turns.len().saturating_sub(1) as u32
+    }
+
+    pub fn spend(&self) -> Spend {
+        sum_spend(&self.turns)
+    }
+
+    pub fn commits(&self) -> impl Iterator<Item = &CommitSha> {
+        self.turns.iter().filter_map(|turn| match &turn.ending {
+            Some(TurnEnding::Completed(commit)) => commit.as_ref(),
+            _ => None,
+        })
+    }
+
+    pub fn phase(&self) -> JobPhase {
+        match self {
+            Self { outcome: Some(_), .. } => JobPhase::Ended,
+            Self { started: false, .. } => JobPhase::Queued,
+            Self { paused: true, .. } => JobPhase::Paused,
+            Self { verifying: true, .. } => JobPhase::Verifying,
+            _ if self.repairs() > 0 => JobPhase::Repairing,
+            _ => JobPhase::Working,
+        }
+    }
+
+    pub fn view(&self) -> JobView {
+        let (first, repairs) = self.turns.split_at(self.turns.len().min(1));
+        let verification = self.turns.iter().rev().find_map(|turn| turn.verification.as_ref());
+        JobView {
+            job_id: self.id,
+            objective: self.objective.clone(),
+            model: self.model.clone(),
+            phase: self.phase(),
+            repairs: self.repairs(),
+            cancel_requested: self.cancel_requested,
+            outcome: self.outcome,
+            failure: match self.turns.last().and_then(|turn| turn.ending.as_ref()) {
+                Some(TurnEnding::Failed(reason)) => Some(*reason),
+                _ => None,
+            },
+            commits: self.commits().cloned().collect(),
+            checkpoint: self.checkpoint.clone(),
+            checks: verification.map(|verification| verification.checks.clone()).unwrap_or_default(),
+            spend: sum_spend(first),
+            repair_spend: sum_spend(repairs),
+        }
+    }
+
+    /// The job that a `user.message` asks for.
+    pub fn asked_by(event: &Event) -> Option<Self> {
+        let Body::UserMessage(message) = &event.body else { return None };
+        Some(Self {
+            id: message.job_id,
+            message_seq: event.seq,
+            objective: message.text.clone(),
+            model: message.model.clone(),
+            started: false,
+            paused: false,
+            cancel_requested: false,
+            turns: Vec::new(),
+            lost_model_calls: 0,
+            lost_sandboxes: 0,
+            checkpoint: None,
+            outcome: None,
+            verifying: false,
+        })
+    }
+
+    /// Takes any later event of the session, and passes over those of other jobs.
+    pub fn apply(&mut self, event: &Event) {
+        if !event.body.job_id().map_or(self.is_open(), |named| named == self.id) {
+            return;
+        }
+        match &event.body {
+            Body::JobStarted(started) => {
+                self.started = true;
+                self.objective.clone_from(&started.objective);
+            }
+            Body::JobCancelRequested(_) => self.cancel_requested = true,
+            Body::JobPaused(_) => self.paused = true,
+            Body::JobContinued(_) => self.paused = false,
+            Body::JobCheckpointed(checkpoint) => self.checkpoint = Some(checkpoint.commit_sha.clone()),
+            Body::JobCompleted(completed) => self.outcome = Some(completed.outcome),
+            Body::VerificationStarted(_) => self.verifying = true,
+            Body::TurnStarted(_) => {
+                self.verifying = false;
+                self.turns.extend(event.turn_id.map(|id| Turn::new(id, event)));
+            }
+            Body::EffectIndeterminate(lost) if lost.kind == EffectKind::Model => self.lost_model_calls += 1,
+            Body::SystemNotice(notice) if notice.code == NoticeCode::SandboxLost => self.lost_sandboxes += 1,
+            _ => {}
+        }
+        if let Some(turn) = self.turns.last_mut() {
+            turn.apply(event);
+        }
+    }
+}
+
+fn sum_spend(turns: &[Turn]) -> Spend {
+    let mut total = Spend::default();
+    turns.iter().for_each(|turn| total += turn.spend);
+    total
+}
+
+/// Every job of a session, in the order asked.
+#[derive(Debug, Default, Clone, PartialEq)]
+pub struct Jobs(pub Vec<Job>);
+
+impl Jobs {
+    pub fn fold<'a>(events: impl IntoIterator<Item = &'a Event>) -> Self {
+        let mut jobs = Self::default();
+        events.into_iter().for_each(|event| jobs.apply(event));
+        jobs
+    }
+
+    pub fn apply(&mut self, event: &Event) {
+        self.0.iter_mut().filter(|job| job.outcome.is_none()).for_each(|job| job.apply(event));
+        self.0.extend(Job::asked_by(event));
+    }
+}

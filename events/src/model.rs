@@ -1,0 +1,112 @@
+//! What the log records about models, in a form that no provider owns.
+
+use std::ops::AddAssign;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use ts_rs::TS;
+use utoipa::ToSchema;
+
+use crate::EffectId;
+
+#[derive(Debug, Default, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Usage {
+    /// The whole prompt, cached parts included.
+    pub input_tokens: u64,
+    /// Thinking included.
+    pub output_tokens: u64,
+    pub cache_read_tokens: u64,
+    pub cache_write_tokens: u64,
+}
+
+impl Usage {
+    pub fn total(self) -> u64 {
+        self.input_tokens.saturating_add(self.output_tokens)
+    }
+}
+
+// Saturating, because the figures come from outside servers and a fold must never panic on a stored event.
+impl AddAssign for Usage {
+    fn add_assign(&mut self, other: Self) {
+        self.input_tokens = self.input_tokens.saturating_add(other.input_tokens);
+        self.output_tokens = self.output_tokens.saturating_add(other.output_tokens);
+        self.cache_read_tokens = self.cache_read_tokens.saturating_add(other.cache_read_tokens);
+        self.cache_write_tokens = self.cache_write_tokens.saturating_add(other.cache_write_tokens);
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Effort {
+    None,
+    Minimal,
+    Low,
+    Medium,
+    High,
+    Xhigh,
+    Max,
+}
+
+/// Everything about a model that shapes a request's body. Never its address or key.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ModelSettings {
+    /// `provider/name`.
+    pub model: String,
+    pub effort: Option<Effort>,
+    pub thinking: bool,
+    pub max_output_tokens: u64,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ToolSchema {
+    pub name: String,
+    pub description: String,
+    pub input_schema: Value,
+}
+
+/// A tool call that a model asked for. It has not run until its `tool.call` is in the log.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct RequestedTool {
+    pub tool_call_id: EffectId,
+    /// The provider's own id for it, which that provider's blocks refer to.
+    pub provider_id: Option<String>,
+    pub tool_name: String,
+    /// A string here holds arguments that were not valid JSON.
+    pub input: Value,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum ModelErrorKind {
+    /// An overload, a rate limit or a broken stream: a new call may work.
+    Transient,
+    /// A wrong key, an unknown model, no credit: a person must act.
+    Rejected,
+    /// The request did not fit the model's context.
+    TooLong,
+    /// The reply ran out of room, perhaps inside a tool call.
+    CutOff,
+    Empty,
+    Refusal,
+    /// The model cannot call tools, or printed a call as text.
+    NoTools,
+    Cancelled,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ModelError {
+    pub kind: ModelErrorKind,
+    pub message: String,
+    pub retry_after_ms: Option<u64>,
+}
+
+impl ModelError {
+    pub fn new(kind: ModelErrorKind, message: impl Into<String>) -> Self {
+        Self { kind, message: message.into(), retry_after_ms: None }
+    }
+}

@@ -1,0 +1,232 @@
+//! The payload of each event type.
+//!
+//! These are a stored format. A field added after a release must be an `Option` or have a serde default.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use ts_rs::TS;
+use utoipa::ToSchema;
+
+use crate::{CommitSha, EffectId, JobId, ModelError, ModelSettings, RequestedTool, ToolSchema, Usage};
+
+macro_rules! records {
+    ($($item:item)*) => {$(
+        #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS, ToSchema)]
+        #[serde(rename_all = "camelCase")]
+        $item
+    )*};
+}
+
+macro_rules! choices {
+    ($($item:item)*) => {$(
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS, ToSchema)]
+        #[serde(rename_all = "snake_case")]
+        $item
+
+    )*};
+}
+
+choices! {
+    pub enum TurnSource { User, Verification }
+    pub enum OutputStream { Stdout, Stderr }
+    pub enum ChangeType { Created, Modified, Deleted }
+    pub enum EffectKind { Model, Tool }
+    pub enum FailureReason { Refusal, BudgetExceeded, Cancelled, SandboxUnavailable, ModelUnavailable, Internal }
+    pub enum CheckName { Typecheck, Lint, Build, Test, Preview, Render }
+    pub enum CheckOutcome { Passed, Failed, Absent }
+    pub enum PauseReason { Interrupted, Approval }
+    pub enum JobOutcome { Verified, Unverified, Exhausted, Abandoned }
+    pub enum NoticeLevel { Info, Warning }
+
+    /// Lets a client react to a notice without reading its text.
+    pub enum NoticeCode {
+        Scripted,
+        NothingChanged,
+        ChecksChanged,
+        ChecksErrored,
+        RenderAbsent,
+        RepairsExhausted,
+        FallbackModel,
+        UnknownPrice,
+        SandboxLost,
+        WaitingForSandbox,
+        InstallFailed,
+        FilesLeftOut,
+        #[serde(other)]
+        Other,
+    }
+}
+
+macro_rules! display_as_stored {
+    ($($name:ident),*) => {$(
+        impl std::fmt::Display for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                self.serialize(f)
+            }
+        }
+    )*};
+}
+
+display_as_stored!(ChangeType, EffectKind, FailureReason, CheckName, CheckOutcome, JobOutcome);
+
+records! {
+    pub struct UserMessage {
+        pub text: String,
+        pub job_id: JobId,
+        /// `provider/name`, fixed when the message was accepted.
+        pub model: String,
+        /// The sender's `Idempotency-Key`, by which it knows its own message.
+        pub request_key: Option<String>,
+    }
+
+    /// One batch of streamed text. The batches of a call join with nothing between them.
+    pub struct AgentText {
+        pub text: String,
+        pub call_id: EffectId,
+    }
+
+    pub struct JobRef {
+        pub job_id: JobId,
+    }
+
+    pub struct JobStarted {
+        pub job_id: JobId,
+        pub objective: String,
+    }
+
+    pub struct TurnStarted {
+        pub source: TurnSource,
+        pub job_id: JobId,
+        /// What a repair turn is asked. A user's turn is asked the job's objective.
+        pub brief: Option<String>,
+    }
+
+    /// Holds for every later model call, until the next one of these.
+    pub struct ContextConfigured {
+        pub system_prompt: String,
+        pub tools: Vec<ToolSchema>,
+        pub settings: ModelSettings,
+    }
+
+    /// Something that Siesta tells the model.
+    pub struct ContextNote {
+        pub text: String,
+    }
+
+    pub struct ModelCall {
+        pub call_id: EffectId,
+        pub model: String,
+        /// SHA-256 of the request's body.
+        pub request_hash: String,
+        /// The size that the context was trimmed to fit.
+        pub token_limit: u64,
+        /// Charged to the budgets if the call's real usage is never learned.
+        pub estimated_tokens: u64,
+        pub estimated_cost_usd: Option<f64>,
+    }
+
+    pub struct ModelResult {
+        pub call_id: EffectId,
+        pub ok: bool,
+        pub usage: Usage,
+        pub cost_usd: Option<f64>,
+        /// The provider's own content, to be sent back untouched.
+        pub blocks: Vec<Value>,
+        /// The reply's prose, whole.
+        pub text: String,
+        pub tool_calls: Vec<RequestedTool>,
+        pub error: Option<ModelError>,
+    }
+
+    pub struct ToolCall {
+        pub tool_call_id: EffectId,
+        pub tool_name: String,
+        pub input: Value,
+    }
+
+    pub struct ToolResult {
+        pub tool_call_id: EffectId,
+        pub tool_name: String,
+        pub ok: bool,
+        pub output: String,
+    }
+
+    pub struct CommandOutput {
+        pub tool_call_id: EffectId,
+        pub stream: OutputStream,
+        pub chunk: String,
+    }
+
+    pub struct FileChanged {
+        pub path: String,
+        pub change_type: ChangeType,
+        pub diff: String,
+        /// Git's id for the new content; `null` for a deletion.
+        pub blob_id: Option<String>,
+        /// `null` for a change that a command made, which is found when the turn commits.
+        pub tool_call_id: Option<EffectId>,
+    }
+
+    pub struct EffectIndeterminate {
+        pub effect_id: EffectId,
+        pub kind: EffectKind,
+    }
+
+    pub struct TurnCompleted {
+        pub usage: Usage,
+        pub duration_ms: u64,
+        pub commit_sha: Option<CommitSha>,
+    }
+
+    pub struct TurnFailed {
+        pub reason: FailureReason,
+        pub message: String,
+        /// The turn's uncommitted work, if it had any.
+        pub shelf_sha: Option<CommitSha>,
+    }
+
+    pub struct CheckResult {
+        pub name: CheckName,
+        pub outcome: CheckOutcome,
+        pub output: String,
+    }
+
+    pub struct VerificationCompleted {
+        pub job_id: JobId,
+        pub checks: Vec<CheckResult>,
+    }
+
+    pub struct JobCheckpointed {
+        pub job_id: JobId,
+        pub commit_sha: CommitSha,
+    }
+
+    pub struct JobPaused {
+        pub job_id: JobId,
+        pub reason: PauseReason,
+    }
+
+    pub struct JobCompleted {
+        pub job_id: JobId,
+        pub outcome: JobOutcome,
+    }
+
+    pub struct PreviewReady {
+        pub url: String,
+        pub port: u16,
+    }
+
+    pub struct PreviewStopped {}
+
+    pub struct SystemNotice {
+        pub level: NoticeLevel,
+        pub text: String,
+        pub code: NoticeCode,
+    }
+}
+
+impl VerificationCompleted {
+    pub fn failure(&self) -> Option<&CheckResult> {
+        self.checks.iter().find(|check| check.outcome == CheckOutcome::Failed)
+    }
+}

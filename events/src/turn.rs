@@ -1,0 +1,160 @@
+//! The fold of one turn: what has been asked, what is open, and what is still to run.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use chrono::{DateTime, Utc};
+
+use crate::{
+    Body, CommitSha, EffectId, EffectKind, Event, FailureReason, ModelError, ModelErrorKind, RequestedTool, Seq, Spend,
+    TurnId, Usage,
+    payload::{ModelCall, ModelResult, ToolCall, ToolResult, VerificationCompleted},
+};
+
+/// How far back a failing tool call is looked for, so that two calls failing in turn are noticed too.
+const FAILURES_REMEMBERED: usize = 12;
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum OpenEffect {
+    Model(ModelCall),
+    Tool(ToolCall),
+}
+
+impl OpenEffect {
+    pub fn id(&self) -> &EffectId {
+        match self {
+            Self::Model(call) => &call.call_id,
+            Self::Tool(call) => &call.tool_call_id,
+        }
+    }
+}
+
+/// Where the conversation with the model stands.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Reply {
+    /// The model has something new to answer.
+    Owed,
+    /// It answered and asked for no tool.
+    Final,
+    Failed(ModelError),
+    /// The call was claimed, and its worker never came back.
+    Lost,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum TurnEnding {
+    Completed(Option<CommitSha>),
+    Failed(FailureReason),
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Turn {
+    pub id: TurnId,
+    pub started_seq: Seq,
+    pub started_at: DateTime<Utc>,
+    pub spend: Spend,
+    pub model_calls: u32,
+    pub last_call: Option<ModelCall>,
+    /// When the model last answered. A commit takes its time from here, so that a retry makes the same one.
+    pub replied_at: DateTime<Utc>,
+    pub reply: Reply,
+    /// The model calls that failed since the last that worked, oldest first.
+    pub setbacks: Vec<ModelErrorKind>,
+    pub open_effect: Option<OpenEffect>,
+    pub pending_tools: VecDeque<RequestedTool>,
+    /// How many times the latest tool call has failed with no file changed in between.
+    pub repeated_failures: usize,
+    recent_failures: VecDeque<(String, serde_json::Value)>,
+    /// The content id last reported for each path; `None` for a deletion.
+    pub reported_files: BTreeMap<String, Option<String>>,
+    pub ending: Option<TurnEnding>,
+    pub verification: Option<VerificationCompleted>,
+}
+
+impl Turn {
+    pub(crate) fn new(id: TurnId, started: &Event) -> Self {
+        Self {
+            id,
+            started_seq: started.seq,
+            started_at: started.created_at,
+            spend: Spend::default(),
+            model_calls: 0,
+            last_call: None,
+            replied_at: started.created_at,
+            reply: Reply::Owed,
+            setbacks: Vec::new(),
+            open_effect: None,
+            pending_tools: VecDeque::new(),
+            repeated_failures: 0,
+            recent_failures: VecDeque::new(),
+            reported_files: BTreeMap::new(),
+            ending: None,
+            verification: None,
+        }
+    }
+
+    pub fn next_call_id(&self) -> EffectId {
+        EffectId::model_call(self.started_seq, self.model_calls + 1)
+    }
+
+    /// How many times this very call has lately failed.
+    pub fn failures_of(&self, call: &ToolCall) -> usize {
+        self.recent_failures.iter().filter(|(name, input)| *name == call.tool_name && *input == call.input).count()
+    }
+
+    pub(crate) fn apply(&mut self, event: &Event) {
+        match &event.body {
+            Body::ModelCall(call) => {
+                self.model_calls += 1;
+                self.last_call = Some(call.clone());
+                self.open_effect = Some(OpenEffect::Model(call.clone()));
+            }
+            Body::ModelResult(result) => self.take_reply(result, event.created_at),
+            Body::EffectIndeterminate(lost) if lost.kind == EffectKind::Model => self.lose_reply(),
+            Body::ToolCall(call) => {
+                self.pending_tools.retain(|tool| tool.tool_call_id != call.tool_call_id);
+                self.open_effect = Some(OpenEffect::Tool(call.clone()));
+            }
+            Body::ToolResult(result) => self.take_tool_result(result),
+            Body::FileChanged(change) => {
+                self.recent_failures.clear();
+                self.reported_files.insert(change.path.clone(), change.blob_id.clone());
+            }
+            Body::ContextNote(_) if self.reply == Reply::Final => self.reply = Reply::Owed,
+            Body::TurnCompleted(done) => self.ending = Some(TurnEnding::Completed(done.commit_sha.clone())),
+            Body::TurnFailed(failed) => self.ending = Some(TurnEnding::Failed(failed.reason)),
+            Body::VerificationCompleted(verification) => self.verification = Some(verification.clone()),
+            _ => {}
+        }
+    }
+
+    fn take_reply(&mut self, result: &ModelResult, at: DateTime<Utc>) {
+        self.open_effect = None;
+        self.replied_at = at;
+        self.spend += Spend { usage: result.usage, cost_usd: result.cost_usd };
+        if let Some(error) = &result.error {
+            self.setbacks.push(error.kind);
+            self.reply = Reply::Failed(error.clone());
+        } else {
+            self.setbacks.clear();
+            self.pending_tools = result.tool_calls.iter().cloned().collect();
+            self.reply = if self.pending_tools.is_empty() { Reply::Final } else { Reply::Owed };
+        }
+    }
+
+    fn lose_reply(&mut self) {
+        if let Some(OpenEffect::Model(call)) = self.open_effect.take() {
+            let usage = Usage { input_tokens: call.estimated_tokens, ..Usage::default() };
+            self.spend += Spend { usage, cost_usd: call.estimated_cost_usd };
+        }
+        self.reply = Reply::Lost;
+    }
+
+    fn take_tool_result(&mut self, result: &ToolResult) {
+        let Some(OpenEffect::Tool(call)) = self.open_effect.take() else { return };
+        self.repeated_failures = if result.ok { 0 } else { self.failures_of(&call) + 1 };
+        if !result.ok {
+            self.recent_failures.push_front((call.tool_name, call.input));
+            self.recent_failures.truncate(FAILURES_REMEMBERED);
+        }
+    }
+}
