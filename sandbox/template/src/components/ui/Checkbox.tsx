@@ -19,7 +19,7 @@ export function Checkbox({ label, className, ...props }: CheckboxProps) {
       <span className="relative grid shrink-0 place-items-center">
         <input
           type="checkbox"
-          className="peer size-5 cursor-[inherit] appearance-none rounded-md border-[1.5px] border-input bg-card transition-colors checked:border-primary checked:bg-primary enabled:hover:border-primary"
+          className="peer size-5 cursor-[inherit] appearance-none rounded-sm border-[1.5px] border-input bg-card transition-colors checked:border-primary checked:bg-primary enabled:hover:border-primary"
           {...props}
         />
         <Check
