@@ -1,0 +1,127 @@
+// Serves the project in the working directory on 127.0.0.1:PREVIEW_PORT, with its own Vite and config.
+// The project may rewrite that config at will, so the settings the preview depends on are imposed here.
+
+import { watchFile } from "node:fs";
+import { createRequire } from "node:module";
+import path from "node:path";
+import { pathToFileURL } from "node:url";
+
+/** Checks and the running app write here, which must not reload the page. */
+const UNWATCHED_FOLDERS = ["dist", "coverage", "data"];
+/** npm writes this file once the packages are in place. */
+const INSTALL_RECORD = "node_modules/.package-lock.json";
+const INSTALL_POLL_MS = 300;
+const RECOVERY_MODULE = "/@preview-recovery";
+
+const project = process.cwd();
+
+/** @param {string} file */
+function isUnwatched(file) {
+  return UNWATCHED_FOLDERS.includes(path.relative(project, file).split(path.sep)[0]);
+}
+
+/**
+ * @param {number} port
+ * @returns {import("vite").Plugin}
+ */
+function previewSettings(port) {
+  return {
+    name: "preview-settings",
+    enforce: "post",
+    config: {
+      order: "post",
+      // Changed in place, because a returned config is merged and so cannot unset anything.
+      handler(config) {
+        const { cors, fs, proxy, warmup, headers, watch } = config.server ?? {};
+        config.base = "/";
+        // With `hmr` and `ws` left out, the hot reload socket dials whatever address the page came from.
+        config.server = {
+          cors,
+          fs,
+          proxy,
+          warmup,
+          headers,
+          host: "127.0.0.1",
+          port,
+          strictPort: true,
+          watch: {
+            ignored: [watch?.ignored ?? [], isUnwatched].flat(),
+            // Without this the watcher drops a write that closely follows another, and the old code stays up.
+            awaitWriteFinish: { stabilityThreshold: 60, pollInterval: 20 },
+          },
+        };
+      },
+    },
+    configResolved(config) {
+      // Certificate plugins switch HTTPS on after the config is resolved.
+      Object.defineProperty(config.server, "https", { get: () => undefined, set: () => {} });
+    },
+    configureServer: exitOnFailedRestart,
+  };
+}
+
+/**
+ * A page that threw while loading ignores hot updates, and would stay blank after the fix. This reloads it.
+ * @returns {import("vite").Plugin}
+ */
+function reloadAfterErrors() {
+  const source = `addEventListener("error", () => import.meta.hot.on("vite:beforeUpdate", () => location.reload()), {
+    once: true,
+  });`;
+  return {
+    name: "reload-after-errors",
+    resolveId: (id) => (id === RECOVERY_MODULE ? id : null),
+    load: (id) => (id === RECOVERY_MODULE ? source : null),
+    transformIndexHtml: () => [{ tag: "script", attrs: { type: "module", src: RECOVERY_MODULE } }],
+  };
+}
+
+/**
+ * When a changed config does not load, Vite logs why and serves on with the old one, which hides the fault.
+ * @param {import("vite").ViteDevServer} server
+ */
+function exitOnFailedRestart(server) {
+  const restart = server.restart;
+  server.restart = async (forceOptimize) => {
+    const previousConfig = server.config;
+    await restart(forceOptimize).catch(exitWith);
+    if (server.config === previousConfig) exitWith("The dev server could not restart.");
+  };
+}
+
+/**
+ * Vite does not watch node_modules, so it would keep a failed import or an old version of a package.
+ * Polling, unlike a file watcher, survives node_modules being deleted and made again.
+ * @param {import("vite").ViteDevServer} server
+ */
+function restartAfterInstalls(server) {
+  watchFile(path.join(project, INSTALL_RECORD), { interval: INSTALL_POLL_MS }, (record) => {
+    if (record.isFile()) void server.restart();
+  });
+}
+
+/** @param {unknown} error */
+function exitWith(error) {
+  console.error(error instanceof Error ? (error.stack ?? error.message) : error);
+  process.exit(1);
+}
+
+async function serve() {
+  const port = Number(process.env.PREVIEW_PORT);
+  if (!Number.isInteger(port) || port < 1 || port > 65535) throw new Error("PREVIEW_PORT must be a port number.");
+
+  const vitePath = createRequire(path.join(project, "package.json")).resolve("vite");
+  /** @type {typeof import("vite")} */
+  const vite = await import(pathToFileURL(vitePath).href);
+  const server = await vite.createServer({
+    clearScreen: false,
+    // The React plugin reads this before `previewSettings` runs.
+    server: { hmr: true },
+    plugins: [previewSettings(port), reloadAfterErrors()],
+  });
+  await server.listen();
+  server.printUrls();
+  restartAfterInstalls(server);
+}
+
+await serve().catch(exitWith);
