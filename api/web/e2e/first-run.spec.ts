@@ -1,0 +1,70 @@
+import { expectAccessible } from "./support/axe";
+import { expect, test } from "./support/fixtures";
+import { GOOD_KEY } from "./support/ScriptedModel";
+import { WorkspacePage } from "./support/WorkspacePage";
+
+test("a newcomer signs in, connects a model and starts a project", async ({ page, freshSiesta, model }) => {
+  await test.step("a wrong link and a wrong token are explained", async () => {
+    await page.goto(`${freshSiesta.url}/signin?token=wrong`);
+    await expect(page.getByRole("alert")).toContainText("That sign-in link didn’t work");
+    await expectAccessible(page);
+    await page.getByLabel("Token").fill("wrong as well");
+    await page.getByRole("button", { name: "Sign in" }).click();
+    await expect(page.getByRole("alert")).not.toContainText("That sign-in link didn’t work");
+    await page.getByLabel("Token").fill(freshSiesta.token);
+    await page.getByRole("button", { name: "Sign in" }).click();
+    await expect(page.getByRole("heading", { name: "Welcome to Siesta" })).toBeVisible();
+  });
+
+  await test.step("a wrong key is refused, and the form keeps its values", async () => {
+    await page.getByRole("radio", { name: /compatible/i }).click();
+    await page.getByLabel("Address").fill(model.url);
+    await page.getByLabel("Model", { exact: true }).fill("scripted");
+    await page.getByLabel("API key").fill("not-the-key");
+    await page.getByRole("button", { name: "Check and connect" }).click();
+    await expect(page.getByRole("alert")).toContainText(/key/i);
+    await expect(page.getByLabel("Address")).toHaveValue(model.url);
+    await expectAccessible(page);
+  });
+
+  await test.step("a good key is shown only as a hint", async () => {
+    await page.getByLabel("API key").fill(GOOD_KEY);
+    await page.getByRole("button", { name: "Check and connect" }).click();
+    await page.getByRole("button", { name: "Model: scripted" }).click();
+    await page.getByRole("menuitem", { name: "Manage models" }).click();
+    await expect(page.getByRole("list", { name: "Connected models" })).toContainText(GOOD_KEY.slice(-4));
+    expect(await page.content()).not.toContain(GOOD_KEY);
+    await expectAccessible(page);
+    await page.keyboard.press("Escape");
+  });
+
+  await test.step("an example starts a project, which is named after it", async () => {
+    model.will(["Which plants do you have?"]);
+    await page.getByRole("button", { name: "Plant diary" }).click();
+    await page.getByRole("button", { name: "Build" }).click();
+    await expect(new WorkspacePage(page).items("Agent")).toHaveText("Which plants do you have?");
+    await expect(page.getByRole("heading", { level: 1 })).toContainText(/diary/i);
+  });
+
+  await test.step("signing out", async () => {
+    await page.getByRole("button", { name: "Settings" }).click();
+    await page.getByRole("menuitem", { name: "Sign out" }).click();
+    await expect(page.getByLabel("Token")).toBeVisible();
+  });
+});
+
+test("the demo runs with no key, is labelled as scripted, and then asks for a model", async ({ page, freshSiesta }) => {
+  await page.goto(freshSiesta.signInLink);
+  await page.getByRole("button", { name: "Run the demo" }).click();
+  const workspace = new WorkspacePage(page);
+  await expect(workspace.status).toHaveText("Verified", { timeout: 200_000 });
+  await expect(workspace.items("Agent").last()).toContainText("Scripted");
+  await expect(workspace.items("Agent").filter({ hasNotText: "Scripted" })).toHaveCount(0);
+
+  await workspace.composer.fill("Make it blue");
+  await workspace.composer.press("Enter");
+  await expect(page.getByRole("dialog", { name: "Models" })).toBeVisible();
+  await page.keyboard.press("Escape");
+  await expect(workspace.composer).toHaveValue("Make it blue");
+  await expect(workspace.composer).toBeFocused();
+});

@@ -1,0 +1,130 @@
+import { expectAccessible } from "./support/axe";
+import { expect, test } from "./support/fixtures";
+import { HANG_UP, hold } from "./support/ScriptedModel";
+import { writeApp } from "./support/scripts";
+
+test("a job with a repair, from its first word to its history", async ({ page, workspace, model }) => {
+  const [working, repairing] = [hold(), hold()];
+  model.will(
+    ["Writing ", working.held, "the page.", writeApp("42")],
+    ["The page is written."],
+    ["The heading has to be a string.", repairing.held, writeApp('"Good afternoon"')],
+    ["Mended."],
+  );
+
+  await test.step("text streams while the job works", async () => {
+    await workspace.send("A page that greets me");
+    await expect(workspace.items("Agent")).toHaveText("Writing");
+    await expect(workspace.status).toHaveText("Working");
+    working.release();
+  });
+
+  await test.step("the verifier's complaint starts a repair", async () => {
+    await expect(workspace.status).toHaveText("Repairing 1 of 3");
+    await expect(workspace.items("Verifier")).toContainText(["The typecheck check failed"]);
+    await expect(workspace.items("Verifier")).toContainText(["TS2322"]);
+    await expectAccessible(page);
+  });
+
+  await test.step("the top bar mirrors the strip while the chat is collapsed", async () => {
+    await workspace.button("Collapse the chat").click();
+    await expect(page.getByRole("banner").getByRole("status", { name: "Job status" })).toHaveText("Repairing 1 of 3");
+    repairing.release();
+    await expect(workspace.status).toHaveText("Verified");
+    await workspace.button("Show the chat").click();
+  });
+
+  await test.step("the ending counts repairs apart, and the app is live", async () => {
+    await expect(workspace.items("Job ending")).toContainText(/after 1 repair.*2\.4K tokens.*Repairs: 2\.4K tokens/);
+    await expect(workspace.items("Job ending")).toBeInViewport();
+    await expect(workspace.app.getByRole("heading")).toHaveText("Good afternoon");
+  });
+
+  await test.step("a tool call opens to its diff", async () => {
+    await workspace
+      .button(/^Write src\/App\.tsx/)
+      .last()
+      .click();
+    await expect(workspace.transcript.getByRole("region", { name: "Diff of src/App.tsx" })).toContainText(
+      "Good afternoon",
+    );
+    await expectAccessible(page);
+  });
+
+  await test.step("the history has the checks, the checkpoint, the workflow and the diffs", async () => {
+    await workspace.button(/^Job history/).click();
+    await expect(page.getByRole("dialog").getByRole("list", { name: "Checks" })).toContainText("typecheck passed");
+    await expect(workspace.link(/^Checkpoint [0-9a-f]{7}$/)).toBeVisible();
+    await expect(workspace.link("Workflow in Temporal")).toHaveAttribute("href", /\/job-[\w-]+$/);
+    await expectAccessible(page);
+    await workspace.link("Diff of repair 1").click();
+    await expect(page.getByRole("region", { name: "Diffs" }).locator(".diff-code-delete")).toContainText(["= 42"]);
+  });
+});
+
+test("a command shows as running, with its output so far, until it is stopped", async ({ workspace, model }) => {
+  model.will([writeApp('"Unfinished"'), { tool: "run_command", input: { command: "echo $((6 * 7)); sleep 100" } }]);
+  await workspace.send("Run something slow");
+  await workspace.button(/^Run echo.*Running/).click();
+  await expect(workspace.transcript.getByRole("figure", { name: "Output" })).toContainText("42");
+
+  await workspace.button("Stop").click();
+  await expect(workspace.status).toHaveText("Stopped");
+  await expect(workspace.button(/Running/)).toHaveCount(0);
+  await workspace.link("View the shelf").click();
+  await expect(workspace.page.getByRole("region", { name: "Diffs" })).toContainText("Unfinished");
+});
+
+test("a failure says what happened, offers another try, and stays in the history", async ({
+  page,
+  workspace,
+  model,
+}) => {
+  model.will({ status: 400, message: "This model is retired" }, ["Back again."]);
+  await workspace.send("A clock");
+  await expect(workspace.items("Failed turn")).toContainText("This model is retired");
+  await expect(workspace.status).toHaveText("Abandoned");
+  await expectAccessible(page);
+
+  await workspace.button("Try again").click();
+  await expect(workspace.status).toHaveText("Unverified");
+  await workspace.button(/^Job history/).click();
+  await expect(page.getByRole("dialog").getByRole("article")).toContainText(["Unverified", "Abandoned"]);
+});
+
+test("a reply that is cut short is shown as broken off", async ({ workspace, model }) => {
+  const { held, release } = hold();
+  model.will(["Half a thou", held, HANG_UP], ["A whole thought."]);
+  await workspace.send("Think aloud");
+  await expect(workspace.items("Agent")).toHaveText("Half a thou");
+  release();
+  await expect(workspace.items("Agent")).toHaveText([/^Half a thouBroken off/, "A whole thought."]);
+});
+
+test("messages sent during a job are queued, and can be cancelled", async ({ page, workspace, model }) => {
+  const { held, release } = hold();
+  model.will(["One", held], ["Three"]);
+  await workspace.send("First");
+  await expect(workspace.items("Agent")).toHaveText("One");
+  await workspace.send("Second");
+  await workspace.send("Third");
+
+  const queued = page.getByRole("list", { name: "Queued messages" }).getByRole("listitem");
+  await expect(queued).toHaveText(["QueuedSecond", "QueuedThird"]);
+  await expectAccessible(page);
+  await queued.first().getByRole("button").click();
+  await expect(queued).toHaveText(["QueuedThird"]);
+
+  release();
+  await expect(workspace.items("Agent")).toHaveText(["One", "Three"]);
+  await expect(workspace.items("You")).toHaveText(["First", "SecondCancelled before it started", "Third"]);
+  await expect(queued).toHaveCount(0);
+});
+
+test("text from a person and from a model stays text", async ({ workspace, model }) => {
+  model.will([`<b>bold</b> ![a picture](${model.url}/picture.png) **strong**`]);
+  await workspace.send("<i>slanted</i> **plain**");
+  await expect(workspace.items("Agent")).toHaveText("<b>bold</b> [image: a picture] strong");
+  await expect(workspace.items("You")).toHaveText("<i>slanted</i> **plain**");
+  await expect(workspace.transcript.locator("b, i, img")).toHaveCount(0);
+});

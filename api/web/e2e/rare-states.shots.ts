@@ -1,0 +1,67 @@
+// States that the real stack reaches only after a crash or many minutes, drawn from written logs.
+
+import { FAILED, LogWriter, PASSED } from "@/testing/LogWriter";
+import { expectAccessible } from "./support/axe";
+import { test } from "./support/fixtures";
+import { withReplay } from "./support/ReplayServer";
+import { DEVICES, shoot } from "./support/shoot";
+import { WorkspacePage } from "./support/WorkspacePage";
+
+const STATES: Record<string, (writer: LogWriter) => unknown> = {
+  paused(writer) {
+    writer.tool("run_command", { command: "npm install date-fns" });
+    writer
+      .add("effect.indeterminate", { effectId: writer.effectId, kind: "tool" })
+      .toolResult("run_command", "Unknown", false);
+    writer
+      .call()
+      .add("agent.thinking", { callId: writer.effectId, text: "Check whether it was installed." })
+      .stream("Let me see whether");
+    writer.add("effect.indeterminate", { effectId: writer.effectId, kind: "model" });
+    writer.add("job.paused", { jobId: writer.jobId, reason: "interrupted" });
+  },
+  exhausted(writer) {
+    for (let repair = 0; repair < 3; repair++) writer.commit().verify(FAILED).turn("Mend it").edit("src/App.tsx");
+    writer.commit().verify(FAILED);
+    writer.add("system.notice", {
+      level: "warning",
+      code: "repairs_exhausted",
+      text: "The checks still fail after 3 repairs.",
+    });
+    writer.end("exhausted");
+  },
+  verifying(writer) {
+    writer.changed("package.json", null).commit().verify(PASSED).checkpoint().end("verified").start("Add a chart");
+    writer.add("system.notice", { level: "info", code: "unknown_price", text: "This model’s price is not known." });
+    writer.edit("src/Chart.tsx").commit().add("verification.started", { jobId: writer.jobId });
+  },
+  "over-budget"(writer) {
+    writer.add("turn.failed", {
+      reason: "budget_exceeded",
+      message: "The turn used all of its model calls.",
+      shelfSha: "a".repeat(40),
+    });
+    writer.end("abandoned");
+  },
+};
+
+for (const { name: device, options } of DEVICES) {
+  test.describe(device, () => {
+    test.use(options);
+    for (const [name, write] of Object.entries(STATES)) {
+      test(name, async ({ page }) => {
+        const writer = new LogWriter().start("Show my spending by month");
+        write(
+          writer
+            .reply("I’ll group the entries in `src/App.tsx`:\n\n- one row for each **month**\n- a total at the foot")
+            .edit("src/App.tsx"),
+        );
+        await withReplay(writer, async (url) => {
+          await WorkspacePage.open(page, url);
+          await shoot(page, name);
+          await expectAccessible(page);
+        });
+      });
+    }
+  });
+}

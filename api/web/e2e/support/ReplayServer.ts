@@ -1,0 +1,70 @@
+import { createServer } from "node:http";
+import { fileURLToPath } from "node:url";
+import sirv from "sirv";
+import { WebSocketServer, type WebSocket } from "ws";
+import type { Me, ModelList, Project, Session, SessionEvent } from "@/api/generated";
+import type { LogWriter } from "@/testing/LogWriter";
+import { close, listen } from "./loopback";
+
+const ME: Me = { userId: "user", operator: true, temporalWorkflowsUrl: null, maxMessageBytes: 100_000, version: "0" };
+const SESSION: Session = { sessionId: "session", projectId: "project", head: 0, commitSha: "0", previewUrl: null };
+const MODELS: ModelList = {
+  defaultModel: "openai/test",
+  models: [{ model: "openai/test", saved: false, keyHint: null }],
+  providers: [],
+  demo: { model: "demo/scripted", prompt: "" },
+};
+const PROJECT: Project = {
+  projectId: "project",
+  sessionId: "session",
+  name: "A replayed log",
+  createdAt: "2026-01-01T00:00:00Z",
+  updatedAt: "2026-01-01T00:00:00Z",
+  running: false,
+  busy: false,
+  paused: false,
+  lastOutcome: null,
+  screenshotUrl: null,
+  unattendedRetries: false,
+};
+const REPLIES = new Map<string | undefined, object>([
+  ["/api/me", ME],
+  ["/api/models", MODELS],
+  ["/api/projects", { projects: [PROJECT] }],
+  ["/api/projects/project", PROJECT],
+  ["/api/sessions/session", SESSION],
+  ["/api/sessions/session/open", {}],
+]);
+
+const frameOf = (event: SessionEvent) => JSON.stringify({ type: "event", event });
+
+/** Serves the built UI and one written log: for logs that the real stack would take long to make, or can't on demand. */
+export async function withReplay(writer: LogWriter, run: (url: string, publish: () => void) => Promise<void>) {
+  const files = sirv(fileURLToPath(new URL("../../dist", import.meta.url)), { single: true });
+  const server = createServer((request, response) => {
+    const reply = REPLIES.get(request.url);
+    if (reply) response.end(JSON.stringify(reply));
+    else files(request, response);
+  });
+
+  const sentTo = new Map<WebSocket, number>();
+  function publish() {
+    for (const [socket, seq] of sentTo) {
+      for (const event of writer.events.slice(seq)) socket.send(frameOf(event));
+      sentTo.set(socket, writer.head);
+    }
+  }
+  new WebSocketServer({ server }).on("connection", (socket, request) => {
+    sentTo.set(socket, Number(request.url?.split("after=")[1]));
+    socket.on("close", () => sentTo.delete(socket));
+    publish();
+    socket.send(JSON.stringify({ type: "ready" }));
+  });
+
+  try {
+    await run(`${await listen(server)}/projects/project`, publish);
+  } finally {
+    for (const socket of sentTo.keys()) socket.terminate();
+    close(server);
+  }
+}

@@ -1,0 +1,118 @@
+import { spawn, type ChildProcess } from "node:child_process";
+import { randomUUID } from "node:crypto";
+import { once } from "node:events";
+import { chmod, mkdtemp, readFile, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { expect } from "@playwright/test";
+import type { ProjectCreated, ProjectList } from "@/api/generated";
+import { GOOD_KEY, type ScriptedModel } from "./ScriptedModel";
+
+export const MODEL = "compatible/scripted";
+/** A first start may have programs and the template to install. */
+export const START_TIMEOUT_MS = 600_000;
+
+// Named one by one, so that no model key or address of the developer's reaches the server.
+const PASSED_THROUGH =
+  /^(PATH|HOME|TMPDIR|XDG_CACHE_HOME|SSL_CERT_(FILE|DIR)|NODE_EXTRA_CA_CERTS|npm_config_registry|SIESTA_(WEB_DIR|CHROMIUM))$/i;
+
+/** The real stack: `siesta up` with a data folder of its own. */
+export class Siesta {
+  readonly token = randomUUID();
+  url = "";
+  #dataDir = "";
+  #output = "";
+  #process: ChildProcess | undefined;
+
+  async start() {
+    const binary = process.env.SIESTA_BIN;
+    if (!binary) throw new Error("Set SIESTA_BIN to the path of the siesta binary.");
+    this.#dataDir = await mkdtemp(join(tmpdir(), "siesta-e2e-"));
+    await chmod(this.#dataDir, 0o755);
+
+    const inherited = Object.entries(process.env).filter(([name]) => PASSED_THROUGH.test(name));
+    const child = spawn(binary, ["up", "--port", "0", "--data-dir", this.#dataDir, "--no-open"], {
+      env: { ...Object.fromEntries(inherited), SIESTA_TOKEN: this.token },
+      stdio: ["ignore", "pipe", "pipe"],
+    });
+    for (const stream of [child.stdout, child.stderr])
+      stream.on("data", (chunk: Buffer) => (this.#output += chunk.toString()));
+    await once(child, "spawn");
+    this.#process = child;
+
+    const readUrl = () =>
+      readFile(join(this.#dataDir, "server.json"), "utf8").then((text) => (JSON.parse(text) as { url: string }).url);
+    await expect(async () => {
+      if (this.#running) this.url = new URL(await readUrl()).origin;
+    }).toPass({ timeout: START_TIMEOUT_MS, intervals: [200] });
+    if (!this.#running) throw new Error(`siesta up ended at once:\n${this.#output}`);
+  }
+
+  async stop() {
+    if (this.#process && this.#running) {
+      this.#process.kill("SIGINT");
+      await once(this.#process, "exit");
+    }
+    if (this.#dataDir) await rm(this.#dataDir, { recursive: true, force: true });
+  }
+
+  get output() {
+    return this.#output;
+  }
+
+  get signInLink() {
+    return `${this.url}/signin?token=${this.token}`;
+  }
+
+  async call<Reply>(method: string, path: string, body?: object): Promise<Reply> {
+    const headers = { Authorization: `Bearer ${this.token}`, ...(body && { "Content-Type": "application/json" }) };
+    const response = await fetch(`${this.url}/api${path}`, {
+      method,
+      headers,
+      ...(body && { body: JSON.stringify(body) }),
+    });
+    const text = await response.text();
+    if (!response.ok) throw new Error(`${method} ${path} answered ${response.status}: ${text}`);
+    return JSON.parse(text || "null") as Reply;
+  }
+
+  connect(model: ScriptedModel) {
+    return this.call("POST", "/models", { model: MODEL, url: model.url, key: GOOD_KEY });
+  }
+
+  async createProject(name?: string) {
+    const { projectId, sessionId } = await this.call<ProjectCreated>("POST", "/projects", { name });
+    return {
+      projectId,
+      sessionId,
+      url: `${this.url}/projects/${projectId}`,
+      send: (message: string) => this.call("POST", `/sessions/${sessionId}/turns`, { message }),
+      /** Resolves once it has no open job. */
+      idle: () => expect.poll(() => this.call("GET", `/projects/${projectId}`)).toMatchObject({ busy: false }),
+    };
+  }
+
+  async deleteProjects() {
+    const { projects } = await this.call<ProjectList>("GET", "/projects");
+    for (const { projectId, sessionId } of projects) {
+      await expect(async () => {
+        await this.call("POST", `/sessions/${sessionId}/cancel`, {});
+        await this.call("DELETE", `/projects/${projectId}`);
+      }).toPass({ timeout: 90_000 });
+    }
+  }
+
+  get #running() {
+    return this.#process?.exitCode === null && this.#process.signalCode === null;
+  }
+}
+
+export async function withSiesta(run: (siesta: Siesta) => Promise<void>) {
+  const siesta = new Siesta();
+  try {
+    await siesta.start();
+    await run(siesta);
+  } finally {
+    await siesta.stop();
+  }
+}

@@ -1,0 +1,62 @@
+import { expect, type Page } from "@playwright/test";
+
+export class WorkspacePage {
+  readonly transcript;
+  readonly status;
+  readonly composer;
+  readonly seam;
+  readonly card;
+  readonly app;
+
+  constructor(readonly page: Page) {
+    this.transcript = page.getByRole("log", { name: "Transcript" });
+    this.status = page.getByRole("status", { name: "Job status" });
+    this.composer = page.getByRole("textbox", { name: "Message" });
+    this.seam = page.getByRole("separator", { name: "New since you last looked" });
+    this.card = page.getByRole("region", { name: "While you were away" });
+    this.app = page.frameLocator("iframe");
+  }
+
+  static async open(page: Page, url: string) {
+    const workspace = new WorkspacePage(page);
+    await page.goto(url);
+    await expect(workspace.transcript).toBeVisible();
+    return workspace;
+  }
+
+  items(name: "You" | "Agent" | "Verifier" | "Failed turn" | "Job ending") {
+    return this.transcript.getByRole("article", { name, exact: true });
+  }
+
+  button(name: string | RegExp) {
+    return this.page.getByRole("button", { name, exact: true });
+  }
+
+  link(name: string | RegExp) {
+    return this.page.getByRole("link", { name, exact: true });
+  }
+
+  async send(message: string) {
+    await expect(this.button(/^Model: /)).toBeVisible();
+    await this.composer.fill(message);
+    await this.composer.press("Enter");
+  }
+
+  async chooseFromProjectMenu(name: string) {
+    await this.button("Project menu").click();
+    await this.page.getByRole("menuitem", { name }).click();
+  }
+
+  /** The text of each row that comes from the log. */
+  rows() {
+    return this.transcript.locator("[data-index]").filter({ hasNot: this.seam });
+  }
+
+  /** A headless browser's pages are always visible, so this stands in for switching tabs. */
+  setVisibility(state: DocumentVisibilityState) {
+    return this.page.evaluate((value) => {
+      Object.defineProperty(document, "visibilityState", { value, configurable: true });
+      document.dispatchEvent(new Event("visibilitychange"));
+    }, state);
+  }
+}

@@ -1,0 +1,63 @@
+import { test as base, expect } from "@playwright/test";
+import { ScriptedModel } from "./ScriptedModel";
+import { START_TIMEOUT_MS, withSiesta, type Siesta } from "./Siesta";
+import { WorkspacePage } from "./WorkspacePage";
+
+interface Fixtures {
+  model: ScriptedModel;
+  /** Shared between tests, with the scripted model connected, no projects, and the browser signed in. */
+  siesta: Siesta;
+  /** Started for one test, and untouched. */
+  freshSiesta: Siesta;
+  project: Awaited<ReturnType<Siesta["createProject"]>>;
+  /** The project's, open in the page. */
+  workspace: WorkspacePage;
+  failOnPageErrors: void;
+}
+
+export const test = base.extend<Fixtures, { sharedSiesta: Siesta }>({
+  sharedSiesta: [({}, provide) => withSiesta(provide), { scope: "worker", timeout: START_TIMEOUT_MS }],
+  freshSiesta: [({}, provide) => withSiesta(provide), { timeout: START_TIMEOUT_MS }],
+
+  async model({}, provide) {
+    const model = await new ScriptedModel().start();
+    await provide(model);
+    model.stop();
+  },
+
+  async siesta({ sharedSiesta, model, context }, provide, testInfo) {
+    await sharedSiesta.connect(model);
+    await context.request.get(sharedSiesta.signInLink);
+    await provide(sharedSiesta);
+    if (testInfo.status !== testInfo.expectedStatus)
+      await testInfo.attach("server output", { body: sharedSiesta.output });
+    await sharedSiesta.deleteProjects();
+  },
+
+  project: async ({ siesta }, provide) => provide(await siesta.createProject()),
+
+  async workspace({ page, project }, provide) {
+    await provide(await WorkspacePage.open(page, project.url));
+  },
+
+  failOnPageErrors: [
+    async ({ context }, provide) => {
+      const errors: string[] = [];
+      // The app in the preview is on another origin, and is sometimes broken on purpose.
+      const isSiestas = (url: string) => !url.includes(".localhost");
+      context.on("weberror", (event) => {
+        const stack = event.error().stack ?? "";
+        if (stack.includes("/assets/") && isSiestas(stack)) errors.push(stack);
+      });
+      context.on("console", (message) => {
+        if (message.text().includes("Content Security Policy") && isSiestas(message.location().url))
+          errors.push(message.text());
+      });
+      await provide();
+      expect(errors).toEqual([]);
+    },
+    { auto: true },
+  ],
+});
+
+export { expect };

@@ -1,0 +1,27 @@
+import type { Part, Reply } from "./ScriptedModel";
+
+export const writeApp = (heading: string): Part => ({
+  tool: "write_file",
+  input: {
+    path: "src/App.tsx",
+    content: `export default function App() {
+  const heading: string = ${heading};
+  return (
+    <main className="p-8">
+      <h1 className="text-2xl">{heading}</h1>
+      <p>Route: {location.pathname}</p>
+    </main>
+  );
+}
+`,
+  },
+});
+
+export const VERIFIED_JOB: Reply[] = [["Writing the page.", writeApp('"Good afternoon"')], ["The page is written."]];
+
+export const REPAIRED_JOB: Reply[] = [
+  ["Writing the page.", writeApp("42")],
+  ["The page is written."],
+  ["The heading has to be a string.", writeApp('"Good afternoon"')],
+  ["Mended."],
+];

@@ -1,0 +1,37 @@
+import { usePrefetchQuery, useQuery } from "@tanstack/react-query";
+import { ErrorBoundary } from "react-error-boundary";
+import { Route, Switch } from "wouter";
+import { SignIn } from "./account/SignIn";
+import { meQuery, modelsQuery } from "./api/queries";
+import { Home } from "./home/Home";
+import { ModelsDialog } from "./models/ModelsDialog";
+import { Crashed, NotFound } from "./ui/DeadEnds";
+import { Unloaded } from "./ui/Placeholder";
+import { WorkspacePage } from "./workspace/WorkspacePage";
+
+export function App() {
+  const me = useQuery(meQuery);
+  return (
+    <div className="h-dvh">
+      <ErrorBoundary FallbackComponent={Crashed}>
+        {me.data === undefined ? <Unloaded query={me} /> : me.data ? <SignedIn /> : <SignIn />}
+      </ErrorBoundary>
+    </div>
+  );
+}
+
+function SignedIn() {
+  usePrefetchQuery(modelsQuery);
+  return (
+    <>
+      <Switch>
+        <Route path="/" component={Home} />
+        <Route path="/projects/:id">{({ id }) => <WorkspacePage key={id} projectId={id} />}</Route>
+        <Route>
+          <NotFound what="page" />
+        </Route>
+      </Switch>
+      <ModelsDialog />
+    </>
+  );
+}

@@ -1,0 +1,68 @@
+import { MutationCache, QueryCache, QueryClient, queryOptions } from "@tanstack/react-query";
+import { toast } from "sonner";
+import type { CommitSha, ProjectId, SessionId } from "./generated";
+import { ApiError, hasStatus } from "./http";
+import { api } from "./routes";
+
+declare module "@tanstack/react-query" {
+  interface Register {
+    mutationMeta: { showsOwnError?: boolean };
+  }
+}
+
+/** Its data is `null` while nobody is signed in. */
+export const meQuery = queryOptions({
+  queryKey: ["me"],
+  queryFn: () => api.me().catch((error: unknown) => (hasStatus(error, 401) ? null : Promise.reject(error))),
+});
+
+export const modelsQuery = queryOptions({ queryKey: ["models"], queryFn: api.models, staleTime: 10_000 });
+export const ollamaQuery = queryOptions({ queryKey: ["ollama"], queryFn: api.ollamaModels });
+export const projectsQuery = queryOptions({ queryKey: ["projects"], queryFn: api.projects });
+
+export const projectQuery = (id: ProjectId) =>
+  queryOptions({ queryKey: ["projects", id], queryFn: () => api.project(id) });
+
+export const sessionQuery = (id: SessionId) =>
+  queryOptions({ queryKey: ["session", id], queryFn: () => api.session(id), gcTime: 0 });
+
+// What a commit holds never changes, so these three are never stale.
+export const filesQuery = (id: SessionId, commit: CommitSha) =>
+  queryOptions({ queryKey: ["files", id, commit], queryFn: () => api.files(id, commit), staleTime: Infinity });
+
+export const fileQuery = (id: SessionId, commit: CommitSha, path: string) =>
+  queryOptions({
+    queryKey: ["file", id, commit, path],
+    queryFn: () => api.file(id, commit, path),
+    staleTime: Infinity,
+  });
+
+export const diffQuery = (id: SessionId, commit: CommitSha, base?: CommitSha) =>
+  queryOptions({
+    queryKey: ["diff", id, commit, base],
+    queryFn: () => api.diff(id, commit, base),
+    staleTime: Infinity,
+  });
+
+function noticeSignOut(error: Error) {
+  if (hasStatus(error, 401)) queryClient.setQueryData(meQuery.queryKey, null);
+}
+
+const isRefusal = (error: Error) => error instanceof ApiError && error.status !== null && error.status < 500;
+
+export const queryClient = new QueryClient({
+  queryCache: new QueryCache({ onError: noticeSignOut }),
+  mutationCache: new MutationCache({
+    onError(error, _variables, _result, mutation) {
+      noticeSignOut(error);
+      if (!mutation.meta?.showsOwnError) toast.error(error.message);
+    },
+  }),
+  // The server is often on this very machine, where being offline is no obstacle.
+  defaultOptions: {
+    queries: { networkMode: "always", retry: (failures, error) => failures < 2 && !isRefusal(error) },
+    mutations: { networkMode: "always" },
+  },
+});
+
+export const refreshProjects = () => queryClient.invalidateQueries({ queryKey: projectsQuery.queryKey });

@@ -1,0 +1,58 @@
+import { ArrowUp } from "lucide-react";
+import { useRef } from "react";
+import { MessageBox } from "@/composer/MessageBox";
+import { setDraft, useDraft } from "@/composer/drafts";
+import { openModelsDialog, useModels } from "@/models/state";
+import { Button } from "@/ui/Button";
+import { Greeting } from "@/ui/Porch";
+import { EXAMPLES } from "./examples";
+import { useStartProject } from "./useStartProject";
+
+const DRAFT = "home";
+
+export function NewProject() {
+  const draft = useDraft(DRAFT);
+  const box = useRef<HTMLTextAreaElement>(null);
+  const { chosen } = useModels();
+  const start = useStartProject(() => setDraft(DRAFT, ""));
+
+  function send() {
+    if (!chosen) openModelsDialog();
+    else if (!start.isPending) start.mutate({ message: draft.trim(), model: chosen });
+  }
+
+  function offer(prompt: string) {
+    const ownWords = EXAMPLES.some((example) => example.prompt === draft) ? "" : draft.trim();
+    setDraft(DRAFT, ownWords ? `${ownWords}\n\n${prompt}` : prompt);
+    box.current?.focus();
+  }
+
+  return (
+    <div className="mx-auto max-w-2xl">
+      <Greeting title="What shall we build?">Describe it, then take a break. The work carries on without you.</Greeting>
+      <MessageBox
+        ref={box}
+        label="Describe an app"
+        placeholder="An app that…"
+        minRows={3}
+        text={draft}
+        error={start.error}
+        onChange={(text) => setDraft(DRAFT, text)}
+        onSend={send}
+      >
+        <Button type="submit" look="primary" icon={ArrowUp} busy={start.isPending} disabled={!draft.trim()}>
+          Build
+        </Button>
+      </MessageBox>
+      <ul aria-label="Examples" className="mt-4 flex flex-wrap justify-center gap-2">
+        {EXAMPLES.map(({ icon, label, prompt }) => (
+          <li key={label}>
+            <Button look="quiet" icon={icon} className="rounded-full! border px-3" onClick={() => offer(prompt)}>
+              {label}
+            </Button>
+          </li>
+        ))}
+      </ul>
+    </div>
+  );
+}

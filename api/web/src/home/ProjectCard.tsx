@@ -1,0 +1,59 @@
+import { Moon, Sun } from "lucide-react";
+import { useState } from "react";
+import { Link } from "wouter";
+import type { Project } from "@/api/generated";
+import { formatAgo } from "@/lib/format";
+import { ProjectMenu } from "@/project/ProjectMenu";
+import { projectStatus } from "@/project/status";
+import { StatusBadge } from "@/project/StatusBadge";
+import { Mark } from "@/ui/Logo";
+
+export function ProjectCard({ project }: { project: Project }) {
+  const status = projectStatus(project);
+  return (
+    <li className="relative overflow-hidden rounded-2xl border bg-card shadow-rest transition-shadow hover:shadow-lift has-[a:focus-visible]:outline-2 has-[a:focus-visible]:outline-shade">
+      <Screenshot key={project.screenshotUrl} url={project.screenshotUrl} />
+      <div className="space-y-1.5 py-3 pr-2 pl-4">
+        <div className="flex items-center gap-2">
+          <h3 className="min-w-0 flex-1 truncate text-prose font-semibold">
+            <Link href={`/projects/${project.projectId}`} className="outline-none after:absolute after:inset-0">
+              {project.name}
+            </Link>
+          </h3>
+          <div className="relative">
+            <ProjectMenu project={project} running={project.running} busy={project.busy} />
+          </div>
+        </div>
+        <div className="flex min-h-6 items-center gap-2.5 pr-2 text-xs text-muted">
+          {status && <StatusBadge status={status} />}
+          <span className="flex items-center gap-1 whitespace-nowrap *:size-3.5">
+            {project.running ? <Sun /> : <Moon />}
+            {project.running ? "Running" : "Put away"}
+          </span>
+          <time dateTime={project.updatedAt} className="ml-auto truncate">
+            {formatAgo(project.updatedAt)}
+          </time>
+        </div>
+      </div>
+    </li>
+  );
+}
+
+function Screenshot({ url }: { url: string | null }) {
+  const [broken, setBroken] = useState(false);
+  return (
+    <div className="flex aspect-16/10 items-center justify-center overflow-hidden border-b bg-well">
+      {url && !broken ? (
+        <img
+          src={url}
+          alt=""
+          loading="lazy"
+          onError={() => setBroken(true)}
+          className="size-full object-cover object-top"
+        />
+      ) : (
+        <Mark className="size-14 opacity-30 grayscale" />
+      )}
+    </div>
+  );
+}

@@ -1,0 +1,33 @@
+import type { CommitSha, Spend } from "@/api/generated";
+
+const compact = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
+const dollars = new Intl.NumberFormat("en", { style: "currency", currency: "USD" });
+const relative = new Intl.RelativeTimeFormat("en", { numeric: "auto" });
+const SECONDS_IN = { year: 31_536_000, month: 2_592_000, day: 86_400, hour: 3600, minute: 60 } as const;
+
+export const shortSha = (sha: CommitSha) => sha.slice(0, 7);
+export const count = (n: number, noun: string) => `${n} ${noun}${n === 1 ? "" : "s"}`;
+
+export function formatSpend({ usage, costUsd }: Spend): string {
+  const tokens = `${compact.format(usage.inputTokens + usage.outputTokens)} tokens`;
+  if (costUsd === null) return `${tokens}, cost unknown`;
+  return `${tokens}, ${costUsd > 0 && costUsd < 0.005 ? "under $0.01" : dollars.format(costUsd)}`;
+}
+
+export function formatDuration(milliseconds: number): string {
+  const seconds = Math.max(Math.round(milliseconds / 1000), 0);
+  if (seconds < 60) return `${seconds}s`;
+  const minutes = Math.floor(seconds / 60);
+  return minutes < 60 ? `${minutes}m ${seconds % 60}s` : `${Math.floor(minutes / 60)}h ${minutes % 60}m`;
+}
+
+export function formatAgo(time: string, now = Date.now()): string {
+  const seconds = (now - Date.parse(time)) / 1000;
+  const unit = (["year", "month", "day", "hour", "minute"] as const).find((name) => seconds >= SECONDS_IN[name]);
+  return unit ? relative.format(-Math.floor(seconds / SECONDS_IN[unit]), unit) : "just now";
+}
+
+export function formatBytes(bytes: number): string {
+  if (bytes < 1000) return `${bytes} B`;
+  return bytes < 1e6 ? `${(bytes / 1000).toFixed(1)} kB` : `${(bytes / 1e6).toFixed(1)} MB`;
+}

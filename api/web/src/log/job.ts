@@ -1,0 +1,104 @@
+// The twin of events/src/job.rs. Both are held to events/fixtures.
+
+import type { CommitSha, JobId, JobOutcome, JobPhase, JobView, SessionEvent, UserMessage } from "@/api/generated";
+import { sumSpend } from "./spend";
+import { applyToTurn, NEW_TURN, type Turn } from "./turn";
+
+export const MAX_REPAIRS = 3;
+
+export interface Job {
+  jobId: JobId;
+  objective: string;
+  model: string;
+  requestKey: string | null;
+  askedAt: string;
+  startedAt: string | null;
+  endedAt: string | null;
+  /** Whether it ever had to wait behind another job. */
+  queued: boolean;
+  paused: boolean;
+  verifying: boolean;
+  cancelRequested: boolean;
+  /** The user's turn, then each repair. */
+  turns: readonly Turn[];
+  checkpoint: CommitSha | null;
+  outcome: JobOutcome | null;
+}
+
+export function askedJob({ jobId, text, model, requestKey }: UserMessage, askedAt: string): Job {
+  return {
+    jobId,
+    objective: text,
+    model,
+    requestKey,
+    askedAt,
+    startedAt: null,
+    endedAt: null,
+    queued: false,
+    paused: false,
+    verifying: false,
+    cancelRequested: false,
+    turns: [],
+    checkpoint: null,
+    outcome: null,
+  };
+}
+
+export const isOpen = (job: Job) => job.startedAt !== null && job.outcome === null;
+export const isScripted = (model: string) => model.startsWith("demo/");
+export const repairsOf = (job: Job) => Math.max(job.turns.length - 1, 0);
+
+/** Takes an event of this job. Returns the same job if the event changes nothing. */
+export function applyToJob(job: Job, event: SessionEvent): Job {
+  switch (event.type) {
+    case "job.queued":
+      return { ...job, queued: true };
+    case "job.started":
+      return { ...job, startedAt: event.createdAt, objective: event.payload.objective };
+    case "job.cancel_requested":
+      return { ...job, cancelRequested: true };
+    case "job.paused":
+    case "job.continued":
+      return { ...job, paused: event.type === "job.paused" };
+    case "job.checkpointed":
+      return { ...job, checkpoint: event.payload.commitSha };
+    case "job.completed":
+      return { ...job, outcome: event.payload.outcome, endedAt: event.createdAt };
+    case "verification.started":
+      return { ...job, verifying: true };
+    case "turn.started":
+      return { ...job, verifying: false, turns: event.turnId ? [...job.turns, NEW_TURN] : job.turns };
+    default: {
+      const turn = job.turns.at(-1);
+      const next = turn && applyToTurn(turn, event);
+      return next && next !== turn ? { ...job, turns: job.turns.with(-1, next) } : job;
+    }
+  }
+}
+
+export function phaseOf(job: Job): JobPhase {
+  if (job.outcome) return "ended";
+  if (job.startedAt === null) return "queued";
+  if (job.paused) return "paused";
+  if (job.verifying) return "verifying";
+  return repairsOf(job) > 0 ? "repairing" : "working";
+}
+
+export function viewOf(job: Job): JobView {
+  const spends = job.turns.map((turn) => turn.spend);
+  return {
+    jobId: job.jobId,
+    objective: job.objective,
+    model: job.model,
+    phase: phaseOf(job),
+    repairs: repairsOf(job),
+    cancelRequested: job.cancelRequested,
+    outcome: job.outcome,
+    failure: job.turns.at(-1)?.failure?.reason ?? null,
+    commits: job.turns.flatMap((turn) => turn.commitSha ?? []),
+    checkpoint: job.checkpoint,
+    checks: job.turns.findLast((turn) => turn.checks)?.checks ?? [],
+    spend: sumSpend(spends.slice(0, 1)),
+    repairSpend: sumSpend(spends.slice(1)),
+  };
+}

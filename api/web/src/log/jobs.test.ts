@@ -1,0 +1,57 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { describe, expect, test } from "vitest";
+import type { JobView, SessionEvent } from "@/api/generated";
+import { FAILED, LogWriter } from "@/testing/LogWriter";
+import { viewOf } from "./job";
+import { Log } from "./log";
+
+const FIXTURES = new URL("../../../../events/fixtures/", import.meta.url);
+
+describe("the fixtures shared with the Rust fold", () => {
+  const names = readdirSync(FIXTURES).filter((name) => name.endsWith(".json"));
+
+  test("exist", () => expect(names).not.toHaveLength(0));
+
+  test.each(names)("%s", (name) => {
+    const { events, jobs } = JSON.parse(readFileSync(new URL(name, FIXTURES), "utf8")) as {
+      events: SessionEvent[];
+      jobs: JobView[];
+    };
+    const log = new Log();
+    for (const event of events) expect(log.append(event)).toBe("appended");
+    expect(log.jobs.all().map(viewOf)).toStrictEqual(jobs);
+  });
+});
+
+const views = (writer: LogWriter) => writer.fold().jobs.all().map(viewOf);
+
+test("a repair's spend is kept apart from the user's turn", () => {
+  const writer = new LogWriter()
+    .start("A clock")
+    .reply("One")
+    .reply("Two")
+    .commit()
+    .verify(FAILED)
+    .turn("Mend it")
+    .reply("Three");
+  expect(views(writer)).toMatchObject([
+    { phase: "repairing", repairs: 1, checks: FAILED, spend: { costUsd: 0.04 }, repairSpend: { costUsd: 0.02 } },
+  ]);
+});
+
+test("a lost model call is charged its estimate", () => {
+  const writer = new LogWriter().start("A clock").call();
+  writer.add("effect.indeterminate", { effectId: writer.effectId, kind: "model" });
+  expect(views(writer)[0]?.spend).toMatchObject({ usage: { inputTokens: 900, outputTokens: 0 }, costUsd: 0.01 });
+});
+
+test("cancelling a queued job leaves the open one current", () => {
+  const writer = new LogWriter().start("First");
+  const jobId = writer.message("Second");
+  const log = writer.add("job.queued", { jobId }).fold();
+  expect(log.jobs.queued()).toMatchObject([{ objective: "Second" }]);
+
+  writer.end("abandoned", jobId).fold(log);
+  expect(log.jobs.queued()).toEqual([]);
+  expect(log.jobs.current()).toMatchObject({ objective: "First", outcome: null });
+});

@@ -1,0 +1,54 @@
+import type { JobId, SessionEvent } from "@/api/generated";
+import { applyToJob, askedJob, type Job } from "./job";
+
+/** Every job of a session. An event touches one job, however many there are. */
+export class Jobs {
+  readonly #byId = new Map<JobId, Job>();
+  readonly #byRequestKey = new Map<string, JobId>();
+  readonly #queued = new Set<JobId>();
+  #currentId: JobId | null = null;
+
+  /** In the order asked. */
+  all(): Job[] {
+    return [...this.#byId.values()];
+  }
+
+  /** The open job, or else the last one that ran. */
+  current(): Job | undefined {
+    return this.#get(this.#currentId);
+  }
+
+  queued(): Job[] {
+    return [...this.#queued].flatMap((id) => this.#get(id) ?? []);
+  }
+
+  sentWith(requestKey: string): Job | undefined {
+    return this.#get(this.#byRequestKey.get(requestKey));
+  }
+
+  /** The job that the event names, or else the current one. */
+  of({ payload }: SessionEvent): Job | undefined {
+    // An event of a later version may have any payload at all.
+    return this.#get((payload as { jobId?: JobId } | null)?.jobId ?? this.#currentId);
+  }
+
+  apply(event: SessionEvent) {
+    if (event.type === "user.message") {
+      const { jobId, requestKey } = event.payload;
+      this.#byId.set(jobId, askedJob(event.payload, event.createdAt));
+      if (requestKey !== null) this.#byRequestKey.set(requestKey, jobId);
+      return;
+    }
+    const job = this.of(event);
+    if (!job || job.outcome) return;
+
+    this.#byId.set(job.jobId, applyToJob(job, event));
+    if (event.type === "job.queued") this.#queued.add(job.jobId);
+    if (event.type === "job.started") this.#currentId = job.jobId;
+    if (event.type === "job.started" || event.type === "job.completed") this.#queued.delete(job.jobId);
+  }
+
+  #get(id: JobId | null | undefined) {
+    return id ? this.#byId.get(id) : undefined;
+  }
+}

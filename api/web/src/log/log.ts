@@ -1,0 +1,35 @@
+import type { CommitSha, Seq, SessionEvent } from "@/api/generated";
+import { Jobs } from "./jobs";
+import { applyToPreview, type Preview } from "./preview";
+import { Transcript } from "./transcript";
+
+/** The browser's one copy of a session's log, and the folds over it. */
+export class Log {
+  readonly #events: SessionEvent[] = [];
+  readonly jobs = new Jobs();
+  readonly transcript = new Transcript();
+  preview: Preview | null = null;
+  latestCommit: CommitSha | null = null;
+
+  /** The replay cursor. */
+  get head(): Seq {
+    return this.#events.length;
+  }
+
+  after(seq: Seq): SessionEvent[] {
+    return this.#events.slice(seq);
+  }
+
+  /** Takes the next event, and no other. */
+  append(event: SessionEvent): "appended" | "repeat" | "gap" {
+    if (event.seq <= this.head) return "repeat";
+    if (event.seq > this.head + 1) return "gap";
+
+    this.#events.push(event);
+    this.jobs.apply(event);
+    this.transcript.apply(event, this.jobs.of(event));
+    this.preview = applyToPreview(this.preview, event);
+    if (event.type === "turn.completed") this.latestCommit = event.payload.commitSha ?? this.latestCommit;
+    return "appended";
+  }
+}

@@ -1,0 +1,23 @@
+import type { Seq, Session, SessionEvent } from "@/api/generated";
+
+/** Known by the seq of its `preview.ready`: the same address announced again is another preview. */
+export interface Preview {
+  seq: Seq;
+  url: string;
+}
+
+export function applyToPreview(preview: Preview | null, event: SessionEvent): Preview | null {
+  if (event.type === "preview.ready") return { seq: event.seq, url: event.payload.url };
+  return event.type === "preview.stopped" ? null : preview;
+}
+
+/** A sandbox can vanish with no `preview.stopped`, so the session overrules any announcement older than itself. */
+export function runningPreview(preview: Preview | null, session: Pick<Session, "head" | "previewUrl">) {
+  return preview && (session.previewUrl !== null || preview.seq > session.head) ? preview : null;
+}
+
+/** The address of a route of the app, or `null` if the route leads out of it. */
+export function routeUrl(preview: Preview, route: string): string | null {
+  const url = URL.parse(route, preview.url);
+  return url?.origin === new URL(preview.url).origin ? url.href : null;
+}

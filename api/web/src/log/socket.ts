@@ -1,0 +1,45 @@
+import ReconnectingWebSocket from "partysocket/ws";
+import type { SessionEvent, SessionId } from "@/api/generated";
+import { apiUrl } from "@/api/http";
+import { isVisible } from "@/lib/visibility";
+import type { Log } from "./log";
+
+const PRESENCE_INTERVAL_MS = 15_000;
+
+type Frame = { type: "event"; event: SessionEvent } | { type: "ready" };
+
+interface Listener {
+  onAppended: (event: SessionEvent) => void;
+  onCaughtUp: () => void;
+  onDropped: () => void;
+}
+
+/** Keeps `log` level with the server's until `signal` aborts. */
+export function followLog(sessionId: SessionId, log: Log, listener: Listener, signal: AbortSignal) {
+  const origin = location.origin.replace(/^http/, "ws");
+  const url = () => origin + apiUrl(`/sessions/${sessionId}/ws`, { after: String(log.head) });
+  const socket = new ReconnectingWebSocket(url, [], { minReconnectionDelay: 300, maxReconnectionDelay: 5000 });
+
+  function sendPresence() {
+    if (isVisible() && socket.readyState === socket.OPEN) socket.send(JSON.stringify({ type: "presence" }));
+  }
+
+  function receive(frame: Frame) {
+    if (frame.type === "ready") listener.onCaughtUp();
+    if (frame.type !== "event") return;
+    const outcome = log.append(frame.event);
+    if (outcome === "appended") listener.onAppended(frame.event);
+    if (outcome === "gap") socket.reconnect();
+  }
+
+  socket.addEventListener("open", sendPresence, { signal });
+  socket.addEventListener("close", listener.onDropped, { signal });
+  socket.addEventListener("message", ({ data }) => receive(JSON.parse(data as string) as Frame), { signal });
+  document.addEventListener("visibilitychange", sendPresence, { signal });
+  const presenceTimer = setInterval(sendPresence, PRESENCE_INTERVAL_MS);
+
+  signal.addEventListener("abort", () => {
+    clearInterval(presenceTimer);
+    socket.close();
+  });
+}

@@ -1,0 +1,45 @@
+// The part of events/src/turn.rs that a person is shown.
+
+import type { CheckResult, CommitSha, ModelCall, SessionEvent, Spend, TurnFailed } from "@/api/generated";
+import { NO_SPEND, sumSpend } from "./spend";
+
+export interface Turn {
+  spend: Spend;
+  openCall: ModelCall | null;
+  commitSha: CommitSha | null;
+  failure: TurnFailed | null;
+  checks: CheckResult[] | null;
+}
+
+export const NEW_TURN: Turn = { spend: NO_SPEND, openCall: null, commitSha: null, failure: null, checks: null };
+
+/** Returns the same turn if the event changes nothing. */
+export function applyToTurn(turn: Turn, { type, payload }: SessionEvent): Turn {
+  switch (type) {
+    case "model.call":
+      return { ...turn, openCall: payload };
+    case "model.result":
+      return settleCall(turn, payload);
+    case "effect.indeterminate":
+      return payload.kind === "model" && turn.openCall ? settleCall(turn, estimate(turn.openCall)) : turn;
+    case "turn.completed":
+      return { ...turn, commitSha: payload.commitSha };
+    case "turn.failed":
+      return { ...turn, failure: payload };
+    case "verification.completed":
+      return { ...turn, checks: payload.checks };
+    default:
+      return turn;
+  }
+}
+
+const settleCall = (turn: Turn, spent: Spend): Turn => ({
+  ...turn,
+  openCall: null,
+  spend: sumSpend([turn.spend, spent]),
+});
+
+const estimate = (call: ModelCall): Spend => ({
+  usage: { ...NO_SPEND.usage, inputTokens: call.estimatedTokens },
+  costUsd: call.estimatedCostUsd,
+});

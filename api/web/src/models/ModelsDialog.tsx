@@ -1,0 +1,57 @@
+import { useMutation, useQuery } from "@tanstack/react-query";
+import { Trash2 } from "lucide-react";
+import type { ModelChoice } from "@/api/generated";
+import { modelsQuery, queryClient } from "@/api/queries";
+import { api } from "@/api/routes";
+import { IconButton } from "@/ui/Button";
+import { Dialog } from "@/ui/Dialog";
+import { Unloaded } from "@/ui/Placeholder";
+import { ConnectModel } from "./ConnectModel";
+import { closeModelsDialog, realModels, useModelsDialog } from "./state";
+
+export function ModelsDialog() {
+  const { open } = useModelsDialog();
+  const models = useQuery(modelsQuery);
+  if (!open) return null;
+
+  return (
+    <Dialog title="Models" description="Keys are stored encrypted, and never shown again." onClose={closeModelsDialog}>
+      {models.data ? (
+        <>
+          <ul aria-label="Connected models" className="mb-5 divide-y rounded-xl border empty:hidden">
+            {realModels(models.data).map((choice) => (
+              <ConnectedModel key={choice.model} {...choice} />
+            ))}
+          </ul>
+          <ConnectModel providers={models.data.providers} onConnected={closeModelsDialog} />
+        </>
+      ) : (
+        <Unloaded query={models} />
+      )}
+    </Dialog>
+  );
+}
+
+function ConnectedModel({ model, saved, keyHint }: ModelChoice) {
+  const remove = useMutation({
+    mutationFn: api.removeModel,
+    onSuccess: (list) => queryClient.setQueryData(modelsQuery.queryKey, list),
+  });
+  const source = saved ? (keyHint ? `Key ending in ${keyHint}` : "No key") : "From the server’s settings";
+  return (
+    <li className="flex items-center gap-2 py-2 pr-2 pl-3">
+      <div className="min-w-0 flex-1">
+        <p className="truncate font-medium">{model}</p>
+        <p className="text-xs text-muted">{source}</p>
+      </div>
+      {saved && (
+        <IconButton
+          label={`Remove ${model}`}
+          icon={Trash2}
+          busy={remove.isPending}
+          onClick={() => remove.mutate(model)}
+        />
+      )}
+    </li>
+  );
+}

@@ -1,0 +1,82 @@
+// How a job's phase or ending is put to a person, wherever it appears.
+
+import {
+  CircleCheck,
+  CircleDashed,
+  CirclePause,
+  CircleSlash,
+  CircleStop,
+  CircleX,
+  Clock,
+  Sun,
+  type LucideIcon,
+} from "lucide-react";
+import type { JobOutcome, Project } from "@/api/generated";
+import { count } from "@/lib/format";
+import { MAX_REPAIRS, phaseOf, repairsOf, viewOf, type Job } from "@/log/job";
+import type { Tone } from "@/ui/Badge";
+
+export interface Status {
+  label: string;
+  tone: Tone;
+  icon: LucideIcon;
+  active?: boolean;
+}
+
+const OUTCOMES: Record<JobOutcome, Status> = {
+  verified: { label: "Verified", tone: "good", icon: CircleCheck },
+  unverified: { label: "Unverified", tone: "neutral", icon: CircleDashed },
+  exhausted: { label: "Exhausted", tone: "bad", icon: CircleX },
+  abandoned: { label: "Abandoned", tone: "bad", icon: CircleSlash },
+};
+const UNKNOWN_OUTCOME: Status = { label: "Ended", tone: "neutral", icon: CircleDashed };
+const STOPPED: Status = { label: "Stopped", tone: "neutral", icon: CircleStop };
+const PAUSED: Status = { label: "Paused", tone: "warn", icon: CirclePause };
+const QUEUED: Status = { label: "Queued", tone: "neutral", icon: Clock };
+
+const active = (label: string): Status => ({ label, tone: "warn", icon: Sun, active: true });
+const ended = (outcome: JobOutcome) => OUTCOMES[outcome] ?? UNKNOWN_OUTCOME;
+const wasStopped = (job: Job) => job.outcome === "abandoned" && (job.cancelRequested || job.startedAt === null);
+
+export function jobStatus(job: Job): Status {
+  if (job.outcome) return wasStopped(job) ? STOPPED : ended(job.outcome);
+  if (job.cancelRequested) return active("Stopping");
+  switch (phaseOf(job)) {
+    case "queued":
+      return QUEUED;
+    case "paused":
+      return PAUSED;
+    case "verifying":
+      return active("Verifying");
+    case "repairing":
+      return active(`Repairing ${repairsOf(job)} of ${MAX_REPAIRS}`);
+    default:
+      return active("Working");
+  }
+}
+
+export function projectStatus({ paused, busy, lastOutcome }: Project): Status | null {
+  if (paused) return PAUSED;
+  if (busy) return active("Working");
+  return lastOutcome && ended(lastOutcome);
+}
+
+/** One sentence on how a job ended. */
+export function explainEnding(job: Job): string {
+  const { repairs, checks, commits, failure } = viewOf(job);
+  if (wasStopped(job)) return job.startedAt ? "You stopped this job." : "Cancelled before it started.";
+  switch (job.outcome) {
+    case "verified":
+      return repairs > 0 ? `The checks passed after ${count(repairs, "repair")}.` : "The checks passed.";
+    case "unverified":
+      return commits.length > 0
+        ? "No check could vouch for the changes."
+        : "No file changed, so there was nothing to check.";
+    case "exhausted": {
+      const failed = checks.find(({ outcome }) => outcome === "failed");
+      return `The ${failed?.name ?? "last"} check still fails after ${count(repairs, "repair")}.`;
+    }
+    default:
+      return failure ? "A turn failed before the work was done." : "The checks could not be run.";
+  }
+}

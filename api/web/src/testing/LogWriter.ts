@@ -1,0 +1,146 @@
+import type { CheckResult, EventBody, JobOutcome, JsonValue, ModelResult, SessionEvent } from "@/api/generated";
+import { Log } from "@/log/log";
+
+export type Payload<Type extends EventBody["type"]> = Extract<EventBody, { type: Type }>["payload"];
+
+const USAGE = { inputTokens: 1000, outputTokens: 200, cacheReadTokens: 0, cacheWriteTokens: 0 };
+const CHECK_NAMES = ["typecheck", "lint", "build", "test", "preview", "render"] as const;
+
+export const PASSED: CheckResult[] = CHECK_NAMES.map((name) => ({ name, outcome: "passed", output: "" }));
+export const FAILED: CheckResult[] = [
+  { name: "typecheck", outcome: "failed", output: "src/App.tsx(4,9): error TS2304: Cannot find name 'total'." },
+];
+
+/** Writes a log in the order that the server does, for tests and the benchmark. */
+export class LogWriter {
+  readonly events: SessionEvent[] = [];
+  jobId = "";
+  #turnId: string | null = null;
+  #effectId = "";
+
+  get head() {
+    return this.events.length;
+  }
+
+  get effectId() {
+    return this.#effectId;
+  }
+
+  add<Type extends EventBody["type"]>(type: Type, payload: Payload<Type>) {
+    const envelope = {
+      sessionId: "session",
+      turnId: this.#turnId,
+      seq: this.head + 1,
+      createdAt: new Date().toISOString(),
+    };
+    this.events.push({ ...envelope, type, payload } as SessionEvent);
+    return this;
+  }
+
+  message(text: string, { model = "openai/test", requestKey = null as string | null } = {}) {
+    const jobId = `job-${this.head + 1}`;
+    this.add("user.message", { text, jobId, model, requestKey });
+    return jobId;
+  }
+
+  start(objective: string, jobId = this.message(objective)) {
+    this.jobId = jobId;
+    return this.add("job.started", { jobId, objective }).turn();
+  }
+
+  turn(brief: string | null = null) {
+    this.#turnId = `turn-${this.head + 1}`;
+    return this.add("turn.started", { jobId: this.jobId, source: brief ? "verification" : "user", brief });
+  }
+
+  call() {
+    this.#effectId = `model-${this.head + 1}`;
+    const estimates = { tokenLimit: 100_000, estimatedTokens: 900, estimatedCostUsd: 0.01 };
+    return this.add("model.call", { callId: this.#effectId, model: "openai/test", requestHash: "", ...estimates });
+  }
+
+  stream(...batches: string[]) {
+    for (const text of batches) this.add("agent.message", { callId: this.#effectId, text });
+    return this;
+  }
+
+  result(text: string, error: ModelResult["error"] = null) {
+    const spent = { usage: USAGE, costUsd: 0.02 };
+    return this.add("model.result", {
+      callId: this.#effectId,
+      ok: !error,
+      blocks: [],
+      toolCalls: [],
+      text,
+      error,
+      ...spent,
+    });
+  }
+
+  reply(...batches: string[]) {
+    return this.call()
+      .stream(...batches)
+      .result(batches.join(""));
+  }
+
+  tool(toolName: string, input: JsonValue) {
+    this.#effectId = `tool-${this.head + 1}`;
+    return this.add("tool.call", { toolCallId: this.#effectId, toolName, input });
+  }
+
+  output(chunk: string) {
+    return this.add("command.output", { toolCallId: this.#effectId, stream: "stdout", chunk });
+  }
+
+  changed(path: string, toolCallId: string | null = this.#effectId) {
+    const diff = `--- a/${path}\n+++ b/${path}\n@@ -1,2 +1,2 @@\n const items = [];\n-const total = 0;\n+const total = items.length;\n`;
+    return this.add("file.changed", { path, changeType: "modified", diff, blobId: "blob", toolCallId });
+  }
+
+  toolResult(toolName: string, output: string, ok = true) {
+    return this.add("tool.result", { toolCallId: this.#effectId, toolName, ok, output });
+  }
+
+  edit(path: string) {
+    return this.tool("edit_file", { path }).changed(path).toolResult("edit_file", `Edited ${path}.`);
+  }
+
+  commit() {
+    return this.add("turn.completed", { usage: USAGE, durationMs: 1000, commitSha: this.#sha() });
+  }
+
+  verify(checks: CheckResult[]) {
+    return this.add("verification.started", { jobId: this.jobId }).add("verification.completed", {
+      jobId: this.jobId,
+      checks,
+    });
+  }
+
+  checkpoint() {
+    return this.add("job.checkpointed", { jobId: this.jobId, commitSha: this.#sha() });
+  }
+
+  end(outcome: JobOutcome, jobId = this.jobId) {
+    return this.add("job.completed", { jobId, outcome });
+  }
+
+  verifiedJob(objective: string) {
+    return this.start(objective)
+      .reply("On it.")
+      .edit("src/App.tsx")
+      .commit()
+      .verify(PASSED)
+      .checkpoint()
+      .end("verified");
+  }
+
+  /** Brings `log` up to date with what has been written. */
+  fold(log = new Log()) {
+    for (const event of this.events.slice(log.head)) log.append(event);
+    return log;
+  }
+
+  #sha() {
+    return (this.head * 2_654_435_761).toString(16).padEnd(40, "0");
+  }
+}

@@ -1,0 +1,81 @@
+import { useDocumentTitle } from "@mantine/hooks";
+import { Bell, BellRing, PanelLeftClose, PanelLeftOpen, WifiOff } from "lucide-react";
+import type { ReactNode } from "react";
+import { toast } from "sonner";
+import { Link } from "wouter";
+import { SettingsMenu } from "@/account/SettingsMenu";
+import type { Project } from "@/api/generated";
+import { isOpen } from "@/log/job";
+import { ProjectMenu } from "@/project/ProjectMenu";
+import { jobStatus } from "@/project/status";
+import { Badge } from "@/ui/Badge";
+import { IconButton } from "@/ui/Button";
+import { Mark } from "@/ui/Logo";
+import { JobStripMirror } from "./jobs/JobStrip";
+import { turnNotificationsOff, turnNotificationsOn, useNotifications } from "./notifications";
+import { useRunningPreview } from "./session";
+import { useCurrentJob, useWorkspace } from "./store";
+
+interface Props {
+  project: Project;
+  chatShown: boolean;
+  onToggleChat?: () => void;
+  children?: ReactNode;
+}
+
+export function TopBar({ project, chatShown, onToggleChat, children }: Props) {
+  const job = useCurrentJob();
+  const running = useRunningPreview() !== null || project.running;
+  const dropped = useWorkspace(({ connection }) => connection === "dropped");
+  useDocumentTitle([job && jobStatus(job).label, project.name, "Siesta"].filter(Boolean).join(" · "));
+
+  return (
+    <header className="flex h-13 shrink-0 items-center gap-1 px-3">
+      <Link href="/" aria-label="All projects" className="rounded-lg p-1 hover:bg-hover">
+        <Mark className="size-6" />
+      </Link>
+      <h1 className="heading min-w-0 truncate pl-1 text-lg">{project.name}</h1>
+      <ProjectMenu project={project} running={running} busy={job !== undefined && isOpen(job) && !job.paused} />
+      {onToggleChat && (
+        <IconButton
+          label={chatShown ? "Collapse the chat" : "Show the chat"}
+          icon={chatShown ? PanelLeftClose : PanelLeftOpen}
+          onClick={onToggleChat}
+        />
+      )}
+      {!chatShown && <JobStripMirror />}
+      <output className="ml-auto flex md:px-2">
+        {dropped && (
+          <Badge tone="warn">
+            <WifiOff />
+            Reconnecting
+          </Badge>
+        )}
+      </output>
+      {children}
+      <NotificationToggle />
+      <SettingsMenu />
+    </header>
+  );
+}
+
+function NotificationToggle() {
+  const { supported, on } = useNotifications();
+  if (!supported) return null;
+
+  async function toggle() {
+    if (on) turnNotificationsOff();
+    else if (await turnNotificationsOn()) toast("You’ll be notified when a job ends while this tab is hidden.");
+    else toast("Your browser blocks notifications from Siesta. Allow them in its settings for this site.");
+  }
+
+  return (
+    <IconButton
+      label="Notify me when a job ends"
+      icon={on ? BellRing : Bell}
+      aria-pressed={on}
+      onClick={() => void toggle()}
+      className="ml-1 max-md:hidden"
+    />
+  );
+}

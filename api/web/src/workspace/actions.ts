@@ -1,0 +1,57 @@
+import { useMutation } from "@tanstack/react-query";
+import type { JobId, NewTurn } from "@/api/generated";
+import { api } from "@/api/routes";
+import { restoreDraft } from "@/composer/drafts";
+import { openModelsDialog, useModels } from "@/models/state";
+import { stillOutgoing, useSessionId, useWorkspaceStore } from "./store";
+
+/** Returns a function that sends a message, or asks for a model and returns `false`. */
+export function useSend() {
+  const store = useWorkspaceStore();
+  const { chosen } = useModels();
+  const { sessionId, log, requestKeys } = store.getState();
+
+  const { mutate } = useMutation({
+    meta: { showsOwnError: true },
+    // Messages reach the server in the order written.
+    scope: { id: sessionId },
+    mutationFn: ({ turn, requestKey }: { turn: NewTurn; requestKey: string }) =>
+      api.sendTurn(sessionId, turn, requestKey),
+    onSuccess: (_accepted, { turn }) => requestKeys.confirm(turn),
+    onError(error, { turn, requestKey }) {
+      const onlyTheAnswerWasLost = log.jobs.sentWith(requestKey) !== undefined;
+      if (onlyTheAnswerWasLost) return requestKeys.confirm(turn);
+      restoreDraft(sessionId, turn.message);
+      store.setState(({ outbox }) => ({
+        outbox: outbox.filter((message) => message.requestKey !== requestKey),
+        sendError: error,
+      }));
+    },
+  });
+
+  return function send(text: string): boolean {
+    if (!chosen) {
+      openModelsDialog();
+      return false;
+    }
+    const turn = { message: text, model: chosen };
+    const requestKey = requestKeys.keyFor(turn);
+    store.setState((state) => {
+      const others = state.outbox.filter((message) => message.requestKey !== requestKey);
+      return { outbox: stillOutgoing({ ...state, outbox: [...others, { requestKey, text }] }), sendError: null };
+    });
+    mutate({ turn, requestKey });
+    return true;
+  };
+}
+
+export function useCancel() {
+  const sessionId = useSessionId();
+  return useMutation({ mutationFn: (jobId: JobId) => api.cancel(sessionId, { jobId }) });
+}
+
+/** Resumes the sandbox, and continues a paused job. */
+export function useOpenSession() {
+  const sessionId = useSessionId();
+  return useMutation({ mutationKey: ["open", sessionId], mutationFn: () => api.open(sessionId) });
+}

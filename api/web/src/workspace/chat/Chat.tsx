@@ -1,0 +1,20 @@
+import { Loading } from "@/ui/Placeholder";
+import { JobStrip } from "../jobs/JobStrip";
+import { useWorkspace } from "../store";
+import { Transcript } from "../transcript/Transcript";
+import { Composer } from "./Composer";
+import { Queue } from "./Queue";
+
+export function Chat() {
+  const loaded = useWorkspace((state) => state.loaded);
+  return (
+    <section aria-label="Chat" className="flex h-full flex-col">
+      <JobStrip />
+      <div className="relative min-h-0 flex-1">{loaded ? <Transcript /> : <Loading />}</div>
+      <div className="relative space-y-2 px-3 pb-3">
+        {loaded && <Queue />}
+        <Composer />
+      </div>
+    </section>
+  );
+}

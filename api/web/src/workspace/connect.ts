@@ -1,0 +1,37 @@
+import type { SessionEvent } from "@/api/generated";
+import { queryClient, refreshProjects, sessionQuery } from "@/api/queries";
+import { followLog } from "@/log/socket";
+import { notifyOfEnding } from "./notifications";
+import { stillOutgoing, type WorkspaceStore } from "./store";
+
+/** Feeds the store from the session's socket until `signal` aborts. */
+export function connect(store: WorkspaceStore, signal: AbortSignal) {
+  const { sessionId, log } = store.getState();
+  const refreshSession = () => queryClient.invalidateQueries(sessionQuery(sessionId), { cancelRefetch: false });
+  const progress = () => ({ head: log.head, outbox: stillOutgoing(store.getState()) });
+
+  function onAppended(event: SessionEvent) {
+    const { connection, loaded } = store.getState();
+    // A replay is drawn once, when it is over.
+    if (connection === "live") store.setState(progress());
+    if (!loaded) return;
+
+    const job = log.jobs.of(event);
+    if (event.type === "job.completed" && job?.startedAt) notifyOfEnding(job);
+    // An unnamed project takes its name from its first message.
+    if (event.type === "user.message" && !log.jobs.current()) void refreshProjects();
+  }
+
+  function onCaughtUp() {
+    if (store.getState().connection === "dropped") void refreshSession();
+    store.setState({ ...progress(), connection: "live", loaded: true });
+  }
+
+  function onDropped() {
+    store.setState({ connection: "dropped" });
+    // A socket can't say why it was refused. A request can: signed out, or the project is gone.
+    void refreshSession();
+  }
+
+  followLog(sessionId, log, { onAppended, onCaughtUp, onDropped }, signal);
+}

@@ -1,0 +1,89 @@
+import { useQuery } from "@tanstack/react-query";
+import { ArrowUpRight } from "lucide-react";
+import { memo } from "react";
+import { Link } from "wouter";
+import { useShallow } from "zustand/shallow";
+import { meQuery } from "@/api/queries";
+import { formatAgo, shortSha } from "@/lib/format";
+import { isScripted, viewOf, type Job } from "@/log/job";
+import { explainEnding, jobStatus } from "@/project/status";
+import { StatusBadge } from "@/project/StatusBadge";
+import { Dialog } from "@/ui/Dialog";
+import { Disclosure } from "@/ui/Disclosure";
+import { diffsOf } from "../diffs/turnDiffs";
+import { placeHref } from "../place";
+import { useWorkspace } from "../store";
+import { CheckBadges, CheckOutputs } from "./Checks";
+import { JobFigures } from "./JobFigures";
+import { ScriptedBadge } from "./ScriptedBadge";
+
+export function JobHistory({ onClose }: { onClose: () => void }) {
+  const jobs = useWorkspace(useShallow(({ log }) => log.jobs.all()));
+  return (
+    <Dialog shape="sheet" title="Job history" description="Every job of this session, newest first." onClose={onClose}>
+      <div className="space-y-3">
+        {jobs.toReversed().map((job) => (
+          <JobCard key={job.jobId} job={job} onLeave={onClose} />
+        ))}
+      </div>
+    </Dialog>
+  );
+}
+
+const JobCard = memo(function JobCard({ job, onLeave }: { job: Job; onLeave: () => void }) {
+  const workflowsUrl = useQuery({ ...meQuery, refetchOnMount: false }).data?.temporalWorkflowsUrl;
+  const { checks, checkpoint } = viewOf(job);
+  return (
+    <article className="space-y-2.5 rounded-2xl border bg-card p-4 [contain-intrinsic-size:auto_14rem] [content-visibility:auto]">
+      <div className="flex items-center gap-2 text-xs text-muted">
+        <StatusBadge status={jobStatus(job)} />
+        {isScripted(job.model) ? <ScriptedBadge /> : <span className="truncate">{job.model}</span>}
+        <time dateTime={job.askedAt} className="ml-auto shrink-0">
+          {formatAgo(job.askedAt)}
+        </time>
+      </div>
+      <div>
+        <h3 className="line-clamp-3 text-prose font-medium wrap-anywhere">{job.objective}</h3>
+        {job.outcome && (
+          <p className="text-small wrap-anywhere text-muted">
+            {job.turns.at(-1)?.failure?.message ?? explainEnding(job)}
+          </p>
+        )}
+      </div>
+      {checks.length > 0 && (
+        <div className="space-y-1">
+          <CheckBadges checks={checks} />
+          <div className="-mx-2">
+            <Disclosure summary="Output of the checks">
+              <CheckOutputs checks={checks} />
+            </Disclosure>
+          </div>
+        </div>
+      )}
+      <JobFigures job={job} />
+      <p className="flex flex-wrap gap-x-4 gap-y-2 border-t pt-3 text-small empty:hidden">
+        {diffsOf(job).map(({ label, commit }) => (
+          <Link key={commit} href={placeHref({ view: "diffs", commit })} onClick={onLeave} className="link">
+            {label}
+          </Link>
+        ))}
+        {checkpoint && (
+          <Link href={placeHref({ view: "code", commit: checkpoint })} onClick={onLeave} className="link">
+            Checkpoint {shortSha(checkpoint)}
+          </Link>
+        )}
+        {workflowsUrl && job.startedAt && (
+          <a
+            href={`${workflowsUrl}/job-${job.jobId}`}
+            target="_blank"
+            rel="noreferrer"
+            className="link flex items-center gap-0.5"
+          >
+            Workflow in Temporal
+            <ArrowUpRight className="size-3.5" />
+          </a>
+        )}
+      </p>
+    </article>
+  );
+});

@@ -1,0 +1,76 @@
+import { clsx } from "clsx";
+import { History } from "lucide-react";
+import { useEffect, useState, type ReactNode } from "react";
+import { formatDuration } from "@/lib/format";
+import { isScripted } from "@/log/job";
+import { jobStatus } from "@/project/status";
+import { StatusBadge, StatusIcon } from "@/project/StatusBadge";
+import { TONE_WASH } from "@/ui/Badge";
+import { useCurrentJob } from "../store";
+import { JobHistory } from "./JobHistory";
+import { ScriptedBadge } from "./ScriptedBadge";
+
+export function JobStrip() {
+  const job = useCurrentJob();
+  if (!job) return null;
+  const status = jobStatus(job);
+  return (
+    <div className="px-3 pb-1">
+      <HistoryButton className="flex w-full items-center gap-3 rounded-2xl border bg-card p-2 pr-3 text-left shadow-rest hover:border-edge">
+        <span
+          className={clsx(
+            "grid size-9 shrink-0 place-items-center rounded-[0.625rem] *:size-5",
+            TONE_WASH[status.tone],
+          )}
+        >
+          <StatusIcon status={status} />
+        </span>
+        <span className="min-w-0 flex-1">
+          <span className="flex items-baseline gap-2">
+            <output aria-label="Job status" className="font-semibold">
+              {status.label}
+            </output>
+            {status.active && job.startedAt && <Elapsed since={job.startedAt} />}
+          </span>
+          <span className="block truncate text-xs text-muted">{job.objective}</span>
+        </span>
+        {isScripted(job.model) && <ScriptedBadge />}
+        <History className="text-muted" />
+      </HistoryButton>
+    </div>
+  );
+}
+
+export function JobStripMirror() {
+  const job = useCurrentJob();
+  if (!job) return null;
+  return (
+    <HistoryButton className="flex rounded-full">
+      <output aria-label="Job status" className="flex">
+        <StatusBadge status={jobStatus(job)} />
+      </output>
+    </HistoryButton>
+  );
+}
+
+function HistoryButton({ className, children }: { className: string; children: ReactNode }) {
+  const [open, setOpen] = useState(false);
+  return (
+    <>
+      <button type="button" aria-haspopup="dialog" onClick={() => setOpen(true)} className={className}>
+        <span className="sr-only">Job history.</span>
+        {children}
+      </button>
+      {open && <JobHistory onClose={() => setOpen(false)} />}
+    </>
+  );
+}
+
+function Elapsed({ since }: { since: string }) {
+  const [now, setNow] = useState(Date.now);
+  useEffect(() => {
+    const timer = setInterval(() => setNow(Date.now()), 1000);
+    return () => clearInterval(timer);
+  }, []);
+  return <span className="text-xs text-muted tabular-nums">{formatDuration(now - Date.parse(since))}</span>;
+}

@@ -1,0 +1,29 @@
+// Where a person is within a workspace. It lives in the address, so that reload, Back and links all work.
+
+import { useSearchParams } from "wouter";
+import type { CommitSha } from "@/api/generated";
+
+const VIEWS = ["chat", "preview", "code", "diffs"] as const;
+export type View = (typeof VIEWS)[number];
+
+export interface Place {
+  view: View;
+  path?: string;
+  commit?: CommitSha;
+  base?: CommitSha;
+}
+
+export function placeHref(place: Place): string {
+  const given = Object.entries(place).filter((entry): entry is [string, string] => typeof entry[1] === "string");
+  return `${location.pathname}?${new URLSearchParams(given)}`;
+}
+
+export function usePlace(): Place {
+  const [params] = useSearchParams();
+  return {
+    view: VIEWS.find((view) => view === params.get("view")) ?? "chat",
+    path: params.get("path") ?? undefined,
+    commit: params.get("commit") ?? undefined,
+    base: params.get("base") ?? undefined,
+  };
+}

@@ -1,0 +1,78 @@
+import { createContext, use } from "react";
+import { createStore, useStore } from "zustand";
+import type { Seq, SessionId } from "@/api/generated";
+import { RequestKeys } from "@/composer/requestKeys";
+import { isOpen } from "@/log/job";
+import { Log } from "@/log/log";
+import type { Seam } from "@/log/seam";
+
+export interface OutgoingMessage {
+  requestKey: string;
+  text: string;
+}
+
+/** The log, and beside it what only this tab knows. */
+export interface WorkspaceState {
+  readonly sessionId: SessionId;
+  readonly log: Log;
+  readonly requestKeys: RequestKeys;
+  /** The log changes in place. Raising this is what tells the views. */
+  head: Seq;
+  connection: "opening" | "live" | "dropped";
+  /** Whether the log has ever been caught up with. */
+  loaded: boolean;
+  seam: Seam | null;
+  /** Whether the transcript has yet to scroll to the seam. */
+  seamIsNew: boolean;
+  /** Sent from this tab, and not yet shown by the log. */
+  outbox: readonly OutgoingMessage[];
+  sendError: Error | null;
+  /** Kept here because a row forgets its state when it scrolls out of view. */
+  expanded: Readonly<Record<string, boolean>>;
+}
+
+export const createWorkspace = (sessionId: SessionId) =>
+  createStore<WorkspaceState>(() => ({
+    sessionId,
+    log: new Log(),
+    requestKeys: new RequestKeys(),
+    head: 0,
+    connection: "opening",
+    loaded: false,
+    seam: null,
+    seamIsNew: false,
+    outbox: [],
+    sendError: null,
+    expanded: {},
+  }));
+
+export type WorkspaceStore = ReturnType<typeof createWorkspace>;
+
+export const WorkspaceContext = createContext<WorkspaceStore | null>(null);
+
+export function useWorkspaceStore(): WorkspaceStore {
+  const store = use(WorkspaceContext);
+  if (!store) throw new Error("Not inside a workspace");
+  return store;
+}
+
+export function useWorkspace<Value>(select: (state: WorkspaceState) => Value): Value {
+  return useStore(useWorkspaceStore(), select);
+}
+
+export const useSessionId = () => useWorkspace((state) => state.sessionId);
+export const useCurrentJob = () => useWorkspace(({ log, loaded }) => (loaded ? log.jobs.current() : undefined));
+
+export function hasOpenJob({ log }: WorkspaceState): boolean {
+  const job = log.jobs.current();
+  return job !== undefined && isOpen(job);
+}
+
+/** A message leaves the outbox in the same update in which the log puts it in the transcript or the queue. */
+export function stillOutgoing({ outbox, log }: WorkspaceState): readonly OutgoingMessage[] {
+  const left = outbox.filter(({ requestKey }) => {
+    const job = log.jobs.sentWith(requestKey);
+    return !job?.queued && !job?.startedAt;
+  });
+  return left.length === outbox.length ? outbox : left;
+}

@@ -1,0 +1,48 @@
+import { Lightbulb, Unplug } from "lucide-react";
+import type { ItemOf, ReplyItem } from "@/log/items";
+import { Markdown } from "@/ui/Markdown";
+import { ScriptedBadge } from "../jobs/ScriptedBadge";
+import { RowDisclosure } from "./RowDisclosure";
+
+export function AgentReply({ item }: { item: ItemOf<"reply"> }) {
+  const { text, thinking, scripted, state } = item;
+  const setback = describeSetback(item);
+  return (
+    <article aria-label="Agent" aria-busy={state === "streaming"} className="space-y-1 py-2">
+      {scripted && <ScriptedBadge />}
+      {thinking && (
+        <RowDisclosure
+          id={item.key}
+          summary={
+            <>
+              <Lightbulb />
+              {state === "streaming" && !text ? "Thinking…" : "Thinking"}
+            </>
+          }
+        >
+          <div className="border-l-2 pl-3 text-muted *:text-small">
+            <Markdown text={thinking} />
+          </div>
+        </RowDisclosure>
+      )}
+      {text && (
+        <div className={setback ? "text-muted" : undefined}>
+          <Markdown text={text} />
+        </div>
+      )}
+      {setback && (
+        <p className="flex gap-2 text-small wrap-anywhere text-warn">
+          <Unplug className="mt-0.5" />
+          {setback}
+        </p>
+      )}
+    </article>
+  );
+}
+
+function describeSetback({ state, error, text }: ReplyItem): string | null {
+  if (state === "lost") return "Broken off: this reply was lost when Siesta was interrupted.";
+  if (state !== "broken") return null;
+  if (error?.kind === "cancelled") return "Broken off: you stopped it.";
+  return `${text ? "Broken off." : "The model call failed."} ${error?.message ?? ""}`;
+}

@@ -1,0 +1,32 @@
+import { viewOf, type Job } from "@/log/job";
+import { explainEnding, jobStatus } from "@/project/status";
+import { StatusBadge } from "@/project/StatusBadge";
+import { JobFigures } from "../jobs/JobFigures";
+import { NextStep } from "./NextStep";
+
+export function Ending({ job }: { job: Job }) {
+  const { outcome, failure, checks, cancelRequested } = viewOf(job);
+  const failedCheck = checks.find((check) => check.outcome === "failed");
+  return (
+    <article aria-label="Job ending" className="space-y-1.5 pt-2 pb-3">
+      <p className="flex flex-wrap items-center gap-x-2 gap-y-1 text-small">
+        <StatusBadge status={jobStatus(job)} />
+        {explainEnding(job)}
+      </p>
+      <JobFigures job={job} />
+      {outcome === "exhausted" && (
+        <NextStep
+          job={job}
+          message={`The ${failedCheck?.name ?? "last"} check still fails. Find the cause, and try a different fix.`}
+        >
+          Try a different fix
+        </NextStep>
+      )}
+      {outcome === "abandoned" && !failure && !cancelRequested && (
+        <NextStep job={job} message={job.objective}>
+          Try again
+        </NextStep>
+      )}
+    </article>
+  );
+}

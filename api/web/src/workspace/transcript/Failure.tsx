@@ -1,0 +1,53 @@
+import { clsx } from "clsx";
+import type { FailureReason } from "@/api/generated";
+import type { ItemOf } from "@/log/items";
+import { openModelsDialog } from "@/models/state";
+import { Button, buttonClasses } from "@/ui/Button";
+import { PlaceLink } from "../PlaceLink";
+import { NextStep } from "./NextStep";
+
+const WORDING: Record<FailureReason, { title: string; advice: string; offersModels?: boolean }> = {
+  refusal: { title: "The model declined", advice: "Put it another way, or choose another model.", offersModels: true },
+  budget_exceeded: { title: "The turn went over its budget", advice: "Ask for less at a time." },
+  cancelled: { title: "You stopped this turn", advice: "The code is as it was at the last commit." },
+  sandbox_unavailable: {
+    title: "The sandbox was unavailable",
+    advice: "Try again. If it keeps happening, run “siesta doctor”.",
+  },
+  model_unavailable: {
+    title: "The model was unavailable",
+    advice: "Try again, or check the model and its key.",
+    offersModels: true,
+  },
+  internal: { title: "Something went wrong in Siesta", advice: "Try again. The server’s output has the details." },
+};
+
+export function Failure({ item: { failure, job } }: { item: ItemOf<"failure"> }) {
+  const { title, advice, offersModels } = WORDING[failure.reason] ?? WORDING.internal;
+  const stopped = failure.reason === "cancelled";
+  return (
+    <div className="py-2">
+      <article
+        aria-label="Failed turn"
+        className={clsx("space-y-1 rounded-xl p-3.5", stopped ? "bg-well" : "bg-bad-wash")}
+      >
+        <h2 className={clsx("font-semibold", !stopped && "text-bad")}>{title}</h2>
+        {!stopped && <p className="wrap-anywhere whitespace-pre-wrap">{failure.message}</p>}
+        <p className="text-small text-muted">
+          {advice} {failure.shelfSha && "Its unfinished work is on a shelf."}
+        </p>
+        <div className="flex flex-wrap gap-2 pt-1.5 empty:hidden">
+          <NextStep job={job} message={job.objective}>
+            Try again
+          </NextStep>
+          {offersModels && <Button onClick={openModelsDialog}>Models</Button>}
+          {failure.shelfSha && (
+            <PlaceLink to={{ view: "diffs", commit: failure.shelfSha }} className={buttonClasses("plain", "small")}>
+              View the shelf
+            </PlaceLink>
+          )}
+        </div>
+      </article>
+    </div>
+  );
+}

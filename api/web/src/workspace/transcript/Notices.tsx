@@ -1,0 +1,59 @@
+// What Siesta says in its own voice.
+
+import { clsx } from "clsx";
+import { GitCommitHorizontal, Play } from "lucide-react";
+import type { ReactNode } from "react";
+import { shortSha } from "@/lib/format";
+import type { ItemOf } from "@/log/items";
+import { Button } from "@/ui/Button";
+import { Mark } from "@/ui/Logo";
+import { useOpenSession } from "../actions";
+import { PlaceLink } from "../PlaceLink";
+
+function FromSiesta({ warning, children }: { warning: boolean; children: ReactNode }) {
+  return (
+    <div className="py-1.5">
+      <article
+        aria-label={warning ? "Warning from Siesta" : "Notice from Siesta"}
+        className={clsx(
+          "flex gap-2 rounded-lg px-3 py-2 text-small",
+          warning ? "bg-warn-wash text-warn" : "bg-well text-muted",
+        )}
+      >
+        <Mark className="mt-0.5 size-4" />
+        <div className="min-w-0 space-y-2 wrap-anywhere whitespace-pre-wrap">{children}</div>
+      </article>
+    </div>
+  );
+}
+
+export function Notice({ item: { notice } }: { item: ItemOf<"notice"> }) {
+  return <FromSiesta warning={notice.level === "warning"}>{notice.text}</FromSiesta>;
+}
+
+export function Pause({ item: { reason, settled } }: { item: ItemOf<"pause"> }) {
+  const open = useOpenSession();
+  const cause = reason === "approval" ? "for your approval" : "after an interruption, so as not to spend without you";
+  return (
+    <FromSiesta warning={!settled}>
+      <p>
+        The job {settled ? "was" : "is"} paused {cause}.
+      </p>
+      {!settled && (
+        <Button icon={Play} busy={open.isPending} onClick={() => open.mutate()} className="text-ink">
+          Continue
+        </Button>
+      )}
+    </FromSiesta>
+  );
+}
+
+export function Commit({ item: { commitSha } }: { item: ItemOf<"commit"> }) {
+  return (
+    <p className="flex min-h-8 items-center gap-2 text-small text-muted">
+      <GitCommitHorizontal />
+      Commit <code className="text-xs text-ink">{shortSha(commitSha)}</code>
+      <PlaceLink to={{ view: "diffs", commit: commitSha }}>View diff</PlaceLink>
+    </p>
+  );
+}

@@ -1,0 +1,41 @@
+import { memo } from "react";
+import { AgentReply } from "./AgentReply";
+import { Ending } from "./Ending";
+import { Failure } from "./Failure";
+import { Commit, Notice, Pause } from "./Notices";
+import type { Row } from "./rows";
+import { SeamView } from "./SeamView";
+import { CommandChanges, ToolCall } from "./ToolCall";
+import { UserMessage } from "./UserMessage";
+import { Repair, Verification } from "./Verifier";
+
+export const RowView = memo(function RowView({ row }: { row: Row | undefined }) {
+  switch (row?.kind) {
+    case "user":
+      return <UserMessage item={row} />;
+    case "reply":
+      return <AgentReply item={row} />;
+    case "tool":
+      return <ToolCall item={row} />;
+    case "changes":
+      return <CommandChanges item={row} />;
+    case "commit":
+      return <Commit item={row} />;
+    case "verification":
+      return <Verification item={row} />;
+    case "repair":
+      return <Repair item={row} />;
+    case "failure":
+      return <Failure item={row} />;
+    case "pause":
+      return <Pause item={row} />;
+    case "notice":
+      return <Notice item={row} />;
+    case "ending":
+      return <Ending job={row.job} />;
+    case "seam":
+      return <SeamView seam={row.seam} />;
+    case undefined:
+      return null;
+  }
+});

@@ -1,0 +1,94 @@
+import { useVirtualizer } from "@tanstack/react-virtual";
+import { ArrowDown } from "lucide-react";
+import { useCallback, useLayoutEffect, useRef } from "react";
+import { Button } from "@/ui/Button";
+import { Placeholder } from "@/ui/Placeholder";
+import { hasOpenJob, useWorkspace, useWorkspaceStore, type OutgoingMessage } from "../store";
+import { Activity } from "./Activity";
+import { rowAt } from "./rows";
+import { RowView } from "./RowView";
+
+const NO_MESSAGES: readonly OutgoingMessage[] = [];
+const NEAR_END_PX = 24;
+const FAR_FROM_END_PX = 160;
+const ACTIVITY_HEIGHT_PX = 44;
+
+export function Transcript() {
+  const store = useWorkspaceStore();
+  const { log, seam, seamIsNew } = useWorkspace((state) => state);
+  const outgoing = useWorkspace((state) => (hasOpenJob(state) ? NO_MESSAGES : state.outbox));
+  const { items } = log.transcript;
+  const count = items.length + (seam ? 1 : 0) + outgoing.length;
+
+  const scroller = useRef<HTMLDivElement>(null);
+  const list = useVirtualizer({
+    count,
+    getScrollElement: () => scroller.current,
+    getItemKey: useCallback(
+      (index: number) => rowAt(index, items, seam, outgoing)?.key ?? index,
+      [items, seam, outgoing],
+    ),
+    estimateSize: () => 56,
+    overscan: 6,
+    paddingStart: 8,
+    paddingEnd: ACTIVITY_HEIGHT_PX,
+    scrollPaddingStart: 72,
+    anchorTo: "end",
+    followOnAppend: true,
+    scrollEndThreshold: NEAR_END_PX,
+  });
+
+  useLayoutEffect(() => list.scrollToEnd(), [list]);
+
+  useLayoutEffect(() => {
+    if (!seam || !seamIsNew) return;
+    list.scrollToIndex(seam.index, { align: "start" });
+    store.setState({ seamIsNew: false });
+  }, [list, seam, seamIsNew, store]);
+
+  useLayoutEffect(() => {
+    if (outgoing.length > 0) list.scrollToEnd();
+  }, [list, outgoing]);
+
+  const distanceFromEnd = list.getTotalSize() - (list.scrollOffset ?? 0) - (list.scrollRect?.height ?? 0);
+  return (
+    <>
+      {/* The job strip speaks for the log. Announcing it would read out every row that scrolls into view. */}
+      <div
+        ref={scroller}
+        role="log"
+        aria-label="Transcript"
+        aria-live="off"
+        tabIndex={0}
+        className="h-full overflow-y-auto -outline-offset-2 contain-strict [overflow-anchor:none]"
+      >
+        {count === 0 && <Placeholder title="A blank page" text="Say what you’d like to build, in a sentence or two." />}
+        <div hidden={count === 0} className="relative" style={{ height: list.getTotalSize() }}>
+          {list.getVirtualItems().map(({ key, index, start }) => (
+            <div
+              key={key}
+              ref={list.measureElement}
+              data-index={index}
+              className="absolute inset-x-0 px-4"
+              style={{ top: start }}
+            >
+              <RowView row={rowAt(index, items, seam, outgoing)} />
+            </div>
+          ))}
+          <div className="absolute inset-x-0 bottom-0 px-4" style={{ height: ACTIVITY_HEIGHT_PX }}>
+            <Activity />
+          </div>
+        </div>
+      </div>
+      {distanceFromEnd > FAR_FROM_END_PX && (
+        <Button
+          icon={ArrowDown}
+          onClick={() => list.scrollToEnd()}
+          className="absolute bottom-3 left-1/2 -translate-x-1/2 rounded-full! shadow-lift!"
+        >
+          Latest
+        </Button>
+      )}
+    </>
+  );
+}
