@@ -128,3 +128,16 @@ test("text from a person and from a model stays text", async ({ workspace, model
   await expect(workspace.items("You")).toHaveText("<i>slanted</i> **plain**");
   await expect(workspace.transcript.locator("b, i, img")).toHaveCount(0);
 });
+
+test("the transcript keeps to its end while the queue and the composer grow", async ({ workspace, model }) => {
+  const { held, release } = hold();
+  const screens = "A paragraph.\n\n".repeat(60);
+  model.will([screens, "Halfway.", held, `\n\n${screens}`], ["The last word."]);
+  await workspace.send("Go on at length");
+  await expect(workspace.transcript.getByText("Halfway.")).toBeInViewport();
+  await workspace.send("And then?");
+  await workspace.composer.fill("A\ndraft\nof\nmany\nlines");
+  await expect(workspace.transcript.getByText("Halfway.")).toBeInViewport();
+  release();
+  await expect(workspace.transcript.getByText("The last word.")).toBeInViewport();
+});

@@ -6,7 +6,7 @@ import { meQuery, modelsQuery } from "./api/queries";
 import { Home } from "./home/Home";
 import { ModelsDialog } from "./models/ModelsDialog";
 import { Crashed, NotFound } from "./ui/DeadEnds";
-import { Unloaded } from "./ui/Placeholder";
+
 import { WorkspacePage } from "./workspace/WorkspacePage";
 
 export function App() {
@@ -14,7 +14,8 @@ export function App() {
   return (
     <div className="h-dvh">
       <ErrorBoundary FallbackComponent={Crashed}>
-        {me.data === undefined ? <Unloaded query={me} /> : me.data ? <SignedIn /> : <SignIn />}
+        {/* Signed in until the server says otherwise, so that a page's requests needn't wait for this one. */}
+        {me.data === null ? <SignIn /> : <SignedIn />}
       </ErrorBoundary>
     </div>
   );

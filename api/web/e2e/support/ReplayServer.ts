@@ -1,4 +1,4 @@
-import { createServer } from "node:http";
+import { createServer, type IncomingMessage } from "node:http";
 import { fileURLToPath } from "node:url";
 import sirv from "sirv";
 import { WebSocketServer, type WebSocket } from "ws";
@@ -36,13 +36,17 @@ const REPLIES = new Map<string | undefined, object>([
   ["/api/sessions/session/open", {}],
 ]);
 
+const afterOf = ({ url }: IncomingMessage) => Number(url?.match(/after=(\d+)/)?.[1]);
 const frameOf = (event: SessionEvent) => JSON.stringify({ type: "event", event });
 
 /** Serves the built UI and one written log: for logs that the real stack would take long to make, or can't on demand. */
 export async function withReplay(writer: LogWriter, run: (url: string, publish: () => void) => Promise<void>) {
   const files = sirv(fileURLToPath(new URL("../../dist", import.meta.url)), { single: true });
   const server = createServer((request, response) => {
-    const reply = REPLIES.get(request.url);
+    const isBacklog = request.url?.includes("/events?");
+    const reply = isBacklog
+      ? { events: writer.events.slice(afterOf(request)), head: writer.head }
+      : REPLIES.get(request.url);
     if (reply) response.end(JSON.stringify(reply));
     else files(request, response);
   });
@@ -55,7 +59,7 @@ export async function withReplay(writer: LogWriter, run: (url: string, publish: 
     }
   }
   new WebSocketServer({ server }).on("connection", (socket, request) => {
-    sentTo.set(socket, Number(request.url?.split("after=")[1]));
+    sentTo.set(socket, afterOf(request));
     socket.on("close", () => sentTo.delete(socket));
     publish();
     socket.send(JSON.stringify({ type: "ready" }));

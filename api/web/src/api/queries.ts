@@ -1,4 +1,4 @@
-import { MutationCache, QueryCache, QueryClient, queryOptions } from "@tanstack/react-query";
+import { MutationCache, QueryCache, QueryClient, queryOptions, useQuery } from "@tanstack/react-query";
 import { toast } from "sonner";
 import type { CommitSha, ProjectId, SessionId } from "./generated";
 import { ApiError, hasStatus } from "./http";
@@ -15,6 +15,8 @@ export const meQuery = queryOptions({
   queryKey: ["me"],
   queryFn: () => api.me().catch((error: unknown) => (hasStatus(error, 401) ? null : Promise.reject(error))),
 });
+
+export const useMe = () => useQuery({ ...meQuery, refetchOnMount: false }).data;
 
 export const modelsQuery = queryOptions({ queryKey: ["models"], queryFn: api.models, staleTime: 10_000 });
 export const ollamaQuery = queryOptions({ queryKey: ["ollama"], queryFn: api.ollamaModels });

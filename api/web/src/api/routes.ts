@@ -1,6 +1,8 @@
 import type * as Wire from "./generated";
 import { request, requestJson } from "./http";
 
+const LARGEST_PAGE = 10_000;
+
 const project = (id: Wire.ProjectId) => `/projects/${encodeURIComponent(id)}`;
 const session = (id: Wire.SessionId) => `/sessions/${encodeURIComponent(id)}`;
 
@@ -22,6 +24,10 @@ export const api = {
   deleteProject: (id: Wire.ProjectId) => request("DELETE", project(id)),
 
   session: (id: Wire.SessionId) => requestJson<Wire.Session>("GET", session(id)),
+  events: (id: Wire.SessionId, after: Wire.Seq) =>
+    requestJson<{ events: Wire.SessionEvent[]; head: Wire.Seq }>("GET", `${session(id)}/events`, {
+      query: { after: String(after), limit: String(LARGEST_PAGE) },
+    }),
   sendTurn: (id: Wire.SessionId, body: Wire.NewTurn, requestKey: string) =>
     requestJson<Wire.TurnAccepted>("POST", `${session(id)}/turns`, {
       body,

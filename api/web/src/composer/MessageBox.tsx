@@ -1,7 +1,6 @@
-import { useQuery } from "@tanstack/react-query";
 import type { KeyboardEvent, ReactNode, Ref } from "react";
 import TextareaAutosize from "react-textarea-autosize";
-import { meQuery } from "@/api/queries";
+import { useMe } from "@/api/queries";
 import { formatBytes } from "@/lib/format";
 import { ModelPicker } from "@/models/ModelPicker";
 import { FormError } from "@/ui/Field";
@@ -20,7 +19,7 @@ interface Props {
 }
 
 export function MessageBox({ label, placeholder, minRows, text, error, onChange, onSend, children, ref }: Props) {
-  const limit = useQuery(meQuery).data?.maxMessageBytes ?? Infinity;
+  const limit = useMe()?.maxMessageBytes ?? Infinity;
   const bytes = new TextEncoder().encode(text).length;
   const tooLong =
     bytes > limit &&

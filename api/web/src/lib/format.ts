@@ -9,6 +9,7 @@ export const shortSha = (sha: CommitSha) => sha.slice(0, 7);
 export const count = (n: number, noun: string) => `${n} ${noun}${n === 1 ? "" : "s"}`;
 
 export function formatSpend({ usage, costUsd }: Spend): string {
+  if (usage.inputTokens + usage.outputTokens === 0 && !costUsd) return "No tokens";
   const tokens = `${compact.format(usage.inputTokens + usage.outputTokens)} tokens`;
   if (costUsd === null) return `${tokens}, cost unknown`;
   return `${tokens}, ${costUsd > 0 && costUsd < 0.005 ? "under $0.01" : dollars.format(costUsd)}`;

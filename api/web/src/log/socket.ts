@@ -1,6 +1,7 @@
 import ReconnectingWebSocket from "partysocket/ws";
 import type { SessionEvent, SessionId } from "@/api/generated";
 import { apiUrl } from "@/api/http";
+import { api } from "@/api/routes";
 import { isVisible } from "@/lib/visibility";
 import type { Log } from "./log";
 
@@ -15,7 +16,22 @@ interface Listener {
 }
 
 /** Keeps `log` level with the server's until `signal` aborts. */
-export function followLog(sessionId: SessionId, log: Log, listener: Listener, signal: AbortSignal) {
+export async function followLog(sessionId: SessionId, log: Log, listener: Listener, signal: AbortSignal) {
+  // Only a shortcut. If it fails, the socket brings the same events.
+  const caughtUp = await readBacklog(sessionId, log).catch(() => false);
+  if (signal.aborted) return;
+  listen(sessionId, log, listener, signal);
+  if (caughtUp) listener.onCaughtUp();
+}
+
+/** A browser takes in one page of 10,000 events several times faster than 10,000 frames. */
+async function readBacklog(sessionId: SessionId, log: Log): Promise<boolean> {
+  const { events, head } = await api.events(sessionId, log.head);
+  const appended = events.filter((event) => log.append(event) === "appended");
+  return log.head >= head || (appended.length > 0 && readBacklog(sessionId, log));
+}
+
+function listen(sessionId: SessionId, log: Log, listener: Listener, signal: AbortSignal) {
   const origin = location.origin.replace(/^http/, "ws");
   const url = () => origin + apiUrl(`/sessions/${sessionId}/ws`, { after: String(log.head) });
   const socket = new ReconnectingWebSocket(url, [], { minReconnectionDelay: 300, maxReconnectionDelay: 5000 });

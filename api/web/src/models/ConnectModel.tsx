@@ -1,12 +1,11 @@
-import { useQuery } from "@tanstack/react-query";
 import { RadioGroup } from "radix-ui";
 import { useState } from "react";
 import type { ProviderChoice } from "@/api/generated";
-import { meQuery } from "@/api/queries";
+import { useMe } from "@/api/queries";
 import { ProviderForm } from "./ProviderForm";
 
 export function ConnectModel({ providers, onConnected }: { providers: ProviderChoice[]; onConnected?: () => void }) {
-  const operator = useQuery(meQuery).data?.operator ?? false;
+  const operator = useMe()?.operator ?? false;
   // Only the operator may give an address, and a provider with no default needs one.
   const offered = providers.filter(({ defaultUrl }) => operator || defaultUrl !== null);
   const [name, setName] = useState(offered[0]?.provider);

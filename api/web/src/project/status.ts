@@ -67,7 +67,7 @@ export function explainEnding(job: Job): string {
   if (wasStopped(job)) return job.startedAt ? "You stopped this job." : "Cancelled before it started.";
   switch (job.outcome) {
     case "verified":
-      return repairs > 0 ? `The checks passed after ${count(repairs, "repair")}.` : "The checks passed.";
+      return repairs > 0 ? `Passed after ${count(repairs, "repair")}.` : "Passed with no repairs.";
     case "unverified":
       return commits.length > 0
         ? "No check could vouch for the changes."

@@ -1,10 +1,10 @@
 /** The sun in a hammock. */
 export function Mark({ className }: { className: string }) {
   return (
-    <svg viewBox="2 4 28 23" aria-hidden className={`shrink-0 ${className}`}>
+    <svg viewBox="0 4 32 22" aria-hidden className={`shrink-0 ${className}`}>
       <circle cx="16" cy="13.5" r="6.5" className="fill-sun" />
       <path
-        d="M4 13c3 14.5 21 14.5 24 0"
+        d="M1.5 13C6 14 7 23.5 16 23.5S26 14 30.5 13"
         fill="none"
         strokeWidth="2.4"
         strokeLinecap="round"

@@ -1,7 +1,6 @@
 import { useDocumentTitle } from "@mantine/hooks";
 import { Bell, BellRing, PanelLeftClose, PanelLeftOpen, WifiOff } from "lucide-react";
 import type { ReactNode } from "react";
-import { toast } from "sonner";
 import { Link } from "wouter";
 import { SettingsMenu } from "@/account/SettingsMenu";
 import type { Project } from "@/api/generated";
@@ -63,18 +62,12 @@ function NotificationToggle() {
   const { supported, on } = useNotifications();
   if (!supported) return null;
 
-  async function toggle() {
-    if (on) turnNotificationsOff();
-    else if (await turnNotificationsOn()) toast("You’ll be notified when a job ends while this tab is hidden.");
-    else toast("Your browser blocks notifications from Siesta. Allow them in its settings for this site.");
-  }
-
   return (
     <IconButton
       label="Notify me when a job ends"
       icon={on ? BellRing : Bell}
       aria-pressed={on}
-      onClick={() => void toggle()}
+      onClick={on ? turnNotificationsOff : turnNotificationsOn}
       className="ml-1 max-md:hidden"
     />
   );

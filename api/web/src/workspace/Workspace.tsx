@@ -33,7 +33,7 @@ function SideBySide({ project }: { project: Project }) {
         <Group>
           {chatShown && (
             <>
-              <Panel id="chat" defaultSize={460} minSize={340} maxSize="65%">
+              <Panel id="chat" defaultSize={460} minSize={340} maxSize="65%" groupResizeBehavior="preserve-pixel-size">
                 <Chat />
               </Panel>
               <Separator

@@ -33,5 +33,5 @@ export function connect(store: WorkspaceStore, signal: AbortSignal) {
     void refreshSession();
   }
 
-  followLog(sessionId, log, { onAppended, onCaughtUp, onDropped }, signal);
+  void followLog(sessionId, log, { onAppended, onCaughtUp, onDropped }, signal);
 }

@@ -1,3 +1,4 @@
+import { toast } from "sonner";
 import { create } from "zustand";
 import { persist } from "zustand/middleware";
 import { isVisible } from "@/lib/visibility";
@@ -6,21 +7,30 @@ import { explainEnding, jobStatus } from "@/project/status";
 
 const supported = "Notification" in globalThis && isSecureContext;
 
-const useWish = create(persist(() => ({ wanted: false }), { name: "siesta:notifications" }));
-const isOn = (wanted: boolean) => supported && wanted && Notification.permission === "granted";
+/** `null` until the person has said. */
+const useWish = create(persist<{ wanted: boolean | null }>(() => ({ wanted: null }), { name: "siesta:notifications" }));
+const isOn = (wanted: boolean | null) => supported && wanted === true && Notification.permission === "granted";
 
 export function useNotifications() {
-  const on = isOn(useWish().wanted);
-  return { supported, on };
+  const { wanted } = useWish();
+  return {
+    supported,
+    on: isOn(wanted),
+    undecided: supported && wanted === null && Notification.permission !== "denied",
+  };
 }
 
 export const turnNotificationsOff = () => useWish.setState({ wanted: false });
 
-/** Resolves to whether the browser allowed them. */
-export async function turnNotificationsOn(): Promise<boolean> {
-  const allowed = (await Notification.requestPermission()) === "granted";
-  useWish.setState({ wanted: allowed });
-  return allowed;
+export function turnNotificationsOn() {
+  void Notification.requestPermission().then((permission) => {
+    useWish.setState({ wanted: permission === "granted" });
+    toast(
+      permission === "granted"
+        ? "You’ll be notified when a job ends while this tab is hidden."
+        : "Your browser blocks notifications from Siesta. Allow them in its settings for this site.",
+    );
+  });
 }
 
 export function notifyOfEnding(job: Job) {

@@ -3,6 +3,7 @@ import { JobStrip } from "../jobs/JobStrip";
 import { useWorkspace } from "../store";
 import { Transcript } from "../transcript/Transcript";
 import { Composer } from "./Composer";
+import { NotificationOffer } from "./NotificationOffer";
 import { Queue } from "./Queue";
 
 export function Chat() {
@@ -12,6 +13,7 @@ export function Chat() {
       <JobStrip />
       <div className="relative min-h-0 flex-1">{loaded ? <Transcript /> : <Loading />}</div>
       <div className="relative space-y-2 px-3 pb-3">
+        <NotificationOffer />
         {loaded && <Queue />}
         <Composer />
       </div>

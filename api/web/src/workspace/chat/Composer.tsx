@@ -1,4 +1,4 @@
-import { ArrowUp, ListEnd, Square } from "lucide-react";
+import { ArrowUp, CircleStop, ListEnd } from "lucide-react";
 import { setDraft, useDraft } from "@/composer/drafts";
 import { MessageBox } from "@/composer/MessageBox";
 import { isOpen } from "@/log/job";
@@ -34,7 +34,7 @@ export function Composer() {
       {openJob && (
         <Button
           busy={openJob.cancelRequested || cancel.isPending}
-          icon={Square}
+          icon={CircleStop}
           onClick={() => cancel.mutate(openJob.jobId)}
         >
           Stop

@@ -1,6 +1,6 @@
 import { Check, Minus, X } from "lucide-react";
 import type { CheckResult } from "@/api/generated";
-import { Badge } from "@/ui/Badge";
+import { TONE_TEXT } from "@/ui/Badge";
 import { Output } from "@/ui/Output";
 
 const LOOKS = {
@@ -9,18 +9,20 @@ const LOOKS = {
   absent: { tone: "neutral", icon: Minus },
 } as const;
 
-export function CheckBadges({ checks }: { checks: readonly CheckResult[] }) {
+export function CheckList({ checks }: { checks: readonly CheckResult[] }) {
   return (
-    <ul aria-label="Checks" className="flex flex-wrap gap-1">
+    <ul aria-label="Checks" className="flex flex-wrap gap-x-3 gap-y-1 text-xs font-medium">
       {checks.map(({ name, outcome }) => {
         const { tone, icon: Icon } = LOOKS[outcome] ?? LOOKS.absent;
         return (
-          <li key={name} title={`${name}: ${outcome}`} className="relative flex">
-            <Badge tone={tone}>
-              <Icon />
-              {name}
-              <span className="sr-only"> {outcome}</span>
-            </Badge>
+          <li
+            key={name}
+            title={`${name}: ${outcome}`}
+            className={`relative flex items-center gap-1 ${TONE_TEXT[tone]}`}
+          >
+            <Icon className="size-3.5" />
+            {name}
+            <span className="sr-only"> {outcome}</span>
           </li>
         );
       })}

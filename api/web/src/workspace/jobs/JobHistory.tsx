@@ -1,9 +1,8 @@
-import { useQuery } from "@tanstack/react-query";
 import { ArrowUpRight } from "lucide-react";
 import { memo } from "react";
 import { Link } from "wouter";
 import { useShallow } from "zustand/shallow";
-import { meQuery } from "@/api/queries";
+import { useMe } from "@/api/queries";
 import { formatAgo, shortSha } from "@/lib/format";
 import { isScripted, viewOf, type Job } from "@/log/job";
 import { explainEnding, jobStatus } from "@/project/status";
@@ -13,7 +12,7 @@ import { Disclosure } from "@/ui/Disclosure";
 import { diffsOf } from "../diffs/turnDiffs";
 import { placeHref } from "../place";
 import { useWorkspace } from "../store";
-import { CheckBadges, CheckOutputs } from "./Checks";
+import { CheckList, CheckOutputs } from "./Checks";
 import { JobFigures } from "./JobFigures";
 import { ScriptedBadge } from "./ScriptedBadge";
 
@@ -31,7 +30,7 @@ export function JobHistory({ onClose }: { onClose: () => void }) {
 }
 
 const JobCard = memo(function JobCard({ job, onLeave }: { job: Job; onLeave: () => void }) {
-  const workflowsUrl = useQuery({ ...meQuery, refetchOnMount: false }).data?.temporalWorkflowsUrl;
+  const workflowsUrl = useMe()?.temporalWorkflowsUrl;
   const { checks, checkpoint } = viewOf(job);
   return (
     <article className="space-y-2.5 rounded-2xl border bg-card p-4 [contain-intrinsic-size:auto_14rem] [content-visibility:auto]">
@@ -52,7 +51,7 @@ const JobCard = memo(function JobCard({ job, onLeave }: { job: Job; onLeave: () 
       </div>
       {checks.length > 0 && (
         <div className="space-y-1">
-          <CheckBadges checks={checks} />
+          <CheckList checks={checks} />
           <div className="-mx-2">
             <Disclosure summary="Output of the checks">
               <CheckOutputs checks={checks} />

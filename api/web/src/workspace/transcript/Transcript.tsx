@@ -1,4 +1,3 @@
-import { useVirtualizer } from "@tanstack/react-virtual";
 import { ArrowDown } from "lucide-react";
 import { useCallback, useLayoutEffect, useRef } from "react";
 import { Button } from "@/ui/Button";
@@ -7,11 +6,10 @@ import { hasOpenJob, useWorkspace, useWorkspaceStore, type OutgoingMessage } fro
 import { Activity } from "./Activity";
 import { rowAt } from "./rows";
 import { RowView } from "./RowView";
+import { FOOTER_HEIGHT_PX, useRowList } from "./useRowList";
 
 const NO_MESSAGES: readonly OutgoingMessage[] = [];
-const NEAR_END_PX = 24;
 const FAR_FROM_END_PX = 160;
-const ACTIVITY_HEIGHT_PX = 44;
 
 export function Transcript() {
   const store = useWorkspaceStore();
@@ -21,24 +19,11 @@ export function Transcript() {
   const count = items.length + (seam ? 1 : 0) + outgoing.length;
 
   const scroller = useRef<HTMLDivElement>(null);
-  const list = useVirtualizer({
-    count,
-    getScrollElement: () => scroller.current,
-    getItemKey: useCallback(
-      (index: number) => rowAt(index, items, seam, outgoing)?.key ?? index,
-      [items, seam, outgoing],
-    ),
-    estimateSize: () => 56,
-    overscan: 6,
-    paddingStart: 8,
-    paddingEnd: ACTIVITY_HEIGHT_PX,
-    scrollPaddingStart: 72,
-    anchorTo: "end",
-    followOnAppend: true,
-    scrollEndThreshold: NEAR_END_PX,
-  });
-
-  useLayoutEffect(() => list.scrollToEnd(), [list]);
+  const keyAt = useCallback(
+    (index: number) => rowAt(index, items, seam, outgoing)?.key ?? index,
+    [items, seam, outgoing],
+  );
+  const list = useRowList(scroller, count, keyAt);
 
   useLayoutEffect(() => {
     if (!seam || !seamIsNew) return;
@@ -75,11 +60,13 @@ export function Transcript() {
               <RowView row={rowAt(index, items, seam, outgoing)} />
             </div>
           ))}
-          <div className="absolute inset-x-0 bottom-0 px-4" style={{ height: ACTIVITY_HEIGHT_PX }}>
+          <div className="absolute inset-x-0 bottom-0 px-4" style={{ height: FOOTER_HEIGHT_PX }}>
             <Activity />
           </div>
         </div>
       </div>
+      <div className="pointer-events-none absolute inset-x-0.5 top-0 h-3 bg-linear-to-b from-wall" />
+      <div className="pointer-events-none absolute inset-x-0.5 bottom-0 h-3 bg-linear-to-t from-wall" />
       {distanceFromEnd > FAR_FROM_END_PX && (
         <Button
           icon={ArrowDown}

@@ -2,7 +2,7 @@ import { Hammer, LoaderCircle, ShieldAlert, ShieldCheck, ShieldQuestionMark } fr
 import type { ItemOf, VerificationItem } from "@/log/items";
 import { MAX_REPAIRS } from "@/log/job";
 import { Output } from "@/ui/Output";
-import { CheckBadges, CheckOutputs } from "../jobs/Checks";
+import { CheckList, CheckOutputs } from "../jobs/Checks";
 import { RowDisclosure } from "./RowDisclosure";
 
 export function Verification({ item }: { item: ItemOf<"verification"> }) {
@@ -26,7 +26,7 @@ export function Verification({ item }: { item: ItemOf<"verification"> }) {
               <CheckOutputs checks={failed.length > 0 ? failed : item.checks} />
             </RowDisclosure>
             <div className="pt-0.5 pb-2">
-              <CheckBadges checks={item.checks} />
+              <CheckList checks={item.checks} />
             </div>
           </>
         )}
