@@ -33,7 +33,7 @@ test("an announcement older than a session with no sandbox is not running", () =
   const preview = { seq: 5, url: READY.url };
   expect(runningPreview(preview, { head: 5, previewUrl: null })).toBeNull();
   expect(runningPreview(preview, { head: 4, previewUrl: null })).toBe(preview);
-  expect(runningPreview(preview, { head: 9, previewUrl: READY.url })).toBe(preview);
+  expect(runningPreview(preview, { head: 9, previewUrl: READY.url })).toEqual(preview);
 });
 
 test.each([

@@ -13,7 +13,8 @@ export function applyToPreview(preview: Preview | null, event: SessionEvent): Pr
 
 /** A sandbox can vanish with no `preview.stopped`, so the session overrules any announcement older than itself. */
 export function runningPreview(preview: Preview | null, session: Pick<Session, "head" | "previewUrl">) {
-  return preview && (session.previewUrl !== null || preview.seq > session.head) ? preview : null;
+  if (!preview || preview.seq > session.head) return preview;
+  return session.previewUrl === null ? null : { seq: preview.seq, url: session.previewUrl };
 }
 
 /** The address of a route of the app, or `null` if the route leads out of it. */

@@ -1,5 +1,5 @@
 import { ArrowDown } from "lucide-react";
-import { useCallback, useLayoutEffect, useRef } from "react";
+import { useCallback, useLayoutEffect } from "react";
 import { Button } from "@/ui/Button";
 import { Placeholder } from "@/ui/Placeholder";
 import { hasOpenJob, useWorkspace, useWorkspaceStore, type OutgoingMessage } from "../store";
@@ -18,24 +18,22 @@ export function Transcript() {
   const { items } = log.transcript;
   const count = items.length + (seam ? 1 : 0) + outgoing.length;
 
-  const scroller = useRef<HTMLDivElement>(null);
   const keyAt = useCallback(
     (index: number) => rowAt(index, items, seam, outgoing)?.key ?? index,
     [items, seam, outgoing],
   );
-  const list = useRowList(scroller, count, keyAt);
+  const { scroller, list, height, distanceFromEnd, showEnd, showRow } = useRowList(count, keyAt);
 
   useLayoutEffect(() => {
     if (!seam || !seamIsNew) return;
-    list.scrollToIndex(seam.index, { align: "start" });
+    showRow(seam.index);
     store.setState({ seamIsNew: false });
-  }, [list, seam, seamIsNew, store]);
+  }, [showRow, seam, seamIsNew, store]);
 
   useLayoutEffect(() => {
-    if (outgoing.length > 0) list.scrollToEnd();
-  }, [list, outgoing]);
+    if (outgoing.length > 0) showEnd();
+  }, [showEnd, outgoing]);
 
-  const distanceFromEnd = list.getTotalSize() - (list.scrollOffset ?? 0) - (list.scrollRect?.height ?? 0);
   return (
     <>
       {/* The job strip speaks for the log. Announcing it would read out every row that scrolls into view. */}
@@ -48,7 +46,7 @@ export function Transcript() {
         className="h-full overflow-y-auto -outline-offset-2 contain-strict [overflow-anchor:none]"
       >
         {count === 0 && <Placeholder title="A blank page" text="Say what you’d like to build, in a sentence or two." />}
-        <div hidden={count === 0} className="relative" style={{ height: list.getTotalSize() }}>
+        <div hidden={count === 0} className="relative overflow-clip" style={{ height }}>
           {list.getVirtualItems().map(({ key, index, start }) => (
             <div
               key={key}
@@ -70,7 +68,7 @@ export function Transcript() {
       {distanceFromEnd > FAR_FROM_END_PX && (
         <Button
           icon={ArrowDown}
-          onClick={() => list.scrollToEnd()}
+          onClick={showEnd}
           className="absolute bottom-3 left-1/2 -translate-x-1/2 rounded-full! shadow-lift!"
         >
           Latest

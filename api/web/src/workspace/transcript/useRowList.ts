@@ -1,44 +1,70 @@
 import { useVirtualizer } from "@tanstack/react-virtual";
-import { useLayoutEffect, type RefObject } from "react";
+import { useCallback, useLayoutEffect, useRef } from "react";
 
+const TYPICAL_ROW_PX = 56;
 const NEAR_END_PX = 24;
 export const FOOTER_HEIGHT_PX = 44;
 
-/** A virtual list that opens at its end, and stays there until it is scrolled away. */
-export function useRowList(
-  scroller: RefObject<HTMLElement | null>,
-  count: number,
-  getItemKey: (index: number) => string | number,
-) {
+/**
+ * A virtual list that follows its end until it is scrolled up. The library's own following goes by distance from the
+ * end, and so lets go during a burst of tall rows, or when the composer grows.
+ */
+export function useRowList(count: number, getItemKey: (index: number) => string | number) {
+  const scroller = useRef<HTMLDivElement>(null);
+  const following = useRef(true);
   const list = useVirtualizer({
     count,
     getItemKey,
     getScrollElement: () => scroller.current,
-    estimateSize: () => 56,
+    estimateSize: () => TYPICAL_ROW_PX,
+    initialOffset: count * TYPICAL_ROW_PX,
     overscan: 6,
     paddingStart: 8,
     paddingEnd: FOOTER_HEIGHT_PX,
     scrollPaddingStart: 72,
-    anchorTo: "end",
-    followOnAppend: true,
-    scrollEndThreshold: NEAR_END_PX,
   });
+  const height = list.getTotalSize();
+
+  const follow = useCallback(() => {
+    if (following.current) scroller.current?.scrollTo({ top: scroller.current.scrollHeight });
+  }, []);
+
+  useLayoutEffect(() => {
+    if (height > 0) follow();
+  }, [height, follow]);
 
   useLayoutEffect(() => {
     const element = scroller.current;
     if (!element) return;
-    list.scrollToEnd();
+    let lastTop = element.scrollTop;
+    const onScroll = () => {
+      if (element.scrollTop < lastTop) following.current = list.isAtEnd(1);
+      else following.current ||= list.isAtEnd(NEAR_END_PX);
+      lastTop = element.scrollTop;
+    };
+    const resizes = new ResizeObserver(follow);
+    resizes.observe(element);
+    element.addEventListener("scroll", onScroll);
+    return () => {
+      resizes.disconnect();
+      element.removeEventListener("scroll", onScroll);
+    };
+  }, [list, follow]);
 
-    // The list follows rows that grow, but not a window that shrinks, as it does when the composer or the queue grows.
-    let height = element.clientHeight;
-    const observer = new ResizeObserver(() => {
-      const lost = height - element.clientHeight;
-      height = element.clientHeight;
-      if (lost > 0 && list.isAtEnd(lost + NEAR_END_PX)) list.scrollToEnd();
-    });
-    observer.observe(element);
-    return () => observer.disconnect();
-  }, [list, scroller]);
+  const showEnd = useCallback(() => {
+    list.cancelScroll();
+    following.current = true;
+    follow();
+  }, [list, follow]);
 
-  return list;
+  const showRow = useCallback(
+    (index: number) => {
+      following.current = false;
+      list.scrollToIndex(index, { align: "start", onSettled: () => (following.current = list.isAtEnd(NEAR_END_PX)) });
+    },
+    [list],
+  );
+
+  const distanceFromEnd = height - (list.scrollOffset ?? 0) - (list.scrollRect?.height ?? 0);
+  return { scroller, list, height, distanceFromEnd: following.current ? 0 : distanceFromEnd, showEnd, showRow };
 }
