@@ -17,7 +17,7 @@ pub use chain::{FORMAT_VERSION, Hash};
 pub use envelope::{Event, InvalidEvent, NewEvent};
 pub use ids::{CommitSha, EffectId, JobId, ProjectId, Seq, SessionId, TurnId, UserId};
 pub use job::{Job, JobPhase, JobView, Jobs, MAX_REPAIRS, Spend};
-pub use model::{Effort, ModelError, ModelErrorKind, ModelSettings, RequestedTool, ToolSchema, Usage};
+pub use model::{Effort, ModelError, ModelErrorKind, ModelSettings, RequestedTool, ToolSchema, Trim, Usage};
 pub use payload::{
     ChangeType, CheckName, CheckOutcome, CheckResult, EffectKind, FailureReason, JobOutcome, NoticeCode, NoticeLevel,
     OutputStream, PauseReason, TurnSource,

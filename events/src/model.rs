@@ -67,6 +67,21 @@ pub struct ToolSchema {
     pub input_schema: Value,
 }
 
+/// What was cut from a request to make it fit, in the order that cuts are made.
+#[derive(Debug, Default, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Trim {
+    pub previous_turn_emptied: bool,
+    /// Oldest first, as are the two below.
+    pub turns_dropped: u32,
+    /// Of the running turn. A step is one reply with its tool calls and their results.
+    pub steps_emptied: u32,
+    pub steps_dropped: u32,
+    /// How often the room for the repair brief, and then for the latest step, was halved.
+    pub brief_halvings: u32,
+    pub latest_step_halvings: u32,
+}
+
 /// A tool call that a model asked for. It has not run until its `tool.call` is in the log.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS, ToSchema)]
 #[serde(rename_all = "camelCase")]

@@ -7,7 +7,7 @@ use serde_json::Value;
 use ts_rs::TS;
 use utoipa::ToSchema;
 
-use crate::{CommitSha, EffectId, JobId, ModelError, ModelSettings, RequestedTool, ToolSchema, Usage};
+use crate::{CommitSha, EffectId, JobId, ModelError, ModelSettings, RequestedTool, ToolSchema, Trim, Usage};
 
 macro_rules! records {
     ($($item:item)*) => {$(
@@ -120,6 +120,7 @@ records! {
         pub request_hash: String,
         /// The size that the context was trimmed to fit.
         pub token_limit: u64,
+        pub trim: Trim,
         /// Charged to the budgets if the call's real usage is never learned.
         pub estimated_tokens: u64,
         pub estimated_cost_usd: Option<f64>,

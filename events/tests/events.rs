@@ -39,7 +39,7 @@ fn samples() -> Vec<(&'static str, Value, &'static str)> {
             "model.call",
             json!({
                 "callId": "m3_1", "model": "a/b", "requestHash": "ab",
-                "tokenLimit": 9, "estimatedTokens": 3, "estimatedCostUsd": 0.1,
+                "tokenLimit": 9, "trim": siesta_events::Trim::default(), "estimatedTokens": 3, "estimatedCostUsd": 0.1,
             }),
             "requestHash",
         ),

@@ -1,0 +1,102 @@
+//! All of Siesta's SQL. It enforces the log's rules, and knows nothing of what a job does.
+
+mod accounts;
+mod claims;
+mod derived;
+mod feed;
+mod jobs;
+mod log;
+mod packs;
+mod projects;
+mod sandboxes;
+mod saved_models;
+mod sessions;
+
+use std::time::Duration;
+
+use sqlx::{PgPool, postgres::PgPoolOptions};
+
+pub use accounts::User;
+pub use claims::{Claim, Fence, LEASE};
+pub use feed::{Feed, Tail};
+pub use jobs::{Admission, JobState, UnfinishedJob};
+pub use log::{SessionTx, StoredEvent};
+pub use packs::{PackKind, PackRecord};
+pub use projects::ProjectRow;
+pub use sandboxes::{SandboxInUse, SandboxRow, SandboxState, Snapshot};
+pub use saved_models::{SavedModel, Sealer};
+pub use sessions::SessionRow;
+
+#[derive(Debug, thiserror::Error)]
+pub enum StoreError {
+    #[error("not found")]
+    NotFound,
+    #[error("the key {0} was already used for other content")]
+    Conflict(String),
+    #[error("the log has grown since it was read")]
+    HeadMoved,
+    #[error("another worker has taken this session over")]
+    Fenced,
+    #[error("a job is running")]
+    Busy,
+    #[error("refused: {0}")]
+    Refused(&'static str),
+    #[error("stored data cannot be read: {0}")]
+    Unreadable(String),
+    #[error("a saved model key cannot be decrypted: the secret has changed since it was saved")]
+    Unsealable,
+    #[error("Postgres: {0}")]
+    Database(#[from] sqlx::Error),
+    #[error("migrating the database: {0}")]
+    Migration(#[from] sqlx::migrate::MigrateError),
+}
+
+pub type Result<T, E = StoreError> = std::result::Result<T, E>;
+
+#[derive(Debug, Clone)]
+pub struct Store {
+    pool: PgPool,
+}
+
+impl Store {
+    /// Connects and brings the schema up to date. Any number of processes may do so at once.
+    pub async fn connect(url: &str) -> Result<Self> {
+        let pool = PgPoolOptions::new()
+            .max_connections(16)
+            .acquire_timeout(Duration::from_secs(5))
+            // A frozen or cut-off process must not hold a session's lock for ever.
+            .after_connect(|connection, _| {
+                Box::pin(async move {
+                    sqlx::query("SET idle_in_transaction_session_timeout = '5s'").execute(connection).await.map(drop)
+                })
+            })
+            .connect(url)
+            .await?;
+        // A process of the previous release must still start while the next is rolled out.
+        sqlx::migrate!().set_ignore_missing(true).run(&pool).await?;
+        Ok(Self { pool })
+    }
+
+    pub async fn ping(&self) -> Result<()> {
+        sqlx::query("SELECT 1").execute(&self.pool).await?;
+        Ok(())
+    }
+}
+
+fn unreadable(error: impl std::fmt::Display) -> StoreError {
+    StoreError::Unreadable(error.to_string())
+}
+
+fn commit_sha(text: String) -> Result<siesta_events::CommitSha> {
+    text.try_into().map_err(unreadable)
+}
+
+fn random_hex<const BYTES: usize>() -> String {
+    hex::encode(random_bytes::<BYTES>())
+}
+
+fn random_bytes<const BYTES: usize>() -> [u8; BYTES] {
+    let mut bytes = [0; BYTES];
+    ring::rand::SecureRandom::fill(&ring::rand::SystemRandom::new(), &mut bytes).expect("the kernel gives randomness");
+    bytes
+}

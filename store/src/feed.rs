@@ -1,0 +1,126 @@
+//! The log's fan-out. A notification is only a wake-up: replay and live delivery both read rows.
+
+use std::{
+    collections::HashMap,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    time::Duration,
+};
+
+use siesta_events::{Seq, SessionId};
+use sqlx::postgres::PgListener;
+use tokio::sync::watch;
+use tokio_util::task::AbortOnDropHandle;
+use uuid::Uuid;
+
+use crate::{Result, Store, StoreError, StoredEvent};
+
+pub(crate) const CHANNEL: &str = "siesta_events";
+const POLL_EVERY: Duration = Duration::from_secs(2);
+/// Also what bounds the memory that a slow reader holds.
+const PAGE: u32 = 200;
+
+/// One per process: one listening connection and one poll serve every tail.
+#[derive(Clone)]
+pub struct Feed {
+    store: Store,
+    heads: Heads,
+    _tasks: Arc<[AbortOnDropHandle<()>; 2]>,
+}
+
+/// The latest seq known for each session that someone follows.
+#[derive(Clone, Default)]
+struct Heads(Arc<Mutex<HashMap<SessionId, watch::Sender<Seq>>>>);
+
+/// One reader's place in one log.
+pub struct Tail {
+    store: Store,
+    session: SessionId,
+    cursor: Seq,
+    head: watch::Receiver<Seq>,
+}
+
+impl Feed {
+    pub async fn start(store: Store) -> Result<Self> {
+        let mut listener = PgListener::connect_with(&store.pool).await?;
+        listener.listen(CHANNEL).await?;
+        let heads = Heads::default();
+        let tasks = [tokio::spawn(listen(listener, heads.clone())), tokio::spawn(poll(store.clone(), heads.clone()))];
+        Ok(Self { store, heads, _tasks: Arc::new(tasks.map(AbortOnDropHandle::new)) })
+    }
+
+    pub fn tail(&self, session: SessionId, after: Seq) -> Tail {
+        let head = self.heads.lock().entry(session).or_default().subscribe();
+        Tail { store: self.store.clone(), session, cursor: after, head }
+    }
+}
+
+impl Tail {
+    /// The next stored events, without waiting. Empty means caught up.
+    pub async fn stored(&mut self) -> Result<Vec<StoredEvent>> {
+        let events = self.store.page(self.session, self.cursor, PAGE).await?;
+        self.cursor = events.last().map_or(self.cursor, |last| last.seq);
+        Ok(events)
+    }
+
+    /// Returns once there is more to read, or with `NotFound` when the session is deleted. Call `stored` until it is
+    /// empty first: events from before the tail began are otherwise noticed only at the next poll. Safe to cancel.
+    pub async fn grown(&mut self) -> Result<()> {
+        let cursor = self.cursor;
+        self.head.wait_for(|head| *head > cursor).await.map(drop).map_err(|_| StoreError::NotFound)
+    }
+}
+
+impl Heads {
+    fn lock(&self) -> MutexGuard<'_, HashMap<SessionId, watch::Sender<Seq>>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn advance(&self, session: SessionId, seq: Seq) {
+        if let Some(head) = self.lock().get(&session) {
+            head.send_if_modified(|head| std::mem::replace(head, seq.max(*head)) < seq);
+        }
+    }
+}
+
+async fn listen(mut listener: PgListener, heads: Heads) {
+    loop {
+        match listener.recv().await {
+            Ok(notification) => {
+                if let Some((session, seq)) = notification.payload().split_once(' ')
+                    && let (Ok(session), Ok(seq)) = (session.parse(), seq.parse())
+                {
+                    heads.advance(session, Seq(seq));
+                }
+            }
+            Err(error) => {
+                tracing::warn!(%error, "lost the connection that listens for events; reconnecting");
+                tokio::time::sleep(Duration::from_secs(1)).await;
+            }
+        }
+    }
+}
+
+/// Covers wake-ups lost while the listener was reconnecting, and forgets sessions that nobody follows.
+async fn poll(store: Store, heads: Heads) {
+    loop {
+        tokio::time::sleep(POLL_EVERY).await;
+        let followed: Vec<Uuid> = {
+            let mut heads = heads.lock();
+            heads.retain(|_, head| head.receiver_count() > 0);
+            heads.keys().map(|session| session.0).collect()
+        };
+        if followed.is_empty() {
+            continue;
+        }
+        let query = sqlx::query_as::<_, (Uuid, Option<i64>)>(
+            "SELECT id, head FROM unnest($1::uuid[]) AS followed (id) LEFT JOIN sessions USING (id)",
+        );
+        match query.bind(followed).fetch_all(&store.pool).await {
+            Ok(rows) => rows.into_iter().for_each(|(session, head)| match head {
+                Some(head) => heads.advance(SessionId(session), Seq(head as u64)),
+                None => drop(heads.lock().remove(&SessionId(session))),
+            }),
+            Err(error) => tracing::warn!(%error, "could not poll for new events"),
+        }
+    }
+}

@@ -1,0 +1,151 @@
+//! Admitting, queueing, cancelling and ending jobs: every decision that keeps one job open per session.
+
+use siesta_events::{
+    Body, Event, JobId, JobOutcome, NewEvent, ProjectId, Seq, SessionId,
+    payload::{JobCompleted, JobRef, JobStarted, UserMessage},
+};
+use sqlx::{PgConnection, Row, postgres::PgRow};
+
+use crate::{Result, SessionTx, Store, StoreError, log};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum JobState {
+    Queued,
+    Running,
+    Paused,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct UnfinishedJob {
+    pub session: SessionId,
+    pub id: JobId,
+    pub state: JobState,
+    pub cancel_requested: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Admission {
+    pub message_seq: Seq,
+    /// Whether this call started the job, which then needs its workflow.
+    pub started: bool,
+}
+
+impl UnfinishedJob {
+    fn from_row(row: &PgRow) -> Result<Self> {
+        Ok(Self {
+            session: SessionId(row.try_get("session_id")?),
+            id: JobId(row.try_get("job_id")?),
+            state: match row.try_get("state")? {
+                "queued" => JobState::Queued,
+                "paused" => JobState::Paused,
+                _ => JobState::Running,
+            },
+            cancel_requested: row.try_get("cancel_requested")?,
+        })
+    }
+}
+
+fn message_key(job: JobId) -> String {
+    format!("user.message:{job}")
+}
+
+/// Whether an open job is not waiting on a person. Close, delete and the sweep all ask this.
+pub(crate) async fn is_busy(db: &mut PgConnection, session: SessionId) -> Result<bool> {
+    let query = sqlx::query_scalar(
+        "SELECT EXISTS (SELECT FROM unfinished_jobs WHERE session_id = $1 AND (state = 'running' OR cancel_requested))",
+    );
+    Ok(query.bind(session.0).fetch_one(db).await?)
+}
+
+impl Store {
+    /// The `user.message` that asked for a job.
+    pub async fn job_message(&self, session: SessionId, job: JobId) -> Result<Option<Event>> {
+        log::by_key(&self.pool, session, &message_key(job)).await
+    }
+
+    /// Every job that should have a workflow.
+    pub async fn open_jobs(&self) -> Result<Vec<(ProjectId, UnfinishedJob)>> {
+        let rows = sqlx::query(
+            "SELECT j.*, s.project_id FROM unfinished_jobs j JOIN sessions s ON s.id = j.session_id
+             WHERE j.state <> 'queued'",
+        )
+        .fetch_all(&self.pool)
+        .await?;
+        rows.iter().map(|row| Ok((ProjectId(row.try_get("project_id")?), UnfinishedJob::from_row(row)?))).collect()
+    }
+}
+
+impl SessionTx {
+    /// Oldest first.
+    pub async fn unfinished_jobs(&mut self) -> Result<Vec<UnfinishedJob>> {
+        let rows = sqlx::query("SELECT * FROM unfinished_jobs WHERE session_id = $1 ORDER BY message_seq")
+            .bind(self.session.0)
+            .fetch_all(&mut *self.tx)
+            .await?;
+        rows.iter().map(UnfinishedJob::from_row).collect()
+    }
+
+    pub async fn open_job(&mut self) -> Result<Option<UnfinishedJob>> {
+        Ok(self.unfinished_jobs().await?.into_iter().find(|job| job.state != JobState::Queued))
+    }
+
+    pub async fn is_busy(&mut self) -> Result<bool> {
+        is_busy(&mut self.tx, self.session).await
+    }
+
+    /// Logs a message, and starts its job or queues it behind the open one.
+    pub async fn admit(&mut self, message: UserMessage) -> Result<Admission> {
+        // Delete holds this same lock while it records its intent.
+        let deleting: bool = sqlx::query_scalar(
+            "SELECT p.deleting FROM projects p JOIN sessions s ON s.project_id = p.id WHERE s.id = $1",
+        )
+        .bind(self.session.0)
+        .fetch_one(&mut *self.tx)
+        .await?;
+        if deleting {
+            return Err(StoreError::NotFound);
+        }
+        let (job_id, objective) = (message.job_id, message.text.clone());
+        let (event, is_new) = self.insert(NewEvent::new(job_id, None, Body::UserMessage(message))).await?;
+        let started = is_new && self.open_job().await?.is_none();
+        if started {
+            self.append(NewEvent::new(job_id, None, Body::JobStarted(JobStarted { job_id, objective }))).await?;
+        } else if is_new {
+            self.append(NewEvent::new(job_id, None, Body::JobQueued(JobRef { job_id }))).await?;
+        }
+        Ok(Admission { message_seq: event.seq, started })
+    }
+
+    /// A queued job ends here. An open one ends when its workflow sees the request.
+    pub async fn request_cancel(&mut self, job: UnfinishedJob) -> Result<()> {
+        self.append(NewEvent::new(job.id, None, Body::JobCancelRequested(JobRef { job_id: job.id }))).await?;
+        if job.state == JobState::Queued {
+            self.end_job(job.id, JobOutcome::Abandoned).await?;
+        }
+        Ok(())
+    }
+
+    /// Ends a job, and starts the oldest queued one if that leaves none open. Returns the job it started.
+    pub async fn end_job(&mut self, job_id: JobId, outcome: JobOutcome) -> Result<Option<JobId>> {
+        self.append(NewEvent::new(job_id, None, Body::JobCompleted(JobCompleted { job_id, outcome }))).await?;
+        let waiting = self.unfinished_jobs().await?;
+        let Some(next) = waiting.first().filter(|_| waiting.iter().all(|job| job.state == JobState::Queued)) else {
+            return Ok(None);
+        };
+        let Some(Event { body: Body::UserMessage(message), .. }) =
+            log::by_key(&mut *self.tx, self.session, &message_key(next.id)).await?
+        else {
+            return Err(StoreError::Unreadable(format!("job {} has no message", next.id)));
+        };
+        let started = JobStarted { job_id: next.id, objective: message.text };
+        self.append(NewEvent::new(next.id, None, Body::JobStarted(started))).await?;
+        Ok(Some(next.id))
+    }
+
+    /// Returns the paused job that it continued, if there was one.
+    pub async fn continue_job(&mut self) -> Result<Option<JobId>> {
+        let Some(job) = self.open_job().await?.filter(|job| job.state == JobState::Paused) else { return Ok(None) };
+        self.append(NewEvent::new(self.head(), None, Body::JobContinued(JobRef { job_id: job.id }))).await?;
+        Ok(Some(job.id))
+    }
+}

@@ -1,0 +1,168 @@
+//! Projects. Every query that a request can reach takes the owner.
+
+use chrono::{DateTime, Utc};
+use siesta_events::{CommitSha, Hash, JobOutcome, ProjectId, SessionId, UserId};
+use sqlx::{Row, postgres::PgRow};
+use uuid::Uuid;
+
+use crate::{PackRecord, Result, Store, StoreError, commit_sha, packs, random_hex, unreadable};
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct ProjectRow {
+    pub id: ProjectId,
+    pub first_session: SessionId,
+    pub name: Option<String>,
+    pub created_at: DateTime<Utc>,
+    pub updated_at: DateTime<Utc>,
+    pub running: bool,
+    pub busy: bool,
+    pub paused: bool,
+    pub last_outcome: Option<JobOutcome>,
+    pub screenshot_commit: Option<CommitSha>,
+    pub unattended_retries: bool,
+}
+
+impl ProjectRow {
+    fn from_row(row: PgRow) -> Result<Self> {
+        let outcome: Option<String> = row.try_get("last_outcome")?;
+        let job_state: Option<&str> = row.try_get("job_state")?;
+        Ok(Self {
+            id: ProjectId(row.try_get("id")?),
+            first_session: SessionId(row.try_get("session_id")?),
+            name: row.try_get("name")?,
+            created_at: row.try_get("created_at")?,
+            updated_at: row.try_get("updated_at")?,
+            running: row.try_get("running")?,
+            busy: job_state == Some("running"),
+            paused: job_state == Some("paused"),
+            last_outcome: outcome.map(|name| serde_json::from_value(name.into())).transpose().map_err(unreadable)?,
+            screenshot_commit: row.try_get::<Option<String>, _>("screenshot_commit")?.map(commit_sha).transpose()?,
+            unattended_retries: row.try_get("unattended_retries")?,
+        })
+    }
+}
+
+impl Store {
+    /// `first_commit` is already in the object store.
+    pub async fn create_project(
+        &self,
+        owner: UserId,
+        project: ProjectId,
+        name: Option<&str>,
+        first_commit: &PackRecord,
+    ) -> Result<SessionId> {
+        let session = SessionId::random();
+        let mut tx = self.pool.begin().await?;
+        sqlx::query(
+            "WITH project AS (INSERT INTO projects (id, owner_id, name) VALUES ($1, $2, $3))
+             INSERT INTO sessions (id, project_id, head_hash, commit_sha, preview_key) VALUES ($4, $1, $5, $6, $7)",
+        )
+        .bind(project.0)
+        .bind(owner.0)
+        .bind(name)
+        .bind(session.0)
+        .bind(Hash::START.0)
+        .bind(first_commit.tip.as_str())
+        .bind(random_hex::<16>())
+        .execute(&mut *tx)
+        .await?;
+        packs::insert(&mut *tx, project, first_commit).await?;
+        tx.commit().await?;
+        Ok(session)
+    }
+
+    /// Most recently changed first.
+    pub async fn projects(&self, owner: UserId) -> Result<Vec<ProjectRow>> {
+        self.select_projects(owner, None).await
+    }
+
+    pub async fn project(&self, owner: UserId, project: ProjectId) -> Result<ProjectRow> {
+        self.select_projects(owner, Some(project)).await?.pop().ok_or(StoreError::NotFound)
+    }
+
+    async fn select_projects(&self, owner: UserId, only: Option<ProjectId>) -> Result<Vec<ProjectRow>> {
+        let rows = sqlx::query(
+            "SELECT p.*, s.id AS session_id, s.updated_at, s.last_outcome, j.state AS job_state,
+                    coalesce(b.state <> 'gone', false) AS running
+             FROM projects p
+             CROSS JOIN LATERAL (SELECT * FROM sessions WHERE project_id = p.id ORDER BY created_at LIMIT 1) s
+             LEFT JOIN unfinished_jobs j ON j.session_id = s.id AND j.state <> 'queued'
+             LEFT JOIN sandboxes b ON b.session_id = s.id
+             WHERE p.owner_id = $1 AND NOT p.deleting AND ($2::uuid IS NULL OR p.id = $2)
+             ORDER BY s.updated_at DESC",
+        )
+        .bind(owner.0)
+        .bind(only.map(|project| project.0))
+        .fetch_all(&self.pool)
+        .await?;
+        rows.into_iter().map(ProjectRow::from_row).collect()
+    }
+
+    /// Changes what is given, and leaves the rest.
+    pub async fn change_project(
+        &self,
+        owner: UserId,
+        project: ProjectId,
+        name: Option<&str>,
+        unattended_retries: Option<bool>,
+    ) -> Result<()> {
+        sqlx::query(
+            "UPDATE projects SET name = coalesce($3, name), unattended_retries = coalesce($4, unattended_retries)
+             WHERE owner_id = $1 AND id = $2",
+        )
+        .bind(owner.0)
+        .bind(project.0)
+        .bind(name)
+        .bind(unattended_retries)
+        .execute(&self.pool)
+        .await?;
+        Ok(())
+    }
+
+    pub async fn set_screenshot(&self, project: ProjectId, commit: &CommitSha) -> Result<()> {
+        let query = sqlx::query("UPDATE projects SET screenshot_commit = $2 WHERE id = $1");
+        query.bind(project.0).bind(commit.as_str()).execute(&self.pool).await?;
+        Ok(())
+    }
+
+    /// Records the intent to delete, unless one of the project's sessions is busy.
+    pub async fn begin_deleting(&self, owner: UserId, project: ProjectId) -> Result<()> {
+        let mut tx = self.pool.begin().await?;
+        let sessions: Vec<Uuid> = sqlx::query_scalar(
+            "SELECT s.id FROM sessions s JOIN projects p ON p.id = s.project_id
+             WHERE p.id = $1 AND p.owner_id = $2 AND NOT p.deleting ORDER BY s.id FOR NO KEY UPDATE OF s",
+        )
+        .bind(project.0)
+        .bind(owner.0)
+        .fetch_all(&mut *tx)
+        .await?;
+        if sessions.is_empty() {
+            return Err(StoreError::NotFound);
+        }
+        for session in sessions {
+            if crate::jobs::is_busy(&mut tx, SessionId(session)).await? {
+                return Err(StoreError::Busy);
+            }
+        }
+        sqlx::query("UPDATE projects SET deleting = true WHERE id = $1").bind(project.0).execute(&mut *tx).await?;
+        Ok(tx.commit().await?)
+    }
+
+    pub async fn deleting_projects(&self) -> Result<Vec<ProjectId>> {
+        let ids = sqlx::query_scalar("SELECT id FROM projects WHERE deleting").fetch_all(&self.pool).await?;
+        Ok(ids.into_iter().map(ProjectId).collect())
+    }
+
+    /// The sessions of a project that is being deleted; none for any other.
+    pub async fn doomed_sessions(&self, project: ProjectId) -> Result<Vec<SessionId>> {
+        let query = sqlx::query_scalar(
+            "SELECT s.id FROM sessions s JOIN projects p ON p.id = s.project_id WHERE p.id = $1 AND p.deleting",
+        );
+        Ok(query.bind(project.0).fetch_all(&self.pool).await?.into_iter().map(SessionId).collect())
+    }
+
+    pub async fn finish_deleting(&self, project: ProjectId) -> Result<()> {
+        sqlx::query("DELETE FROM projects WHERE id = $1 AND deleting").bind(project.0).execute(&self.pool).await?;
+        Ok(())
+    }
+}
