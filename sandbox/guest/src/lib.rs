@@ -1,0 +1,79 @@
+//! The first process of a sandbox. It does the file operations, runs commands, and keeps the dev server up.
+//!
+//! Being pid 1 and not dumpable, it can be neither signalled nor traced by what it runs. Its socket arrives as
+//! standard input and has no name inside, so project code cannot call it either.
+
+mod capped_output;
+mod commands;
+mod dev_server;
+mod files;
+mod inventory;
+mod memory;
+mod outcomes;
+mod processes;
+mod search;
+mod server;
+
+use std::{io, os::fd::AsFd, path::Path, sync::Arc};
+
+use siesta_sandbox::{
+    WORKSPACE,
+    proto::{Failure, failure},
+};
+use tokio::net::{TcpListener, UnixListener, UnixStream};
+
+pub use processes::Limits;
+
+/// The port on the sandbox's loopback that leads to the allow-list proxy.
+pub const PROXY_PORT: u16 = 3128;
+
+pub fn run(limits: Limits, proxy_socket: &Path) -> io::Result<()> {
+    // It signals every process that it can see, which is safe only in a pid namespace of its own.
+    if std::process::id() != 1 {
+        return Err(io::Error::other("the guest runs only as the first process of a sandbox"));
+    }
+    nix::sys::prctl::set_dumpable(false)?;
+    let listener = std::os::unix::net::UnixListener::from(io::stdin().as_fd().try_clone_to_owned()?);
+    listener.set_nonblocking(true)?;
+
+    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
+        let processes = processes::Processes::start(limits)?;
+        tokio::spawn(memory::watch(processes.clone(), limits.memory_bytes));
+        tokio::spawn(forward_to_proxy(TcpListener::bind(("127.0.0.1", PROXY_PORT)).await?, proxy_socket.into()));
+        let guest = Arc::new(server::Guest::new(Path::new(WORKSPACE), processes)?);
+        let listener = UnixListener::from_std(listener)?;
+        loop {
+            match listener.accept().await {
+                Ok((connection, _)) => drop(tokio::spawn(guest.clone().serve(connection))),
+                Err(_) => pause_after_accept_error().await,
+            }
+        }
+    })
+}
+
+async fn forward_to_proxy(listener: TcpListener, proxy_socket: Arc<Path>) {
+    loop {
+        let Ok((mut inside, _)) = listener.accept().await else {
+            pause_after_accept_error().await;
+            continue;
+        };
+        let proxy_socket = proxy_socket.clone();
+        tokio::spawn(async move {
+            tokio::io::copy_bidirectional(&mut inside, &mut UnixStream::connect(proxy_socket).await?).await
+        });
+    }
+}
+
+/// Running out of descriptors passes; the guest exiting would end the sandbox.
+async fn pause_after_accept_error() {
+    tokio::time::sleep(std::time::Duration::from_millis(100)).await;
+}
+
+fn refused(message: impl Into<String>) -> Failure {
+    Failure { kind: failure::Kind::Refused.into(), message: message.into() }
+}
+
+/// A poisoned lock guards nothing here that a panic could leave half changed.
+fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}

@@ -1,0 +1,152 @@
+//! Sandboxes on this machine, made with bubblewrap.
+//!
+//! Each has a folder and a keeper: a process of its own that runs bubblewrap, the allow-list proxy and the disk
+//! watchdog. So a sandbox outlives a crashed worker, and any process that can see the folder can reach it.
+
+mod bubblewrap;
+mod disk;
+mod egress;
+mod folder;
+pub mod keeper;
+pub mod template;
+
+use std::{
+    io,
+    path::PathBuf,
+    process::Stdio,
+    time::{Duration, Instant},
+};
+
+use async_trait::async_trait;
+use nix::sys::signal::{Signal, kill};
+use serde::{Deserialize, Serialize};
+use siesta_sandbox::{
+    Connection, Listed, Result, SandboxError, SandboxName, SandboxProvider, frame,
+    proto::{self, request::Call},
+};
+use tokio::process::Command;
+
+pub use bubblewrap::{Overlay, PROXY_SOCKET_INSIDE, check_namespaces};
+pub use egress::AllowedHost;
+use folder::Folder;
+
+const PATIENCE: Duration = Duration::from_secs(30);
+const POLL_EVERY: Duration = Duration::from_millis(5);
+
+/// Written into each sandbox's folder, for its keeper.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Config {
+    /// A program whose `sandbox-keeper` and `sandbox-guest` commands run `keeper::run` and `siesta_guest::run`.
+    pub program: PathBuf,
+    pub bubblewrap: PathBuf,
+    /// The folder that holds `bin/node`.
+    pub node: PathBuf,
+    pub chromium: Option<PathBuf>,
+    pub installed_template: PathBuf,
+    pub overlay: Overlay,
+    /// Folders that must stay out of sight even if they lie under `/usr`.
+    pub private: Vec<PathBuf>,
+    pub npm_registry: url::Url,
+    pub extra_certificates: Option<PathBuf>,
+    pub allowed_hosts: Vec<AllowedHost>,
+    pub max_processes: u64,
+    pub max_memory_bytes: u64,
+    pub max_disk_bytes: u64,
+}
+
+pub struct LocalSandboxes {
+    root: PathBuf,
+    config: Config,
+}
+
+impl LocalSandboxes {
+    pub fn new(root: PathBuf, config: Config) -> io::Result<Self> {
+        std::fs::create_dir_all(&root)?;
+        Ok(Self { root, config })
+    }
+
+    fn folder(&self, name: &SandboxName) -> Folder {
+        Folder(self.root.join(name.to_string()))
+    }
+
+    async fn start(&self, folder: &Folder) -> io::Result<()> {
+        folder.prepare(&self.config).await?;
+        let mut keeper = Command::new(&self.config.program)
+            .arg("sandbox-keeper")
+            .arg(&folder.0)
+            .env_clear()
+            .current_dir("/")
+            .stdin(Stdio::null())
+            .stdout(Stdio::null())
+            .stderr(std::fs::File::create(folder.log())?)
+            .spawn()?;
+        let answered = async {
+            while tell_guest(folder, Call::Ping(proto::Empty {})).await.is_err() {
+                tokio::time::sleep(POLL_EVERY).await;
+            }
+        };
+        tokio::select! {
+            answered = tokio::time::timeout(PATIENCE, answered) => answered?,
+            _ = keeper.wait() => return Err(io::Error::other(std::fs::read_to_string(folder.log())?.trim())),
+        }
+        // Reaps the keeper, if it ends while this process lives.
+        tokio::spawn(async move { keeper.wait().await });
+        Ok(())
+    }
+}
+
+async fn tell_guest(folder: &Folder, call: Call) -> io::Result<proto::Reply> {
+    let mut connection = folder.connect_to_guest().await?;
+    frame::write(&mut connection, &proto::Request { epoch: 0, call: Some(call) }).await?;
+    frame::read(&mut connection).await
+}
+
+#[async_trait]
+impl SandboxProvider for LocalSandboxes {
+    fn template(&self) -> Vec<proto::File> {
+        template::files()
+    }
+
+    async fn create(&self, name: &SandboxName) -> Result<()> {
+        self.destroy(name).await?;
+        if let Err(error) = self.start(&self.folder(name)).await {
+            self.destroy(name).await?;
+            return Err(SandboxError::CannotStart(error.to_string()));
+        }
+        Ok(())
+    }
+
+    async fn dial(&self, name: &SandboxName) -> Result<Connection> {
+        match self.folder(name).connect_to_guest().await {
+            Ok(connection) => Ok(Box::new(connection)),
+            Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::ConnectionRefused) => {
+                Err(SandboxError::Gone)
+            }
+            Err(error) => Err(error.into()),
+        }
+    }
+
+    async fn destroy(&self, name: &SandboxName) -> Result<()> {
+        let folder = self.folder(name);
+        let deadline = Instant::now() + PATIENCE;
+        while let Some(keeper) = folder.keeper()? {
+            if Instant::now() > deadline {
+                return Err(SandboxError::Unreachable(format!("its keeper, process {keeper}, will not stop")));
+            }
+            // It may have ended since it was looked up.
+            let _ = kill(keeper, Signal::SIGTERM);
+            tokio::time::sleep(POLL_EVERY).await;
+        }
+        Ok(tokio::task::spawn_blocking(move || disk::remove(&folder.0)).await.map_err(io::Error::other)??)
+    }
+
+    async fn list(&self) -> Result<Vec<Listed>> {
+        let mut listed = Vec::new();
+        for entry in std::fs::read_dir(&self.root)? {
+            if let Some(name) = entry?.file_name().to_str().and_then(SandboxName::parse) {
+                listed.push(Listed { alive: self.folder(&name).keeper()?.is_some(), name });
+            }
+        }
+        Ok(listed)
+    }
+}

@@ -1,0 +1,111 @@
+//! The sandbox port. An adapter only makes, reaches and destroys sandboxes; everything else is a conversation
+//! with the guest inside, so a sandbox may as well be on another machine.
+
+mod client;
+mod command;
+pub mod frame;
+mod preview;
+
+pub mod proto {
+    include!(concat!(env!("OUT_DIR"), "/siesta.guest.rs"));
+}
+
+use std::fmt;
+
+use async_trait::async_trait;
+use sha1::{Digest, Sha1};
+use tokio::io::{AsyncRead, AsyncWrite};
+
+pub use client::Sandbox;
+pub use command::{Collected, Command, Finished, Progress};
+pub use preview::{PREVIEW_PORT, front_page_status};
+
+/// Where the project is, as seen from inside.
+pub const WORKSPACE: &str = "/workspace";
+/// The largest file that is committed or saved.
+pub const MAX_FILE_BYTES: u64 = 20 << 20;
+
+#[derive(Debug, thiserror::Error)]
+pub enum SandboxError {
+    /// It certainly no longer exists, unlike one that is `Unreachable`.
+    #[error("the sandbox is gone")]
+    Gone,
+    #[error("the sandbox cannot be reached: {0}")]
+    Unreachable(String),
+    #[error("the sandbox could not be started: {0}")]
+    CannotStart(String),
+    #[error("another worker has taken the sandbox over")]
+    Fenced,
+    #[error("{0}")]
+    NotFound(String),
+    /// The guest is well, and would not or could not do this.
+    #[error("{0}")]
+    Refused(String),
+}
+
+pub type Result<T, E = SandboxError> = std::result::Result<T, E>;
+
+impl From<std::io::Error> for SandboxError {
+    fn from(error: std::io::Error) -> Self {
+        Self::Unreachable(error.to_string())
+    }
+}
+
+/// A generation is part of the name, so a late destroy cannot hit a newer sandbox.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct SandboxName {
+    pub session: String,
+    pub generation: u64,
+}
+
+impl SandboxName {
+    pub fn new(session: impl fmt::Display, generation: u64) -> Self {
+        Self { session: session.to_string(), generation }
+    }
+
+    pub fn parse(text: &str) -> Option<Self> {
+        let (session, generation) = text.rsplit_once('.')?;
+        Some(Self::new(session, generation.parse().ok()?))
+    }
+}
+
+impl fmt::Display for SandboxName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}.{}", self.session, self.generation)
+    }
+}
+
+pub trait Duplex: AsyncRead + AsyncWrite + Send + Unpin {}
+impl<T: AsyncRead + AsyncWrite + Send + Unpin> Duplex for T {}
+
+pub type Connection = Box<dyn Duplex>;
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Listed {
+    pub name: SandboxName,
+    /// False for the remains of one that has died, which still want destroying.
+    pub alive: bool,
+}
+
+#[async_trait]
+pub trait SandboxProvider: Send + Sync {
+    /// The source files that every new sandbox holds. Their packages are already installed there.
+    fn template(&self) -> Vec<proto::File>;
+
+    /// Returns once the guest answers.
+    async fn create(&self, name: &SandboxName) -> Result<()>;
+
+    /// A new connection to the guest.
+    async fn dial(&self, name: &SandboxName) -> Result<Connection>;
+
+    /// Succeeds if it was gone already.
+    async fn destroy(&self, name: &SandboxName) -> Result<()>;
+
+    /// All of them, or an error: never part of the list.
+    async fn list(&self) -> Result<Vec<Listed>>;
+}
+
+/// The id that git gives this content, by which workspace and history are compared without moving either.
+pub fn blob_id(content: &[u8]) -> String {
+    hex::encode(Sha1::new().chain_update(format!("blob {}\0", content.len())).chain_update(content).finalize())
+}

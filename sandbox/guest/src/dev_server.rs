@@ -1,0 +1,133 @@
+//! Keeps the project's dev server running, whoever or whatever ends it.
+
+use std::{
+    collections::HashMap,
+    fs, io,
+    sync::{Arc, Mutex},
+    time::{Duration, Instant},
+};
+
+use nix::unistd::Pid;
+use siesta_sandbox::{PREVIEW_PORT, front_page_status, proto::Probed};
+use tokio::{net::TcpStream, sync::Notify, time::timeout};
+
+use crate::{
+    commands::Pipe,
+    lock,
+    processes::{Processes, end_group},
+};
+
+const LAUNCHER: &str = include_str!("../assets/dev-server.mjs");
+const LAUNCHER_PATH: &str = "/tmp/.dev-server.mjs";
+const START_PATIENCE: Duration = Duration::from_secs(40);
+const LONGEST_BACKOFF: Duration = Duration::from_secs(30);
+const LOG_BYTES: usize = 4000;
+
+pub struct DevServer {
+    state: Mutex<State>,
+    /// Cuts a backoff short.
+    wanted: Notify,
+}
+
+#[derive(Default)]
+struct State {
+    enabled: bool,
+    group: Option<Pid>,
+    exits: u64,
+    log: String,
+}
+
+impl DevServer {
+    pub fn supervise(processes: Arc<Processes>) -> Arc<Self> {
+        let server = Arc::new(Self { state: Mutex::default(), wanted: Notify::new() });
+        tokio::spawn(server.clone().keep_running(processes));
+        server
+    }
+
+    pub fn restart(&self) {
+        let mut state = lock(&self.state);
+        state.enabled = true;
+        state.group.into_iter().for_each(end_group);
+        self.wanted.notify_one();
+    }
+
+    pub fn group(&self) -> Option<Pid> {
+        lock(&self.state).group
+    }
+
+    pub fn log(&self) -> String {
+        lock(&self.state).log.clone()
+    }
+
+    /// Waits for it to listen. Gives up early once a start that began after the call has failed too.
+    pub async fn connect(&self) -> Option<TcpStream> {
+        let (deadline, exits_before) = (Instant::now() + START_PATIENCE, lock(&self.state).exits);
+        while Instant::now() < deadline && lock(&self.state).exits < exits_before + 2 {
+            if let Ok(connection) = TcpStream::connect(("127.0.0.1", PREVIEW_PORT)).await {
+                return connection.set_nodelay(true).ok().map(|()| connection);
+            }
+            if lock(&self.state).enabled {
+                self.wanted.notify_waiters();
+            }
+            tokio::time::sleep(Duration::from_millis(25)).await;
+        }
+        None
+    }
+
+    pub async fn probe(&self) -> Probed {
+        let ask = async {
+            // A server that is restarting may accept a connection and then drop it.
+            for _ in 0..3 {
+                if let Ok(status) = front_page_status(self.connect().await?).await {
+                    return Some(status);
+                }
+            }
+            None
+        };
+        let status = timeout(START_PATIENCE + Duration::from_secs(20), ask).await.ok().flatten();
+        Probed { status: status.unwrap_or(0).into(), log: self.log() }
+    }
+
+    async fn keep_running(self: Arc<Self>, processes: Arc<Processes>) {
+        self.wanted.notified().await;
+        let mut backoff = Duration::ZERO;
+        loop {
+            let started = Instant::now();
+            if let Err(error) = self.run_once(&processes).await {
+                self.append_log(&format!("the dev server could not be started: {error}\n"));
+            }
+            {
+                let mut state = lock(&self.state);
+                state.group.take().into_iter().for_each(end_group);
+                state.exits += 1;
+            }
+            let crashing = started.elapsed() < Duration::from_secs(10);
+            backoff = if crashing { backoff * 2 } else { Duration::ZERO };
+            backoff = backoff.clamp(Duration::from_millis(200), LONGEST_BACKOFF);
+            let _ = timeout(backoff, self.wanted.notified()).await;
+        }
+    }
+
+    async fn run_once(&self, processes: &Processes) -> io::Result<()> {
+        fs::write(LAUNCHER_PATH, LAUNCHER)?;
+        let env = HashMap::from([("PREVIEW_PORT".to_owned(), PREVIEW_PORT.to_string())]);
+        let mut child = processes.spawn(&format!("exec node {LAUNCHER_PATH}"), &env)?;
+        lock(&self.state).group = Some(child.pid);
+        let (mut stdout, mut stderr) = (Pipe::new(child.stdout, false), Pipe::new(child.stderr, true));
+        loop {
+            tokio::select! {
+                output = stdout.next() => self.append_log(&output.text),
+                output = stderr.next() => self.append_log(&output.text),
+                _ = &mut child.exit_code => break,
+            }
+        }
+        self.append_log(&(stdout.leave().text + &stderr.leave().text));
+        Ok(())
+    }
+
+    fn append_log(&self, text: &str) {
+        let log = &mut lock(&self.state).log;
+        log.push_str(text);
+        log.drain(..log.ceil_char_boundary(log.len().saturating_sub(LOG_BYTES)));
+    }
+}

@@ -1,0 +1,107 @@
+//! Sorts the workspace's files into source, the app's ignored data, and what is never kept.
+
+use std::{
+    collections::{BTreeSet, HashMap},
+    path::{Path, PathBuf},
+    sync::Mutex,
+    time::SystemTime,
+};
+
+use cap_std::fs::{Metadata, MetadataExt};
+use ignore::WalkBuilder;
+use siesta_sandbox::{
+    MAX_FILE_BYTES, blob_id,
+    proto::{Entry, Inventory, Scan},
+};
+
+use crate::{
+    files::{Workspace, kind_of},
+    lock,
+};
+
+const BUILD_OUTPUT: &[&str] = &["dist", "build", "coverage", ".next", ".svelte-kit", ".vite"];
+const MAX_FILES: usize = 20_000;
+const MAX_SOURCE_BYTES: u64 = 200 << 20;
+const MAX_DATA_BYTES: u64 = 100 << 20;
+
+/// Remembers content ids, so that a scan reads only the files that changed.
+#[derive(Default)]
+pub struct Scanner(Mutex<HashMap<String, (Stamp, String)>>);
+
+type Stamp = (u64, u64, i64, i64);
+
+impl Scanner {
+    pub fn scan(&self, workspace: &Workspace, scan: &Scan) -> Inventory {
+        let tracked: BTreeSet<PathBuf> = (scan.tracked.iter().map(PathBuf::from))
+            .filter(|path| !path.ancestors().skip(1).any(|parent| workspace.root.join(parent).is_symlink()))
+            .collect();
+        let source: BTreeSet<PathBuf> = walk(workspace, Path::new(""), true).collect();
+        let (paths, mut room): (Vec<PathBuf>, u64) = if scan.ignored_data {
+            let is_data = |path: &PathBuf| !source.contains(path) && !tracked.contains(path);
+            (walk(workspace, Path::new(""), false).filter(is_data).collect(), MAX_DATA_BYTES)
+        } else {
+            // Tracked files come first, so that a limit falls on new ones.
+            (tracked.iter().chain(source.difference(&tracked)).cloned().collect(), MAX_SOURCE_BYTES)
+        };
+
+        let mut inventory = Inventory::default();
+        for path in paths {
+            let Ok(metadata) = workspace.dir.symlink_metadata(&path) else { continue };
+            let Some(kind) = kind_of(&metadata) else { continue };
+            let fits = metadata.len() <= MAX_FILE_BYTES.min(room) && inventory.entries.len() < MAX_FILES;
+            let name = path.to_str().filter(|name| fits && git_can_hold(name));
+            match name.and_then(|name| Some((name, self.content_id(workspace, name, &metadata)?))) {
+                Some((name, blob_id)) => {
+                    room -= metadata.len();
+                    inventory.entries.push(Entry { path: name.into(), kind: kind.into(), size: metadata.len(), blob_id });
+                }
+                None if inventory.left_out.len() < MAX_FILES => inventory.left_out.push(path.to_string_lossy().into()),
+                None => break,
+            }
+        }
+        inventory
+    }
+
+    fn content_id(&self, workspace: &Workspace, path: &str, metadata: &Metadata) -> Option<String> {
+        let stamp = (metadata.ino(), metadata.len(), metadata.ctime(), metadata.ctime_nsec());
+        if let Some((_, id)) = lock(&self.0).get(path).filter(|(known, _)| *known == stamp) {
+            return Some(id.clone());
+        }
+        let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs() as i64;
+        let id = blob_id(&workspace.fetch(path).ok()?.content);
+        // A file changed just now could change again within the clock's grain and keep its stamp.
+        if metadata.ctime() < now - 1 {
+            lock(&self.0).insert(path.into(), (stamp, id.clone()));
+        }
+        Some(id)
+    }
+}
+
+/// The files under `start`, in order and relative to the workspace. Packages and build output are entered only if
+/// `start` is inside them.
+pub fn walk(workspace: &Workspace, start: &Path, obey_gitignore: bool) -> impl Iterator<Item = PathBuf> + use<> {
+    let (root, filter_root) = (workspace.root.clone(), workspace.root.clone());
+    WalkBuilder::new(root.join(start))
+        .standard_filters(false)
+        .git_ignore(obey_gitignore)
+        .parents(obey_gitignore)
+        .require_git(false)
+        .sort_by_file_name(Ord::cmp)
+        .filter_entry(move |entry| {
+            let name = entry.file_name().to_string_lossy();
+            let is_build_output = entry.path().parent() == Some(&filter_root) && BUILD_OUTPUT.contains(&&*name);
+            !(is_build_output || name == "node_modules" || name == ".git" || name.ends_with(".tsbuildinfo"))
+        })
+        .build()
+        .flatten()
+        .filter(|entry| entry.file_type().is_some_and(|kind| !kind.is_dir()))
+        .filter_map(move |entry| Some(entry.path().strip_prefix(&root).ok()?.to_owned()))
+}
+
+/// Git refuses every name that some file system would take for `.git`.
+fn git_can_hold(path: &str) -> bool {
+    !path.split(['/', '\\']).any(|name| {
+        let name = name.split(':').next().unwrap_or(name).trim_end_matches([' ', '.']);
+        name.eq_ignore_ascii_case(".git") || name.eq_ignore_ascii_case("git~1")
+    })
+}

@@ -1,0 +1,133 @@
+//! Starting, reaping and ending processes. As pid 1 the guest inherits every orphan, so one reaper waits for all.
+
+use std::{
+    collections::HashMap,
+    fs, io,
+    os::unix::process::CommandExt,
+    process::{Command, Stdio},
+    sync::{Arc, Mutex},
+    time::{Duration, Instant},
+};
+
+use nix::{
+    sys::{
+        signal::{Signal, kill, killpg},
+        wait::{WaitPidFlag, WaitStatus, waitpid},
+    },
+    unistd::{Pid, getpgid},
+};
+use siesta_sandbox::WORKSPACE;
+use tokio::{
+    process::{ChildStderr, ChildStdout},
+    signal::unix::{SignalKind, signal},
+    sync::oneshot,
+};
+
+use crate::lock;
+
+#[derive(Debug, Clone, Copy)]
+pub struct Limits {
+    /// Threads count too.
+    pub processes: u64,
+    pub memory_bytes: u64,
+    pub file_bytes: u64,
+}
+
+pub struct Processes {
+    limits: Limits,
+    awaited: Mutex<HashMap<Pid, oneshot::Sender<i32>>>,
+    last_limit_passed: Mutex<Option<(Instant, String)>>,
+}
+
+pub struct Child {
+    /// It leads a process group of its own.
+    pub pid: Pid,
+    pub stdout: ChildStdout,
+    pub stderr: ChildStderr,
+    pub exit_code: oneshot::Receiver<i32>,
+}
+
+impl Processes {
+    pub fn start(limits: Limits) -> io::Result<Arc<Self>> {
+        let processes = Arc::new(Self { limits, awaited: Mutex::default(), last_limit_passed: Mutex::default() });
+        let mut child_exits = signal(SignalKind::child())?;
+        let reaper = processes.clone();
+        tokio::spawn(async move {
+            while child_exits.recv().await.is_some() {
+                reaper.reap();
+            }
+        });
+        Ok(processes)
+    }
+
+    /// Runs a shell command with no terminal and no input.
+    pub fn spawn(&self, script: &str, env: &HashMap<String, String>) -> io::Result<Child> {
+        // The shell sets the limits, and not the guest for itself, so the guest can still act once they are reached.
+        let Limits { processes, file_bytes, .. } = self.limits;
+        let limited = format!("ulimit -u {processes} -f {} -c 0; exec bash -c \"$0\"", file_bytes / 1024);
+        let mut awaited = lock(&self.awaited);
+        let mut child = Command::new("bash")
+            .args(["-c", &limited, script])
+            .envs(env)
+            .current_dir(WORKSPACE)
+            .process_group(0)
+            .stdin(Stdio::null())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()?;
+        let pid = Pid::from_raw(child.id() as i32);
+        let (exited, exit_code) = oneshot::channel();
+        awaited.insert(pid, exited);
+        let (stdout, stderr) = child.stdout.take().zip(child.stderr.take()).ok_or(io::ErrorKind::BrokenPipe)?;
+        Ok(Child { pid, stdout: ChildStdout::from_std(stdout)?, stderr: ChildStderr::from_std(stderr)?, exit_code })
+    }
+
+    pub async fn end_all_but(&self, spared_group: Option<Pid>) {
+        // Repeated, because a process may fork between being listed and being killed.
+        for _ in 0..200 {
+            let victims: Vec<_> = all().filter(|pid| getpgid(Some(*pid)).ok() != spared_group).collect();
+            if victims.is_empty() {
+                return;
+            }
+            for pid in victims {
+                let _ = getpgid(Some(pid)).map(end_group);
+                let _ = kill(pid, Signal::SIGKILL);
+            }
+            tokio::time::sleep(Duration::from_millis(5)).await;
+        }
+    }
+
+    /// Notes why processes are about to be killed, for the command that they belong to.
+    pub fn blame(&self, limit: String) {
+        *lock(&self.last_limit_passed) = Some((Instant::now(), limit));
+    }
+
+    pub fn limit_passed_since(&self, start: Instant) -> Option<String> {
+        lock(&self.last_limit_passed).clone().filter(|(at, _)| *at >= start).map(|(_, limit)| limit)
+    }
+
+    fn reap(&self) {
+        let mut awaited = lock(&self.awaited);
+        loop {
+            let (pid, code) = match waitpid(None, Some(WaitPidFlag::WNOHANG)) {
+                Ok(WaitStatus::Exited(pid, code)) => (pid, code),
+                Ok(WaitStatus::Signaled(pid, signal, _)) => (pid, 128 + signal as i32),
+                _ => return,
+            };
+            if let Some(exited) = awaited.remove(&pid) {
+                let _ = exited.send(code);
+            }
+        }
+    }
+}
+
+pub fn end_group(leader: Pid) {
+    // It may have ended by itself.
+    let _ = killpg(leader, Signal::SIGKILL);
+}
+
+/// Every process in the sandbox but the guest.
+pub fn all() -> impl Iterator<Item = Pid> {
+    let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
+    entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).filter(|pid| *pid > 1).map(Pid::from_raw)
+}

@@ -1,0 +1,136 @@
+//! Everything that a sandbox can see, as one bubblewrap command.
+
+use std::{
+    fs,
+    path::Path,
+    process::{Command, Stdio},
+};
+
+use serde::{Deserialize, Serialize};
+use siesta_guest::PROXY_PORT;
+use siesta_sandbox::WORKSPACE;
+
+use crate::{
+    Config, disk,
+    folder::{Folder, PROXY_SOCKET},
+};
+
+pub const PROXY_SOCKET_INSIDE: &str = "/siesta/proxy.sock";
+
+const SYSTEM_FOLDERS: &[&str] = &["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64"];
+/// What programs need of the host's configuration to link, trust certificates and draw text.
+const SYSTEM_FILES: &[&str] = &[
+    "/etc/alternatives",
+    "/etc/ca-certificates",
+    "/etc/chromium",
+    "/etc/chromium.d",
+    "/etc/fonts",
+    "/etc/ld.so.cache",
+    "/etc/localtime",
+    "/etc/pki/ca-trust/extracted",
+    "/etc/pki/tls/certs",
+    "/etc/ssl/certs",
+    "/var/cache/fontconfig",
+];
+
+/// How a workspace comes to hold the installed template.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Overlay {
+    Mount,
+    Copy,
+}
+
+impl Overlay {
+    /// Tries a mount in `scratch`, which must be on the file system that sandboxes will use.
+    pub fn detect(bubblewrap: &Path, scratch: &Path) -> Self {
+        let [lower, upper, work] = ["lower", "upper", "work"].map(|name| scratch.join(name));
+        let prepared = [&lower, &upper, &work].iter().try_for_each(fs::create_dir_all).is_ok();
+        let mut trial = isolated(bubblewrap);
+        trial.arg("--overlay-src").arg(lower).arg("--overlay").args([upper, work]).arg(WORKSPACE);
+        trial.args(["--chdir", WORKSPACE, "/bin/sh", "-c", "mkdir made"]).stderr(Stdio::null());
+        let mounted = prepared && trial.status().is_ok_and(|status| status.success());
+        let _ = disk::remove(scratch);
+        if mounted { Self::Mount } else { Self::Copy }
+    }
+}
+
+/// Whether this user may make a sandbox at all. The error is bubblewrap's own.
+pub fn check_namespaces(bubblewrap: &Path) -> Result<(), String> {
+    let output = isolated(bubblewrap).args(["/bin/sh", "-c", ":"]).output().map_err(|error| error.to_string())?;
+    if output.status.success() { Ok(()) } else { Err(String::from_utf8_lossy(&output.stderr).trim().to_owned()) }
+}
+
+/// New namespaces that hold only the system's programs, read-only.
+fn isolated(bubblewrap: &Path) -> Command {
+    let mut command = Command::new(bubblewrap);
+    command.env_clear().args(["--unshare-all", "--unshare-user", "--uid", "1000", "--gid", "1000"]);
+    command.args(["--die-with-parent", "--new-session", "--hostname", "sandbox", "--proc", "/proc", "--dev", "/dev"]);
+    for folder in SYSTEM_FOLDERS {
+        match fs::read_link(folder) {
+            Ok(target) => command.arg("--symlink").arg(target).arg(folder),
+            Err(_) => command.args(["--ro-bind-try", folder, folder]),
+        };
+    }
+    command
+}
+
+pub fn command(config: &Config, folder: &Folder) -> Command {
+    let mut command = isolated(&config.bubblewrap);
+    let mut mount = |how: &str, outside: &Path, inside: &Path| {
+        command.arg(how).arg(outside).arg(inside);
+    };
+    SYSTEM_FILES.iter().map(Path::new).for_each(|path| mount("--ro-bind-try", path, path));
+    folder.etc_files().for_each(|(name, path)| mount("--ro-bind", &path, &Path::new("/etc").join(name)));
+    mount("--ro-bind", &config.node, "/opt/node".as_ref());
+    mount("--ro-bind", &config.program, "/siesta/guest".as_ref());
+    mount("--ro-bind", &folder.0.join(PROXY_SOCKET), PROXY_SOCKET_INSIDE.as_ref());
+    mount("--bind", &folder.tmp(), "/tmp".as_ref());
+    mount("--bind", &folder.home(), "/home/app".as_ref());
+    if let Some(certificates) = &config.extra_certificates {
+        mount("--ro-bind", certificates, "/siesta/certificates.pem".as_ref());
+    }
+    if let Some(browser) = config.chromium.as_deref().and_then(Path::parent).filter(|path| !path.starts_with("/usr")) {
+        mount("--ro-bind", browser, browser);
+    }
+    for private in config.private.iter().filter(|path| path.starts_with("/usr")) {
+        command.args(["--size", "4096", "--tmpfs"]).arg(private);
+    }
+    match config.overlay {
+        Overlay::Mount => (command.arg("--overlay-src").arg(&config.installed_template))
+            .arg("--overlay")
+            .args([folder.workspace(), folder.overlay_scratch()]),
+        Overlay::Copy => command.arg("--bind").arg(folder.workspace()),
+    }
+    .arg(WORKSPACE);
+    // Memory that no process holds would escape the watchdog, so every tmpfs is small or read-only.
+    command.args(["--size", "268435456", "--tmpfs", "/dev/shm", "--remount-ro", "/dev", "--remount-ro", "/"]);
+
+    set_environment(&mut command, config);
+    command.args(["--as-pid-1", "--chdir", WORKSPACE, "/siesta/guest", "sandbox-guest"]);
+    command.args([config.max_processes, config.max_memory_bytes, config.max_disk_bytes].map(|limit| limit.to_string()));
+    command
+}
+
+fn set_environment(command: &mut Command, config: &Config) {
+    command.envs([
+        ("PATH", "/workspace/node_modules/.bin:/opt/node/bin:/usr/local/bin:/usr/bin:/bin"),
+        ("HOME", "/home/app"),
+        ("LANG", "C.UTF-8"),
+        ("CI", "true"),
+        ("NO_COLOR", "1"),
+        ("npm_config_registry", config.npm_registry.as_str()),
+        ("npm_config_audit", "false"),
+        ("npm_config_fund", "false"),
+        ("npm_config_update_notifier", "false"),
+        // Otherwise a lock file would name this machine's registry, and install nowhere else.
+        ("npm_config_omit_lockfile_registry_resolved", "true"),
+    ]);
+    let proxy = format!("http://127.0.0.1:{PROXY_PORT}");
+    command.envs(["HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"].map(|name| (name, &proxy)));
+    // A registry on the host's loopback is reached through the proxy like any other.
+    let direct: Vec<_> =
+        ["localhost", "127.0.0.1"].into_iter().filter(|host| config.npm_registry.host_str() != Some(host)).collect();
+    command.envs(["NO_PROXY", "no_proxy"].map(|name| (name, direct.join(","))));
+    command.envs(config.extra_certificates.as_ref().map(|_| ("NODE_EXTRA_CA_CERTS", "/siesta/certificates.pem")));
+    command.envs(config.chromium.as_ref().map(|chromium| ("CHROMIUM", chromium)));
+}

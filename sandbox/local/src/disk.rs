@@ -1,0 +1,41 @@
+//! Measuring and removing trees that a sandbox wrote, whatever permissions it gave them.
+
+use std::{
+    fs::{self, Permissions},
+    io,
+    os::unix::fs::{MetadataExt, PermissionsExt},
+    path::Path,
+};
+
+pub fn used_bytes(root: &Path) -> u64 {
+    let mut used = 0;
+    visit(root, |_, metadata| used += metadata.blocks() * 512);
+    used
+}
+
+/// Only for a tree that nothing runs in any more: it changes permissions by path.
+pub fn remove(root: &Path) -> io::Result<()> {
+    visit(root, |path, metadata| {
+        if metadata.is_dir() && metadata.mode() & 0o700 != 0o700 {
+            let _ = fs::set_permissions(path, Permissions::from_mode(0o700));
+        }
+    });
+    match fs::remove_dir_all(root) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+        removed => removed,
+    }
+}
+
+/// Sees each folder before opening it, and follows no link.
+fn visit(root: &Path, mut see: impl FnMut(&Path, &fs::Metadata)) {
+    let mut folders = vec![root.to_owned()];
+    while let Some(folder) = folders.pop() {
+        for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+            let Ok(metadata) = entry.metadata() else { continue };
+            see(&entry.path(), &metadata);
+            if metadata.is_dir() {
+                folders.push(entry.path());
+            }
+        }
+    }
+}

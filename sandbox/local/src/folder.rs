@@ -1,0 +1,106 @@
+//! What one sandbox keeps on disk.
+
+use std::{
+    fs::{self, File},
+    io,
+    os::fd::AsRawFd,
+    path::PathBuf,
+};
+
+use nix::{
+    fcntl::{FcntlArg, fcntl},
+    libc,
+    unistd::Pid,
+};
+use tokio::net::UnixStream;
+
+use crate::{Config, Overlay};
+
+pub const GUEST_SOCKET: &str = "guest.sock";
+pub const PROXY_SOCKET: &str = "proxy.sock";
+
+const ETC_FILES: &[(&str, &str)] = &[
+    ("hosts", "127.0.0.1 localhost sandbox\n::1 localhost\n"),
+    ("passwd", "app:x:1000:1000::/home/app:/bin/bash\n"),
+    ("group", "app:x:1000:\n"),
+];
+
+#[derive(Clone)]
+pub struct Folder(pub PathBuf);
+
+impl Folder {
+    /// The workspace's changes over the template, or all of it where overlays are not allowed.
+    pub fn workspace(&self) -> PathBuf {
+        self.0.join("workspace")
+    }
+
+    pub fn overlay_scratch(&self) -> PathBuf {
+        self.0.join("overlay")
+    }
+
+    pub fn tmp(&self) -> PathBuf {
+        self.0.join("tmp")
+    }
+
+    pub fn home(&self) -> PathBuf {
+        self.0.join("home")
+    }
+
+    pub fn etc_files(&self) -> impl Iterator<Item = (&'static str, PathBuf)> {
+        ETC_FILES.iter().map(|(name, _)| (*name, self.0.join(name)))
+    }
+
+    pub fn log(&self) -> PathBuf {
+        self.0.join("keeper.log")
+    }
+
+    pub async fn prepare(&self, config: &Config) -> io::Result<()> {
+        [self.workspace(), self.overlay_scratch(), self.tmp(), self.home()].iter().try_for_each(fs::create_dir_all)?;
+        ETC_FILES.iter().try_for_each(|(name, content)| fs::write(self.0.join(name), content))?;
+        fs::write(self.0.join("config.json"), serde_json::to_vec(config)?)?;
+        if config.overlay == Overlay::Copy {
+            let mut copy = tokio::process::Command::new("cp");
+            let copied = copy.arg("-a").arg(config.installed_template.join(".")).arg(self.workspace()).output().await?;
+            if !copied.status.success() {
+                return Err(io::Error::other(String::from_utf8_lossy(&copied.stderr)));
+            }
+        }
+        Ok(())
+    }
+
+    pub fn config(&self) -> io::Result<Config> {
+        Ok(serde_json::from_slice(&fs::read(self.0.join("config.json"))?)?)
+    }
+
+    pub async fn connect_to_guest(&self) -> io::Result<UnixStream> {
+        // A socket's address holds about 100 bytes, and a data folder's path may be longer.
+        let folder = File::open(&self.0)?;
+        UnixStream::connect(format!("/proc/self/fd/{}/{GUEST_SOCKET}", folder.as_raw_fd())).await
+    }
+
+    /// Marks this process as the keeper for as long as the file stays open.
+    pub fn become_keeper(&self) -> io::Result<File> {
+        let file = File::create(self.0.join("keeper.lock"))?;
+        fcntl(&file, FcntlArg::F_SETLK(&whole_file_lock()))?;
+        Ok(file)
+    }
+
+    /// The kernel names the lock's holder, so a recycled process id is never taken for the keeper.
+    pub fn keeper(&self) -> io::Result<Option<Pid>> {
+        let file = match File::open(self.0.join("keeper.lock")) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
+            file => file?,
+        };
+        let mut lock = whole_file_lock();
+        fcntl(&file, FcntlArg::F_GETLK(&mut lock))?;
+        match lock.l_pid {
+            _ if lock.l_type == libc::F_UNLCK as libc::c_short => Ok(None),
+            pid @ 1.. => Ok(Some(Pid::from_raw(pid))),
+            _ => Err(io::Error::other("the sandbox's keeper runs in another container")),
+        }
+    }
+}
+
+fn whole_file_lock() -> libc::flock {
+    libc::flock { l_type: libc::F_WRLCK as libc::c_short, l_whence: 0, l_start: 0, l_len: 0, l_pid: 0 }
+}

@@ -1,0 +1,70 @@
+//! The process that holds one sandbox. The sandbox lives exactly as long as it does.
+
+use std::{io, os::fd::OwnedFd, path::Path, time::Duration};
+
+use siesta_sandbox::proto::request::Call;
+use tokio::{
+    net::UnixListener,
+    signal::unix::{SignalKind, signal},
+};
+
+use crate::{
+    AllowedHost, bubblewrap, disk, egress,
+    folder::{Folder, GUEST_SOCKET, PROXY_SOCKET},
+    tell_guest,
+};
+
+const MEASURE_DISK_EVERY: Duration = Duration::from_secs(1);
+
+pub fn run(folder: &Path) -> io::Result<()> {
+    // Out of the terminal's reach: on Ctrl-C a sandbox is put away first, and only then ended.
+    nix::unistd::setsid()?;
+    nix::sys::prctl::set_child_subreaper(true)?;
+    let folder = Folder(folder.into());
+    let _keeper = folder.become_keeper()?;
+    let kept = tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(keep(&folder));
+    // The guest is this process's child by now, and ends only after everything in its namespace has.
+    while nix::sys::wait::wait().is_ok() {}
+    kept
+}
+
+async fn keep(folder: &Folder) -> io::Result<()> {
+    let config = folder.config()?;
+    let mut terminate = signal(SignalKind::terminate())?;
+    // Relative names keep the sockets' addresses short.
+    std::env::set_current_dir(&folder.0)?;
+    let proxy = UnixListener::bind(PROXY_SOCKET)?;
+    let guest_socket = OwnedFd::from(std::os::unix::net::UnixListener::bind(GUEST_SOCKET)?);
+    let mut sandbox = tokio::process::Command::from(bubblewrap::command(&config, folder)).stdin(guest_socket).spawn()?;
+
+    let mut allowed = config.allowed_hosts.clone();
+    allowed.extend(AllowedHost::of(&config.npm_registry));
+    tokio::select! {
+        status = sandbox.wait() => return Err(io::Error::other(format!("bubblewrap ended with {}", status?))),
+        _ = terminate.recv() => {}
+        () = egress::serve(proxy, allowed) => {}
+        () = watch_disk(folder, config.max_disk_bytes) => {}
+    }
+    sandbox.kill().await
+}
+
+/// Acts only while use is still growing, so that a command which frees space gets to run.
+async fn watch_disk(folder: &Folder, limit_bytes: u64) {
+    let mut used_before = 0;
+    let mut pause = MEASURE_DISK_EVERY;
+    loop {
+        tokio::time::sleep(pause).await;
+        let (path, started) = (folder.0.clone(), std::time::Instant::now());
+        let used = tokio::task::spawn_blocking(move || disk::used_bytes(&path)).await.unwrap_or(0);
+        // A tree of many files is measured less often, so the watchdog's share of a core stays small.
+        pause = MEASURE_DISK_EVERY.max(started.elapsed() * 20);
+        if used > limit_bytes && used > used_before + (1 << 20) {
+            let limit = format!("the sandbox used more than its {} MB of disk; delete some files", limit_bytes >> 20);
+            let _ = tell_guest(folder, Call::Halt(limit)).await;
+            let path = folder.0.clone();
+            used_before = tokio::task::spawn_blocking(move || disk::used_bytes(&path)).await.unwrap_or(used);
+        } else {
+            used_before = used_before.min(used);
+        }
+    }
+}

@@ -1,0 +1,170 @@
+//! The guest's calls, typed.
+
+use std::{sync::Arc, time::Duration};
+
+use crate::{
+    Collected, Command, Connection, Result, SandboxError, SandboxName, SandboxProvider, frame,
+    proto::{self, Empty, failure, reply::Kind, request::Call},
+};
+
+/// How long a guest may take over anything but a command.
+const PATIENCE: Duration = Duration::from_secs(90);
+const APPLY_BATCH_BYTES: usize = 8 << 20;
+
+/// One sandbox, as seen by a caller at one epoch.
+#[derive(Clone)]
+pub struct Sandbox {
+    provider: Arc<dyn SandboxProvider>,
+    name: SandboxName,
+    epoch: u64,
+}
+
+/// Sends a call and takes its one reply, which must be of the kind named.
+macro_rules! ask {
+    ($sandbox:expr, $call:expr => $kind:ident) => {
+        match next_reply(&mut $sandbox.send($call).await?, PATIENCE).await? {
+            Kind::$kind(reply) => Ok(reply),
+            _ => Err(out_of_turn()),
+        }
+    };
+}
+
+impl Sandbox {
+    /// At epoch 0, which is enough for calls that change nothing.
+    pub fn new(provider: Arc<dyn SandboxProvider>, name: SandboxName) -> Self {
+        Self { provider, name, epoch: 0 }
+    }
+
+    pub fn at_epoch(self, epoch: u64) -> Self {
+        Self { epoch, ..self }
+    }
+
+    pub fn name(&self) -> &SandboxName {
+        &self.name
+    }
+
+    pub async fn ping(&self) -> Result<()> {
+        self.order(Call::Ping(Empty {})).await
+    }
+
+    /// The file's path comes back in its plain form, relative to the workspace.
+    pub async fn read(&self, path: &str, max_bytes: u64) -> Result<proto::File> {
+        ask!(self, Call::Read(proto::Read { path: path.into(), max_bytes }) => File)
+    }
+
+    /// Happens once per `id`.
+    pub async fn write(&self, id: &str, path: &str, content: Vec<u8>) -> Result<()> {
+        self.order(Call::Write(proto::Write { id: id.into(), path: path.into(), content })).await
+    }
+
+    pub async fn list(&self, path: &str, max_lines: u32) -> Result<proto::Lines> {
+        ask!(self, Call::List(proto::List { path: path.into(), max_lines }) => Lines)
+    }
+
+    pub async fn search(&self, pattern: &str, path: &str, max_lines: u32) -> Result<proto::Lines> {
+        ask!(self, Call::Search(proto::Search { pattern: pattern.into(), path: path.into(), max_lines }) => Lines)
+    }
+
+    /// Happens once per `run.id`. Dropping the `Command` leaves it running.
+    pub async fn run(&self, run: proto::Run) -> Result<Command> {
+        let patience = Duration::from_millis(run.timeout_ms) + PATIENCE;
+        Ok(Command::new(self.send(Call::Run(run)).await?, patience))
+    }
+
+    /// What became of the write or command with this id. If the guest never heard of it, it now never will start.
+    pub async fn collect(&self, id: &str, longest_command: Duration) -> Result<Collected> {
+        Command::new(self.send(Call::Collect(id.into())).await?, longest_command + PATIENCE).collect().await
+    }
+
+    pub async fn stop(&self, id: &str) -> Result<()> {
+        self.order(Call::Stop(id.into())).await
+    }
+
+    /// Ends everything but the dev server.
+    pub async fn end_processes(&self) -> Result<()> {
+        self.order(Call::EndProcesses(Empty {})).await
+    }
+
+    /// The files that belong in history.
+    pub async fn scan(&self, tracked: Vec<String>) -> Result<proto::Inventory> {
+        ask!(self, Call::Scan(proto::Scan { tracked, ignored_data: false }) => Inventory)
+    }
+
+    /// The ignored files that are the app's own: never packages or build output.
+    pub async fn scan_ignored_data(&self, tracked: Vec<String>) -> Result<proto::Inventory> {
+        ask!(self, Call::Scan(proto::Scan { tracked, ignored_data: true }) => Inventory)
+    }
+
+    /// A file that has vanished since it was scanned is passed over.
+    pub async fn fetch(&self, paths: Vec<String>) -> Result<Vec<proto::File>> {
+        let mut files = Vec::new();
+        let asked = paths.len();
+        let mut connection = self.send(Call::Fetch(proto::Paths { paths })).await?;
+        loop {
+            match next_reply(&mut connection, PATIENCE).await? {
+                Kind::File(file) if files.len() < asked => files.push(file),
+                Kind::Done(_) => return Ok(files),
+                _ => return Err(out_of_turn()),
+            }
+        }
+    }
+
+    pub async fn apply(&self, delete: Vec<String>, write: Vec<proto::File>) -> Result<()> {
+        let mut batch = proto::Apply { delete, write: Vec::new() };
+        let mut batch_bytes = 0;
+        for file in write {
+            batch_bytes += file.content.len();
+            batch.write.push(file);
+            if batch_bytes >= APPLY_BATCH_BYTES {
+                self.order(Call::Apply(std::mem::take(&mut batch))).await?;
+                batch_bytes = 0;
+            }
+        }
+        self.order(Call::Apply(batch)).await
+    }
+
+    /// Starts the dev server, or restarts it. From then on the guest keeps it running.
+    pub async fn start_preview(&self) -> Result<()> {
+        self.order(Call::StartPreview(Empty {})).await
+    }
+
+    /// Asks the dev server for its front page from inside, waiting for it to come up.
+    pub async fn probe(&self) -> Result<proto::Probed> {
+        ask!(self, Call::Probe(Empty {}) => Probed)
+    }
+
+    /// A connection to the dev server.
+    pub async fn relay(&self) -> Result<Connection> {
+        let mut connection = self.send(Call::Relay(Empty {})).await?;
+        next_reply(&mut connection, PATIENCE).await?;
+        Ok(connection)
+    }
+
+    async fn order(&self, call: Call) -> Result<()> {
+        ask!(self, call => Done).map(drop)
+    }
+
+    async fn send(&self, call: Call) -> Result<Connection> {
+        let mut connection = self.provider.dial(&self.name).await?;
+        frame::write(&mut connection, &proto::Request { epoch: self.epoch, call: Some(call) }).await?;
+        Ok(connection)
+    }
+}
+
+pub(crate) async fn next_reply(connection: &mut Connection, patience: Duration) -> Result<Kind> {
+    let reply: proto::Reply = tokio::time::timeout(patience, frame::read(connection))
+        .await
+        .map_err(|_| SandboxError::Unreachable("the guest did not answer in time".into()))??;
+    match reply.kind.ok_or_else(out_of_turn)? {
+        Kind::Failure(failed) => Err(match failed.kind() {
+            failure::Kind::Refused => SandboxError::Refused(failed.message),
+            failure::Kind::NotFound => SandboxError::NotFound(failed.message),
+            failure::Kind::Fenced => SandboxError::Fenced,
+        }),
+        kind => Ok(kind),
+    }
+}
+
+pub(crate) fn out_of_turn() -> SandboxError {
+    SandboxError::Unreachable("the guest's reply does not fit the call".into())
+}
