@@ -1,0 +1,92 @@
+//! A project's git history, as immutable packs in an object store. Local repositories are only caches of them.
+//!
+//! Which packs make up a project is recorded elsewhere, so callers name them.
+
+mod diff;
+mod objects;
+mod repository;
+mod snapshot;
+
+use std::{
+    collections::{HashMap, HashSet},
+    fmt::Display,
+    path::Path,
+    sync::{Arc, Mutex, PoisonError},
+};
+
+use tempfile::TempDir;
+
+pub use diff::{Change, FileDiff, unified_diff};
+pub use objects::Objects;
+pub use repository::{Entry, File, Mode, NewCommit, Repository};
+
+#[derive(Debug, thiserror::Error)]
+pub enum HistoryError {
+    #[error("the object store: {0}")]
+    Store(#[from] object_store::Error),
+    #[error("git: {}", .0.message())]
+    Git(#[from] git2::Error),
+    #[error("the history cache: {0}")]
+    Io(#[from] std::io::Error),
+}
+
+pub type Result<T, E = HistoryError> = std::result::Result<T, E>;
+
+type InstalledPacks = Arc<tokio::sync::Mutex<HashSet<String>>>;
+
+pub struct History {
+    objects: Objects,
+    /// Lasts as long as the process, so a crash can never leave a damaged cache to the next.
+    cache: TempDir,
+    installed: Mutex<HashMap<String, InstalledPacks>>,
+}
+
+impl History {
+    pub fn new(objects: Objects, scratch: &Path) -> Result<Self> {
+        Ok(Self { objects, cache: tempfile::tempdir_in(scratch)?, installed: Mutex::default() })
+    }
+
+    /// Fetches whichever of `packs` are not cached. A store that cannot be reached is an error, never an empty project.
+    pub async fn open(&self, project: impl Display, packs: &[String]) -> Result<Repository> {
+        let project = project.to_string();
+        let repository = Repository::new(self.cache.path().join(&project), self.objects.clone(), project.clone());
+        let installed = self.installed.lock().unwrap_or_else(PoisonError::into_inner).entry(project).or_default().clone();
+        let mut installed = installed.lock().await;
+        if installed.is_empty() || !repository.exists() {
+            installed.clear();
+            repository.create().await?;
+        }
+        for pack in packs {
+            if !installed.contains(pack) {
+                repository.install(pack).await?;
+                installed.insert(pack.clone());
+            }
+        }
+        Ok(repository)
+    }
+
+    pub async fn save_screenshot(&self, project: impl Display, commit: &str, jpeg: Vec<u8>) -> Result<()> {
+        self.objects.put(&project, &screenshot_key(commit), jpeg).await
+    }
+
+    pub async fn screenshot(&self, project: impl Display, commit: &str) -> Result<bytes::Bytes> {
+        self.objects.get(&project, &screenshot_key(commit)).await
+    }
+
+    /// Removes every object of the project.
+    pub async fn delete(&self, project: impl Display) -> Result<()> {
+        self.objects.delete_where(&project, "", |_| true).await?;
+        self.installed.lock().unwrap_or_else(PoisonError::into_inner).remove(&project.to_string());
+        // Only a cache, and perhaps never made in this process.
+        let _ = tokio::fs::remove_dir_all(self.cache.path().join(project.to_string())).await;
+        Ok(())
+    }
+}
+
+fn screenshot_key(commit: &str) -> String {
+    format!("screenshots/{commit}.jpg")
+}
+
+async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+    tokio::task::spawn_blocking(work).await.map_err(std::io::Error::other)?
+}
