@@ -1,0 +1,12 @@
+//! What a model is sent, how it is reached, and the six tools. Knows no SQL, git or Temporal.
+
+pub mod context;
+pub mod models;
+pub mod tools;
+
+use siesta_events::{ModelSettings, payload::ContextConfigured};
+
+/// Frozen for a session: a change here costs every cached prompt and every thinking signature.
+pub fn configuration(settings: ModelSettings) -> ContextConfigured {
+    ContextConfigured { system_prompt: include_str!("system_prompt.md").into(), tools: tools::schemas(), settings }
+}

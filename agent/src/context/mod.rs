@@ -1,0 +1,66 @@
+//! Turns a session's log into the messages of the next request. Pure: the same log gives the same request.
+
+mod brief;
+mod conversation;
+mod trimming;
+
+use serde_json::Value;
+use siesta_events::{EffectId, payload::ContextConfigured};
+
+pub use brief::repair_brief;
+pub use conversation::Conversation;
+pub use trimming::{Fitted, LEFT_OUT};
+
+/// A low figure for code and JSON, so that estimates err on the large side.
+const BYTES_PER_TOKEN: usize = 3;
+const BYTES_AROUND_A_MESSAGE: usize = 48;
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Message {
+    User(String),
+    Step(Step),
+}
+
+/// One reply, with its tool calls and their results. Trimming never parts them.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Step {
+    pub text: String,
+    pub calls: Vec<AnsweredCall>,
+    /// The provider's own form of the reply. Empty if another model made it.
+    pub blocks: Vec<Value>,
+    /// Whether this reply and all before it are as they were when it was made, so that its signatures still hold.
+    pub pristine: bool,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct AnsweredCall {
+    pub id: EffectId,
+    pub provider_id: Option<String>,
+    pub name: String,
+    pub input: Value,
+    pub ok: bool,
+    pub output: String,
+}
+
+pub fn estimate_tokens(configuration: &ContextConfigured, messages: &[Message]) -> u64 {
+    let tools = configuration.tools.iter().map(|tool| tool.description.len() + json_bytes(&tool.input_schema));
+    let messages = messages.iter().map(|message| match message {
+        Message::User(text) => BYTES_AROUND_A_MESSAGE + text.len(),
+        Message::Step(step) => {
+            let said = step.text.len() + step.calls.iter().map(|call| json_bytes(&call.input)).sum::<usize>();
+            let verbatim = if step.pristine { step.blocks.iter().map(json_bytes).sum() } else { 0 };
+            let results: usize = step.calls.iter().map(|call| 2 * BYTES_AROUND_A_MESSAGE + call.output.len()).sum();
+            BYTES_AROUND_A_MESSAGE + said.max(verbatim) + results
+        }
+    });
+    ((configuration.system_prompt.len() + tools.sum::<usize>() + messages.sum::<usize>()) / BYTES_PER_TOKEN) as u64
+}
+
+fn json_bytes(value: &Value) -> usize {
+    match value {
+        Value::String(text) => text.len() + 2,
+        Value::Array(items) => items.iter().map(json_bytes).sum(),
+        Value::Object(fields) => fields.iter().map(|(key, value)| key.len() + 4 + json_bytes(value)).sum(),
+        _ => 4,
+    }
+}

@@ -1,0 +1,168 @@
+//! What is left out of a request: always the tool traffic of older turns, and then, in a fixed order, enough to fit.
+
+use serde_json::Value;
+use siesta_events::{Trim, clip, payload::ContextConfigured};
+
+use super::{
+    Conversation, Message, Step,
+    conversation::{Item, Turn},
+    estimate_tokens, json_bytes,
+};
+
+/// An argument larger than this is emptied with its step.
+const LARGE_ARGUMENT_BYTES: usize = 300;
+/// What the first halving halves.
+const ROOM_BYTES: usize = 64_000;
+const MAX_HALVINGS: u32 = 6;
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Fitted {
+    pub messages: Vec<Message>,
+    pub trim: Trim,
+    /// Over the limit only if nothing more could be cut.
+    pub estimated_tokens: u64,
+}
+
+impl Conversation {
+    pub fn fit(&self, configuration: &ContextConfigured, token_limit: u64) -> Fitted {
+        let attempt = |trim| {
+            let messages = self.messages(&configuration.settings.model, trim);
+            Fitted { estimated_tokens: estimate_tokens(configuration, &messages), messages, trim }
+        };
+        let mut fitted = attempt(self.trim);
+        if fitted.estimated_tokens <= token_limit {
+            return fitted;
+        }
+        // Every cut loses the provider's cache, so one round of cuts makes room for several steps. Only the brief and
+        // the latest step are too dear to be cut for that.
+        while let Some(trim) = self.next_cut(fitted.trim) {
+            let is_dear = trim.brief_halvings + trim.latest_step_halvings > 0;
+            if fitted.estimated_tokens <= if is_dear { token_limit } else { token_limit / 4 * 3 } {
+                break;
+            }
+            fitted = attempt(trim);
+        }
+        fitted
+    }
+
+    fn next_cut(&self, mut trim: Trim) -> Option<Trim> {
+        let (running, earlier) = self.turns.split_last()?;
+        let older_steps = running.step_count().saturating_sub(1);
+        match trim {
+            Trim { previous_turn_emptied: false, .. } if !earlier.is_empty() => trim.previous_turn_emptied = true,
+            _ if trim.turns_dropped < earlier.len() as u32 => trim.turns_dropped += 1,
+            _ if trim.steps_emptied < older_steps => trim.steps_emptied += 1,
+            _ if trim.steps_dropped < older_steps => trim.steps_dropped += 1,
+            _ if running.is_repair && trim.brief_halvings < MAX_HALVINGS => trim.brief_halvings += 1,
+            _ if running.step_count() > 0 && trim.latest_step_halvings < MAX_HALVINGS => trim.latest_step_halvings += 1,
+            _ => return None,
+        }
+        Some(trim)
+    }
+
+    /// The messages for `model` under exactly these cuts.
+    pub fn messages(&self, model: &str, trim: Trim) -> Vec<Message> {
+        let Some((running, earlier)) = self.turns.split_last() else { return Vec::new() };
+        let mut messages = Vec::new();
+        if trim.turns_dropped > 0 {
+            let gap = "[Siesta] Earlier turns are left out for room. The project's files show what was built.";
+            messages.push(Message::User(gap.into()));
+        }
+        for (index, turn) in earlier.iter().enumerate().skip(trim.turns_dropped as usize) {
+            let keeps_traffic = index + 1 == earlier.len() && !trim.previous_turn_emptied;
+            messages.push(turn.opening(&turn.prompt));
+            messages.extend(turn.items.iter().map(|item| item.message(model, trim).emptied_if(!keeps_traffic)));
+        }
+
+        messages.push(running.opening(&clip(&running.prompt, room(trim.brief_halvings))));
+        if trim.steps_dropped > 0 {
+            let gap = "[Siesta] Your first steps in this turn are left out for room. The files show their effect.";
+            messages.push(Message::User(gap.into()));
+        }
+        let mut steps_seen = 0;
+        for item in &running.items {
+            let mut message = item.message(model, trim);
+            if let Message::Step(step) = &mut message {
+                steps_seen += 1;
+                if steps_seen <= trim.steps_dropped {
+                    continue;
+                }
+                if steps_seen <= trim.steps_emptied {
+                    step.empty();
+                } else if trim.latest_step_halvings > 0 {
+                    step.squeeze(room(trim.latest_step_halvings));
+                }
+            }
+            messages.push(message);
+        }
+        messages
+    }
+}
+
+fn room(halvings: u32) -> usize {
+    if halvings == 0 { usize::MAX } else { ROOM_BYTES >> halvings.min(MAX_HALVINGS) }
+}
+
+impl Turn {
+    fn step_count(&self) -> u32 {
+        self.items.iter().filter(|item| matches!(item, Item::Step { .. })).count() as u32
+    }
+
+    fn opening(&self, prompt: &str) -> Message {
+        Message::User(self.notes.iter().map(String::as_str).chain([prompt]).collect::<Vec<_>>().join("\n\n"))
+    }
+}
+
+impl Item {
+    fn message(&self, for_model: &str, current_trim: Trim) -> Message {
+        match self {
+            Self::Note(text) => Message::User(text.clone()),
+            Self::Step { step, model, trim } => {
+                let mut step = step.clone();
+                if model != for_model {
+                    step.blocks.clear();
+                }
+                step.pristine &= !step.blocks.is_empty() && *trim == current_trim;
+                Message::Step(step)
+            }
+        }
+    }
+}
+
+impl Message {
+    fn emptied_if(mut self, emptied: bool) -> Self {
+        if let (Self::Step(step), true) = (&mut self, emptied) {
+            step.empty();
+        }
+        self
+    }
+}
+
+impl Step {
+    /// Prose, the calls' names and their small arguments stay.
+    fn empty(&mut self) {
+        self.empty_large_arguments();
+        self.calls.iter_mut().for_each(|call| call.output = "[output left out]".into());
+    }
+
+    fn squeeze(&mut self, room: usize) {
+        self.empty_large_arguments();
+        let each = room / self.calls.len().max(1);
+        self.text = clip(&self.text, room).into();
+        self.calls.iter_mut().for_each(|call| call.output = clip(&call.output, each).into());
+    }
+
+    fn empty_large_arguments(&mut self) {
+        self.pristine = false;
+        for arguments in self.calls.iter_mut().filter_map(|call| call.input.as_object_mut()) {
+            for (_, value) in arguments.iter_mut().filter(|(name, _)| *name != "path") {
+                if json_bytes(value) > LARGE_ARGUMENT_BYTES {
+                    *value = Value::String(LEFT_OUT.into());
+                }
+            }
+        }
+    }
+}
+
+/// Stands for an emptied argument. A model may imitate it, so the file tools refuse it as content.
+pub const LEFT_OUT: &str = "[left out of this conversation]";

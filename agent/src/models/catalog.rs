@@ -1,0 +1,171 @@
+//! Which providers there are, and which address and key a model's name leads to.
+
+use std::{collections::BTreeMap, fmt, str::FromStr};
+
+use siesta_events::{Effort, ModelSettings};
+
+use super::{Price, demo};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Provider {
+    Anthropic,
+    OpenAi,
+    OpenRouter,
+    Ollama,
+    Compatible,
+    Demo,
+}
+
+pub struct ProviderFacts {
+    pub name: &'static str,
+    pub label: &'static str,
+    /// Set for the providers that need a key.
+    pub key_variable: Option<&'static str>,
+    pub url: Option<&'static str>,
+    pub suggested_models: &'static [&'static str],
+}
+
+impl Provider {
+    pub const REAL: [Self; 5] = [Self::Anthropic, Self::OpenAi, Self::OpenRouter, Self::Ollama, Self::Compatible];
+
+    pub fn facts(self) -> ProviderFacts {
+        let facts =
+            |name, label, key_variable, url, suggested_models| ProviderFacts { name, label, key_variable, url, suggested_models };
+        match self {
+            Self::Anthropic => facts(
+                "anthropic",
+                "Anthropic",
+                Some("ANTHROPIC_API_KEY"),
+                Some("https://api.anthropic.com/v1"),
+                &["claude-sonnet-5-6", "claude-opus-5-6", "claude-fable-5-2", "claude-haiku-5-5"],
+            ),
+            Self::OpenAi => facts(
+                "openai",
+                "OpenAI",
+                Some("OPENAI_API_KEY"),
+                Some("https://api.openai.com/v1"),
+                &["gpt-6.2-sol", "gpt-6.3-astra", "gpt-6.1-terra", "gpt-6-luna"],
+            ),
+            Self::OpenRouter => {
+                facts("openrouter", "OpenRouter", Some("OPENROUTER_API_KEY"), Some("https://openrouter.ai/api/v1"), &[])
+            }
+            Self::Ollama => facts("ollama", "Ollama", None, Some("http://127.0.0.1:11434/v1"), &[]),
+            Self::Compatible => facts("compatible", "Any Chat Completions server", None, None, &[]),
+            Self::Demo => facts("demo", "Scripted demo", None, Some(""), &[]),
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum SetupError {
+    #[error(
+        "`{0}` is not a model that Siesta knows how to reach. Write provider/name, where the provider is anthropic, \
+         openai, openrouter, ollama or compatible."
+    )]
+    UnknownModel(String),
+    #[error("{model} needs a key. Add one in the app's model settings, or start Siesta with {variable} set.")]
+    NoKey { model: String, variable: &'static str },
+    #[error("{0} needs its server's address. Start Siesta with SIESTA_MODEL={0} and SIESTA_MODEL_URL set.")]
+    NoUrl(String),
+    #[error("the address must be an http or https URL with no password or query, such as http://127.0.0.1:8000/v1")]
+    BadUrl,
+    #[error("the key holds characters that no key does; paste it again")]
+    BadKey,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct ModelName {
+    pub provider: Provider,
+    pub name: String,
+}
+
+impl FromStr for ModelName {
+    type Err = SetupError;
+
+    fn from_str(text: &str) -> Result<Self, SetupError> {
+        let (prefix, name) = text.split_once('/').unwrap_or_default();
+        let provider = Provider::REAL.into_iter().find(|provider| provider.facts().name == prefix);
+        let provider = provider.or((text == demo::MODEL).then_some(Provider::Demo));
+        let is_plain = (1..=200).contains(&name.len()) && name.bytes().all(|byte| byte.is_ascii_graphic());
+        (provider.filter(|_| is_plain).map(|provider| Self { provider, name: name.into() }))
+            .ok_or_else(|| SetupError::UnknownModel(siesta_events::prefix(text, 80).escape_debug().to_string()))
+    }
+}
+
+impl fmt::Display for ModelName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.provider.facts().name, self.name)
+    }
+}
+
+/// A bare host means its `/v1`, where every known server has its API.
+pub fn parse_base_url(text: &str) -> Result<String, SetupError> {
+    let is_plain = |url: &url::Url| url.password().is_none() && url.query().is_none() && url.fragment().is_none();
+    let url = url::Url::parse(text.trim()).ok().filter(|url| matches!(url.scheme(), "http" | "https") && is_plain(url));
+    let url = url.ok_or(SetupError::BadUrl)?;
+    Ok(format!("{}{}", url.as_str().trim_end_matches('/'), if url.path() == "/" { "/v1" } else { "" }))
+}
+
+/// Not `Debug`, so that a key cannot reach a log.
+#[derive(Clone)]
+pub struct Endpoint {
+    pub model: ModelName,
+    pub url: String,
+    pub key: Option<String>,
+    pub price: Option<Price>,
+}
+
+/// The operator's settings. Not `Debug` either.
+#[derive(Clone, Default)]
+pub struct Models {
+    pub default: Option<ModelName>,
+    pub fallback: Option<ModelName>,
+    /// Offer the demo even though a model is set up.
+    pub demo: bool,
+    pub urls: BTreeMap<Provider, String>,
+    pub keys: BTreeMap<Provider, String>,
+    /// The default model's, in place of the built-in table.
+    pub price: Option<Price>,
+    pub effort: Option<Effort>,
+    pub no_thinking: bool,
+    pub max_output_tokens: Option<u64>,
+    pub context_tokens: Option<u64>,
+}
+
+impl Models {
+    /// `saved` is the user's own address and key. The operator's key goes only to the operator's address.
+    pub fn endpoint(
+        &self,
+        model: &ModelName,
+        saved: Option<(Option<String>, Option<String>)>,
+    ) -> Result<Endpoint, SetupError> {
+        let facts = model.provider.facts();
+        let (saved_url, saved_key) = saved.unwrap_or_default();
+        let key = saved_key.or_else(|| self.keys.get(&model.provider).filter(|_| saved_url.is_none()).cloned());
+        let own_url = saved_url.or_else(|| self.urls.get(&model.provider).cloned());
+        if let (None, None, Some(variable)) = (&key, &own_url, facts.key_variable) {
+            return Err(SetupError::NoKey { model: model.to_string(), variable });
+        }
+        if key.as_ref().is_some_and(|key| !key.bytes().all(|byte| byte.is_ascii_graphic())) {
+            return Err(SetupError::BadKey);
+        }
+        let url = own_url.or(facts.url.map(str::to_owned)).ok_or_else(|| SetupError::NoUrl(model.to_string()))?;
+        let price = self.price.filter(|_| self.default.as_ref() == Some(model)).or_else(|| Price::of(model));
+        Ok(Endpoint { model: model.clone(), url, key, price })
+    }
+
+    pub fn settings(&self, model: &ModelName) -> ModelSettings {
+        let is_large = matches!(model.provider, Provider::Anthropic | Provider::OpenAi | Provider::OpenRouter);
+        ModelSettings {
+            model: model.to_string(),
+            effort: self.effort,
+            thinking: !self.no_thinking,
+            max_output_tokens: self.max_output_tokens.unwrap_or(if is_large { 32_000 } else { 8_192 }),
+        }
+    }
+
+    /// Ollama drops what does not fit without saying so, so its requests are kept small.
+    pub fn context_tokens(&self, model: &ModelName) -> u64 {
+        self.context_tokens.unwrap_or(if model.provider == Provider::Ollama { 48_000 } else { 160_000 })
+    }
+}

@@ -1,0 +1,90 @@
+//! Sorts a provider's errors by what can be done about them, whether they came as a status or inside a stream.
+
+use reqwest::header::HeaderMap;
+use serde_json::Value;
+use siesta_events::{
+    ModelError,
+    ModelErrorKind::{self, NoTools, Rejected, TooLong, Transient},
+};
+
+use super::text;
+
+const TOO_LONG: &[&str] = &[
+    "too long",
+    "context length",
+    "context_length",
+    "context window",
+    "context size",
+    "context limit",
+    "too many tokens",
+    "maximum number of tokens",
+    "request_too_large",
+];
+const NO_TOOLS: &[&str] =
+    &["does not support tools", "support tool use", "enable-auto-tool-choice", "requires --jinja", "tools are not supported"];
+const NO_CREDIT: &[&str] = &["spend_limit_reached", "insufficient_quota", "billing_error", "credit balance"];
+
+/// The statuses that providers' error types stand for.
+const STATUS_OF_TYPE: &[(&str, u16)] = &[
+    ("invalid_api_key", 401),
+    ("authentication_error", 401),
+    ("permission_error", 403),
+    ("not_found", 404),
+    ("rate_limit", 429),
+    ("invalid_request", 400),
+    ("invalid_prompt", 400),
+    ("context_length_exceeded", 400),
+    ("request_too_large", 413),
+];
+
+pub fn no_tools(evidence: &str) -> ModelError {
+    let message = format!(
+        "This model did not call tools, and Siesta builds only through them. Choose a model with tool support, or \
+         turn on the server's tool-call parsing. {evidence}"
+    );
+    ModelError::new(NoTools, message)
+}
+
+pub fn from_response(status: u16, headers: &HeaderMap, body: &str) -> ModelError {
+    let header = |name| headers.get(name).and_then(|value| value.to_str().ok());
+    let parsed = serde_json::from_str(body).unwrap_or_else(|_| Value::from(body));
+    let mut error = classify(status, parsed.get(0).unwrap_or(&parsed));
+    match (header("x-should-retry"), error.kind) {
+        (Some("true"), Rejected) => error.kind = Transient,
+        (Some("false"), Transient) => error.kind = Rejected,
+        _ => {}
+    }
+    let until = |date| Some((chrono::DateTime::parse_from_rfc2822(date).ok()?.to_utc() - chrono::Utc::now()).num_milliseconds() as f64);
+    let wait_ms = header("retry-after-ms").and_then(|ms| ms.parse::<f64>().ok()).or_else(|| {
+        let after = header("retry-after")?;
+        after.parse::<f64>().map(|seconds| seconds * 1000.0).ok().or_else(|| until(after))
+    });
+    ModelError { retry_after_ms: wait_ms.map(|ms| ms as u64), ..error }
+}
+
+/// An error that arrived inside a stream which began with 200.
+pub fn from_frame(frame: &Value) -> ModelError {
+    let error = frame.get("error").unwrap_or(frame);
+    let labels = format!("{} {}", text(&error["type"]), text(&error["code"]));
+    let by_type = STATUS_OF_TYPE.iter().find(|(label, _)| labels.contains(label)).map(|(_, status)| *status);
+    let by_code = error["code"].as_u64().filter(|code| (400..600).contains(code)).map(|code| code as u16);
+    classify(by_code.or(by_type).unwrap_or(500), frame)
+}
+
+fn classify(status: u16, body: &Value) -> ModelError {
+    let error = body.get("error").unwrap_or(body);
+    let said = error["message"].as_str().or(error.as_str()).map_or_else(|| error.to_string(), str::to_owned);
+    let whole = error.to_string().to_lowercase();
+    let mentions = |phrases: &[&str]| phrases.iter().any(|phrase| whole.contains(phrase));
+    let (kind, cause): (ModelErrorKind, _) = match status {
+        _ if mentions(NO_TOOLS) => return no_tools(&format!("The provider said: {}", said.trim())),
+        _ if status == 402 || mentions(NO_CREDIT) => (Rejected, "The provider's account is out of credit or at its limit"),
+        400 | 413 | 422 if status == 413 || mentions(TOO_LONG) => (TooLong, "The request is too long for the model"),
+        401 | 403 => (Rejected, "The provider did not accept the key. Check it, and that it may use this model"),
+        404 => (Rejected, "The provider does not know this model. Check its name and the server's address"),
+        429 => (Transient, "The provider is limiting requests"),
+        408 | 409 | 500.. => (Transient, "The provider failed or is overloaded"),
+        _ => (Rejected, "The provider rejected the request"),
+    };
+    ModelError::new(kind, format!("{cause} ({status}): {}", said.trim()))
+}

@@ -1,0 +1,128 @@
+//! OpenAI's Responses API, the only one of theirs that takes tools and reasoning together.
+
+use serde_json::{Value, json};
+use siesta_events::{ModelError, Usage, payload::ContextConfigured};
+
+use super::{
+    Decoder, Reply, count, errors, items,
+    reply::{broken, cut_off, refusal},
+    text,
+};
+use crate::context::Message;
+
+pub fn request(name: &str, configuration: &ContextConfigured, messages: &[Message]) -> Value {
+    let settings = &configuration.settings;
+    // Strict mode would make every optional argument required.
+    let tools = configuration.tools.iter().map(|tool| {
+        json!({
+            "type": "function", "name": tool.name, "description": tool.description,
+            "parameters": tool.input_schema, "strict": false,
+        })
+    });
+    let mut body = json!({
+        "model": name,
+        "max_output_tokens": settings.max_output_tokens,
+        "stream": true,
+        // The log is the only record, so reasoning comes back to it encrypted.
+        "store": false,
+        "instructions": configuration.system_prompt,
+        "tools": tools.collect::<Value>(),
+    });
+    if !name.starts_with("gpt-4") {
+        body["include"] = json!(["reasoning.encrypted_content"]);
+        if settings.thinking {
+            body["reasoning"]["summary"] = "auto".into();
+        }
+        if let Some(effort) = settings.effort {
+            body["reasoning"]["effort"] = json!(effort);
+        }
+    }
+    body["input"] = messages.iter().flat_map(wire_items).collect();
+    body
+}
+
+fn wire_items(message: &Message) -> Vec<Value> {
+    let step = match message {
+        Message::User(text) => return vec![json!({"role": "user", "content": text})],
+        Message::Step(step) => step,
+    };
+    let mut wire = Vec::new();
+    if step.pristine {
+        wire.clone_from(&step.blocks);
+    } else {
+        wire.extend((!step.text.is_empty()).then(|| json!({"role": "assistant", "content": step.text})));
+        wire.extend(step.calls.iter().map(|call| {
+            json!({
+                "type": "function_call", "call_id": call.id, "name": call.safe_name(),
+                "arguments": call.arguments().to_string(),
+            })
+        }));
+    }
+    wire.extend(step.calls.iter().map(|call| {
+        json!({"type": "function_call_output", "call_id": call.id_in(step.pristine), "output": call.output})
+    }));
+    wire
+}
+
+#[derive(Default)]
+pub struct Stream {
+    finished_items: Vec<Value>,
+    inside_a_tool_call: bool,
+    /// As the last frame gives it.
+    response: Value,
+}
+
+impl Decoder for Stream {
+    fn take(&mut self, frame: &Value, reply: &mut Reply) -> Result<bool, ModelError> {
+        match text(&frame["type"]) {
+            "response.output_text.delta" => reply.say(text(&frame["delta"])),
+            "response.reasoning_summary_text.delta" | "response.reasoning_text.delta" => {
+                reply.think(text(&frame["delta"]));
+            }
+            "response.reasoning_summary_part.done" => reply.think("\n\n"),
+            "response.output_item.added" => self.inside_a_tool_call = frame["item"]["type"] == "function_call",
+            "response.output_item.done" => {
+                self.inside_a_tool_call = false;
+                self.finished_items.push(frame["item"].clone());
+            }
+            "response.completed" | "response.incomplete" | "response.failed" => {
+                self.response = frame["response"].clone();
+                let usage = &self.response["usage"];
+                reply.usage = Usage {
+                    input_tokens: count(&usage["input_tokens"]),
+                    output_tokens: count(&usage["output_tokens"]),
+                    cache_read_tokens: count(&usage["input_tokens_details"]["cached_tokens"]),
+                    cache_write_tokens: count(&usage["input_tokens_details"]["cache_write_tokens"]),
+                };
+                return match text(&frame["type"]) {
+                    "response.failed" => Err(errors::from_frame(&self.response)),
+                    "response.completed" => Ok(true),
+                    _ if self.response["incomplete_details"]["reason"] == "content_filter" => Err(refusal("")),
+                    _ => Err(cut_off()),
+                };
+            }
+            "error" => return Err(errors::from_frame(frame)),
+            _ => {}
+        }
+        Ok(false)
+    }
+
+    fn finish(&mut self, reply: &mut Reply, _saw_end_marker: bool) -> Result<(), ModelError> {
+        if self.response.is_null() {
+            return Err(broken(self.inside_a_tool_call));
+        }
+        if self.finished_items.is_empty() {
+            self.finished_items = items(&self.response["output"]).to_vec();
+        }
+        for item in &self.finished_items {
+            if let Some(declined) = items(&item["content"]).iter().find(|part| part["type"] == "refusal") {
+                return Err(refusal(text(&declined["refusal"])));
+            }
+            if item["type"] == "function_call" {
+                reply.call(text(&item["call_id"]), text(&item["name"]), text(&item["arguments"]));
+            }
+        }
+        reply.blocks = std::mem::take(&mut self.finished_items);
+        Ok(())
+    }
+}

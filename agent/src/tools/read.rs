@@ -1,0 +1,62 @@
+//! Shows a file to the model as numbered lines.
+
+use siesta_events::prefix;
+
+const DEFAULT_LINES: usize = 2000;
+const MAX_BYTES: usize = 40_000;
+const MAX_LINE_BYTES: usize = 2000;
+
+pub fn show(content: &[u8], offset: Option<usize>, limit: Option<usize>) -> Result<String, String> {
+    let (text, ..) = encoding_rs::UTF_8.decode(content);
+    if text.contains('\0') {
+        return Err(format!("This is a binary file of {} bytes. Use run_command to inspect it.", content.len()));
+    }
+    let (first, total) = (offset.unwrap_or(1).max(1), text.lines().count());
+    if total == 0 {
+        return Ok("[The file is empty.]".into());
+    }
+    if first > total {
+        return Err(format!("The file has only {total} lines. Use a smaller offset."));
+    }
+    let mut shown = String::new();
+    for (number, line) in (first..).zip(text.lines().skip(first - 1)) {
+        if number - first >= limit.filter(|limit| *limit > 0).unwrap_or(DEFAULT_LINES) || shown.len() > MAX_BYTES {
+            shown += &format!("[The file has {total} lines. Read on with offset {number}.]");
+            break;
+        }
+        shown += &format!("{}\n", numbered(number, line));
+    }
+    Ok(shown)
+}
+
+pub fn numbered(number: usize, line: &str) -> String {
+    let kept = prefix(line, MAX_LINE_BYTES);
+    match line.len() - kept.len() {
+        0 => format!("{number}\t{line}"),
+        dropped => format!("{number}\t{kept} [… {dropped} bytes dropped …]"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn pages_by_line_and_says_how_to_go_on() {
+        let shown = show(b"a\r\nb\r\nc\r\n", Some(2), Some(1)).unwrap();
+        assert_eq!(shown, "2\tb\n[The file has 3 lines. Read on with offset 3.]");
+        assert!(show(b"a\n", Some(5), None).unwrap_err().contains("only 1 lines"));
+    }
+
+    #[test]
+    fn reads_utf16_and_refuses_binary() {
+        assert_eq!(show(b"\xff\xfeh\0\xe9\0", None, None).unwrap(), "1\thé\n");
+        assert!(show(b"a\0b\xff", None, None).unwrap_err().contains("binary"));
+    }
+
+    #[test]
+    fn caps_a_huge_line_between_characters() {
+        let shown = show(format!("x{}", "é".repeat(1_000_000)).as_bytes(), None, None).unwrap();
+        assert!(shown.len() < 2100 && shown.contains("bytes dropped"));
+    }
+}
