@@ -1,0 +1,105 @@
+//! The activities: where effects meet the log. Each takes one step of a job, or does one errand.
+
+mod effects;
+mod errands;
+mod folds;
+mod registration;
+mod sandboxes;
+mod steps;
+mod worker;
+
+use std::{sync::Arc, time::Duration};
+
+use siesta_agent::models::{self, Models};
+use siesta_events::ProjectId;
+use siesta_history::{History, HistoryError, Repository};
+use siesta_sandbox::{PreviewBase, SandboxError, SandboxProvider};
+use siesta_store::{Feed, Sealer, Store, StoreError};
+use siesta_workflows::{Dispatcher, Rules};
+use tokio_util::sync::CancellationToken;
+
+pub use worker::work;
+
+/// Everything that a worker works with.
+pub struct Runtime {
+    pub store: Store,
+    pub feed: Feed,
+    pub history: Arc<History>,
+    pub sandboxes: Arc<dyn SandboxProvider>,
+    pub dispatcher: Dispatcher,
+    pub model_client: models::Client,
+    pub models: Models,
+    pub sealer: Sealer,
+    pub settings: Settings,
+    /// Cancelled when a draining worker's time is up. Whatever is still running is then left to the next worker.
+    pub out_of_time: CancellationToken,
+    pub folds: Folds,
+}
+
+pub use folds::Folds;
+
+#[derive(Debug, Clone)]
+pub struct Settings {
+    pub rules: Rules,
+    pub previews: PreviewBase,
+    pub max_sandboxes: u32,
+    pub unattended_retries: u32,
+    pub idle_after: Duration,
+    pub sweep_every: Duration,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// Nothing is wrong: someone else took the step, or the job was cancelled.
+    #[error("the log no longer calls for this step")]
+    Superseded,
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    #[error(transparent)]
+    History(#[from] HistoryError),
+    #[error(transparent)]
+    Sandbox(#[from] SandboxError),
+    #[error("{0}")]
+    Internal(String),
+}
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+impl Error {
+    /// Whether a job should wait it out, however long that takes, rather than give up.
+    fn passes(&self) -> bool {
+        match self {
+            Self::Superseded | Self::Sandbox(SandboxError::Fenced) => true,
+            Self::Store(error) => matches!(error, StoreError::Database(_) | StoreError::Fenced),
+            Self::History(error) => error.is_outage(),
+            Self::Sandbox(_) | Self::Internal(_) => false,
+        }
+    }
+}
+
+impl Runtime {
+    async fn repository(&self, project: ProjectId) -> Result<Repository> {
+        Ok(self.history.open(project, &self.store.packs(project).await?).await?)
+    }
+}
+
+/// Does `work` for as long as `renew` says that it is still this worker's to do.
+async fn while_leased<T, Renewal: Future<Output = Result<bool, StoreError>>>(
+    renew: impl Fn() -> Renewal,
+    work: impl Future<Output = Result<T>>,
+) -> Result<T> {
+    let lost = async {
+        loop {
+            tokio::time::sleep(siesta_store::LEASE / 4).await;
+            // While Postgres is down nobody else can take over either, so the work goes on.
+            if matches!(renew().await, Ok(false)) {
+                return;
+            }
+        }
+    };
+    tokio::select! {
+        biased;
+        done = work => done,
+        () = lost => Err(Error::Superseded),
+    }
+}

@@ -1,1 +1,60 @@
+//! HTTP, the WebSocket, the preview proxy and the web UI. It logs what people ask for, and runs no job.
+
+mod auth;
+mod extract;
+mod preview;
+mod problem;
+mod routes;
+mod web;
 pub mod wire;
+
+use std::{path::PathBuf, sync::Arc};
+
+use axum::{Router, extract::DefaultBodyLimit, middleware};
+use siesta_agent::models::{self, Models};
+use siesta_history::History;
+use siesta_sandbox::{PreviewBase, SandboxProvider};
+use siesta_store::{Feed, Sealer, Store};
+use siesta_workflows::Dispatcher;
+use tokio_util::sync::CancellationToken;
+use tower_http::trace::TraceLayer;
+
+pub use routes::openapi;
+
+pub const MAX_MESSAGE_BYTES: usize = 64 << 10;
+/// Room for the longest message with every byte escaped.
+const MAX_BODY_BYTES: usize = 8 * MAX_MESSAGE_BYTES;
+
+pub struct Server {
+    pub store: Store,
+    pub feed: Feed,
+    pub history: Arc<History>,
+    pub sandboxes: Arc<dyn SandboxProvider>,
+    pub dispatcher: Dispatcher,
+    pub model_client: models::Client,
+    pub models: Models,
+    pub sealer: Sealer,
+    pub previews: PreviewBase,
+    pub temporal_workflows_url: Option<String>,
+    /// Served in place of the UI that is built in.
+    pub web_dir: Option<PathBuf>,
+    /// Ends the sockets, which a graceful shutdown would otherwise wait on for ever.
+    pub stopping: CancellationToken,
+}
+
+type Shared = Arc<Server>;
+
+pub fn router(server: Server) -> Router {
+    let server = Arc::new(server);
+    // The path alone: a sign-in link has its token in the query.
+    let span = |request: &axum::extract::Request| tracing::info_span!("http", method = %request.method(), path = request.uri().path());
+    routes::router()
+        .fallback(web::serve)
+        .method_not_allowed_fallback(async || problem::Problem::method_not_allowed())
+        .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
+        .layer(middleware::from_fn(auth::refuse_other_origins))
+        .layer(middleware::from_fn_with_state(server.clone(), web::add_security_headers))
+        .layer(middleware::from_fn_with_state(server.clone(), preview::divert))
+        .layer(TraceLayer::new_for_http().make_span_with(span).on_failure(()))
+        .with_state(server)
+}

@@ -1,1 +1,127 @@
-fn main(){}
+//! The `siesta` binary: its roles, its embedded services, and the client commands.
+
+mod client;
+mod doctor;
+mod folders;
+mod install;
+mod privileges;
+mod roles;
+mod services;
+mod settings;
+mod shutdown;
+
+use std::{ffi::OsString, path::PathBuf, process::ExitCode};
+
+use anyhow::Result;
+use clap::{Args, Parser, Subcommand};
+use siesta_events::SessionId;
+
+use crate::{client::Client, folders::Folders};
+
+#[derive(Parser)]
+#[command(version, about = "Describe an app, walk away, and come back to it verified.")]
+struct Arguments {
+    /// Where projects, the database and the token are kept
+    #[arg(long, global = true, env = "SIESTA_DATA_DIR", value_name = "DIR")]
+    data_dir: Option<PathBuf>,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run all of Siesta, with its own Postgres and Temporal
+    Up {
+        #[command(flatten)]
+        listen: Listen,
+        /// Answer the demo's prompt from its script even though a model is set up
+        #[arg(long)]
+        demo: bool,
+        /// Do not open a browser
+        #[arg(long)]
+        no_open: bool,
+    },
+    /// Build an app, or change one, and show the job's progress
+    Build(client::Build),
+    /// List your projects
+    Ls {
+        #[arg(long)]
+        json: bool,
+    },
+    /// Follow a session's open job, or show its last one
+    Watch { session: SessionId },
+    /// Stop a session's open job
+    Cancel { session: SessionId },
+    /// Resume a session's preview, and continue its paused job
+    Open { session: SessionId },
+    /// Say what is missing or misconfigured, and how to mend it
+    Doctor,
+    /// Install the programs and the app template, and print the programs' folder
+    Setup,
+    /// Serve users, against outside Postgres and Temporal
+    Api(Listen),
+    /// Run jobs, against outside Postgres and Temporal
+    Worker,
+    /// Run only the embedded Postgres and Temporal, for `api` and `worker` to share
+    Services,
+    #[command(hide = true)]
+    SandboxKeeper { folder: PathBuf },
+    #[command(hide = true)]
+    SandboxGuest { processes: u64, memory_bytes: u64, file_bytes: u64 },
+    #[command(hide = true)]
+    Tether {
+        parent: u32,
+        #[arg(last = true, required = true)]
+        command: Vec<OsString>,
+    },
+}
+
+#[derive(Args)]
+struct Listen {
+    /// 0 takes any free port
+    #[arg(long, default_value_t = settings::DEFAULT_PORT)]
+    port: u16,
+    #[arg(long, default_value = "127.0.0.1")]
+    host: String,
+}
+
+fn main() -> ExitCode {
+    run(Arguments::parse()).unwrap_or_else(|error| {
+        eprintln!("siesta: {}", client::plain(&format!("{error:#}")));
+        ExitCode::FAILURE
+    })
+}
+
+/// No runtime is started here: dropping privileges and entering namespaces need a process with one thread.
+fn run(Arguments { data_dir, command }: Arguments) -> Result<ExitCode> {
+    let folders = || Folders::locate(data_dir.clone());
+    let client = || Client::new(&folders()?);
+    match command {
+        Command::Up { listen, demo, no_open } => roles::up(folders()?, &listen, demo, !no_open)?,
+        Command::Api(listen) => roles::api(folders()?, &listen)?,
+        Command::Worker => roles::worker(folders()?)?,
+        Command::Services => roles::services(folders()?)?,
+        Command::Setup => println!("{}", install::ensure(&folders()?)?.programs.join("bin").display()),
+        Command::Doctor => return doctor::examine(folders()?),
+        Command::Build(build) => return block_on(client()?.build(build)),
+        Command::Watch { session } => return block_on(client()?.watch(session)),
+        Command::Ls { json } => block_on(client()?.list(json))?,
+        Command::Cancel { session } => block_on(client()?.cancel(session))?,
+        Command::Open { session } => block_on(client()?.open(session))?,
+        Command::SandboxKeeper { folder } => siesta_sandbox_local::keeper::run(&folder)?,
+        Command::SandboxGuest { processes, memory_bytes, file_bytes } => siesta_guest::run(
+            siesta_guest::Limits { processes, memory_bytes, file_bytes },
+            siesta_sandbox_local::PROXY_SOCKET_INSIDE.as_ref(),
+        )?,
+        Command::Tether { parent, command } => services::tether(parent, &command)?,
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
+    let runtime = tokio::runtime::Runtime::new()?;
+    let done = runtime.block_on(work);
+    // A background task stuck on a service that is down must not keep the process alive.
+    runtime.shutdown_background();
+    done
+}

@@ -231,3 +231,9 @@ impl VerificationCompleted {
         self.checks.iter().find(|check| check.outcome == CheckOutcome::Failed)
     }
 }
+
+impl From<&RequestedTool> for ToolCall {
+    fn from(tool: &RequestedTool) -> Self {
+        Self { tool_call_id: tool.tool_call_id.clone(), tool_name: tool.tool_name.clone(), input: tool.input.clone() }
+    }
+}

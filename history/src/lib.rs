@@ -30,6 +30,13 @@ pub enum HistoryError {
     Io(#[from] std::io::Error),
 }
 
+impl HistoryError {
+    /// Whether waiting may mend it. A missing object will not come back.
+    pub fn is_outage(&self) -> bool {
+        matches!(self, Self::Store(error) if !matches!(error, object_store::Error::NotFound { .. }))
+    }
+}
+
 pub type Result<T, E = HistoryError> = std::result::Result<T, E>;
 
 type InstalledPacks = Arc<tokio::sync::Mutex<HashSet<String>>>;
@@ -50,7 +57,8 @@ impl History {
     pub async fn open(&self, project: impl Display, packs: &[String]) -> Result<Repository> {
         let project = project.to_string();
         let repository = Repository::new(self.cache.path().join(&project), self.objects.clone(), project.clone());
-        let installed = self.installed.lock().unwrap_or_else(PoisonError::into_inner).entry(project).or_default().clone();
+        let installed =
+            self.installed.lock().unwrap_or_else(PoisonError::into_inner).entry(project).or_default().clone();
         let mut installed = installed.lock().await;
         if installed.is_empty() || !repository.exists() {
             installed.clear();

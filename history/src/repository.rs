@@ -2,7 +2,9 @@
 
 use std::{io::Write, path::PathBuf};
 
-use git2::{Buf, FileMode, Index, IndexEntry, IndexTime, ObjectType, Oid, Signature, Time, TreeWalkMode, TreeWalkResult};
+use git2::{
+    Buf, FileMode, Index, IndexEntry, IndexTime, ObjectType, Oid, Signature, Time, TreeWalkMode, TreeWalkResult,
+};
 
 use crate::{FileDiff, Objects, Result, diff, off_thread};
 
@@ -56,7 +58,10 @@ impl Mode {
     }
 
     fn from_git(mode: i32) -> Self {
-        [Self::Executable, Self::Symlink].into_iter().find(|known| i32::from(known.to_git()) == mode).unwrap_or(Self::Regular)
+        [Self::Executable, Self::Symlink]
+            .into_iter()
+            .find(|known| i32::from(known.to_git()) == mode)
+            .unwrap_or(Self::Regular)
     }
 }
 

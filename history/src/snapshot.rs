@@ -27,7 +27,8 @@ impl Repository {
     }
 
     pub async fn delete_snapshots_before(&self, session: impl Display, generation: u64) -> Result<()> {
-        let is_older = |key: &str| key.split('/').next().and_then(|n| n.parse().ok()).is_some_and(|n: u64| n < generation);
+        let is_older =
+            |key: &str| key.split('/').next().and_then(|n| n.parse().ok()).is_some_and(|n: u64| n < generation);
         self.objects.delete_where(&self.project, &folder(&session), is_older).await
     }
 }

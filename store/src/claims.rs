@@ -89,6 +89,11 @@ impl SessionTx {
         Ok(Some(Claim { fence: self.raise_epoch().await?, nonce }))
     }
 
+    pub async fn has_open_effect(&mut self) -> Result<bool> {
+        let query = sqlx::query_scalar("SELECT EXISTS (SELECT FROM claims WHERE session_id = $1)");
+        Ok(query.bind(self.session.0).fetch_one(&mut *self.tx).await?)
+    }
+
     /// Answers a tool call without running it. Nothing is claimed, so this is allowed after a cancel.
     pub async fn decline_tool(&mut self, call: NewEvent, result: NewEvent) -> Result<()> {
         self.insert(call).await?;

@@ -14,7 +14,7 @@ mod sessions;
 
 use std::time::Duration;
 
-use sqlx::{PgPool, postgres::PgPoolOptions};
+use sqlx::{Connection, PgConnection, PgPool, postgres::PgPoolOptions};
 
 pub use accounts::User;
 pub use claims::{Claim, Fence, LEASE};
@@ -75,6 +75,14 @@ impl Store {
         // A process of the previous release must still start while the next is rolled out.
         sqlx::migrate!().set_ignore_missing(true).run(&pool).await?;
         Ok(Self { pool })
+    }
+
+    /// Whether the database takes connections. Changes nothing in it.
+    pub async fn answers(url: &str) -> bool {
+        match PgConnection::connect(url).await {
+            Ok(connection) => connection.close().await.is_ok(),
+            Err(_) => false,
+        }
     }
 
     pub async fn ping(&self) -> Result<()> {

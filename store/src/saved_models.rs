@@ -44,7 +44,8 @@ pub struct SavedModel {
 impl Store {
     /// Most recently saved first.
     pub async fn saved_models(&self, owner: UserId) -> Result<Vec<SavedModel>> {
-        let query = sqlx::query_as("SELECT model, key_hint FROM saved_models WHERE user_id = $1 ORDER BY saved_at DESC");
+        let query =
+            sqlx::query_as("SELECT model, key_hint FROM saved_models WHERE user_id = $1 ORDER BY saved_at DESC");
         let rows: Vec<(String, _)> = query.bind(owner.0).fetch_all(&self.pool).await?;
         Ok(rows.into_iter().map(|(model, key_hint)| SavedModel { model, key_hint }).collect())
     }

@@ -1,0 +1,98 @@
+//! Finds a project's checks, runs them in the sandbox, and gives the verdict.
+
+mod definitions;
+mod page;
+
+use std::time::Duration;
+
+use siesta_events::{CheckName, CheckOutcome, CheckResult, clip};
+use siesta_sandbox::{Sandbox, SandboxError, proto};
+
+pub use definitions::{Definitions, MANIFEST};
+
+/// The checks that are scripts in the manifest, cheapest first.
+const SCRIPTS: [CheckName; 4] = [CheckName::Typecheck, CheckName::Lint, CheckName::Build, CheckName::Test];
+const SCRIPT_DEADLINE: Duration = Duration::from_secs(300);
+const MAX_OUTPUT_BYTES: usize = 8_000;
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Report {
+    /// In the order run. Those after the first failure are left out.
+    pub checks: Vec<CheckResult>,
+    /// A JPEG of the page, if it rendered.
+    pub screenshot: Option<Vec<u8>>,
+}
+
+/// A run that learned nothing about the project, so there is nothing for a model to repair.
+#[derive(Debug, thiserror::Error)]
+pub enum NoVerdict {
+    #[error("{0}")]
+    Errored(String),
+    /// The sandbox was lost or taken over. Another run may get further.
+    #[error(transparent)]
+    Interrupted(SandboxError),
+}
+
+impl From<SandboxError> for NoVerdict {
+    fn from(error: SandboxError) -> Self {
+        match error {
+            SandboxError::Refused(why) | SandboxError::NotFound(why) => Self::Errored(why),
+            other => Self::Interrupted(other),
+        }
+    }
+}
+
+impl Report {
+    pub fn failing(check: CheckResult) -> Self {
+        Self { checks: vec![check], screenshot: None }
+    }
+
+    /// Says whether to go on.
+    fn add(&mut self, check: CheckResult) -> bool {
+        let go_on = check.outcome != CheckOutcome::Failed;
+        self.checks.push(check);
+        go_on
+    }
+}
+
+pub async fn run(sandbox: &Sandbox, definitions: &Definitions) -> Result<Report, NoVerdict> {
+    if let Some(failure) = definitions.broken_manifest() {
+        return Ok(Report::failing(failure));
+    }
+    let mut report = Report { checks: Vec::new(), screenshot: None };
+    for name in SCRIPTS {
+        let check = match definitions.has(name) {
+            true => run_script(sandbox, name).await?,
+            false => result(name, CheckOutcome::Absent, &format!("{MANIFEST} has no `{name}` script.")),
+        };
+        if !report.add(check) {
+            return Ok(report);
+        }
+    }
+    if report.add(page::probe(sandbox).await?) {
+        let (check, screenshot) = page::render(sandbox).await?;
+        report.add(check);
+        report.screenshot = screenshot;
+    }
+    Ok(report)
+}
+
+async fn run_script(sandbox: &Sandbox, name: CheckName) -> Result<CheckResult, NoVerdict> {
+    let run = proto::Run {
+        // The shell is named so that the project's `.npmrc` cannot swap in one that always succeeds.
+        command: format!("npm run --silent --script-shell=/bin/sh {name}"),
+        timeout_ms: SCRIPT_DEADLINE.as_millis() as u64,
+        keep_bytes: MAX_OUTPUT_BYTES as u32,
+        ..Default::default()
+    };
+    let finished = sandbox.run(run).await?.finish().await?;
+    let output = finished.plain_output();
+    Ok(match finished.succeeded() {
+        true => result(name, CheckOutcome::Passed, &output),
+        false => result(name, CheckOutcome::Failed, &format!("{}\n{}", output.trim_end(), finished.ending())),
+    })
+}
+
+fn result(name: CheckName, outcome: CheckOutcome, output: &str) -> CheckResult {
+    CheckResult { name, outcome, output: clip(output.trim(), MAX_OUTPUT_BYTES).into() }
+}

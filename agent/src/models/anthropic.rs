@@ -72,9 +72,9 @@ fn wire_messages(message: &Message) -> Vec<Value> {
 /// Thinking is sent only while its signature holds. Blank text is refused, so it is never sent.
 fn content(step: &Step) -> Vec<Value> {
     let rebuilt = || {
-        let calls = step.calls.iter().map(|call| {
-            json!({"type": "tool_use", "id": call.id, "name": call.safe_name(), "input": call.arguments()})
-        });
+        let calls = step.calls.iter().map(
+            |call| json!({"type": "tool_use", "id": call.id, "name": call.safe_name(), "input": call.arguments()}),
+        );
         [json!({"type": "text", "text": step.text})].into_iter().chain(calls).collect()
     };
     let mut blocks: Vec<Value> = if step.pristine { step.blocks.clone() } else { rebuilt() };

@@ -29,8 +29,13 @@ impl Provider {
     pub const REAL: [Self; 5] = [Self::Anthropic, Self::OpenAi, Self::OpenRouter, Self::Ollama, Self::Compatible];
 
     pub fn facts(self) -> ProviderFacts {
-        let facts =
-            |name, label, key_variable, url, suggested_models| ProviderFacts { name, label, key_variable, url, suggested_models };
+        let facts = |name, label, key_variable, url, suggested_models| ProviderFacts {
+            name,
+            label,
+            key_variable,
+            url,
+            suggested_models,
+        };
         match self {
             Self::Anthropic => facts(
                 "anthropic",

@@ -126,12 +126,15 @@ impl Decoder for Stream {
     fn finish(&mut self, reply: &mut Reply, saw_end_marker: bool) -> Result<(), ModelError> {
         match self.finish_reason.as_deref() {
             None if !saw_end_marker => {
-                let is_unfinished = |call: &Value| serde_json::from_str::<Value>(text(&call["function"]["arguments"])).is_err();
+                let is_unfinished =
+                    |call: &Value| serde_json::from_str::<Value>(text(&call["function"]["arguments"])).is_err();
                 return Err(broken(self.calls.last().is_some_and(|(_, call)| is_unfinished(call))));
             }
             Some("length") => return Err(cut_off()),
             Some("error") => return Err(errors::from_frame(&json!({"message": "the stream ended in an error"}))),
-            reason if reason == Some("content_filter") || !self.refusal.is_empty() => return Err(refusal(&self.refusal)),
+            reason if reason == Some("content_filter") || !self.refusal.is_empty() => {
+                return Err(refusal(&self.refusal));
+            }
             _ => {}
         }
         // Whether tools were called is read from the calls: some servers finish such a reply with `stop`.
@@ -139,7 +142,8 @@ impl Decoder for Stream {
         for call in &calls {
             reply.call(text(&call["id"]), text(&call["function"]["name"]), text(&call["function"]["arguments"]));
         }
-        for (field, list) in [("reasoning_details", std::mem::take(&mut self.reasoning_details)), ("tool_calls", calls)] {
+        for (field, list) in [("reasoning_details", std::mem::take(&mut self.reasoning_details)), ("tool_calls", calls)]
+        {
             self.message.extend((!list.is_empty()).then(|| (field.to_owned(), list.into())));
         }
         reply.blocks = vec![std::mem::take(&mut self.message).into()];
@@ -179,7 +183,10 @@ impl Stream {
     fn take_reasoning_detail(&mut self, piece: &Value) {
         let is_prose = matches!(text(&piece["type"]), "reasoning.text" | "reasoning.summary");
         let same = |last: &&mut Value| {
-            is_prose && last["type"] == piece["type"] && last["index"] == piece["index"] && text(&last["signature"]).is_empty()
+            is_prose
+                && last["type"] == piece["type"]
+                && last["index"] == piece["index"]
+                && text(&last["signature"]).is_empty()
         };
         let Some(last) = self.reasoning_details.last_mut().filter(same) else {
             return self.reasoning_details.push(piece.clone());

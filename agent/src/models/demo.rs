@@ -31,7 +31,10 @@ pub(super) async fn reply(request: &Request, reply: &mut Reply) -> Result<(), Mo
     let parse = |bytes: &[u8]| serde_json::from_slice::<Value>(bytes).unwrap_or_default();
     let script = parse(file("script.json").as_bytes());
     let Some(scripted) = script["replies"].get(count(&parse(&request.body)["scriptedReply"]) as usize) else {
-        return Err(ModelError::new(ModelErrorKind::Rejected, "The demo's script has run out. A real model could go on."));
+        return Err(ModelError::new(
+            ModelErrorKind::Rejected,
+            "The demo's script has run out. A real model could go on.",
+        ));
     };
     if !text(&scripted["text"]).is_empty() {
         for word in [LABEL].into_iter().chain(text(&scripted["text"]).split_inclusive(' ')) {

@@ -20,8 +20,13 @@ const TOO_LONG: &[&str] = &[
     "maximum number of tokens",
     "request_too_large",
 ];
-const NO_TOOLS: &[&str] =
-    &["does not support tools", "support tool use", "enable-auto-tool-choice", "requires --jinja", "tools are not supported"];
+const NO_TOOLS: &[&str] = &[
+    "does not support tools",
+    "support tool use",
+    "enable-auto-tool-choice",
+    "requires --jinja",
+    "tools are not supported",
+];
 const NO_CREDIT: &[&str] = &["spend_limit_reached", "insufficient_quota", "billing_error", "credit balance"];
 
 /// The statuses that providers' error types stand for.
@@ -54,7 +59,9 @@ pub fn from_response(status: u16, headers: &HeaderMap, body: &str) -> ModelError
         (Some("false"), Transient) => error.kind = Rejected,
         _ => {}
     }
-    let until = |date| Some((chrono::DateTime::parse_from_rfc2822(date).ok()?.to_utc() - chrono::Utc::now()).num_milliseconds() as f64);
+    let until = |date| {
+        Some((chrono::DateTime::parse_from_rfc2822(date).ok()?.to_utc() - chrono::Utc::now()).num_milliseconds() as f64)
+    };
     let wait_ms = header("retry-after-ms").and_then(|ms| ms.parse::<f64>().ok()).or_else(|| {
         let after = header("retry-after")?;
         after.parse::<f64>().map(|seconds| seconds * 1000.0).ok().or_else(|| until(after))
@@ -78,7 +85,9 @@ fn classify(status: u16, body: &Value) -> ModelError {
     let mentions = |phrases: &[&str]| phrases.iter().any(|phrase| whole.contains(phrase));
     let (kind, cause): (ModelErrorKind, _) = match status {
         _ if mentions(NO_TOOLS) => return no_tools(&format!("The provider said: {}", said.trim())),
-        _ if status == 402 || mentions(NO_CREDIT) => (Rejected, "The provider's account is out of credit or at its limit"),
+        _ if status == 402 || mentions(NO_CREDIT) => {
+            (Rejected, "The provider's account is out of credit or at its limit")
+        }
         400 | 413 | 422 if status == 413 || mentions(TOO_LONG) => (TooLong, "The request is too long for the model"),
         401 | 403 => (Rejected, "The provider did not accept the key. Check it, and that it may use this model"),
         404 => (Rejected, "The provider does not know this model. Check its name and the server's address"),

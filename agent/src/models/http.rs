@@ -41,8 +41,10 @@ async fn post(http: &reqwest::Client, endpoint: &Endpoint, request: Request) -> 
         (Some(key), _) => post.bearer_auth(key),
         (None, _) => post,
     };
-    let mut response = (post.header(CONTENT_TYPE, "application/json").body(request.body).send().await)
-        .map_err(|error| transient(format!("The model at {} cannot be reached: {}", endpoint.url, root_cause(&error))))?;
+    let mut response =
+        (post.header(CONTENT_TYPE, "application/json").body(request.body).send().await).map_err(|error| {
+            transient(format!("The model at {} cannot be reached: {}", endpoint.url, root_cause(&error)))
+        })?;
 
     let content_type = response.headers().get(CONTENT_TYPE).and_then(|kind| kind.to_str().ok()).unwrap_or_default();
     let is_a_document = ["text/html", "application/json"].iter().any(|kind| content_type.starts_with(kind));
@@ -96,7 +98,9 @@ async fn read_stream(
             Err(error) => broke = root_cause(&error),
         }
     }
-    decoder.finish(reply, false).map_err(|error| ModelError { message: format!("{} ({broke}).", error.message), ..error })
+    decoder
+        .finish(reply, false)
+        .map_err(|error| ModelError { message: format!("{} ({broke}).", error.message), ..error })
 }
 
 fn transient(message: String) -> ModelError {

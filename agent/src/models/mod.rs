@@ -88,8 +88,7 @@ pub struct Client {
 
 impl Client {
     pub fn new(limits: StreamLimits) -> Result<Self, reqwest::Error> {
-        // An error here only says that a provider is installed already.
-        let _ = rustls::crypto::ring::default_provider().install_default();
+        use_ring_for_tls();
         let http = reqwest::Client::builder()
             .retry(reqwest::retry::never())
             .redirect(reqwest::redirect::Policy::none())
@@ -160,6 +159,13 @@ impl Client {
     }
 }
 
+/// Must come before any TLS client is made.
+#[expect(deprecated, reason = "Temporal's client needs ring, and a second provider would double the build")]
+pub fn use_ring_for_tls() {
+    // An error only says that a provider is installed already.
+    let _ = rustls::crypto::ring::default_provider().install_default();
+}
+
 impl AnsweredCall {
     /// Arguments that were never valid are sent back as none: every provider insists on an object.
     fn arguments(&self) -> Value {
@@ -168,7 +174,8 @@ impl AnsweredCall {
 
     /// A name that no provider rejects, even if the model made up one that it would.
     fn safe_name(&self) -> String {
-        let name: String = self.name.chars().filter(|c| c.is_ascii_alphanumeric() || "_-".contains(*c)).take(64).collect();
+        let name: String =
+            self.name.chars().filter(|c| c.is_ascii_alphanumeric() || "_-".contains(*c)).take(64).collect();
         if name.is_empty() { "unnamed".into() } else { name }
     }
 

@@ -34,7 +34,15 @@ pub struct Reply {
 impl Reply {
     pub fn new(live: UnboundedSender<Delta>) -> Self {
         let usage = Usage::default();
-        Self { began: false, usage, reported_cost: None, blocks: Vec::new(), calls: Vec::new(), text: String::new(), live }
+        Self {
+            began: false,
+            usage,
+            reported_cost: None,
+            blocks: Vec::new(),
+            calls: Vec::new(),
+            text: String::new(),
+            live,
+        }
     }
 
     pub fn say(&mut self, text: &str) {
@@ -71,7 +79,8 @@ impl Reply {
             ..error
         });
         if self.began && self.usage.total() == 0 {
-            self.usage = Usage { input_tokens: estimated_tokens, output_tokens: self.text.len() as u64 / 4, ..self.usage };
+            self.usage =
+                Usage { input_tokens: estimated_tokens, output_tokens: self.text.len() as u64 / 4, ..self.usage };
         }
         if error.is_some() {
             self.calls.clear();
@@ -126,7 +135,11 @@ pub fn broken(inside_a_tool_call: bool) -> ModelError {
 
 /// Some providers quote the key that they reject.
 fn without_key(message: &str, endpoint: &Endpoint) -> String {
-    endpoint.key.as_ref().filter(|key| key.len() > 3).map_or_else(|| message.into(), |key| message.replace(key, "[key]"))
+    endpoint
+        .key
+        .as_ref()
+        .filter(|key| key.len() > 3)
+        .map_or_else(|| message.into(), |key| message.replace(key, "[key]"))
 }
 
 fn looks_like_a_tool_call(text: &str) -> bool {

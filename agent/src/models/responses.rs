@@ -58,9 +58,9 @@ fn wire_items(message: &Message) -> Vec<Value> {
             })
         }));
     }
-    wire.extend(step.calls.iter().map(|call| {
-        json!({"type": "function_call_output", "call_id": call.id_in(step.pristine), "output": call.output})
-    }));
+    wire.extend(step.calls.iter().map(
+        |call| json!({"type": "function_call_output", "call_id": call.id_in(step.pristine), "output": call.output}),
+    ));
     wire
 }
 

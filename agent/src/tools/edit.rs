@@ -9,11 +9,14 @@ const LINES_SHOWN: usize = 8;
 /// Returns the new text and how many places changed. Line endings never decide a match.
 pub fn replace(content: &[u8], old: &str, new: &str, all: bool) -> Result<(String, usize), String> {
     let text = str::from_utf8(content).ok().filter(|text| !text.contains('\0'));
-    let text = text.ok_or("This file is not UTF-8 text. Convert it with run_command, or replace it with write_file.")?;
+    let text =
+        text.ok_or("This file is not UTF-8 text. Convert it with run_command, or replace it with write_file.")?;
     let [plain, old, new] = [text, old, new].map(|text| text.replace("\r\n", "\n"));
     let Some(first_char) = old.chars().next() else {
         let start = excerpt(&plain, 0, LINES_SHOWN);
-        return Err(format!("old_string is empty. Quote the text to replace, or use write_file. The file begins:\n{start}"));
+        return Err(format!(
+            "old_string is empty. Quote the text to replace, or use write_file. The file begins:\n{start}"
+        ));
     };
     let starts: Vec<usize> = plain.match_indices(&old).map(|(start, _)| start).collect();
     let Some(&first) = starts.first() else { return Err(not_found(&plain, &old)) };

@@ -116,7 +116,11 @@ fn settle(result: Result<Outcome, Failure>) -> Result<Outcome, SandboxError> {
     }
 }
 
-async fn dispatch(sandbox: &Sandbox, call: &ToolCall, live: UnboundedSender<proto::Output>) -> Result<Outcome, Failure> {
+async fn dispatch(
+    sandbox: &Sandbox,
+    call: &ToolCall,
+    live: UnboundedSender<proto::Output>,
+) -> Result<Outcome, Failure> {
     let id = call.tool_call_id.0.as_str();
     match call.tool_name.as_str() {
         "read_file" => {

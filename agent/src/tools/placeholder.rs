@@ -41,7 +41,8 @@ mod tests {
     #[test]
     fn a_stand_in_comment_is_refused_in_any_comment_style() {
         let old = "code();\n".repeat(200);
-        for comment in ["// rest unchanged", "{/* ... existing code ... */}", "<!-- Rest of the page -->", "# omitted"] {
+        for comment in ["// rest unchanged", "{/* ... existing code ... */}", "<!-- Rest of the page -->", "# omitted"]
+        {
             assert!(refuse_abridged(&old, &format!("a();\n  {comment}\n")).unwrap_err().contains("edit_file"));
         }
     }

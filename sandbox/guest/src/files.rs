@@ -137,7 +137,9 @@ fn outside(path: &Path) -> Failure {
 
 fn explain(path: &Path, error: &io::Error) -> Failure {
     match error.kind() {
-        io::ErrorKind::NotFound => Failure { kind: failure::Kind::NotFound.into(), message: path.display().to_string() },
+        io::ErrorKind::NotFound => {
+            Failure { kind: failure::Kind::NotFound.into(), message: path.display().to_string() }
+        }
         // cap-std's own refusal has no errno.
         io::ErrorKind::PermissionDenied if error.raw_os_error().is_none() => outside(path),
         _ => refused(format!("{}: {error}", path.display())),

@@ -53,7 +53,12 @@ impl Scanner {
             match name.and_then(|name| Some((name, self.content_id(workspace, name, &metadata)?))) {
                 Some((name, blob_id)) => {
                     room -= metadata.len();
-                    inventory.entries.push(Entry { path: name.into(), kind: kind.into(), size: metadata.len(), blob_id });
+                    inventory.entries.push(Entry {
+                        path: name.into(),
+                        kind: kind.into(),
+                        size: metadata.len(),
+                        blob_id,
+                    });
                 }
                 None if inventory.left_out.len() < MAX_FILES => inventory.left_out.push(path.to_string_lossy().into()),
                 None => break,

@@ -24,7 +24,9 @@ pub fn search(workspace: &Workspace, search: &Search) -> Result<Lines, Failure> 
         SearcherBuilder::new().binary_detection(BinaryDetection::quit(0)).heap_limit(Some(LONGEST_LINE_BYTES)).build();
     let mut found = Lines::default();
     let asked_for = |path: &Path| path == Path::new(&search.path);
-    for path in files_under(workspace, &search.path)?.filter(|path| !path.ends_with("package-lock.json") || asked_for(path)) {
+    for path in
+        files_under(workspace, &search.path)?.filter(|path| !path.ends_with("package-lock.json") || asked_for(path))
+    {
         // Opening a named pipe would wait for ever.
         let is_file = workspace.dir.metadata(&path).is_ok_and(|metadata| metadata.is_file());
         let Some(file) = is_file.then(|| workspace.dir.open(&path).ok()).flatten() else { continue };

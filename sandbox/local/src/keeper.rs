@@ -35,7 +35,8 @@ async fn keep(folder: &Folder) -> io::Result<()> {
     std::env::set_current_dir(&folder.0)?;
     let proxy = UnixListener::bind(PROXY_SOCKET)?;
     let guest_socket = OwnedFd::from(std::os::unix::net::UnixListener::bind(GUEST_SOCKET)?);
-    let mut sandbox = tokio::process::Command::from(bubblewrap::command(&config, folder)).stdin(guest_socket).spawn()?;
+    let mut sandbox =
+        tokio::process::Command::from(bubblewrap::command(&config, folder)).stdin(guest_socket).spawn()?;
 
     let mut allowed = config.allowed_hosts.clone();
     allowed.extend(AllowedHost::of(&config.npm_registry));

@@ -18,7 +18,7 @@ use tokio::io::{AsyncRead, AsyncWrite};
 
 pub use client::Sandbox;
 pub use command::{Collected, Command, Finished, Progress};
-pub use preview::{PREVIEW_PORT, front_page_status};
+pub use preview::{PREVIEW_PORT, PreviewBase, front_page_status};
 
 /// Where the project is, as seen from inside.
 pub const WORKSPACE: &str = "/workspace";

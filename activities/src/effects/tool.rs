@@ -1,0 +1,121 @@
+//! One tool call.
+
+use std::sync::Arc;
+
+use siesta_agent::tools::{self, Outcome, Written};
+use siesta_events::{
+    Body, ChangeType, EffectId, EffectKind, NewEvent, OutputStream, Turn,
+    payload::{CommandOutput, EffectIndeterminate, FileChanged, ToolCall, ToolResult},
+};
+use siesta_sandbox::{Sandbox, SandboxError, blob_id, proto};
+use siesta_workflows::{JobAddress, MAX_SAME_FAILURES, Order};
+
+use super::{Effect, Piece};
+use crate::{Error, Result, Runtime, steps::running_turn};
+
+const WARN_AFTER_SAME_FAILURES: usize = 3;
+const INDETERMINATE: &str = "The sandbox was lost during this call, so whether it ran, and how far, is not known. Look \
+                             at the current state before you repeat anything.";
+
+impl Runtime {
+    pub(crate) async fn run_tool(self: &Arc<Self>, order: &Order) -> Result<()> {
+        let sandbox = self.unless_cancelled(order.address, self.ensure_sandbox(order.address.session)).await?;
+        let (mut tx, job) = self.begin(order).await?;
+        let turn = running_turn(&job)?;
+        let call = ToolCall::from(turn.pending_tools.front().ok_or(Error::Superseded)?);
+        let event = NewEvent::new(&call.tool_call_id, Some(turn.id), Body::ToolCall(call.clone()));
+        let claim = tx.claim(event).await?.ok_or(Error::Superseded)?;
+        tx.commit().await?;
+
+        let effect = Effect { runtime: self, claim, id: call.tool_call_id.clone(), turn: turn.id };
+        let sandbox = sandbox.at_epoch(claim.fence.epoch);
+        let (live, output) = tokio::sync::mpsc::unbounded_channel();
+        let run = async {
+            match tools::run(&sandbox, &call, live).await {
+                Err(SandboxError::Unreachable(_)) => tools::collect(&sandbox, &call).await,
+                ran => ran,
+            }
+        };
+        let work = async {
+            let run = async { Ok(effect.stopping_on_cancel(order.address, &sandbox, run).await) };
+            let (outcome, ()) = tokio::try_join!(run, effect.stream(output))?;
+            effect.record_tool_outcome(turn, &call, outcome).await
+        };
+        effect.hold(work).await
+    }
+}
+
+impl Effect<'_> {
+    /// A cancel ends the command, and its outcome is still waited for and recorded.
+    pub(super) async fn stopping_on_cancel<T>(
+        &self,
+        job: JobAddress,
+        sandbox: &Sandbox,
+        run: impl Future<Output = T>,
+    ) -> T {
+        let mut run = std::pin::pin!(run);
+        tokio::select! {
+            outcome = &mut run => outcome,
+            () = self.runtime.cancelled(job) => tokio::join!(run, sandbox.stop(&self.id.0)).0,
+        }
+    }
+
+    pub(super) async fn record_tool_outcome(
+        &self,
+        turn: &Turn,
+        call: &ToolCall,
+        outcome: Result<Outcome, SandboxError>,
+    ) -> Result<()> {
+        let mut bodies = Vec::new();
+        let Outcome { ok, mut output, written } = match outcome {
+            Ok(outcome) => outcome,
+            Err(SandboxError::Fenced) => return Err(Error::Superseded),
+            Err(error) => {
+                tracing::warn!(%error, effect = %self.id, "a tool call's outcome cannot be learned");
+                bodies.push(Body::EffectIndeterminate(EffectIndeterminate {
+                    effect_id: self.id.clone(),
+                    kind: EffectKind::Tool,
+                }));
+                Outcome::failed(INDETERMINATE)
+            }
+        };
+        if let Some(Written { path, old, new }) = written {
+            bodies.push(Body::FileChanged(FileChanged {
+                diff: siesta_history::unified_diff(&path, old.as_deref(), &new)?,
+                change_type: if old.is_some() { ChangeType::Modified } else { ChangeType::Created },
+                blob_id: Some(blob_id(&new)),
+                tool_call_id: Some(self.id.clone()),
+                path,
+            }));
+        }
+        let failures = turn.failures_of(call) + 1;
+        if !ok && failures >= WARN_AFTER_SAME_FAILURES {
+            output += &format!(
+                "\n[Siesta] This very call has now failed {failures} times. Try another way: at {MAX_SAME_FAILURES} the \
+                 turn is stopped."
+            );
+        }
+        bodies.push(Body::ToolResult(ToolResult {
+            tool_call_id: self.id.clone(),
+            tool_name: call.tool_name.clone(),
+            ok,
+            output,
+        }));
+        self.record(bodies.into_iter().map(|body| self.event(body)).collect()).await
+    }
+}
+
+impl Piece for proto::Output {
+    fn absorb(&mut self, next: Self) -> Option<Self> {
+        if self.stderr != next.stderr {
+            return Some(next);
+        }
+        self.text.push_str(&next.text);
+        None
+    }
+
+    fn into_body(self, tool_call_id: EffectId) -> Body {
+        let stream = if self.stderr { OutputStream::Stderr } else { OutputStream::Stdout };
+        Body::CommandOutput(CommandOutput { tool_call_id, stream, chunk: self.text })
+    }
+}

@@ -1,0 +1,121 @@
+//! Work that belongs to no job: resume, put away, delete, and the sweep.
+
+use std::sync::Arc;
+
+use futures::StreamExt;
+use siesta_events::{ProjectId, SessionId};
+use siesta_sandbox::{Listed, SandboxName};
+use siesta_store::{SandboxInUse, SandboxState, StoreError};
+use siesta_workflows::{Errand, ErrandOutcome};
+
+use crate::{Error, Result, Runtime, sandboxes::Occasion};
+
+const PUT_AWAY_AT_ONCE: usize = 4;
+
+impl Runtime {
+    #[tracing::instrument(skip_all, fields(%errand))]
+    pub(crate) async fn run_errand(self: &Arc<Self>, errand: Errand) -> Result<ErrandOutcome> {
+        match errand {
+            Errand::Resume(session) => match self.ensure_sandbox(session).await {
+                Ok(sandbox) => self.announce_preview_when_up(session, sandbox),
+                // A job is at work there and sees to it, or the project has been deleted.
+                Err(Error::Superseded | Error::Store(StoreError::NotFound)) => {}
+                Err(error) => return Err(error),
+            },
+            Errand::PutAway(session) if self.put_away(session, Occasion::Asked).await? => {}
+            Errand::PutAway(_) => return Ok(ErrandOutcome::Busy),
+            Errand::Delete(project) => self.delete(project).await?,
+        }
+        Ok(ErrandOutcome::Done)
+    }
+
+    /// The rows go last, because they are the only record of what else is left to remove.
+    async fn delete(&self, project: ProjectId) -> Result<()> {
+        let sessions = self.store.doomed_sessions(project).await?;
+        if sessions.is_empty() {
+            return Ok(());
+        }
+        for session in sessions {
+            let generation = self.store.lock(session).await?.sandbox().await?.generation;
+            self.sandboxes.destroy(&SandboxName::new(session, generation)).await?;
+        }
+        self.history.delete(project).await?;
+        Ok(self.store.finish_deleting(project).await?)
+    }
+
+    /// One session's trouble does not keep the sweep from the others.
+    pub(crate) async fn sweep(self: &Arc<Self>) -> Result<()> {
+        for project in self.store.deleting_projects().await? {
+            warn_of(self.delete(project).await);
+        }
+        // Rows first: a sandbox made in between is then only in the listing, where its row is looked up again.
+        let in_use = self.store.sandboxes_in_use().await?;
+        let listed = self.sandboxes.list().await?;
+        for Listed { name, .. } in &listed {
+            warn_of(self.destroy_if_unreserved(name).await);
+        }
+        let tend = async |sandbox| warn_of(self.tend(sandbox, &listed).await);
+        futures::stream::iter(in_use).for_each_concurrent(PUT_AWAY_AT_ONCE, |sandbox| tend(sandbox)).await;
+        Ok(())
+    }
+
+    async fn tend(
+        self: &Arc<Self>,
+        SandboxInUse { session, row, idle_for }: SandboxInUse,
+        listed: &[Listed],
+    ) -> Result<()> {
+        let name = SandboxName::new(session, row.generation);
+        let needs_a_look = match row.state {
+            SandboxState::Running => !listed.iter().any(|listed| listed.alive && listed.name == name),
+            _ if row.attended => return Ok(()),
+            _ => true,
+        };
+        if idle_for.is_some_and(|idle| idle >= self.settings.idle_after) {
+            self.put_away(session, Occasion::IdleFor(self.settings.idle_after)).await?;
+        } else if needs_a_look {
+            self.running_sandbox(session).await?;
+        }
+        Ok(())
+    }
+
+    async fn destroy_if_unreserved(&self, name: &SandboxName) -> Result<()> {
+        let Ok(session) = name.session.parse::<SessionId>() else { return Ok(()) };
+        let row = match self.store.lock(session).await {
+            Ok(mut tx) => tx.sandbox().await?,
+            Err(StoreError::NotFound) => Default::default(),
+            Err(error) => return Err(error.into()),
+        };
+        if row.state == SandboxState::Gone || row.generation != name.generation {
+            self.sandboxes.destroy(name).await?;
+        }
+        Ok(())
+    }
+
+    /// For a clean stop, once the worker has drained. A sandbox that cannot be saved is left running, not lost.
+    pub async fn put_all_away(self: &Arc<Self>) -> Result<()> {
+        let put_away = async |Listed { name, .. }| {
+            if let Ok(session) = name.session.parse() {
+                match self.put_away(session, Occasion::Shutdown).await {
+                    // Its project is being deleted.
+                    Err(Error::Store(StoreError::NotFound)) => self.sandboxes.destroy(&name).await?,
+                    put_away => _ = put_away?,
+                }
+            }
+            self.destroy_if_unreserved(&name).await
+        };
+        let listed = futures::stream::iter(self.sandboxes.list().await?);
+        listed
+            .map(|listed| put_away(listed))
+            .buffer_unordered(PUT_AWAY_AT_ONCE)
+            .collect::<Vec<_>>()
+            .await
+            .into_iter()
+            .collect()
+    }
+}
+
+fn warn_of(result: Result<()>) {
+    if let Err(error) = result {
+        tracing::warn!(%error, "the sweep left something for its next run");
+    }
+}

@@ -1,0 +1,131 @@
+//! Making a session's sandbox, from its history and its latest snapshot.
+
+use std::{sync::Arc, time::Duration};
+
+use siesta_events::{Body, CommitSha, NewEvent, NoticeCode, SessionId, clip};
+use siesta_sandbox::{Sandbox, proto};
+use siesta_store::{SandboxState, SessionRow, Snapshot};
+use tracing::Instrument;
+
+use super::{Occasion, workspace};
+use crate::{Error, Result, Runtime, while_leased};
+
+const PACKAGE_FILES: &[&str] = &["package.json", "package-lock.json"];
+const INSTALL_DEADLINE: Duration = Duration::from_secs(600);
+const ASK_FOR_ROOM_EVERY: Duration = Duration::from_millis(500);
+/// A sandbox that was just resumed is not idle, though no job has reached it yet.
+const IDLE_ENOUGH_TO_MAKE_ROOM: Duration = Duration::from_secs(3);
+
+impl Runtime {
+    /// Safe to cancel: a start that has begun is finished in the background.
+    pub(crate) async fn ensure_sandbox(self: &Arc<Self>, session: SessionId) -> Result<Sandbox> {
+        loop {
+            if let Some(sandbox) = self.running_sandbox(session).await? {
+                return Ok(sandbox);
+            }
+            let mut tx = self.store.lock(session).await?;
+            // A new guest would say of the open call that it never started, which may not be so.
+            if tx.has_open_effect().await? {
+                return Err(Error::Superseded);
+            }
+            let row = tx.sandbox().await?;
+            if row.state != SandboxState::Gone {
+                continue;
+            }
+            let reserved = tx.reserve_sandbox(self.settings.max_sandboxes).await?;
+            tx.commit().await?;
+            let runtime = self.clone();
+            let work = async move {
+                match reserved {
+                    Some(generation) => runtime.start_sandbox(session, generation, row.snapshot).await,
+                    None => runtime.wait_for_room(session, row.generation).await,
+                }
+            };
+            tokio::spawn(work.in_current_span()).await.map_err(|error| Error::Internal(error.to_string()))??;
+        }
+    }
+
+    async fn wait_for_room(self: &Arc<Self>, session: SessionId, generation: u64) -> Result<()> {
+        let in_use = self.store.sandboxes_in_use().await?;
+        for idle in in_use.iter().filter(|other| other.idle_for.is_some_and(|idle| idle >= IDLE_ENOUGH_TO_MAKE_ROOM)) {
+            match self.put_away(idle.session, Occasion::IdleFor(IDLE_ENOUGH_TO_MAKE_ROOM)).await {
+                Ok(true) => return Ok(()),
+                Ok(false) => {}
+                Err(error) => tracing::warn!(%error, session = %idle.session, "an idle sandbox could not make room"),
+            }
+        }
+        let notice = Body::info(
+            NoticeCode::WaitingForSandbox,
+            "Every sandbox is in use. This one starts as soon as there is room.",
+        );
+        self.store.append(session, NewEvent::new(format!("waiting:{generation}"), None, notice)).await?;
+        tokio::time::sleep(ASK_FOR_ROOM_EVERY).await;
+        Ok(())
+    }
+
+    async fn start_sandbox(
+        self: &Arc<Self>,
+        session: SessionId,
+        generation: u64,
+        snapshot: Option<Snapshot>,
+    ) -> Result<()> {
+        let sandbox = self.sandbox(session, generation);
+        let attend = || self.store.attend_sandbox(session, generation, SandboxState::Starting);
+        let filled = while_leased(attend, self.create_and_fill(&sandbox, session, snapshot)).await;
+        self.store.mark_active(session).await?;
+        let mut tx = self.store.lock(session).await?;
+        let to = if filled.is_ok() { SandboxState::Running } else { SandboxState::Gone };
+        let moved = tx.move_sandbox(generation, SandboxState::Starting, to).await?;
+        tx.commit().await?;
+        if moved && filled.is_ok() {
+            self.announce_preview_when_up(session, sandbox);
+        } else {
+            self.sandboxes.destroy(sandbox.name()).await?;
+        }
+        filled
+    }
+
+    async fn create_and_fill(&self, sandbox: &Sandbox, session: SessionId, snapshot: Option<Snapshot>) -> Result<()> {
+        let session = self.store.session(session).await?;
+        self.sandboxes.create(sandbox.name()).await?;
+        let shelf = snapshot.as_ref().and_then(|snapshot| snapshot.shelf.as_ref());
+        self.check_out(sandbox, &session, shelf.unwrap_or(&session.commit)).await?;
+        if let Some(Snapshot { generation, .. }) = snapshot {
+            let repository = self.repository(session.project).await?;
+            let mut data = repository.snapshot_data(session.id, generation).await?;
+            // What was ignored then may have been committed since, and history is the later of the two.
+            let tracked = repository.entries(shelf.unwrap_or(&session.commit).as_str()).await?;
+            data.retain(|file| !tracked.iter().any(|entry| entry.path == file.path));
+            sandbox.apply(Vec::new(), workspace::to_sandbox(data)).await?;
+        }
+        Ok(sandbox.start_preview().await?)
+    }
+
+    /// Gives the workspace that commit's files and packages. Says whether the packages changed.
+    pub(crate) async fn check_out(&self, sandbox: &Sandbox, session: &SessionRow, commit: &CommitSha) -> Result<bool> {
+        let written = workspace::reset(sandbox, &self.repository(session.project).await?, commit).await?;
+        if !written.iter().any(|path| PACKAGE_FILES.contains(&path.as_str())) {
+            return Ok(false);
+        }
+        let install = proto::Run {
+            command: "npm install --no-save".into(),
+            timeout_ms: INSTALL_DEADLINE.as_millis() as u64,
+            keep_bytes: 1000,
+            ..Default::default()
+        };
+        let finished = sandbox.run(install).await?.finish().await?;
+        if !finished.succeeded() {
+            let text = format!(
+                "The project's packages could not be installed:\n{}",
+                clip(finished.plain_output().trim(), 1500)
+            );
+            let mut tx = self.store.lock(session.id).await?;
+            let scope = format!("install:{}", tx.head());
+            tx.append(NewEvent::new(&scope, None, Body::note(format!("{text}\nMend that, and run `npm install`."))))
+                .await?;
+            tx.append(NewEvent::new(&scope, None, Body::warning(NoticeCode::InstallFailed, text))).await?;
+            tx.commit().await?;
+        }
+        Ok(true)
+    }
+}

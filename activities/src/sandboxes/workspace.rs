@@ -1,0 +1,121 @@
+//! Moving files between a workspace and history. Content ids are compared, so only what differs travels.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use chrono::{DateTime, Utc};
+use siesta_events::{Body, CommitSha, NoticeCode, clip};
+use siesta_history::{File, Mode, NewCommit, Repository};
+use siesta_sandbox::{
+    Sandbox,
+    proto::{self, FileKind},
+};
+
+use crate::{Error, Result};
+
+/// Deleting a nested `.gitignore` uncovers files that must go too.
+const DELETION_PASSES: usize = 3;
+
+pub struct Captured {
+    /// `None` if the workspace is as the parent was.
+    pub commit: Option<CommitSha>,
+    pub left_out: Vec<String>,
+}
+
+/// Each path's mode and content id.
+type Listing = BTreeMap<String, (Mode, String)>;
+
+/// Ends the workspace's processes, so that nothing is still writing, and uploads what changed as a commit.
+pub async fn capture(
+    sandbox: &Sandbox,
+    repository: &Repository,
+    parent: &CommitSha,
+    message: String,
+    at: DateTime<Utc>,
+) -> Result<Captured> {
+    sandbox.end_processes().await?;
+    let committed = committed(repository, parent).await?;
+    let (present, left_out) = scan(sandbox, &committed).await?;
+    let kept_as_committed: BTreeSet<_> = left_out.iter().collect();
+    let delete: Vec<_> = only_in(&committed, &present).filter(|path| !kept_as_committed.contains(path)).collect();
+    let write = from_sandbox(sandbox.fetch(differing(&present, &committed)).await?);
+    if delete.is_empty() && write.is_empty() {
+        return Ok(Captured { commit: None, left_out });
+    }
+    let new = NewCommit { parent: Some(parent.to_string()), delete, write, message, unix_time: at.timestamp() };
+    let commit = repository.commit(new).await?.try_into().map_err(|why: &str| Error::Internal(why.into()))?;
+    Ok(Captured { commit: Some(commit), left_out })
+}
+
+/// Makes the workspace's source that of `commit`, and leaves ignored files alone. Returns the paths it wrote.
+pub async fn reset(sandbox: &Sandbox, repository: &Repository, commit: &CommitSha) -> Result<Vec<String>> {
+    let wanted = committed(repository, commit).await?;
+    let written = differing(&wanted, &scan(sandbox, &wanted).await?.0);
+    // Writes come first: they put the ignore rules back, which say what is data and must not be deleted.
+    sandbox.apply(Vec::new(), to_sandbox(repository.files(commit.as_str(), written.clone()).await?)).await?;
+    for _ in 0..DELETION_PASSES {
+        let extra: Vec<_> = only_in(&scan(sandbox, &wanted).await?.0, &wanted).collect();
+        if extra.is_empty() {
+            break;
+        }
+        sandbox.apply(extra, Vec::new()).await?;
+    }
+    Ok(written)
+}
+
+/// The app's own ignored files, and the paths of those past a limit.
+pub async fn ignored_data(
+    sandbox: &Sandbox,
+    repository: &Repository,
+    commit: &CommitSha,
+) -> Result<(Vec<File>, Vec<String>)> {
+    let inventory = sandbox.scan_ignored_data(committed(repository, commit).await?.into_keys().collect()).await?;
+    let files = sandbox.fetch(inventory.entries.into_iter().map(|entry| entry.path).collect()).await?;
+    Ok((from_sandbox(files), inventory.left_out))
+}
+
+pub fn left_out_notice(what: &str, paths: &[String]) -> Option<Body> {
+    let text = format!("Not {what}, being past a size limit or unreadable: {}.", clip(&paths.join(", "), 1000));
+    (!paths.is_empty()).then(|| Body::warning(NoticeCode::FilesLeftOut, text))
+}
+
+pub fn to_sandbox(files: Vec<File>) -> Vec<proto::File> {
+    let kind = |mode| match mode {
+        Mode::Regular => FileKind::Regular,
+        Mode::Executable => FileKind::Executable,
+        Mode::Symlink => FileKind::Symlink,
+    };
+    files
+        .into_iter()
+        .map(|File { path, mode, content }| proto::File { path, kind: kind(mode).into(), content })
+        .collect()
+}
+
+fn from_sandbox(files: Vec<proto::File>) -> Vec<File> {
+    files.into_iter().map(|file| File { mode: mode(file.kind()), path: file.path, content: file.content }).collect()
+}
+
+fn mode(kind: FileKind) -> Mode {
+    match kind {
+        FileKind::Regular => Mode::Regular,
+        FileKind::Executable => Mode::Executable,
+        FileKind::Symlink => Mode::Symlink,
+    }
+}
+
+async fn committed(repository: &Repository, commit: &CommitSha) -> Result<Listing> {
+    let entries = repository.entries(commit.as_str()).await?;
+    Ok(entries.into_iter().map(|entry| (entry.path, (entry.mode, entry.blob_id))).collect())
+}
+
+async fn scan(sandbox: &Sandbox, tracked: &Listing) -> Result<(Listing, Vec<String>)> {
+    let proto::Inventory { entries, left_out } = sandbox.scan(tracked.keys().cloned().collect()).await?;
+    Ok((entries.into_iter().map(|entry| (entry.path.clone(), (mode(entry.kind()), entry.blob_id))).collect(), left_out))
+}
+
+fn differing(these: &Listing, those: &Listing) -> Vec<String> {
+    these.iter().filter(|(path, file)| those.get(*path) != Some(file)).map(|(path, _)| path.clone()).collect()
+}
+
+fn only_in<'a>(these: &'a Listing, those: &'a Listing) -> impl Iterator<Item = String> + 'a {
+    these.keys().filter(|path| !those.contains_key(*path)).cloned()
+}

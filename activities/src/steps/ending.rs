@@ -1,0 +1,77 @@
+//! A job's end, and the start of the one queued behind it.
+
+use std::sync::Arc;
+
+use siesta_events::{Body, Job, JobOutcome, MAX_REPAIRS, NewEvent, NoticeCode, TurnEnding, payload::JobCheckpointed};
+use siesta_store::SessionTx;
+use siesta_workflows::{JobAddress, Order};
+
+use crate::{Result, Runtime};
+
+impl Runtime {
+    pub(super) async fn end_job(self: &Arc<Self>, order: &Order, outcome: JobOutcome) -> Result<()> {
+        let address = order.address;
+        if self.read(address.session, |fold| Ok(last_turn_failed(fold.job(address)?))).await? {
+            match self.undo_failed_turn(order).await {
+                // The next job must not build on a failed turn's files, and a new sandbox has none of them.
+                Err(error) if !error.passes() => self.discard_sandbox(address.session).await?,
+                undone => undone?,
+            }
+        }
+        let (tx, job) = self.begin(order).await?;
+        let last_word = match outcome {
+            JobOutcome::Verified => {
+                let checkpoint = |commit: &_| JobCheckpointed { job_id: job.id, commit_sha: Clone::clone(commit) };
+                job.commits().last().map(checkpoint).map(Body::JobCheckpointed)
+            }
+            JobOutcome::Unverified => Some(Body::info(
+                NoticeCode::NothingChanged,
+                "Nothing changed: no file was written, so nothing was checked.",
+            )),
+            JobOutcome::Exhausted => Some(Body::warning(
+                NoticeCode::RepairsExhausted,
+                format!(
+                    "The checks still fail after {MAX_REPAIRS} repairs. The work is committed, and any earlier checkpoint is intact."
+                ),
+            )),
+            JobOutcome::Abandoned => None,
+        };
+        self.complete_job(tx, address, outcome, last_word.map(|body| NewEvent::new(job.id, None, body))).await
+    }
+
+    pub(super) async fn complete_job(
+        &self,
+        mut tx: SessionTx,
+        address: JobAddress,
+        outcome: JobOutcome,
+        last_word: Option<NewEvent>,
+    ) -> Result<()> {
+        if let Some(event) = last_word {
+            tx.append(event).await?;
+        }
+        let next = tx.end_job(address.job, outcome).await?;
+        tx.commit().await?;
+        if let Some(job) = next
+            && let Err(error) = self.dispatcher.start_job(JobAddress { job, ..address }).await
+        {
+            tracing::warn!(%error, %job, "the next job's workflow will be started later");
+        }
+        Ok(())
+    }
+
+    async fn undo_failed_turn(self: &Arc<Self>, order: &Order) -> Result<()> {
+        let Some(sandbox) = self.running_sandbox(order.address.session).await? else { return Ok(()) };
+        let (fence, _) = self.fence(order).await?;
+        let session = self.store.session(fence.session).await?;
+        let sandbox = sandbox.at_epoch(fence.epoch);
+        sandbox.end_processes().await?;
+        if self.check_out(&sandbox, &session, &session.commit).await? {
+            sandbox.start_preview().await?;
+        }
+        Ok(())
+    }
+}
+
+fn last_turn_failed(job: &Job) -> bool {
+    job.turns.last().is_some_and(|turn| matches!(turn.ending, Some(TurnEnding::Failed(_))))
+}

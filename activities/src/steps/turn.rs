@@ -1,0 +1,191 @@
+//! A turn's start, and its two endings: a commit, or a shelf.
+
+use std::sync::Arc;
+
+use chrono::Utc;
+use siesta_agent::{context::repair_brief, models::demo};
+use siesta_events::{
+    Body, ChangeType, CommitSha, FailureReason, Job, NewEvent, NoticeCode, Turn, TurnId, TurnSource, clip,
+    payload::{FileChanged, ToolCall, ToolResult, TurnCompleted, TurnFailed, TurnStarted},
+    prefix,
+};
+use siesta_history::{Change, FileDiff};
+use siesta_sandbox::Sandbox;
+use siesta_store::{Fence, PackKind, PackRecord};
+use siesta_workflows::Order;
+
+use super::running_turn;
+use crate::{
+    Error, Result, Runtime,
+    sandboxes::workspace::{self, Captured},
+};
+
+/// A commit's diff shows every file; the transcript needs only so many.
+const MAX_FILE_EVENTS: usize = 500;
+const SUBJECT_BYTES: usize = 72;
+
+impl Runtime {
+    pub(super) async fn start_turn(self: &Arc<Self>, order: &Order, attempt: u32) -> Result<()> {
+        let sandbox = self.unless_cancelled(order.address, self.ensure_sandbox(order.address.session)).await?;
+        self.announce_preview_when_up(order.address.session, sandbox);
+        let (mut tx, job) = self.begin(order).await?;
+        if job.model == demo::MODEL && attempt == 0 {
+            tx.append(NewEvent::new(
+                format!("scripted:{}", job.id),
+                None,
+                Body::info(NoticeCode::Scripted, demo::NOTICE),
+            ))
+            .await?;
+        }
+        tx.append(turn_started(&job, attempt)).await?;
+        Ok(tx.commit().await?)
+    }
+
+    pub(super) async fn fail_turn_at_its_start(
+        &self,
+        order: &Order,
+        attempt: u32,
+        reason: FailureReason,
+        message: String,
+    ) -> Result<()> {
+        let (mut tx, job) = self.begin(order).await?;
+        let turn = TurnId::of(job.id, attempt);
+        tx.append(turn_started(&job, attempt)).await?;
+        tx.append(NewEvent::new(turn, Some(turn), Body::TurnFailed(TurnFailed { reason, message, shelf_sha: None })))
+            .await?;
+        Ok(tx.commit().await?)
+    }
+
+    pub(super) async fn commit_turn(self: &Arc<Self>, order: &Order) -> Result<()> {
+        let sandbox = self.unless_cancelled(order.address, self.ensure_sandbox(order.address.session)).await?;
+        let (fence, job) = self.fence(order).await?;
+        let turn = running_turn(&job)?;
+        let session = self.store.session(fence.session).await?;
+        let repository = self.repository(session.project).await?;
+        let message = match job.repairs() {
+            0 => subject(&job),
+            repair => format!("Repair {repair}: {}", subject(&job)),
+        };
+        let sandbox = sandbox.at_epoch(fence.epoch);
+        let Captured { commit, left_out } =
+            workspace::capture(&sandbox, &repository, &session.commit, message, turn.replied_at).await?;
+        let diffs = match &commit {
+            Some(commit) => repository.diff(None, commit.as_str()).await?,
+            None => Vec::new(),
+        };
+
+        let event = |scope: &str, body| NewEvent::new(format!("{}{scope}", turn.id), Some(turn.id), body);
+        let mut tx = self.store.lock_fenced(fence).await?;
+        let unreported = diffs.into_iter().filter(|diff| turn.reported_files.get(&diff.path) != Some(&diff.blob_id));
+        for (number, diff) in unreported.take(MAX_FILE_EVENTS).enumerate() {
+            tx.append(event(&format!(":{number}"), file_changed(diff))).await?;
+        }
+        if let Some(notice) = workspace::left_out_notice("committed", &left_out) {
+            tx.append(event(":left-out", notice)).await?;
+        }
+        if let Some(tip) = commit.clone() {
+            tx.record_pack(session.project, &PackRecord { name: tip.to_string(), tip, kind: PackKind::Commit }).await?;
+        }
+        let duration_ms = (Utc::now() - turn.started_at).num_milliseconds().max(0) as u64;
+        tx.append(event(
+            "",
+            Body::TurnCompleted(TurnCompleted { usage: turn.spend.usage, duration_ms, commit_sha: commit }),
+        ))
+        .await?;
+        tx.forget_snapshot_shelf().await?;
+        Ok(tx.commit().await?)
+    }
+
+    pub(super) async fn fail_turn(self: &Arc<Self>, order: &Order) -> Result<()> {
+        let look = |fold: &crate::folds::Folded| {
+            let job = fold.job(order.address)?;
+            self.settings.rules.failure(job, running_turn(job)?).ok_or(Error::Superseded)
+        };
+        let (reason, message) = self.read(order.address.session, look).await?;
+        self.fail_turn_because(order, reason, message).await
+    }
+
+    /// The workspace is put back when the job ends, so that a crash before this is recorded loses no work.
+    pub(crate) async fn fail_turn_because(
+        self: &Arc<Self>,
+        order: &Order,
+        reason: FailureReason,
+        message: String,
+    ) -> Result<()> {
+        let sandbox = match self.running_sandbox(order.address.session).await {
+            Err(Error::Sandbox(_)) => None,
+            sandbox => sandbox?,
+        };
+        let (fence, job) = self.fence(order).await?;
+        let turn = running_turn(&job)?;
+        let shelved = match &sandbox {
+            Some(sandbox) => match self.shelve(sandbox, fence, &job, turn).await {
+                Err(error) if !error.passes() => {
+                    tracing::warn!(%error, "a failed turn's work could not be shelved");
+                    None
+                }
+                shelf => shelf?,
+            },
+            None => None,
+        };
+
+        let event = |scope: &dyn std::fmt::Display, body| NewEvent::new(scope, Some(turn.id), body);
+        let mut tx = self.store.lock_fenced(fence).await?;
+        for call in turn.pending_tools.iter().map(ToolCall::from) {
+            let (id, output) = (call.tool_call_id.clone(), "Not run: the turn ended first.".into());
+            let result = ToolResult { tool_call_id: id.clone(), tool_name: call.tool_name.clone(), ok: false, output };
+            tx.decline_tool(event(&id, Body::ToolCall(call)), event(&id, Body::ToolResult(result))).await?;
+        }
+        if let Some(tip) = shelved.clone() {
+            tx.record_pack(order.address.project, &PackRecord { name: tip.to_string(), tip, kind: PackKind::Shelf })
+                .await?;
+        }
+        let put_away_shelf =
+            tx.sandbox().await?.snapshot.and_then(|snapshot| snapshot.shelf).filter(|_| sandbox.is_none());
+        let failed = TurnFailed { reason, message: clip(&message, 4000).into(), shelf_sha: shelved.or(put_away_shelf) };
+        tx.append(event(&turn.id, Body::TurnFailed(failed))).await?;
+        let note = format!(
+            "The previous turn failed ({reason}), so every change that it made was undone. The files are as they were \
+             before it; read them again before you edit."
+        );
+        tx.append(NewEvent::new(turn.id, None, Body::note(note))).await?;
+        tx.forget_snapshot_shelf().await?;
+        Ok(tx.commit().await?)
+    }
+
+    /// Uploads the turn's uncommitted work, if it has any. The caller records it.
+    pub(crate) async fn shelve(
+        &self,
+        sandbox: &Sandbox,
+        fence: Fence,
+        job: &Job,
+        turn: &Turn,
+    ) -> Result<Option<CommitSha>> {
+        let session = self.store.session(fence.session).await?;
+        let repository = self.repository(session.project).await?;
+        let (sandbox, message) = (sandbox.clone().at_epoch(fence.epoch), format!("Unfinished: {}", subject(job)));
+        Ok(workspace::capture(&sandbox, &repository, &session.commit, message, turn.replied_at).await?.commit)
+    }
+}
+
+fn turn_started(job: &Job, attempt: u32) -> NewEvent {
+    let (source, brief) = match attempt {
+        0 => (TurnSource::User, None),
+        _ => (TurnSource::Verification, Some(repair_brief(job))),
+    };
+    let turn = TurnId::of(job.id, attempt);
+    NewEvent::new(turn, Some(turn), Body::TurnStarted(TurnStarted { source, job_id: job.id, brief }))
+}
+
+fn subject(job: &Job) -> String {
+    prefix(job.objective.trim().lines().next().unwrap_or_default(), SUBJECT_BYTES).to_owned()
+}
+
+fn file_changed(FileDiff { path, change, blob_id, text }: FileDiff) -> Body {
+    let change_type = match change {
+        Change::Created => ChangeType::Created,
+        Change::Modified => ChangeType::Modified,
+        Change::Deleted => ChangeType::Deleted,
+    };
+    Body::FileChanged(FileChanged { path, change_type, diff: text, blob_id, tool_call_id: None })
+}

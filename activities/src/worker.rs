@@ -1,0 +1,96 @@
+//! The worker role: Temporal's worker, and beside it the loop that makes the log enough.
+
+use std::{collections::HashMap, sync::Arc, time::Duration};
+
+use siesta_events::JobId;
+use siesta_store::UnfinishedJob;
+use siesta_workflows::{ErrandWorkflow, JobAddress, JobWorkflow, SweepWorkflow};
+use temporalio_sdk::{
+    Worker, WorkerOptions,
+    runtime::worker_tuner::{FixedSizeSlotSupplier, TunerHolder},
+};
+use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
+
+use crate::{Runtime, registration::Registered};
+
+const RECONCILE_EVERY: Duration = Duration::from_secs(3);
+/// How long a workflow waits for the worker that last ran it, before any other may.
+const STICKY_TIMEOUT: Duration = Duration::from_secs(1);
+/// An activity mostly waits, on a model or for a sandbox, so slots are not what limits the load.
+const ACTIVITY_SLOTS: usize = 2000;
+const OTHER_SLOTS: usize = 200;
+/// The SDK's shutdown waits on Temporal, which may be gone.
+const LAST_WORDS: Duration = Duration::from_secs(3);
+
+/// Works until `stop`. It then takes nothing new, and returns when what it has is done or `out_of_time`.
+pub async fn work(runtime: Arc<Runtime>, stop: CancellationToken) -> anyhow::Result<()> {
+    let slots = FixedSizeSlotSupplier::new;
+    let tuner = TunerHolder::builder()
+        .activity_task_slot_supplier(slots(ACTIVITY_SLOTS))
+        .workflow_task_slot_supplier(slots(OTHER_SLOTS))
+        .local_activity_task_slot_supplier(slots(OTHER_SLOTS))
+        .nexus_task_slot_supplier(slots(1))
+        .build();
+    let options = WorkerOptions::new(&runtime.dispatcher.task_queue)
+        .register_workflow::<JobWorkflow>()?
+        .register_workflow::<ErrandWorkflow>()?
+        .register_workflow::<SweepWorkflow>()?
+        .register_activities(Registered(runtime.clone()))
+        .tuner(tuner)
+        .sticky_queue_schedule_to_start_timeout(STICKY_TIMEOUT)
+        .max_heartbeat_throttle_interval(Duration::from_secs(1))
+        .build();
+    let sdk = temporalio_sdk::Runtime::from_current_tokio(Default::default())?;
+    let mut worker = Worker::new(&sdk, runtime.dispatcher.client.clone(), options)?;
+    let shut_down = worker.shutdown_handle();
+
+    let reconciling = AbortOnDropHandle::new(tokio::spawn(reconcile(runtime.clone())));
+    let drain = async {
+        stop.cancelled().await;
+        drop(reconciling);
+        shut_down();
+        runtime.out_of_time.cancelled().await;
+        tokio::time::sleep(LAST_WORDS).await;
+    };
+    tokio::select! {
+        ran = worker.run() => Ok(ran?),
+        () = drain => Ok(()),
+    }
+}
+
+/// Gives every open job a workflow, and the sweep its schedule, whatever Temporal has lost or an operator has ended.
+async fn reconcile(runtime: Arc<Runtime>) {
+    let mut known = HashMap::new();
+    let mut has_set_interval = false;
+    loop {
+        match runtime.dispatcher.schedule_sweep(runtime.settings.sweep_every, !has_set_interval).await {
+            Ok(()) => has_set_interval = true,
+            Err(error) => tracing::warn!(%error, "the sweep is not scheduled yet"),
+        }
+        match drive_open_jobs(&runtime, &known).await {
+            Ok(now) => known = now,
+            Err(error) => {
+                tracing::warn!(%error, "open jobs could not be checked");
+                // A Temporal that has lost its database has lost these too.
+                let _ = runtime.dispatcher.add_search_attributes().await;
+            }
+        }
+        tokio::time::sleep(RECONCILE_EVERY).await;
+    }
+}
+
+/// A job whose state has changed is also woken, in case the signal for that was lost.
+async fn drive_open_jobs(
+    runtime: &Runtime,
+    known: &HashMap<JobId, UnfinishedJob>,
+) -> anyhow::Result<HashMap<JobId, UnfinishedJob>> {
+    let open = runtime.store.open_jobs().await?;
+    for (project, job) in &open {
+        let address = JobAddress { project: *project, session: job.session, job: job.id };
+        match known.get(&job.id) == Some(job) {
+            true => runtime.dispatcher.start_job(address).await?,
+            false => runtime.dispatcher.wake_job(address).await?,
+        }
+    }
+    Ok(open.into_iter().map(|(_, job)| (job.id, job)).collect())
+}

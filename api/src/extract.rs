@@ -1,0 +1,77 @@
+//! Reading requests, so that whatever is wrong with one comes back as a problem document that names it.
+
+use axum::{
+    body::Bytes,
+    extract::{FromRequest, FromRequestParts, Path, Request},
+    http::{StatusCode, request::Parts},
+};
+use serde::de::DeserializeOwned;
+use siesta_events::{ProjectId, SessionId};
+use siesta_store::{ProjectRow, SessionRow, User};
+
+use crate::{
+    MAX_MESSAGE_BYTES, Shared,
+    auth::Caller,
+    problem::{Problem, Reply},
+};
+
+/// JSON, whatever the `Content-Type` says. No body at all means `{}`.
+pub struct Body<T>(pub T);
+
+impl<T: DeserializeOwned, S: Send + Sync> FromRequest<S> for Body<T> {
+    type Rejection = Problem;
+
+    async fn from_request(request: Request, state: &S) -> Reply<Self> {
+        let bytes = Bytes::from_request(request, state).await.map_err(|rejection| match rejection.status() {
+            StatusCode::PAYLOAD_TOO_LARGE => too_large(),
+            _ => Problem::invalid("invalid_body", rejection.body_text()),
+        })?;
+        // Some editors and shells put a byte order mark before a file's JSON.
+        let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes).trim_ascii();
+        let parsed = axum::Json::from_bytes(if json.is_empty() { b"{}" } else { json });
+        parsed.map(|json| Self(json.0)).map_err(|rejection| Problem::invalid("invalid_json", rejection.body_text()))
+    }
+}
+
+pub fn too_large() -> Problem {
+    let detail = format!("This is too long: a message may hold at most {MAX_MESSAGE_BYTES} bytes.");
+    Problem::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", detail)
+}
+
+pub struct Query<T>(pub T);
+
+impl<T: DeserializeOwned, S: Send + Sync> FromRequestParts<S> for Query<T> {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Reply<Self> {
+        let query = axum::extract::Query::try_from_uri(&parts.uri);
+        query.map(|query| Self(query.0)).map_err(|rejection| Problem::invalid("invalid_query", rejection.body_text()))
+    }
+}
+
+/// The session in the path, if it is the caller's. A handler has no other way to one.
+pub struct OwnedSession(pub SessionRow, pub User);
+
+impl FromRequestParts<Shared> for OwnedSession {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, server: &Shared) -> Reply<Self> {
+        let Caller(user) = Caller::from_request_parts(parts, server).await?;
+        let Path::<SessionId>(id) =
+            Path::from_request_parts(parts, server).await.map_err(|_| Problem::not_found("session"))?;
+        Ok(Self(server.store.owned_session(user.id, id).await?, user))
+    }
+}
+
+pub struct OwnedProject(pub ProjectRow, pub User);
+
+impl FromRequestParts<Shared> for OwnedProject {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, server: &Shared) -> Reply<Self> {
+        let Caller(user) = Caller::from_request_parts(parts, server).await?;
+        let Path::<ProjectId>(id) =
+            Path::from_request_parts(parts, server).await.map_err(|_| Problem::not_found("project"))?;
+        Ok(Self(server.store.project(user.id, id).await?, user))
+    }
+}

@@ -1,0 +1,109 @@
+//! Errors as RFC 9457 problem documents. A `code` is a promise to programs, so none is ever renamed.
+
+use axum::{
+    Json,
+    http::{StatusCode, header},
+    response::{IntoResponse, Response},
+};
+use siesta_agent::models::SetupError;
+use siesta_history::HistoryError;
+use siesta_store::StoreError;
+use siesta_workflows::DispatchError;
+
+use crate::wire::ProblemDocument;
+
+#[derive(Debug)]
+pub struct Problem {
+    status: StatusCode,
+    code: &'static str,
+    detail: String,
+}
+
+pub type Reply<T> = Result<T, Problem>;
+
+impl Problem {
+    pub fn new(status: StatusCode, code: &'static str, detail: impl Into<String>) -> Self {
+        Self { status, code, detail: detail.into() }
+    }
+
+    pub fn invalid(code: &'static str, detail: impl Into<String>) -> Self {
+        Self::new(StatusCode::BAD_REQUEST, code, detail)
+    }
+
+    pub fn not_found(what: &str) -> Self {
+        Self::new(StatusCode::NOT_FOUND, "not_found", format!("There is no such {what}."))
+    }
+
+    pub fn method_not_allowed() -> Self {
+        Self::new(StatusCode::METHOD_NOT_ALLOWED, "method_not_allowed", "This route does not take that method.")
+    }
+
+    pub fn busy() -> Self {
+        Self::new(StatusCode::CONFLICT, "busy", "A job is running. Wait for it, or stop it first.")
+    }
+
+    /// The cause is for the operator's log: it may name hosts and paths.
+    pub fn unavailable(what: &str, cause: impl std::fmt::Display) -> Self {
+        tracing::warn!(%cause, "{what} is unavailable");
+        Self::new(
+            StatusCode::SERVICE_UNAVAILABLE,
+            "unavailable",
+            format!("Siesta cannot reach {what} just now. Try again."),
+        )
+    }
+
+    pub fn internal(cause: impl std::fmt::Display) -> Self {
+        tracing::error!(%cause, "a request failed");
+        Self::new(StatusCode::INTERNAL_SERVER_ERROR, "internal", "Siesta failed. Its log says why.")
+    }
+}
+
+impl IntoResponse for Problem {
+    fn into_response(self) -> Response {
+        let document = ProblemDocument {
+            r#type: "about:blank".into(),
+            title: self.status.canonical_reason().unwrap_or_default().into(),
+            status: self.status.as_u16(),
+            code: self.code.into(),
+            detail: self.detail,
+        };
+        let challenge = (self.status == StatusCode::UNAUTHORIZED).then_some([(header::WWW_AUTHENTICATE, "Bearer")]);
+        (self.status, [(header::CONTENT_TYPE, "application/problem+json")], challenge, Json(document)).into_response()
+    }
+}
+
+impl From<StoreError> for Problem {
+    fn from(error: StoreError) -> Self {
+        match error {
+            StoreError::NotFound => Self::not_found("project or session"),
+            StoreError::Busy => Self::busy(),
+            StoreError::Conflict(_) => Self::new(
+                StatusCode::CONFLICT,
+                "idempotency_conflict",
+                "This Idempotency-Key was already used for another message.",
+            ),
+            StoreError::Unsealable => Self::invalid("model_key_unreadable", format!("Save the key again: {error}.")),
+            StoreError::Database(cause) => Self::unavailable("its database", cause),
+            other => Self::internal(other),
+        }
+    }
+}
+
+impl From<HistoryError> for Problem {
+    fn from(error: HistoryError) -> Self {
+        Self::unavailable("the project's history", error)
+    }
+}
+
+impl From<DispatchError> for Problem {
+    fn from(error: DispatchError) -> Self {
+        Self::unavailable("a worker", error)
+    }
+}
+
+impl From<SetupError> for Problem {
+    fn from(error: SetupError) -> Self {
+        let code = if matches!(error, SetupError::UnknownModel(_)) { "unknown_model" } else { "model_not_set_up" };
+        Self::invalid(code, error.to_string())
+    }
+}

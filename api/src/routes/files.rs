@@ -1,0 +1,108 @@
+//! Files and diffs, from history. None of these needs a sandbox.
+
+use axum::{Json, extract::State};
+use serde::Deserialize;
+use siesta_events::{ChangeType, CommitSha, SessionId};
+use siesta_history::{Change, Repository};
+use siesta_store::SessionRow;
+use utoipa::IntoParams;
+
+use crate::{
+    Server, Shared,
+    extract::{OwnedSession, Query},
+    problem::{Problem, Reply},
+    wire::{CommitDiff, FileDiff, FileEntry, FileList},
+};
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct At {
+    /// A commit or a shelf. Left out, the session's latest commit.
+    commit: Option<CommitSha>,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct Which {
+    path: String,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct Against {
+    /// Left out, the commit's parent.
+    base: Option<CommitSha>,
+}
+
+/// The files at a commit.
+#[utoipa::path(get, path = "/api/sessions/{id}/files", operation_id = "listFiles", params(("id" = SessionId, Path), At),
+    responses((status = 200, body = FileList)))]
+pub async fn list(
+    State(server): State<Shared>,
+    OwnedSession(session, _): OwnedSession,
+    Query(at): Query<At>,
+) -> Reply<Json<FileList>> {
+    let (repository, commit_sha) = open(&server, &session, at.commit).await?;
+    let entries = repository.entries(commit_sha.as_str()).await?.into_iter();
+    Ok(Json(FileList {
+        commit_sha,
+        files: entries.map(|entry| FileEntry { path: entry.path, size: entry.size }).collect(),
+    }))
+}
+
+/// A file's bytes. They are never served as a page, whatever they hold.
+#[utoipa::path(get, path = "/api/sessions/{id}/file", operation_id = "getFile", params(("id" = SessionId, Path), Which, At),
+    responses((status = 200, content_type = "application/octet-stream")))]
+pub async fn content(
+    State(server): State<Shared>,
+    OwnedSession(session, _): OwnedSession,
+    Query(which): Query<Which>,
+    Query(at): Query<At>,
+) -> Reply<Vec<u8>> {
+    let (repository, commit) = open(&server, &session, at.commit).await?;
+    let file = repository.files(commit.as_str(), vec![which.path.trim_start_matches("./").into()]).await?.pop();
+    Ok(file.ok_or_else(|| Problem::not_found("file at that commit"))?.content)
+}
+
+/// What a commit changed.
+#[utoipa::path(get, path = "/api/sessions/{id}/diff", operation_id = "getDiff", params(("id" = SessionId, Path), At, Against),
+    responses((status = 200, body = CommitDiff)))]
+pub async fn diff(
+    State(server): State<Shared>,
+    OwnedSession(session, _): OwnedSession,
+    Query(at): Query<At>,
+    Query(against): Query<Against>,
+) -> Reply<Json<CommitDiff>> {
+    if let Some(base) = &against.base {
+        require_recorded(&server, &session, base).await?;
+    }
+    let (repository, commit_sha) = open(&server, &session, at.commit).await?;
+    let diffs = repository.diff(against.base.as_ref().map(CommitSha::as_str), commit_sha.as_str()).await?;
+    let files = diffs.into_iter().map(|diff| FileDiff {
+        path: diff.path,
+        change_type: change_type(diff.change),
+        diff: diff.text,
+    });
+    Ok(Json(CommitDiff { commit_sha, files: files.collect() }))
+}
+
+async fn open(server: &Server, session: &SessionRow, commit: Option<CommitSha>) -> Reply<(Repository, CommitSha)> {
+    if let Some(commit) = &commit {
+        require_recorded(server, session, commit).await?;
+    }
+    let repository = server.history.open(session.project, &server.store.packs(session.project).await?).await?;
+    Ok((repository, commit.unwrap_or_else(|| session.commit.clone())))
+}
+
+async fn require_recorded(server: &Server, session: &SessionRow, commit: &CommitSha) -> Reply<()> {
+    let is_recorded = server.store.has_commit(session.project, commit).await?;
+    if is_recorded { Ok(()) } else { Err(Problem::not_found("commit in this project")) }
+}
+
+fn change_type(change: Change) -> ChangeType {
+    match change {
+        Change::Created => ChangeType::Created,
+        Change::Modified => ChangeType::Modified,
+        Change::Deleted => ChangeType::Deleted,
+    }
+}

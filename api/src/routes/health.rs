@@ -1,0 +1,30 @@
+//! For whatever supervises Siesta.
+
+use std::time::Duration;
+
+use axum::extract::State;
+
+use crate::{
+    Shared,
+    problem::{Problem, Reply},
+};
+
+const PATIENCE: Duration = Duration::from_secs(3);
+
+/// The process is up.
+#[utoipa::path(get, path = "/livez", security(()), responses((status = 200)))]
+pub async fn live() -> &'static str {
+    "ok\n"
+}
+
+/// A job can run: Postgres and Temporal answer, and a worker is taking work.
+#[utoipa::path(get, path = "/readyz", security(()), responses((status = 200)))]
+pub async fn ready(State(server): State<Shared>) -> Reply<&'static str> {
+    server.store.ping().await?;
+    match tokio::time::timeout(PATIENCE, server.dispatcher.has_worker()).await {
+        Ok(Ok(true)) if !server.stopping.is_cancelled() => Ok("ok\n"),
+        Ok(Ok(_)) => Err(Problem::unavailable("a worker", "none is taking work")),
+        Ok(Err(error)) => Err(Problem::unavailable("Temporal", error)),
+        Err(late) => Err(Problem::unavailable("Temporal", late)),
+    }
+}

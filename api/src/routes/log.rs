@@ -1,0 +1,133 @@
+//! Reading a session's log: in pages, live, and folded into jobs. Events go out as the bytes that were stored.
+
+use std::time::Duration;
+
+use axum::{
+    Json,
+    extract::{
+        State, WebSocketUpgrade,
+        ws::{Message, WebSocket, rejection::WebSocketUpgradeRejection},
+    },
+    http::header,
+    response::{IntoResponse, Response},
+};
+use futures_util::SinkExt;
+use serde::Deserialize;
+use siesta_events::{Event, Job, Jobs, Seq, SessionId};
+use utoipa::{IntoParams, ToSchema};
+
+use crate::{
+    Server, Shared,
+    extract::{OwnedSession, Query},
+    problem::{Problem, Reply},
+    wire::JobList,
+};
+
+const DEFAULT_PAGE: u32 = 1000;
+const LARGEST_PAGE: u32 = 10_000;
+/// Keeps proxies from closing a quiet socket.
+const PING_EVERY: Duration = Duration::from_secs(20);
+const MAX_CLIENT_FRAME_BYTES: usize = 4096;
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct Cursor {
+    /// The last `seq` that the caller has.
+    #[serde(default)]
+    #[param(required = false)]
+    after: Seq,
+    /// Of a page: 1,000 if left out, and never more than 10,000.
+    limit: Option<u32>,
+}
+
+/// A page holds everything once its last `seq` is `head`.
+#[derive(ToSchema)]
+#[expect(dead_code, reason = "it documents a reply that is put together from stored bytes")]
+struct EventPage {
+    events: Vec<Event>,
+    head: Seq,
+}
+
+/// One page of the log.
+#[utoipa::path(get, path = "/api/sessions/{id}/events", operation_id = "listEvents", params(("id" = SessionId, Path), Cursor),
+    responses((status = 200, body = EventPage)))]
+pub async fn events(
+    State(server): State<Shared>,
+    OwnedSession(session, _): OwnedSession,
+    Query(cursor): Query<Cursor>,
+) -> Reply<impl IntoResponse> {
+    let limit = cursor.limit.unwrap_or(DEFAULT_PAGE).clamp(1, LARGEST_PAGE);
+    let page = server.store.page(session.id, cursor.after, limit).await?;
+    let head = page.last().map_or(session.head, |last| last.seq.max(session.head));
+    let events: Vec<_> = page.into_iter().map(|event| event.json).collect();
+    Ok(([(header::CONTENT_TYPE, "application/json")], format!(r#"{{"events":[{}],"head":{head}}}"#, events.join(","))))
+}
+
+/// Every job of the session, in the order asked.
+#[utoipa::path(get, path = "/api/sessions/{id}/jobs", operation_id = "listJobs", params(("id" = SessionId, Path)),
+    responses((status = 200, body = JobList)))]
+pub async fn jobs(State(server): State<Shared>, OwnedSession(session, _): OwnedSession) -> Reply<Json<JobList>> {
+    let events = server.store.decisive_events(session.id, Seq::default(), session.head).await?;
+    Ok(Json(JobList { jobs: Jobs::fold(&events).0.iter().map(Job::view).collect() }))
+}
+
+/// A WebSocket that sends `{"type":"event","event":…}` for each event after `after`, and `{"type":"ready"}` once
+/// it has caught up. Send `{"type":"presence"}` every 15 seconds while a person is looking.
+#[utoipa::path(get, path = "/api/sessions/{id}/ws", operation_id = "followEvents", params(("id" = SessionId, Path), Cursor),
+    responses((status = 101)))]
+pub async fn socket(
+    State(server): State<Shared>,
+    OwnedSession(session, _): OwnedSession,
+    Query(cursor): Query<Cursor>,
+    upgrade: Result<WebSocketUpgrade, WebSocketUpgradeRejection>,
+) -> Reply<Response> {
+    let upgrade = upgrade.map_err(|rejection| Problem::invalid("not_a_websocket", rejection.body_text()))?;
+    Ok(upgrade.max_message_size(MAX_CLIENT_FRAME_BYTES).on_upgrade(move |mut socket| async move {
+        // Whatever ends it, the client's remedy is the same: connect again with its last seq.
+        if let Some(Err(error)) =
+            server.stopping.run_until_cancelled(follow(&server, &mut socket, session.id, cursor.after)).await
+        {
+            tracing::debug!(%error, "a socket ended");
+        }
+        let _ = socket.close().await;
+    }))
+}
+
+#[derive(Debug, thiserror::Error)]
+enum Ended {
+    #[error(transparent)]
+    Store(#[from] siesta_store::StoreError),
+    #[error(transparent)]
+    Socket(#[from] axum::Error),
+}
+
+async fn follow(server: &Server, socket: &mut WebSocket, session: SessionId, after: Seq) -> Result<(), Ended> {
+    let mut tail = server.feed.tail(session, after);
+    let mut ready = Some(Message::text(r#"{"type":"ready"}"#));
+    loop {
+        let events = tail.stored().await?;
+        for event in &events {
+            socket.feed(Message::text(format!(r#"{{"type":"event","event":{}}}"#, event.json))).await?;
+        }
+        if let Some(ready) = ready.take_if(|_| events.is_empty()) {
+            socket.feed(ready).await?;
+        }
+        socket.flush().await?;
+        if !events.is_empty() {
+            continue;
+        }
+        tokio::select! {
+            grown = tail.grown() => grown?,
+            () = tokio::time::sleep(PING_EVERY) => socket.send(Message::Ping(Default::default())).await?,
+            received = socket.recv() => match received.transpose()? {
+                None | Some(Message::Close(_)) => return Ok(()),
+                Some(Message::Text(text)) if is_presence(&text) => server.store.mark_watched(session).await?,
+                Some(_) => {}
+            },
+        }
+    }
+}
+
+fn is_presence(frame: &str) -> bool {
+    serde_json::from_str::<serde_json::Value>(frame).is_ok_and(|frame| frame["type"] == "presence")
+}

@@ -1,0 +1,91 @@
+//! Every route. The OpenAPI document is made from this list, so neither can have one that the other lacks.
+
+mod account;
+mod files;
+mod health;
+mod log;
+mod models;
+mod projects;
+mod sessions;
+mod turns;
+
+use axum::{Json, Router, routing::get};
+use siesta_events::JobId;
+use siesta_store::SessionRow;
+use siesta_workflows::{DispatchError, JobAddress};
+use utoipa::{
+    OpenApi,
+    openapi::{
+        self, Content, Ref, ResponseBuilder,
+        security::{Http, HttpAuthScheme, SecurityScheme},
+    },
+};
+use utoipa_axum::{router::OpenApiRouter, routes};
+
+use crate::{Shared, wire::ProblemDocument};
+
+#[derive(OpenApi)]
+#[openapi(
+    info(title = "Siesta", description = "Describe an app, walk away, and come back to it verified."),
+    security(("token" = [])),
+    components(schemas(ProblemDocument, siesta_events::Event, siesta_events::Body))
+)]
+struct Document;
+
+fn documented() -> OpenApiRouter<Shared> {
+    OpenApiRouter::with_openapi(Document::openapi())
+        .routes(routes!(health::live))
+        .routes(routes!(health::ready))
+        .routes(routes!(account::follow_link))
+        .routes(routes!(account::sign_in))
+        .routes(routes!(account::sign_out))
+        .routes(routes!(account::me))
+        .routes(routes!(models::list, models::save, models::forget))
+        .routes(routes!(models::ollama))
+        .routes(routes!(projects::list, projects::create))
+        .routes(routes!(projects::show, projects::change, projects::delete))
+        .routes(routes!(projects::screenshot))
+        .routes(routes!(sessions::show))
+        .routes(routes!(sessions::open))
+        .routes(routes!(sessions::close))
+        .routes(routes!(turns::send))
+        .routes(routes!(turns::cancel))
+        .routes(routes!(log::events))
+        .routes(routes!(log::jobs))
+        .routes(routes!(log::socket))
+        .routes(routes!(files::list))
+        .routes(routes!(files::content))
+        .routes(routes!(files::diff))
+}
+
+pub fn router() -> Router<Shared> {
+    Router::from(documented()).route("/api/openapi.json", get(Json(openapi())))
+}
+
+pub fn openapi() -> openapi::OpenApi {
+    let mut document = documented().into_openapi();
+    let token = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
+    document.components.get_or_insert_default().add_security_scheme("token", token);
+    let problem = Content::new(Some(Ref::from_schema_name("ProblemDocument")));
+    let problem =
+        ResponseBuilder::new().description("What was wrong").content("application/problem+json", problem).build();
+    for path in document.paths.paths.values_mut() {
+        for operation in [&mut path.get, &mut path.post, &mut path.patch, &mut path.delete].into_iter().flatten() {
+            operation.responses.responses.insert("default".into(), problem.clone().into());
+        }
+    }
+    document
+}
+
+/// The reply need not wait for Temporal: what was asked is in Postgres, where the workers find it in any case.
+fn in_background(dispatch: impl Future<Output = Result<(), DispatchError>> + Send + 'static) {
+    tokio::spawn(async move {
+        if let Err(error) = dispatch.await {
+            tracing::warn!(%error, "a workflow was not reached; a worker will see to it");
+        }
+    });
+}
+
+fn address(session: &SessionRow, job: JobId) -> JobAddress {
+    JobAddress { project: session.project, session: session.id, job }
+}

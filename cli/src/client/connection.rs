@@ -1,0 +1,137 @@
+//! Finding the server, calling it, and following a session's log through restarts.
+
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use futures_util::{SinkExt, StreamExt};
+use reqwest::Method;
+use serde::{Deserialize, de::DeserializeOwned};
+use serde_json::{Value, value::RawValue};
+use siesta_api::wire::ProblemDocument;
+use siesta_events::{Event, Seq, SessionId};
+use tokio_tungstenite::tungstenite::{self, Message, client::IntoClientRequest};
+
+use crate::{
+    folders::{Folders, TOKEN_FILE},
+    settings::{self, DEFAULT_PORT},
+};
+
+pub const PATIENCE: Duration = Duration::from_secs(120);
+const PRESENCE_EVERY: Duration = Duration::from_secs(15);
+
+pub struct Client {
+    http: reqwest::Client,
+    url: String,
+    token: String,
+}
+
+/// The server understood, and said no.
+#[derive(Debug, thiserror::Error)]
+#[error("{}", .0.detail)]
+struct Refusal(ProblemDocument);
+
+pub fn was_refused(error: &anyhow::Error) -> bool {
+    error.downcast_ref::<Refusal>().is_some_and(|refusal| refusal.0.status < 500)
+}
+
+#[derive(Deserialize)]
+struct Frame<'a> {
+    #[serde(borrow)]
+    event: Option<&'a RawValue>,
+}
+
+impl Client {
+    pub fn new(folders: &Folders) -> Result<Self> {
+        siesta_agent::models::use_ring_for_tls();
+        let named = settings::url_of("SIESTA_URL", &["http", "https"])?;
+        let is_here =
+            named.as_ref().is_none_or(|url| matches!(url.host_str(), Some("127.0.0.1" | "localhost" | "[::1]")));
+        let url = named.map(String::from).or_else(|| folders.addresses()?.url);
+        // This machine's own token is never sent to another.
+        let token = settings::token()?.or_else(|| folders.read_secret(TOKEN_FILE).ok().filter(|_| is_here));
+        let advice = || {
+            format!(
+                "no token was found in {}. Start the server with `siesta up`; if it runs elsewhere, give the same \
+                 --data-dir, or set SIESTA_URL and SIESTA_TOKEN",
+                folders.data.display()
+            )
+        };
+        Ok(Self {
+            http: reqwest::Client::builder().timeout(PATIENCE).build()?,
+            url: url.map_or(format!("http://127.0.0.1:{DEFAULT_PORT}"), |url| url.trim_end_matches('/').into()),
+            token: token.with_context(advice)?,
+        })
+    }
+
+    pub(super) async fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T> {
+        self.call(Method::GET, path, Value::Null).await
+    }
+
+    pub(super) async fn call<T: DeserializeOwned>(&self, method: Method, path: &str, body: Value) -> Result<T> {
+        let request = self.http.request(method, format!("{}{path}", self.url)).bearer_auth(&self.token);
+        let response = if body.is_null() { request } else { request.json(&body) }.send().await;
+        let response = response.map_err(|_| {
+            anyhow::anyhow!("Siesta does not answer at {}. Start it with `siesta up`, or set SIESTA_URL", self.url)
+        })?;
+        let (status, bytes) = (response.status(), response.bytes().await?);
+        let not_siesta = || format!("{} answered {status}, but not as Siesta does. Check SIESTA_URL", self.url);
+        if !status.is_success() {
+            return Err(Refusal(serde_json::from_slice(&bytes).with_context(not_siesta)?).into());
+        }
+        serde_json::from_slice(if bytes.is_empty() { b"null" } else { &bytes }).with_context(not_siesta)
+    }
+
+    /// Gives each event after `after` to `take`, once, until that has an answer.
+    pub(super) async fn follow<T>(
+        &self,
+        session: SessionId,
+        mut after: Seq,
+        is_watched: bool,
+        mut take: impl FnMut(Event) -> Option<T>,
+    ) -> Result<T> {
+        let mut connected_at = Instant::now();
+        loop {
+            let mut request = format!("{}/api/sessions/{session}/ws?after={after}", self.url.replacen("http", "ws", 1))
+                .into_client_request()?;
+            request.headers_mut().insert("authorization", format!("Bearer {}", self.token).parse()?);
+            let mut socket = match tokio_tungstenite::connect_async(request).await {
+                Ok((socket, _)) => socket,
+                Err(tungstenite::Error::Http(refusal)) if refusal.status().is_client_error() => {
+                    anyhow::bail!("the session can no longer be followed: {}", refusal.status())
+                }
+                Err(_) if connected_at.elapsed() < PATIENCE => {
+                    tokio::time::sleep(Duration::from_millis(500)).await;
+                    continue;
+                }
+                Err(error) => {
+                    return Err(error).context(format!(
+                        "Siesta has stopped answering. The job is kept: see `siesta watch {session}`"
+                    ));
+                }
+            };
+            let mut presence = tokio::time::interval(PRESENCE_EVERY);
+            loop {
+                let message = tokio::select! {
+                    message = socket.next() => message,
+                    _ = presence.tick(), if is_watched => {
+                        // If this fails, so does the next read.
+                        let _ = socket.send(r#"{"type":"presence"}"#.into()).await;
+                        continue;
+                    }
+                };
+                let Some(Ok(message)) = message else { break };
+                if let Message::Text(text) = message
+                    && let Some(json) = serde_json::from_str::<Frame>(&text)?.event
+                {
+                    let event = Event::read(json.get())?;
+                    after = event.seq;
+                    if let Some(answer) = take(event) {
+                        return Ok(answer);
+                    }
+                }
+            }
+            connected_at = Instant::now();
+            tokio::time::sleep(Duration::from_millis(200)).await;
+        }
+    }
+}

@@ -1,0 +1,169 @@
+//! The commands that talk to a running server.
+
+mod connection;
+mod progress;
+
+use std::{io::IsTerminal, process::ExitCode};
+
+use anyhow::{Context, Result};
+use reqwest::Method;
+use serde_json::json;
+use siesta_agent::models::demo;
+use siesta_api::wire::{Cancelling, JobList, ProjectCreated, ProjectList, Session, TurnAccepted};
+use siesta_events::{Body, Job, JobId, JobOutcome, JobPhase, Seq, SessionId};
+
+pub use connection::Client;
+use progress::Progress;
+pub use progress::plain;
+
+#[derive(clap::Args)]
+pub struct Build {
+    /// What to build or change
+    #[arg(required_unless_present = "demo")]
+    prompt: Option<String>,
+    /// Run the scripted demo, which needs no model
+    #[arg(long, conflicts_with_all = ["prompt", "session", "model"])]
+    demo: bool,
+    /// Carry on in this session, and not in a new project
+    #[arg(long, value_name = "ID")]
+    session: Option<SessionId>,
+    /// provider/name, in place of the default model
+    #[arg(long)]
+    model: Option<String>,
+    /// Return as soon as the job is accepted
+    #[arg(long)]
+    detach: bool,
+    /// Print the result as one JSON object. Progress goes to standard error
+    #[arg(long)]
+    json: bool,
+}
+
+impl Client {
+    pub async fn build(self, build: Build) -> Result<ExitCode> {
+        let turn = match build.prompt {
+            Some(prompt) => json!({"message": prompt, "model": build.model}),
+            None => json!({"message": demo::PROMPT, "model": demo::MODEL}),
+        };
+        let (project_id, session_id) = match build.session {
+            Some(session) => (self.session(session).await?.project_id, session),
+            None => {
+                let created: ProjectCreated = self.call(Method::POST, "/api/projects", json!({})).await?;
+                (created.project_id, created.session_id)
+            }
+        };
+        let accepted = self.call(Method::POST, &format!("/api/sessions/{session_id}/turns"), turn).await;
+        // A message that was refused leaves no empty project behind.
+        if build.session.is_none() && accepted.as_ref().is_err_and(connection::was_refused) {
+            let _ = self.call::<()>(Method::DELETE, &format!("/api/projects/{project_id}"), json!({})).await;
+        }
+        let TurnAccepted { job_id, seq } = accepted?;
+        let mut result = json!({"projectId": project_id, "sessionId": session_id, "jobId": job_id, "seq": seq});
+        if build.detach {
+            let hint = format!("Job {job_id} is accepted. Follow it with: siesta watch {session_id}");
+            println!("{}", if build.json { result.to_string() } else { hint });
+            return Ok(ExitCode::SUCCESS);
+        }
+        let mut progress = Progress::new(build.json);
+        progress.remark(&format!("Session {session_id}. The job goes on if you leave with Ctrl-C."));
+        let (job, preview_url) = self.follow_job(session_id, job_id, Seq(seq.0 - 1), &mut progress).await?;
+        if build.json {
+            result["previewUrl"] = json!(preview_url);
+            result
+                .as_object_mut()
+                .zip(json!(job.view()).as_object_mut())
+                .into_iter()
+                .for_each(|(result, view)| result.append(view));
+            println!("{result}");
+        }
+        Ok(exit_code(&job))
+    }
+
+    pub async fn watch(self, session: SessionId) -> Result<ExitCode> {
+        let JobList { jobs } = self.get(&format!("/api/sessions/{session}/jobs")).await?;
+        let open = jobs.iter().find(|job| !matches!(job.phase, JobPhase::Ended | JobPhase::Queued));
+        let job_id = open.or(jobs.last()).context("this session has no job yet")?.job_id;
+        Ok(exit_code(&self.follow_job(session, job_id, Seq::default(), &mut Progress::new(false)).await?.0))
+    }
+
+    pub async fn list(self, as_json: bool) -> Result<()> {
+        let list: ProjectList = self.get("/api/projects").await?;
+        if as_json {
+            println!("{}", json!(list));
+            return Ok(());
+        }
+        println!("{:36}  {:10}  {:8}  NAME", "SESSION", "JOB", "SANDBOX");
+        for project in list.projects {
+            let job = match project.last_outcome {
+                _ if project.busy => "working".into(),
+                _ if project.paused => "paused".into(),
+                outcome => outcome.map_or("none".into(), |outcome| outcome.to_string()),
+            };
+            let sandbox = if project.running { "running" } else { "put away" };
+            println!("{}  {job:10}  {sandbox:8}  {}", project.session_id, plain(&project.name));
+        }
+        Ok(())
+    }
+
+    pub async fn cancel(self, session: SessionId) -> Result<()> {
+        let Cancelling { job_id } =
+            self.call(Method::POST, &format!("/api/sessions/{session}/cancel"), json!({})).await?;
+        println!("{}", job_id.map_or("No job is open.".into(), |job| format!("Job {job} is being stopped.")));
+        Ok(())
+    }
+
+    pub async fn open(self, session: SessionId) -> Result<()> {
+        let Session { head, preview_url, .. } = self.session(session).await?;
+        self.call::<()>(Method::POST, &format!("/api/sessions/{session}/open"), json!({})).await?;
+        let announced = self.follow(session, head, false, |event| match event.body {
+            Body::PreviewReady(ready) => Some(ready.url),
+            _ => None,
+        });
+        let url = match preview_url {
+            Some(url) => url,
+            None => {
+                tokio::time::timeout(connection::PATIENCE, announced).await.context("the preview has not come up")??
+            }
+        };
+        println!("{url}");
+        Ok(())
+    }
+
+    async fn session(&self, session: SessionId) -> Result<Session> {
+        self.get(&format!("/api/sessions/{session}")).await
+    }
+
+    /// Shows the job until it ends. Returns it with the preview's address.
+    async fn follow_job(
+        &self,
+        session: SessionId,
+        job_id: JobId,
+        after: Seq,
+        progress: &mut Progress,
+    ) -> Result<(Job, Option<String>)> {
+        let mut folded: Option<Job> = None;
+        // Only a person's presence may allow a lost model call to be paid for again.
+        let is_watched = std::io::stdout().is_terminal();
+        let ended = self.follow(session, after, is_watched, |event| {
+            match &mut folded {
+                Some(job) => job.apply(&event),
+                None => folded = Job::asked_by(&event).filter(|job| job.id == job_id),
+            }
+            let job = folded.as_ref()?;
+            if event.body.job_id().map_or(job.is_open(), |named| named == job_id) {
+                progress.show(&event, job);
+            }
+            job.outcome.map(|_| job.clone())
+        });
+        let job = ended.await?;
+        let preview_url = self.session(session).await?.preview_url;
+        progress.conclude(&job, preview_url.as_deref());
+        Ok((job, preview_url))
+    }
+}
+
+fn exit_code(job: &Job) -> ExitCode {
+    match job.outcome {
+        Some(JobOutcome::Verified | JobOutcome::Unverified) => ExitCode::SUCCESS,
+        _ => ExitCode::FAILURE,
+    }
+}

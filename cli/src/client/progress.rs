@@ -1,0 +1,102 @@
+//! A job's events, as lines in a terminal.
+
+use std::io::Write;
+
+use console::{Term, style};
+use siesta_events::{Body, CheckOutcome, Event, Job, JobOutcome, MAX_REPAIRS, NoticeLevel, TurnSource, prefix};
+
+const FAILURE_LINES: usize = 12;
+const LINE_BYTES: usize = 160;
+
+pub struct Progress {
+    out: Term,
+    mid_line: bool,
+}
+
+/// What a model or a command wrote must not be able to steer the terminal.
+pub fn plain(text: &str) -> String {
+    console::strip_ansi_codes(text).chars().filter(|c| !c.is_control() || matches!(c, '\n' | '\t')).collect()
+}
+
+fn first_line(text: &str) -> String {
+    plain(prefix(text.trim().lines().next().unwrap_or_default(), LINE_BYTES))
+}
+
+impl Progress {
+    pub fn new(on_stderr: bool) -> Self {
+        Self { out: if on_stderr { Term::stderr() } else { Term::stdout() }, mid_line: false }
+    }
+
+    pub fn remark(&mut self, text: &str) {
+        self.line(style(text).dim());
+    }
+
+    pub fn show(&mut self, event: &Event, job: &Job) {
+        match &event.body {
+            Body::AgentMessage(said) => {
+                let _ = write!(self.out, "{}", plain(&said.text));
+                self.mid_line = !said.text.ends_with('\n');
+            }
+            Body::JobQueued(_) => self.remark("Queued behind another job."),
+            Body::TurnStarted(turn) if turn.source == TurnSource::Verification => {
+                self.line(style(format!("\nRepair {} of {MAX_REPAIRS}", job.repairs())).bold());
+            }
+            Body::ToolCall(call) => {
+                let subject = ["command", "pattern", "path"].iter().find_map(|name| call.input[name].as_str());
+                self.remark(&format!("  {} {}", first_line(&call.tool_name), first_line(subject.unwrap_or_default())));
+            }
+            Body::ToolResult(result) if !result.ok => {
+                self.line(style(format!("    {}", first_line(&result.output))).yellow())
+            }
+            Body::ModelResult(result) => {
+                result.error.iter().for_each(|error| self.line(style(first_line(&error.message)).yellow()))
+            }
+            Body::TurnFailed(failed) => self.line(style(plain(&failed.message)).red()),
+            Body::VerificationStarted(_) => self.line(style("\nChecking").bold()),
+            Body::VerificationCompleted(verification) => {
+                for check in &verification.checks {
+                    let line = style(format!("  {:10} {}", check.name.to_string(), check.outcome));
+                    self.line(match check.outcome {
+                        CheckOutcome::Passed => line.green(),
+                        CheckOutcome::Failed => line.red(),
+                        CheckOutcome::Absent => line.dim(),
+                    });
+                }
+                let output = verification.failure().map(|failure| plain(&failure.output)).unwrap_or_default();
+                output.lines().take(FAILURE_LINES).for_each(|line| self.remark(&format!("    {line}")));
+            }
+            Body::SystemNotice(notice) if notice.level == NoticeLevel::Warning => {
+                self.line(style(plain(&notice.text)).yellow())
+            }
+            Body::SystemNotice(notice) => self.line(style(plain(&notice.text)).cyan()),
+            Body::JobPaused(_) => {
+                let advice = format!(
+                    "Paused: a model call was lost, and may have been billed. To go on: siesta open {}",
+                    event.session_id
+                );
+                self.line(style(advice).yellow());
+            }
+            Body::JobContinued(_) => self.remark("Continued."),
+            _ => {}
+        }
+    }
+
+    pub fn conclude(&mut self, job: &Job, preview_url: Option<&str>) {
+        let Some(outcome) = job.outcome else { return };
+        let spend = job.spend();
+        let cost = spend.cost_usd.map(|dollars| format!(", ${dollars:.2}")).unwrap_or_default();
+        let word = style(outcome).bold();
+        let word = if outcome == JobOutcome::Verified { word.green() } else { word.yellow() };
+        self.line(format!(
+            "\nThe job ended {word}. Repairs: {}. Tokens: {}{cost}.",
+            job.repairs(),
+            spend.usage.total()
+        ));
+        preview_url.iter().for_each(|url| self.line(format!("Preview: {}", plain(url))));
+    }
+
+    /// A closed pipe only means that nobody is reading.
+    fn line(&mut self, text: impl std::fmt::Display) {
+        let _ = writeln!(self.out, "{}{text}", if std::mem::take(&mut self.mid_line) { "\n" } else { "" });
+    }
+}

@@ -1,0 +1,126 @@
+//! Says what is missing or misconfigured, and how to mend it. It installs nothing and starts nothing.
+
+use std::{fs, path::Path, process::ExitCode, time::Duration};
+
+use anyhow::Result;
+use console::style;
+use nix::unistd::{AccessFlags, access};
+
+use crate::{block_on, folders::Folders, install, privileges, roles, settings::Settings};
+
+const PATIENCE: Duration = Duration::from_secs(5);
+const LEAST_FREE_BYTES: u64 = 2 << 30;
+
+/// The kernel switches that stop an ordinary user making namespaces: each with its bad value, and the good one.
+const SWITCHES: &[(&str, &str, &str)] = &[
+    ("user.max_user_namespaces", "0", "15000"),
+    ("kernel.unprivileged_userns_clone", "0", "1"),
+    ("kernel.apparmor_restrict_unprivileged_userns", "1", "0"),
+];
+
+enum Finding {
+    Good(String),
+    /// Siesta runs, but less well.
+    Note(String),
+    Problem(String),
+}
+
+use Finding::{Good, Note, Problem};
+
+pub fn examine(folders: Folders) -> Result<ExitCode> {
+    let settings = Settings::from_environment();
+    let mut findings = vec![("data folder", folder(&folders.data)), ("cache folder", folder(&folders.cache))];
+    findings.push((
+        "programs",
+        match install::has_programs(&folders) {
+            true => Good("Postgres, Temporal, Node and bubblewrap are installed".into()),
+            false => Note("not installed yet. `siesta up` or `siesta setup` fetches them from conda-forge".into()),
+        },
+    ));
+    findings.push(("sandbox", sandbox(&folders)));
+    match &settings {
+        Ok(settings) => findings.extend(block_on(async { Ok(configured(settings).await) })?),
+        Err(error) => findings.push(("settings", Problem(format!("{error:#}")))),
+    }
+    for (subject, finding) in &findings {
+        let (mark, text) = match finding {
+            Good(text) => (style("ok     ").green(), text),
+            Note(text) => (style("note   ").yellow(), text),
+            Problem(text) => (style("problem").red(), text),
+        };
+        println!("{mark}  {subject}: {text}");
+    }
+    let is_well = !findings.iter().any(|(_, finding)| matches!(finding, Problem(_)));
+    Ok(if is_well { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+fn folder(path: &Path) -> Finding {
+    let existing = path.ancestors().find(|ancestor| ancestor.exists()).unwrap_or(path);
+    let free = nix::sys::statvfs::statvfs(existing).map(|disk| disk.blocks_available() * disk.fragment_size());
+    if !existing.is_dir() || access(existing, AccessFlags::W_OK).is_err() {
+        Problem(format!(
+            "{} is not a folder that you can write. Choose another with --data-dir or SIESTA_CACHE_DIR",
+            existing.display()
+        ))
+    } else if free.is_ok_and(|free| free < LEAST_FREE_BYTES) {
+        Note(format!("{} has under {} GB free", path.display(), LEAST_FREE_BYTES >> 30))
+    } else {
+        Good(path.display().to_string())
+    }
+}
+
+/// Tried as the user that Siesta runs as: root may make namespaces where that user may not.
+fn sandbox(folders: &Folders) -> Finding {
+    if !install::has_programs(folders) {
+        return match closed_switch() {
+            Some(advice) => Problem(advice),
+            None => Note("no kernel switch forbids it. It is tried once bubblewrap is installed".into()),
+        };
+    }
+    let tried = privileges::drop_root(&[&folders.cache]).map_err(|error| format!("{error:#}")).and_then(|()| {
+        let bubblewrap = install::programs_folder(folders).join("bin/bwrap");
+        siesta_sandbox_local::check_namespaces(&bubblewrap).map_err(|said| explain_namespaces(&said))
+    });
+    tried.map_or_else(Problem, |()| Good("user namespaces work".into()))
+}
+
+pub fn explain_namespaces(bubblewrap_said: &str) -> String {
+    let in_a_container = "User namespaces are not allowed here. In a container, allow them: with Docker, \
+                          `--security-opt seccomp=unconfined --security-opt systempaths=unconfined`";
+    format!("{bubblewrap_said}\n{}", closed_switch().as_deref().unwrap_or(in_a_container))
+}
+
+fn closed_switch() -> Option<String> {
+    let value = |name: &str| fs::read_to_string(format!("/proc/sys/{}", name.replace('.', "/"))).unwrap_or_default();
+    let (name, _, good) = SWITCHES.iter().find(|(name, bad, _)| value(name).trim() == *bad)?;
+    Some(format!("User namespaces are switched off. Turn them on with `sudo sysctl {name}={good}`"))
+}
+
+async fn configured(settings: &Settings) -> Vec<(&'static str, Finding)> {
+    siesta_agent::models::use_ring_for_tls();
+    let chromium = match &settings.sandboxes.chromium {
+        Some(path) => Good(path.display().to_string()),
+        None => Note(
+            "not found, so a blank page could pass its checks. Install your distribution's `chromium` or Google Chrome \
+             (a snap will not do), or set SIESTA_CHROMIUM"
+                .into(),
+        ),
+    };
+    let model = match &settings.models.default {
+        Some(model) => Good(model.to_string()),
+        None => Note("SIESTA_MODEL is not set. Set it with SIESTA_MODEL_KEY, or add a model in the web app".into()),
+    };
+    let mut findings = vec![("settings", Good("valid".into())), ("Chromium", chromium), ("model", model)];
+    let answer = |answers: bool, name| {
+        if answers { Good("it answers".into()) } else { Problem(format!("it does not answer. Check {name}")) }
+    };
+    if let Some(url) = &settings.database_url {
+        let answers = tokio::time::timeout(PATIENCE, siesta_store::Store::answers(url)).await.unwrap_or(false);
+        findings.push(("Postgres", answer(answers, "SIESTA_DATABASE_URL")));
+    }
+    if settings.has_outside_temporal {
+        let answers = matches!(tokio::time::timeout(PATIENCE, roles::connect_to_temporal()).await, Ok(Ok(_)));
+        findings.push(("Temporal", answer(answers, "TEMPORAL_ADDRESS")));
+    }
+    findings
+}

@@ -1,0 +1,127 @@
+//! Where Siesta keeps things: one data folder per instance, and one cache that all share.
+
+use std::{
+    fs::{self, File, TryLockError},
+    io::{ErrorKind, Write},
+    path::PathBuf,
+};
+
+use anyhow::{Context, Result, bail};
+use serde::{Deserialize, Serialize};
+
+use crate::{privileges, settings};
+
+/// Every data folder has this file, and it is how one is recognised.
+pub const SECRET_FILE: &str = "secret";
+pub const TOKEN_FILE: &str = "token";
+
+#[derive(Clone)]
+pub struct Folders {
+    pub data: PathBuf,
+    pub cache: PathBuf,
+}
+
+/// Written while a server runs, so that client commands and other roles can find it.
+#[derive(Default, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Addresses {
+    pub url: Option<String>,
+    pub database_url: Option<String>,
+    pub temporal_address: Option<String>,
+    pub temporal_ui: Option<String>,
+}
+
+impl Folders {
+    /// Root's own home is closed to the user that Siesta runs as, so root gets folders under `/var`.
+    pub fn locate(data: Option<PathBuf>) -> Result<Self> {
+        let choose = |given: Option<PathBuf>, for_root: &str, for_user: Option<PathBuf>| {
+            let default = if privileges::is_root() { Some(for_root.into()) } else { for_user };
+            let folder = given
+                .or(default.map(|base| base.join("siesta")))
+                .context("HOME is not set, so there is no default folder")?;
+            anyhow::Ok(std::path::absolute(folder)?)
+        };
+        Ok(Self {
+            data: choose(data, "/var/lib", dirs::data_dir())?,
+            cache: choose(settings::text("SIESTA_CACHE_DIR")?.map(Into::into), "/var/cache", dirs::cache_dir())?,
+        })
+    }
+
+    /// A random value that is made once and then kept. Processes that start together agree on it.
+    pub fn kept_secret(&self, name: &str) -> Result<String> {
+        let path = self.data.join(name);
+        if !path.exists() {
+            let mut new = tempfile::NamedTempFile::new_in(&self.data)
+                .with_context(|| format!("writing in {}", self.data.display()))?;
+            writeln!(new, "{}", hex::encode(rand::random::<[u8; 24]>()))?;
+            new.as_file().sync_all()?;
+            match new.persist_noclobber(&path) {
+                Err(lost) if lost.error.kind() != ErrorKind::AlreadyExists => return Err(lost.error.into()),
+                _ => {}
+            }
+        }
+        self.read_secret(name)
+    }
+
+    pub fn read_secret(&self, name: &str) -> Result<String> {
+        let path = self.data.join(name);
+        let secret =
+            fs::read_to_string(&path).with_context(|| format!("reading {}", path.display()))?.trim().to_owned();
+        if secret.is_empty() {
+            bail!("{} is empty", path.display());
+        }
+        Ok(secret)
+    }
+
+    /// Held for as long as the embedded services run.
+    pub fn lock_services(&self) -> Result<File> {
+        let lock = File::create(self.data.join("services.lock"))?;
+        match lock.try_lock() {
+            Err(TryLockError::WouldBlock) => {
+                bail!(
+                    "Siesta is already running on {}. Stop it, or give this one another --data-dir",
+                    self.data.display()
+                )
+            }
+            locked => locked?,
+        }
+        self.withdraw_addresses();
+        Ok(lock)
+    }
+
+    pub fn publish_addresses(&self, addresses: &Addresses) -> Result<()> {
+        let file = tempfile::NamedTempFile::new_in(&self.data)?;
+        serde_json::to_writer_pretty(&file, addresses)?;
+        file.persist(self.addresses_file())?;
+        Ok(())
+    }
+
+    pub fn addresses(&self) -> Option<Addresses> {
+        serde_json::from_slice(&fs::read(self.addresses_file()).ok()?).ok()
+    }
+
+    pub fn withdraw_addresses(&self) {
+        let _ = fs::remove_file(self.addresses_file());
+    }
+
+    fn addresses_file(&self) -> PathBuf {
+        self.data.join("server.json")
+    }
+
+    /// A folder for this process alone. Those of processes that have died are removed.
+    pub fn scratch(&self) -> Result<(PathBuf, File)> {
+        let all = self.data.join("scratch");
+        fs::create_dir_all(&all)?;
+        let one_at_a_time = File::open(&all)?;
+        one_at_a_time.lock()?;
+        for other in fs::read_dir(&all)?.flatten().map(|entry| entry.path()) {
+            if File::open(&other).is_ok_and(|folder| folder.try_lock().is_ok()) {
+                let _ = fs::remove_dir_all(other);
+            }
+        }
+        let own = tempfile::tempdir_in(&all)?.keep();
+        let in_use = File::open(&own)?;
+        in_use.lock()?;
+        Ok((own, in_use))
+    }
+}

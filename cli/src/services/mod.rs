@@ -1,0 +1,147 @@
+//! The embedded Postgres and Temporal: started on free loopback ports, restarted if they die, and stopped in order.
+
+mod postgres;
+pub mod temporal;
+
+use std::{
+    ffi::OsString,
+    fs::{self, File},
+    net::TcpListener,
+    os::unix::process::CommandExt,
+    path::PathBuf,
+    process::Stdio,
+    time::{Duration, Instant},
+};
+
+use anyhow::{Result, bail};
+use nix::{
+    sys::signal::{Signal, kill},
+    unistd::Pid,
+};
+use tokio::task::JoinHandle;
+use tokio_util::sync::CancellationToken;
+
+use crate::{
+    folders::{Addresses, Folders},
+    install::Installed,
+    settings::Settings,
+};
+
+const RESTART_AFTER: Duration = Duration::from_millis(500);
+const START_PATIENCE: Duration = Duration::from_secs(60);
+const STOP_PATIENCE: Duration = Duration::from_secs(10);
+
+/// Those services for which no outside one is set.
+pub struct Embedded {
+    pub addresses: Addresses,
+    running: Vec<Service>,
+}
+
+struct Service {
+    name: &'static str,
+    log: PathBuf,
+    stop: CancellationToken,
+    supervisor: JoinHandle<()>,
+}
+
+impl Embedded {
+    pub async fn start(folders: &Folders, installed: &Installed, settings: &Settings) -> Result<Self> {
+        let mut embedded = Self { addresses: Addresses::default(), running: Vec::new() };
+        let [database_port, temporal_port, ui_port] = free_ports()?;
+        if !settings.has_outside_temporal {
+            embedded.running.push(temporal::start(folders, installed, temporal_port, ui_port)?);
+            embedded.addresses.temporal_address = Some(format!("127.0.0.1:{temporal_port}"));
+            embedded.addresses.temporal_ui = Some(format!("http://127.0.0.1:{ui_port}"));
+        }
+        if let Err(error) = embedded.start_postgres_and_wait(folders, installed, settings, database_port).await {
+            embedded.stop().await;
+            return Err(error);
+        }
+        Ok(embedded)
+    }
+
+    async fn start_postgres_and_wait(
+        &mut self,
+        folders: &Folders,
+        installed: &Installed,
+        settings: &Settings,
+        port: u16,
+    ) -> Result<()> {
+        if settings.database_url.is_none() {
+            let (service, url) = postgres::start(folders, installed, port)?;
+            let service = self.running.push_mut(service);
+            service.wait_until(async || siesta_store::Store::answers(&url).await).await?;
+            self.addresses.database_url = Some(url);
+        }
+        if let Some(address) = &self.addresses.temporal_address {
+            self.running[0].wait_until(async || temporal::is_ready(address).await).await?;
+        }
+        Ok(())
+    }
+
+    pub async fn stop(self) {
+        self.running.iter().for_each(|service| service.stop.cancel());
+        futures_util::future::join_all(self.running.into_iter().map(|service| service.supervisor)).await;
+    }
+}
+
+impl Service {
+    fn start(name: &'static str, folders: &Folders, installed: &Installed, command: Vec<OsString>) -> Result<Self> {
+        let log = folders.data.join(format!("{}.log", name.to_lowercase()));
+        let output = File::create(&log)?;
+        let mut tethered = tokio::process::Command::new(&installed.own_copy);
+        tethered.args(["tether", &std::process::id().to_string(), "--"]).args(command);
+        // In a process group of its own, so that Ctrl-C leaves it up until the sandboxes have been put away.
+        tethered.process_group(0).env_clear().env("HOME", &folders.data);
+        tethered.stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output);
+        let stop = CancellationToken::new();
+        Ok(Self { name, log, supervisor: tokio::spawn(supervise(name, tethered, stop.clone())), stop })
+    }
+
+    async fn wait_until(&self, is_ready: impl AsyncFn() -> bool) -> Result<()> {
+        let deadline = Instant::now() + START_PATIENCE;
+        while !is_ready().await {
+            if Instant::now() > deadline {
+                let log = fs::read_to_string(&self.log).unwrap_or_default();
+                bail!("{} did not start. {} says:\n{}", self.name, self.log.display(), siesta_events::clip(&log, 2000));
+            }
+            tokio::time::sleep(Duration::from_millis(40)).await;
+        }
+        Ok(())
+    }
+}
+
+async fn supervise(name: &'static str, mut command: tokio::process::Command, stop: CancellationToken) {
+    while !stop.is_cancelled() {
+        match command.spawn() {
+            Ok(mut child) => match stop.run_until_cancelled(child.wait()).await {
+                Some(status) => tracing::warn!(?status, "{name} ended, and is being started again"),
+                None => {
+                    let _ = child.id().map(|id| kill(Pid::from_raw(id as i32), Signal::SIGINT));
+                    if tokio::time::timeout(STOP_PATIENCE, child.wait()).await.is_err() {
+                        let _ = child.kill().await;
+                    }
+                }
+            },
+            Err(error) => tracing::error!(%error, "{name} cannot be started"),
+        }
+        stop.run_until_cancelled(tokio::time::sleep(RESTART_AFTER)).await;
+    }
+}
+
+/// Becomes `command`, which the kernel then stops if `parent` dies, however that happens.
+pub fn tether(parent: u32, command: &[OsString]) -> Result<()> {
+    nix::sys::prctl::set_pdeathsig(Signal::SIGINT)?;
+    if std::os::unix::process::parent_id() != parent {
+        bail!("the parent has already ended");
+    }
+    Err(std::process::Command::new(&command[0]).args(&command[1..]).exec().into())
+}
+
+/// Below the range that outgoing connections are given, so that none takes a port while its service is restarting.
+fn free_ports<const N: usize>() -> Result<[u16; N]> {
+    let tries = std::iter::repeat_with(|| TcpListener::bind(("127.0.0.1", rand::random_range(10_000..32_000))));
+    let held: Vec<_> = tries.take(1000).flatten().take(N).collect();
+    let ports: Vec<_> = held.iter().filter_map(|listener| Some(listener.local_addr().ok()?.port())).collect();
+    ports.try_into().map_err(|_| anyhow::anyhow!("no port is free on 127.0.0.1"))
+}

@@ -1,0 +1,30 @@
+//! Ctrl-C and SIGTERM. The first asks for a drain; a second, or the end of the grace period, cuts it short.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use tokio::signal::unix::{SignalKind, signal};
+use tokio_util::sync::CancellationToken;
+
+#[derive(Clone, Default)]
+pub struct Shutdown {
+    pub asked: CancellationToken,
+    pub out_of_time: CancellationToken,
+}
+
+impl Shutdown {
+    pub fn on_signals(grace: Duration) -> Result<Self> {
+        let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+        let shutdown = Self::default();
+        let Self { asked, out_of_time } = shutdown.clone();
+        tokio::spawn(async move {
+            let mut next = async || tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} };
+            next().await;
+            asked.cancel();
+            tracing::info!("stopping: calls in flight have {} s to finish, or until the next Ctrl-C", grace.as_secs());
+            let _ = tokio::time::timeout(grace, next()).await;
+            out_of_time.cancel();
+        });
+        Ok(shutdown)
+    }
+}

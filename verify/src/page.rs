@@ -1,0 +1,73 @@
+//! The last two checks: the dev server answers, and the page draws something in a real browser.
+
+use std::{collections::HashMap, time::Duration};
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde::Deserialize;
+use siesta_events::{
+    CheckName::{Preview, Render},
+    CheckOutcome::{Absent, Failed, Passed},
+    CheckResult, clip,
+};
+use siesta_sandbox::{PREVIEW_PORT, Sandbox, front_page_status, proto};
+
+use crate::{NoVerdict, result};
+
+const RENDERER: &str = include_str!("../assets/render.mjs");
+const RENDER_DEADLINE: Duration = Duration::from_secs(120);
+const RELAY_PATIENCE: Duration = Duration::from_secs(20);
+const MAX_REPORT_BYTES: u32 = 4 << 20;
+const NO_BROWSER: &str = "no-browser";
+
+#[derive(Deserialize)]
+struct Rendered {
+    outcome: String,
+    output: String,
+    screenshot: Option<String>,
+}
+
+pub async fn probe(sandbox: &Sandbox) -> Result<CheckResult, NoVerdict> {
+    let proto::Probed { status, log } = sandbox.probe().await?;
+    match status {
+        0 => return Ok(result(Preview, Failed, &format!("The dev server does not start. It printed:\n{log}"))),
+        400.. => return Ok(result(Preview, Failed, &format!("The dev server answers {status}. It printed:\n{log}"))),
+        _ => {}
+    }
+    // It answers inside, so from here on a failure is the sandbox's and not the project's.
+    match tokio::time::timeout(RELAY_PATIENCE, front_page_status(sandbox.relay().await?)).await {
+        Ok(Ok(_)) => Ok(result(Preview, Passed, &format!("The dev server answers {status}."))),
+        _ => Err(NoVerdict::Errored("the preview answers inside the sandbox, but cannot be reached".into())),
+    }
+}
+
+pub async fn render(sandbox: &Sandbox) -> Result<(CheckResult, Option<Vec<u8>>), NoVerdict> {
+    let run = proto::Run {
+        command: format!(
+            r#"[ -n "$CHROMIUM" ] || exec echo {NO_BROWSER}; exec /opt/node/bin/node --input-type=module -e "$RENDERER""#
+        ),
+        env: HashMap::from([
+            ("RENDERER".into(), RENDERER.into()),
+            ("PREVIEW_URL".into(), format!("http://localhost:{PREVIEW_PORT}/")),
+        ]),
+        timeout_ms: RENDER_DEADLINE.as_millis() as u64,
+        keep_bytes: MAX_REPORT_BYTES,
+        ..Default::default()
+    };
+    let finished = sandbox.run(run).await?.finish().await?;
+    if finished.output.trim() == NO_BROWSER {
+        return Ok((result(Render, Absent, "Chromium is not installed."), None));
+    }
+    let Some(rendered) = finished.output.lines().rev().find_map(|line| serde_json::from_str::<Rendered>(line).ok())
+    else {
+        let said = clip(&finished.output, 1000);
+        return Err(NoVerdict::Errored(format!("the browser gave no report. {} {said}", finished.ending())));
+    };
+    match rendered.outcome.as_str() {
+        "passed" => {
+            let screenshot = rendered.screenshot.and_then(|encoded| BASE64_STANDARD.decode(encoded).ok());
+            Ok((result(Render, Passed, &rendered.output), screenshot))
+        }
+        "failed" => Ok((result(Render, Failed, &rendered.output), None)),
+        _ => Err(NoVerdict::Errored(rendered.output)),
+    }
+}

@@ -1,0 +1,52 @@
+//! The activities' names and signatures. Running workflows hold these, so they are a stored format.
+
+use std::time::Duration;
+
+use temporalio_macros::activity_definitions;
+use temporalio_sdk::{ActivityOptions, activities::ActivityError};
+use temporalio_workflow::RetryPolicy;
+
+use crate::{Errand, ErrandOutcome, JobAddress, Order, Step};
+
+/// How soon a dead worker is noticed.
+const HEARTBEAT_TIMEOUT: Duration = Duration::from_secs(6);
+/// Only a backstop: models, commands and checks have deadlines of their own.
+const LONGEST_ACTIVITY: Duration = Duration::from_secs(2 * 3600);
+
+pub use self::activities::*;
+
+pub struct Activities;
+
+macro_rules! definitions {
+    ($($name:literal => $function:ident($input:ty) -> $output:ty;)*) => {
+        #[activity_definitions]
+        impl Activities {$(
+            #[activity(name = $name)]
+            pub fn $function(input: $input) -> Result<$output, ActivityError> {
+                unimplemented!()
+            }
+        )*}
+    };
+}
+
+definitions! {
+    "read_job" => read_job(JobAddress) -> Step;
+    "start_turn" => start_turn(Order) -> Step;
+    "call_model" => call_model(Order) -> Step;
+    "run_tool" => run_tool(Order) -> Step;
+    "settle_effect" => settle_effect(Order) -> Step;
+    "commit_turn" => commit_turn(Order) -> Step;
+    "fail_turn" => fail_turn(Order) -> Step;
+    "verify" => verify(Order) -> Step;
+    "end_job" => end_job(Order) -> Step;
+    "run_errand" => run_errand(Errand) -> ErrandOutcome;
+    "sweep" => sweep(()) -> ();
+}
+
+pub(crate) fn options(summary: String, attempts: u32) -> ActivityOptions {
+    ActivityOptions::with_start_to_close_timeout(LONGEST_ACTIVITY)
+        .heartbeat_timeout(HEARTBEAT_TIMEOUT)
+        .retry_policy(RetryPolicy::builder().maximum_attempts(attempts).build())
+        .summary(summary)
+        .build()
+}
