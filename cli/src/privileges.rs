@@ -88,6 +88,13 @@ pub fn drop_root(needed: &[&Path]) -> Result<()> {
         })?;
     }
     std::env::set_current_dir("/")?;
+    // Libraries look for their settings there, and some take a folder that they may not enter for an error.
+    #[expect(unsafe_code, reason = "the environment has no safe setter")]
+    // SAFETY: the process has one thread.
+    unsafe {
+        std::env::set_var("HOME", &user.dir);
+        std::env::remove_var("XDG_CONFIG_HOME");
+    }
     let asked_for = nix::sys::prctl::get_pdeathsig()?;
     unistd::setgroups(&[user.gid])?;
     unistd::setgid(user.gid)?;

@@ -50,6 +50,7 @@ pub struct History {
 
 impl History {
     pub fn new(objects: Objects, scratch: &Path) -> Result<Self> {
+        ignore_git_configuration();
         Ok(Self { objects, cache: tempfile::tempdir_in(scratch)?, installed: Mutex::default() })
     }
 
@@ -89,6 +90,18 @@ impl History {
         let _ = tokio::fs::remove_dir_all(self.cache.path().join(project.to_string())).await;
         Ok(())
     }
+}
+
+/// Whatever git is set to on this machine must not change a commit or a diff, or fail one by being unreadable.
+#[expect(unsafe_code, reason = "libgit2 offers no safe way")]
+fn ignore_git_configuration() {
+    static ONCE: std::sync::Once = std::sync::Once::new();
+    ONCE.call_once(|| {
+        for level in [git2::ConfigLevel::System, git2::ConfigLevel::XDG, git2::ConfigLevel::Global] {
+            // SAFETY: every use of libgit2 on a repository goes through a `History`, and so waits for this to finish.
+            let _ = unsafe { git2::opts::set_search_path(level, "") };
+        }
+    });
 }
 
 fn screenshot_key(commit: &str) -> String {

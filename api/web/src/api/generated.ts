@@ -135,7 +135,7 @@ requestHash: string,
 /**
  * The size that the context was trimmed to fit.
  */
-tokenLimit: number, 
+tokenLimit: number, trim: Trim, 
 /**
  * Charged to the budgets if the call's real usage is never learned.
  */
@@ -311,6 +311,23 @@ export type ToolCall = { toolCallId: EffectId, toolName: string, input: JsonValu
 export type ToolResult = { toolCallId: EffectId, toolName: string, ok: boolean, output: string, };
 
 export type ToolSchema = { name: string, description: string, inputSchema: JsonValue, };
+
+/**
+ * What was cut from a request to make it fit, in the order that cuts are made.
+ */
+export type Trim = { previousTurnEmptied: boolean, 
+/**
+ * Oldest first, as are the two below.
+ */
+turnsDropped: number, 
+/**
+ * Of the running turn. A step is one reply with its tool calls and their results.
+ */
+stepsEmptied: number, stepsDropped: number, 
+/**
+ * How often the room for the repair brief, and then for the latest step, was halved.
+ */
+briefHalvings: number, latestStepHalvings: number, };
 
 export type TurnAccepted = { jobId: JobId, 
 /**
