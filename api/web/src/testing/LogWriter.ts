@@ -4,6 +4,14 @@ import { Log } from "@/log/log";
 export type Payload<Type extends EventBody["type"]> = Extract<EventBody, { type: Type }>["payload"];
 
 const USAGE = { inputTokens: 1000, outputTokens: 200, cacheReadTokens: 0, cacheWriteTokens: 0 };
+const NO_TRIM = {
+  previousTurnEmptied: false,
+  turnsDropped: 0,
+  stepsEmptied: 0,
+  stepsDropped: 0,
+  briefHalvings: 0,
+  latestStepHalvings: 0,
+};
 const CHECK_NAMES = ["typecheck", "lint", "build", "test", "preview", "render"] as const;
 
 export const PASSED: CheckResult[] = CHECK_NAMES.map((name) => ({ name, outcome: "passed", output: "" }));
@@ -56,7 +64,8 @@ export class LogWriter {
   call() {
     this.#effectId = `model-${this.head + 1}`;
     const estimates = { tokenLimit: 100_000, estimatedTokens: 900, estimatedCostUsd: 0.01 };
-    return this.add("model.call", { callId: this.#effectId, model: "openai/test", requestHash: "", ...estimates });
+    const request = { model: "openai/test", requestHash: "", trim: NO_TRIM };
+    return this.add("model.call", { callId: this.#effectId, ...request, ...estimates });
   }
 
   stream(...batches: string[]) {
