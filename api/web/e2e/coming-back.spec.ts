@@ -35,7 +35,7 @@ test("a job that ended while away earns a card at the seam, which later events l
 
   const atReturn = await workspace.card.textContent();
   await project.send("One more thing");
-  await expect(workspace.button(/^Job history.*Unverified.*One more thing/)).toBeVisible();
+  await expect(page.getByRole("region", { name: "Current job" })).toHaveText(/Unverified.*One more thing/);
   await expect(workspace.card).toHaveText(atReturn ?? "");
   await expect(workspace.card).toBeInViewport();
 

@@ -17,7 +17,7 @@ test("a newcomer signs in, connects a model and starts a project", async ({ page
   });
 
   await test.step("a wrong key is refused, and the form keeps its values", async () => {
-    await page.getByRole("radio", { name: /compatible/i }).click();
+    await page.getByRole("radio", { name: /Chat Completions/ }).click();
     await page.getByLabel("Address").fill(model.url);
     await page.getByLabel("Model", { exact: true }).fill("scripted");
     await page.getByLabel("API key").fill("not-the-key");

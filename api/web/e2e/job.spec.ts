@@ -52,7 +52,7 @@ test("a job with a repair, from its first word to its history", async ({ page, w
   });
 
   await test.step("the history has the checks, the checkpoint, the workflow and the diffs", async () => {
-    await workspace.button(/^Job history/).click();
+    await workspace.button("Job history").click();
     await expect(page.getByRole("dialog").getByRole("list", { name: "Checks" })).toContainText("typecheck passed");
     await expect(workspace.link(/^Checkpoint [0-9a-f]{7}$/)).toBeVisible();
     await expect(workspace.link("Workflow in Temporal")).toHaveAttribute("href", /\/job-[\w-]+$/);
@@ -88,7 +88,7 @@ test("a failure says what happened, offers another try, and stays in the history
 
   await workspace.button("Try again").click();
   await expect(workspace.status).toHaveText("Unverified");
-  await workspace.button(/^Job history/).click();
+  await workspace.button("Job history").click();
   await expect(page.getByRole("dialog").getByRole("article")).toContainText(["Unverified", "Abandoned"]);
 });
 

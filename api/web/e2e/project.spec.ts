@@ -62,7 +62,8 @@ test("a project is renamed, set to retry and deleted from its card", async ({ pa
   await expect(home.button("Project menu")).toBeFocused();
 
   await home.chooseFromProjectMenu("Unattended retries");
-  await page.getByRole("switch").check();
+  await page.getByRole("switch").click();
+  await expect(page.getByRole("switch")).toBeChecked();
   await expect.poll(() => siesta.call("GET", `/projects/${projectId}`)).toMatchObject({ unattendedRetries: true });
   await expectAccessible(page);
   await page.keyboard.press("Escape");

@@ -37,7 +37,7 @@ for (const { name: device, options } of DEVICES) {
       await workspace.app.locator("h1").waitFor({ state: "attached" });
       await shoot(page, "coming-back");
 
-      await workspace.button(/^Job history/).click();
+      await workspace.button("Job history").click();
       await shootDialog("history");
       await workspace.link("Diffs").click();
       await page.locator(".diff").first().waitFor();

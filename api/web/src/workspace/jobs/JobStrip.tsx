@@ -15,8 +15,8 @@ export function JobStrip() {
   if (!job) return null;
   const status = jobStatus(job);
   return (
-    <div className="px-3 pb-1">
-      <HistoryButton className="flex w-full items-center gap-3 rounded-2xl border bg-card p-2 pr-3 text-left shadow-rest hover:border-edge">
+    <section aria-label="Current job" className="px-3 pb-1">
+      <OpensHistory className="items-center gap-3 rounded-2xl border bg-card p-2 pr-3 shadow-rest hover:border-edge">
         <span
           className={clsx(
             "grid size-9 shrink-0 place-items-center rounded-[0.625rem] *:size-5",
@@ -36,8 +36,8 @@ export function JobStrip() {
         </span>
         {isScripted(job.model) && <ScriptedBadge />}
         <History className="text-muted" />
-      </HistoryButton>
-    </div>
+      </OpensHistory>
+    </section>
   );
 }
 
@@ -45,24 +45,29 @@ export function JobStripMirror() {
   const job = useCurrentJob();
   if (!job) return null;
   return (
-    <HistoryButton className="flex rounded-full">
+    <OpensHistory className="rounded-full">
       <output aria-label="Job status" className="flex">
         <StatusBadge status={jobStatus(job)} />
       </output>
-    </HistoryButton>
+    </OpensHistory>
   );
 }
 
-function HistoryButton({ className, children }: { className: string; children: ReactNode }) {
+/** The button lies over the status. Around it, it would hide the status from screen readers. */
+function OpensHistory({ className, children }: { className: string; children: ReactNode }) {
   const [open, setOpen] = useState(false);
   return (
-    <>
-      <button type="button" aria-haspopup="dialog" onClick={() => setOpen(true)} className={className}>
-        <span className="sr-only">Job history.</span>
-        {children}
-      </button>
+    <div className={clsx("relative flex", className)}>
+      {children}
+      <button
+        type="button"
+        aria-label="Job history"
+        aria-haspopup="dialog"
+        onClick={() => setOpen(true)}
+        className="absolute inset-0 rounded-[inherit]"
+      />
       {open && <JobHistory onClose={() => setOpen(false)} />}
-    </>
+    </div>
   );
 }
 
