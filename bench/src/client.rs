@@ -1,0 +1,219 @@
+//! Siesta's API as a script sees it: JSON, with none of the server's own types.
+
+use std::ops::Deref;
+
+use anyhow::{Context, Result, ensure};
+use futures_util::{SinkExt, StreamExt};
+use reqwest::{Method, RequestBuilder, header::HeaderMap};
+use serde_json::{Value, json};
+use tokio_tungstenite::{
+    MaybeTlsStream, WebSocketStream,
+    tungstenite::{Message, client::IntoClientRequest},
+};
+
+use crate::{PATIENCE, eventually};
+
+#[derive(Clone)]
+pub struct Api {
+    pub url: String,
+    pub token: String,
+    pub http: reqwest::Client,
+}
+
+#[derive(Debug)]
+pub struct Answer {
+    pub status: u16,
+    pub headers: HeaderMap,
+    pub text: String,
+    /// `null` if the body is not JSON.
+    pub json: Value,
+}
+
+#[derive(Clone)]
+pub struct Session {
+    pub api: Api,
+    pub id: String,
+    pub project: String,
+}
+
+#[derive(Debug, Default, Clone, PartialEq)]
+pub struct Log(pub Vec<Value>);
+
+pub struct Socket(WebSocketStream<MaybeTlsStream<tokio::net::TcpStream>>);
+
+impl Answer {
+    pub async fn to(request: RequestBuilder) -> Result<Self> {
+        let response = request.send().await?;
+        let (status, headers, text) = (response.status().as_u16(), response.headers().clone(), response.text().await?);
+        Ok(Self { status, headers, json: serde_json::from_str(&text).unwrap_or_default(), text })
+    }
+
+    pub fn ok(self) -> Result<Value> {
+        ensure!(self.status < 300, "{}: {}", self.status, self.text);
+        Ok(self.json)
+    }
+}
+
+impl Api {
+    pub fn new(url: String, token: &str) -> Result<Self> {
+        siesta_agent::models::use_ring_for_tls();
+        let http = reqwest::Client::builder().no_proxy().redirect(reqwest::redirect::Policy::none()).timeout(PATIENCE);
+        Ok(Self { url, token: token.into(), http: http.build()? })
+    }
+
+    pub fn request(&self, method: Method, path: &str) -> RequestBuilder {
+        self.http.request(method, format!("{}{path}", self.url)).bearer_auth(&self.token)
+    }
+
+    pub async fn get(&self, path: &str) -> Result<Answer> {
+        Answer::to(self.request(Method::GET, path)).await
+    }
+
+    pub async fn post(&self, path: &str, body: Value) -> Result<Answer> {
+        Answer::to(self.request(Method::POST, path).json(&body)).await
+    }
+
+    pub async fn create_project(&self) -> Result<Session> {
+        Ok(self.session_of(&self.post("/api/projects", json!({})).await?.ok()?))
+    }
+
+    pub async fn sessions(&self) -> Result<Vec<Session>> {
+        let list = self.get("/api/projects").await?.ok()?;
+        Ok(list["projects"].as_array().context("no list")?.iter().map(|project| self.session_of(project)).collect())
+    }
+
+    /// From anything with a `sessionId` and a `projectId`.
+    pub fn session_of(&self, ids: &Value) -> Session {
+        let id = |key: &str| ids[key].as_str().unwrap_or_default().to_owned();
+        Session { api: self.clone(), id: id("sessionId"), project: id("projectId") }
+    }
+
+    /// A preview's host is a name that not every resolver knows, so it goes in the header.
+    pub fn preview(&self, url: &str, path: &str) -> RequestBuilder {
+        self.http
+            .get(format!("{}{path}", self.url))
+            .header("host", url.trim_start_matches("http://").trim_end_matches('/'))
+    }
+}
+
+impl Session {
+    pub fn path(&self, rest: &str) -> String {
+        format!("/api/sessions/{}{rest}", self.id)
+    }
+
+    pub async fn get(&self, rest: &str) -> Result<Answer> {
+        self.api.get(&self.path(rest)).await
+    }
+
+    /// With no body, as `/cancel`, `/open` and `/close` may be. Returns the status.
+    pub async fn ask(&self, rest: &str) -> Result<u16> {
+        Ok(Answer::to(self.api.request(Method::POST, &self.path(rest))).await?.status)
+    }
+
+    /// Returns the job's id.
+    pub async fn send(&self, message: &str) -> Result<String> {
+        let accepted = self.api.post(&self.path("/turns"), json!({"message": message})).await?.ok()?;
+        Ok(accepted["jobId"].as_str().context("no job id")?.into())
+    }
+
+    /// Runs a job to its end, and returns its part of the log.
+    pub async fn job(&self, message: &str) -> Result<Log> {
+        self.finish(&self.send(message).await?).await
+    }
+
+    pub async fn finish(&self, job: &str) -> Result<Log> {
+        let is = |kind: &str, event: &Value| event["type"] == kind && event["payload"]["jobId"] == job;
+        let log = self.wait_until("the job's end", |log| log.iter().any(|event| is("job.completed", event))).await?;
+        let from_its_message = log.0.into_iter().skip_while(|event| !is("user.message", event)).collect::<Vec<_>>();
+        let end = from_its_message.iter().position(|event| is("job.completed", event)).context("no end")?;
+        Ok(Log(from_its_message[..=end].to_vec()))
+    }
+
+    /// Until the log holds `count` events of this type.
+    pub async fn wait_for(&self, count: usize, kind: &str) -> Result<Log> {
+        self.wait_until(kind, |log| log.of(kind).len() >= count).await
+    }
+
+    pub async fn wait_until(&self, what: &str, holds: impl Fn(&Log) -> bool) -> Result<Log> {
+        match eventually(what, || async { self.log().await.ok().filter(&holds) }).await {
+            Err(error) => Err(error.context(format!("the log ends with:\n{}", self.log().await?.tail()))),
+            found => found,
+        }
+    }
+
+    pub async fn log(&self) -> Result<Log> {
+        let mut log = Vec::new();
+        loop {
+            let mut page = self.get(&format!("/events?after={}", log.len())).await?.ok()?;
+            log.append(page["events"].as_array_mut().context("no events")?);
+            if page["head"].as_u64() <= Some(log.len() as u64) {
+                return Ok(Log(log));
+            }
+        }
+    }
+
+    /// At the latest commit.
+    pub async fn file(&self, path: &str) -> Result<Option<String>> {
+        let answer = Answer::to(self.api.request(Method::GET, &self.path("/file")).query(&[("path", path)])).await?;
+        ensure!([200, 404].contains(&answer.status), "{}: {}", answer.status, answer.text);
+        Ok((answer.status == 200).then_some(answer.text))
+    }
+
+    pub async fn socket(&self, after: usize) -> Result<Socket> {
+        let url = format!("{}{}", self.api.url.replacen("http", "ws", 1), self.path(&format!("/ws?after={after}")));
+        let mut request = url.into_client_request()?;
+        request.headers_mut().insert("authorization", format!("Bearer {}", self.api.token).parse()?);
+        Ok(Socket(tokio_tungstenite::connect_async(request).await?.0))
+    }
+}
+
+impl Socket {
+    /// `None` once it has closed. Safe to cancel.
+    pub async fn next(&mut self) -> Option<Value> {
+        loop {
+            if let Message::Text(text) = self.0.next().await?.ok()? {
+                return serde_json::from_str(&text).ok();
+            }
+        }
+    }
+
+    pub async fn send(&mut self, frame: Value) -> Result<()> {
+        Ok(self.0.send(frame.to_string().into()).await?)
+    }
+}
+
+impl Deref for Log {
+    type Target = [Value];
+
+    fn deref(&self) -> &[Value] {
+        &self.0
+    }
+}
+
+impl Log {
+    /// The payloads of one type.
+    pub fn of(&self, kind: &str) -> Vec<&Value> {
+        self.iter().filter(|event| event["type"] == kind).map(|event| &event["payload"]).collect()
+    }
+
+    /// One field of each of those.
+    pub fn all(&self, kind: &str, field: &str) -> Vec<&Value> {
+        self.of(kind).into_iter().map(|payload| &payload[field]).collect()
+    }
+
+    /// That field of the last, as text.
+    pub fn last_text(&self, kind: &str, field: &str) -> &str {
+        self.all(kind, field).last().and_then(|value| value.as_str()).unwrap_or_default()
+    }
+
+    pub fn outcome(&self) -> &str {
+        self.last_text("job.completed", "outcome")
+    }
+
+    pub fn tail(&self) -> String {
+        let line = |event: &Value| {
+            format!("{} {} {}\n", event["seq"], event["type"], siesta_events::clip(&event["payload"].to_string(), 700))
+        };
+        self[self.len().saturating_sub(25)..].iter().map(line).collect()
+    }
+}

@@ -1,0 +1,219 @@
+//! A model provider's stand-in, at the wire. It records what it is sent, and says what it was told to.
+
+use std::{
+    collections::VecDeque,
+    io,
+    sync::{
+        Arc, Mutex, MutexGuard, PoisonError,
+        atomic::{AtomicUsize, Ordering},
+    },
+    time::Duration,
+};
+
+use anyhow::Result;
+use axum::{
+    Router,
+    body::{Body, Bytes},
+    extract::{DefaultBodyLimit, State},
+    http::{HeaderMap, StatusCode, Uri},
+    response::{IntoResponse, Response},
+};
+use serde_json::{Value, json};
+use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
+
+#[derive(Clone)]
+pub enum Part {
+    Bytes(String),
+    /// Holds the stream open until the token is cancelled.
+    Hold(CancellationToken),
+    Pause(Duration),
+    HangUp,
+}
+
+#[derive(Clone)]
+pub enum Reply {
+    Stream(Vec<Part>),
+    Error { status: u16, headers: Vec<(&'static str, &'static str)>, body: Value },
+}
+
+#[derive(Debug, Clone)]
+pub struct Received {
+    pub path: String,
+    pub headers: HeaderMap,
+    pub bytes: Bytes,
+    pub json: Value,
+}
+
+type Responder = Box<dyn Fn(&Received) -> Reply + Send + Sync>;
+
+#[derive(Default)]
+struct Shared {
+    script: Mutex<VecDeque<Reply>>,
+    otherwise: Option<Responder>,
+    received: Mutex<Vec<Received>>,
+    open_streams: AtomicUsize,
+}
+
+pub struct ScriptedModel {
+    /// Ends with `/v1`.
+    pub url: String,
+    shared: Arc<Shared>,
+    _server: AbortOnDropHandle<io::Result<()>>,
+}
+
+impl Part {
+    pub fn frame(data: Value) -> Self {
+        Self::Bytes(format!("data: {data}\n\n"))
+    }
+
+    /// Of Chat Completions.
+    pub fn delta(delta: Value) -> Self {
+        Self::frame(json!({"choices": [{"index": 0, "delta": delta}]}))
+    }
+}
+
+impl Reply {
+    pub fn frames(frames: impl IntoIterator<Item = Value>) -> Self {
+        Self::Stream(frames.into_iter().map(Part::frame).collect())
+    }
+
+    /// A whole Chat Completions reply, which counts 1,000 tokens in and 100 out.
+    pub fn chat(text: &str, calls: &[(&str, Value)]) -> Self {
+        let mut parts = vec![Part::delta(json!({"role": "assistant", "content": text}))];
+        parts.extend(calls.iter().enumerate().map(|(index, (name, input))| {
+            let function = json!({"name": name, "arguments": input.to_string()});
+            Part::delta(json!({"tool_calls": [{"index": index, "id": format!("call_{index}"), "function": function}]}))
+        }));
+        parts.push(Part::frame(
+            json!({"choices": [{"delta": {}, "finish_reason": if calls.is_empty() { "stop" } else { "tool_calls" }}]}),
+        ));
+        parts.push(Part::frame(json!({"choices": [], "usage": {"prompt_tokens": 1000, "completion_tokens": 100}})));
+        parts.push(Part::Bytes("data: [DONE]\n\n".into()));
+        Self::Stream(parts)
+    }
+
+    pub fn calls(calls: &[(&str, Value)]) -> Self {
+        Self::chat("", calls)
+    }
+
+    pub fn done() -> Self {
+        Self::chat("Done.", &[])
+    }
+
+    pub fn error(status: u16, message: &str) -> Self {
+        Self::Error { status, headers: vec![("retry-after-ms", "10")], body: json!({"error": {"message": message}}) }
+    }
+
+    /// Puts `part` after the reply's first frame.
+    pub fn interrupted_by(mut self, part: Part) -> Self {
+        if let Self::Stream(parts) = &mut self {
+            parts.insert(1, part);
+        }
+        self
+    }
+}
+
+pub fn write(path: &str, content: &str) -> (&'static str, Value) {
+    ("write_file", json!({"path": path, "content": content}))
+}
+
+pub fn run(command: &str) -> (&'static str, Value) {
+    ("run_command", json!({"command": command}))
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl ScriptedModel {
+    pub async fn start() -> Result<Self> {
+        Self::serve(Shared::default()).await
+    }
+
+    /// `responder` answers whenever the script is empty.
+    pub async fn answering(responder: impl Fn(&Received) -> Reply + Send + Sync + 'static) -> Result<Self> {
+        Self::serve(Shared { otherwise: Some(Box::new(responder)), ..Shared::default() }).await
+    }
+
+    async fn serve(shared: Shared) -> Result<Self> {
+        let (shared, listener) = (Arc::new(shared), tokio::net::TcpListener::bind("127.0.0.1:0").await?);
+        let url = format!("http://{}/v1", listener.local_addr()?);
+        let router = Router::new().fallback(answer).layer(DefaultBodyLimit::disable()).with_state(shared.clone());
+        Ok(Self {
+            url,
+            shared,
+            _server: AbortOnDropHandle::new(tokio::spawn(axum::serve(listener, router).into_future())),
+        })
+    }
+
+    pub fn will(&self, replies: impl IntoIterator<Item = Reply>) {
+        lock(&self.shared.script).extend(replies);
+    }
+
+    /// One turn: these calls, and then "Done."
+    pub fn will_do(&self, calls: &[(&str, Value)]) {
+        self.will([Reply::calls(calls), Reply::done()]);
+    }
+
+    pub fn received(&self) -> Vec<Received> {
+        lock(&self.shared.received).clone()
+    }
+
+    pub fn open_streams(&self) -> usize {
+        self.shared.open_streams.load(Ordering::SeqCst)
+    }
+
+    /// `127.0.0.1:port`.
+    pub fn authority(&self) -> &str {
+        self.url.trim_start_matches("http://").trim_end_matches("/v1")
+    }
+
+    /// A shell command that is seen here as a request for `/effect/<name>`, which outlasts the sandbox that ran it.
+    pub fn witnessed(authority: &str, name: &str) -> String {
+        let request = format!(r"GET http://{authority}/effect/{name} HTTP/1.1\r\nConnection: close\r\n\r\n");
+        format!("exec 3<>/dev/tcp/127.0.0.1/3128 && printf '{request}' >&3 && head -n 1 <&3")
+    }
+}
+
+struct OpenStream(Arc<Shared>);
+
+impl Drop for OpenStream {
+    fn drop(&mut self) {
+        self.0.open_streams.fetch_sub(1, Ordering::SeqCst);
+    }
+}
+
+async fn answer(State(shared): State<Arc<Shared>>, uri: Uri, headers: HeaderMap, bytes: Bytes) -> Response {
+    let request =
+        Received { path: uri.path().into(), headers, json: serde_json::from_slice(&bytes).unwrap_or_default(), bytes };
+    lock(&shared.received).push(request.clone());
+    if request.path.starts_with("/effect/") {
+        return StatusCode::OK.into_response();
+    }
+    let scripted =
+        lock(&shared.script).pop_front().or_else(|| shared.otherwise.as_ref().map(|respond| respond(&request)));
+    let parts = match scripted.unwrap_or_else(|| Reply::error(400, "The script has run out.")) {
+        Reply::Stream(parts) => parts,
+        Reply::Error { status, headers, body } => {
+            let status = StatusCode::from_u16(status).unwrap_or_default();
+            return (status, axum::response::AppendHeaders(headers), axum::Json(body)).into_response();
+        }
+    };
+    shared.open_streams.fetch_add(1, Ordering::SeqCst);
+    let stream =
+        futures_util::stream::unfold((parts.into_iter(), OpenStream(shared)), |(mut parts, open)| async move {
+            loop {
+                match parts.next()? {
+                    Part::Bytes(text) => return Some((Ok(text), (parts, open))),
+                    Part::Hold(release) => release.cancelled().await,
+                    Part::Pause(pause) => tokio::time::sleep(pause).await,
+                    Part::HangUp => {
+                        // Lets what came before be sent.
+                        tokio::task::yield_now().await;
+                        return Some((Err(io::Error::other("hung up")), (parts, open)));
+                    }
+                }
+            }
+        });
+    ([("content-type", "text/event-stream")], Body::from_stream(stream)).into_response()
+}

@@ -1,0 +1,94 @@
+//! One child process, with its output in a file.
+
+use std::{
+    fs::{self, File},
+    os::unix::process::CommandExt,
+    path::{Path, PathBuf},
+    process::{Child, Command, ExitStatus, Stdio},
+    time::{Duration, Instant},
+};
+
+use anyhow::Result;
+use nix::{
+    sys::signal::{Signal, kill},
+    unistd::Pid,
+};
+
+use crate::eventually;
+
+const STOP_PATIENCE: Duration = Duration::from_secs(30);
+
+pub struct Process {
+    child: Child,
+    log: PathBuf,
+}
+
+impl Process {
+    pub fn spawn(command: &mut Command, log: PathBuf) -> Result<Self> {
+        let output = File::create(&log)?;
+        let child = command.process_group(0).stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output).spawn()?;
+        Ok(Self { child, log })
+    }
+
+    pub fn pid(&self) -> Pid {
+        Pid::from_raw(self.child.id() as i32)
+    }
+
+    pub fn output(&self) -> String {
+        fs::read_to_string(&self.log).unwrap_or_default()
+    }
+
+    /// Does nothing once it has been seen to end, when its id may be another's.
+    pub fn signal(&mut self, signal: Signal) {
+        if self.status().is_none() {
+            let _ = kill(self.pid(), signal);
+        }
+    }
+
+    pub fn status(&mut self) -> Option<ExitStatus> {
+        self.child.try_wait().ok().flatten()
+    }
+
+    pub async fn wait(&mut self) -> Result<ExitStatus> {
+        eventually("a process to end", || std::future::ready(self.status())).await
+    }
+
+    /// An error, with its output, if it ends first.
+    pub async fn wait_for_output(&mut self, text: &str) -> Result<()> {
+        let mut has_settled = || (self.output().contains(text) || self.status().is_some()).then_some(());
+        eventually(text, || std::future::ready(has_settled())).await?;
+        anyhow::ensure!(self.output().contains(text), "it ended, having printed:\n{}", self.output());
+        Ok(())
+    }
+
+    pub fn child_named(&self, name: &str) -> Option<Pid> {
+        let threads = fs::read_dir(format!("/proc/{}/task", self.pid())).ok()?.flatten();
+        let children: String =
+            threads.filter_map(|thread| fs::read_to_string(thread.path().join("children")).ok()).collect();
+        let is_named =
+            |pid: &&str| fs::read_to_string(format!("/proc/{pid}/comm")).is_ok_and(|comm| comm.trim() == name);
+        children.split_whitespace().find(is_named)?.parse().ok().map(Pid::from_raw)
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        let deadline = Instant::now() + STOP_PATIENCE;
+        self.signal(Signal::SIGCONT);
+        // Repeated, because Siesta takes a second one to mean that it should not wait for calls in flight.
+        while self.status().is_none() {
+            self.signal(if Instant::now() < deadline { Signal::SIGINT } else { Signal::SIGKILL });
+            std::thread::sleep(Duration::from_millis(50));
+        }
+    }
+}
+
+/// The live processes whose command line names this folder, with that command line.
+pub fn processes_mentioning(folder: &Path) -> Vec<(Pid, String)> {
+    let describe = |entry: fs::DirEntry| {
+        let pid = Pid::from_raw(entry.file_name().to_str()?.parse().ok()?);
+        let command = String::from_utf8_lossy(&fs::read(entry.path().join("cmdline")).ok()?).replace('\0', " ");
+        command.contains(folder.to_str()?).then_some((pid, command))
+    };
+    fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(describe).collect()
+}

@@ -1,0 +1,240 @@
+//! A whole Siesta with a data folder of its own: as one `siesta up`, or as its separate roles.
+
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+    process::{Command, Output},
+    sync::atomic::{AtomicU32, Ordering},
+};
+
+use anyhow::{Context, Result, ensure};
+use nix::sys::signal::{Signal, kill};
+use serde_json::Value;
+use tempfile::TempDir;
+
+use crate::{Api, Process, eventually, processes_mentioning};
+
+pub const TOKEN: &str = "a-token-for-this-run-only";
+
+/// Named one by one, so that no model key or address of the developer's reaches the server.
+const INHERITED: &[&str] = &[
+    "PATH",
+    "HOME",
+    "XDG_CACHE_HOME",
+    "SIESTA_CACHE_DIR",
+    "SIESTA_CHROMIUM",
+    "SSL_CERT_FILE",
+    "SSL_CERT_DIR",
+    "NODE_EXTRA_CA_CERTS",
+    "npm_config_registry",
+];
+
+pub struct Stack {
+    pub api: Api,
+    pub settings: BTreeMap<String, String>,
+    // Dropped in this order, so that the services outlive their users.
+    pub workers: Vec<Process>,
+    /// `siesta up`, or `siesta api`.
+    pub server: Option<Process>,
+    pub services: Option<Process>,
+    binary: PathBuf,
+    spawned: AtomicU32,
+    folder: Folder,
+}
+
+/// Ends the sandboxes that killed workers have left running, before their folders go.
+struct Folder(TempDir);
+
+impl Drop for Folder {
+    fn drop(&mut self) {
+        for _ in 0..200 {
+            let keepers = processes_mentioning(&self.0.path().join("data/sandboxes"));
+            if keepers.is_empty() {
+                break;
+            }
+            keepers.into_iter().for_each(|(pid, _)| _ = kill(pid, Signal::SIGTERM));
+            std::thread::sleep(std::time::Duration::from_millis(25));
+        }
+        // An overlay's work folder has no permissions.
+        let _ = Command::new("chmod").args(["-R", "u+rwX"]).arg(self.0.path()).output();
+    }
+}
+
+impl Stack {
+    /// Nothing is started yet.
+    pub fn new(binary: &Path, settings: &[(&str, &str)]) -> Result<Self> {
+        let folder = tempfile::Builder::new().prefix("siesta-").tempdir()?;
+        std::fs::set_permissions(&folder, std::os::unix::fs::PermissionsExt::from_mode(0o755))?;
+        let settings =
+            [("SIESTA_TOKEN", TOKEN)].iter().chain(settings).map(|(name, value)| (name.to_string(), value.to_string()));
+        Ok(Self {
+            api: Api::new(String::new(), TOKEN)?,
+            settings: settings.collect(),
+            workers: Vec::new(),
+            server: None,
+            services: None,
+            binary: binary.into(),
+            spawned: AtomicU32::new(0),
+            folder: Folder(folder),
+        })
+    }
+
+    pub fn data(&self) -> PathBuf {
+        self.folder.0.path().join("data")
+    }
+
+    pub fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = Command::new(&self.binary);
+        command.env_clear().envs(INHERITED.iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
+        command.envs(&self.settings).env("SIESTA_DATA_DIR", self.data()).args(arguments);
+        command
+    }
+
+    pub async fn run(&self, arguments: &[&str]) -> Result<Output> {
+        Ok(tokio::process::Command::from(self.command(arguments)).output().await?)
+    }
+
+    pub fn spawn(&self, arguments: &[&str]) -> Result<Process> {
+        let number = self.spawned.fetch_add(1, Ordering::Relaxed);
+        Process::spawn(
+            &mut self.command(arguments),
+            self.folder.0.path().join(format!("{number:03}-{}.log", arguments[0])),
+        )
+    }
+
+    /// Again on the same port, if it has run before.
+    pub async fn start_up(&mut self) -> Result<()> {
+        self.serve(&["up", "--no-open"], "Temporal UI").await
+    }
+
+    pub async fn start_services(&mut self) -> Result<()> {
+        let services = self.services.insert(self.spawn(&["services"])?);
+        services.wait_for_output("SIESTA_TEMPORAL_UI").await?;
+        for (setting, key) in [("SIESTA_DATABASE_URL", "databaseUrl"), ("TEMPORAL_ADDRESS", "temporalAddress")] {
+            self.settings.insert(setting.into(), self.address(key)?);
+        }
+        Ok(())
+    }
+
+    /// The services, an API and some workers.
+    pub async fn start_roles(&mut self, workers: usize) -> Result<()> {
+        self.start_services().await?;
+        self.start_api().await?;
+        for _ in 0..workers {
+            self.start_worker().await?;
+        }
+        Ok(())
+    }
+
+    pub async fn start_api(&mut self) -> Result<()> {
+        self.serve(&["api"], "API is at").await?;
+        self.settings.insert("SIESTA_PREVIEW_URL".into(), self.api.url.replace("127.0.0.1", "localhost"));
+        Ok(())
+    }
+
+    pub async fn start_worker(&mut self) -> Result<()> {
+        let worker = self.spawn(&["worker"])?;
+        self.workers.push_mut(worker).wait_for_output("taking jobs").await
+    }
+
+    pub async fn kill_workers(&mut self) -> Result<()> {
+        for mut worker in std::mem::take(&mut self.workers) {
+            worker.signal(Signal::SIGKILL);
+            worker.wait().await?;
+        }
+        Ok(())
+    }
+
+    async fn serve(&mut self, arguments: &[&str], ready: &str) -> Result<()> {
+        let port = self.api.url.rsplit_once(':').map_or("0", |(_, port)| port);
+        let server = self.server.insert(self.spawn(&[arguments, &["--port", port]].concat())?);
+        server.wait_for_output(ready).await?;
+        let output = server.output();
+        let port =
+            output.split("http://127.0.0.1:").nth(1).and_then(|rest| rest.split(|c: char| !c.is_ascii_digit()).next());
+        self.api.url = format!("http://127.0.0.1:{}", port.context("the server printed no address")?);
+        Ok(())
+    }
+
+    /// From `server.json`.
+    pub fn address(&self, key: &str) -> Result<String> {
+        let addresses: Value = serde_json::from_slice(&std::fs::read(self.data().join("server.json"))?)?;
+        Ok(addresses[key].as_str().context("no such address")?.into())
+    }
+
+    /// Temporal's own command line, as an operator would use it.
+    pub async fn temporal(&self) -> Result<impl Fn(&[&str]) -> tokio::process::Command + use<>> {
+        let programs = String::from_utf8(self.run(&["setup"]).await?.stdout)?;
+        let (program, address) = (Path::new(programs.trim()).join("temporal"), self.address("temporalAddress")?);
+        Ok(move |arguments: &[&str]| {
+            let mut command = tokio::process::Command::new(&program);
+            command.env_clear().env("HOME", "/").args(arguments).args(["--address", &address]).kill_on_drop(true);
+            command
+        })
+    }
+
+    /// Ends an embedded service at once, and keeps it from being restarted until `restore_services`.
+    pub async fn take_down(&mut self, service: &str) -> Result<()> {
+        let supervisor = self.services.as_mut().context("the services run apart only with the roles")?;
+        let pid = eventually(service, || std::future::ready(supervisor.child_named(service))).await?;
+        supervisor.signal(Signal::SIGSTOP);
+        // SIGQUIT is Postgres's crash: it ends its own children too, and flushes nothing.
+        kill(pid, if service == "postgres" { Signal::SIGQUIT } else { Signal::SIGKILL })?;
+        let is_dead = || std::fs::read(format!("/proc/{pid}/cmdline")).unwrap_or_default().is_empty().then_some(());
+        eventually("a service to end", || std::future::ready(is_dead())).await
+    }
+
+    pub fn delete_temporal_database(&self) {
+        ["", "-wal", "-shm"]
+            .iter()
+            .for_each(|suffix| _ = std::fs::remove_file(self.data().join(format!("temporal.db{suffix}"))));
+    }
+
+    pub fn restore_services(&mut self) {
+        self.services.iter_mut().for_each(|supervisor| supervisor.signal(Signal::SIGCONT));
+    }
+
+    pub fn set_store_reachable(&self, reachable: bool) -> Result<()> {
+        let mode = std::os::unix::fs::PermissionsExt::from_mode(if reachable { 0o755 } else { 0o000 });
+        Ok(std::fs::set_permissions(self.data().join("objects/projects"), mode)?)
+    }
+
+    /// Behind Siesta's back. False if the session has none.
+    pub fn kill_sandbox(&self, session: &str) -> bool {
+        let processes = processes_mentioning(&self.data().join("sandboxes").join(session));
+        let keepers = processes.into_iter().filter(|(_, command)| command.contains("sandbox-keeper"));
+        keepers.filter(|(pid, _)| kill(*pid, Signal::SIGKILL).is_ok()).count() > 0
+    }
+
+    /// The names of those that have a folder or a process.
+    pub fn sandboxes(&self) -> Vec<String> {
+        let root = self.data().join("sandboxes");
+        let folders = std::fs::read_dir(&root)
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|entry| entry.file_name().display().to_string());
+        folders.chain(processes_mentioning(&root).into_iter().map(|(_, command)| command)).collect()
+    }
+
+    /// Ctrl-C, after which no process may remain.
+    pub async fn stop_up(&mut self) -> Result<()> {
+        let mut server = self.server.take().context("it is not running")?;
+        nix::sys::signal::killpg(server.pid(), Signal::SIGINT)?;
+        ensure!(server.wait().await?.success(), "it did not stop cleanly:\n{}", server.output());
+        let left = processes_mentioning(&self.data());
+        ensure!(left.is_empty(), "processes were left behind: {left:?}");
+        Ok(())
+    }
+
+    /// The end of what each process has printed.
+    pub fn logs(&self) -> String {
+        let mut paths: Vec<_> =
+            std::fs::read_dir(self.folder.0.path()).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+        paths.sort();
+        let read = |path: &PathBuf| {
+            Some(format!("--- {}\n{}", path.display(), siesta_events::clip(&std::fs::read_to_string(path).ok()?, 6000)))
+        };
+        paths.iter().filter_map(read).collect()
+    }
+}
