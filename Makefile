@@ -1,0 +1,53 @@
+# Each target installs what it lacks. ARGS goes to `siesta up`: make run ARGS="--port 8000".
+
+SIESTA := $(abspath $(or $(CARGO_TARGET_DIR),target))/debug/siesta
+# Siesta installs its own pinned Node, and the UI is built and tested with that one.
+WEB = programs="$$($(SIESTA) setup)" && export PATH="$$programs:$$PATH" && cd api/web &&
+# Tests add features to dependencies, so building both ways would compile some twice.
+TARGETS :=
+test lint: TARGETS := --all-targets
+BUILD = cargo build --locked --workspace $(TARGETS)
+
+.PHONY: run build test lint generate chromium
+.NOTPARALLEL:
+
+run: build
+	-@$(MAKE) --no-print-directory chromium
+	@echo "==> Starting Siesta. Its command line is $(SIESTA)"
+	@exec $(SIESTA) up $(ARGS)
+
+build:
+	@echo "==> Compiling Siesta. The first time takes several minutes"
+	$(BUILD)
+	@$(MAKE) --no-print-directory api/web/dist/index.html
+	@echo "==> Embedding the web UI"
+	$(BUILD)
+
+test: chromium build
+	@echo "==> Testing the web UI's units"
+	@$(WEB) npm test
+	@echo "==> Testing the Rust workspace, on real Postgres, Temporal, bubblewrap and Chromium"
+	cargo test --locked --workspace --all-targets --no-fail-fast
+	@echo "==> Testing the web UI in Chromium"
+	@$(WEB) SIESTA_BIN=$(SIESTA) npm run e2e
+
+lint: build
+	cargo fmt --all --check
+	cargo clippy --locked --workspace --all-targets -- -D warnings
+	@$(WEB) npm run typecheck && npm run lint
+
+# The browser's types, and the expected results in events/fixtures.
+generate:
+	UPDATE_GENERATED=1 cargo test --workspace --all-targets generated
+
+chromium:
+	@sh scripts/install-chromium.sh
+
+api/web/node_modules/.package-lock.json: api/web/package-lock.json
+	@echo "==> Installing Node and the web UI's packages"
+	@$(WEB) npm ci --ignore-scripts --no-audit --no-fund
+
+api/web/dist/index.html: api/web/node_modules/.package-lock.json api/web/index.html api/web/vite.config.ts \
+		$(shell find api/web/src -type f)
+	@echo "==> Building the web UI"
+	@$(WEB) npm run build
