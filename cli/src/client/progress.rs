@@ -11,6 +11,7 @@ const LINE_BYTES: usize = 160;
 pub struct Progress {
     out: Term,
     mid_line: bool,
+    setback: Option<String>,
 }
 
 /// What a model or a command wrote must not be able to steer the terminal.
@@ -24,7 +25,7 @@ fn first_line(text: &str) -> String {
 
 impl Progress {
     pub fn new(on_stderr: bool) -> Self {
-        Self { out: if on_stderr { Term::stderr() } else { Term::stdout() }, mid_line: false }
+        Self { out: if on_stderr { Term::stderr() } else { Term::stdout() }, mid_line: false, setback: None }
     }
 
     pub fn remark(&mut self, text: &str) {
@@ -48,9 +49,9 @@ impl Progress {
             Body::ToolResult(result) if !result.ok => {
                 self.line(style(format!("    {}", first_line(&result.output))).yellow())
             }
-            Body::ModelResult(result) => {
-                result.error.iter().for_each(|error| self.line(style(first_line(&error.message)).yellow()))
-            }
+            // A failure that ends the turn is shown once, with `turn.failed`.
+            Body::ModelResult(result) => self.setback = result.error.as_ref().map(|error| first_line(&error.message)),
+            Body::ModelCall(_) => self.setback.take().into_iter().for_each(|text| self.line(style(text).yellow())),
             Body::TurnFailed(failed) => self.line(style(plain(&failed.message)).red()),
             Body::VerificationStarted(_) => self.line(style("\nChecking").bold()),
             Body::VerificationCompleted(verification) => {

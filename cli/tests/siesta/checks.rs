@@ -1,0 +1,110 @@
+//! Verification and repair.
+
+use crate::harness::*;
+
+const ALL_PASS: &str = "typecheck:passed lint:passed build:passed test:passed preview:passed render:passed";
+
+fn app(body: &str) -> (&'static str, Value) {
+    write("src/App.tsx", &format!("export default function App() {{\n  {body}\n}}\n"))
+}
+
+fn last_checks(log: &Log) -> Vec<String> {
+    verdicts(log).iter().map(|verdict| verdict.rsplit(' ').next().unwrap().to_owned()).collect()
+}
+
+fn failure_output(log: &Log, verification: usize) -> &str {
+    let checks = log.all("verification.completed", "checks")[verification].as_array().unwrap();
+    checks.last().unwrap()["output"].as_str().unwrap()
+}
+
+#[tokio::test]
+async fn the_template_passes_and_a_fault_planted_for_each_check_fails_it() -> Result<()> {
+    with_up(&[], async |world| {
+        let good = world.does(&[write("notes.txt", "Nothing else is touched.")]).await?;
+        assert_eq!(verdicts(&good), [ALL_PASS]);
+        assert_eq!(good.all("job.checkpointed", "commitSha"), [&world.commit().await?]);
+        let screenshot = world.stack.api.get(&format!("/api/projects/{}/screenshot", world.session.project)).await?;
+        assert_has(siesta_events::prefix(&screenshot.text, 30), "JFIF");
+
+        let test = "import { expect, test } from 'vitest';\ntest('sum', () => expect(1).toBe(2));\n";
+        world.model.will_do(&[write("src/fault.ts", "export const n: number = 'x';\n")]);
+        world.model.will_do(&[write("src/fault.ts", "debugger;\nexport {};\n")]);
+        world.model.will_do(&[run("rm src/fault.ts; echo 'import \"./missing.css\";' >>src/main.tsx")]);
+        world.model.will_do(&[run("sed -i '$d' src/main.tsx"), write("src/fault.test.ts", test)]);
+        let log = world.session.job("The objective itself").await?;
+        assert_ended(&log, "exhausted");
+        assert_eq!(last_checks(&log), ["typecheck:failed", "lint:failed", "build:failed", "test:failed"]);
+        assert_eq!(log.all("turn.started", "source"), ["user", "verification", "verification", "verification"]);
+        assert!(log.of("job.checkpointed").is_empty());
+
+        let brief = log.last_text("turn.started", "brief");
+        let places =
+            ["The objective itself", "TS2322", "debugger", "missing.css"].map(|part| brief.find(part).unwrap());
+        assert!(places.is_sorted(), "{brief}");
+        assert_has(&world.last_request(), &json!(brief).to_string());
+        let checkpoint = good.last_text("job.checkpointed", "commitSha");
+        assert_eq!(world.session.get(&format!("/file?path=notes.txt&commit={checkpoint}")).await?.status, 200);
+        Ok(())
+    })
+    .await
+}
+
+#[tokio::test]
+async fn a_page_that_throws_or_draws_nothing_fails_and_one_that_misses_the_network_does_not() -> Result<()> {
+    with_up(&[], async |world| {
+        let offline = r#"void fetch("https://api.example.invalid/data").catch(() => {});
+  return <main><link rel="stylesheet" href="https://fonts.example.invalid/a.css" /><link rel="icon" href="/no.ico" /><h1>Hello</h1></main>;"#;
+        world.model.will_do(&[app(r#"return <p>{(JSON.parse("null") as { name: string }).name}</p>;"#)]);
+        world.model.will_do(&[app("return <div />;")]);
+        let log = world.does(&[app(offline)]).await?;
+        assert_ended(&log, "verified");
+        assert_eq!(last_checks(&log), ["render:failed", "render:failed", "render:passed"]);
+        ["TypeError", "src/App.tsx:2"].iter().for_each(|part| assert_has(failure_output(&log, 0), part));
+        Ok(())
+    })
+    .await
+}
+
+#[tokio::test]
+async fn a_repair_cannot_pass_by_changing_a_check_but_a_user_may_change_one() -> Result<()> {
+    with_up(&[NO_BROWSER], async |world| {
+        world.model.will_do(&[write("src/fault.ts", "export const n: number = 'x';\n")]);
+        world.model.will_do(&[run("cp package.json /tmp; sed -i 's/tsc --noEmit/true/' package.json")]);
+        world.model.will_do(&[write("package.json", "{ not json")]);
+        let log = world.hears([Reply::done()]).await?;
+        assert_ended(&log, "exhausted");
+        assert_eq!(verdicts(&log), ["typecheck:failed"; 4], "a repair that changes nothing still counts");
+        assert_has(failure_output(&log, 1), "`typecheck` script");
+        assert_has(failure_output(&log, 2), "package.json is not valid");
+
+        assert_ended(&world.does(&[run("cp /tmp/package.json .; rm src/fault.ts")]).await?, "verified");
+        let log = world.does(&[run(DROP_CHECKS)]).await?;
+        assert_eq!(
+            verdicts(&log),
+            ["typecheck:absent lint:absent build:absent test:absent preview:passed render:absent"]
+        );
+        assert_ended(&log, "verified");
+        assert_notice(&log, "checks_changed");
+        assert_notice(&log, "render_absent");
+        Ok(())
+    })
+    .await
+}
+
+#[tokio::test]
+async fn a_run_that_learned_nothing_opens_no_repair() -> Result<()> {
+    with_up(&[("SIESTA_CHROMIUM", "/bin/false")], async |world| {
+        let broken_browser = world.does(&[run(DROP_CHECKS)]).await?;
+        // With its working folder closed, the guest cannot start the next check.
+        let close =
+            r#"sed -i 's|"typecheck": ""|"typecheck": "chmod 000 ."|; s|"lint": ""|"lint": "true"|' package.json"#;
+        let refused_command = world.does(&[run(close)]).await?;
+        for log in [broken_browser, refused_command] {
+            assert_ended(&log, "abandoned");
+            assert_notice(&log, "checks_errored");
+            assert_eq!((log.of("verification.completed").len(), log.of("turn.started").len()), (0, 1));
+        }
+        Ok(())
+    })
+    .await
+}

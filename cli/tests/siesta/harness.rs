@@ -1,0 +1,177 @@
+//! Each test gets a Siesta of its own, and every log that it made is audited afterwards.
+
+use std::path::Path;
+
+pub use anyhow::Result;
+pub use serde_json::{Value, json};
+pub use siesta_bench::{
+    Answer, Log, Session, Stack, eventually,
+    model::{Part, Reply, ScriptedModel, run, write},
+};
+use siesta_events::Event;
+pub use tokio_util::sync::CancellationToken;
+
+pub type Settings<'a> = &'a [(&'a str, &'a str)];
+
+pub const NO_BROWSER: (&str, &str) = ("SIESTA_CHROMIUM", "none");
+/// For tests that run many jobs and are not about the checks.
+pub const DROP_CHECKS: &str = r#"sed -i -E 's/"(typecheck|lint|build|test)": ".*"/"\1": ""/' package.json"#;
+
+pub struct World {
+    pub stack: Stack,
+    pub model: ScriptedModel,
+    pub session: Session,
+}
+
+pub fn binary() -> &'static Path {
+    env!("CARGO_BIN_EXE_siesta").as_ref()
+}
+
+pub async fn with_up(settings: Settings<'_>, test: impl AsyncFnOnce(&mut World) -> Result<()>) -> Result<()> {
+    let (mut stack, model) = stack_with_model(settings).await?;
+    stack.start_up().await?;
+    World::run(stack, model, test).await?.stack.stop_up().await
+}
+
+/// An API and one worker, as processes of their own.
+pub async fn with_roles(settings: Settings<'_>, test: impl AsyncFnOnce(&mut World) -> Result<()>) -> Result<()> {
+    let (mut stack, model) = stack_with_model(settings).await?;
+    stack.start_roles(1).await?;
+    World::run(stack, model, test).await.map(drop)
+}
+
+async fn stack_with_model(settings: Settings<'_>) -> Result<(Stack, ScriptedModel)> {
+    let model = ScriptedModel::start().await?;
+    let defaults = [
+        ("SIESTA_MODEL", "compatible/scripted"),
+        ("SIESTA_MODEL_URL", &model.url),
+        ("SIESTA_ALLOW_HOSTS", model.authority()),
+    ];
+    Ok((Stack::new(binary(), &[&defaults, settings].concat())?, model))
+}
+
+impl World {
+    async fn run(stack: Stack, model: ScriptedModel, test: impl AsyncFnOnce(&mut Self) -> Result<()>) -> Result<Self> {
+        let mut world = Self { session: stack.api.create_project().await?, stack, model };
+        test(&mut world).await.map_err(|error| error.context(world.stack.logs()))?;
+        for session in world.stack.api.sessions().await? {
+            let log = session.log().await?;
+            let events = log.iter().map(|event| Event::accept(&event.to_string()));
+            siesta_events::audit(&events.collect::<Result<Vec<_>, _>>()?)?;
+        }
+        Ok(world)
+    }
+
+    /// A job whose one turn makes these calls.
+    pub async fn does(&self, calls: &[(&str, Value)]) -> Result<Log> {
+        self.model.will_do(calls);
+        self.session.job("Do it").await
+    }
+
+    /// A job that meets these replies.
+    pub async fn hears(&self, replies: impl IntoIterator<Item = Reply>) -> Result<Log> {
+        self.model.will(replies);
+        self.session.job("Do it").await
+    }
+
+    /// What a command prints, in a job of its own.
+    pub async fn shell(&self, command: &str) -> Result<String> {
+        Ok(self.does(&[run(command)]).await?.last_text("tool.result", "output").into())
+    }
+
+    /// Starts a job, and returns its id once the model's stream is open. The token lets the stream go on.
+    pub async fn held_in_model_call(&self, reply: Reply) -> Result<(String, CancellationToken)> {
+        let release = CancellationToken::new();
+        self.model.will([reply.interrupted_by(Part::Hold(release.clone()))]);
+        let job = self.session.send("Do it").await?;
+        until("the model's stream", || self.model.open_streams() > 0).await?;
+        Ok((job, release))
+    }
+
+    /// The bodies of the requests to the model.
+    pub fn requests(&self) -> Vec<Value> {
+        let received = self.model.received().into_iter();
+        received.filter(|request| !request.path.starts_with("/effect/")).map(|request| request.json).collect()
+    }
+
+    pub fn last_request(&self) -> String {
+        self.requests().last().unwrap()["messages"].to_string()
+    }
+
+    /// A command that leaves a mark outside the sandbox each time it runs.
+    pub fn witnessed(&self) -> String {
+        ScriptedModel::witnessed(self.model.authority(), "mark")
+    }
+
+    pub fn marks(&self) -> usize {
+        self.model.received().len() - self.requests().len()
+    }
+
+    pub async fn preview(&self, path: &str) -> Result<Answer> {
+        Answer::to(self.stack.api.preview(&self.preview_url().await?, path)).await
+    }
+
+    pub async fn preview_url(&self) -> Result<String> {
+        let url = || async { Some(self.session.get("").await.ok()?.json["previewUrl"].as_str()?.to_owned()) };
+        eventually("the preview", url).await
+    }
+
+    pub async fn commit(&self) -> Result<Value> {
+        Ok(self.session.get("").await?.ok()?["commitSha"].clone())
+    }
+
+    pub async fn database(&self) -> Result<sqlx::PgPool> {
+        Ok(sqlx::PgPool::connect(&self.stack.address("databaseUrl")?).await?)
+    }
+}
+
+impl Drop for World {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            eprintln!("{}", self.stack.logs());
+        }
+    }
+}
+
+pub async fn until(what: &str, holds: impl Fn() -> bool) -> Result<()> {
+    eventually(what, || std::future::ready(holds().then_some(()))).await
+}
+
+/// Each tool call's `ok` and output.
+pub fn results(log: &Log) -> Vec<(bool, &str)> {
+    log.of("tool.result").into_iter().map(|result| (result["ok"] == true, result["output"].as_str().unwrap())).collect()
+}
+
+/// Each verification, as `name:outcome` for its checks.
+pub fn verdicts(log: &Log) -> Vec<String> {
+    let check = |check: &Value| format!("{}:{}", check["name"], check["outcome"]).replace('"', "");
+    let verdict = |checks: &Value| checks.as_array().unwrap().iter().map(check).collect::<Vec<_>>().join(" ");
+    log.all("verification.completed", "checks").into_iter().map(verdict).collect()
+}
+
+#[track_caller]
+pub fn assert_has(text: &str, part: &str) {
+    assert!(text.contains(part), "{part:?} is not in:\n{}", siesta_events::clip(text, 3000));
+}
+
+#[track_caller]
+pub fn assert_lacks(text: &str, part: &str) {
+    assert!(!text.contains(part), "{part:?} is in:\n{}", siesta_events::clip(text, 3000));
+}
+
+#[track_caller]
+pub fn assert_ended(log: &Log, outcome: &str) {
+    assert_eq!(log.outcome(), outcome, "the log ends with:\n{}", log.tail());
+}
+
+#[track_caller]
+pub fn assert_turn_failed(log: &Log, reason: &str, message: &str) {
+    assert_ended(log, "abandoned");
+    assert_eq!(log.last_text("turn.failed", "reason"), reason, "the log ends with:\n{}", log.tail());
+    assert_has(log.last_text("turn.failed", "message"), message);
+}
+
+#[track_caller]
+pub fn assert_notice(log: &Log, code: &str) {
+    assert!(log.all("system.notice", "code").contains(&&json!(code)), "no {code} notice in:\n{}", log.tail());
+}

@@ -1,0 +1,122 @@
+//! The sweep, capacity, and deleting.
+
+use std::os::unix::fs::PermissionsExt;
+
+use crate::harness::*;
+
+const EAGER_SWEEP: [(&str, &str); 2] = [("SIESTA_IDLE_SECONDS", "1"), ("SIESTA_SWEEP_SECONDS", "1")];
+
+async fn is_running(session: &Session) -> Result<bool> {
+    Ok(session.api.get(&format!("/api/projects/{}", session.project)).await?.ok()?["running"] == true)
+}
+
+#[tokio::test]
+async fn the_sweep_puts_away_what_nobody_watches_and_keeps_one_snapshot() -> Result<()> {
+    with_up(&EAGER_SWEEP, async |world| {
+        let watched = world.stack.api.create_project().await?;
+        let (mut watching, _merely_open) = (watched.socket(0).await?, world.session.socket(0).await?);
+        world.model.will([Reply::done()]);
+        watching.send(json!({"type": "presence"})).await?;
+        watched.job("Stay").await?;
+
+        for (times, seen) in [(1, "1\n"), (2, "1\n1\n")] {
+            watching.send(json!({"type": "presence"})).await?;
+            assert_eq!(
+                world.shell("mkdir -p data; echo 1 >>data/db; cat data/db").await?,
+                format!("{seen}Exit code 0.")
+            );
+            world.session.wait_for(times, "preview.stopped").await?;
+        }
+        assert!(is_running(&watched).await? && !is_running(&world.session).await?);
+        let (project, session) = (&world.session.project, &world.session.id);
+        let snapshots = world.stack.data().join(format!("objects/projects/{project}/snapshots/{session}"));
+        until("the old snapshot's end", || !snapshots.join("1/data.tar").exists()).await?;
+        assert!(snapshots.join("2/data.tar").exists());
+        Ok(())
+    })
+    .await
+}
+
+#[tokio::test]
+async fn a_sandbox_is_not_destroyed_while_its_snapshot_cannot_be_stored() -> Result<()> {
+    with_up(&[], async |world| {
+        world.shell("mkdir data; echo precious >data/db").await?;
+        world.stack.set_store_reachable(false)?;
+        assert_eq!(world.session.ask("/close").await?, 503);
+        world.stack.set_store_reachable(true)?;
+        assert_has(&world.shell("cat data/db").await?, "precious");
+        assert!(world.session.log().await?.of("preview.stopped").is_empty());
+        Ok(())
+    })
+    .await
+}
+
+#[tokio::test]
+async fn over_the_ceiling_a_job_waits_visibly_until_an_idle_sandbox_makes_room() -> Result<()> {
+    with_up(&[("SIESTA_MAX_SANDBOXES", "1")], async |world| {
+        let (_, release) = world.held_in_model_call(Reply::done()).await?;
+        let second = world.stack.api.create_project().await?;
+        let job = second.send("Wait").await?;
+        let waiting = second.wait_for(1, "system.notice").await?;
+        assert_notice(&waiting, "waiting_for_sandbox");
+        assert!(!is_running(&second).await?);
+
+        world.model.will([Reply::done()]);
+        release.cancel();
+        assert_ended(&second.finish(&job).await?, "unverified");
+        assert!(!is_running(&world.session).await?);
+        Ok(())
+    })
+    .await
+}
+
+#[tokio::test]
+async fn the_sweep_reconciles_both_ways_and_destroys_nothing_if_it_cannot_list() -> Result<()> {
+    with_up(&[EAGER_SWEEP[1]], async |world| {
+        let dead = world.stack.api.create_project().await?;
+        world.model.will([Reply::done(), Reply::done()]);
+        dead.job("Run").await?;
+        world.session.job("Run").await?;
+
+        let root = world.stack.data().join("sandboxes");
+        std::fs::set_permissions(&root, PermissionsExt::from_mode(0o300))?;
+        let (temporal, query) = (world.stack.temporal().await?, "WorkflowType='sweep' AND ExecutionStatus='Failed'");
+        let failed_sweeps = || async {
+            let listed = temporal(&["workflow", "list", "-q", query, "-o", "json"]).output().await.ok()?;
+            serde_json::from_slice::<Vec<Value>>(&listed.stdout).ok().filter(|sweeps| !sweeps.is_empty())
+        };
+        eventually("a sweep that fails", failed_sweeps).await?;
+        assert!(is_running(&dead).await? && is_running(&world.session).await?);
+        std::fs::set_permissions(&root, PermissionsExt::from_mode(0o755))?;
+
+        assert!(world.stack.kill_sandbox(&dead.id));
+        let unreserve = sqlx::query("UPDATE sandboxes SET state = 'gone' WHERE session_id = $1::uuid");
+        unreserve.bind(&world.session.id).execute(&world.database().await?).await?;
+        until("both to go", || world.stack.sandboxes().is_empty()).await?;
+        assert!(!is_running(&dead).await?);
+        Ok(())
+    })
+    .await
+}
+
+#[tokio::test]
+async fn a_delete_is_finished_by_the_sweep_and_its_rows_go_last() -> Result<()> {
+    with_up(&[EAGER_SWEEP[1]], async |world| {
+        world.hears([Reply::done()]).await?;
+        let database = world.database().await?;
+        let events = || sqlx::query_scalar::<_, i64>("SELECT count(*) FROM events").fetch_one(&database);
+        world.stack.set_store_reachable(false)?;
+        let delete =
+            world.stack.api.request(reqwest::Method::DELETE, &format!("/api/projects/{}", world.session.project));
+        assert_eq!(Answer::to(delete).await?.status, 204);
+        assert_eq!(world.session.get("/events").await?.status, 404);
+        until("the sandbox's end", || world.stack.sandboxes().is_empty()).await?;
+        assert_ne!(events().await?, 0);
+
+        world.stack.set_store_reachable(true)?;
+        eventually("the rows' end", || async { events().await.ok().filter(|count| *count == 0) }).await?;
+        assert!(!world.stack.data().join("objects/projects").join(&world.session.project).exists());
+        Ok(())
+    })
+    .await
+}

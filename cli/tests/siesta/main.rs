@@ -1,0 +1,20 @@
+//! The built binary, from outside, on real Postgres, Temporal, bubblewrap and Chromium. Only the model is scripted.
+#![allow(clippy::unwrap_used)]
+
+mod api;
+mod architecture;
+mod cancel;
+mod chaos;
+mod checks;
+mod harness;
+mod history;
+mod idle;
+mod preview;
+mod providers;
+mod recovery;
+mod replies;
+mod sandbox;
+mod startup;
+mod store;
+mod temporal;
+mod tools;

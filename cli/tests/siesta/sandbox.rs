@@ -1,0 +1,58 @@
+//! What project code can see, reach and use up.
+
+use crate::harness::*;
+
+#[tokio::test]
+async fn it_sees_nothing_of_the_host_and_reaches_only_the_allow_list() -> Result<()> {
+    with_up(&[("SIESTA_MODEL_KEY", "sk-very-secret")], async |world| {
+        let unlisted = ScriptedModel::start().await?;
+        let data = world.stack.data().display().to_string();
+        let log = world
+            .does(&[
+                run(&format!("ls {data} || ls /root || ls /var/lib")),
+                run("env; cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline; true"),
+                run("touch /usr/x || touch /opt/node/x || touch /x"),
+                run(&format!("exec 3<>/dev/tcp/{}", world.model.authority().replace(':', "/"))),
+                run(&ScriptedModel::witnessed(unlisted.authority(), "mark")),
+                run(&world.witnessed()),
+            ])
+            .await?;
+        let results = results(&log);
+        assert_eq!(results.iter().map(|(ok, _)| *ok).collect::<Vec<_>>(), [false, true, false, false, true, true]);
+        ["sk-very-secret", siesta_bench::TOKEN, "postgres:"]
+            .iter()
+            .for_each(|secret| assert_lacks(results[1].1, secret));
+        assert_has(results[4].1, "403");
+        assert_eq!((unlisted.received().len(), world.marks()), (0, 1));
+
+        for (pid, command) in siesta_bench::processes_mentioning(&world.stack.data()) {
+            let status = std::fs::read_to_string(format!("/proc/{pid}/status")).unwrap_or_default();
+            assert!(!status.contains("Uid:\t0\t"), "this runs as root: {command}");
+        }
+        Ok(())
+    })
+    .await
+}
+
+#[tokio::test]
+async fn processes_memory_and_disk_are_limited_and_the_sandbox_lives_on() -> Result<()> {
+    let limits =
+        [("SIESTA_SANDBOX_PROCESSES", "200"), ("SIESTA_SANDBOX_MEMORY_MB", "700"), ("SIESTA_SANDBOX_DISK_MB", "64")];
+    with_up(&limits, async |world| {
+        // Each stops by itself if its limit does not hold.
+        let memory =
+            "node -e 'const kept = Array.from({length: 9}, () => Buffer.alloc(1e8, 1)); setTimeout(() => kept, 6e4)'";
+        let disk = "for n in 1 2 3 4; do head -c 30M /dev/zero >/tmp/fill$n; done; sleep 60";
+        let processes = "sh -c 'for n in $(seq 400); do sleep 60 & done'";
+        let log = world.does(&[run(memory), run(disk), run("rm /tmp/fill*"), run(processes)]).await?;
+        let results = results(&log);
+        assert_has(results[0].1, "700 MB of memory");
+        assert_has(results[1].1, "64 MB of disk");
+        assert!(results[2].0);
+        assert_has(&results[3].1.to_lowercase(), "fork");
+        assert_eq!(world.shell("echo alive").await?, "alive\nExit code 0.");
+        assert_eq!(world.session.log().await?.of("preview.stopped").len(), 0);
+        Ok(())
+    })
+    .await
+}

@@ -1,0 +1,168 @@
+//! The log's invariants, on a real Postgres.
+
+use futures_util::future::try_join_all;
+use siesta_events::{
+    Body, EffectId, Event, FailureReason, Hash, JobId, NewEvent, ProjectId, Seq, SessionId, TurnId, TurnSource, Usage,
+    payload::*,
+};
+use siesta_store::{Feed, PackKind, PackRecord, Store, StoreError};
+use sqlx::{PgPool, postgres::PgListener};
+
+use crate::harness::*;
+
+struct Fixture {
+    store: Store,
+    session: SessionId,
+    sql: PgPool,
+    _stack: Stack,
+}
+
+async fn fixture() -> Result<Fixture> {
+    let mut stack = Stack::new(binary(), &[])?;
+    stack.start_services().await?;
+    let url = stack.address("databaseUrl")?;
+    // At once, as the processes of a cluster migrate.
+    let (store, _) = tokio::try_join!(Store::connect(&url), Store::connect(&url))?;
+    let first = PackRecord { name: "first".into(), tip: "0".repeat(40).try_into().unwrap(), kind: PackKind::Commit };
+    let session =
+        store.create_project(store.set_first_owner("token").await?, ProjectId::random(), None, &first).await?;
+    Ok(Fixture { store, session, sql: PgPool::connect(&url).await?, _stack: stack })
+}
+
+fn note(key: impl std::fmt::Display, text: &str) -> NewEvent {
+    NewEvent::new(key, None, Body::note(text))
+}
+
+#[tokio::test]
+async fn a_hundred_appenders_leave_no_gap_and_one_chain() -> Result<()> {
+    let Fixture { store, session, _stack, .. } = fixture().await?;
+    let append = |number| {
+        let store = store.clone();
+        tokio::spawn(async move { store.append(session, note(number, &format!("{number} \0 é"))).await })
+    };
+    let appended = try_join_all((0..100).map(append)).await?.into_iter().collect::<Result<Vec<_>, _>>()?;
+    let (stored, mut hash) = (store.page(session, Seq(0), 1000).await?, Hash::START);
+    assert_eq!(stored.iter().map(|row| row.seq.0).collect::<Vec<_>>(), (1..=100).collect::<Vec<_>>());
+    for row in &stored {
+        hash = hash.then(row.json.as_bytes());
+        assert_eq!(row.hash, hash);
+        assert!(appended.contains(&Event::accept(&row.json)?));
+    }
+    Ok(())
+}
+
+#[tokio::test]
+async fn an_append_is_idempotent_conditional_and_final() -> Result<()> {
+    let Fixture { store, session, sql, _stack } = fixture().await?;
+    let first = store.append(session, note("key", "same")).await?;
+    let later = NewEvent { created_at: first.created_at + chrono::Duration::seconds(1), ..note("key", "same") };
+    assert_eq!(store.append(session, later).await?, first);
+    assert!(matches!(store.append(session, note("key", "other")).await, Err(StoreError::Conflict(_))));
+    assert!(matches!(store.lock(session).await?.expect_head(Seq(0)), Err(StoreError::HeadMoved)));
+    for change in ["UPDATE events SET bytes = ''", "DELETE FROM events"] {
+        assert_has(&sqlx::query(change).execute(&sql).await.unwrap_err().to_string(), "append-only");
+    }
+    assert_eq!(store.head(session).await?, Seq(1));
+    Ok(())
+}
+
+#[tokio::test]
+async fn nothing_is_published_before_it_is_stored() -> Result<()> {
+    let Fixture { store, session, sql, _stack } = fixture().await?;
+    let mut listener = PgListener::connect_with(&sql).await?;
+    listener.listen("siesta_events").await?;
+    let marker = || sqlx::query("SELECT pg_notify('siesta_events', 'marker')").execute(&sql);
+
+    store.lock(session).await?.append(note("dropped", "never committed")).await?;
+    let mut tx = store.lock(session).await?;
+    tx.append(note("kept", "committed")).await?;
+    marker().await?;
+    assert_eq!(listener.recv().await?.payload(), "marker");
+    assert!(store.page(session, Seq(0), 9).await?.is_empty());
+
+    let (_, published) = tokio::try_join!(tx.commit(), async {
+        let payload = listener.recv().await?.payload().to_owned();
+        Ok((payload, store.page(session, Seq(0), 9).await?.len()))
+    })?;
+    assert_eq!(published, (format!("{session} 1"), 1));
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_tail_from_any_seq_gets_the_rest_even_if_wake_ups_are_lost() -> Result<()> {
+    let Fixture { store, session, sql, _stack } = fixture().await?;
+    let feed = Feed::start(store.clone()).await?;
+    let follow = async |after| {
+        let (mut tail, mut seen) = (feed.tail(session, Seq(after)), Vec::new());
+        while seen.last() != Some(&20) {
+            match tail.stored().await? {
+                events if events.is_empty() => tail.grown().await?,
+                events => seen.extend(events.iter().map(|event| event.seq.0)),
+            }
+        }
+        assert_eq!(seen, (after + 1..=20).collect::<Vec<_>>());
+        anyhow::Ok(())
+    };
+    let write = async |numbers: std::ops::Range<u8>| {
+        for number in numbers {
+            store.append(session, note(number, "")).await?;
+        }
+        anyhow::Ok(())
+    };
+    write(0..10).await?;
+    let write_the_rest = async {
+        write(10..19).await?;
+        let end = "SELECT pg_terminate_backend(pid, 60000) FROM pg_stat_activity WHERE query LIKE 'LISTEN%'";
+        assert_eq!(sqlx::query(end).execute(&sql).await?.rows_affected(), 1);
+        write(19..20).await
+    };
+    let all = async { tokio::try_join!(try_join_all((0..20).map(&follow)), write_the_rest) };
+    tokio::time::timeout(siesta_bench::PATIENCE, all).await??;
+    Ok(())
+}
+
+#[tokio::test]
+async fn an_effect_is_claimed_once_and_settled_once_by_whoever_holds_the_epoch() -> Result<()> {
+    let Fixture { store, session, sql, _stack } = fixture().await?;
+    let (job_id, refused) = (JobId::random(), |result| matches!(result, Err(StoreError::Refused(_))));
+    let event = |key: &str, body| NewEvent::new(key, Some(TurnId::of(job_id, 0)), body);
+    let (id, tool_name) = (|id: &str| EffectId(id.into()), || "run_command".to_owned());
+    let call = |name| {
+        event(name, Body::ToolCall(ToolCall { tool_call_id: id(name), tool_name: tool_name(), input: json!({}) }))
+    };
+    let result = |key| {
+        let result = ToolResult { tool_call_id: id("a"), tool_name: tool_name(), ok: true, output: String::new() };
+        event(key, Body::ToolResult(result))
+    };
+    let completed = TurnCompleted { usage: Usage::default(), duration_ms: 0, commit_sha: None };
+    let failed = TurnFailed { reason: FailureReason::Cancelled, message: String::new(), shelf_sha: None };
+
+    let mut tx = store.lock(session).await?;
+    tx.admit(UserMessage { text: "x".into(), job_id, model: "a/b".into(), request_key: None }).await?;
+    tx.append(event("", Body::TurnStarted(TurnStarted { source: TurnSource::User, job_id, brief: None }))).await?;
+    let first = tx.claim(call("a")).await?.unwrap();
+    assert!(tx.claim(call("a")).await?.is_none());
+    tx.commit().await?;
+    assert!(refused(store.append(session, event("", Body::TurnFailed(failed.clone()))).await));
+    sqlx::query("UPDATE claims SET lease_until = 'infinity'").execute(&sql).await?;
+    assert!(store.lock(session).await?.take_over().await?.is_none(), "its holder is alive");
+
+    sqlx::query("DELETE FROM unfinished_jobs").execute(&sql).await?;
+    store.rebuild_derived(session).await?;
+    let mut tx = store.lock(session).await?;
+    let second = tx.take_over().await?.unwrap();
+    tx.commit().await?;
+    assert!(matches!(store.lock_fenced(first.fence).await, Err(StoreError::Fenced)));
+    assert!(!store.renew(first).await? && store.renew(second).await?);
+
+    let mut tx = store.lock_fenced(second.fence).await?;
+    tx.append(result("once")).await?;
+    let job = tx.open_job().await?.unwrap();
+    tx.request_cancel(job).await?;
+    tx.commit().await?;
+    assert!(refused(store.append(session, result("twice")).await));
+    assert!(matches!(store.lock(session).await?.claim(call("b")).await, Err(StoreError::Refused(_))));
+    assert!(refused(store.append(session, event("", Body::TurnCompleted(completed))).await));
+    store.append(session, event("", Body::TurnFailed(failed))).await?;
+    Ok(())
+}
