@@ -32,7 +32,9 @@ pub async fn start() -> Result<ScriptedModel> {
 /// Every reply's command has a name of its own, so one that is seen twice has been run twice.
 fn reply(request: &Received, effect: u64) -> Reply {
     let messages = request.json["messages"].as_array().map_or(&[][..], Vec::as_slice);
-    if messages.last().is_some_and(|last| last["role"] == "tool") {
+    let results: Vec<_> = messages.iter().rev().take_while(|message| message["role"] == "tool").collect();
+    // A call that was claimed and never started is the model's to make again.
+    if !results.is_empty() && !results.iter().any(|result| result["content"].to_string().contains("Make it again")) {
         return Reply::done();
     }
     let asked = messages

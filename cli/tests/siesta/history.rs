@@ -29,7 +29,14 @@ async fn what_a_command_changes_is_committed_and_survives_put_away() -> Result<(
         let bundle =
             world.stack.data().join(format!("objects/projects/{project}/snapshots/{session}/1/history.bundle"));
         let clone = tempfile::tempdir()?;
-        assert!(Command::new("git").args(["clone", "-q"]).arg(bundle).arg(clone.path()).status()?.success());
+        assert!(
+            Command::new("git")
+                .args(["-c", "init.defaultBranch=main", "clone", "-q"])
+                .arg(bundle)
+                .arg(clone.path())
+                .status()?
+                .success()
+        );
         let subjects = Command::new("git").args(["log", "--format=%s"]).current_dir(&clone).output()?.stdout;
         assert_eq!(String::from_utf8(subjects)?, "Do it\nMake files\nStart from the template\n");
 
