@@ -1,8 +1,9 @@
 //! What Temporal is told about a job, and that workflows which are already running can go on.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use prost::Message;
 use siesta_workflows::{ErrandWorkflow, JobWorkflow, SweepWorkflow};
-use temporalio_client::WorkflowHistory;
+use temporalio_common::protos::temporal::api::history::v1::History;
 use temporalio_sdk::workflow_replayer::{WorkflowReplayer, WorkflowReplayerOptions};
 
 use crate::harness::*;
@@ -57,7 +58,7 @@ async fn saved_histories_replay() -> Result<()> {
     let mut replayed = 0;
     for file in std::fs::read_dir("../workflows/histories")? {
         let path = file?.path();
-        let replay = replayer.replay_workflow(WorkflowHistory::from_json(&std::fs::read(&path)?)?).await;
+        let replay = replayer.replay_workflow(History::decode(&*std::fs::read(&path)?)?.into()).await;
         assert!(replay.is_ok(), "{}: {replay:?}", path.display());
         replayed += 1;
     }
