@@ -1,6 +1,7 @@
 //! Drives real Siesta processes from outside, as their users and operators do. The tests and `siesta-bench` share it;
 //! nothing shipped uses it.
 
+pub mod cancel;
 pub mod chaos;
 mod client;
 pub mod model;

@@ -2,24 +2,39 @@
 
 use std::process::ExitCode;
 
+use anyhow::Result;
 use clap::Parser;
-use siesta_bench::chaos;
+use siesta_bench::{cancel, chaos};
 
 #[derive(Parser)]
 #[command(version, about = "Exercises real Siesta processes from outside.")]
 enum Command {
     /// Run jobs while injecting faults, and check that nothing was repeated, lost or stuck
     Chaos(chaos::Plan),
+    /// Time how soon a cancel stops a model's stream and a command
+    Cancel,
 }
 
 #[tokio::main]
-async fn main() -> anyhow::Result<ExitCode> {
-    let Command::Chaos(plan) = Command::parse();
+async fn main() -> Result<ExitCode> {
     // Dropping the run stops the processes that it started.
-    let report = tokio::select! {
-        report = chaos::run(&plan) => report?,
+    tokio::select! {
+        ended = run(Command::parse()) => ended,
         _ = tokio::signal::ctrl_c() => anyhow::bail!("interrupted"),
-    };
-    print!("{report}");
-    Ok(if report.violations.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    }
+}
+
+async fn run(command: Command) -> Result<ExitCode> {
+    let siesta = std::env::current_exe()?.with_file_name("siesta");
+    match command {
+        Command::Chaos(plan) => {
+            let report = chaos::run(&plan).await?;
+            print!("{report}");
+            if !report.violations.is_empty() {
+                return Ok(ExitCode::FAILURE);
+            }
+        }
+        Command::Cancel => print!("{}", cancel::run(&siesta).await?),
+    }
+    Ok(ExitCode::SUCCESS)
 }
