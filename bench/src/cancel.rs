@@ -28,7 +28,7 @@ pub async fn run(siesta: &Path) -> Result<String> {
         model.will([Reply::done().interrupted_by(Part::Hold(CancellationToken::new()))]);
         streams.push(time_cancel(&session, || model.open_streams() > 0).await?);
         model.will([Reply::calls(&[model::run(&format!("trap '' TERM; sleep {seconds} & wait"))])]);
-        commands.push(time_cancel(&session, || !processes_mentioning(&seconds).is_empty()).await?);
+        commands.push(time_cancel(&session, || !processes_mentioning(seconds.as_ref()).is_empty()).await?);
     }
     Ok(line("a model's stream", streams) + &line("a command that ignores SIGTERM", commands))
 }
