@@ -55,7 +55,7 @@ impl Runtime {
             warn_of(self.destroy_if_unreserved(name).await);
         }
         let tend = async |sandbox| warn_of(self.tend(sandbox, &listed).await);
-        futures::stream::iter(in_use).for_each_concurrent(PUT_AWAY_AT_ONCE, |sandbox| tend(sandbox)).await;
+        futures::stream::iter(in_use).for_each_concurrent(PUT_AWAY_AT_ONCE, tend).await;
         Ok(())
     }
 
@@ -105,7 +105,7 @@ impl Runtime {
         };
         let listed = futures::stream::iter(self.sandboxes.list().await?);
         listed
-            .map(|listed| put_away(listed))
+            .map(put_away)
             .buffer_unordered(PUT_AWAY_AT_ONCE)
             .collect::<Vec<_>>()
             .await
