@@ -21,7 +21,7 @@ test("a job with a repair, from its first word to its history", async ({ page, w
 
   await test.step("the verifier's complaint starts a repair", async () => {
     await expect(workspace.status).toHaveText("Repairing 1 of 3");
-    await expect(workspace.items("Verifier")).toContainText(["The typecheck check failed"]);
+    await expect(workspace.items("Verifier")).toContainText(["The type check failed"]);
     await expect(workspace.items("Verifier")).toContainText(["TS2322"]);
     await expectAccessible(page);
   });

@@ -1,4 +1,4 @@
-import { Moon, Sun } from "lucide-react";
+import { Moon } from "lucide-react";
 import { useState } from "react";
 import { Link } from "wouter";
 import type { Project } from "@/api/generated";
@@ -26,8 +26,8 @@ export function ProjectCard({ project }: { project: Project }) {
         </div>
         <div className="flex min-h-6 items-center gap-2.5 pr-2 text-xs text-muted">
           {status && <StatusBadge status={status} />}
-          <span className="flex items-center gap-1 whitespace-nowrap *:size-3.5">
-            {project.running ? <Sun /> : <Moon />}
+          <span className="flex items-center gap-1 whitespace-nowrap">
+            {project.running ? <span className="m-0.5 size-2 rounded-full bg-good" /> : <Moon className="size-3.5" />}
             {project.running ? "Running" : "Put away"}
           </span>
           <time dateTime={project.updatedAt} className="ml-auto truncate">
@@ -42,7 +42,7 @@ export function ProjectCard({ project }: { project: Project }) {
 function Screenshot({ url }: { url: string | null }) {
   const [broken, setBroken] = useState(false);
   return (
-    <div className="flex aspect-16/10 items-center justify-center overflow-hidden border-b bg-well">
+    <div className="flex aspect-16/10 flex-col items-center justify-center overflow-hidden border-b bg-well">
       {url && !broken ? (
         <img
           src={url}
@@ -52,7 +52,10 @@ function Screenshot({ url }: { url: string | null }) {
           className="size-full object-cover object-top"
         />
       ) : (
-        <Mark className="size-14 opacity-30 grayscale" />
+        <>
+          <Mark className="size-12 opacity-30 grayscale" />
+          <p className="text-xs text-muted">No screenshot yet</p>
+        </>
       )}
     </div>
   );

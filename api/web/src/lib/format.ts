@@ -8,8 +8,11 @@ const SECONDS_IN = { year: 31_536_000, month: 2_592_000, day: 86_400, hour: 3600
 export const shortSha = (sha: CommitSha) => sha.slice(0, 7);
 export const count = (n: number, noun: string) => `${n} ${noun}${n === 1 ? "" : "s"}`;
 
-export function formatSpend({ usage, costUsd }: Spend): string {
-  if (usage.inputTokens + usage.outputTokens === 0 && !costUsd) return "No tokens";
+export const checkTitle = (name = "last") => (name === "typecheck" ? "type check" : `${name} check`);
+
+/** `null` if nothing was spent, as in the demo. */
+export function formatSpend({ usage, costUsd }: Spend): string | null {
+  if (usage.inputTokens + usage.outputTokens === 0 && !costUsd) return null;
   const tokens = `${compact.format(usage.inputTokens + usage.outputTokens)} tokens`;
   if (costUsd === null) return `${tokens}, cost unknown`;
   return `${tokens}, ${costUsd > 0 && costUsd < 0.005 ? "under $0.01" : dollars.format(costUsd)}`;

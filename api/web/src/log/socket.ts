@@ -6,6 +6,8 @@ import { isVisible } from "@/lib/visibility";
 import type { Log } from "./log";
 
 const PRESENCE_INTERVAL_MS = 15_000;
+// The library gives a handshake 4 s, which a busy server or a poor network can miss every time.
+const RECONNECTING = { minReconnectionDelay: 300, maxReconnectionDelay: 5000, connectionTimeout: 30_000 };
 
 type Frame = { type: "event"; event: SessionEvent } | { type: "ready" };
 
@@ -34,7 +36,7 @@ async function readBacklog(sessionId: SessionId, log: Log): Promise<boolean> {
 function listen(sessionId: SessionId, log: Log, listener: Listener, signal: AbortSignal) {
   const origin = location.origin.replace(/^http/, "ws");
   const url = () => origin + apiUrl(`/sessions/${sessionId}/ws`, { after: String(log.head) });
-  const socket = new ReconnectingWebSocket(url, [], { minReconnectionDelay: 300, maxReconnectionDelay: 5000 });
+  const socket = new ReconnectingWebSocket(url, [], RECONNECTING);
 
   function sendPresence() {
     if (isVisible() && socket.readyState === socket.OPEN) socket.send(JSON.stringify({ type: "presence" }));

@@ -37,7 +37,7 @@ function ConnectedModel({ model, saved, keyHint }: ModelChoice) {
     mutationFn: api.removeModel,
     onSuccess: (list) => queryClient.setQueryData(modelsQuery.queryKey, list),
   });
-  const source = saved ? (keyHint ? `Key ending in ${keyHint}` : "No key") : "From the server’s settings";
+  const source = saved ? (keyHint ? `Key ${keyHint}` : "No key") : "From the server’s settings";
   return (
     <li className="flex items-center gap-2 py-2 pr-2 pl-3">
       <div className="min-w-0 flex-1">

@@ -12,7 +12,7 @@ import {
   type LucideIcon,
 } from "lucide-react";
 import type { JobOutcome, Project } from "@/api/generated";
-import { count } from "@/lib/format";
+import { checkTitle, count } from "@/lib/format";
 import { MAX_REPAIRS, phaseOf, repairsOf, viewOf, type Job } from "@/log/job";
 import type { Tone } from "@/ui/Badge";
 
@@ -74,7 +74,7 @@ export function explainEnding(job: Job): string {
         : "No file changed, so there was nothing to check.";
     case "exhausted": {
       const failed = checks.find(({ outcome }) => outcome === "failed");
-      return `The ${failed?.name ?? "last"} check still fails after ${count(repairs, "repair")}.`;
+      return `The ${checkTitle(failed?.name)} still fails after ${count(repairs, "repair")}.`;
     }
     default:
       return failure ? "A turn failed before the work was done." : "The checks could not be run.";

@@ -26,6 +26,7 @@ export function Dialog({ title, description, shape = "box", onClose, children }:
       <Primitive.Portal>
         <Primitive.Overlay className="fixed inset-0 z-30 bg-scrim" />
         <Primitive.Content
+          onOpenAutoFocus={focusFirstField}
           onCloseAutoFocus={() => opener?.focus()}
           className={clsx("fixed z-40 flex animate-arrive flex-col shadow-lift outline-none", SHAPES[shape])}
         >
@@ -41,6 +42,15 @@ export function Dialog({ title, description, shape = "box", onClose, children }:
       </Primitive.Portal>
     </Primitive.Root>
   );
+}
+
+/** Radix would choose the first button, and a stray Enter would then remove a model. */
+function focusFirstField(event: Event) {
+  if (!(event.currentTarget instanceof HTMLElement)) return;
+  event.preventDefault();
+  const field = event.currentTarget.querySelector<HTMLInputElement>("input:not([aria-hidden])");
+  (field ?? event.currentTarget).focus();
+  field?.select();
 }
 
 /** A menu is gone by the time its dialog closes, so the menu's button stands in for it. */

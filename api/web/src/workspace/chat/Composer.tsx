@@ -19,7 +19,7 @@ export function Composer() {
 
   let placeholder = job ? "Ask for a change…" : "Describe an app…";
   if (openJob) placeholder = "Queue the next change…";
-  if (loaded && !chosen) placeholder = "Connect a model to ask for changes of your own…";
+  if (loaded && !chosen) placeholder = "Connect a model to ask for changes…";
 
   return (
     <MessageBox

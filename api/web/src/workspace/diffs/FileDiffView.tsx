@@ -21,7 +21,7 @@ export default function FileDiffView({ file, compact }: { file: FileDiff; compac
         <span className="mr-auto text-muted">{file.changeType}</span>
         <LineCounts changes={[file]} />
       </div>
-      <div tabIndex={compact ? 0 : undefined} className={clsx(compact && "max-h-72 overflow-y-auto -outline-offset-2")}>
+      <div tabIndex={0} className={clsx("overflow-auto -outline-offset-2", compact && "max-h-72")}>
         <Hunks file={file} hideNumbers={compact} />
       </div>
     </section>

@@ -6,14 +6,15 @@ const breakdown = ({ usage }: Spend) =>
   `${usage.inputTokens} in (${usage.cacheReadTokens} from cache), ${usage.outputTokens} out`;
 
 export function JobFigures({ job }: { job: Job }) {
-  const { spend, repairSpend, repairs } = viewOf(job);
+  const { spend, repairSpend } = viewOf(job);
   const { startedAt, endedAt } = job;
   if (!startedAt) return null;
+  const [spent, spentOnRepairs] = [formatSpend(spend), formatSpend(repairSpend)];
   return (
-    <p className="flex flex-wrap gap-x-3 text-xs/5 text-muted tabular-nums">
+    <p className="flex flex-wrap gap-x-3 text-xs/5 text-muted tabular-nums empty:hidden">
       {endedAt && <span>{formatDuration(Date.parse(endedAt) - Date.parse(startedAt))}</span>}
-      <span title={breakdown(spend)}>{formatSpend(spend)}</span>
-      {repairs > 0 && <span title={breakdown(repairSpend)}>Repairs: {formatSpend(repairSpend)}</span>}
+      {spent && <span title={breakdown(spend)}>{spent}</span>}
+      {spentOnRepairs && <span title={breakdown(repairSpend)}>Repairs: {spentOnRepairs}</span>}
     </p>
   );
 }

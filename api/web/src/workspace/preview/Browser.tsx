@@ -1,12 +1,9 @@
-import { clsx } from "clsx";
 import { Monitor, RotateCw, Smartphone, SquareArrowOutUpRight } from "lucide-react";
 import { useState, type SubmitEvent } from "react";
 import { toast } from "sonner";
 import { routeUrl, type Preview } from "@/log/preview";
 import { buttonClasses, IconButton } from "@/ui/Button";
-
-// The app is on another origin, so allow-same-origin gives it its own storage and nothing of Siesta's.
-const APP_MAY = "allow-scripts allow-same-origin allow-forms allow-modals allow-popups allow-downloads";
+import { AppFrame } from "./AppFrame";
 
 export function Browser({ preview }: { preview: Preview }) {
   const [typed, setTyped] = useState("/");
@@ -61,19 +58,7 @@ export function Browser({ preview }: { preview: Preview }) {
           <SquareArrowOutUpRight />
         </a>
       </div>
-      <div className={clsx("flex min-h-0 flex-1 items-center justify-center bg-well", phoneWidth && "p-4")}>
-        <iframe
-          key={`${preview.seq}:${loads}`}
-          title="The app"
-          src={url}
-          sandbox={APP_MAY}
-          allow="clipboard-write; fullscreen"
-          className={clsx(
-            "h-full bg-page",
-            phoneWidth ? "max-h-211 w-97.5 rounded-3xl shadow-lift ring-1 ring-edge" : "w-full",
-          )}
-        />
-      </div>
+      <AppFrame key={`${preview.seq}:${loads}`} url={url} phoneWidth={phoneWidth} />
     </section>
   );
 }

@@ -4,12 +4,20 @@ import { Markdown } from "@/ui/Markdown";
 import { ScriptedBadge } from "../jobs/ScriptedBadge";
 import { RowDisclosure } from "./RowDisclosure";
 
+// The demo labels its own text, for clients that have no badge.
+const SCRIPTED_LABEL = /^\[Scripted\] /;
+
 export function AgentReply({ item }: { item: ItemOf<"reply"> }) {
-  const { text, thinking, scripted, state } = item;
+  const { thinking, scripted, state } = item;
+  const text = scripted ? item.text.replace(SCRIPTED_LABEL, "") : item.text;
   const setback = describeSetback(item);
   return (
-    <article aria-label="Agent" aria-busy={state === "streaming"} className="space-y-1 py-2">
-      {scripted && <ScriptedBadge />}
+    <article aria-label="Agent" aria-busy={state === "streaming"} className="flow-root space-y-1 py-2">
+      {scripted && (
+        <div className="float-left mr-2 mb-0 flex">
+          <ScriptedBadge />
+        </div>
+      )}
       {thinking && (
         <RowDisclosure
           id={item.key}

@@ -1,3 +1,4 @@
+import { checkTitle } from "@/lib/format";
 import { viewOf, type Job } from "@/log/job";
 import { explainEnding, jobStatus } from "@/project/status";
 import { StatusBadge } from "@/project/StatusBadge";
@@ -17,7 +18,7 @@ export function Ending({ job }: { job: Job }) {
       {outcome === "exhausted" && (
         <NextStep
           job={job}
-          message={`The ${failedCheck?.name ?? "last"} check still fails. Find the cause, and try a different fix.`}
+          message={`The ${checkTitle(failedCheck?.name)} still fails. Find the cause, and try a different fix.`}
         >
           Try a different fix
         </NextStep>

@@ -22,7 +22,7 @@ export function SeamView({ seam }: { seam: Seam }) {
 
 function SummaryCard({ summary: { endedJobs, checkpoint, filesChanged } }: { summary: Summary }) {
   const unlisted = endedJobs.length - JOBS_LISTED;
-  const spend = sumSpend(endedJobs.flatMap((job) => job.turns.map((turn) => turn.spend)));
+  const spent = formatSpend(sumSpend(endedJobs.flatMap((job) => job.turns.map((turn) => turn.spend))));
   return (
     <section aria-label="While you were away" className="overflow-hidden rounded-2xl border bg-card shadow-lift">
       <div className="awning h-5" />
@@ -40,9 +40,9 @@ function SummaryCard({ summary: { endedJobs, checkpoint, filesChanged } }: { sum
             </li>
           ))}
         </ul>
-        <p className="flex flex-wrap gap-x-4 gap-y-1 border-t pt-3 text-xs text-muted">
+        <p className="flex flex-wrap gap-x-4 gap-y-1 border-t pt-3 text-xs text-muted empty:hidden">
           {filesChanged > 0 && <span>{count(filesChanged, "file")} changed</span>}
-          {endedJobs.length > 0 && <span>{formatSpend(spend)}</span>}
+          {spent && <span>{spent}</span>}
           {checkpoint && (
             <PlaceLink to={{ view: "code", commit: checkpoint }}>Checkpoint {shortSha(checkpoint)}</PlaceLink>
           )}

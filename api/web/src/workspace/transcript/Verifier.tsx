@@ -1,4 +1,5 @@
 import { Hammer, LoaderCircle, ShieldAlert, ShieldCheck, ShieldQuestionMark } from "lucide-react";
+import { checkTitle } from "@/lib/format";
 import type { ItemOf, VerificationItem } from "@/log/items";
 import { MAX_REPAIRS } from "@/log/job";
 import { Output } from "@/ui/Output";
@@ -40,7 +41,7 @@ function describe({ state, checks }: VerificationItem) {
     return { icon: <LoaderCircle className="animate-spin text-warn" />, verdict: "Running the checks…" };
   if (state === "unfinished") return { icon: <ShieldQuestionMark />, verdict: "The checks did not finish" };
   const failed = checks.find(({ outcome }) => outcome === "failed");
-  if (failed) return { icon: <ShieldAlert className="text-bad" />, verdict: `The ${failed.name} check failed` };
+  if (failed) return { icon: <ShieldAlert className="text-bad" />, verdict: `The ${checkTitle(failed.name)} failed` };
   if (checks.some(({ outcome }) => outcome === "passed"))
     return { icon: <ShieldCheck className="text-good" />, verdict: "The checks passed" };
   return { icon: <ShieldQuestionMark />, verdict: "There were no checks to run" };

@@ -1,0 +1,33 @@
+import { clsx } from "clsx";
+import { useState } from "react";
+import { Loading } from "@/ui/Placeholder";
+
+// The app is on another origin, so allow-same-origin gives it its own storage and nothing of Siesta's.
+const APP_MAY = "allow-scripts allow-same-origin allow-forms allow-modals allow-popups allow-downloads";
+
+/** One load of the app. Give it a new key to load again. */
+export function AppFrame({ url, phoneWidth }: { url: string; phoneWidth: boolean }) {
+  const [loaded, setLoaded] = useState(false);
+  return (
+    <div className={clsx("relative flex min-h-0 flex-1 items-center justify-center bg-well", phoneWidth && "p-4")}>
+      {/* Behind the frame, so that an app with one request that never ends is still seen. */}
+      {!loaded && (
+        <div className="absolute inset-0">
+          <Loading />
+        </div>
+      )}
+      <iframe
+        title="The app"
+        src={url}
+        sandbox={APP_MAY}
+        allow="clipboard-write; fullscreen"
+        onLoad={() => setLoaded(true)}
+        className={clsx(
+          "relative h-full",
+          loaded && "bg-page",
+          phoneWidth ? "max-h-211 w-97.5 rounded-3xl shadow-lift ring-1 ring-edge" : "w-full",
+        )}
+      />
+    </div>
+  );
+}
