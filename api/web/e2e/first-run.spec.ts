@@ -33,6 +33,7 @@ test("a newcomer signs in, connects a model and starts a project", async ({ page
     await page.getByRole("button", { name: "Model: scripted" }).click();
     await page.getByRole("menuitem", { name: "Manage models" }).click();
     await expect(page.getByRole("list", { name: "Connected models" })).toContainText(GOOD_KEY.slice(-4));
+    await expect(page.getByRole("dialog").getByLabel("API key")).toBeFocused();
     expect(await page.content()).not.toContain(GOOD_KEY);
     await expectAccessible(page);
     await page.keyboard.press("Escape");
@@ -53,6 +54,21 @@ test("a newcomer signs in, connects a model and starts a project", async ({ page
   });
 });
 
+test("an Ollama model is offered by name, and needs no key", async ({ page, freshSiesta, model }) => {
+  // The real route would ask whatever Ollama this machine has.
+  await page.route("**/api/models/ollama", (route) =>
+    route.fulfill({ json: { reachable: true, models: ["small:1b"] } }),
+  );
+  model.needsKey = false;
+  await page.goto(freshSiesta.signInLink);
+  await page.getByRole("radio", { name: "Ollama" }).click();
+  await expect(page.getByLabel("Model", { exact: true })).toHaveValue("small:1b");
+  await expect(page.getByLabel("API key")).toHaveCount(0);
+  await page.getByLabel("Address").fill(model.url);
+  await page.getByRole("button", { name: "Check and connect" }).click();
+  await expect(page.getByRole("button", { name: "Model: small:1b" })).toBeVisible();
+});
+
 test("the demo runs with no key, is labelled as scripted, and then asks for a model", async ({ page, freshSiesta }) => {
   await page.goto(freshSiesta.signInLink);
   await page.getByRole("button", { name: "Run the demo" }).click();
@@ -60,6 +76,8 @@ test("the demo runs with no key, is labelled as scripted, and then asks for a mo
   await expect(workspace.status).toHaveText("Verified", { timeout: 200_000 });
   await expect(workspace.items("Agent").last()).toContainText("Scripted");
   await expect(workspace.items("Agent").filter({ hasNotText: "Scripted" })).toHaveCount(0);
+  await expect(workspace.items("Agent").last()).not.toContainText("[Scripted]");
+  await expect(workspace.app.getByRole("textbox")).toBeVisible();
 
   await workspace.composer.fill("Make it blue");
   await workspace.composer.press("Enter");

@@ -131,3 +131,21 @@ test("a message over the limit is refused, and stays in the composer", async ({ 
   await expect(workspace.composer).toHaveValue(message);
   await expect(workspace.items("You")).toHaveCount(0);
 });
+
+test("an open tab outlasts a restart of Siesta", async ({ page, freshSiesta, model }) => {
+  await freshSiesta.connect(model);
+  await page.goto(freshSiesta.signInLink);
+  const workspace = await WorkspacePage.open(page, (await freshSiesta.createProject()).url);
+  model.will(["Before."], ["After."]);
+  await workspace.send("First");
+  await expect(workspace.status).toHaveText("Unverified");
+  await expect(workspace.app.getByRole("heading")).toBeVisible();
+
+  await freshSiesta.restart(() => expect(page.getByText("Reconnecting")).toBeVisible());
+  await expect(page.getByText("Reconnecting")).toBeHidden();
+  await expect(workspace.button("Resume")).toBeVisible();
+
+  await workspace.send("Second");
+  await expect(workspace.items("Agent")).toHaveText(["Before.", "After."]);
+  await expect(workspace.app.getByRole("heading")).toBeVisible();
+});

@@ -76,6 +76,20 @@ test("a project is renamed, set to retry and deleted from its card", async ({ pa
   await expect(page.getByRole("heading", { name: "No such project" })).toBeVisible();
 });
 
+test("a chosen theme overrules the system's, and outlasts a reload", async ({ page, siesta }) => {
+  const background = () => page.locator("body").evaluate((body) => getComputedStyle(body).backgroundColor);
+  await page.emulateMedia({ colorScheme: "dark" });
+  await page.goto(siesta.url);
+  const dark = await background();
+  await page.emulateMedia({ colorScheme: "light" });
+  await expect.poll(background).not.toBe(dark);
+
+  await page.getByRole("button", { name: "Settings" }).click();
+  await page.getByRole("menuitemradio", { name: "Dark" }).click();
+  await page.reload();
+  await expect.poll(background).toBe(dark);
+});
+
 test.describe("on a phone", () => {
   test.use({ viewport: { width: 390, height: 844 }, isMobile: true, hasTouch: true });
 

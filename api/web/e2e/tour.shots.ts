@@ -12,7 +12,6 @@ for (const { name: device, options } of DEVICES) {
 
     test("tour", async ({ page, freshSiesta: siesta, model }) => {
       const workspace = new WorkspacePage(page);
-      const showChat = () => device === "phone" && workspace.link("Chat").click();
       async function shootDialog(name: string) {
         await expect(page.getByRole("dialog")).toBeVisible();
         await shoot(page, name);
@@ -25,10 +24,17 @@ for (const { name: device, options } of DEVICES) {
       await page.goto(siesta.signInLink);
       await workspace.button("Run the demo").waitFor();
       await shoot(page, "first-run");
+      await page.getByRole("radio", { name: /Chat Completions/ }).click();
+      await page.getByLabel("Address").fill(model.url);
+      await page.getByLabel("Model", { exact: true }).fill("scripted");
+      await workspace.button("Check and connect").click();
+      await page.getByRole("alert").waitFor();
+      await shoot(page, "key-refused");
 
       await workspace.button("Run the demo").click();
       await expect(workspace.status).toHaveText("Verifying");
       await shoot(page, "demo");
+      const demoUrl = page.url();
       await workspace.setVisibility("hidden");
       await expect(workspace.status).toHaveText("Verified");
       await siesta.connect(model);
@@ -61,11 +67,14 @@ for (const { name: device, options } of DEVICES) {
       await page.goto((await siesta.createProject()).url);
       await workspace.transcript.waitFor();
       await shoot(page, "blank");
-      model.will(["I’ll start with the heading.", writeApp('"Good afternoon"')], ["Now for the", hold().held]);
-      await showChat();
+      model.will({ status: 400, message: "This model is retired." });
       await workspace.composer.fill("A page that greets me by the time of day");
       await workspace.button("Send").click();
-      await expect(workspace.items("Agent")).toHaveCount(2);
+      await workspace.items("Job ending").waitFor();
+      await shoot(page, "failure");
+      model.will(["I’ll start with the heading.", writeApp('"Good afternoon"')], ["Now for the", hold().held]);
+      await workspace.button("Try again").click();
+      await workspace.transcript.getByText("Now for the").waitFor();
       await workspace.composer.fill("Then add a clock");
       await workspace.button("Queue").click();
       await workspace.button(/^Write/).click();
@@ -85,6 +94,15 @@ for (const { name: device, options } of DEVICES) {
       await workspace.button("Settings").click();
       await page.getByRole("menuitem", { name: "Models" }).click();
       await shootDialog("models");
+
+      await page.goto(`${siesta.url}/nowhere`);
+      await page.getByRole("heading", { name: "No such page" }).waitFor();
+      await shoot(page, "not-found");
+      await page.routeWebSocket(/\/api\/sessions\//, (socket) => socket.close());
+      await page.goto(`${demoUrl}?view=diffs`);
+      await page.getByText("Reconnecting").waitFor();
+      await page.locator(".diff").waitFor();
+      await shoot(page, "reconnecting");
     });
   });
 }

@@ -17,6 +17,7 @@ export function hold() {
 /** A Chat Completions server that gives the replies it was handed, in order. */
 export class ScriptedModel {
   url = "";
+  needsKey = true;
   #replies: Reply[] = [];
   #toolCalls = 0;
   readonly #server = createServer((request, response) => {
@@ -45,7 +46,8 @@ export class ScriptedModel {
 
   async #replyTo(request: IncomingMessage): Promise<Reply> {
     if (request.url !== "/v1/chat/completions") return { status: 404, message: "No such route" };
-    if (request.headers.authorization !== `Bearer ${GOOD_KEY}`) return { status: 401, message: "Incorrect API key" };
+    if (this.needsKey && request.headers.authorization !== `Bearer ${GOOD_KEY}`)
+      return { status: 401, message: "Incorrect API key" };
     const { tools } = (await json(request)) as { tools?: { function: { name: string } }[] };
     const isKeyCheck = tools?.some((tool) => tool.function.name === "ready");
     if (isKeyCheck) return [{ tool: "ready", input: {} }];

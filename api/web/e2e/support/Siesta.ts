@@ -25,13 +25,23 @@ export class Siesta {
   #process: ChildProcess | undefined;
 
   async start() {
-    const binary = process.env.SIESTA_BIN;
-    if (!binary) throw new Error("Set SIESTA_BIN to the path of the siesta binary.");
     this.#dataDir = await mkdtemp(join(tmpdir(), "siesta-e2e-"));
     await chmod(this.#dataDir, 0o755);
+    await this.#launch("0");
+  }
 
+  /** Stops it, runs `meanwhile`, and starts it again at the same address. */
+  async restart(meanwhile: () => Promise<void>) {
+    await this.#interrupt();
+    await meanwhile();
+    await this.#launch(new URL(this.url).port);
+  }
+
+  async #launch(port: string) {
+    const binary = process.env.SIESTA_BIN;
+    if (!binary) throw new Error("Set SIESTA_BIN to the path of the siesta binary.");
     const inherited = Object.entries(process.env).filter(([name]) => PASSED_THROUGH.test(name));
-    const child = spawn(binary, ["up", "--port", "0", "--data-dir", this.#dataDir, "--no-open"], {
+    const child = spawn(binary, ["up", "--port", port, "--data-dir", this.#dataDir, "--no-open"], {
       env: { ...Object.fromEntries(inherited), SIESTA_TOKEN: this.token },
       stdio: ["ignore", "pipe", "pipe"],
     });
@@ -48,11 +58,14 @@ export class Siesta {
     if (!this.#running) throw new Error(`siesta up ended at once:\n${this.#output}`);
   }
 
+  async #interrupt() {
+    if (!this.#process || !this.#running) return;
+    this.#process.kill("SIGINT");
+    await once(this.#process, "exit");
+  }
+
   async stop() {
-    if (this.#process && this.#running) {
-      this.#process.kill("SIGINT");
-      await once(this.#process, "exit");
-    }
+    await this.#interrupt();
     if (this.#dataDir) await rm(this.#dataDir, { recursive: true, force: true });
   }
 
