@@ -84,6 +84,7 @@ test("a failure says what happened, offers another try, and stays in the history
   await workspace.send("A clock");
   await expect(workspace.items("Failed turn")).toContainText("This model is retired");
   await expect(workspace.status).toHaveText("Abandoned");
+  await expect(workspace.transcript.getByText("This model is retired")).toHaveCount(1);
   await expectAccessible(page);
 
   await workspace.button("Try again").click();

@@ -1,6 +1,7 @@
 import { expectAccessible } from "./support/axe";
 import { expect, test } from "./support/fixtures";
-import { VERIFIED_JOB } from "./support/scripts";
+import { hold } from "./support/ScriptedModel";
+import { VERIFIED_JOB, writeApp } from "./support/scripts";
 import { WorkspacePage } from "./support/WorkspacePage";
 
 test("the preview, and then code and diffs with no sandbox", async ({ page, workspace, model }) => {
@@ -47,6 +48,23 @@ test("the preview, and then code and diffs with no sandbox", async ({ page, work
     await expect(card.locator("img")).not.toHaveJSProperty("naturalWidth", 0);
     await expectAccessible(page);
   });
+});
+
+test("an edit made while the preview is loading still reaches it", async ({ page, project, model }) => {
+  const [styles, ending] = [hold(), hold()];
+  // With its styles held back, the app has fetched the old component and not yet run it.
+  await page.route("**/src/index.css*", (route) => styles.held.then(() => route.continue()));
+  const fetchedOld = page.waitForResponse("**/src/App.tsx*");
+  const workspace = await WorkspacePage.open(page, project.url);
+  await fetchedOld;
+
+  model.will([writeApp('"Good afternoon"')], ["Written.", ending.held]);
+  await workspace.send("A page that greets me");
+  await expect(workspace.items("Agent")).toHaveText("Written.");
+  styles.release();
+  await expect(workspace.app.getByRole("heading")).toBeVisible();
+  ending.release();
+  await expect(workspace.app.getByRole("heading")).toHaveText("Good afternoon");
 });
 
 test("a project is renamed, set to retry and deleted from its card", async ({ page, siesta }) => {

@@ -34,6 +34,7 @@ export class Transcript {
         if (payload.commitSha) this.#add({ kind: "commit", commitSha: payload.commitSha });
         return;
       case "turn.failed":
+        this.#dropRepeatedError(payload.message);
         return this.#add({ kind: "failure", failure: payload, job });
       case "verification.started":
         return this.#add({ kind: "verification", state: "running", checks: [] }, verificationKey(job));
@@ -96,6 +97,13 @@ export class Transcript {
       if (!ok) return { state: "broken", text: reply.text || text, error };
       return { state: "whole", text, seq: text === reply.text ? reply.seq : this.#seq };
     });
+  }
+
+  /** A turn that fails of a model call's error gives the same words, and once is enough. */
+  #dropRepeatedError(message: string) {
+    const last = this.items.at(-1);
+    if (last?.kind === "reply" && last.error?.message === message && last.error.kind !== "cancelled")
+      this.#change("reply", last.key, ({ seq }) => ({ error: null, seq }));
   }
 
   #addChange(change: FileChanged, turnKey: string) {

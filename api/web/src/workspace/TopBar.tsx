@@ -47,7 +47,7 @@ export function TopBar({ project, chatShown, onToggleChat, children }: Props) {
         {dropped && (
           <Badge tone="warn">
             <WifiOff />
-            Reconnecting
+            <span className="max-sm:sr-only">Reconnecting</span>
           </Badge>
         )}
       </output>

@@ -1,13 +1,13 @@
 import { clsx } from "clsx";
-import { useState } from "react";
 import { Loading } from "@/ui/Placeholder";
+import { useFrameLoad } from "./useFrameLoad";
 
 // The app is on another origin, so allow-same-origin gives it its own storage and nothing of Siesta's.
 const APP_MAY = "allow-scripts allow-same-origin allow-forms allow-modals allow-popups allow-downloads";
 
-/** One load of the app. Give it a new key to load again. */
+/** Give it a new key to load the app again. */
 export function AppFrame({ url, phoneWidth }: { url: string; phoneWidth: boolean }) {
-  const [loaded, setLoaded] = useState(false);
+  const { key, loaded, onLoad } = useFrameLoad();
   return (
     <div className={clsx("relative flex min-h-0 flex-1 items-center justify-center bg-well", phoneWidth && "p-4")}>
       {/* Behind the frame, so that an app with one request that never ends is still seen. */}
@@ -17,11 +17,12 @@ export function AppFrame({ url, phoneWidth }: { url: string; phoneWidth: boolean
         </div>
       )}
       <iframe
+        key={key}
         title="The app"
         src={url}
         sandbox={APP_MAY}
         allow="clipboard-write; fullscreen"
-        onLoad={() => setLoaded(true)}
+        onLoad={onLoad}
         className={clsx(
           "relative h-full",
           loaded && "bg-page",

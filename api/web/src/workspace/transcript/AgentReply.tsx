@@ -11,6 +11,7 @@ export function AgentReply({ item }: { item: ItemOf<"reply"> }) {
   const { thinking, scripted, state } = item;
   const text = scripted ? item.text.replace(SCRIPTED_LABEL, "") : item.text;
   const setback = describeSetback(item);
+  if (!text && !thinking && !setback) return null;
   return (
     <article aria-label="Agent" aria-busy={state === "streaming"} className="flow-root space-y-1 py-2">
       {scripted && (
@@ -52,5 +53,6 @@ function describeSetback({ state, error, text }: ReplyItem): string | null {
   if (state === "lost") return "Broken off: this reply was lost when Siesta was interrupted.";
   if (state !== "broken") return null;
   if (error?.kind === "cancelled") return "Broken off: you stopped it.";
-  return `${text ? "Broken off." : "The model call failed."} ${error?.message ?? ""}`;
+  if (!error) return text ? "Broken off." : null;
+  return `${text ? "Broken off." : "The model call failed."} ${error.message}`;
 }

@@ -10,11 +10,11 @@ export function Ending({ job }: { job: Job }) {
   const failedCheck = checks.find((check) => check.outcome === "failed");
   return (
     <article aria-label="Job ending" className="space-y-1.5 pt-2 pb-3">
-      <p className="flex flex-wrap items-center gap-x-2 gap-y-1 text-small">
+      <div className="flex flex-wrap items-center gap-x-2 gap-y-1 text-small">
         <StatusBadge status={jobStatus(job)} />
-        {explainEnding(job)}
-      </p>
-      <JobFigures job={job} />
+        <p className="mr-auto">{explainEnding(job)}</p>
+        <JobFigures job={job} />
+      </div>
       {outcome === "exhausted" && (
         <NextStep
           job={job}
