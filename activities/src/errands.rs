@@ -104,13 +104,7 @@ impl Runtime {
             self.destroy_if_unreserved(&name).await
         };
         let listed = futures::stream::iter(self.sandboxes.list().await?);
-        listed
-            .map(put_away)
-            .buffer_unordered(PUT_AWAY_AT_ONCE)
-            .collect::<Vec<_>>()
-            .await
-            .into_iter()
-            .collect()
+        listed.map(put_away).buffer_unordered(PUT_AWAY_AT_ONCE).collect::<Vec<_>>().await.into_iter().collect()
     }
 }
 

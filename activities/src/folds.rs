@@ -11,7 +11,7 @@ use siesta_events::{Body, Job, Jobs, Seq, SessionId};
 use siesta_store::{SessionTx, StoreError};
 use siesta_workflows::{JobAddress, Order, Step};
 
-use crate::{Error, Result, Runtime};
+use crate::{Error, Result, Runtime, effects::Grants};
 
 const SESSIONS_KEPT: usize = 128;
 
@@ -24,6 +24,7 @@ pub(crate) struct Folded {
     pub head: Seq,
     pub jobs: Jobs,
     pub conversation: Conversation,
+    pub grants: Grants,
 }
 
 impl Folds {
@@ -51,6 +52,7 @@ impl Runtime {
             for event in self.store.decisive_events(session, fold.head, head).await? {
                 fold.jobs.apply(&event);
                 fold.conversation.apply(&event.body);
+                fold.grants.apply(&event.body);
             }
             fold.head = head;
         }

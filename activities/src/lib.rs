@@ -3,6 +3,7 @@
 mod effects;
 mod errands;
 mod folds;
+pub mod memory;
 mod registration;
 mod sandboxes;
 mod steps;
@@ -30,6 +31,7 @@ pub struct Runtime {
     pub model_client: models::Client,
     pub models: Models,
     pub sealer: Sealer,
+    pub memories: Vec<Box<dyn memory::MemorySource>>,
     pub settings: Settings,
     /// Cancelled when a draining worker's time is up. Whatever is still running is then left to the next worker.
     pub out_of_time: CancellationToken,

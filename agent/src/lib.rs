@@ -2,6 +2,7 @@
 
 pub mod context;
 pub mod models;
+pub mod policy;
 pub mod tools;
 
 use siesta_events::{ModelSettings, payload::ContextConfigured};

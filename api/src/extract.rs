@@ -10,7 +10,7 @@ use siesta_events::{ProjectId, SessionId};
 use siesta_store::{ProjectRow, SessionRow, User};
 
 use crate::{
-    MAX_MESSAGE_BYTES, Shared,
+    MAX_EDIT_BYTES, MAX_MESSAGE_BYTES, Shared,
     auth::Caller,
     problem::{Problem, Reply},
 };
@@ -34,7 +34,9 @@ impl<T: DeserializeOwned, S: Send + Sync> FromRequest<S> for Body<T> {
 }
 
 pub fn too_large() -> Problem {
-    let detail = format!("This is too long: a message may hold at most {MAX_MESSAGE_BYTES} bytes.");
+    let detail = format!(
+        "This is too long: a message may hold at most {MAX_MESSAGE_BYTES} bytes, and an edited file {MAX_EDIT_BYTES}."
+    );
     Problem::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", detail)
 }
 

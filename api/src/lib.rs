@@ -22,8 +22,9 @@ use tower_http::trace::TraceLayer;
 pub use routes::openapi;
 
 pub const MAX_MESSAGE_BYTES: usize = 64 << 10;
-/// Room for the longest message with every byte escaped.
-const MAX_BODY_BYTES: usize = 8 * MAX_MESSAGE_BYTES;
+const MAX_EDIT_BYTES: usize = 256 << 10;
+/// Room for the longest edit with every byte escaped.
+const MAX_BODY_BYTES: usize = 7 * MAX_EDIT_BYTES;
 
 pub struct Server {
     pub store: Store,

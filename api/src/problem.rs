@@ -38,8 +38,12 @@ impl Problem {
         Self::new(StatusCode::METHOD_NOT_ALLOWED, "method_not_allowed", "This route does not take that method.")
     }
 
+    pub fn conflict(code: &'static str, detail: impl Into<String>) -> Self {
+        Self::new(StatusCode::CONFLICT, code, detail)
+    }
+
     pub fn busy() -> Self {
-        Self::new(StatusCode::CONFLICT, "busy", "A job is running. Wait for it, or stop it first.")
+        Self::conflict("busy", "A job is running. Wait for it, or stop it first.")
     }
 
     /// The cause is for the operator's log: it may name hosts and paths.
@@ -77,11 +81,9 @@ impl From<StoreError> for Problem {
         match error {
             StoreError::NotFound => Self::not_found("project or session"),
             StoreError::Busy => Self::busy(),
-            StoreError::Conflict(_) => Self::new(
-                StatusCode::CONFLICT,
-                "idempotency_conflict",
-                "This Idempotency-Key was already used for another message.",
-            ),
+            StoreError::Conflict(_) => {
+                Self::conflict("idempotency_conflict", "This Idempotency-Key was already used for another request.")
+            }
             StoreError::Unsealable => Self::invalid("model_key_unreadable", format!("Save the key again: {error}.")),
             StoreError::Database(cause) => Self::unavailable("its database", cause),
             other => Self::internal(other),

@@ -2,7 +2,9 @@
 
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
-use siesta_events::{ChangeType, CommitSha, JobId, JobOutcome, JobView, ProjectId, Seq, SessionId, UserId};
+use siesta_events::{
+    ChangeType, CommitSha, EffectId, JobId, JobOutcome, JobView, PolicyMode, ProjectId, Seq, SessionId, UserId,
+};
 use ts_rs::TS;
 use utoipa::ToSchema;
 
@@ -23,6 +25,11 @@ macro_rules! replies {
     )*};
 }
 
+/// Tells a `null` from a key that was left out.
+fn given<'de, D: serde::Deserializer<'de>>(value: D) -> Result<Option<Option<f64>>, D::Error> {
+    Option::deserialize(value).map(Some)
+}
+
 requests! {
     pub struct NewProject {
         pub name: Option<String>,
@@ -32,12 +39,61 @@ requests! {
         pub name: Option<String>,
         /// Whether a model call lost in a crash may be replaced while nobody watches.
         pub unattended_retries: Option<bool>,
+        /// For messages that name none.
+        pub mode: Option<PolicyMode>,
+        /// `null` removes the cap.
+        #[serde(default, deserialize_with = "given")]
+        #[ts(as = "Option<f64>")]
+        pub job_cap_usd: Option<Option<f64>>,
+        /// Over all of the project's sessions. `null` removes the cap.
+        #[serde(default, deserialize_with = "given")]
+        #[ts(as = "Option<f64>")]
+        pub project_cap_usd: Option<Option<f64>>,
     }
 
     pub struct NewTurn {
         pub message: String,
         /// `provider/name`. Left out, the default model is used.
         pub model: Option<String>,
+        /// Left out, the project's mode.
+        pub mode: Option<PolicyMode>,
+        /// Hand it to the running turn, which keeps its model and mode. With none running, it is sent as usual.
+        pub steer: Option<bool>,
+    }
+
+    pub struct QueuedEdit {
+        pub job_id: JobId,
+        pub message: String,
+    }
+
+    pub struct PlanAcceptance {
+        /// The job that proposed it.
+        pub job_id: JobId,
+        /// For carrying it out. Left out, the project's mode, or `auto` if that is `plan`.
+        pub mode: Option<PolicyMode>,
+    }
+
+    pub struct ApprovalAnswer {
+        pub tool_call_id: EffectId,
+        pub approve: bool,
+        /// For the model, with a denial.
+        pub note: Option<String>,
+    }
+
+    pub struct RestoreRequest {
+        /// Any commit or shelf of the project.
+        pub commit_sha: CommitSha,
+    }
+
+    pub struct FileEdit {
+        pub path: String,
+        pub content: String,
+        /// The commit that was read. If the session has moved on from it, the edit is refused.
+        pub base_commit: Option<CommitSha>,
+    }
+
+    pub struct BranchRequest {
+        pub seq: Seq,
     }
 
     pub struct CancelRequest {
@@ -99,6 +155,50 @@ replies! {
         pub last_outcome: Option<JobOutcome>,
         pub screenshot_url: Option<String>,
         pub unattended_retries: bool,
+        pub mode: PolicyMode,
+        pub job_cap_usd: Option<f64>,
+        pub project_cap_usd: Option<f64>,
+        /// Over all of its sessions, as far as prices are known.
+        pub spent_usd: f64,
+    }
+
+    pub struct Branch {
+        pub session_id: SessionId,
+        /// `null` for the project's first session, as is `sourceSeq`.
+        pub source_session_id: Option<SessionId>,
+        pub source_seq: Option<Seq>,
+        pub created_at: DateTime<Utc>,
+        pub updated_at: DateTime<Utc>,
+        pub last_outcome: Option<JobOutcome>,
+    }
+
+    pub struct BranchList {
+        pub sessions: Vec<Branch>,
+    }
+
+    pub struct Branched {
+        pub session_id: SessionId,
+    }
+
+    pub struct Commit {
+        pub commit_sha: CommitSha,
+        pub message: String,
+        pub created_at: DateTime<Utc>,
+    }
+
+    pub struct CommitList {
+        pub commits: Vec<Commit>,
+    }
+
+    pub struct SentRequest {
+        pub call_id: EffectId,
+        pub model: String,
+        /// The SHA-256 that was recorded when it was sent.
+        pub request_hash: String,
+        /// Whether `body` has that hash.
+        pub matches: bool,
+        /// The provider's JSON, as text.
+        pub body: String,
     }
 
     pub struct ProjectList {
@@ -120,11 +220,12 @@ replies! {
 
     pub struct TurnAccepted {
         pub job_id: JobId,
-        /// The `user.message`'s.
+        /// Of the event that it became.
         pub seq: Seq,
-    }
+/// Whether it was handed to that job's running turn, and is no job of its own.
+pub steered: bool, }
 
-    pub struct Cancelling {
+ pub struct Cancelling {
         /// `null` if no job was open.
         pub job_id: Option<JobId>,
     }

@@ -31,11 +31,21 @@ macro_rules! declare {
 }
 
 #[test]
-fn the_browsers_types_match_the_rust_ones() {
+fn the_generated_types_match_the_rust_ones() {
     let declarations = declare!(
         siesta_events::Event,
         siesta_events::Body,
+        wire::ApprovalAnswer,
+        wire::BranchList,
+        wire::BranchRequest,
+        wire::Branched,
         wire::CancelRequest,
+        wire::CommitList,
+        wire::FileEdit,
+        wire::PlanAcceptance,
+        wire::QueuedEdit,
+        wire::RestoreRequest,
+        wire::SentRequest,
         wire::Cancelling,
         wire::CommitDiff,
         wire::FileList,

@@ -48,6 +48,10 @@ impl Answer {
         Ok(Self { status, headers, json: serde_json::from_str(&text).unwrap_or_default(), text })
     }
 
+    pub fn job_id(self) -> Result<String> {
+        Ok(self.ok()?["jobId"].as_str().context("no job id")?.into())
+    }
+
     pub fn ok(self) -> Result<Value> {
         ensure!(self.status < 300, "{}: {}", self.status, self.text);
         Ok(self.json)
@@ -105,6 +109,21 @@ impl Session {
         self.api.get(&self.path(rest)).await
     }
 
+    pub async fn call(&self, method: Method, rest: &str, body: Value) -> Result<Answer> {
+        Answer::to(self.api.request(method, &self.path(rest)).json(&body)).await
+    }
+
+    pub async fn post(&self, rest: &str, body: Value) -> Result<Answer> {
+        self.call(Method::POST, rest, body).await
+    }
+
+    /// Every session of its project, itself included.
+    pub async fn siblings(&self) -> Result<Vec<Self>> {
+        let list = self.api.get(&format!("/api/projects/{}/sessions", self.project)).await?.ok()?;
+        let sibling = |listed: &Value| Self { id: self.api.session_of(listed).id, ..self.clone() };
+        Ok(list["sessions"].as_array().context("no list")?.iter().map(sibling).collect())
+    }
+
     /// With no body, as `/cancel`, `/open` and `/close` may be. Returns the status.
     pub async fn ask(&self, rest: &str) -> Result<u16> {
         Ok(Answer::to(self.api.request(Method::POST, &self.path(rest))).await?.status)
@@ -112,8 +131,7 @@ impl Session {
 
     /// Returns the job's id.
     pub async fn send(&self, message: &str) -> Result<String> {
-        let accepted = self.api.post(&self.path("/turns"), json!({"message": message})).await?.ok()?;
-        Ok(accepted["jobId"].as_str().context("no job id")?.into())
+        self.post("/turns", json!({"message": message})).await?.job_id()
     }
 
     /// Runs a job to its end, and returns its part of the log.
@@ -124,7 +142,8 @@ impl Session {
     pub async fn finish(&self, job: &str) -> Result<Log> {
         let is = |kind: &str, event: &Value| event["type"] == kind && event["payload"]["jobId"] == job;
         let log = self.wait_until("the job's end", |log| log.iter().any(|event| is("job.completed", event))).await?;
-        let from_its_message = log.0.into_iter().skip_while(|event| !is("user.message", event)).collect::<Vec<_>>();
+        let from_its_message =
+            log.0.into_iter().skip_while(|event| event["payload"]["jobId"] != job).collect::<Vec<_>>();
         let end = from_its_message.iter().position(|event| is("job.completed", event)).context("no end")?;
         Ok(Log(from_its_message[..=end].to_vec()))
     }
@@ -204,6 +223,11 @@ impl Log {
     /// That field of the last, as text.
     pub fn last_text(&self, kind: &str, field: &str) -> &str {
         self.all(kind, field).last().and_then(|value| value.as_str()).unwrap_or_default()
+    }
+
+    /// Of the first event of that type.
+    pub fn seq_of(&self, kind: &str) -> u64 {
+        self.iter().find(|event| event["type"] == kind).and_then(|event| event["seq"].as_u64()).unwrap_or_default()
     }
 
     pub fn outcome(&self) -> &str {

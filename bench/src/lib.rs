@@ -4,6 +4,7 @@
 pub mod cancel;
 pub mod chaos;
 mod client;
+pub mod long_session;
 pub mod model;
 mod process;
 mod stack;

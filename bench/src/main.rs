@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Parser;
-use siesta_bench::{cancel, chaos};
+use siesta_bench::{cancel, chaos, long_session};
 
 #[derive(Parser)]
 #[command(version, about = "Exercises real Siesta processes from outside.")]
@@ -13,6 +13,8 @@ enum Command {
     Chaos(chaos::Plan),
     /// Time how soon a cancel stops a model's stream and a command
     Cancel,
+    /// Measure the input and the overhead of a session of 50 jobs, and the workflow history of a job of 500 steps
+    LongSession,
 }
 
 #[tokio::main]
@@ -35,6 +37,7 @@ async fn run(command: Command) -> Result<ExitCode> {
             }
         }
         Command::Cancel => print!("{}", cancel::run(&siesta).await?),
+        Command::LongSession => print!("{}", long_session::run(&siesta).await?),
     }
     Ok(ExitCode::SUCCESS)
 }

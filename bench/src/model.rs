@@ -21,6 +21,9 @@ use axum::{
 use serde_json::{Value, json};
 use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
 
+/// A command, for runs of many jobs that are not about the checks.
+pub const DROP_CHECKS: &str = r#"sed -i -E 's/"(typecheck|lint|build|test)": ".*"/"\1": ""/' package.json"#;
+
 #[derive(Clone)]
 pub enum Part {
     Bytes(String),

@@ -5,6 +5,7 @@ mod doctor;
 mod folders;
 mod install;
 mod privileges;
+mod replay;
 mod roles;
 mod services;
 mod settings;
@@ -14,7 +15,7 @@ use std::{ffi::OsString, path::PathBuf, process::ExitCode};
 
 use anyhow::Result;
 use clap::{Args, Parser, Subcommand};
-use siesta_events::SessionId;
+use siesta_events::{CommitSha, SessionId};
 
 use crate::{client::Client, folders::Folders};
 
@@ -54,6 +55,35 @@ enum Command {
     Cancel { session: SessionId },
     /// Resume a session's preview, and continue its paused job
     Open { session: SessionId },
+    /// Let a command that waits for approval run
+    Approve { session: SessionId, call: String },
+    /// Refuse a command that waits for approval
+    Deny {
+        session: SessionId,
+        call: String,
+        /// Why, for the model
+        note: Option<String>,
+    },
+    /// Carry out a session's latest plan
+    Accept { session: SessionId },
+    /// List a session's commits, newest first
+    Commits { session: SessionId },
+    /// Bring back the files of a commit or a shelf, as a new commit
+    Restore {
+        session: SessionId,
+        #[arg(value_parser = |text: &str| CommitSha::try_from(text.to_owned()))]
+        commit: CommitSha,
+    },
+    /// Start a new session from the end of a turn or a job, and print its id
+    Branch {
+        session: SessionId,
+        /// Left out, the end of the log
+        seq: Option<u64>,
+    },
+    /// Save a session's history, source or ledger
+    Export(client::Export),
+    /// Verify an exported ledger offline, and list its jobs
+    Replay(replay::Replay),
     /// Say what is missing or misconfigured, and how to mend it
     Doctor,
     /// Install the programs and the app template, and print the programs' folder
@@ -108,6 +138,14 @@ fn run(Arguments { data_dir, command }: Arguments) -> Result<ExitCode> {
         Command::Ls { json } => block_on(client()?.list(json))?,
         Command::Cancel { session } => block_on(client()?.cancel(session))?,
         Command::Open { session } => block_on(client()?.open(session))?,
+        Command::Approve { session, call } => block_on(client()?.answer(session, &call, true, None))?,
+        Command::Deny { session, call, note } => block_on(client()?.answer(session, &call, false, note))?,
+        Command::Accept { session } => return block_on(client()?.accept(session)),
+        Command::Commits { session } => block_on(client()?.commits(session))?,
+        Command::Restore { session, commit } => return block_on(client()?.restore(session, commit)),
+        Command::Branch { session, seq } => block_on(client()?.branch(session, seq))?,
+        Command::Export(export) => block_on(client()?.export(export))?,
+        Command::Replay(replay) => replay::run(replay)?,
         Command::SandboxKeeper { folder } => siesta_sandbox_local::keeper::run(&folder)?,
         Command::SandboxGuest { processes, memory_bytes, file_bytes } => siesta_guest::run(
             siesta_guest::Limits { processes, memory_bytes, file_bytes },

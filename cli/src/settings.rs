@@ -4,8 +4,8 @@ use std::{fmt::Display, ops::RangeInclusive, path::PathBuf, str::FromStr, time::
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use siesta_agent::models::{ModelName, Models, Provider, StreamLimits, parse_base_url};
+use siesta_sandbox::Host;
 use siesta_sandbox::PreviewBase;
-use siesta_sandbox_local::AllowedHost;
 use siesta_workflows::Rules;
 use url::Url;
 
@@ -38,7 +38,7 @@ pub struct SandboxSettings {
     pub max_processes: u64,
     pub max_memory_bytes: u64,
     pub max_disk_bytes: u64,
-    pub allowed_hosts: Vec<AllowedHost>,
+    pub allowed_hosts: Vec<Host>,
     pub chromium: Option<PathBuf>,
 }
 

@@ -2,7 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use crate::{Body, EffectId, EffectKind, Event, JobId, JobOutcome, Seq, TurnId};
+use crate::{
+    Body, EffectId, EffectKind, Event, JobId, JobOutcome, Seq, TurnId,
+    payload::{ChangeRequested, UserMessage},
+};
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("seq {seq}: {rule}")]
@@ -24,6 +27,8 @@ struct State<'a> {
     job: Option<JobId>,
     cancelled: bool,
     checks_passed: bool,
+    unheard_steer: bool,
+    approval: Option<&'a EffectId>,
     turn: Option<TurnId>,
     effect: Option<&'a EffectId>,
     claimed: BTreeSet<&'a EffectId>,
@@ -41,7 +46,24 @@ impl<'a> State<'a> {
         self.head = self.head.next();
         require(event.seq == self.head, "seq must rise by one")?;
         match &event.body {
-            Body::UserMessage(message) => require(self.waiting.insert(message.job_id), "a job is asked for once"),
+            Body::UserMessage(UserMessage { job_id, .. }) | Body::ChangeRequested(ChangeRequested { job_id, .. }) => {
+                require(self.waiting.insert(*job_id), "a job is asked for once")
+            }
+            Body::MessageEdited(edit) => {
+                require(self.waiting.contains(&edit.job_id), "only a queued message is edited")
+            }
+            Body::UserSteered(steer) => {
+                self.unheard_steer = true;
+                require(self.turn.is_some() && self.job == Some(steer.job_id), "only a running turn is steered")
+            }
+            Body::ApprovalRequested(request) => {
+                require(self.unanswered_tools.contains(&request.tool_call_id), "an approval is for a requested tool")?;
+                require(self.approval.replace(&request.tool_call_id).is_none(), "one approval is open at a time")
+            }
+            Body::ApprovalAnswered(answer) => require(
+                self.approval.take() == Some(&answer.tool_call_id),
+                "only an open approval is answered, and once",
+            ),
             Body::JobStarted(started) => {
                 require(self.waiting.remove(&started.job_id), "a job starts once, after its message")?;
                 (self.cancelled, self.checks_passed) = (false, false);
@@ -68,11 +90,13 @@ impl<'a> State<'a> {
             }
             Body::TurnCompleted(_) => {
                 require(!self.cancelled, "a cancelled turn cannot complete")?;
+                require(!self.unheard_steer, "a steer reaches the model before its turn completes")?;
                 self.end_turn(event)
             }
             Body::TurnFailed(_) => self.end_turn(event),
             Body::ModelCall(call) => {
                 require(!self.cancelled, "no model call follows a cancel")?;
+                self.unheard_steer &= call.compaction.is_some();
                 self.claim(event, &call.call_id)
             }
             Body::ToolCall(call) => self.claim(event, &call.tool_call_id),
@@ -91,6 +115,7 @@ impl<'a> State<'a> {
 
     fn claim(&mut self, event: &Event, effect: &'a EffectId) -> Verdict {
         require(self.turn.is_some() && self.turn == event.turn_id, "an effect belongs to the running turn")?;
+        require(self.approval.is_none(), "nothing runs while an approval is open")?;
         require(self.claimed.insert(effect), "an effect is claimed once")?;
         require(self.effect.replace(effect).is_none(), "one effect is open at a time")
     }
@@ -100,6 +125,7 @@ impl<'a> State<'a> {
     }
 
     fn end_turn(&mut self, event: &Event) -> Verdict {
+        self.unheard_steer = false;
         require(self.effect.is_none(), "a turn cannot end with an effect open")?;
         require(self.unanswered_tools.is_empty(), "every requested tool gets a result")?;
         require(event.turn_id.is_some() && self.turn.take() == event.turn_id, "only the running turn ends, and once")

@@ -76,6 +76,16 @@ event_types! {
     "preview.ready" => PreviewReady(PreviewReady),
     "preview.stopped" => PreviewStopped(PreviewStopped),
     "system.notice" => SystemNotice(SystemNotice),
+    "message.edited" => MessageEdited(MessageEdited),
+    "user.steered" => UserSteered(UserSteered),
+    "change.requested" => ChangeRequested(ChangeRequested),
+    "approval.requested" => ApprovalRequested(ApprovalRequested),
+    "approval.answered" => ApprovalAnswered(ApprovalAnswered),
+    "plan.proposed" => PlanProposed(PlanProposed),
+    "context.compacted" => ContextCompacted(ContextCompacted),
+    "memory.changed" => MemoryChanged(MemoryChanged),
+    "project.configured" => ProjectConfigured(ProjectPolicy),
+    "session.branched" => SessionBranched(SessionBranched),
 }
 
 impl Body {
@@ -94,10 +104,26 @@ impl Body {
         Self::ContextNote(ContextNote { text: text.into() })
     }
 
+    /// The job that this asks for or rewords, and its objective.
+    pub fn objective(&self) -> Option<(JobId, &str)> {
+        match self {
+            Self::UserMessage(UserMessage { job_id, text, .. })
+            | Self::MessageEdited(MessageEdited { job_id, text })
+            | Self::ChangeRequested(ChangeRequested { job_id, objective: text, .. }) => Some((*job_id, text)),
+            _ => None,
+        }
+    }
+
     /// The job that the payload names. Other events belong to whichever job is open.
     pub fn job_id(&self) -> Option<JobId> {
         match self {
             Self::UserMessage(UserMessage { job_id, .. })
+            | Self::MessageEdited(MessageEdited { job_id, .. })
+            | Self::UserSteered(UserSteered { job_id, .. })
+            | Self::ChangeRequested(ChangeRequested { job_id, .. })
+            | Self::ApprovalRequested(ApprovalRequested { job_id, .. })
+            | Self::ApprovalAnswered(ApprovalAnswered { job_id, .. })
+            | Self::PlanProposed(PlanProposed { job_id, .. })
             | Self::JobQueued(JobRef { job_id })
             | Self::JobStarted(JobStarted { job_id, .. })
             | Self::JobCancelRequested(JobRef { job_id })

@@ -7,8 +7,9 @@ use ts_rs::TS;
 use utoipa::ToSchema;
 
 use crate::{
-    Body, CheckResult, CommitSha, EffectKind, Event, FailureReason, JobId, JobOutcome, NoticeCode, Seq, Turn,
-    TurnEnding, Usage,
+    Body, ChangeKind, CheckResult, CommitSha, EffectKind, Event, FailureReason, JobId, JobOutcome, NoticeCode,
+    PolicyMode, Seq, Turn, TurnEnding, Usage,
+    payload::{ApprovalRequested, ChangeRequested},
 };
 
 pub const MAX_REPAIRS: u32 = 3;
@@ -46,7 +47,13 @@ pub struct Job {
     pub id: JobId,
     pub message_seq: Seq,
     pub objective: String,
-    pub model: String,
+    /// What the owner added while it ran.
+    pub steers: Vec<String>,
+    /// `None` for a change, which calls no model.
+    pub model: Option<String>,
+    pub change: Option<ChangeRequested>,
+    pub mode: PolicyMode,
+    pub plan: Option<String>,
     pub started: bool,
     pub paused: bool,
     pub cancel_requested: bool,
@@ -65,7 +72,13 @@ pub struct Job {
 pub struct JobView {
     pub job_id: JobId,
     pub objective: String,
-    pub model: String,
+    /// `null` for a restore or an edit.
+    pub model: Option<String>,
+    pub change: Option<ChangeKind>,
+    pub mode: PolicyMode,
+    /// The request that waits for an answer.
+    pub approval: Option<ApprovalRequested>,
+    pub plan: Option<String>,
     pub phase: JobPhase,
     pub repairs: u32,
     pub cancel_requested: bool,
@@ -87,6 +100,10 @@ impl Job {
 
     pub fn running_turn(&self) -> Option<&Turn> {
         self.turns.last().filter(|turn| turn.ending.is_none())
+    }
+
+    pub fn has_failed(&self) -> bool {
+        self.turns.last().is_some_and(|turn| matches!(turn.ending, Some(TurnEnding::Failed(_))))
     }
 
     pub fn repairs(&self) -> u32 {
@@ -122,6 +139,10 @@ impl Job {
             job_id: self.id,
             objective: self.objective.clone(),
             model: self.model.clone(),
+            change: self.change.as_ref().map(|change| change.kind),
+            mode: self.mode,
+            approval: self.running_turn().and_then(Turn::open_approval).cloned(),
+            plan: self.plan.clone(),
             phase: self.phase(),
             repairs: self.repairs(),
             cancel_requested: self.cancel_requested,
@@ -138,14 +159,23 @@ impl Job {
         }
     }
 
-    /// The job that a `user.message` asks for.
+    /// The job that a `user.message` or a `change.requested` asks for.
     pub fn asked_by(event: &Event) -> Option<Self> {
-        let Body::UserMessage(message) = &event.body else { return None };
+        let (model, change, mode) = match &event.body {
+            Body::UserMessage(message) => (Some(message.model.clone()), None, message.mode),
+            Body::ChangeRequested(change) => (None, Some(change.clone()), PolicyMode::Auto),
+            _ => return None,
+        };
+        let (id, objective) = event.body.objective()?;
         Some(Self {
-            id: message.job_id,
+            id,
             message_seq: event.seq,
-            objective: message.text.clone(),
-            model: message.model.clone(),
+            objective: objective.into(),
+            steers: Vec::new(),
+            model,
+            change,
+            mode,
+            plan: None,
             started: false,
             paused: false,
             cancel_requested: false,
@@ -168,6 +198,9 @@ impl Job {
                 self.started = true;
                 self.objective.clone_from(&started.objective);
             }
+            Body::MessageEdited(edited) => self.objective.clone_from(&edited.text),
+            Body::UserSteered(steer) => self.steers.push(steer.text.clone()),
+            Body::PlanProposed(plan) => self.plan = Some(plan.text.clone()),
             Body::JobCancelRequested(_) => self.cancel_requested = true,
             Body::JobPaused(_) => self.paused = true,
             Body::JobContinued(_) => self.paused = false,
@@ -178,7 +211,9 @@ impl Job {
                 self.verifying = false;
                 self.turns.extend(event.turn_id.map(|id| Turn::new(id, event)));
             }
-            Body::EffectIndeterminate(lost) if lost.kind == EffectKind::Model => self.lost_model_calls += 1,
+            Body::EffectIndeterminate(lost) if lost.kind == EffectKind::Model => {
+                self.lost_model_calls += u32::from(!self.running_turn().is_some_and(Turn::is_compacting));
+            }
             Body::SystemNotice(notice) if notice.code == NoticeCode::SandboxLost => self.lost_sandboxes += 1,
             _ => {}
         }

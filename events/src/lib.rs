@@ -2,10 +2,12 @@
 
 mod audit;
 mod body;
+mod boundary;
 mod chain;
 mod envelope;
 mod ids;
 mod job;
+pub mod ledger;
 mod model;
 pub mod payload;
 mod text;
@@ -13,14 +15,15 @@ mod turn;
 
 pub use audit::{Violation, audit};
 pub use body::Body;
+pub use boundary::{Boundary, nearest_boundary};
 pub use chain::{FORMAT_VERSION, Hash};
 pub use envelope::{Event, InvalidEvent, NewEvent};
 pub use ids::{CommitSha, EffectId, JobId, ProjectId, Seq, SessionId, TurnId, UserId};
 pub use job::{Job, JobPhase, JobView, Jobs, MAX_REPAIRS, Spend};
 pub use model::{Effort, ModelError, ModelErrorKind, ModelSettings, RequestedTool, ToolSchema, Trim, Usage};
 pub use payload::{
-    ChangeType, CheckName, CheckOutcome, CheckResult, EffectKind, FailureReason, JobOutcome, NoticeCode, NoticeLevel,
-    OutputStream, PauseReason, TurnSource,
+    ChangeKind, ChangeType, CheckName, CheckOutcome, CheckResult, Decision, EffectKind, FailureReason, JobOutcome,
+    NoticeCode, NoticeLevel, OutputStream, PauseReason, PolicyMode, TurnSource,
 };
 pub use text::{clip, prefix};
 pub use turn::{OpenEffect, Reply, Turn, TurnEnding};

@@ -7,7 +7,9 @@ use serde_json::Value;
 use ts_rs::TS;
 use utoipa::ToSchema;
 
-use crate::{CommitSha, EffectId, JobId, ModelError, ModelSettings, RequestedTool, ToolSchema, Trim, Usage};
+use crate::{
+    CommitSha, EffectId, JobId, ModelError, ModelSettings, RequestedTool, Seq, SessionId, ToolSchema, Trim, Usage,
+};
 
 macro_rules! records {
     ($($item:item)*) => {$(
@@ -38,6 +40,15 @@ choices! {
     pub enum JobOutcome { Verified, Unverified, Exhausted, Abandoned }
     pub enum NoticeLevel { Info, Warning }
 
+    /// `ask`: every command needs approval. `plan`: nothing may change, and the turn ends in a plan.
+    #[derive(Default)]
+    pub enum PolicyMode { #[default] Auto, Ask, Plan }
+
+    pub enum ChangeKind { Restore, Edit }
+
+    /// `closed`: the turn ended before anyone answered.
+    pub enum Decision { Approved, Denied, Closed }
+
     /// Lets a client react to a notice without reading its text.
     pub enum NoticeCode {
         Scripted,
@@ -51,6 +62,7 @@ choices! {
         SandboxLost,
         WaitingForSandbox,
         InstallFailed,
+        MemoryClipped,
         FilesLeftOut,
         #[serde(other)]
         Other,
@@ -67,7 +79,7 @@ macro_rules! display_as_stored {
     )*};
 }
 
-display_as_stored!(ChangeType, EffectKind, FailureReason, CheckName, CheckOutcome, JobOutcome);
+display_as_stored!(ChangeType, EffectKind, FailureReason, CheckName, CheckOutcome, JobOutcome, PolicyMode, Decision);
 
 records! {
     pub struct UserMessage {
@@ -77,6 +89,88 @@ records! {
         pub model: String,
         /// The sender's `Idempotency-Key`, by which it knows its own message.
         pub request_key: Option<String>,
+        #[serde(default)]
+        pub mode: PolicyMode,
+        /// The job whose plan this message accepts.
+        pub accepted_plan: Option<JobId>,
+    }
+
+    /// New text for a message that is still queued.
+    pub struct MessageEdited {
+        pub job_id: JobId,
+        pub text: String,
+    }
+
+    /// A message for the running turn, which its next model call carries.
+    pub struct UserSteered {
+        pub job_id: JobId,
+        pub text: String,
+        pub request_key: Option<String>,
+    }
+
+    /// Asks for a job that calls no model: the files become those of `commit_sha`, and are checked.
+    pub struct ChangeRequested {
+        pub job_id: JobId,
+        pub kind: ChangeKind,
+        pub commit_sha: CommitSha,
+        pub objective: String,
+    }
+
+    pub struct ApprovalRequested {
+        pub job_id: JobId,
+        pub tool_call_id: EffectId,
+        pub command: String,
+        /// Each `host:port` that the session may not reach yet. An approval opens them for the rest of it.
+        pub hosts: Vec<String>,
+    }
+
+    pub struct ApprovalAnswered {
+        pub job_id: JobId,
+        pub tool_call_id: EffectId,
+        pub decision: Decision,
+        /// The owner's reason for a denial, which the model is given.
+        pub note: Option<String>,
+        /// Only the operator can open an address of the server's own network.
+        pub by_operator: bool,
+    }
+
+    pub struct PlanProposed {
+        pub job_id: JobId,
+        pub text: String,
+    }
+
+    /// From here on the model is sent `summary` in place of the session's first `turns` turns.
+    pub struct ContextCompacted {
+        pub call_id: EffectId,
+        pub summary: String,
+        pub turns: u32,
+    }
+
+    /// What a model call that only summarizes was asked.
+    pub struct Compaction {
+        pub turns: u32,
+        pub instructions: String,
+    }
+
+    pub struct MemoryChanged {
+        pub source: String,
+        /// Empty once the source is gone.
+        pub text: String,
+    }
+
+    #[derive(Default, Copy)]
+    pub struct ProjectPolicy {
+        /// For messages that name none.
+        pub mode: PolicyMode,
+        pub job_cap_usd: Option<f64>,
+        pub project_cap_usd: Option<f64>,
+    }
+
+    /// The events before this one are copies of the source's, up to its `seq`.
+    pub struct SessionBranched {
+        pub source_session_id: SessionId,
+        pub seq: Seq,
+        pub commit_sha: CommitSha,
     }
 
     /// One batch of streamed text. The batches of a call join with nothing between them.
@@ -124,6 +218,8 @@ records! {
         /// Charged to the budgets if the call's real usage is never learned.
         pub estimated_tokens: u64,
         pub estimated_cost_usd: Option<f64>,
+        /// Set if the call summarizes older turns, and is no step of this one.
+        pub compaction: Option<Compaction>,
     }
 
     pub struct ModelResult {

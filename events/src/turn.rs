@@ -7,7 +7,9 @@ use chrono::{DateTime, Utc};
 use crate::{
     Body, CommitSha, EffectId, EffectKind, Event, FailureReason, ModelError, ModelErrorKind, RequestedTool, Seq, Spend,
     TurnId, Usage,
-    payload::{ModelCall, ModelResult, ToolCall, ToolResult, VerificationCompleted},
+    payload::{
+        ApprovalAnswered, ApprovalRequested, ModelCall, ModelResult, ToolCall, ToolResult, VerificationCompleted,
+    },
 };
 
 /// How far back a failing tool call is looked for, so that two calls failing in turn are noticed too.
@@ -53,10 +55,19 @@ pub struct Turn {
     pub started_at: DateTime<Utc>,
     pub spend: Spend,
     pub model_calls: u32,
+    /// A compaction is never this.
     pub last_call: Option<ModelCall>,
     /// When the model last answered. A commit takes its time from here, so that a retry makes the same one.
     pub replied_at: DateTime<Utc>,
     pub reply: Reply,
+    /// The prose of the model's latest reply.
+    pub last_words: String,
+    /// A steer has come that no model call has carried.
+    unheard: bool,
+    /// Whether it came to anything or not.
+    pub has_tried_compaction: bool,
+    /// The latest request, and its answer.
+    pub approval: Option<(ApprovalRequested, Option<ApprovalAnswered>)>,
     /// The model calls that failed since the last that worked, oldest first.
     pub setbacks: Vec<ModelErrorKind>,
     pub open_effect: Option<OpenEffect>,
@@ -81,6 +92,10 @@ impl Turn {
             last_call: None,
             replied_at: started.created_at,
             reply: Reply::Owed,
+            last_words: String::new(),
+            unheard: false,
+            has_tried_compaction: false,
+            approval: None,
             setbacks: Vec::new(),
             open_effect: None,
             pending_tools: VecDeque::new(),
@@ -96,6 +111,14 @@ impl Turn {
         EffectId::model_call(self.started_seq, self.model_calls + 1)
     }
 
+    pub fn open_approval(&self) -> Option<&ApprovalRequested> {
+        self.approval.as_ref().filter(|(_, answer)| answer.is_none()).map(|(request, _)| request)
+    }
+
+    pub fn is_compacting(&self) -> bool {
+        matches!(&self.open_effect, Some(OpenEffect::Model(call)) if call.compaction.is_some())
+    }
+
     /// How many times this very call has lately failed.
     pub fn failures_of(&self, call: &ToolCall) -> usize {
         self.recent_failures.iter().filter(|(name, input)| *name == call.tool_name && *input == call.input).count()
@@ -105,7 +128,10 @@ impl Turn {
         match &event.body {
             Body::ModelCall(call) => {
                 self.model_calls += 1;
-                self.last_call = Some(call.clone());
+                match call.compaction {
+                    Some(_) => self.has_tried_compaction = true,
+                    None => (self.last_call, self.unheard) = (Some(call.clone()), false),
+                }
                 self.open_effect = Some(OpenEffect::Model(call.clone()));
             }
             Body::ModelResult(result) => self.take_reply(result, event.created_at),
@@ -119,6 +145,14 @@ impl Turn {
                 self.recent_failures.clear();
                 self.reported_files.insert(change.path.clone(), change.blob_id.clone());
             }
+            Body::UserSteered(_) => {
+                self.unheard = true;
+                if self.reply == Reply::Final {
+                    self.reply = Reply::Owed;
+                }
+            }
+            Body::ApprovalRequested(request) => self.approval = Some((request.clone(), None)),
+            Body::ApprovalAnswered(answer) => self.approval.iter_mut().for_each(|asked| asked.1 = Some(answer.clone())),
             Body::ContextNote(_) if self.reply == Reply::Final => self.reply = Reply::Owed,
             Body::TurnCompleted(done) => self.ending = Some(TurnEnding::Completed(done.commit_sha.clone())),
             Body::TurnFailed(failed) => self.ending = Some(TurnEnding::Failed(failed.reason)),
@@ -128,25 +162,32 @@ impl Turn {
     }
 
     fn take_reply(&mut self, result: &ModelResult, at: DateTime<Utc>) {
+        let was_compacting = self.is_compacting();
         self.open_effect = None;
-        self.replied_at = at;
         self.spend += Spend { usage: result.usage, cost_usd: result.cost_usd };
+        if was_compacting {
+            return;
+        }
+        self.replied_at = at;
         if let Some(error) = &result.error {
             self.setbacks.push(error.kind);
             self.reply = Reply::Failed(error.clone());
         } else {
             self.setbacks.clear();
             self.pending_tools = result.tool_calls.iter().cloned().collect();
-            self.reply = if self.pending_tools.is_empty() { Reply::Final } else { Reply::Owed };
+            self.last_words.clone_from(&result.text);
+            self.reply = if self.pending_tools.is_empty() && !self.unheard { Reply::Final } else { Reply::Owed };
         }
     }
 
     fn lose_reply(&mut self) {
+        if !self.is_compacting() {
+            self.reply = Reply::Lost;
+        }
         if let Some(OpenEffect::Model(call)) = self.open_effect.take() {
             let usage = Usage { input_tokens: call.estimated_tokens, ..Usage::default() };
             self.spend += Spend { usage, cost_usd: call.estimated_cost_usd };
         }
-        self.reply = Reply::Lost;
     }
 
     fn take_tool_result(&mut self, result: &ToolResult) {

@@ -12,7 +12,11 @@ fn samples() -> Vec<(&'static str, Value, &'static str)> {
     let job = json!({"jobId": ID});
     let text = json!({"text": "a\u{0}b é", "callId": "m3_1"});
     vec![
-        ("user.message", json!({"text": "hi", "jobId": ID, "model": "a/b", "requestKey": null}), "text"),
+        (
+            "user.message",
+            json!({"text": "hi", "jobId": ID, "model": "a/b", "requestKey": null, "mode": "ask", "acceptedPlan": null}),
+            "text",
+        ),
         ("agent.message", text.clone(), "text"),
         ("agent.thinking", text, "callId"),
         ("job.queued", job.clone(), "jobId"),
@@ -40,6 +44,7 @@ fn samples() -> Vec<(&'static str, Value, &'static str)> {
             json!({
                 "callId": "m3_1", "model": "a/b", "requestHash": "ab",
                 "tokenLimit": 9, "trim": siesta_events::Trim::default(), "estimatedTokens": 3, "estimatedCostUsd": 0.1,
+                "compaction": {"turns": 2, "instructions": "i"},
             }),
             "requestHash",
         ),
@@ -71,6 +76,20 @@ fn samples() -> Vec<(&'static str, Value, &'static str)> {
         ("preview.ready", json!({"url": "http://a.localhost:1/", "port": 1}), "port"),
         ("preview.stopped", json!({}), ""),
         ("system.notice", json!({"level": "info", "text": "t", "code": "scripted"}), "level"),
+        ("message.edited", json!({"jobId": ID, "text": "t"}), "text"),
+        ("user.steered", json!({"jobId": ID, "text": "t", "requestKey": "k"}), "requestKey"),
+        ("change.requested", json!({"jobId": ID, "kind": "restore", "commitSha": SHA, "objective": "o"}), "kind"),
+        ("approval.requested", json!({"jobId": ID, "toolCallId": "t", "command": "c", "hosts": ["a:1"]}), "hosts[0]"),
+        (
+            "approval.answered",
+            json!({"jobId": ID, "toolCallId": "t", "decision": "denied", "note": null, "byOperator": true}),
+            "decision",
+        ),
+        ("plan.proposed", json!({"jobId": ID, "text": "t"}), "text"),
+        ("context.compacted", json!({"callId": "m3_1", "summary": "s", "turns": 2}), "turns"),
+        ("memory.changed", json!({"source": "AGENTS.md", "text": "t"}), "source"),
+        ("project.configured", json!({"mode": "plan", "jobCapUsd": 0.5, "projectCapUsd": null}), "mode"),
+        ("session.branched", json!({"sourceSessionId": ID, "seq": 4, "commitSha": SHA}), "seq"),
     ]
 }
 

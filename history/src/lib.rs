@@ -3,6 +3,7 @@
 //! Which packs make up a project is recorded elsewhere, so callers name them.
 
 mod diff;
+mod export;
 mod objects;
 mod repository;
 mod snapshot;
@@ -18,7 +19,7 @@ use tempfile::TempDir;
 
 pub use diff::{Change, FileDiff, unified_diff};
 pub use objects::Objects;
-pub use repository::{Entry, File, Mode, NewCommit, Repository};
+pub use repository::{Entry, File, Logged, Mode, NewCommit, Repository};
 
 #[derive(Debug, thiserror::Error)]
 pub enum HistoryError {

@@ -41,6 +41,13 @@ pub struct NewCommit {
     pub unix_time: i64,
 }
 
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Logged {
+    pub id: String,
+    pub message: String,
+    pub unix_time: i64,
+}
+
 #[derive(Clone)]
 pub struct Repository {
     folder: PathBuf,
@@ -171,15 +178,22 @@ impl Repository {
         .await
     }
 
-    /// A file that `git clone` reads, with `commit` as its branch `main`. libgit2 writes no bundles, but one is only
-    /// a list of refs and a pack.
-    pub async fn bundle(&self, commit: &str) -> Result<Vec<u8>> {
+    /// The commit and its ancestors, newest first.
+    pub async fn log(&self, commit: &str) -> Result<Vec<Logged>> {
         let commit = Oid::from_str(commit)?;
-        let header = format!("# v2 git bundle\n{commit} refs/heads/main\n{commit} HEAD\n\n");
-        self.with_git(move |git| Ok([header.into_bytes(), pack(git, commit, None)?].concat())).await
+        self.with_git(move |git| {
+            let commits = std::iter::successors(Some(git.find_commit(commit)?), |commit| commit.parents().next());
+            let logged = |commit: git2::Commit| Logged {
+                id: commit.id().to_string(),
+                message: String::from_utf8_lossy(commit.message_bytes()).into(),
+                unix_time: commit.time().seconds(),
+            };
+            Ok(commits.map(logged).collect())
+        })
+        .await
     }
 
-    async fn with_git<T: Send + 'static>(
+    pub(crate) async fn with_git<T: Send + 'static>(
         &self,
         work: impl FnOnce(&git2::Repository) -> Result<T> + Send + 'static,
     ) -> Result<T> {
@@ -215,7 +229,7 @@ fn write_tree(git: &git2::Repository, parent: Option<&git2::Commit>, new: &NewCo
     Ok(index.write_tree_to(git)?)
 }
 
-fn pack(git: &git2::Repository, tip: Oid, already_packed: Option<Oid>) -> Result<Vec<u8>> {
+pub(crate) fn pack(git: &git2::Repository, tip: Oid, already_packed: Option<Oid>) -> Result<Vec<u8>> {
     let mut walk = git.revwalk()?;
     walk.push(tip)?;
     already_packed.map_or(Ok(()), |commit| walk.hide(commit))?;

@@ -12,32 +12,82 @@ pub(crate) async fn apply(db: &mut PgConnection, event: &Event) -> Result<()> {
     let sql = |text: &'static str| sqlx::query(text).bind(event.session_id.0);
     let turn = event.turn_id.map(|turn| turn.0);
     let job = |text: &'static str, job: JobId| sql(text).bind(job.0);
-    let claim = |effect: &EffectId| {
-        sql("INSERT INTO claims (session_id, effect_id)
-             SELECT $1, $2 FROM unfinished_jobs WHERE session_id = $1 AND turn_id = $3 ON CONFLICT DO NOTHING")
+    let ask = |id: JobId, calls_a_model: bool| {
+        let insert = "INSERT INTO unfinished_jobs (session_id, job_id, message_seq, state, calls_a_model)
+                      VALUES ($1, $2, $3, 'queued', $4)";
+        (job(insert, id).bind(event.seq.0 as i64).bind(calls_a_model), "a job is asked for once")
+    };
+    let claim = |effect: &EffectId, estimated_usd: Option<f64>, carries_steers: bool| {
+        sql("WITH heard AS (
+                 UPDATE unfinished_jobs SET unheard_steer = false WHERE session_id = $1 AND unheard_steer AND $5
+             )
+             INSERT INTO claims (session_id, effect_id, estimated_usd)
+             SELECT $1, $2, $4 FROM unfinished_jobs WHERE session_id = $1 AND turn_id = $3 AND approval IS NULL
+             ON CONFLICT DO NOTHING")
         .bind(effect.0.clone())
         .bind(turn)
+        .bind(estimated_usd)
+        .bind(carries_steers)
     };
-    let settle =
-        |effect: &EffectId| sql("DELETE FROM claims WHERE session_id = $1 AND effect_id = $2").bind(effect.0.clone());
-    let end_turn = |even_if_cancelled: bool| {
-        sql("UPDATE unfinished_jobs SET turn_id = NULL
-             WHERE session_id = $1 AND turn_id = $2 AND ($3 OR NOT cancel_requested)
+    let settle_and_charge = |effect: &EffectId, usd_if_known: Option<f64>| {
+        sql("WITH claim AS (DELETE FROM claims WHERE session_id = $1 AND effect_id = $2 RETURNING estimated_usd)
+             UPDATE sessions SET spent_usd = spent_usd + coalesce($3, estimated_usd, 0) FROM claim WHERE id = $1")
+        .bind(effect.0.clone())
+        .bind(usd_if_known)
+    };
+
+    let end_turn = |failed: bool| {
+        sql("UPDATE unfinished_jobs SET turn_id = NULL, unheard_steer = false
+             WHERE session_id = $1 AND turn_id = $2 AND approval IS NULL
+               AND ($3 OR NOT (cancel_requested OR unheard_steer))
              AND NOT EXISTS (SELECT FROM claims WHERE session_id = $1)")
         .bind(turn)
-        .bind(even_if_cancelled)
+        .bind(failed)
     };
     const CLAIM_RULE: &str = "an effect needs a running turn with no other effect open";
     const SETTLE_RULE: &str = "only an open effect is settled";
 
     let (statement, rule): (Statement, _) = match &event.body {
-        Body::UserMessage(message) => (
+        Body::UserMessage(message) => ask(message.job_id, true),
+        Body::ChangeRequested(change) => ask(change.job_id, false),
+        Body::MessageEdited(edited) => (
             job(
-                "INSERT INTO unfinished_jobs (session_id, job_id, message_seq, state) VALUES ($1, $2, $3, 'queued')",
-                message.job_id,
+                "UPDATE unfinished_jobs SET edited_seq = $3
+                 WHERE session_id = $1 AND job_id = $2 AND state = 'queued' AND calls_a_model",
+                edited.job_id,
             )
             .bind(event.seq.0 as i64),
-            "a job is asked for once",
+            "only a queued message is edited",
+        ),
+        Body::UserSteered(steer) => (
+            job(
+                "UPDATE unfinished_jobs SET unheard_steer = true WHERE session_id = $1 AND job_id = $2 AND turn_id = $3",
+                steer.job_id,
+            )
+            .bind(turn),
+            "only a running turn is steered",
+        ),
+        Body::ApprovalRequested(request) => (
+            job(
+                "UPDATE unfinished_jobs SET approval = $3 WHERE session_id = $1 AND job_id = $2 AND approval IS NULL",
+                request.job_id,
+            )
+            .bind(&request.tool_call_id.0),
+            "one approval is open at a time",
+        ),
+        Body::ApprovalAnswered(answer) => (
+            job(
+                "UPDATE unfinished_jobs SET approval = NULL WHERE session_id = $1 AND job_id = $2 AND approval = $3",
+                answer.job_id,
+            )
+            .bind(&answer.tool_call_id.0),
+            "only an open approval is answered",
+        ),
+        Body::SessionBranched(branch) => (
+            sql("UPDATE sessions SET spent_usd = 0, source_session_id = $2, source_seq = $3 WHERE id = $1")
+                .bind(branch.source_session_id.0)
+                .bind(branch.seq.0 as i64),
+            "",
         ),
         Body::JobStarted(started) => (
             job(
@@ -96,14 +146,14 @@ pub(crate) async fn apply(db: &mut PgConnection, event: &Event) -> Result<()> {
             .bind(turn),
             "a turn starts in the open job, when no other turn runs",
         ),
-        Body::TurnCompleted(_) => (end_turn(false), "a turn completes once, with no effect open and no cancel"),
+        Body::TurnCompleted(_) => (end_turn(false), "a turn completes once, with nothing open, unheard or cancelled"),
         Body::TurnFailed(_) => (end_turn(true), "a turn fails once, with no effect open"),
-        Body::ModelCall(call) => (claim(&call.call_id), CLAIM_RULE),
-        Body::ToolCall(call) => (claim(&call.tool_call_id), CLAIM_RULE),
-        Body::ModelResult(result) => (settle(&result.call_id), SETTLE_RULE),
-        Body::ToolResult(result) => (settle(&result.tool_call_id), SETTLE_RULE),
+        Body::ModelCall(call) => (claim(&call.call_id, call.estimated_cost_usd, call.compaction.is_none()), CLAIM_RULE),
+        Body::ToolCall(call) => (claim(&call.tool_call_id, None, false), CLAIM_RULE),
+        Body::ModelResult(result) => (settle_and_charge(&result.call_id, result.cost_usd.or(Some(0.0))), SETTLE_RULE),
+        Body::ToolResult(result) => (sql("DELETE FROM claims WHERE session_id = $1 AND effect_id = $2").bind(&result.tool_call_id.0), SETTLE_RULE),
         // An indeterminate tool call is settled by the `tool.result` that tells the model so.
-        Body::EffectIndeterminate(lost) if lost.kind == EffectKind::Model => (settle(&lost.effect_id), SETTLE_RULE),
+        Body::EffectIndeterminate(lost) if lost.kind == EffectKind::Model => (settle_and_charge(&lost.effect_id, None), SETTLE_RULE),
         Body::PreviewReady(ready) => (sql("UPDATE sessions SET preview_url = $2 WHERE id = $1").bind(&ready.url), ""),
         Body::PreviewStopped(_) => (sql("UPDATE sessions SET preview_url = NULL WHERE id = $1"), ""),
         _ => return Ok(()),
@@ -121,7 +171,7 @@ impl Store {
         sqlx::query(
             "WITH jobs AS (DELETE FROM unfinished_jobs WHERE session_id = $1),
                   claim AS (DELETE FROM claims WHERE session_id = $1)
-             UPDATE sessions SET last_outcome = NULL, preview_url = NULL WHERE id = $1",
+             UPDATE sessions SET last_outcome = NULL, preview_url = NULL, spent_usd = 0 WHERE id = $1",
         )
         .bind(session.0)
         .execute(&mut *lock.tx)

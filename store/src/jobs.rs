@@ -1,12 +1,13 @@
 //! Admitting, queueing, cancelling and ending jobs: every decision that keeps one job open per session.
 
 use siesta_events::{
-    Body, Event, JobId, JobOutcome, NewEvent, ProjectId, Seq, SessionId,
-    payload::{JobCompleted, JobRef, JobStarted, UserMessage},
+    Body, Event, JobId, JobOutcome, NewEvent, ProjectId, Seq, SessionId, TurnId,
+    payload::{JobCompleted, JobRef, JobStarted},
 };
 use sqlx::{PgConnection, Row, postgres::PgRow};
+use uuid::Uuid;
 
-use crate::{Result, SessionTx, Store, StoreError, log};
+use crate::{Result, SessionTx, Store, StoreError, log, unreadable};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum JobState {
@@ -21,6 +22,10 @@ pub struct UnfinishedJob {
     pub id: JobId,
     pub state: JobState,
     pub cancel_requested: bool,
+    pub awaits_approval: bool,
+    /// Its turn, while that is one that a model takes.
+    pub steerable_turn: Option<TurnId>,
+    objective_seq: Seq,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -32,6 +37,8 @@ pub struct Admission {
 
 impl UnfinishedJob {
     fn from_row(row: &PgRow) -> Result<Self> {
+        let (turn, edited): (Option<Uuid>, Option<i64>) = (row.try_get("turn_id")?, row.try_get("edited_seq")?);
+        let calls_a_model: bool = row.try_get("calls_a_model")?;
         Ok(Self {
             session: SessionId(row.try_get("session_id")?),
             id: JobId(row.try_get("job_id")?),
@@ -41,12 +48,11 @@ impl UnfinishedJob {
                 _ => JobState::Running,
             },
             cancel_requested: row.try_get("cancel_requested")?,
+            awaits_approval: row.try_get::<Option<&str>, _>("approval")?.is_some(),
+            steerable_turn: turn.filter(|_| calls_a_model).map(TurnId),
+            objective_seq: Seq(edited.map_or_else(|| row.try_get("message_seq"), Ok)? as u64),
         })
     }
-}
-
-fn message_key(job: JobId) -> String {
-    format!("user.message:{job}")
 }
 
 /// Whether an open job is not waiting on a person. Close, delete and the sweep all ask this.
@@ -58,11 +64,6 @@ pub(crate) async fn is_busy(db: &mut PgConnection, session: SessionId) -> Result
 }
 
 impl Store {
-    /// The `user.message` that asked for a job.
-    pub async fn job_message(&self, session: SessionId, job: JobId) -> Result<Option<Event>> {
-        log::by_key(&self.pool, session, &message_key(job)).await
-    }
-
     /// Every job that should have a workflow.
     pub async fn open_jobs(&self) -> Result<Vec<(ProjectId, UnfinishedJob)>> {
         let rows = sqlx::query(
@@ -93,8 +94,18 @@ impl SessionTx {
         is_busy(&mut self.tx, self.session).await
     }
 
-    /// Logs a message, and starts its job or queues it behind the open one.
-    pub async fn admit(&mut self, message: UserMessage) -> Result<Admission> {
+    /// The event that a request with this job id became.
+    pub async fn request_event(&mut self, job: JobId) -> Result<Option<Event>> {
+        for kind in ["user.message", "user.steered", "change.requested"] {
+            if let Some(event) = self.event(kind, job).await? {
+                return Ok(Some(event));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Logs a `user.message` or a `change.requested`, and starts its job or queues it behind the open one.
+    pub async fn admit(&mut self, request: Body) -> Result<Admission> {
         // Delete holds this same lock while it records its intent.
         let deleting: bool = sqlx::query_scalar(
             "SELECT p.deleting FROM projects p JOIN sessions s ON s.project_id = p.id WHERE s.id = $1",
@@ -105,8 +116,9 @@ impl SessionTx {
         if deleting {
             return Err(StoreError::NotFound);
         }
-        let (job_id, objective) = (message.job_id, message.text.clone());
-        let (event, is_new) = self.insert(NewEvent::new(job_id, None, Body::UserMessage(message))).await?;
+        let (job_id, objective) = request.objective().ok_or(StoreError::Refused("this event asks for no job"))?;
+        let objective = objective.to_owned();
+        let (event, is_new) = self.insert(NewEvent::new(job_id, None, request)).await?;
         let started = is_new && self.open_job().await?.is_none();
         if started {
             self.append(NewEvent::new(job_id, None, Body::JobStarted(JobStarted { job_id, objective }))).await?;
@@ -132,19 +144,20 @@ impl SessionTx {
         let Some(next) = waiting.first().filter(|_| waiting.iter().all(|job| job.state == JobState::Queued)) else {
             return Ok(None);
         };
-        let Some(Event { body: Body::UserMessage(message), .. }) =
-            log::by_key(&mut *self.tx, self.session, &message_key(next.id)).await?
-        else {
-            return Err(StoreError::Unreadable(format!("job {} has no message", next.id)));
-        };
-        let started = JobStarted { job_id: next.id, objective: message.text };
+        let worded = log::page(&mut *self.tx, self.session, Seq(next.objective_seq.0 - 1), 1).await?;
+        let worded = worded.first().ok_or(StoreError::NotFound)?.read()?;
+        let (job_id, objective) = worded.body.objective().ok_or_else(|| unreadable("a queued job has no message"))?;
+        let started = JobStarted { job_id, objective: objective.into() };
         self.append(NewEvent::new(next.id, None, Body::JobStarted(started))).await?;
         Ok(Some(next.id))
     }
 
-    /// Returns the paused job that it continued, if there was one.
+    /// Returns the paused job that it continued, if there was one. One that waits for an approval stays paused.
     pub async fn continue_job(&mut self) -> Result<Option<JobId>> {
-        let Some(job) = self.open_job().await?.filter(|job| job.state == JobState::Paused) else { return Ok(None) };
+        let Some(job) = self.open_job().await?.filter(|job| job.state == JobState::Paused && !job.awaits_approval)
+        else {
+            return Ok(None);
+        };
         self.append(NewEvent::new(self.head(), None, Body::JobContinued(JobRef { job_id: job.id }))).await?;
         Ok(Some(job.id))
     }

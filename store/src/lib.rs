@@ -1,12 +1,14 @@
 //! All of Siesta's SQL. It enforces the log's rules, and knows nothing of what a job does.
 
 mod accounts;
+mod branches;
 mod claims;
 mod derived;
 mod feed;
 mod jobs;
 mod log;
 mod packs;
+mod policy;
 mod projects;
 mod sandboxes;
 mod saved_models;
@@ -17,6 +19,7 @@ use std::time::Duration;
 use sqlx::{Connection, PgConnection, PgPool, postgres::PgPoolOptions};
 
 pub use accounts::User;
+pub use branches::Branch;
 pub use claims::{Claim, Fence, LEASE};
 pub use feed::{Feed, Tail};
 pub use jobs::{Admission, JobState, UnfinishedJob};
@@ -97,6 +100,10 @@ fn unreadable(error: impl std::fmt::Display) -> StoreError {
 
 fn commit_sha(text: String) -> Result<siesta_events::CommitSha> {
     text.try_into().map_err(unreadable)
+}
+
+fn stored_choice<T: serde::de::DeserializeOwned>(name: String) -> Result<T> {
+    serde_json::from_value(name.into()).map_err(unreadable)
 }
 
 fn random_hex<const BYTES: usize>() -> String {

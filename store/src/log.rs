@@ -9,6 +9,7 @@ use crate::{Result, Store, StoreError, derived, feed::CHANNEL, unreadable};
 #[derive(Debug, Clone, PartialEq)]
 pub struct StoredEvent {
     pub seq: Seq,
+    pub version: i16,
     pub json: String,
     pub hash: Hash,
 }
@@ -21,6 +22,7 @@ impl StoredEvent {
     fn from_row(row: PgRow) -> Result<Self> {
         Ok(Self {
             seq: Seq(row.try_get::<i64, _>("seq")? as u64),
+            version: row.try_get("version")?,
             json: String::from_utf8(row.try_get("bytes")?).map_err(unreadable)?,
             hash: Hash(row.try_get("hash")?),
         })
@@ -39,21 +41,7 @@ pub struct SessionTx {
 
 impl Store {
     pub async fn lock(&self, session: SessionId) -> Result<SessionTx> {
-        let mut tx = self.pool.begin().await?;
-        let (head, hash, epoch): (i64, [u8; 32], i64) =
-            sqlx::query_as("SELECT head, head_hash, epoch FROM sessions WHERE id = $1 FOR NO KEY UPDATE")
-                .bind(session.0)
-                .fetch_optional(&mut *tx)
-                .await?
-                .ok_or(StoreError::NotFound)?;
-        Ok(SessionTx {
-            tx,
-            session,
-            epoch: epoch as u64,
-            head: Seq(head as u64),
-            head_hash: Hash(hash),
-            appended: false,
-        })
+        SessionTx::lock_in(self.pool.begin().await?, session).await
     }
 
     pub async fn append(&self, session: SessionId, event: NewEvent) -> Result<Event> {
@@ -78,7 +66,7 @@ impl Store {
     /// The events in `(after, through]` that decisions and model requests are made from.
     pub async fn decisive_events(&self, session: SessionId, after: Seq, through: Seq) -> Result<Vec<Event>> {
         let rows = sqlx::query(
-            "SELECT seq, bytes, hash FROM events
+            "SELECT seq, version, bytes, hash FROM events
              WHERE session_id = $1 AND seq > $2 AND seq <= $3 AND type <> ALL($4) ORDER BY seq",
         )
         .bind(session.0)
@@ -92,8 +80,24 @@ impl Store {
 }
 
 impl SessionTx {
+    pub(crate) async fn lock_in(mut tx: Transaction<'static, Postgres>, session: SessionId) -> Result<Self> {
+        let (head, hash, epoch): (i64, [u8; 32], i64) =
+            sqlx::query_as("SELECT head, head_hash, epoch FROM sessions WHERE id = $1 FOR NO KEY UPDATE")
+                .bind(session.0)
+                .fetch_optional(&mut *tx)
+                .await?
+                .ok_or(StoreError::NotFound)?;
+        Ok(Self { tx, session, epoch: epoch as u64, head: Seq(head as u64), head_hash: Hash(hash), appended: false })
+    }
+
     pub fn head(&self) -> Seq {
         self.head
+    }
+
+    /// The event of that type that was appended with that scope.
+    pub async fn event(&mut self, kind: &str, scope: impl std::fmt::Display) -> Result<Option<Event>> {
+        // A scope may come from a request, and Postgres takes no NUL. No stored key has one.
+        by_key(&mut *self.tx, self.session, &format!("{kind}:{scope}").replace('\0', " ")).await
     }
 
     /// Makes what follows conditional on the log being as it was read.
@@ -142,7 +146,44 @@ impl SessionTx {
         Ok((event, true))
     }
 
-    pub async fn commit(mut self) -> Result<()> {
+    /// Appends another session's next events as this one's. Only the session's id differs in their bytes.
+    pub(crate) async fn inherit(&mut self, source: SessionId, events: Vec<StoredEvent>) -> Result<()> {
+        let stamp = |session| format!(r#""sessionId":"{session}""#);
+        let (mut seqs, mut types, mut versions, mut bytes, mut hashes) = (vec![], vec![], vec![], vec![], vec![]);
+        for stored in events {
+            let copy = StoredEvent { json: stored.json.replacen(&stamp(source), &stamp(self.session), 1), ..stored };
+            let event = copy.read()?;
+            derived::apply(&mut self.tx, &event).await?;
+            (self.head, self.head_hash) = (copy.seq, self.head_hash.then(copy.json.as_bytes()));
+            seqs.push(copy.seq.0 as i64);
+            types.push(event.body.type_name());
+            versions.push(copy.version);
+            hashes.push(self.head_hash.0.to_vec());
+            bytes.push(copy.json.into_bytes());
+        }
+        sqlx::query(
+            "INSERT INTO events (session_id, key, seq, type, version, bytes, hash)
+             SELECT $1, 'inherited:' || seq, * FROM unnest($2::bigint[], $3::text[], $4::smallint[], $5::bytea[], $6::bytea[])
+                 AS copy (seq, type, version, bytes, hash)",
+        )
+        .bind(self.session.0)
+        .bind(seqs)
+        .bind(types)
+        .bind(versions)
+        .bind(bytes)
+        .bind(hashes)
+        .execute(&mut *self.tx)
+        .await?;
+        self.appended = true;
+        Ok(())
+    }
+
+    pub async fn commit(self) -> Result<()> {
+        Ok(self.finish().await?.commit().await?)
+    }
+
+    /// Gives the transaction back, for one that spans several sessions.
+    pub(crate) async fn finish(mut self) -> Result<Transaction<'static, Postgres>> {
         if self.appended {
             // Postgres delivers a NOTIFY only once its transaction has committed: append, then publish.
             sqlx::query(
@@ -156,7 +197,7 @@ impl SessionTx {
             .execute(&mut *self.tx)
             .await?;
         }
-        Ok(self.tx.commit().await?)
+        Ok(self.tx)
     }
 }
 
@@ -174,18 +215,19 @@ pub(crate) async fn page(
     after: Seq,
     limit: u32,
 ) -> Result<Vec<StoredEvent>> {
-    let rows =
-        sqlx::query("SELECT seq, bytes, hash FROM events WHERE session_id = $1 AND seq > $2 ORDER BY seq LIMIT $3")
-            .bind(session.0)
-            .bind(i64::try_from(after.0).unwrap_or(i64::MAX))
-            .bind(i64::from(limit))
-            .fetch_all(db)
-            .await?;
+    let rows = sqlx::query(
+        "SELECT seq, version, bytes, hash FROM events WHERE session_id = $1 AND seq > $2 ORDER BY seq LIMIT $3",
+    )
+    .bind(session.0)
+    .bind(i64::try_from(after.0).unwrap_or(i64::MAX))
+    .bind(i64::from(limit))
+    .fetch_all(db)
+    .await?;
     rows.into_iter().map(StoredEvent::from_row).collect()
 }
 
 pub(crate) async fn by_key(db: impl PgExecutor<'_>, session: SessionId, key: &str) -> Result<Option<Event>> {
-    let row = sqlx::query("SELECT seq, bytes, hash FROM events WHERE session_id = $1 AND key = $2")
+    let row = sqlx::query("SELECT seq, version, bytes, hash FROM events WHERE session_id = $1 AND key = $2")
         .bind(session.0)
         .bind(key)
         .fetch_optional(db)

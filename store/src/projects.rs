@@ -1,11 +1,11 @@
 //! Projects. Every query that a request can reach takes the owner.
 
 use chrono::{DateTime, Utc};
-use siesta_events::{CommitSha, Hash, JobOutcome, ProjectId, SessionId, UserId};
+use siesta_events::{CommitSha, Hash, JobOutcome, ProjectId, SessionId, UserId, payload::ProjectPolicy};
 use sqlx::{Row, postgres::PgRow};
 use uuid::Uuid;
 
-use crate::{PackRecord, Result, Store, StoreError, commit_sha, packs, random_hex, unreadable};
+use crate::{PackRecord, Result, Store, StoreError, commit_sha, packs, policy, random_hex, stored_choice};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct ProjectRow {
@@ -20,12 +20,14 @@ pub struct ProjectRow {
     pub last_outcome: Option<JobOutcome>,
     pub screenshot_commit: Option<CommitSha>,
     pub unattended_retries: bool,
+    pub policy: ProjectPolicy,
+    pub spent_usd: f64,
 }
 
 impl ProjectRow {
     fn from_row(row: PgRow) -> Result<Self> {
         let outcome: Option<String> = row.try_get("last_outcome")?;
-        let job_state: Option<&str> = row.try_get("job_state")?;
+
         Ok(Self {
             id: ProjectId(row.try_get("id")?),
             first_session: SessionId(row.try_get("session_id")?),
@@ -33,9 +35,11 @@ impl ProjectRow {
             created_at: row.try_get("created_at")?,
             updated_at: row.try_get("updated_at")?,
             running: row.try_get("running")?,
-            busy: job_state == Some("running"),
-            paused: job_state == Some("paused"),
-            last_outcome: outcome.map(|name| serde_json::from_value(name.into())).transpose().map_err(unreadable)?,
+            busy: row.try_get("busy")?,
+            paused: row.try_get("paused")?,
+            policy: policy::from_row(&row)?,
+            spent_usd: row.try_get("spent_usd")?,
+            last_outcome: outcome.map(stored_choice).transpose()?,
             screenshot_commit: row.try_get::<Option<String>, _>("screenshot_commit")?.map(commit_sha).transpose()?,
             unattended_retries: row.try_get("unattended_retries")?,
         })
@@ -82,12 +86,19 @@ impl Store {
 
     async fn select_projects(&self, owner: UserId, only: Option<ProjectId>) -> Result<Vec<ProjectRow>> {
         let rows = sqlx::query(
-            "SELECT p.*, s.id AS session_id, s.updated_at, s.last_outcome, j.state AS job_state,
-                    coalesce(b.state <> 'gone', false) AS running
-             FROM projects p
-             CROSS JOIN LATERAL (SELECT * FROM sessions WHERE project_id = p.id ORDER BY created_at LIMIT 1) s
-             LEFT JOIN unfinished_jobs j ON j.session_id = s.id AND j.state <> 'queued'
-             LEFT JOIN sandboxes b ON b.session_id = s.id
+            "SELECT p.*, s.* FROM projects p CROSS JOIN LATERAL (
+                 SELECT (array_agg(s.id ORDER BY s.created_at))[1] AS session_id,
+                        (array_agg(s.last_outcome ORDER BY s.created_at))[1] AS last_outcome,
+                        max(s.updated_at) AS updated_at,
+                        sum(s.spent_usd) AS spent_usd,
+                        coalesce(bool_or(j.state = 'running'), false) AS busy,
+                        coalesce(bool_or(j.state = 'paused'), false) AS paused,
+                        coalesce(bool_or(b.state <> 'gone'), false) AS running
+                 FROM sessions s
+                 LEFT JOIN unfinished_jobs j ON j.session_id = s.id AND j.state <> 'queued'
+                 LEFT JOIN sandboxes b ON b.session_id = s.id
+                 WHERE s.project_id = p.id
+             ) s
              WHERE p.owner_id = $1 AND NOT p.deleting AND ($2::uuid IS NULL OR p.id = $2)
              ORDER BY s.updated_at DESC",
         )

@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use siesta_events::{CommitSha, ProjectId, Seq, SessionId, UserId};
+use siesta_events::{CommitSha, ProjectId, Seq, SessionId, UserId, payload::ProjectPolicy};
 use sqlx::{Row, postgres::PgRow};
 
-use crate::{Result, SessionTx, Store, StoreError, commit_sha};
+use crate::{Result, SessionTx, Store, StoreError, commit_sha, policy};
 
 const WATCHED_FOR: Duration = Duration::from_secs(45);
 
@@ -22,13 +22,14 @@ pub struct SessionRow {
     pub sandbox_generation: Option<u64>,
     pub unattended_retries: bool,
     pub project_is_named: bool,
+    pub policy: ProjectPolicy,
 }
 
 macro_rules! select_session {
     ($condition:literal) => {
         sqlx::query(concat!(
             "SELECT s.id, s.project_id, s.head, s.commit_sha, s.preview_key, s.preview_url, b.generation,
-                    p.owner_id, p.unattended_retries, p.name IS NOT NULL AS named
+                    p.owner_id, p.unattended_retries, p.name IS NOT NULL AS named, p.mode, p.job_cap_usd, p.project_cap_usd
              FROM sessions s JOIN projects p ON p.id = s.project_id
              LEFT JOIN sandboxes b ON b.session_id = s.id AND b.state = 'running'
              WHERE NOT p.deleting AND ",
@@ -51,6 +52,7 @@ impl SessionRow {
             sandbox_generation: row.try_get::<Option<i64>, _>("generation")?.map(|generation| generation as u64),
             unattended_retries: row.try_get("unattended_retries")?,
             project_is_named: row.try_get("named")?,
+            policy: policy::from_row(&row)?,
         })
     }
 }
@@ -99,6 +101,11 @@ impl SessionTx {
         let query =
             sqlx::query_scalar("SELECT greatest(active_at, watched_until) + $2 <= now() FROM sessions WHERE id = $1");
         Ok(query.bind(self.session.0).bind(idle).fetch_one(&mut *self.tx).await?)
+    }
+
+    pub async fn latest_commit(&mut self) -> Result<CommitSha> {
+        let query = sqlx::query_scalar("SELECT commit_sha FROM sessions WHERE id = $1");
+        commit_sha(query.bind(self.session.0).fetch_one(&mut *self.tx).await?)
     }
 
     pub async fn preview_url(&mut self) -> Result<Option<String>> {

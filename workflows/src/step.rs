@@ -82,7 +82,8 @@ impl Rules {
             (_, None) if job.lost_sandboxes > MAX_LOST_SANDBOXES => end(JobOutcome::Abandoned),
             (_, None) => Step::Verify { attempt: job.repairs() },
             (_, Some(checks)) if checks.failure().is_none() => end(JobOutcome::Verified),
-            _ if job.repairs() >= MAX_REPAIRS => end(JobOutcome::Exhausted),
+            // The owner asked for exactly these files, so no model is paid to make others of them.
+            _ if job.repairs() >= MAX_REPAIRS || job.change.is_some() => end(JobOutcome::Exhausted),
             _ => Step::StartTurn { attempt: job.repairs() + 1 },
         }
     }
@@ -96,6 +97,9 @@ impl Rules {
         }
         if job.paused {
             return Step::Paused;
+        }
+        if job.change.is_some() {
+            return Step::CommitTurn { attempt: 0 };
         }
         if let Some(call) = turn.pending_tools.front() {
             let tool = self.tool_names.iter().find(|name| **name == call.tool_name).unwrap_or(&"an unknown tool");
@@ -133,14 +137,15 @@ impl Rules {
             return Some(failure);
         }
         // What has been paid for is used: a budget stops only the next call.
-        let needs_a_call = turn.reply != Reply::Final && turn.pending_tools.is_empty();
+        let needs_a_call = job.change.is_none() && turn.reply != Reply::Final && turn.pending_tools.is_empty();
         self.spent_budget(job, turn).filter(|_| needs_a_call).map(|message| (FailureReason::BudgetExceeded, message))
     }
 
     /// The fallback takes over after a refusal or a second outage, and keeps the rest of the turn.
     pub fn model_for<'a>(&'a self, job: &'a Job, turn: &Turn) -> &'a str {
         let needed = setbacks(turn, ModelErrorKind::Refusal) > 0 || setbacks(turn, ModelErrorKind::Transient) > 1;
-        self.fallback_model.as_deref().filter(|_| needed || self.has_fallen_back(turn)).unwrap_or(&job.model)
+        let fallback = self.fallback_model.as_deref().filter(|_| needed || self.has_fallen_back(turn));
+        fallback.or(job.model.as_deref()).unwrap_or_default()
     }
 
     fn has_fallen_back(&self, turn: &Turn) -> bool {

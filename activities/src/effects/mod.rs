@@ -1,6 +1,8 @@
 //! Model calls and tool calls. Each is claimed in the log before it happens, and happens at most once.
 
+mod gate;
 mod model;
+mod request;
 mod settle;
 mod tool;
 
@@ -11,6 +13,8 @@ use siesta_store::{Claim, StoreError};
 use tokio::sync::mpsc::UnboundedReceiver;
 
 use crate::{Result, Runtime, while_leased};
+
+pub(crate) use gate::Grants;
 
 const BATCH_EVERY: Duration = Duration::from_millis(80);
 const APPEND_RETRY: Duration = Duration::from_millis(300);

@@ -42,7 +42,8 @@ impl Runtime {
                 tx.append(event(Body::EffectIndeterminate(lost))).await?;
                 let by_project = if session.unattended_retries { PROJECT_UNATTENDED_RETRIES } else { 0 };
                 let allowed = job.lost_model_calls < self.settings.unattended_retries.max(by_project);
-                if !(allowed || job.cancel_requested || tx.is_watched().await?) {
+                // Without its summary, a turn goes on with the call that it would have made anyway.
+                if !(allowed || call.compaction.is_some() || job.cancel_requested || tx.is_watched().await?) {
                     tx.append(event(Body::JobPaused(JobPaused { job_id: job.id, reason: PauseReason::Interrupted })))
                         .await?;
                 }

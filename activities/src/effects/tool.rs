@@ -19,7 +19,11 @@ const INDETERMINATE: &str = "The sandbox was lost during this call, so whether i
 
 impl Runtime {
     pub(crate) async fn run_tool(self: &Arc<Self>, order: &Order) -> Result<()> {
+        if !self.passes_the_gate(order).await? {
+            return Ok(());
+        }
         let sandbox = self.unless_cancelled(order.address, self.ensure_sandbox(order.address.session)).await?;
+        self.open_granted_hosts(order.address.session, &sandbox).await?;
         let (mut tx, job) = self.begin(order).await?;
         let turn = running_turn(&job)?;
         let call = ToolCall::from(turn.pending_tools.front().ok_or(Error::Superseded)?);

@@ -75,13 +75,12 @@ impl Runtime {
     async fn take_snapshot(&self, sandbox: &Sandbox, fence: Fence) -> Result<()> {
         let generation = sandbox.name().generation;
         let session = self.store.session(fence.session).await?;
-        let mid_turn = self
-            .read(session.id, |fold| Ok(fold.jobs.0.iter().find(|job| job.running_turn().is_some()).cloned()))
-            .await?;
+        let job = self.read(session.id, |fold| Ok(fold.jobs.0.iter().find(|job| job.is_open()).cloned())).await?;
         sandbox.end_processes().await?;
-        let shelf = match mid_turn.as_ref().and_then(|job| Some((job, job.running_turn()?))) {
-            Some((job, turn)) => self.shelve(sandbox, fence, job, turn).await?,
-            None => None,
+        // Between jobs too: the app may have written files that nothing ignores. A failed turn's are shelved already.
+        let shelf = match &job {
+            Some(job) if job.has_failed() => None,
+            job => self.shelve(sandbox, fence, job.as_ref()).await?,
         };
         let repository = self.repository(session.project).await?;
         let (data, left_out) = workspace::ignored_data(sandbox, &repository, &session.commit).await?;

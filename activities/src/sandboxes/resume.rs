@@ -88,6 +88,7 @@ impl Runtime {
     async fn create_and_fill(&self, sandbox: &Sandbox, session: SessionId, snapshot: Option<Snapshot>) -> Result<()> {
         let session = self.store.session(session).await?;
         self.sandboxes.create(sandbox.name()).await?;
+        self.open_granted_hosts(session.id, sandbox).await?;
         let shelf = snapshot.as_ref().and_then(|snapshot| snapshot.shelf.as_ref());
         self.check_out(sandbox, &session, shelf.unwrap_or(&session.commit)).await?;
         if let Some(Snapshot { generation, .. }) = snapshot {
@@ -104,6 +105,16 @@ impl Runtime {
     /// Gives the workspace that commit's files and packages. Says whether the packages changed.
     pub(crate) async fn check_out(&self, sandbox: &Sandbox, session: &SessionRow, commit: &CommitSha) -> Result<bool> {
         let written = workspace::reset(sandbox, &self.repository(session.project).await?, commit).await?;
+        self.install_packages(sandbox, session, &written).await
+    }
+
+    /// Only if `written` holds a file that names them, which is what it returns.
+    pub(crate) async fn install_packages(
+        &self,
+        sandbox: &Sandbox,
+        session: &SessionRow,
+        written: &[String],
+    ) -> Result<bool> {
         if !written.iter().any(|path| PACKAGE_FILES.contains(&path.as_str())) {
             return Ok(false);
         }

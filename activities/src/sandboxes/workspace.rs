@@ -42,8 +42,17 @@ pub async fn capture(
         return Ok(Captured { commit: None, left_out });
     }
     let new = NewCommit { parent: Some(parent.to_string()), delete, write, message, unix_time: at.timestamp() };
-    let commit = repository.commit(new).await?.try_into().map_err(|why: &str| Error::Internal(why.into()))?;
-    Ok(Captured { commit: Some(commit), left_out })
+    Ok(Captured { commit: Some(upload(repository, new).await?), left_out })
+}
+
+pub async fn upload(repository: &Repository, new: NewCommit) -> Result<CommitSha> {
+    repository.commit(new).await?.try_into().map_err(|why: &str| Error::Internal(why.into()))
+}
+
+/// What to delete and write so that one commit's files become another's.
+pub async fn difference(repository: &Repository, from: &CommitSha, to: &CommitSha) -> Result<(Vec<String>, Vec<File>)> {
+    let (present, wanted) = (committed(repository, from).await?, committed(repository, to).await?);
+    Ok((only_in(&present, &wanted).collect(), repository.files(to.as_str(), differing(&wanted, &present)).await?))
 }
 
 /// Makes the workspace's source that of `commit`, and leaves ignored files alone. Returns the paths it wrote.

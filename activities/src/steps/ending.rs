@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use siesta_events::{Body, Job, JobOutcome, MAX_REPAIRS, NewEvent, NoticeCode, TurnEnding, payload::JobCheckpointed};
+use siesta_events::{Body, JobOutcome, MAX_REPAIRS, NewEvent, NoticeCode, clip, payload::JobCheckpointed};
 use siesta_store::SessionTx;
 use siesta_workflows::{JobAddress, Order};
 
@@ -11,19 +11,31 @@ use crate::{Result, Runtime};
 impl Runtime {
     pub(super) async fn end_job(self: &Arc<Self>, order: &Order, outcome: JobOutcome) -> Result<()> {
         let address = order.address;
-        if self.read(address.session, |fold| Ok(last_turn_failed(fold.job(address)?))).await? {
+        if self.read(address.session, |fold| Ok(fold.job(address)?.has_failed())).await? {
             match self.undo_failed_turn(order).await {
                 // The next job must not build on a failed turn's files, and a new sandbox has none of them.
                 Err(error) if !error.passes() => self.discard_sandbox(address.session).await?,
                 undone => undone?,
             }
         }
-        let (tx, job) = self.begin(order).await?;
+        let (mut tx, job) = self.begin(order).await?;
+        if let (JobOutcome::Exhausted, Some(failure)) =
+            (outcome, job.turns.last().and_then(|turn| turn.verification.as_ref()?.failure()))
+        {
+            let note =
+                format!("As the files stand, the check `{}` fails:\n{}", failure.name, clip(&failure.output, 2000));
+            tx.append(NewEvent::new(job.id, None, Body::note(note))).await?;
+        }
         let last_word = match outcome {
             JobOutcome::Verified => {
                 let checkpoint = |commit: &_| JobCheckpointed { job_id: job.id, commit_sha: Clone::clone(commit) };
                 job.commits().last().map(checkpoint).map(Body::JobCheckpointed)
             }
+            JobOutcome::Unverified if job.plan.is_some() => None,
+            JobOutcome::Exhausted if job.change.is_some() => Some(Body::warning(
+                NoticeCode::RepairsExhausted,
+                "The checks fail on these files. They are committed as you asked, and no repair was paid for. Send a message to have them mended.",
+            )),
             JobOutcome::Unverified => Some(Body::info(
                 NoticeCode::NothingChanged,
                 "Nothing changed: no file was written, so nothing was checked.",
@@ -70,8 +82,4 @@ impl Runtime {
         }
         Ok(())
     }
-}
-
-fn last_turn_failed(job: &Job) -> bool {
-    job.turns.last().is_some_and(|turn| matches!(turn.ending, Some(TurnEnding::Failed(_))))
 }

@@ -1,5 +1,6 @@
 //! The steps of a job that are not effects. Each is safe to take again after a crash.
 
+mod change;
 mod ending;
 mod turn;
 mod verification;

@@ -2,11 +2,15 @@
 
 use std::sync::Arc;
 
+use super::change;
 use chrono::Utc;
+use siesta_agent::policy::PLAN_NOTE;
 use siesta_agent::{context::repair_brief, models::demo};
 use siesta_events::{
-    Body, ChangeType, CommitSha, FailureReason, Job, NewEvent, NoticeCode, Turn, TurnId, TurnSource, clip,
-    payload::{FileChanged, ToolCall, ToolResult, TurnCompleted, TurnFailed, TurnStarted},
+    Body, ChangeType, CommitSha, Decision, FailureReason, Job, NewEvent, NoticeCode, PolicyMode, TurnId, TurnSource,
+    clip,
+    payload::{ApprovalAnswered, PlanProposed},
+    payload::{FileChanged, ToolCall, TurnCompleted, TurnFailed, TurnStarted},
     prefix,
 };
 use siesta_history::{Change, FileDiff};
@@ -28,8 +32,16 @@ impl Runtime {
     pub(super) async fn start_turn(self: &Arc<Self>, order: &Order, attempt: u32) -> Result<()> {
         let sandbox = self.unless_cancelled(order.address, self.ensure_sandbox(order.address.session)).await?;
         self.announce_preview_when_up(order.address.session, sandbox);
+        let memory_changes =
+            self.memory_changes(order.address.session, &TurnId::of(order.address.job, attempt).to_string()).await?;
         let (mut tx, job) = self.begin(order).await?;
-        if job.model == demo::MODEL && attempt == 0 {
+        for event in memory_changes {
+            tx.append(event).await?;
+        }
+        if job.mode == PolicyMode::Plan {
+            tx.append(NewEvent::new(format!("plan:{}", job.id), None, Body::note(PLAN_NOTE))).await?;
+        }
+        if job.model.as_deref() == Some(demo::MODEL) && attempt == 0 {
             tx.append(NewEvent::new(
                 format!("scripted:{}", job.id),
                 None,
@@ -67,8 +79,15 @@ impl Runtime {
             repair => format!("Repair {repair}: {}", subject(&job)),
         };
         let sandbox = sandbox.at_epoch(fence.epoch);
-        let Captured { commit, left_out } =
-            workspace::capture(&sandbox, &repository, &session.commit, message, turn.replied_at).await?;
+        let is_plan = job.mode == PolicyMode::Plan;
+        let Captured { commit, left_out } = match &job.change {
+            Some(change) => {
+                let making = self.make_change(&sandbox, &session, change, turn.started_at.timestamp());
+                Captured { commit: self.unless_cancelled(order.address, making).await?, left_out: Vec::new() }
+            }
+            None if is_plan => Captured { commit: None, left_out: Vec::new() },
+            None => workspace::capture(&sandbox, &repository, &session.commit, message, turn.replied_at).await?,
+        };
         let diffs = match &commit {
             Some(commit) => repository.diff(None, commit.as_str()).await?,
             None => Vec::new(),
@@ -76,6 +95,13 @@ impl Runtime {
 
         let event = |scope: &str, body| NewEvent::new(format!("{}{scope}", turn.id), Some(turn.id), body);
         let mut tx = self.store.lock_fenced(fence).await?;
+        if let Some(change) = job.change.as_ref().filter(|_| commit.is_some()) {
+            tx.append(event(":change", change::note(change, &diffs))).await?;
+        }
+        if is_plan {
+            tx.append(event("", Body::PlanProposed(PlanProposed { job_id: job.id, text: turn.last_words.clone() })))
+                .await?;
+        }
         let unreported = diffs.into_iter().filter(|diff| turn.reported_files.get(&diff.path) != Some(&diff.blob_id));
         for (number, diff) in unreported.take(MAX_FILE_EVENTS).enumerate() {
             tx.append(event(&format!(":{number}"), file_changed(diff))).await?;
@@ -119,7 +145,7 @@ impl Runtime {
         let (fence, job) = self.fence(order).await?;
         let turn = running_turn(&job)?;
         let shelved = match &sandbox {
-            Some(sandbox) => match self.shelve(sandbox, fence, &job, turn).await {
+            Some(sandbox) => match self.shelve(sandbox, fence, Some(&job)).await {
                 Err(error) if !error.passes() => {
                     tracing::warn!(%error, "a failed turn's work could not be shelved");
                     None
@@ -131,10 +157,14 @@ impl Runtime {
 
         let event = |scope: &dyn std::fmt::Display, body| NewEvent::new(scope, Some(turn.id), body);
         let mut tx = self.store.lock_fenced(fence).await?;
+        if let Some(request) = turn.open_approval() {
+            let (job_id, tool_call_id) = (job.id, request.tool_call_id.clone());
+            let closed =
+                ApprovalAnswered { job_id, tool_call_id, decision: Decision::Closed, note: None, by_operator: false };
+            tx.append(event(&request.tool_call_id, Body::ApprovalAnswered(closed))).await?;
+        }
         for call in turn.pending_tools.iter().map(ToolCall::from) {
-            let (id, output) = (call.tool_call_id.clone(), "Not run: the turn ended first.".into());
-            let result = ToolResult { tool_call_id: id.clone(), tool_name: call.tool_name.clone(), ok: false, output };
-            tx.decline_tool(event(&id, Body::ToolCall(call)), event(&id, Body::ToolResult(result))).await?;
+            Self::decline_tool(&mut tx, turn.id, call, "Not run: the turn ended first.".into()).await?;
         }
         if let Some(tip) = shelved.clone() {
             tx.record_pack(order.address.project, &PackRecord { name: tip.to_string(), tip, kind: PackKind::Shelf })
@@ -143,28 +173,27 @@ impl Runtime {
         let put_away_shelf =
             tx.sandbox().await?.snapshot.and_then(|snapshot| snapshot.shelf).filter(|_| sandbox.is_none());
         let failed = TurnFailed { reason, message: clip(&message, 4000).into(), shelf_sha: shelved.or(put_away_shelf) };
+        // Before the ending, so that a branch from there has it.
+        if job.change.is_none() {
+            let note = format!(
+                "The previous turn failed ({reason}), so every change that it made was undone. The files are as they \
+                 were before it; read them again before you edit."
+            );
+            tx.append(event(&turn.id, Body::note(note))).await?;
+        }
         tx.append(event(&turn.id, Body::TurnFailed(failed))).await?;
-        let note = format!(
-            "The previous turn failed ({reason}), so every change that it made was undone. The files are as they were \
-             before it; read them again before you edit."
-        );
-        tx.append(NewEvent::new(turn.id, None, Body::note(note))).await?;
         tx.forget_snapshot_shelf().await?;
         Ok(tx.commit().await?)
     }
 
-    /// Uploads the turn's uncommitted work, if it has any. The caller records it.
-    pub(crate) async fn shelve(
-        &self,
-        sandbox: &Sandbox,
-        fence: Fence,
-        job: &Job,
-        turn: &Turn,
-    ) -> Result<Option<CommitSha>> {
+    /// Uploads what is not committed, if anything is. The caller records it.
+    pub(crate) async fn shelve(&self, sandbox: &Sandbox, fence: Fence, job: Option<&Job>) -> Result<Option<CommitSha>> {
         let session = self.store.session(fence.session).await?;
         let repository = self.repository(session.project).await?;
-        let (sandbox, message) = (sandbox.clone().at_epoch(fence.epoch), format!("Unfinished: {}", subject(job)));
-        Ok(workspace::capture(&sandbox, &repository, &session.commit, message, turn.replied_at).await?.commit)
+        let message = job.map_or("Uncommitted files".into(), |job| format!("Unfinished: {}", subject(job)));
+        let at = job.and_then(Job::running_turn).map_or_else(Utc::now, |turn| turn.replied_at);
+        let sandbox = sandbox.clone().at_epoch(fence.epoch);
+        Ok(workspace::capture(&sandbox, &repository, &session.commit, message, at).await?.commit)
     }
 }
 

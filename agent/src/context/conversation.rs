@@ -1,10 +1,10 @@
 //! The fold of a log into turns and steps, before anything is trimmed.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use siesta_events::{
     Body, Event, JobId, Trim,
-    payload::{ContextConfigured, ModelCall, ModelResult},
+    payload::{ContextCompacted, ContextConfigured, ModelCall, ModelResult},
 };
 
 use super::{AnsweredCall, Step};
@@ -16,7 +16,18 @@ pub struct Conversation {
     pub(super) turns: Vec<Turn>,
     /// The cuts of the running turn's latest call. Later calls keep them, so that their requests share a prefix.
     pub(super) trim: Trim,
+    /// By source.
+    pub memories: BTreeMap<String, String>,
+    /// Stands for turns that are no longer in `turns`.
+    pub(super) summary: Option<ContextCompacted>,
     objectives: HashMap<JobId, String>,
+    /// Restores and edits, whose turns the model has no part in.
+    changes: HashSet<JobId>,
+    last_turn_is_a_change: bool,
+    /// The open model call's kind.
+    awaited: Option<Awaited>,
+    /// What came while the model was answering. It has not seen that, so it goes after the answer.
+    late: Vec<Item>,
     notes_for_next_turn: Vec<String>,
     turn_is_running: bool,
     last_model: String,
@@ -29,6 +40,15 @@ pub(super) struct Turn {
     pub prompt: String,
     pub is_repair: bool,
     pub items: Vec<Item>,
+    /// These two are only for a summary to be made from.
+    pub changed_paths: BTreeSet<String>,
+    pub verdict: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+enum Awaited {
+    Step,
+    Summary,
 }
 
 #[derive(Debug, Clone)]
@@ -48,7 +68,10 @@ impl Conversation {
         match body {
             // A queued message enters here, when its job starts, and not when it was sent.
             Body::JobStarted(job) => drop(self.objectives.insert(job.job_id, job.objective.clone())),
+            Body::ChangeRequested(change) => _ = self.changes.insert(change.job_id),
+            Body::TurnStarted(started) if self.changes.contains(&started.job_id) => self.last_turn_is_a_change = true,
             Body::TurnStarted(started) => {
+                self.last_turn_is_a_change = false;
                 self.break_signatures();
                 let prompt = started.brief.clone().or_else(|| self.objectives.remove(&started.job_id));
                 self.turns.push(Turn {
@@ -56,26 +79,41 @@ impl Conversation {
                     prompt: prompt.unwrap_or_default(),
                     is_repair: started.brief.is_some(),
                     items: Vec::new(),
+                    changed_paths: BTreeSet::new(),
+                    verdict: String::new(),
                 });
                 (self.turn_is_running, self.trim) = (true, Trim::default());
             }
-            Body::TurnCompleted(_) | Body::TurnFailed(_) => self.turn_is_running = false,
+            Body::TurnCompleted(_) => self.turn_is_running = false,
+            Body::TurnFailed(failed) => {
+                self.turn_is_running = false;
+                self.record(|turn| turn.verdict = format!("The turn failed and was undone: {}", failed.message));
+            }
+            Body::FileChanged(change) => self.record(|turn| _ = turn.changed_paths.insert(change.path.clone())),
+            Body::VerificationCompleted(checks) => self.record(|turn| {
+                let failed = checks.failure().map(|failure| format!("The check `{}` failed.", failure.name));
+                turn.verdict = failed.unwrap_or_else(|| "Every check passed.".into());
+            }),
             Body::ContextConfigured(configuration) => {
                 self.break_signatures();
                 self.configuration = Some(configuration.clone());
             }
-            Body::ContextNote(note) => {
-                let text = format!("[Siesta] {}", note.text);
-                match self.turns.last_mut().filter(|_| self.turn_is_running) {
-                    Some(turn) => turn.items.push(Item::Note(text)),
-                    None => self.notes_for_next_turn.push(text),
-                }
+            Body::ContextNote(note) => self.tell(format!("[Siesta] {}", note.text)),
+            Body::UserSteered(steer) => self.tell(steer.text.clone()),
+            Body::MemoryChanged(memory) if memory.text.is_empty() => _ = self.memories.remove(&memory.source),
+            Body::MemoryChanged(memory) => _ = self.memories.insert(memory.source.clone(), memory.text.clone()),
+            Body::ContextCompacted(compacted) => {
+                self.break_signatures();
+                let newly_covered = compacted.turns.saturating_sub(self.summarized_turns()) as usize;
+                self.turns.drain(..newly_covered.min(self.turns.len()));
+                (self.summary, self.trim) = (Some(compacted.clone()), Trim::default());
             }
-            Body::ModelCall(ModelCall { model, trim, .. }) => (self.last_model, self.trim) = (model.clone(), *trim),
-            Body::ModelResult(result) if result.ok => {
-                let step = Item::Step { step: step_of(result), model: self.last_model.clone(), trim: self.trim };
-                self.turns.last_mut().into_iter().for_each(|turn| turn.items.push(step.clone()));
+            Body::ModelCall(ModelCall { compaction: Some(_), .. }) => self.awaited = Some(Awaited::Summary),
+            Body::ModelCall(ModelCall { model, trim, .. }) => {
+                (self.last_model, self.trim, self.awaited) = (model.clone(), *trim, Some(Awaited::Step));
             }
+            Body::ModelResult(result) => self.end_call(Some(result).filter(|result| result.ok)),
+            Body::EffectIndeterminate(_) => self.end_call(None),
             Body::ToolResult(result) => {
                 let mut calls = self.latest_steps().rev().flat_map(|step| &mut step.calls);
                 if let Some(call) = calls.find(|call| call.id == result.tool_call_id) {
@@ -83,6 +121,33 @@ impl Conversation {
                 }
             }
             _ => {}
+        }
+    }
+
+    pub(super) fn summarized_turns(&self) -> u32 {
+        self.summary.as_ref().map_or(0, |summary| summary.turns)
+    }
+
+    fn tell(&mut self, text: String) {
+        match self.turns.last_mut().filter(|_| self.turn_is_running) {
+            Some(_) if self.awaited.is_some() => self.late.push(Item::Note(text)),
+            Some(turn) => turn.items.push(Item::Note(text)),
+            None => self.notes_for_next_turn.push(text),
+        }
+    }
+
+    fn end_call(&mut self, reply: Option<&ModelResult>) {
+        let was_summary = self.awaited.take() == Some(Awaited::Summary);
+        let step = |reply| Item::Step { step: step_of(reply), model: self.last_model.clone(), trim: self.trim };
+        let step = reply.filter(|_| !was_summary).map(step);
+        if let Some(turn) = self.turns.last_mut() {
+            turn.items.extend(step.into_iter().chain(self.late.drain(..)));
+        }
+    }
+
+    fn record(&mut self, fact: impl FnOnce(&mut Turn)) {
+        if let (false, Some(turn)) = (self.last_turn_is_a_change, self.turns.last_mut()) {
+            fact(turn);
         }
     }
 

@@ -1,7 +1,9 @@
 //! Turns a session's log into the messages of the next request. Pure: the same log gives the same request.
 
 mod brief;
+mod compaction;
 mod conversation;
+mod replay;
 mod trimming;
 
 use serde_json::Value;
@@ -9,6 +11,7 @@ use siesta_events::{EffectId, payload::ContextConfigured};
 
 pub use brief::repair_brief;
 pub use conversation::Conversation;
+pub use replay::{Rebuilt, rebuild_requests};
 pub use trimming::{Fitted, LEFT_OUT};
 
 /// A low figure for code and JSON, so that estimates err on the large side.

@@ -50,7 +50,10 @@ impl Conversation {
         let older_steps = running.step_count().saturating_sub(1);
         match trim {
             Trim { previous_turn_emptied: false, .. } if !earlier.is_empty() => trim.previous_turn_emptied = true,
-            _ if trim.turns_dropped < earlier.len() as u32 => trim.turns_dropped += 1,
+            // The summary is dropped as one more turn, after all the others.
+            _ if trim.turns_dropped < earlier.len() as u32 + u32::from(self.summary.is_some()) => {
+                trim.turns_dropped += 1
+            }
             _ if trim.steps_emptied < older_steps => trim.steps_emptied += 1,
             _ if trim.steps_dropped < older_steps => trim.steps_dropped += 1,
             _ if running.is_repair && trim.brief_halvings < MAX_HALVINGS => trim.brief_halvings += 1,
@@ -63,7 +66,10 @@ impl Conversation {
     /// The messages for `model` under exactly these cuts.
     pub fn messages(&self, model: &str, trim: Trim) -> Vec<Message> {
         let Some((running, earlier)) = self.turns.split_last() else { return Vec::new() };
-        let mut messages = Vec::new();
+        let memory = |(source, text)| format!("[Siesta] The project's standing notes, from {source}:\n\n{text}");
+        let mut messages: Vec<_> = self.memories.iter().map(memory).map(Message::User).collect();
+        messages
+            .extend(self.quoted_summary().filter(|_| trim.turns_dropped as usize <= earlier.len()).map(Message::User));
         if trim.turns_dropped > 0 {
             let gap = "[Siesta] Earlier turns are left out for room. The project's files show what was built.";
             messages.push(Message::User(gap.into()));

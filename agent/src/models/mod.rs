@@ -55,7 +55,7 @@ impl Default for StreamLimits {
 impl Request {
     pub fn new(configuration: &ContextConfigured, messages: &[Message]) -> Result<Self, SetupError> {
         let model: ModelName = configuration.settings.model.parse()?;
-        let body = match model.provider {
+        let mut body = match model.provider {
             Provider::Anthropic => anthropic::request(&model.name, configuration, messages),
             Provider::OpenAi => responses::request(&model.name, configuration, messages),
             Provider::Demo => demo::request(messages),
@@ -63,6 +63,10 @@ impl Request {
                 chat::request(&model, configuration, messages)
             }
         };
+        // Some servers reject an empty list.
+        if let (true, Some(fields)) = (configuration.tools.is_empty(), body.as_object_mut()) {
+            fields.shift_remove("tools");
+        }
         Ok(Self { body: body.to_string().into_bytes() })
     }
 

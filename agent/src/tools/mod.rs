@@ -86,7 +86,13 @@ inputs! {
     struct EditFile { path: String, old_string: String, new_string: String, replace_all: Option<bool> }
     struct ListFiles { path: Option<String> }
     struct SearchFiles { pattern: String, path: Option<String> }
-    struct RunCommand { command: String, timeout_seconds: Option<u64> }
+    struct RunCommand {
+        command: String,
+        timeout_seconds: Option<u64>,
+        /// For the policy, which has ruled on them by now.
+        #[serde(rename = "hosts")]
+        _hosts: Option<Vec<String>>,
+    }
 }
 
 /// A command's output goes to `live` as it comes. An error means that the outcome is not known: see `collect`.
@@ -194,7 +200,7 @@ fn lines_outcome(proto::Lines { mut lines, more }: proto::Lines, if_none: &str, 
 async fn run_command(
     sandbox: &Sandbox,
     id: &str,
-    RunCommand { command, timeout_seconds }: RunCommand,
+    RunCommand { command, timeout_seconds, .. }: RunCommand,
     live: UnboundedSender<proto::Output>,
 ) -> Result<Outcome, Failure> {
     let timeout = timeout_seconds.filter(|seconds| *seconds > 0).map_or(DEFAULT_COMMAND, Duration::from_secs);

@@ -45,15 +45,25 @@ pub fn schemas() -> Vec<ToolSchema> {
             "Run a bash command in the project's root, such as installing a package, running a check, or moving or \
              deleting files. There is no terminal and no input. Long output keeps its start and end. Background \
              processes are ended when your turn is.",
-            &[("command", "string", "The command."), ("timeout_seconds?", "integer", "Default: 120. At most 600.")],
+            &[
+                ("command", "string", "The command."),
+                ("timeout_seconds?", "integer", "Default: 120. At most 600."),
+                ("hosts?", "array", "Outside hosts that it needs besides the npm registry, as host or host:port."),
+            ],
         ),
     ]
 }
 
-/// Each parameter is a name (ending in `?` if optional), a type and a description.
+/// Each parameter is a name (ending in `?` if optional), a type and a description. An array is of strings.
 fn tool(name: &str, description: &str, parameters: &[(&str, &str, &str)]) -> ToolSchema {
     let properties: Map<String, Value> = (parameters.iter())
-        .map(|(name, kind, about)| (name.trim_end_matches('?').into(), json!({"type": kind, "description": about})))
+        .map(|(name, kind, about)| {
+            let mut schema = json!({"type": kind, "description": about});
+            if *kind == "array" {
+                schema["items"] = json!({"type": "string"});
+            }
+            (name.trim_end_matches('?').into(), schema)
+        })
         .collect();
     let required: Vec<_> = parameters.iter().map(|(name, ..)| name).filter(|name| !name.ends_with('?')).collect();
     ToolSchema {

@@ -11,7 +11,7 @@ use crate::{
     Server, Shared,
     extract::{OwnedSession, Query},
     problem::{Problem, Reply},
-    wire::{CommitDiff, FileDiff, FileEntry, FileList},
+    wire::{Commit, CommitDiff, CommitList, FileDiff, FileEntry, FileList},
 };
 
 #[derive(Deserialize, IntoParams)]
@@ -86,7 +86,22 @@ pub async fn diff(
     Ok(Json(CommitDiff { commit_sha, files: files.collect() }))
 }
 
-async fn open(server: &Server, session: &SessionRow, commit: Option<CommitSha>) -> Reply<(Repository, CommitSha)> {
+/// The session's commits, newest first.
+#[utoipa::path(get, path = "/api/sessions/{id}/commits", operation_id = "listCommits",
+    params(("id" = SessionId, Path)), responses((status = 200, body = CommitList)))]
+pub async fn commits(State(server): State<Shared>, OwnedSession(session, _): OwnedSession) -> Reply<Json<CommitList>> {
+    let (repository, latest) = open(&server, &session, None).await?;
+    let commits = repository.log(latest.as_str()).await?.into_iter().map(|logged| {
+        Ok(Commit {
+            commit_sha: logged.id.try_into().map_err(Problem::internal)?,
+            message: logged.message,
+            created_at: chrono::DateTime::from_timestamp(logged.unix_time, 0).unwrap_or_default(),
+        })
+    });
+    Ok(Json(CommitList { commits: commits.collect::<Reply<_>>()? }))
+}
+
+pub async fn open(server: &Server, session: &SessionRow, commit: Option<CommitSha>) -> Reply<(Repository, CommitSha)> {
     if let Some(commit) = &commit {
         require_recorded(server, session, commit).await?;
     }
@@ -94,7 +109,7 @@ async fn open(server: &Server, session: &SessionRow, commit: Option<CommitSha>) 
     Ok((repository, commit.unwrap_or_else(|| session.commit.clone())))
 }
 
-async fn require_recorded(server: &Server, session: &SessionRow, commit: &CommitSha) -> Reply<()> {
+pub async fn require_recorded(server: &Server, session: &SessionRow, commit: &CommitSha) -> Reply<()> {
     let is_recorded = server.store.has_commit(session.project, commit).await?;
     if is_recorded { Ok(()) } else { Err(Problem::not_found("commit in this project")) }
 }

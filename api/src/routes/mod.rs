@@ -1,6 +1,11 @@
 //! Every route. The OpenAPI document is made from this list, so neither can have one that the other lacks.
 
 mod account;
+mod admission;
+mod approvals;
+mod branches;
+mod changes;
+mod export;
 mod files;
 mod health;
 mod log;
@@ -48,13 +53,21 @@ fn documented() -> OpenApiRouter<Shared> {
         .routes(routes!(sessions::show))
         .routes(routes!(sessions::open))
         .routes(routes!(sessions::close))
-        .routes(routes!(turns::send))
+        .routes(routes!(turns::send, turns::edit))
+        .routes(routes!(turns::accept_plan))
+        .routes(routes!(approvals::answer))
+        .routes(routes!(changes::restore))
+        .routes(routes!(branches::create))
+        .routes(routes!(branches::list))
+        .routes(routes!(export::export))
+        .routes(routes!(export::request))
+        .routes(routes!(files::commits))
         .routes(routes!(turns::cancel))
         .routes(routes!(log::events))
         .routes(routes!(log::jobs))
         .routes(routes!(log::socket))
         .routes(routes!(files::list))
-        .routes(routes!(files::content))
+        .routes(routes!(files::content, changes::edit))
         .routes(routes!(files::diff))
 }
 
@@ -70,7 +83,9 @@ pub fn openapi() -> openapi::OpenApi {
     let problem =
         ResponseBuilder::new().description("What was wrong").content("application/problem+json", problem).build();
     for path in document.paths.paths.values_mut() {
-        for operation in [&mut path.get, &mut path.post, &mut path.patch, &mut path.delete].into_iter().flatten() {
+        for operation in
+            [&mut path.get, &mut path.post, &mut path.put, &mut path.patch, &mut path.delete].into_iter().flatten()
+        {
             operation.responses.responses.insert("default".into(), problem.clone().into());
         }
     }

@@ -6,7 +6,7 @@ use axum::{
     http::{StatusCode, header},
     response::IntoResponse,
 };
-use siesta_events::{CommitSha, ProjectId};
+use siesta_events::{CommitSha, ProjectId, payload::ProjectPolicy};
 use siesta_history::{File, Mode, NewCommit};
 use siesta_store::{PackKind, PackRecord, ProjectRow};
 use siesta_workflows::Errand;
@@ -68,7 +68,16 @@ pub async fn change(
     Body(changes): Body<ProjectChanges>,
 ) -> Reply<Json<Project>> {
     let name = changes.name.as_deref().map(valid_name).transpose()?;
+    if [changes.job_cap_usd, changes.project_cap_usd].into_iter().flatten().flatten().any(|cap| cap < 0.0) {
+        return Err(Problem::invalid("invalid_cap", "A cap is a number of dollars, 0 or more, or null for none."));
+    }
     server.store.change_project(user.id, row.id, name, changes.unattended_retries).await?;
+    let change = |policy: &mut ProjectPolicy| {
+        policy.mode = changes.mode.unwrap_or(policy.mode);
+        policy.job_cap_usd = changes.job_cap_usd.unwrap_or(policy.job_cap_usd);
+        policy.project_cap_usd = changes.project_cap_usd.unwrap_or(policy.project_cap_usd);
+    };
+    server.store.change_policy(row.id, change).await?;
     Ok(Json(project(server.store.project(user.id, row.id).await?)))
 }
 
@@ -103,6 +112,10 @@ fn project(row: ProjectRow) -> Project {
         last_outcome: row.last_outcome,
         screenshot_url: row.screenshot_commit.map(|commit| format!("/api/projects/{}/screenshot?v={commit}", row.id)),
         unattended_retries: row.unattended_retries,
+        mode: row.policy.mode,
+        job_cap_usd: row.policy.job_cap_usd,
+        project_cap_usd: row.policy.project_cap_usd,
+        spent_usd: row.spent_usd,
     }
 }
 

@@ -6,7 +6,7 @@ use axum::{Json, extract::State, http::StatusCode};
 use siesta_events::SessionId;
 use siesta_workflows::{Errand, ErrandOutcome};
 
-use super::{address, in_background};
+use super::admission::commit_and_continue;
 use crate::{
     Shared,
     extract::OwnedSession,
@@ -34,12 +34,8 @@ pub async fn show(OwnedSession(session, _): OwnedSession) -> Json<Session> {
     responses((status = 202)))]
 pub async fn open(State(server): State<Shared>, OwnedSession(session, _): OwnedSession) -> Reply<StatusCode> {
     server.store.mark_active(session.id).await?;
-    let mut tx = server.store.lock(session.id).await?;
-    let continued = tx.continue_job().await?;
-    tx.commit().await?;
-    match continued {
-        Some(job) => in_background(async move { server.dispatcher.wake_job(address(&session, job)).await }),
-        None => server.dispatcher.start_errand(Errand::Resume(session.id)).await?,
+    if !commit_and_continue(&server, &session, server.store.lock(session.id).await?).await? {
+        server.dispatcher.start_errand(Errand::Resume(session.id)).await?;
     }
     Ok(StatusCode::ACCEPTED)
 }

@@ -1,69 +1,108 @@
-//! Asking for a job, and cancelling one.
+//! Messages: sending one, steering with one, rewording or cancelling its job, and accepting a plan.
 
-use axum::{
-    Json,
-    extract::State,
-    http::{HeaderMap, StatusCode},
-};
+use axum::{Json, extract::State, http::StatusCode};
 use siesta_agent::models::{ModelName, Provider, demo};
-use siesta_events::{Body as EventBody, JobId, SessionId, payload::UserMessage};
+use siesta_events::{
+    Body as EventBody, JobId, Jobs, NewEvent, PolicyMode, SessionId, clip,
+    payload::{MessageEdited, UserMessage, UserSteered},
+};
 use siesta_store::{JobState, SessionRow, StoreError, User};
 use uuid::Uuid;
 
-use super::{address, in_background, models::default_model, projects::name_from};
+use super::{
+    address,
+    admission::{Accepted, RequestKey, admit, commit_and_continue, repeat},
+    in_background,
+    models::default_model,
+    projects::name_from,
+};
 use crate::{
     MAX_MESSAGE_BYTES, Server, Shared,
     extract::{Body, OwnedSession, too_large},
     problem::{Problem, Reply},
-    wire::{CancelRequest, Cancelling, NewTurn, TurnAccepted},
+    wire::{CancelRequest, Cancelling, NewTurn, PlanAcceptance, QueuedEdit, TurnAccepted},
 };
 
-const MAX_KEY_BYTES: usize = 255;
-
-/// Logs a message and starts its job, or queues it behind the open one. A paused job is continued.
+/// Logs a message and starts its job, or queues it behind the open one, or steers that one. A job that a lost call
+/// paused is continued.
 #[utoipa::path(post, path = "/api/sessions/{id}/turns", operation_id = "sendMessage",
     params(("id" = SessionId, Path), ("Idempotency-Key" = Option<String>, Header, description = "The same key gives the same job")),
     request_body = NewTurn, responses((status = 202, body = TurnAccepted)))]
 pub async fn send(
     State(server): State<Shared>,
     OwnedSession(session, user): OwnedSession,
-    headers: HeaderMap,
+    key: RequestKey,
     Body(turn): Body<NewTurn>,
-) -> Reply<(StatusCode, Json<TurnAccepted>)> {
-    if turn.message.len() > MAX_MESSAGE_BYTES {
-        return Err(too_large());
-    }
-    let name = name_from(&turn.message);
-    if name.is_empty() {
-        return Err(Problem::invalid("empty_message", "The message is empty. Say what to build or change."));
-    }
-    let request_key = request_key(&headers)?;
-    let job_id =
-        request_key.as_ref().map_or_else(JobId::random, |key| JobId(Uuid::new_v5(&session.id.0, key.as_bytes())));
-    let accepted = |seq| Ok((StatusCode::ACCEPTED, Json(TurnAccepted { job_id, seq })));
-    // Before the model is chosen: a repeat gets its first answer even if the default model has changed since.
-    if request_key.is_some()
-        && let Some(earlier) = server.store.job_message(session.id, job_id).await?
-    {
-        let is_repeat = matches!(&earlier.body, EventBody::UserMessage(sent)
-            if sent.text == turn.message && turn.model.as_ref().is_none_or(|model| *model == sent.model));
-        return if is_repeat { accepted(earlier.seq) } else { Err(StoreError::Conflict(job_id.to_string()).into()) };
-    }
-
-    let model = choose_model(&server, &user, &session, &turn).await?.to_string();
-    if !session.project_is_named {
-        server.store.change_project(user.id, session.project, Some(&name), None).await?;
+) -> Reply<Accepted> {
+    check_message(&turn.message)?;
+    let job_id = key.job_id(session.id);
+    // Its error waits: a repeat gets its first answer, and a steer is delivered, whatever became of the default model.
+    let model = choose_model(&server, &user, &session, &turn).await;
+    if !session.project_is_named && model.is_ok() {
+        server.store.change_project(user.id, session.project, Some(&name_from(&turn.message)), None).await?;
     }
     let mut tx = server.store.lock(session.id).await?;
-    let admission = tx.admit(UserMessage { text: turn.message, job_id, model, request_key }).await?;
-    let continued = tx.continue_job().await?;
-    tx.commit().await?;
-    if admission.started {
-        in_background(async move { server.dispatcher.start_job(address(&session, job_id)).await });
-    } else if let Some(job) = continued {
-        in_background(async move { server.dispatcher.wake_job(address(&session, job)).await });
+    if let Some(earlier) = tx.request_event(job_id).await? {
+        return repeat(&earlier, is_made_from(&earlier.body, &turn));
     }
-    accepted(admission.message_seq)
+    if turn.steer == Some(true)
+        && let Some(job) = tx.open_job().await?.filter(|job| job.steerable_turn.is_some() && !job.cancel_requested)
+    {
+        let steer = UserSteered { job_id: job.id, text: turn.message, request_key: key.0 };
+        let logged = tx.append(NewEvent::new(job_id, job.steerable_turn, EventBody::UserSteered(steer))).await?;
+        commit_and_continue(&server, &session, tx).await?;
+        return repeat(&logged, true);
+    }
+    let (model, mode) = (model?.to_string(), turn.mode.unwrap_or(session.policy.mode));
+    let message = UserMessage { text: turn.message, job_id, model, request_key: key.0, mode, accepted_plan: None };
+    admit(&server, &session, tx, job_id, EventBody::UserMessage(message)).await
+}
+
+/// Rewords a message that is still queued. To withdraw one, cancel its job.
+#[utoipa::path(patch, path = "/api/sessions/{id}/turns", operation_id = "editQueuedMessage",
+    params(("id" = SessionId, Path)), request_body = QueuedEdit, responses((status = 204)))]
+pub async fn edit(
+    State(server): State<Shared>,
+    OwnedSession(session, _): OwnedSession,
+    Body(QueuedEdit { job_id, message }): Body<QueuedEdit>,
+) -> Reply<StatusCode> {
+    check_message(&message)?;
+    let mut tx = server.store.lock(session.id).await?;
+    tx.request_event(job_id).await?.ok_or_else(|| Problem::not_found("job"))?;
+    let edited = NewEvent::new(tx.head(), None, EventBody::MessageEdited(MessageEdited { job_id, text: message }));
+    if let Err(error) = tx.append(edited).await {
+        let too_late = || Problem::conflict("not_queued", "That is not a queued message any more. Send a new one.");
+        return Err(if matches!(error, StoreError::Refused(_)) { too_late() } else { error.into() });
+    }
+    tx.commit().await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+/// Asks for a job that carries a plan out, with the model that made it. Accepting it again gives the same job.
+#[utoipa::path(post, path = "/api/sessions/{id}/accept", operation_id = "acceptPlan",
+    params(("id" = SessionId, Path)), request_body = PlanAcceptance, responses((status = 202, body = TurnAccepted)))]
+pub async fn accept_plan(
+    State(server): State<Shared>,
+    OwnedSession(session, _): OwnedSession,
+    Body(accepted): Body<PlanAcceptance>,
+) -> Reply<Accepted> {
+    let jobs = Jobs::fold(&server.store.decisive_events(session.id, Default::default(), session.head).await?).0;
+    let planned = jobs.into_iter().find(|job| job.id == accepted.job_id).ok_or_else(|| Problem::not_found("job"))?;
+    let (Some(_), Some(model)) = (planned.plan, planned.model) else {
+        return Err(Problem::conflict("no_plan", "That job has proposed no plan."));
+    };
+    if accepted.mode == Some(PolicyMode::Plan) {
+        return Err(Problem::invalid("invalid_mode", "A plan is carried out in `auto` or `ask` mode."));
+    }
+    let mode = accepted.mode.or(Some(session.policy.mode)).filter(|mode| *mode != PolicyMode::Plan).unwrap_or_default();
+    let job_id = JobId(Uuid::new_v5(&planned.id.0, session.id.0.as_bytes()));
+    let mut tx = server.store.lock(session.id).await?;
+    if let Some(earlier) = tx.request_event(job_id).await? {
+        return repeat(&earlier, true);
+    }
+    let text = format!("Carry out the plan for: {}", clip(&planned.objective, MAX_MESSAGE_BYTES / 2));
+    let message = UserMessage { text, job_id, model, request_key: None, mode, accepted_plan: Some(planned.id) };
+    admit(&server, &session, tx, job_id, EventBody::UserMessage(message)).await
 }
 
 /// Stops the open job, or the one named. Its `job.completed` says when it has.
@@ -74,10 +113,10 @@ pub async fn cancel(
     OwnedSession(session, _): OwnedSession,
     Body(request): Body<CancelRequest>,
 ) -> Reply<(StatusCode, Json<Cancelling>)> {
-    if let Some(named) = request.job_id {
-        server.store.job_message(session.id, named).await?.ok_or_else(|| Problem::not_found("job"))?;
-    }
     let mut tx = server.store.lock(session.id).await?;
+    if let Some(named) = request.job_id {
+        tx.request_event(named).await?.ok_or_else(|| Problem::not_found("job"))?;
+    }
     let mut unfinished = tx.unfinished_jobs().await?.into_iter();
     let job = unfinished.find(|job| request.job_id.map_or(job.state != JobState::Queued, |named| named == job.id));
     if let Some(job) = job {
@@ -90,16 +129,26 @@ pub async fn cancel(
     Ok((StatusCode::ACCEPTED, Json(Cancelling { job_id: job.map(|job| job.id) })))
 }
 
-fn request_key(headers: &HeaderMap) -> Reply<Option<String>> {
-    let Some(key) = headers.get("idempotency-key") else { return Ok(None) };
-    let invalid = || {
-        Problem::invalid(
-            "invalid_idempotency_key",
-            format!("An Idempotency-Key is 1 to {MAX_KEY_BYTES} ASCII characters."),
-        )
-    };
-    let key = key.to_str().ok().filter(|key| (1..=MAX_KEY_BYTES).contains(&key.len())).ok_or_else(invalid)?;
-    Ok(Some(key.to_owned()))
+fn check_message(message: &str) -> Reply<()> {
+    if message.len() > MAX_MESSAGE_BYTES {
+        return Err(too_large());
+    }
+    if name_from(message).is_empty() {
+        return Err(Problem::invalid("empty_message", "The message is empty. Say what to build or change."));
+    }
+    Ok(())
+}
+
+fn is_made_from(logged: &EventBody, turn: &NewTurn) -> bool {
+    match logged {
+        EventBody::UserMessage(sent) => {
+            sent.text == turn.message
+                && turn.model.as_ref().is_none_or(|model| *model == sent.model)
+                && turn.mode.is_none_or(|mode| mode == sent.mode)
+        }
+        EventBody::UserSteered(sent) => sent.text == turn.message,
+        _ => false,
+    }
 }
 
 /// A model that cannot be reached for want of a setting is refused here, before anything is logged.

@@ -68,17 +68,28 @@ impl Client {
     }
 
     pub(super) async fn call<T: DeserializeOwned>(&self, method: Method, path: &str, body: Value) -> Result<T> {
+        let bytes = self.exchange(method, path, body).await?;
+        serde_json::from_slice(if bytes.is_empty() { b"null" } else { &bytes }).with_context(|| self.not_siesta())
+    }
+
+    pub(super) async fn exchange(&self, method: Method, path: &str, body: Value) -> Result<Vec<u8>> {
         let request = self.http.request(method, format!("{}{path}", self.url)).bearer_auth(&self.token);
         let response = if body.is_null() { request } else { request.json(&body) }.send().await;
         let response = response.map_err(|_| {
             anyhow::anyhow!("Siesta does not answer at {}. Start it with `siesta up`, or set SIESTA_URL", self.url)
         })?;
         let (status, bytes) = (response.status(), response.bytes().await?);
-        let not_siesta = || format!("{} answered {status}, but not as Siesta does. Check SIESTA_URL", self.url);
+
         if !status.is_success() {
-            return Err(Refusal(serde_json::from_slice(&bytes).with_context(not_siesta)?).into());
+            return Err(
+                Refusal(serde_json::from_slice(&bytes).context(status).with_context(|| self.not_siesta())?).into()
+            );
         }
-        serde_json::from_slice(if bytes.is_empty() { b"null" } else { &bytes }).with_context(not_siesta)
+        Ok(bytes.into())
+    }
+
+    fn not_siesta(&self) -> String {
+        format!("{} answered, but not as Siesta does. Check SIESTA_URL", self.url)
     }
 
     /// Gives each event after `after` to `take`, once, until that has an answer.

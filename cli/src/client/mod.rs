@@ -2,6 +2,7 @@
 
 mod connection;
 mod progress;
+mod steering;
 
 use std::{io::IsTerminal, process::ExitCode};
 
@@ -9,12 +10,13 @@ use anyhow::{Context, Result};
 use reqwest::Method;
 use serde_json::json;
 use siesta_agent::models::demo;
-use siesta_api::wire::{Cancelling, JobList, ProjectCreated, ProjectList, Session, TurnAccepted};
+use siesta_api::wire::{Cancelling, ProjectCreated, ProjectList, Session, TurnAccepted};
 use siesta_events::{Body, Job, JobId, JobOutcome, JobPhase, Seq, SessionId};
 
 pub use connection::Client;
 use progress::Progress;
-pub use progress::plain;
+pub use progress::{first_line, plain};
+pub use steering::Export;
 
 #[derive(clap::Args)]
 pub struct Build {
@@ -30,6 +32,12 @@ pub struct Build {
     /// provider/name, in place of the default model
     #[arg(long)]
     model: Option<String>,
+    /// `ask` waits for your approval of each command. `plan` changes nothing, and ends in a plan
+    #[arg(long, value_parser = ["auto", "ask", "plan"])]
+    mode: Option<String>,
+    /// Hand the message to the session's running turn, and do not queue it
+    #[arg(long, requires = "session")]
+    steer: bool,
     /// Return as soon as the job is accepted
     #[arg(long)]
     detach: bool,
@@ -41,8 +49,8 @@ pub struct Build {
 impl Client {
     pub async fn build(self, build: Build) -> Result<ExitCode> {
         let turn = match build.prompt {
-            Some(prompt) => json!({"message": prompt, "model": build.model}),
-            None => json!({"message": demo::PROMPT, "model": demo::MODEL}),
+            Some(prompt) => json!({"message": prompt, "model": build.model, "mode": build.mode, "steer": build.steer}),
+            None => json!({"message": demo::PROMPT, "model": demo::MODEL, "mode": build.mode}),
         };
         let (project_id, session_id) = match build.session {
             Some(session) => (self.session(session).await?.project_id, session),
@@ -56,7 +64,7 @@ impl Client {
         if build.session.is_none() && accepted.as_ref().is_err_and(connection::was_refused) {
             let _ = self.call::<()>(Method::DELETE, &format!("/api/projects/{project_id}"), json!({})).await;
         }
-        let TurnAccepted { job_id, seq } = accepted?;
+        let accepted @ TurnAccepted { job_id, seq, .. } = accepted?;
         let mut result = json!({"projectId": project_id, "sessionId": session_id, "jobId": job_id, "seq": seq});
         if build.detach {
             let hint = format!("Job {job_id} is accepted. Follow it with: siesta watch {session_id}");
@@ -65,7 +73,7 @@ impl Client {
         }
         let mut progress = Progress::new(build.json);
         progress.remark(&format!("Session {session_id}. The job goes on if you leave with Ctrl-C."));
-        let (job, preview_url) = self.follow_job(session_id, job_id, Seq(seq.0 - 1), &mut progress).await?;
+        let (job, preview_url) = self.follow_accepted(session_id, &accepted, &mut progress).await?;
         if build.json {
             result["previewUrl"] = json!(preview_url);
             result
@@ -79,7 +87,7 @@ impl Client {
     }
 
     pub async fn watch(self, session: SessionId) -> Result<ExitCode> {
-        let JobList { jobs } = self.get(&format!("/api/sessions/{session}/jobs")).await?;
+        let jobs = self.jobs(session).await?;
         let open = jobs.iter().find(|job| !matches!(job.phase, JobPhase::Ended | JobPhase::Queued));
         let job_id = open.or(jobs.last()).context("this session has no job yet")?.job_id;
         Ok(exit_code(&self.follow_job(session, job_id, Seq::default(), &mut Progress::new(false)).await?.0))
@@ -130,6 +138,17 @@ impl Client {
 
     async fn session(&self, session: SessionId) -> Result<Session> {
         self.get(&format!("/api/sessions/{session}")).await
+    }
+
+    async fn follow_accepted(
+        &self,
+        session: SessionId,
+        accepted: &TurnAccepted,
+        progress: &mut Progress,
+    ) -> Result<(Job, Option<String>)> {
+        // A steered job began before this request.
+        let after = Seq(if accepted.steered { 0 } else { accepted.seq.0 - 1 });
+        self.follow_job(session, accepted.job_id, after, progress).await
     }
 
     /// Shows the job until it ends. Returns it with the preview's address.

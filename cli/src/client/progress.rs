@@ -3,7 +3,9 @@
 use std::io::Write;
 
 use console::{Term, style};
-use siesta_events::{Body, CheckOutcome, Event, Job, JobOutcome, MAX_REPAIRS, NoticeLevel, TurnSource, prefix};
+use siesta_events::{
+    Body, CheckOutcome, Event, Job, JobOutcome, MAX_REPAIRS, NoticeLevel, PauseReason, TurnSource, prefix,
+};
 
 const FAILURE_LINES: usize = 12;
 const LINE_BYTES: usize = 160;
@@ -19,8 +21,12 @@ pub fn plain(text: &str) -> String {
     console::strip_ansi_codes(text).chars().filter(|c| !c.is_control() || matches!(c, '\n' | '\t')).collect()
 }
 
-fn first_line(text: &str) -> String {
+pub fn first_line(text: &str) -> String {
     plain(prefix(text.trim().lines().next().unwrap_or_default(), LINE_BYTES))
+}
+
+fn visible(c: char) -> String {
+    if "'\"\\".contains(c) { c.into() } else { c.escape_debug().collect() }
 }
 
 impl Progress {
@@ -52,7 +58,32 @@ impl Progress {
             // A failure that ends the turn is shown once, with `turn.failed`.
             Body::ModelResult(result) => self.setback = result.error.as_ref().map(|error| first_line(&error.message)),
             Body::ModelCall(_) => self.setback.take().into_iter().for_each(|text| self.line(style(text).yellow())),
-            Body::TurnFailed(failed) => self.line(style(plain(&failed.message)).red()),
+            Body::TurnFailed(failed) => {
+                self.line(style(plain(&failed.message)).red());
+                if let Some(shelf) = &failed.shelf_sha {
+                    self.remark(&format!(
+                        "Its work is shelved. To have it: siesta restore {} {shelf}",
+                        event.session_id
+                    ));
+                }
+            }
+            Body::UserSteered(steer) => self.remark(&format!("You added: {}", first_line(&steer.text))),
+            Body::ContextCompacted(_) => self.remark("Older turns were summarized."),
+            Body::PlanProposed(_) => {
+                self.line(style(format!("\nTo carry this plan out: siesta accept {}", event.session_id)).cyan())
+            }
+            Body::ApprovalRequested(request) => {
+                // Escaped and not stripped: the owner must see all that would run.
+                let lines = request.command.lines().map(|line| line.chars().map(visible).collect::<String>());
+                self.line(style("This command waits for your approval:").yellow());
+                lines.for_each(|line| self.line(format!("  {line}")));
+                request
+                    .hosts
+                    .iter()
+                    .for_each(|host| self.line(style(format!("It opens {} for this session.", plain(host))).yellow()));
+                let which = format!("{} {}", event.session_id, plain(&request.tool_call_id.0));
+                self.line(format!("siesta approve {which}\nsiesta deny {which}"));
+            }
             Body::VerificationStarted(_) => self.line(style("\nChecking").bold()),
             Body::VerificationCompleted(verification) => {
                 for check in &verification.checks {
@@ -70,7 +101,7 @@ impl Progress {
                 self.line(style(plain(&notice.text)).yellow())
             }
             Body::SystemNotice(notice) => self.line(style(plain(&notice.text)).cyan()),
-            Body::JobPaused(_) => {
+            Body::JobPaused(paused) if paused.reason == PauseReason::Interrupted => {
                 let advice = format!(
                     "Paused: a model call was lost, and may have been billed. To go on: siesta open {}",
                     event.session_id

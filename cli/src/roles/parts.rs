@@ -4,7 +4,7 @@ use std::{net::TcpListener, sync::Arc, time::Duration};
 
 use anyhow::{Context, Result, anyhow};
 use axum::serve::ListenerExt;
-use siesta_activities::Runtime;
+use siesta_activities::{Runtime, memory::AgentsFile};
 use siesta_agent::models;
 use siesta_history::{History, Objects};
 use siesta_sandbox::{PreviewBase, SandboxProvider};
@@ -88,6 +88,7 @@ impl<'a> Parts<'a> {
             model_client: self.model_client.clone(),
             models: settings.models.clone(),
             sealer: Sealer::new(&self.prepared.secret),
+            memories: vec![Box::new(AgentsFile { store: self.store.clone(), history: self.history.clone() })],
             settings: siesta_activities::Settings {
                 rules: settings.rules.clone(),
                 previews: self.previews.clone(),

@@ -1,16 +1,8 @@
 //! The HTTP API and the socket.
 
-use reqwest::Method;
 use siesta_bench::Api;
 
 use crate::harness::*;
-
-#[track_caller]
-fn assert_problem(answer: &Answer, status: u16, code: &str, detail: &str) {
-    assert_eq!((answer.status, &answer.json["code"]), (status, &json!(code)), "{}", answer.text);
-    assert_eq!(answer.headers["content-type"], "application/problem+json");
-    assert_has(answer.json["detail"].as_str().unwrap(), detail);
-}
 
 #[tokio::test]
 async fn bad_input_is_named_and_leaves_nothing_behind() -> Result<()> {

@@ -1,12 +1,13 @@
-//! Each test gets a Siesta of its own, and every log that it made is audited afterwards.
+//! Each test gets a Siesta of its own, and every log that it made is then exported, audited and replayed.
 
 use std::path::Path;
 
 pub use anyhow::Result;
+pub use reqwest::Method;
 pub use serde_json::{Value, json};
 pub use siesta_bench::{
     Answer, Log, Session, Stack, eventually,
-    model::{Part, Reply, ScriptedModel, run, write},
+    model::{DROP_CHECKS, Part, Reply, ScriptedModel, run, write},
 };
 use siesta_events::Event;
 pub use tokio_util::sync::CancellationToken;
@@ -14,8 +15,6 @@ pub use tokio_util::sync::CancellationToken;
 pub type Settings<'a> = &'a [(&'a str, &'a str)];
 
 pub const NO_BROWSER: (&str, &str) = ("SIESTA_CHROMIUM", "none");
-/// For tests that run many jobs and are not about the checks.
-pub const DROP_CHECKS: &str = r#"sed -i -E 's/"(typecheck|lint|build|test)": ".*"/"\1": ""/' package.json"#;
 
 pub struct World {
     pub stack: Stack,
@@ -54,10 +53,10 @@ impl World {
     async fn run(stack: Stack, model: ScriptedModel, test: impl AsyncFnOnce(&mut Self) -> Result<()>) -> Result<Self> {
         let mut world = Self { session: stack.api.create_project().await?, stack, model };
         test(&mut world).await.map_err(|error| error.context(world.stack.logs()))?;
-        for session in world.stack.api.sessions().await? {
-            let log = session.log().await?;
-            let events = log.iter().map(|event| Event::accept(&event.to_string()));
-            siesta_events::audit(&events.collect::<Result<Vec<_>, _>>()?)?;
+        for first in world.stack.api.sessions().await? {
+            for session in first.siblings().await? {
+                audit(&session).await?;
+            }
         }
         Ok(world)
     }
@@ -120,9 +119,36 @@ impl World {
         Ok(self.session.get("").await?.ok()?["commitSha"].clone())
     }
 
+    /// Runs a client command that must succeed, and returns what it printed.
+    pub async fn siesta(&self, arguments: &[&str]) -> Result<String> {
+        let output = self.stack.run(arguments).await?;
+        anyhow::ensure!(output.status.success(), "{arguments:?}: {output:?}");
+        Ok(String::from_utf8(output.stdout)?)
+    }
+
+    pub async fn configure(&self, changes: Value) -> Result<Answer> {
+        let path = format!("/api/projects/{}", self.session.project);
+        Answer::to(self.stack.api.request(Method::PATCH, &path).json(&changes)).await
+    }
+
     pub async fn database(&self) -> Result<sqlx::PgPool> {
         Ok(sqlx::PgPool::connect(&self.stack.address("databaseUrl")?).await?)
     }
+}
+
+async fn audit(session: &Session) -> Result<()> {
+    session.log().await?.iter().try_for_each(|event| Event::accept(&event.to_string()).map(drop))?;
+    let exported = session.get("/export?format=ledger").await?.text;
+    // Where the saved ledgers and the folds' fixtures come from.
+    if let Some(folder) = std::env::var_os("SAVE_LEDGERS") {
+        let test = std::thread::current().name().unwrap_or_default().to_owned();
+        std::fs::write(Path::new(&folder).join(format!("{test}-{}.jsonl", session.id)), &exported)?;
+    }
+    let ledger = siesta_events::ledger::verify(&exported)?;
+    for rebuilt in siesta_agent::context::rebuild_requests(&ledger.events, |_| true) {
+        anyhow::ensure!(rebuilt.matches_its_hash(), "the request at seq {} cannot be rebuilt", rebuilt.seq);
+    }
+    Ok(())
 }
 
 impl Drop for World {
@@ -174,4 +200,11 @@ pub fn assert_turn_failed(log: &Log, reason: &str, message: &str) {
 #[track_caller]
 pub fn assert_notice(log: &Log, code: &str) {
     assert!(log.all("system.notice", "code").contains(&&json!(code)), "no {code} notice in:\n{}", log.tail());
+}
+
+#[track_caller]
+pub fn assert_problem(answer: &Answer, status: u16, code: &str, detail: &str) {
+    assert_eq!((answer.status, &answer.json["code"]), (status, &json!(code)), "{}", answer.text);
+    assert_eq!(answer.headers["content-type"], "application/problem+json");
+    assert_has(answer.json["detail"].as_str().unwrap(), detail);
 }

@@ -3,18 +3,24 @@
 
 mod api;
 mod architecture;
+mod branches;
 mod cancel;
+mod changes;
 mod chaos;
 mod checks;
 mod harness;
 mod history;
 mod idle;
+mod ledger;
+mod long_projects;
+mod policy;
 mod preview;
 mod providers;
 mod recovery;
 mod replies;
 mod sandbox;
 mod startup;
+mod steering;
 mod store;
 mod temporal;
 mod tools;

@@ -138,7 +138,7 @@ async fn an_effect_is_claimed_once_and_settled_once_by_whoever_holds_the_epoch()
     let failed = TurnFailed { reason: FailureReason::Cancelled, message: String::new(), shelf_sha: None };
 
     let mut tx = store.lock(session).await?;
-    tx.admit(UserMessage { text: "x".into(), job_id, model: "a/b".into(), request_key: None }).await?;
+    tx.admit(Body::UserMessage(serde_json::from_value(json!({"text": "x", "jobId": job_id, "model": "a/b"}))?)).await?;
     tx.append(event("", Body::TurnStarted(TurnStarted { source: TurnSource::User, job_id, brief: None }))).await?;
     let first = tx.claim(call("a")).await?.unwrap();
     assert!(tx.claim(call("a")).await?.is_none());

@@ -1,6 +1,6 @@
 //! A sandbox's only way out: an HTTP proxy that reaches the hosts on a list and no others.
 
-use std::{convert::Infallible, str::FromStr, sync::Arc, time::Duration};
+use std::{convert::Infallible, sync::Arc, time::Duration};
 
 use http_body_util::{Either, Full};
 use hyper::{
@@ -10,38 +10,23 @@ use hyper::{
     service::service_fn,
 };
 use hyper_util::rt::TokioIo;
-use serde::{Deserialize, Serialize};
-use tokio::net::{TcpStream, UnixListener};
+use siesta_sandbox::{Grant, Host};
+use tokio::net::{TcpStream, UnixListener, lookup_host};
+
+use crate::folder::Folder;
 
 type Reply = Response<Either<Incoming, Full<Bytes>>>;
 
 const CONNECT_PATIENCE: Duration = Duration::from_secs(15);
 
-/// An exact host and port. There are no wildcards, so whatever is reached was named by the operator.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct AllowedHost {
-    host: String,
-    port: u16,
+struct Allowed {
+    always: Vec<Host>,
+    /// Holds the grants.
+    folder: Folder,
 }
 
-impl AllowedHost {
-    pub fn of(url: &url::Url) -> Option<Self> {
-        Some(Self { host: url.host_str()?.to_owned(), port: url.port_or_known_default()? })
-    }
-}
-
-impl FromStr for AllowedHost {
-    type Err = String;
-
-    /// `host`, which means port 443, or `host:port`.
-    fn from_str(text: &str) -> Result<Self, String> {
-        let url = url::Url::parse(&format!("https://{text}")).ok().filter(|_| !text.contains(['/', '*', '@']));
-        url.as_ref().and_then(Self::of).ok_or_else(|| format!("`{text}` is not a host or host:port"))
-    }
-}
-
-pub async fn serve(listener: UnixListener, allowed: Vec<AllowedHost>) {
-    let allowed: Arc<[AllowedHost]> = allowed.into();
+pub async fn serve(listener: UnixListener, always: Vec<Host>, folder: Folder) {
+    let allowed = Arc::new(Allowed { always, folder });
     loop {
         let Ok((connection, _)) = listener.accept().await else {
             tokio::time::sleep(Duration::from_millis(100)).await;
@@ -54,21 +39,34 @@ pub async fn serve(listener: UnixListener, allowed: Vec<AllowedHost>) {
     }
 }
 
-async fn answer(request: Request<Incoming>, allowed: Arc<[AllowedHost]>) -> Result<Reply, Infallible> {
-    let target = AllowedHost {
+async fn answer(request: Request<Incoming>, allowed: Arc<Allowed>) -> Result<Reply, Infallible> {
+    let target = Host {
         host: request.uri().host().unwrap_or_default().to_ascii_lowercase(),
         port: request.uri().port_u16().unwrap_or(80),
     };
-    if !allowed.contains(&target) {
-        let refusal = format!("{}:{} is not on this sandbox's allow-list\n", target.host, target.port);
-        return Ok(text(StatusCode::FORBIDDEN, refusal));
-    }
-    let forwarded = forward(request, &target).await;
+    let grant = if allowed.always.contains(&target) {
+        None
+    } else if let Some(grant) = allowed.folder.grants().into_iter().rfind(|grant| grant.host == target) {
+        Some(grant)
+    } else {
+        return Ok(text(StatusCode::FORBIDDEN, format!("{target} is not on this sandbox's allow-list\n")));
+    };
+    let forwarded = forward(request, &target, grant).await;
     Ok(forwarded.unwrap_or_else(|error| text(StatusCode::BAD_GATEWAY, format!("{}: {error}\n", target.host))))
 }
 
-async fn forward(mut request: Request<Incoming>, target: &AllowedHost) -> Result<Reply, Box<dyn std::error::Error>> {
-    let connecting = TcpStream::connect(format!("{}:{}", target.host, target.port));
+async fn forward(
+    mut request: Request<Incoming>,
+    target: &Host,
+    grant: Option<Grant>,
+) -> Result<Reply, Box<dyn std::error::Error>> {
+    // Resolved once, so that the address which is checked is the one that is dialled.
+    let resolved = lookup_host(target.to_string()).await?;
+    let addresses: Vec<_> = resolved.filter(|at| grant.as_ref().is_none_or(|grant| grant.covers(at.ip()))).collect();
+    if addresses.is_empty() {
+        return Ok(text(StatusCode::FORBIDDEN, format!("{target} is on a private network\n")));
+    }
+    let connecting = TcpStream::connect(&*addresses);
     let mut outside = tokio::time::timeout(CONNECT_PATIENCE, connecting).await??;
     if request.method() == Method::CONNECT {
         tokio::spawn(async move {

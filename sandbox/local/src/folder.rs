@@ -12,6 +12,7 @@ use nix::{
     libc,
     unistd::Pid,
 };
+use siesta_sandbox::Grant;
 use tokio::net::UnixStream;
 
 use crate::{Config, Overlay};
@@ -19,6 +20,7 @@ use crate::{Config, Overlay};
 pub const GUEST_SOCKET: &str = "guest.sock";
 pub const PROXY_SOCKET: &str = "proxy.sock";
 
+const GRANTS: &str = "grants.json";
 const ETC_FILES: &[(&str, &str)] = &[
     ("hosts", "127.0.0.1 localhost sandbox\n::1 localhost\n"),
     ("passwd", "app:x:1000:1000::/home/app:/bin/bash\n"),
@@ -70,6 +72,19 @@ impl Folder {
 
     pub fn config(&self) -> io::Result<Config> {
         Ok(serde_json::from_slice(&fs::read(self.0.join("config.json"))?)?)
+    }
+
+    /// None, if there is no file or it cannot be read.
+    pub fn grants(&self) -> Vec<Grant> {
+        let stored = fs::read(self.0.join(GRANTS)).unwrap_or_default();
+        serde_json::from_slice(&stored).unwrap_or_default()
+    }
+
+    /// By a rename, as the proxy may be reading.
+    pub fn set_grants(&self, grants: &[Grant]) -> io::Result<()> {
+        let draft = self.0.join(format!("{GRANTS}.{}", std::process::id()));
+        fs::write(&draft, serde_json::to_vec(grants)?)?;
+        fs::rename(draft, self.0.join(GRANTS))
     }
 
     pub async fn connect_to_guest(&self) -> io::Result<UnixStream> {

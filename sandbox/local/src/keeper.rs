@@ -9,7 +9,7 @@ use tokio::{
 };
 
 use crate::{
-    AllowedHost, bubblewrap, disk, egress,
+    bubblewrap, disk, egress,
     folder::{Folder, GUEST_SOCKET, PROXY_SOCKET},
     tell_guest,
 };
@@ -38,12 +38,10 @@ async fn keep(folder: &Folder) -> io::Result<()> {
     let mut sandbox =
         tokio::process::Command::from(bubblewrap::command(&config, folder)).stdin(guest_socket).spawn()?;
 
-    let mut allowed = config.allowed_hosts.clone();
-    allowed.extend(AllowedHost::of(&config.npm_registry));
     tokio::select! {
         status = sandbox.wait() => return Err(io::Error::other(format!("bubblewrap ended with {}", status?))),
         _ = terminate.recv() => {}
-        () = egress::serve(proxy, allowed) => {}
+        () = egress::serve(proxy, config.open_hosts(), folder.clone()) => {}
         () = watch_disk(folder, config.max_disk_bytes) => {}
     }
     sandbox.kill().await

@@ -21,13 +21,13 @@ use async_trait::async_trait;
 use nix::sys::signal::{Signal, kill};
 use serde::{Deserialize, Serialize};
 use siesta_sandbox::{
-    Connection, Listed, Result, SandboxError, SandboxName, SandboxProvider, frame,
+    Connection, Grant, Host, Listed, Result, SandboxError, SandboxName, SandboxProvider, frame,
     proto::{self, request::Call},
 };
 use tokio::process::Command;
 
 pub use bubblewrap::{Overlay, PROXY_SOCKET_INSIDE, check_namespaces};
-pub use egress::AllowedHost;
+
 use folder::Folder;
 
 const PATIENCE: Duration = Duration::from_secs(30);
@@ -48,10 +48,16 @@ pub struct Config {
     pub private: Vec<PathBuf>,
     pub npm_registry: url::Url,
     pub extra_certificates: Option<PathBuf>,
-    pub allowed_hosts: Vec<AllowedHost>,
+    pub allowed_hosts: Vec<Host>,
     pub max_processes: u64,
     pub max_memory_bytes: u64,
     pub max_disk_bytes: u64,
+}
+
+impl Config {
+    fn open_hosts(&self) -> Vec<Host> {
+        self.allowed_hosts.iter().cloned().chain(Host::of(&self.npm_registry)).collect()
+    }
 }
 
 pub struct LocalSandboxes {
@@ -114,6 +120,14 @@ impl SandboxProvider for LocalSandboxes {
             return Err(SandboxError::CannotStart(error.to_string()));
         }
         Ok(())
+    }
+
+    fn open_hosts(&self) -> Vec<Host> {
+        self.config.open_hosts()
+    }
+
+    async fn grant(&self, name: &SandboxName, grants: &[Grant]) -> Result<()> {
+        Ok(self.folder(name).set_grants(grants)?)
     }
 
     async fn dial(&self, name: &SandboxName) -> Result<Connection> {

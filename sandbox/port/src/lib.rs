@@ -4,6 +4,7 @@
 mod client;
 mod command;
 pub mod frame;
+mod hosts;
 mod preview;
 
 pub mod proto {
@@ -18,6 +19,7 @@ use tokio::io::{AsyncRead, AsyncWrite};
 
 pub use client::Sandbox;
 pub use command::{Collected, Command, Finished, Progress};
+pub use hosts::{Grant, Host, is_public};
 pub use preview::{PREVIEW_PORT, PreviewBase, front_page_status};
 
 /// Where the project is, as seen from inside.
@@ -94,6 +96,12 @@ pub trait SandboxProvider: Send + Sync {
 
     /// Returns once the guest answers.
     async fn create(&self, name: &SandboxName) -> Result<()>;
+
+    /// What every sandbox reaches with nobody's approval.
+    fn open_hosts(&self) -> Vec<Host>;
+
+    /// Sets what this one reaches besides.
+    async fn grant(&self, name: &SandboxName, grants: &[Grant]) -> Result<()>;
 
     /// A new connection to the guest.
     async fn dial(&self, name: &SandboxName) -> Result<Connection>;

@@ -5,6 +5,40 @@
  */
 export type AgentText = { text: string, callId: EffectId, };
 
+export type ApprovalAnswer = { toolCallId: EffectId, approve: boolean, 
+/**
+ * For the model, with a denial.
+ */
+note?: string | null, };
+
+export type ApprovalAnswered = { jobId: JobId, toolCallId: EffectId, decision: Decision, 
+/**
+ * The owner's reason for a denial, which the model is given.
+ */
+note: string | null, 
+/**
+ * Only the operator can open an address of the server's own network.
+ */
+byOperator: boolean, };
+
+export type ApprovalRequested = { jobId: JobId, toolCallId: EffectId, command: string, 
+/**
+ * Each `host:port` that the session may not reach yet. An approval opens them for the rest of it.
+ */
+hosts: Array<string>, };
+
+export type Branch = { sessionId: SessionId, 
+/**
+ * `null` for the project's first session, as is `sourceSeq`.
+ */
+sourceSessionId: SessionId | null, sourceSeq: Seq | null, createdAt: string, updatedAt: string, lastOutcome: JobOutcome | null, };
+
+export type BranchList = { sessions: Array<Branch>, };
+
+export type BranchRequest = { seq: Seq, };
+
+export type Branched = { sessionId: SessionId, };
+
 export type CancelRequest = { 
 /**
  * Left out, the open job is cancelled.
@@ -17,6 +51,13 @@ export type Cancelling = {
  */
 jobId: JobId | null, };
 
+export type ChangeKind = "restore" | "edit";
+
+/**
+ * Asks for a job that calls no model: the files become those of `commit_sha`, and are checked.
+ */
+export type ChangeRequested = { jobId: JobId, kind: ChangeKind, commitSha: CommitSha, objective: string, };
+
 export type ChangeType = "created" | "modified" | "deleted";
 
 export type CheckName = "typecheck" | "lint" | "build" | "test" | "preview" | "render";
@@ -27,12 +68,26 @@ export type CheckResult = { name: CheckName, outcome: CheckOutcome, output: stri
 
 export type CommandOutput = { toolCallId: EffectId, stream: OutputStream, chunk: string, };
 
+export type Commit = { commitSha: CommitSha, message: string, createdAt: string, };
+
 export type CommitDiff = { commitSha: CommitSha, files: Array<FileDiff>, };
+
+export type CommitList = { commits: Array<Commit>, };
 
 /**
  * A full git commit id.
  */
 export type CommitSha = string;
+
+/**
+ * What a model call that only summarizes was asked.
+ */
+export type Compaction = { turns: number, instructions: string, };
+
+/**
+ * From here on the model is sent `summary` in place of the session's first `turns` turns.
+ */
+export type ContextCompacted = { callId: EffectId, summary: string, turns: number, };
 
 /**
  * Holds for every later model call, until the next one of these.
@@ -43,6 +98,11 @@ export type ContextConfigured = { systemPrompt: string, tools: Array<ToolSchema>
  * Something that Siesta tells the model.
  */
 export type ContextNote = { text: string, };
+
+/**
+ * `closed`: the turn ended before anyone answered.
+ */
+export type Decision = "approved" | "denied" | "closed";
 
 export type Demo = { model: string, 
 /**
@@ -64,7 +124,7 @@ export type Effort = "none" | "minimal" | "low" | "medium" | "high" | "xhigh" | 
 /**
  * An event's `type` and `payload`.
  */
-export type EventBody = { "type": "user.message", "payload": UserMessage } | { "type": "agent.message", "payload": AgentText } | { "type": "agent.thinking", "payload": AgentText } | { "type": "job.queued", "payload": JobRef } | { "type": "job.started", "payload": JobStarted } | { "type": "job.cancel_requested", "payload": JobRef } | { "type": "job.paused", "payload": JobPaused } | { "type": "job.continued", "payload": JobRef } | { "type": "job.checkpointed", "payload": JobCheckpointed } | { "type": "job.completed", "payload": JobCompleted } | { "type": "turn.started", "payload": TurnStarted } | { "type": "turn.completed", "payload": TurnCompleted } | { "type": "turn.failed", "payload": TurnFailed } | { "type": "context.configured", "payload": ContextConfigured } | { "type": "context.note", "payload": ContextNote } | { "type": "model.call", "payload": ModelCall } | { "type": "model.result", "payload": ModelResult } | { "type": "tool.call", "payload": ToolCall } | { "type": "tool.result", "payload": ToolResult } | { "type": "command.output", "payload": CommandOutput } | { "type": "file.changed", "payload": FileChanged } | { "type": "effect.indeterminate", "payload": EffectIndeterminate } | { "type": "verification.started", "payload": JobRef } | { "type": "verification.completed", "payload": VerificationCompleted } | { "type": "preview.ready", "payload": PreviewReady } | { "type": "preview.stopped", "payload": PreviewStopped } | { "type": "system.notice", "payload": SystemNotice };
+export type EventBody = { "type": "user.message", "payload": UserMessage } | { "type": "agent.message", "payload": AgentText } | { "type": "agent.thinking", "payload": AgentText } | { "type": "job.queued", "payload": JobRef } | { "type": "job.started", "payload": JobStarted } | { "type": "job.cancel_requested", "payload": JobRef } | { "type": "job.paused", "payload": JobPaused } | { "type": "job.continued", "payload": JobRef } | { "type": "job.checkpointed", "payload": JobCheckpointed } | { "type": "job.completed", "payload": JobCompleted } | { "type": "turn.started", "payload": TurnStarted } | { "type": "turn.completed", "payload": TurnCompleted } | { "type": "turn.failed", "payload": TurnFailed } | { "type": "context.configured", "payload": ContextConfigured } | { "type": "context.note", "payload": ContextNote } | { "type": "model.call", "payload": ModelCall } | { "type": "model.result", "payload": ModelResult } | { "type": "tool.call", "payload": ToolCall } | { "type": "tool.result", "payload": ToolResult } | { "type": "command.output", "payload": CommandOutput } | { "type": "file.changed", "payload": FileChanged } | { "type": "effect.indeterminate", "payload": EffectIndeterminate } | { "type": "verification.started", "payload": JobRef } | { "type": "verification.completed", "payload": VerificationCompleted } | { "type": "preview.ready", "payload": PreviewReady } | { "type": "preview.stopped", "payload": PreviewStopped } | { "type": "system.notice", "payload": SystemNotice } | { "type": "message.edited", "payload": MessageEdited } | { "type": "user.steered", "payload": UserSteered } | { "type": "change.requested", "payload": ChangeRequested } | { "type": "approval.requested", "payload": ApprovalRequested } | { "type": "approval.answered", "payload": ApprovalAnswered } | { "type": "plan.proposed", "payload": PlanProposed } | { "type": "context.compacted", "payload": ContextCompacted } | { "type": "memory.changed", "payload": MemoryChanged } | { "type": "project.configured", "payload": ProjectPolicy } | { "type": "session.branched", "payload": SessionBranched };
 
 export type FailureReason = "refusal" | "budget_exceeded" | "cancelled" | "sandbox_unavailable" | "model_unavailable" | "internal";
 
@@ -83,6 +143,12 @@ export type FileDiff = { path: string, changeType: ChangeType,
  * Unified. For a binary, lock or very large file, a one-line summary.
  */
 diff: string, };
+
+export type FileEdit = { path: string, content: string, 
+/**
+ * The commit that was read. If the session has moved on from it, the edit is refused.
+ */
+baseCommit?: CommitSha | null, };
 
 export type FileEntry = { path: string, size: number, };
 
@@ -109,7 +175,15 @@ export type JobStarted = { jobId: JobId, objective: string, };
 /**
  * What a person is shown of a job. The browser's fold makes the same from the same events.
  */
-export type JobView = { jobId: JobId, objective: string, model: string, phase: JobPhase, repairs: number, cancelRequested: boolean, outcome: JobOutcome | null, failure: FailureReason | null, commits: Array<CommitSha>, checkpoint: CommitSha | null, 
+export type JobView = { jobId: JobId, objective: string, 
+/**
+ * `null` for a restore or an edit.
+ */
+model: string | null, change: ChangeKind | null, mode: PolicyMode, 
+/**
+ * The request that waits for an answer.
+ */
+approval: ApprovalRequested | null, plan: string | null, phase: JobPhase, repairs: number, cancelRequested: boolean, outcome: JobOutcome | null, failure: FailureReason | null, commits: Array<CommitSha>, checkpoint: CommitSha | null, 
 /**
  * The latest verification's.
  */
@@ -127,6 +201,17 @@ export type Me = { userId: UserId, operator: boolean,
  */
 temporalWorkflowsUrl: string | null, maxMessageBytes: number, version: string, };
 
+export type MemoryChanged = { source: string, 
+/**
+ * Empty once the source is gone.
+ */
+text: string, };
+
+/**
+ * New text for a message that is still queued.
+ */
+export type MessageEdited = { jobId: JobId, text: string, };
+
 export type ModelCall = { callId: EffectId, model: string, 
 /**
  * SHA-256 of the request's body.
@@ -139,7 +224,11 @@ tokenLimit: number, trim: Trim,
 /**
  * Charged to the budgets if the call's real usage is never learned.
  */
-estimatedTokens: number, estimatedCostUsd: number | null, };
+estimatedTokens: number, estimatedCostUsd: number | null, 
+/**
+ * Set if the call summarizes older turns, and is no step of this one.
+ */
+compaction: Compaction | null, };
 
 export type ModelChoice = { 
 /**
@@ -204,12 +293,20 @@ export type NewTurn = { message: string,
 /**
  * `provider/name`. Left out, the default model is used.
  */
-model?: string | null, };
+model?: string | null, 
+/**
+ * Left out, the project's mode.
+ */
+mode?: PolicyMode | null, 
+/**
+ * Hand it to the running turn, which keeps its model and mode. With none running, it is sent as usual.
+ */
+steer?: boolean | null, };
 
 /**
  * Lets a client react to a notice without reading its text.
  */
-export type NoticeCode = "scripted" | "nothing_changed" | "checks_changed" | "checks_errored" | "render_absent" | "repairs_exhausted" | "fallback_model" | "unknown_price" | "sandbox_lost" | "waiting_for_sandbox" | "install_failed" | "files_left_out" | "other";
+export type NoticeCode = "scripted" | "nothing_changed" | "checks_changed" | "checks_errored" | "render_absent" | "repairs_exhausted" | "fallback_model" | "unknown_price" | "sandbox_lost" | "waiting_for_sandbox" | "install_failed" | "memory_clipped" | "files_left_out" | "other";
 
 export type NoticeLevel = "info" | "warning";
 
@@ -222,6 +319,23 @@ models: Array<string>, };
 export type OutputStream = "stdout" | "stderr";
 
 export type PauseReason = "interrupted" | "approval";
+
+export type PlanAcceptance = { 
+/**
+ * The job that proposed it.
+ */
+jobId: JobId, 
+/**
+ * For carrying it out. Left out, the project's mode, or `auto` if that is `plan`.
+ */
+mode?: PolicyMode | null, };
+
+export type PlanProposed = { jobId: JobId, text: string, };
+
+/**
+ * `ask`: every command needs approval. `plan`: nothing may change, and the turn ends in a plan.
+ */
+export type PolicyMode = "auto" | "ask" | "plan";
 
 export type PreviewReady = { url: string, port: number, };
 
@@ -248,13 +362,29 @@ sessionId: SessionId, name: string, createdAt: string, updatedAt: string,
 /**
  * Whether it has a sandbox. If not, it is put away.
  */
-running: boolean, busy: boolean, paused: boolean, lastOutcome: JobOutcome | null, screenshotUrl: string | null, unattendedRetries: boolean, };
+running: boolean, busy: boolean, paused: boolean, lastOutcome: JobOutcome | null, screenshotUrl: string | null, unattendedRetries: boolean, mode: PolicyMode, jobCapUsd: number | null, projectCapUsd: number | null, 
+/**
+ * Over all of its sessions, as far as prices are known.
+ */
+spentUsd: number, };
 
 export type ProjectChanges = { name?: string | null, 
 /**
  * Whether a model call lost in a crash may be replaced while nobody watches.
  */
-unattendedRetries?: boolean | null, };
+unattendedRetries?: boolean | null, 
+/**
+ * For messages that name none.
+ */
+mode?: PolicyMode | null, 
+/**
+ * `null` removes the cap.
+ */
+jobCapUsd?: number | null, 
+/**
+ * Over all of the project's sessions. `null` removes the cap.
+ */
+projectCapUsd?: number | null, };
 
 export type ProjectCreated = { projectId: ProjectId, sessionId: SessionId, };
 
@@ -262,11 +392,19 @@ export type ProjectId = string;
 
 export type ProjectList = { projects: Array<Project>, };
 
+export type ProjectPolicy = { 
+/**
+ * For messages that name none.
+ */
+mode: PolicyMode, jobCapUsd: number | null, projectCapUsd: number | null, };
+
 export type ProviderChoice = { provider: string, label: string, needsKey: boolean, defaultUrl: string | null, 
 /**
  * Names without the provider, best first.
  */
 suggestedModels: Array<string>, };
+
+export type QueuedEdit = { jobId: JobId, message: string, };
 
 /**
  * A tool call that a model asked for. It has not run until its `tool.call` is in the log.
@@ -281,6 +419,26 @@ providerId: string | null, toolName: string,
  */
 input: JsonValue, };
 
+export type RestoreRequest = { 
+/**
+ * Any commit or shelf of the project.
+ */
+commitSha: CommitSha, };
+
+export type SentRequest = { callId: EffectId, model: string, 
+/**
+ * The SHA-256 that was recorded when it was sent.
+ */
+requestHash: string, 
+/**
+ * Whether `body` has that hash.
+ */
+matches: boolean, 
+/**
+ * The provider's JSON, as text.
+ */
+body: string, };
+
 /**
  * An event's place in its session's log. The first is 1; 0 means "before everything".
  */
@@ -292,7 +450,12 @@ export type Session = { sessionId: SessionId, projectId: ProjectId, head: Seq, c
  */
 previewUrl: string | null, };
 
-export type SessionEvent = { sessionId: SessionId, turnId: TurnId | null, seq: Seq, createdAt: string, } & ({ "type": "user.message", "payload": UserMessage } | { "type": "agent.message", "payload": AgentText } | { "type": "agent.thinking", "payload": AgentText } | { "type": "job.queued", "payload": JobRef } | { "type": "job.started", "payload": JobStarted } | { "type": "job.cancel_requested", "payload": JobRef } | { "type": "job.paused", "payload": JobPaused } | { "type": "job.continued", "payload": JobRef } | { "type": "job.checkpointed", "payload": JobCheckpointed } | { "type": "job.completed", "payload": JobCompleted } | { "type": "turn.started", "payload": TurnStarted } | { "type": "turn.completed", "payload": TurnCompleted } | { "type": "turn.failed", "payload": TurnFailed } | { "type": "context.configured", "payload": ContextConfigured } | { "type": "context.note", "payload": ContextNote } | { "type": "model.call", "payload": ModelCall } | { "type": "model.result", "payload": ModelResult } | { "type": "tool.call", "payload": ToolCall } | { "type": "tool.result", "payload": ToolResult } | { "type": "command.output", "payload": CommandOutput } | { "type": "file.changed", "payload": FileChanged } | { "type": "effect.indeterminate", "payload": EffectIndeterminate } | { "type": "verification.started", "payload": JobRef } | { "type": "verification.completed", "payload": VerificationCompleted } | { "type": "preview.ready", "payload": PreviewReady } | { "type": "preview.stopped", "payload": PreviewStopped } | { "type": "system.notice", "payload": SystemNotice });
+/**
+ * The events before this one are copies of the source's, up to its `seq`.
+ */
+export type SessionBranched = { sourceSessionId: SessionId, seq: Seq, commitSha: CommitSha, };
+
+export type SessionEvent = { sessionId: SessionId, turnId: TurnId | null, seq: Seq, createdAt: string, } & ({ "type": "user.message", "payload": UserMessage } | { "type": "agent.message", "payload": AgentText } | { "type": "agent.thinking", "payload": AgentText } | { "type": "job.queued", "payload": JobRef } | { "type": "job.started", "payload": JobStarted } | { "type": "job.cancel_requested", "payload": JobRef } | { "type": "job.paused", "payload": JobPaused } | { "type": "job.continued", "payload": JobRef } | { "type": "job.checkpointed", "payload": JobCheckpointed } | { "type": "job.completed", "payload": JobCompleted } | { "type": "turn.started", "payload": TurnStarted } | { "type": "turn.completed", "payload": TurnCompleted } | { "type": "turn.failed", "payload": TurnFailed } | { "type": "context.configured", "payload": ContextConfigured } | { "type": "context.note", "payload": ContextNote } | { "type": "model.call", "payload": ModelCall } | { "type": "model.result", "payload": ModelResult } | { "type": "tool.call", "payload": ToolCall } | { "type": "tool.result", "payload": ToolResult } | { "type": "command.output", "payload": CommandOutput } | { "type": "file.changed", "payload": FileChanged } | { "type": "effect.indeterminate", "payload": EffectIndeterminate } | { "type": "verification.started", "payload": JobRef } | { "type": "verification.completed", "payload": VerificationCompleted } | { "type": "preview.ready", "payload": PreviewReady } | { "type": "preview.stopped", "payload": PreviewStopped } | { "type": "system.notice", "payload": SystemNotice } | { "type": "message.edited", "payload": MessageEdited } | { "type": "user.steered", "payload": UserSteered } | { "type": "change.requested", "payload": ChangeRequested } | { "type": "approval.requested", "payload": ApprovalRequested } | { "type": "approval.answered", "payload": ApprovalAnswered } | { "type": "plan.proposed", "payload": PlanProposed } | { "type": "context.compacted", "payload": ContextCompacted } | { "type": "memory.changed", "payload": MemoryChanged } | { "type": "project.configured", "payload": ProjectPolicy } | { "type": "session.branched", "payload": SessionBranched });
 
 export type SessionId = string;
 
@@ -331,9 +494,13 @@ briefHalvings: number, latestStepHalvings: number, };
 
 export type TurnAccepted = { jobId: JobId, 
 /**
- * The `user.message`'s.
+ * Of the event that it became.
  */
-seq: Seq, };
+seq: Seq, 
+/**
+ * Whether it was handed to that job's running turn, and is no job of its own.
+ */
+steered: boolean, };
 
 export type TurnCompleted = { usage: Usage, durationMs: number, commitSha: CommitSha | null, };
 
@@ -373,6 +540,15 @@ model: string,
 /**
  * The sender's `Idempotency-Key`, by which it knows its own message.
  */
-requestKey: string | null, };
+requestKey: string | null, mode: PolicyMode, 
+/**
+ * The job whose plan this message accepts.
+ */
+acceptedPlan: JobId | null, };
+
+/**
+ * A message for the running turn, which its next model call carries.
+ */
+export type UserSteered = { jobId: JobId, text: string, requestKey: string | null, };
 
 export type VerificationCompleted = { jobId: JobId, checks: Array<CheckResult>, };

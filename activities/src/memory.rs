@@ -1,0 +1,65 @@
+//! What every request of a session begins with. Each source's text is logged when it changes, so that a request can
+//! still be rebuilt from the log alone.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use siesta_events::{Body, NewEvent, NoticeCode, SessionId, payload::MemoryChanged, prefix};
+use siesta_history::History;
+use siesta_store::{SessionRow, Store};
+
+use crate::{Result, Runtime};
+
+const MAX_BYTES: usize = 16_000;
+
+#[async_trait]
+pub trait MemorySource: Send + Sync {
+    /// Shown to the model and the owner.
+    fn name(&self) -> &str;
+
+    /// Empty if it has nothing to say.
+    async fn recall(&self, session: &SessionRow) -> Result<String>;
+}
+
+/// The `AGENTS.md` of the session's latest commit.
+pub struct AgentsFile {
+    pub store: Store,
+    pub history: Arc<History>,
+}
+
+#[async_trait]
+impl MemorySource for AgentsFile {
+    fn name(&self) -> &str {
+        "AGENTS.md"
+    }
+
+    async fn recall(&self, session: &SessionRow) -> Result<String> {
+        let repository = self.history.open(session.project, &self.store.packs(session.project).await?).await?;
+        let file = repository.files(session.commit.as_str(), vec![self.name().into()]).await?.pop();
+        let content = file.map(|file| file.content).unwrap_or_default();
+        Ok(encoding_rs::UTF_8.decode(&content).0.replace("\r\n", "\n").trim().into())
+    }
+}
+
+impl Runtime {
+    /// The events that bring the log up to date with every source.
+    pub(crate) async fn memory_changes(&self, session: SessionId, scope: &str) -> Result<Vec<NewEvent>> {
+        let row = self.store.session(session).await?;
+        let logged = self.read(session, |fold| Ok(fold.conversation.memories.clone())).await?;
+        let mut events = Vec::new();
+        for source in &self.memories {
+            let (name, whole) = (source.name(), source.recall(&row).await?);
+            let text = prefix(&whole, MAX_BYTES);
+            if logged.get(name).map_or("", String::as_str) == text {
+                continue;
+            }
+            let event = |body| NewEvent::new(format!("memory:{scope}:{name}"), None, body);
+            events.push(event(Body::MemoryChanged(MemoryChanged { source: name.into(), text: text.into() })));
+            if text.len() < whole.len() {
+                let notice = format!("The model is given only the first {MAX_BYTES} bytes of {name}. Shorten it.");
+                events.push(event(Body::warning(NoticeCode::MemoryClipped, notice)));
+            }
+        }
+        Ok(events)
+    }
+}

@@ -1,0 +1,46 @@
+//! A restore or an edit: the turn of a job that calls no model.
+
+use siesta_events::{Body, ChangeKind, CommitSha, clip, payload::ChangeRequested};
+use siesta_history::{FileDiff, NewCommit};
+use siesta_sandbox::Sandbox;
+use siesta_store::SessionRow;
+
+use crate::{Result, Runtime, sandboxes::workspace};
+
+impl Runtime {
+    /// The commit is made from history, and only tracked files are deleted: the app's data stays even where the
+    /// restored `.gitignore` does not name it. `None` if the files are the same already.
+    pub(super) async fn make_change(
+        &self,
+        sandbox: &Sandbox,
+        session: &SessionRow,
+        change: &ChangeRequested,
+        unix_time: i64,
+    ) -> Result<Option<CommitSha>> {
+        let repository = self.repository(session.project).await?;
+        let (delete, write) = workspace::difference(&repository, &session.commit, &change.commit_sha).await?;
+        if delete.is_empty() && write.is_empty() {
+            return Ok(None);
+        }
+        let written: Vec<_> = write.iter().map(|file| file.path.clone()).collect();
+        sandbox.end_processes().await?;
+        sandbox.apply(delete.clone(), workspace::to_sandbox(write.clone())).await?;
+        if self.install_packages(sandbox, session, &written).await? {
+            sandbox.start_preview().await?;
+        }
+        let (parent, message) = (Some(session.commit.to_string()), change.objective.clone());
+        workspace::upload(&repository, NewCommit { parent, delete, write, message, unix_time }).await.map(Some)
+    }
+}
+
+pub(super) fn note(change: &ChangeRequested, diffs: &[FileDiff]) -> Body {
+    let what = match change.kind {
+        ChangeKind::Restore => "restored another version of the project, so work described above may be gone or back",
+        ChangeKind::Edit => "edited the project by hand",
+    };
+    let paths = diffs.iter().map(|diff| diff.path.as_str()).collect::<Vec<_>>().join(", ");
+    Body::note(format!(
+        "The owner {what}. These files changed; read them again before you edit: {}",
+        clip(&paths, 2000)
+    ))
+}

@@ -1,0 +1,47 @@
+//! The request of a model call that was made, from the log alone.
+
+use siesta_events::{Body, Event, Seq, payload::ModelCall};
+
+use super::Conversation;
+use crate::models::Request;
+
+pub struct Rebuilt<'a> {
+    pub seq: Seq,
+    pub call: &'a ModelCall,
+    /// `None` if the log lacks the call's configuration, or names a provider that this version does not know.
+    pub request: Option<Request>,
+}
+
+impl Rebuilt<'_> {
+    pub fn matches_its_hash(&self) -> bool {
+        self.request.as_ref().is_some_and(|request| request.hash() == self.call.request_hash)
+    }
+}
+
+/// Each call that is `wanted`, in order. A request is made only when it is reached.
+pub fn rebuild_requests(events: &[Event], wanted: impl Fn(&ModelCall) -> bool) -> impl Iterator<Item = Rebuilt<'_>> {
+    let mut conversation = Conversation::default();
+    events.iter().filter_map(move |event| {
+        let rebuilt = match &event.body {
+            Body::ModelCall(call) if wanted(call) => {
+                Some(Rebuilt { seq: event.seq, call, request: conversation.request_of(call) })
+            }
+            _ => None,
+        };
+        conversation.apply(&event.body);
+        rebuilt
+    })
+}
+
+impl Conversation {
+    fn request_of(&self, call: &ModelCall) -> Option<Request> {
+        let configuration = self.configuration.as_ref()?;
+        match &call.compaction {
+            Some(compaction) => {
+                let (summarizing, messages) = self.compaction_request(configuration, compaction, call.token_limit);
+                Request::new(&summarizing, &messages).ok()
+            }
+            None => Request::new(configuration, &self.messages(&call.model, call.trim)).ok(),
+        }
+    }
+}

@@ -1,0 +1,84 @@
+//! The commands that undo, fork, export and answer.
+
+use std::{io::Write, path::PathBuf, process::ExitCode};
+
+use anyhow::{Context, Result};
+use reqwest::Method;
+use serde_json::{Value, json};
+use siesta_api::wire::{Branched, CommitList, JobList};
+use siesta_events::{CommitSha, JobView, SessionId};
+
+use super::{Client, Progress, exit_code, first_line};
+
+#[derive(clap::Args)]
+pub struct Export {
+    session: SessionId,
+    /// A git bundle of its history, a zip of its source, or its log for `siesta replay`
+    #[arg(long, default_value = "bundle", value_parser = ["bundle", "zip", "ledger"])]
+    format: String,
+    /// Left out, standard output
+    #[arg(long, short, value_name = "FILE")]
+    output: Option<PathBuf>,
+}
+
+impl Client {
+    pub async fn export(self, Export { session, format, output }: Export) -> Result<()> {
+        let to_a_terminal = output.is_none() && std::io::IsTerminal::is_terminal(&std::io::stdout());
+        anyhow::ensure!(!to_a_terminal, "name a file with --output, or redirect standard output");
+        let path = format!("/api/sessions/{session}/export?format={format}");
+        let bytes = self.exchange(Method::GET, &path, Value::Null).await?;
+        match output {
+            Some(file) => std::fs::write(&file, bytes).with_context(|| format!("{} cannot be written", file.display())),
+            None => Ok(std::io::stdout().write_all(&bytes)?),
+        }
+    }
+
+    pub async fn commits(self, session: SessionId) -> Result<()> {
+        let CommitList { commits } = self.get(&format!("/api/sessions/{session}/commits")).await?;
+        let jobs = self.jobs(session).await?;
+        for commit in commits {
+            let is_checkpoint = jobs.iter().any(|job| job.checkpoint.as_ref() == Some(&commit.commit_sha));
+            let kind = if is_checkpoint { "checkpoint" } else { "commit" };
+            writeln!(std::io::stdout(), "{}  {kind:10}  {}", commit.commit_sha, first_line(&commit.message))?;
+        }
+        Ok(())
+    }
+
+    pub async fn restore(self, session: SessionId, commit: CommitSha) -> Result<ExitCode> {
+        self.ask_and_follow(session, "restore", json!({"commitSha": commit})).await
+    }
+
+    pub async fn accept(self, session: SessionId) -> Result<ExitCode> {
+        let planned = self.jobs(session).await?.into_iter().rfind(|job| job.plan.is_some());
+        let job_id = planned.context("this session has no plan. Ask for one with `siesta build --mode plan`")?.job_id;
+        self.ask_and_follow(session, "accept", json!({"jobId": job_id})).await
+    }
+
+    pub async fn branch(self, session: SessionId, seq: Option<u64>) -> Result<()> {
+        let seq = match seq {
+            Some(seq) => seq,
+            None => self.session(session).await?.head.0,
+        };
+        let Branched { session_id } =
+            self.call(Method::POST, &format!("/api/sessions/{session}/branch"), json!({"seq": seq})).await?;
+        println!("{session_id}");
+        Ok(())
+    }
+
+    /// The call is named, so that an answer cannot land on a later command than the one that was read.
+    pub async fn answer(self, session: SessionId, call: &str, approve: bool, note: Option<String>) -> Result<()> {
+        let answer = json!({"toolCallId": call, "approve": approve, "note": note});
+        self.call::<()>(Method::POST, &format!("/api/sessions/{session}/approval"), answer).await?;
+        println!("{}. Follow the job with: siesta watch {session}", if approve { "Approved" } else { "Denied" });
+        Ok(())
+    }
+
+    pub(super) async fn jobs(&self, session: SessionId) -> Result<Vec<JobView>> {
+        Ok(self.get::<JobList>(&format!("/api/sessions/{session}/jobs")).await?.jobs)
+    }
+
+    async fn ask_and_follow(&self, session: SessionId, route: &str, body: Value) -> Result<ExitCode> {
+        let accepted = self.call(Method::POST, &format!("/api/sessions/{session}/{route}"), body).await?;
+        Ok(exit_code(&self.follow_accepted(session, &accepted, &mut Progress::new(false)).await?.0))
+    }
+}
