@@ -26,6 +26,10 @@ const PROJECT: Project = {
   lastOutcome: null,
   screenshotUrl: null,
   unattendedRetries: false,
+  mode: "auto",
+  jobCapUsd: null,
+  projectCapUsd: null,
+  spentUsd: 0,
 };
 const REPLIES = new Map<string | undefined, object>([
   ["/api/me", ME],

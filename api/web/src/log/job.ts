@@ -1,6 +1,15 @@
 // The twin of events/src/job.rs. Both are held to events/fixtures.
 
-import type { CommitSha, JobId, JobOutcome, JobPhase, JobView, SessionEvent, UserMessage } from "@/api/generated";
+import type {
+  ChangeRequested,
+  CommitSha,
+  JobId,
+  JobOutcome,
+  JobPhase,
+  JobView,
+  PolicyMode,
+  SessionEvent,
+} from "@/api/generated";
 import { sumSpend } from "./spend";
 import { applyToTurn, NEW_TURN, type Turn } from "./turn";
 
@@ -9,7 +18,11 @@ export const MAX_REPAIRS = 3;
 export interface Job {
   jobId: JobId;
   objective: string;
-  model: string;
+  /** `null` for a change, which calls no model. */
+  model: string | null;
+  change: ChangeRequested | null;
+  mode: PolicyMode;
+  plan: string | null;
   requestKey: string | null;
   askedAt: string;
   startedAt: string | null;
@@ -25,13 +38,22 @@ export interface Job {
   outcome: JobOutcome | null;
 }
 
-export function askedJob({ jobId, text, model, requestKey }: UserMessage, askedAt: string): Job {
+type Request = Extract<SessionEvent, { type: "user.message" | "change.requested" }>;
+
+function termsOf({ type, payload }: Request): Pick<Job, "objective" | "model" | "change" | "mode" | "requestKey"> {
+  if (type === "change.requested")
+    return { objective: payload.objective, model: null, change: payload, mode: "auto", requestKey: null };
+  // A log from before there were modes has none.
+  const { text, model, mode, requestKey } = payload;
+  return { objective: text, model, change: null, mode: mode ?? "auto", requestKey };
+}
+
+export function askedJob(request: Request): Job {
   return {
-    jobId,
-    objective: text,
-    model,
-    requestKey,
-    askedAt,
+    jobId: request.payload.jobId,
+    ...termsOf(request),
+    plan: null,
+    askedAt: request.createdAt,
     startedAt: null,
     endedAt: null,
     queued: false,
@@ -45,8 +67,13 @@ export function askedJob({ jobId, text, model, requestKey }: UserMessage, askedA
 }
 
 export const isOpen = (job: Job) => job.startedAt !== null && job.outcome === null;
-export const isScripted = (model: string) => model.startsWith("demo/");
+export const isScripted = (model: string | null) => model?.startsWith("demo/") === true;
 export const repairsOf = (job: Job) => Math.max(job.turns.length - 1, 0);
+
+export function runningTurn(job: Job): Turn | undefined {
+  const turn = job.turns.at(-1);
+  return turn?.ended ? undefined : turn;
+}
 
 /** Takes an event of this job. Returns the same job if the event changes nothing. */
 export function applyToJob(job: Job, event: SessionEvent): Job {
@@ -55,6 +82,10 @@ export function applyToJob(job: Job, event: SessionEvent): Job {
       return { ...job, queued: true };
     case "job.started":
       return { ...job, startedAt: event.createdAt, objective: event.payload.objective };
+    case "message.edited":
+      return { ...job, objective: event.payload.text };
+    case "plan.proposed":
+      return { ...job, plan: event.payload.text };
     case "job.cancel_requested":
       return { ...job, cancelRequested: true };
     case "job.paused":
@@ -90,6 +121,10 @@ export function viewOf(job: Job): JobView {
     jobId: job.jobId,
     objective: job.objective,
     model: job.model,
+    change: job.change?.kind ?? null,
+    mode: job.mode,
+    approval: runningTurn(job)?.openApproval ?? null,
+    plan: job.plan,
     phase: phaseOf(job),
     repairs: repairsOf(job),
     cancelRequested: job.cancelRequested,

@@ -33,10 +33,10 @@ export class Jobs {
   }
 
   apply(event: SessionEvent) {
-    if (event.type === "user.message") {
-      const { jobId, requestKey } = event.payload;
-      this.#byId.set(jobId, askedJob(event.payload, event.createdAt));
-      if (requestKey !== null) this.#byRequestKey.set(requestKey, jobId);
+    if (event.type === "user.message" || event.type === "change.requested") {
+      const asked = askedJob(event);
+      this.#byId.set(asked.jobId, asked);
+      if (asked.requestKey !== null) this.#byRequestKey.set(asked.requestKey, asked.jobId);
       return;
     }
     const job = this.of(event);

@@ -1,17 +1,35 @@
 // The part of events/src/turn.rs that a person is shown.
 
-import type { CheckResult, CommitSha, ModelCall, SessionEvent, Spend, TurnFailed } from "@/api/generated";
+import type {
+  ApprovalRequested,
+  CheckResult,
+  CommitSha,
+  ModelCall,
+  SessionEvent,
+  Spend,
+  TurnFailed,
+} from "@/api/generated";
 import { NO_SPEND, sumSpend } from "./spend";
 
 export interface Turn {
   spend: Spend;
   openCall: ModelCall | null;
+  openApproval: ApprovalRequested | null;
+  ended: boolean;
   commitSha: CommitSha | null;
   failure: TurnFailed | null;
   checks: CheckResult[] | null;
 }
 
-export const NEW_TURN: Turn = { spend: NO_SPEND, openCall: null, commitSha: null, failure: null, checks: null };
+export const NEW_TURN: Turn = {
+  spend: NO_SPEND,
+  openCall: null,
+  openApproval: null,
+  ended: false,
+  commitSha: null,
+  failure: null,
+  checks: null,
+};
 
 /** Returns the same turn if the event changes nothing. */
 export function applyToTurn(turn: Turn, { type, payload }: SessionEvent): Turn {
@@ -22,10 +40,14 @@ export function applyToTurn(turn: Turn, { type, payload }: SessionEvent): Turn {
       return settleCall(turn, payload);
     case "effect.indeterminate":
       return payload.kind === "model" && turn.openCall ? settleCall(turn, estimate(turn.openCall)) : turn;
+    case "approval.requested":
+      return { ...turn, openApproval: payload };
+    case "approval.answered":
+      return { ...turn, openApproval: null };
     case "turn.completed":
-      return { ...turn, commitSha: payload.commitSha };
+      return { ...turn, ended: true, commitSha: payload.commitSha };
     case "turn.failed":
-      return { ...turn, failure: payload };
+      return { ...turn, ended: true, failure: payload };
     case "verification.completed":
       return { ...turn, checks: payload.checks };
     default:

@@ -47,7 +47,7 @@ export class LogWriter {
 
   message(text: string, { model = "openai/test", requestKey = null as string | null } = {}) {
     const jobId = `job-${this.head + 1}`;
-    this.add("user.message", { text, jobId, model, requestKey });
+    this.add("user.message", { text, jobId, model, requestKey, mode: "auto", acceptedPlan: null });
     return jobId;
   }
 
@@ -64,7 +64,7 @@ export class LogWriter {
   call() {
     this.#effectId = `model-${this.head + 1}`;
     const estimates = { tokenLimit: 100_000, estimatedTokens: 900, estimatedCostUsd: 0.01 };
-    const request = { model: "openai/test", requestHash: "", trim: NO_TRIM };
+    const request = { model: "openai/test", requestHash: "", trim: NO_TRIM, compaction: null };
     return this.add("model.call", { callId: this.#effectId, ...request, ...estimates });
   }
 
