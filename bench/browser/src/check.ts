@@ -1,0 +1,54 @@
+// Runs one check, from a new profile to a verdict.
+
+import { act } from "./actions.ts";
+import { assert } from "./assertions.ts";
+import { audit } from "./audit.ts";
+import { advance } from "./clock.ts";
+import { settle } from "./drawn.ts";
+import { AppFault } from "./faults.ts";
+import { back, goto, reload } from "./navigate.ts";
+import type { Check, Step, Verdict } from "./protocol.ts";
+import type { Tab } from "./tab.ts";
+import { STEADY_LOOKS } from "./wait.ts";
+
+export async function runCheck(tab: Tab, { steps = [], axe }: Check): Promise<Verdict> {
+  let stage = "Opening the app";
+  try {
+    await goto(tab, "/");
+    for (const [index, step] of steps.entries()) {
+      stage = `Step ${index + 1} (${step.do})`;
+      await runStep(tab, step);
+    }
+    stage = "The accessibility audit";
+    if (axe) await audit(tab);
+    return { passed: true, detail: "" };
+  } catch (error) {
+    if (!(error instanceof AppFault)) throw error;
+    return { passed: false, detail: `${stage} failed: ${error.message}.` };
+  }
+}
+
+async function runStep(tab: Tab, step: Step): Promise<void> {
+  switch (step.do) {
+    case "click":
+    case "check":
+    case "uncheck":
+    case "fill":
+    case "select":
+    case "press":
+      await act(tab, step.do, step);
+      return settle(tab, 2);
+    case "goto":
+    case "reload":
+    case "back":
+      // A person is not instant either, and an app may save a moment after a change.
+      await settle(tab, STEADY_LOOKS);
+      if (step.do === "goto") return goto(tab, step.value ?? "/");
+      return step.do === "reload" ? reload(tab) : back(tab);
+    case "advance":
+      await advance(tab, step.count ?? 0);
+      return settle(tab, 2);
+    default:
+      return assert(tab, step.do, step);
+  }
+}
