@@ -2,13 +2,15 @@
 
 SIESTA := $(abspath $(or $(CARGO_TARGET_DIR),target))/debug/siesta
 # Siesta installs its own pinned Node, and the UI is built and tested with that one.
-WEB = programs="$$($(SIESTA) setup)" && export PATH="$$programs:$$PATH" && cd api/web &&
+NODE = programs="$$($(SIESTA) setup)" && export PATH="$$programs:$$PATH" &&
+WEB = $(NODE) cd api/web &&
+DRIVER_PACKAGES := bench/browser/node_modules/.package-lock.json
 # Tests add features to dependencies, so building both ways would compile some twice.
 TARGETS :=
 test lint: TARGETS := --all-targets
 BUILD = cargo build --locked --workspace $(TARGETS)
 
-.PHONY: run build test lint generate chromium
+.PHONY: run build bench test lint generate chromium
 .NOTPARALLEL:
 
 run: build
@@ -23,7 +25,10 @@ build:
 	@echo "==> Embedding the web UI"
 	$(BUILD)
 
-test: chromium build
+bench: chromium build $(DRIVER_PACKAGES)
+	@echo "==> The benchmark is $(SIESTA)-bench"
+
+test: bench
 	@echo "==> Testing the web UI's units"
 	@$(WEB) npm test
 	@echo "==> Testing the Rust workspace, on real Postgres, Temporal, bubblewrap and Chromium"
@@ -31,10 +36,11 @@ test: chromium build
 	@echo "==> Testing the web UI in Chromium"
 	@$(WEB) SIESTA_BIN=$(SIESTA) npm run e2e
 
-lint: build
+lint: build $(DRIVER_PACKAGES)
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets -- -D warnings
 	@$(WEB) npm run typecheck && npm run lint
+	@$(NODE) cd bench/browser && npm run typecheck && npm run lint
 
 # The browser's types, and the expected results in events/fixtures.
 generate:
@@ -43,9 +49,9 @@ generate:
 chromium:
 	@sh scripts/install-chromium.sh
 
-api/web/node_modules/.package-lock.json: api/web/package-lock.json
-	@echo "==> Installing Node and the web UI's packages"
-	@$(WEB) npm ci --ignore-scripts --no-audit --no-fund
+api/web/node_modules/.package-lock.json $(DRIVER_PACKAGES): %/node_modules/.package-lock.json: %/package-lock.json
+	@echo "==> Installing Node and the packages of $*"
+	@$(NODE) cd $* && npm ci --ignore-scripts --no-audit --no-fund
 
 api/web/dist/index.html: api/web/node_modules/.package-lock.json api/web/index.html api/web/vite.config.ts \
 		$(shell find api/web/src -type f)

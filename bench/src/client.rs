@@ -117,6 +117,16 @@ impl Session {
         self.call(Method::POST, rest, body).await
     }
 
+    /// Changes its project's settings.
+    pub async fn configure(&self, changes: Value) -> Result<Answer> {
+        Answer::to(self.api.request(Method::PATCH, &format!("/api/projects/{}", self.project)).json(&changes)).await
+    }
+
+    pub async fn preview_url(&self) -> Result<String> {
+        let url = || async { Some(self.get("").await.ok()?.json["previewUrl"].as_str()?.to_owned()) };
+        eventually("the preview", url).await
+    }
+
     /// Every session of its project, itself included.
     pub async fn siblings(&self) -> Result<Vec<Self>> {
         let list = self.api.get(&format!("/api/projects/{}/sessions", self.project)).await?.ok()?;

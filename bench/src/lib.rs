@@ -7,6 +7,8 @@ mod client;
 pub mod long_session;
 pub mod model;
 mod process;
+pub mod running;
+pub mod scoring;
 mod stack;
 
 use std::time::{Duration, Instant};

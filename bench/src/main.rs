@@ -1,14 +1,32 @@
 //! `siesta-bench`: measurements and proofs that take too long to be tests.
 
-use std::process::ExitCode;
+use std::{path::PathBuf, process::ExitCode};
 
 use anyhow::Result;
 use clap::Parser;
-use siesta_bench::{cancel, chaos, long_session};
+use siesta_bench::{
+    cancel, chaos, long_session,
+    running::{self, Settings, judge_check, read_report},
+    scoring::compare::compare,
+};
 
 #[derive(Parser)]
 #[command(version, about = "Exercises real Siesta processes from outside.")]
 enum Command {
+    /// Put tasks to a model, and score the apps that it builds
+    Run(running::Plan),
+    /// Show what moved between two runs
+    Compare {
+        /// A run's folder, or its report.json
+        before: PathBuf,
+        after: PathBuf,
+    },
+    /// See whether a judge tells nine designs of one app apart
+    JudgeCheck {
+        /// As provider/name
+        #[arg(long)]
+        judge: String,
+    },
     /// Run jobs while injecting faults, and check that nothing was repeated, lost or stuck
     Chaos(chaos::Plan),
     /// Time how soon a cancel stops a model's stream and a command
@@ -29,6 +47,19 @@ async fn main() -> Result<ExitCode> {
 async fn run(command: Command) -> Result<ExitCode> {
     let siesta = std::env::current_exe()?.with_file_name("siesta");
     match command {
+        Command::Run(plan) => {
+            if running::run(&siesta, &plan, Settings::from_environment()).await?.rewards().is_none() {
+                return Ok(ExitCode::FAILURE);
+            }
+        }
+        Command::Compare { before, after } => print!("{}", compare(&read_report(&before)?, &read_report(&after)?)?),
+        Command::JudgeCheck { judge } => {
+            let verdict = judge_check::run(&siesta, &judge, &Settings::from_environment()).await?;
+            print!("{verdict}");
+            if !verdict.tells_them_apart() {
+                return Ok(ExitCode::FAILURE);
+            }
+        }
         Command::Chaos(plan) => {
             let report = chaos::run(&plan).await?;
             print!("{report}");

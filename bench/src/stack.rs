@@ -162,10 +162,16 @@ impl Stack {
         Ok(addresses[key].as_str().context("no such address")?.into())
     }
 
+    /// The folder of the programs that Siesta installs, such as Node.
+    pub async fn programs(&self) -> Result<PathBuf> {
+        let setup = self.run(&["setup"]).await?;
+        ensure!(setup.status.success(), "`siesta setup` failed: {}", String::from_utf8_lossy(&setup.stderr));
+        Ok(String::from_utf8(setup.stdout)?.trim().into())
+    }
+
     /// Temporal's own command line, as an operator would use it.
     pub async fn temporal(&self) -> Result<impl Fn(&[&str]) -> tokio::process::Command + use<>> {
-        let programs = String::from_utf8(self.run(&["setup"]).await?.stdout)?;
-        let (program, address) = (Path::new(programs.trim()).join("temporal"), self.address("temporalAddress")?);
+        let (program, address) = (self.programs().await?.join("temporal"), self.address("temporalAddress")?);
         Ok(move |arguments: &[&str]| {
             let mut command = tokio::process::Command::new(&program);
             command.env_clear().env("HOME", "/").args(arguments).args(["--address", &address]).kill_on_drop(true);

@@ -145,20 +145,9 @@ fn sandboxes() -> Result<SandboxSettings> {
         chromium: match text("SIESTA_CHROMIUM")?.as_deref() {
             Some("none") => None,
             Some(_) => existing_path("SIESTA_CHROMIUM")?,
-            None => find_chromium(),
+            None => siesta_sandbox_local::find_chromium(),
         },
     })
-}
-
-/// A snap cannot run inside a sandbox. Ubuntu's `chromium-browser` is a script that starts one.
-fn find_chromium() -> Option<PathBuf> {
-    let is_snap = |path: &PathBuf| {
-        path.starts_with("/snap")
-            || path.ends_with("snap")
-            || std::fs::read_to_string(path).is_ok_and(|script| script.contains("/snap/"))
-    };
-    let names = ["chromium", "chromium-browser", "google-chrome", "google-chrome-stable"];
-    names.into_iter().filter_map(|name| which::which(name).ok()?.canonicalize().ok()).find(|path| !is_snap(path))
 }
 
 /// Blank counts as unset. Space around a value, such as the carriage return of an edited `.env`, is dropped.

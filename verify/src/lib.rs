@@ -9,6 +9,7 @@ use siesta_events::{CheckName, CheckOutcome, CheckResult, clip};
 use siesta_sandbox::{Sandbox, SandboxError, proto};
 
 pub use definitions::{Definitions, MANIFEST};
+pub use page::probe;
 
 /// The checks that are scripts in the manifest, cheapest first.
 const SCRIPTS: [CheckName; 4] = [CheckName::Typecheck, CheckName::Lint, CheckName::Build, CheckName::Test];
@@ -77,10 +78,15 @@ pub async fn run(sandbox: &Sandbox, definitions: &Definitions) -> Result<Report,
     Ok(report)
 }
 
-async fn run_script(sandbox: &Sandbox, name: CheckName) -> Result<CheckResult, NoVerdict> {
+pub async fn run_script(sandbox: &Sandbox, name: CheckName) -> Result<CheckResult, NoVerdict> {
+    // The shell is named so that the project's `.npmrc` cannot swap in one that always succeeds.
+    run_command(sandbox, name, &format!("npm run --silent --script-shell=/bin/sh {name}")).await
+}
+
+/// The check passes if the command exits 0 in time.
+pub async fn run_command(sandbox: &Sandbox, name: CheckName, command: &str) -> Result<CheckResult, NoVerdict> {
     let run = proto::Run {
-        // The shell is named so that the project's `.npmrc` cannot swap in one that always succeeds.
-        command: format!("npm run --silent --script-shell=/bin/sh {name}"),
+        command: command.into(),
         timeout_ms: SCRIPT_DEADLINE.as_millis() as u64,
         keep_bytes: MAX_OUTPUT_BYTES as u32,
         ..Default::default()

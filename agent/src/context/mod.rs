@@ -17,11 +17,32 @@ pub use trimming::{Fitted, LEFT_OUT};
 /// A low figure for code and JSON, so that estimates err on the large side.
 const BYTES_PER_TOKEN: usize = 3;
 const BYTES_AROUND_A_MESSAGE: usize = 48;
+/// Providers scale a picture down, so its file's size says little.
+const TOKENS_PER_IMAGE: usize = 2000;
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Message {
     User(String),
+    /// The user's, with pictures.
+    Illustrated {
+        text: String,
+        images: Vec<Image>,
+    },
     Step(Step),
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Image {
+    /// Sent just before it, so that the text can refer to it.
+    pub name: String,
+    pub media_type: String,
+    pub base64: String,
+}
+
+impl Image {
+    pub fn data_url(&self) -> String {
+        format!("data:{};base64,{}", self.media_type, self.base64)
+    }
 }
 
 /// One reply, with its tool calls and their results. Trimming never parts them.
@@ -49,6 +70,9 @@ pub fn estimate_tokens(configuration: &ContextConfigured, messages: &[Message]) 
     let tools = configuration.tools.iter().map(|tool| tool.description.len() + json_bytes(&tool.input_schema));
     let messages = messages.iter().map(|message| match message {
         Message::User(text) => BYTES_AROUND_A_MESSAGE + text.len(),
+        Message::Illustrated { text, images } => {
+            BYTES_AROUND_A_MESSAGE + text.len() + images.len() * TOKENS_PER_IMAGE * BYTES_PER_TOKEN
+        }
         Message::Step(step) => {
             let said = step.text.len() + step.calls.iter().map(|call| json_bytes(&call.input)).sum::<usize>();
             let verbatim = if step.pristine { step.blocks.iter().map(json_bytes).sum() } else { 0 };

@@ -57,6 +57,14 @@ pub fn request(name: &str, configuration: &ContextConfigured, messages: &[Messag
 fn wire_messages(message: &Message) -> Vec<Value> {
     let step = match message {
         Message::User(text) => return vec![json!({"role": "user", "content": [{"type": "text", "text": text}]})],
+        Message::Illustrated { text, images } => {
+            return vec![super::illustrated(
+                text,
+                images,
+                "text",
+                |image| json!({"type": "image", "source": {"type": "base64", "media_type": image.media_type, "data": image.base64}}),
+            )];
+        }
         Message::Step(step) => step,
     };
     let results = step.calls.iter().map(|call| {

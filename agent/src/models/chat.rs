@@ -38,6 +38,14 @@ pub fn request(model: &ModelName, configuration: &ContextConfigured, messages: &
 fn wire_messages(message: &Message) -> Vec<Value> {
     let step = match message {
         Message::User(text) => return vec![json!({"role": "user", "content": text})],
+        Message::Illustrated { text, images } => {
+            return vec![super::illustrated(
+                text,
+                images,
+                "text",
+                |image| json!({"type": "image_url", "image_url": {"url": image.data_url()}}),
+            )];
+        }
         Message::Step(step) => step,
     };
     let own_ids = has_distinct_provider_ids(step);

@@ -20,7 +20,7 @@ use siesta_events::{
 };
 use tokio::sync::mpsc::UnboundedSender;
 
-use crate::context::{AnsweredCall, Message};
+use crate::context::{AnsweredCall, Image, Message};
 pub use catalog::{Endpoint, ModelName, Models, Provider, SetupError, parse_base_url};
 pub use prices::Price;
 use reply::{Decoder, Reply};
@@ -187,6 +187,13 @@ impl AnsweredCall {
     fn id_in(&self, verbatim: bool) -> &str {
         self.provider_id.as_deref().filter(|_| verbatim).unwrap_or(&self.id.0)
     }
+}
+
+/// A user's message with each picture after its name, and the text last, where models heed it best.
+fn illustrated(text: &str, images: &[Image], text_type: &str, picture: fn(&Image) -> Value) -> Value {
+    let words = |text: &str| json!({"type": text_type, "text": text});
+    let parts = images.iter().flat_map(|image| [words(&image.name), picture(image)]).chain([words(text)]);
+    json!({"role": "user", "content": parts.collect::<Vec<_>>()})
 }
 
 // Providers omit and null fields freely, so their JSON is read leniently.

@@ -44,6 +44,14 @@ pub fn request(name: &str, configuration: &ContextConfigured, messages: &[Messag
 fn wire_items(message: &Message) -> Vec<Value> {
     let step = match message {
         Message::User(text) => return vec![json!({"role": "user", "content": text})],
+        Message::Illustrated { text, images } => {
+            return vec![super::illustrated(
+                text,
+                images,
+                "input_text",
+                |image| json!({"type": "input_image", "image_url": image.data_url()}),
+            )];
+        }
         Message::Step(step) => step,
     };
     let mut wire = Vec::new();

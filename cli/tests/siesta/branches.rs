@@ -35,7 +35,7 @@ async fn a_branch_has_the_conversation_and_files_of_its_boundary_and_repeats_not
             assert_has(&world.last_request(), "The first wish");
             assert_lacks(&world.last_request(), "The second wish");
             assert_eq!((world.requests().len(), world.marks()), (calls + 2, 1));
-            assert_ne!(branch.get("").await?.json["previewUrl"], world.preview_url().await?);
+            assert_ne!(branch.get("").await?.json["previewUrl"], world.session.preview_url().await?);
         }
         assert_eq!(world.session.log().await?, source);
         assert_eq!(world.session.file("a.txt").await?.as_deref(), Some("two"));

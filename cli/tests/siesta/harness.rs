@@ -107,12 +107,7 @@ impl World {
     }
 
     pub async fn preview(&self, path: &str) -> Result<Answer> {
-        Answer::to(self.stack.api.preview(&self.preview_url().await?, path)).await
-    }
-
-    pub async fn preview_url(&self) -> Result<String> {
-        let url = || async { Some(self.session.get("").await.ok()?.json["previewUrl"].as_str()?.to_owned()) };
-        eventually("the preview", url).await
+        Answer::to(self.stack.api.preview(&self.session.preview_url().await?, path)).await
     }
 
     pub async fn commit(&self) -> Result<Value> {
@@ -124,11 +119,6 @@ impl World {
         let output = self.stack.run(arguments).await?;
         anyhow::ensure!(output.status.success(), "{arguments:?}: {output:?}");
         Ok(String::from_utf8(output.stdout)?)
-    }
-
-    pub async fn configure(&self, changes: Value) -> Result<Answer> {
-        let path = format!("/api/projects/{}", self.session.project);
-        Answer::to(self.stack.api.request(Method::PATCH, &path).json(&changes)).await
     }
 
     pub async fn database(&self) -> Result<sqlx::PgPool> {

@@ -98,8 +98,8 @@ async fn agents_md_is_given_to_the_model_and_logged_only_when_it_changes() -> Re
 async fn caps_stop_the_next_call_and_a_projects_counts_each_branch_once() -> Result<()> {
     with_up(&[PRICED], async |world| {
         let look = || Reply::calls(&[("list_files", json!({}))]);
-        assert_problem(&world.configure(json!({"jobCapUsd": -1})).await?, 400, "invalid_cap", "dollars");
-        world.configure(json!({"jobCapUsd": 0.15, "projectCapUsd": 0.25})).await?.ok()?;
+        assert_problem(&world.session.configure(json!({"jobCapUsd": -1})).await?, 400, "invalid_cap", "dollars");
+        world.session.configure(json!({"jobCapUsd": 0.15, "projectCapUsd": 0.25})).await?.ok()?;
         let log = world.hears([look(), look()]).await?;
         assert_turn_failed(&log, "budget_exceeded", "job has cost $0.20, and its cap is $0.15");
 
@@ -110,7 +110,7 @@ async fn caps_stop_the_next_call_and_a_projects_counts_each_branch_once() -> Res
         assert_turn_failed(&world.hears([]).await?, "budget_exceeded", "project has cost $0.30");
         assert_eq!(world.requests().len(), 3);
 
-        let project = world.configure(json!({"projectCapUsd": null})).await?.ok()?;
+        let project = world.session.configure(json!({"projectCapUsd": null})).await?.ok()?;
         assert_eq!((&project["jobCapUsd"], &project["projectCapUsd"]), (&json!(0.15), &Value::Null));
         assert_eq!(branch.log().await?.all("project.configured", "projectCapUsd").last(), Some(&&Value::Null));
         assert_ended(&world.hears([Reply::done()]).await?, "unverified");

@@ -3,6 +3,7 @@
 
 mod api;
 mod architecture;
+mod benchmark;
 mod branches;
 mod cancel;
 mod changes;

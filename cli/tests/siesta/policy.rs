@@ -26,7 +26,7 @@ async fn an_approval_waits_through_a_killed_worker_and_being_put_away_and_is_ans
         world.stack.start_worker().await?;
         assert_eq!(world.session.ask("/close").await?, 204);
         world.session.ask("/open").await?;
-        world.preview_url().await?;
+        world.session.preview_url().await?;
         let waiting = &world.session.get("/jobs").await?.json["jobs"][0];
         assert_eq!((&waiting["phase"], &waiting["approval"]["command"]), (&json!("paused"), &json!(command)));
         assert_eq!((world.session.ask("/close").await?, world.marks()), (204, 0));
@@ -49,7 +49,7 @@ async fn an_approval_waits_through_a_killed_worker_and_being_put_away_and_is_ans
 #[tokio::test]
 async fn a_denial_reaches_the_model_and_a_stopped_job_closes_its_request() -> Result<()> {
     with_up(&[], async |world| {
-        world.configure(json!({"mode": "ask"})).await?.ok()?;
+        world.session.configure(json!({"mode": "ask"})).await?.ok()?;
         world.model.will([Reply::calls(&[run(&world.witnessed())]), Reply::calls(&[run(&world.witnessed())])]);
         let job = world.session.send("Do it").await?;
         world.siesta(&["deny", &world.session.id, &asked(world, 1).await?, "Not on a Friday"]).await?;

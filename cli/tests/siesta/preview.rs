@@ -27,7 +27,7 @@ async fn it_outlives_a_new_config_with_hot_reload_and_is_sent_no_credential() ->
     with_up(&[NO_BROWSER], async |world| {
         assert_ended(&world.does(&[run(DROP_CHECKS), write("vite.config.ts", HOSTILE_CONFIG)]).await?, "verified");
         page_with(world, "/echo", "\"host\"").await?;
-        let (api, url) = (&world.stack.api, world.preview_url().await?);
+        let (api, url) = (&world.stack.api, world.session.preview_url().await?);
         let echo = api.preview(&url, "/echo").bearer_auth(&api.token).header("cookie", "siesta_1=mine; theme=dark");
         let headers = Answer::to(echo).await?.json;
         assert_eq!((&headers["authorization"], &headers["cookie"]), (&Value::Null, &json!("theme=dark")));

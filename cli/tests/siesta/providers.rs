@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use siesta_agent::{
-    context::{AnsweredCall, Message, Step},
+    context::{AnsweredCall, Image, Message, Step},
     models::{Call, Client, Delta, ModelName, Models, Request, StreamLimits},
 };
 use siesta_bench::model::Received;
@@ -222,6 +222,29 @@ async fn a_stream_that_never_ends_well_is_never_taken_as_complete() -> Result<()
         let error = result.error.unwrap();
         assert_has(&error.message, why);
         assert_eq!((error.kind, result.usage.input_tokens), (Transient, 77), "it may have been billed");
+    }
+    Ok(())
+}
+
+#[test]
+fn a_picture_goes_in_each_providers_own_form() -> Result<()> {
+    let image = Image { name: "a.png".into(), media_type: "image/png".into(), base64: "AAAA".into() };
+    let messages = [Message::Illustrated { text: "Look".into(), images: vec![image] }];
+    let url = "data:image/png;base64,AAAA";
+    let cases = [
+        (
+            ANTHROPIC,
+            "messages",
+            json!({"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": "AAAA"}}),
+        ),
+        (OPENAI, "input", json!({"type": "input_image", "image_url": url})),
+        (CHAT, "messages", json!({"type": "image_url", "image_url": {"url": url}})),
+    ];
+    for (model, list, picture) in cases {
+        let configuration = siesta_agent::configuration(Models::default().settings(&model.parse()?));
+        let body: Value = serde_json::from_slice(&Request::new(&configuration, &messages)?.body)?;
+        let parts = &body[list].as_array().unwrap().last().unwrap()["content"];
+        assert_eq!([&parts[0]["text"], &parts[1], &parts[2]["text"]], [&json!("a.png"), &picture, &json!("Look")]);
     }
     Ok(())
 }

@@ -4,6 +4,7 @@
 //! watchdog. So a sandbox outlives a crashed worker, and any process that can see the folder can reach it.
 
 mod bubblewrap;
+mod chromium;
 mod disk;
 mod egress;
 mod folder;
@@ -27,6 +28,7 @@ use siesta_sandbox::{
 use tokio::process::Command;
 
 pub use bubblewrap::{Overlay, PROXY_SOCKET_INSIDE, check_namespaces};
+pub use chromium::find_chromium;
 
 use folder::Folder;
 
@@ -69,6 +71,11 @@ impl LocalSandboxes {
     pub fn new(root: PathBuf, config: Config) -> io::Result<Self> {
         std::fs::create_dir_all(&root)?;
         Ok(Self { root, config })
+    }
+
+    /// For another process to reach a sandbox that is already there, with the settings that it was made with.
+    pub fn beside(root: PathBuf, name: &SandboxName) -> io::Result<Self> {
+        Ok(Self { config: Folder(root.join(name.to_string())).config()?, root })
     }
 
     fn folder(&self, name: &SandboxName) -> Folder {

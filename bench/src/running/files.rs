@@ -1,0 +1,102 @@
+//! Reading tasks, and keeping a run's folder.
+
+use std::{fs, path::Path};
+
+use anyhow::{Context, Result, bail, ensure};
+use serde_json::Value;
+
+use super::Plan;
+use crate::scoring::{
+    page,
+    report::{FORMAT_VERSION, Report},
+    task::Task,
+};
+
+const MAX_TASK_BYTES: u64 = 1 << 20;
+const REPORT: &str = "report.json";
+const PAGE: &str = "report.html";
+const REWARDS: &str = "reward.json";
+
+/// In the order of their names. Hidden folders and stray files are no tasks.
+pub fn read_tasks(folder: &Path) -> Result<Vec<Task>> {
+    let mut tasks = Vec::new();
+    for entry in fs::read_dir(folder).with_context(|| folder.display().to_string())? {
+        let path = entry?.path();
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        if path.is_dir() && !name.starts_with(['.', '_']) {
+            let file = path.join("task.toml");
+            tasks.push(read_task(&name, &file).with_context(|| file.display().to_string())?);
+        }
+    }
+    tasks.sort_by(|a, b| a.name.cmp(&b.name));
+    Ok(tasks)
+}
+
+fn read_task(name: &str, file: &Path) -> Result<Task> {
+    ensure!(fs::metadata(file)?.len() <= MAX_TASK_BYTES, "it is over the limit of 1 MiB");
+    Task::parse(name, &fs::read_to_string(file)?)
+}
+
+pub fn choose_tasks(plan: &Plan) -> Result<Vec<Task>> {
+    let mut tasks = read_tasks(&plan.tasks)?;
+    let names: Vec<_> = tasks.iter().map(|task| task.name.clone()).collect();
+    if let Some(unknown) = plan.task.iter().find(|name| !names.contains(name)) {
+        bail!("there is no task `{unknown}`. There are: {}", names.join(", "));
+    }
+    tasks.retain(|task| match plan.task.is_empty() {
+        true => plan.suite == "all" || task.suites.contains(&plan.suite),
+        false => plan.task.contains(&task.name),
+    });
+    ensure!(!tasks.is_empty(), "no task in {} is in the suite `{}`", plan.tasks.display(), plan.suite);
+    Ok(tasks)
+}
+
+/// The paths and contents of what the reference solution writes for a prompt, counted from 0.
+pub fn reference(task_folder: &Path, prompt: usize) -> Result<Vec<(String, String)>> {
+    let root = task_folder.join(format!("reference/{}", prompt + 1));
+    let mut files = Vec::new();
+    for entry in walkdir::WalkDir::new(&root).sort_by_file_name() {
+        let path = entry?.into_path();
+        if path.is_file() && !path.ends_with(".DS_Store") {
+            let content = fs::read_to_string(&path).with_context(|| path.display().to_string())?;
+            files.push((path.strip_prefix(&root)?.display().to_string(), content));
+        }
+    }
+    Ok(files)
+}
+
+/// It was paid for, so it is kept, and its rewards must not pass for the new run's.
+pub fn set_earlier_run_aside(out: &Path) -> Result<()> {
+    fs::create_dir_all(out).with_context(|| out.display().to_string())?;
+    let aside =
+        (1..).map(|number| out.join(format!("earlier/{number}"))).find(|folder| !folder.exists()).unwrap_or_default();
+    for name in [REWARDS, REPORT, PAGE, "attempts"].into_iter().filter(|name| out.join(name).exists()) {
+        fs::create_dir_all(&aside)?;
+        fs::rename(out.join(name), aside.join(name))?;
+    }
+    Ok(())
+}
+
+pub fn save(report: &Report, out: &Path) -> Result<()> {
+    let replace = |name: &str, text: String| {
+        let draft = out.join(format!(".{name}.new"));
+        fs::write(&draft, text)
+            .and_then(|()| fs::rename(&draft, out.join(name)))
+            .with_context(|| draft.display().to_string())
+    };
+    replace(REPORT, serde_json::to_string_pretty(report)?)?;
+    replace(PAGE, page::render(report, &|path| fs::read(out.join(path)).ok()))?;
+    report.rewards().map_or(Ok(()), |rewards| replace(REWARDS, serde_json::to_string_pretty(&rewards)?))
+}
+
+/// From a run's folder, or its `report.json`.
+pub fn read_report(path: &Path) -> Result<Report> {
+    let file = if path.is_dir() { path.join(REPORT) } else { path.into() };
+    let read = || {
+        let bytes = fs::read(&file)?;
+        let json: Value = serde_json::from_str(&encoding_rs::UTF_8.decode(&bytes).0)?;
+        ensure!(json["formatVersion"] == FORMAT_VERSION, "it is not a report of format version {FORMAT_VERSION}");
+        Ok(serde_path_to_error::deserialize(json)?)
+    };
+    read().with_context(|| file.display().to_string())
+}

@@ -1,0 +1,86 @@
+//! Everything that a run's attempts share: a Siesta, a browser, a judge and a purse.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use siesta_agent::models::Price;
+
+use super::{Plan, Settings, browser::Browser, judge::Judge};
+use crate::{
+    Stack,
+    model::{Reply, ScriptedModel},
+    scoring::fault::{Blame, Fault, Kind},
+};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum Script {
+    /// Write each task's reference solution
+    Reference,
+    /// Leave the starting files as they are
+    Nothing,
+}
+
+pub struct Rig {
+    pub stack: Stack,
+    pub browser: Browser,
+    /// `None` without a cap.
+    pub dollars_left: Option<f64>,
+    pub(super) judge: Option<Judge>,
+    pub(super) script: Option<(Script, ScriptedModel)>,
+    pub(super) tasks: PathBuf,
+}
+
+impl Rig {
+    /// Finds what it can of what is wrong before anything is paid for.
+    pub async fn start(siesta: &Path, plan: &Plan, mut settings: Settings) -> Result<Self, Fault> {
+        let judge =
+            plan.judge.as_deref().map(|model| Judge::new(model, &settings)).transpose().blame(Kind::Configuration)?;
+        let mut script = None;
+        if let Some(chosen) = plan.script {
+            let model = ScriptedModel::answering(|_| Reply::done()).await.blame(Kind::Runtime)?;
+            settings.0.retain(|name, _| !name.contains("MODEL") && !name.ends_with("_KEY"));
+            let own = [
+                ("SIESTA_MODEL", "compatible/scripted"),
+                ("SIESTA_MODEL_URL", &model.url),
+                ("SIESTA_MODEL_PRICE", "0/0"),
+            ];
+            settings.0.extend(own.map(|(name, value)| (name.into(), value.into())));
+            script = Some((chosen, model));
+        }
+        check_models(&settings, judge.as_ref(), plan.max_usd.is_some()).blame(Kind::Configuration)?;
+
+        let passed_on = settings.0.iter().map(|(name, value)| (name.as_str(), value.as_str()));
+        // No project may be put away while it is being scored.
+        let passed_on: Vec<_> = passed_on.chain([("SIESTA_IDLE_SECONDS", "86400")]).collect();
+        let mut stack = Stack::new(siesta, &passed_on).blame(Kind::Runtime)?;
+        if let Err(error) = stack.start_up().await {
+            let names_a_setting = settings.0.keys().any(|name| error.to_string().contains(&format!("{name}:")));
+            return Err(if names_a_setting { Kind::Configuration } else { Kind::Runtime }.fault(error));
+        }
+        let browser = Browser::prepare(&stack, &settings).await.blame(Kind::Browser)?;
+        Ok(Self { stack, browser, dollars_left: plan.max_usd, judge, script, tasks: plan.tasks.clone() })
+    }
+
+    pub(super) fn pay(&mut self, dollars: f64) {
+        self.dollars_left = self.dollars_left.map(|left| left - dollars);
+    }
+
+    pub(super) fn is_out_of_money(&self) -> bool {
+        self.dollars_left.is_some_and(|left| left <= 0.0)
+    }
+}
+
+fn check_models(settings: &Settings, judge: Option<&Judge>, is_capped: bool) -> Result<()> {
+    let model = settings.get("SIESTA_MODEL").context("Set SIESTA_MODEL to the model to measure, or give --script.")?;
+    let endpoint = settings.endpoint(model, "SIESTA_MODEL").context("SIESTA_MODEL")?;
+    if is_capped {
+        let fallback = settings.get("SIESTA_FALLBACK_MODEL").map(str::parse).transpose()?;
+        ensure!(endpoint.price.is_some(), "--max-usd needs the model's price. Set SIESTA_MODEL_PRICE.");
+        ensure!(judge.is_none_or(Judge::has_price), "--max-usd needs the judge's price. Set SIESTA_JUDGE_PRICE.");
+        ensure!(
+            fallback.is_none_or(|model| Price::of(&model).is_some()),
+            "--max-usd needs the fallback model's price."
+        );
+    }
+    Ok(())
+}

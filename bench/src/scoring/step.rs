@@ -1,0 +1,84 @@
+//! One thing that a browser check does or asserts. The browser driver is sent these as they are.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Action {
+    Click,
+    Check,
+    Uncheck,
+    Fill,
+    Select,
+    Press,
+    Goto,
+    Reload,
+    Back,
+    Advance,
+    See,
+    NotSee,
+    HasText,
+    HasValue,
+    Count,
+    IsChecked,
+    IsDisabled,
+    IsEnabled,
+    IsFocused,
+    Fits,
+    NoErrors,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Step {
+    #[serde(rename = "do")]
+    pub action: Action,
+    pub role: Option<String>,
+    pub name: Option<String>,
+    pub label: Option<String>,
+    pub text: Option<String>,
+    pub within: Option<Within>,
+    pub nth: Option<u32>,
+    pub value: Option<String>,
+    pub count: Option<u32>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Within {
+    pub role: String,
+    pub text: String,
+}
+
+/// The field at fault, and why.
+pub type Flaw = (&'static str, &'static str);
+
+/// So that a task cannot send the browser to another origin.
+pub fn is_page_path(path: &str) -> bool {
+    path.starts_with('/') && !path.starts_with("//") && !path.contains(|c: char| c == '\\' || c.is_control())
+}
+
+impl Step {
+    pub fn flaw(&self) -> Option<Flaw> {
+        use Action::*;
+        let targets = [&self.role, &self.label, &self.text].into_iter().flatten().count();
+        let is_of_the_page = matches!(self.action, Goto | Reload | Back | Advance | Fits | NoErrors);
+        let takes_value = matches!(self.action, Fill | Select | Press | Goto | HasText | HasValue);
+        let takes_count = matches!(self.action, Advance | Count);
+        let leaves_the_app = self.action == Goto && self.value.as_deref().is_some_and(|path| !is_page_path(path));
+        let rules = [
+            (targets > 1, ("do", "it takes only one of role, label and text")),
+            (targets == 0 && !is_of_the_page && self.action != Press, ("do", "it needs a role, a label or a text")),
+            (targets > 0 && is_of_the_page, ("do", "it takes no role, label or text")),
+            (self.name.is_some() && self.role.is_none(), ("name", "it needs a role")),
+            (self.within.is_some() && targets == 0, ("within", "it needs a role, a label or a text")),
+            (self.nth.is_some() && targets == 0, ("nth", "it needs a role, a label or a text")),
+            (takes_value && self.value.is_none(), ("value", "this step needs one")),
+            (!takes_value && self.value.is_some(), ("value", "this step takes none")),
+            (takes_count && self.count.is_none(), ("count", "this step needs one")),
+            (!takes_count && self.count.is_some(), ("count", "this step takes none")),
+            (leaves_the_app, ("value", "it must be a path, such as /about")),
+        ];
+        rules.into_iter().find(|(is_broken, _)| *is_broken).map(|(_, flaw)| flaw)
+    }
+}
