@@ -6,7 +6,6 @@ import { meQuery, modelsQuery } from "./api/queries";
 import { Home } from "./home/Home";
 import { ModelsDialog } from "./models/ModelsDialog";
 import { Crashed, NotFound } from "./ui/DeadEnds";
-
 import { WorkspacePage } from "./workspace/WorkspacePage";
 
 export function App() {
@@ -27,7 +26,9 @@ function SignedIn() {
     <>
       <Switch>
         <Route path="/" component={Home} />
-        <Route path="/projects/:id">{({ id }) => <WorkspacePage key={id} projectId={id} />}</Route>
+        <Route path="/projects/:id/:branch?">
+          {({ id, branch }) => <WorkspacePage key={`${id}/${branch}`} projectId={id} branchId={branch} />}
+        </Route>
         <Route>
           <NotFound what="page" />
         </Route>

@@ -3,14 +3,17 @@ import type { ProblemDocument } from "./generated";
 export class ApiError extends Error {
   /** `null` if no answer came, in which case the request may still have taken effect. */
   readonly status: number | null;
+  readonly code: string | undefined;
 
-  constructor(status: number | null, detail: string) {
+  constructor(status: number | null, detail: string, code?: string) {
     super(detail);
     this.status = status;
+    this.code = code;
   }
 }
 
 export const hasStatus = (error: unknown, status: number) => error instanceof ApiError && error.status === status;
+export const hasCode = (error: unknown, code: string) => error instanceof ApiError && error.code === code;
 
 interface Options {
   query?: Record<string, string | undefined>;
@@ -34,7 +37,8 @@ export async function request(method: string, path: string, { query, body, heade
   if (response.ok) return response;
 
   const problem = (await response.json().catch(() => null)) as Partial<ProblemDocument> | null;
-  throw new ApiError(response.status, problem?.detail ?? `Siesta answered with status ${response.status}. Try again.`);
+  const detail = problem?.detail ?? `Siesta answered with status ${response.status}. Try again.`;
+  throw new ApiError(response.status, detail, problem?.code);
 }
 
 export async function requestJson<Reply>(method: string, path: string, options?: Options): Promise<Reply> {

@@ -1,6 +1,6 @@
 import { MutationCache, QueryCache, QueryClient, queryOptions, useQuery } from "@tanstack/react-query";
 import { toast } from "sonner";
-import type { CommitSha, ProjectId, SessionId } from "./generated";
+import type { CommitSha, EffectId, ProjectId, SessionId } from "./generated";
 import { ApiError, hasStatus } from "./http";
 import { api } from "./routes";
 
@@ -24,6 +24,12 @@ export const projectsQuery = queryOptions({ queryKey: ["projects"], queryFn: api
 
 export const projectQuery = (id: ProjectId) =>
   queryOptions({ queryKey: ["projects", id], queryFn: () => api.project(id) });
+
+export const branchesQuery = (id: ProjectId) =>
+  queryOptions({ queryKey: ["projects", id, "branches"], queryFn: () => api.branches(id) });
+
+export const sentRequestQuery = (id: SessionId, call: EffectId) =>
+  queryOptions({ queryKey: ["request", id, call], queryFn: () => api.sentRequest(id, call), staleTime: Infinity });
 
 export const sessionQuery = (id: SessionId) =>
   queryOptions({ queryKey: ["session", id], queryFn: () => api.session(id), gcTime: 0 });

@@ -1,10 +1,13 @@
 import type * as Wire from "./generated";
-import { request, requestJson } from "./http";
+import { apiUrl, request, requestJson } from "./http";
 
 const LARGEST_PAGE = 10_000;
 
 const project = (id: Wire.ProjectId) => `/projects/${encodeURIComponent(id)}`;
 const session = (id: Wire.SessionId) => `/sessions/${encodeURIComponent(id)}`;
+
+export type ExportFormat = "zip" | "bundle" | "ledger";
+export const exportUrl = (id: Wire.SessionId, format: ExportFormat) => apiUrl(`${session(id)}/export`, { format });
 
 export const api = {
   me: () => requestJson<Wire.Me>("GET", "/me"),
@@ -22,6 +25,7 @@ export const api = {
   changeProject: (id: Wire.ProjectId, body: Wire.ProjectChanges) =>
     requestJson<Wire.Project>("PATCH", project(id), { body }),
   deleteProject: (id: Wire.ProjectId) => request("DELETE", project(id)),
+  branches: (id: Wire.ProjectId) => requestJson<Wire.BranchList>("GET", `${project(id)}/sessions`),
 
   session: (id: Wire.SessionId) => requestJson<Wire.Session>("GET", session(id)),
   events: (id: Wire.SessionId, after: Wire.Seq) =>
@@ -33,10 +37,21 @@ export const api = {
       body,
       headers: { "Idempotency-Key": requestKey },
     }),
+  reword: (id: Wire.SessionId, body: Wire.QueuedEdit) => request("PATCH", `${session(id)}/turns`, { body }),
+  answer: (id: Wire.SessionId, body: Wire.ApprovalAnswer) => request("POST", `${session(id)}/approval`, { body }),
+  acceptPlan: (id: Wire.SessionId, body: Wire.PlanAcceptance) => request("POST", `${session(id)}/accept`, { body }),
+  restore: (id: Wire.SessionId, body: Wire.RestoreRequest) => request("POST", `${session(id)}/restore`, { body }),
+  branch: (id: Wire.SessionId, body: Wire.BranchRequest) =>
+    requestJson<Wire.Branched>("POST", `${session(id)}/branch`, { body }),
+  sentRequest: (id: Wire.SessionId, call: Wire.EffectId) =>
+    requestJson<Wire.SentRequest>("GET", `${session(id)}/request`, { query: { call } }),
   cancel: (id: Wire.SessionId, body: Wire.CancelRequest) => request("POST", `${session(id)}/cancel`, { body }),
   open: (id: Wire.SessionId) => request("POST", `${session(id)}/open`),
   putAway: (id: Wire.SessionId) => request("POST", `${session(id)}/close`),
 
+  commits: (id: Wire.SessionId) => requestJson<Wire.CommitList>("GET", `${session(id)}/commits`),
+  editFile: (id: Wire.SessionId, body: Wire.FileEdit) =>
+    requestJson<Wire.TurnAccepted>("PUT", `${session(id)}/file`, { body }),
   files: (id: Wire.SessionId, commit: Wire.CommitSha) =>
     requestJson<Wire.FileList>("GET", `${session(id)}/files`, { query: { commit } }),
   file: (id: Wire.SessionId, commit: Wire.CommitSha, path: string) =>

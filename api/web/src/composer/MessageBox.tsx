@@ -1,9 +1,11 @@
 import type { KeyboardEvent, ReactNode, Ref } from "react";
 import TextareaAutosize from "react-textarea-autosize";
+import type { PolicyMode } from "@/api/generated";
 import { useMe } from "@/api/queries";
 import { formatBytes } from "@/lib/format";
 import { ModelPicker } from "@/models/ModelPicker";
 import { FormError } from "@/ui/Field";
+import { ModePicker } from "./ModePicker";
 
 interface Props {
   label: string;
@@ -11,6 +13,8 @@ interface Props {
   minRows: number;
   text: string;
   error: Error | null;
+  mode: PolicyMode;
+  onModeChange: (mode: PolicyMode) => void;
   onChange: (text: string) => void;
   onSend: () => void;
   /** The buttons, one of which submits. */
@@ -18,7 +22,8 @@ interface Props {
   ref?: Ref<HTMLTextAreaElement>;
 }
 
-export function MessageBox({ label, placeholder, minRows, text, error, onChange, onSend, children, ref }: Props) {
+export function MessageBox(props: Props) {
+  const { label, placeholder, minRows, text, error, mode, onModeChange, onChange, onSend, children, ref } = props;
   const limit = useMe()?.maxMessageBytes ?? Infinity;
   const bytes = new TextEncoder().encode(text).length;
   const tooLong =
@@ -51,9 +56,10 @@ export function MessageBox({ label, placeholder, minRows, text, error, onChange,
           onKeyDown={sendOnEnter}
           className="block w-full resize-none px-4 pt-3.5 pb-1 text-base outline-none placeholder:text-muted md:text-prose"
         />
-        <div className="flex items-center gap-1.5 p-2">
+        <div className="flex items-center p-2">
+          <ModePicker mode={mode} onChange={onModeChange} />
           <ModelPicker />
-          <div className="ml-auto flex gap-1.5">{children}</div>
+          <div className="ml-auto flex gap-1.5 pl-1.5">{children}</div>
         </div>
       </div>
     </form>

@@ -3,6 +3,7 @@ import { useRef } from "react";
 import { MessageBox } from "@/composer/MessageBox";
 import { setDraft, useDraft } from "@/composer/drafts";
 import { openModelsDialog, useModels } from "@/models/state";
+import { pickMode, usePickedMode } from "@/project/modes";
 import { Button } from "@/ui/Button";
 import { Greeting } from "@/ui/Porch";
 import { EXAMPLES } from "./examples";
@@ -14,11 +15,12 @@ export function NewProject() {
   const draft = useDraft(DRAFT);
   const box = useRef<HTMLTextAreaElement>(null);
   const { chosen } = useModels();
+  const mode = usePickedMode(DRAFT);
   const start = useStartProject(() => setDraft(DRAFT, ""));
 
   function send() {
     if (!chosen) openModelsDialog();
-    else if (!start.isPending) start.mutate({ message: draft.trim(), model: chosen });
+    else if (!start.isPending) start.mutate({ message: draft.trim(), model: chosen, mode });
   }
 
   function offer(prompt: string) {
@@ -38,6 +40,8 @@ export function NewProject() {
         text={draft}
         error={start.error}
         onChange={(text) => setDraft(DRAFT, text)}
+        mode={mode ?? "auto"}
+        onModeChange={(next) => pickMode(DRAFT, next)}
         onSend={send}
       >
         <Button type="submit" look="primary" icon={ArrowUp} busy={start.isPending} disabled={!draft.trim()}>

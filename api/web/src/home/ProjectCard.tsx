@@ -21,7 +21,12 @@ export function ProjectCard({ project }: { project: Project }) {
             </Link>
           </h3>
           <div className="relative">
-            <ProjectMenu project={project} running={project.running} busy={project.busy} />
+            <ProjectMenu
+              project={project}
+              sessionId={project.sessionId}
+              running={project.running}
+              busy={project.busy}
+            />
           </div>
         </div>
         <div className="flex min-h-6 items-center gap-2.5 pr-2 text-xs text-muted">

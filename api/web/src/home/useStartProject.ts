@@ -5,6 +5,7 @@ import type { NewTurn, ProjectCreated } from "@/api/generated";
 import { refreshProjects } from "@/api/queries";
 import { api } from "@/api/routes";
 import { RequestKeys } from "@/composer/requestKeys";
+import { pickMode } from "@/project/modes";
 
 /** Makes a project, sends its first message and opens its workspace. */
 export function useStartProject(onStarted?: () => void) {
@@ -20,7 +21,8 @@ export function useStartProject(onStarted?: () => void) {
       await api.sendTurn(created.current.sessionId, turn, keys.keyFor(turn));
       return created.current;
     },
-    onSuccess({ projectId }) {
+    onSuccess({ projectId }, { mode }) {
+      pickMode(projectId, mode ?? undefined);
       onStarted?.();
       navigate(`/projects/${projectId}`);
       void refreshProjects();

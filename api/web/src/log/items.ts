@@ -6,7 +6,10 @@ import type { Job } from "./job";
 export interface UserItem {
   kind: "user";
   text: string;
-  state: "sending" | "sent" | "cancelled";
+  state: "sending" | "sent" | "steered" | "cancelled";
+  mode?: Wire.PolicyMode;
+  /** Where a branch that leaves this message out begins: the end of the job before it. */
+  boundary?: Wire.Seq;
 }
 
 export interface ReplyItem {
@@ -26,6 +29,8 @@ export interface ToolItem {
   changes: readonly Wire.FileDiff[];
   result: Wire.ToolResult | null;
   indeterminate: boolean;
+  /** It waited for an approval that was not given. */
+  declined: boolean;
 }
 
 export interface VerificationItem {
@@ -39,11 +44,18 @@ export type ItemBody =
   | ReplyItem
   | ToolItem
   | VerificationItem
-  | { kind: "changes"; changes: readonly Wire.FileDiff[] }
+  | { kind: "changes"; changes: readonly Wire.FileDiff[]; byOwner: boolean }
+  | { kind: "change"; change: Wire.ChangeRequested; cancelled: boolean }
+  | { kind: "approval"; request: Wire.ApprovalRequested; answer: Wire.ApprovalAnswered | null }
+  | { kind: "plan"; jobId: Wire.JobId; text: string; accepted: boolean }
+  | { kind: "compaction"; state: "running" | "done" | "failed"; turns: number; summary: string }
+  | { kind: "memory"; memory: Wire.MemoryChanged }
+  | { kind: "policy"; policy: Wire.ProjectPolicy }
+  | { kind: "branch"; branch: Wire.SessionBranched }
   | { kind: "commit"; commitSha: Wire.CommitSha }
   | { kind: "repair"; number: number; brief: string | null }
   | { kind: "failure"; failure: Wire.TurnFailed; job: Job }
-  | { kind: "pause"; reason: Wire.PauseReason; settled: boolean }
+  | { kind: "pause"; settled: boolean }
   | { kind: "notice"; notice: Wire.SystemNotice }
   | { kind: "ending"; job: Job };
 

@@ -8,6 +8,7 @@ import type {
   JobPhase,
   JobView,
   PolicyMode,
+  Seq,
   SessionEvent,
 } from "@/api/generated";
 import { sumSpend } from "./spend";
@@ -24,6 +25,8 @@ export interface Job {
   mode: PolicyMode;
   plan: string | null;
   requestKey: string | null;
+  askedSeq: Seq;
+  endedSeq: Seq | null;
   askedAt: string;
   startedAt: string | null;
   endedAt: string | null;
@@ -32,6 +35,8 @@ export interface Job {
   paused: boolean;
   verifying: boolean;
   cancelRequested: boolean;
+  /** It was open at the point where this session branched, and so ends there. */
+  cutByBranch: boolean;
   /** The user's turn, then each repair. */
   turns: readonly Turn[];
   checkpoint: CommitSha | null;
@@ -53,6 +58,8 @@ export function askedJob(request: Request): Job {
     jobId: request.payload.jobId,
     ...termsOf(request),
     plan: null,
+    askedSeq: request.seq,
+    endedSeq: null,
     askedAt: request.createdAt,
     startedAt: null,
     endedAt: null,
@@ -60,6 +67,7 @@ export function askedJob(request: Request): Job {
     paused: false,
     verifying: false,
     cancelRequested: false,
+    cutByBranch: false,
     turns: [],
     checkpoint: null,
     outcome: null,
@@ -68,12 +76,17 @@ export function askedJob(request: Request): Job {
 
 export const isOpen = (job: Job) => job.startedAt !== null && job.outcome === null;
 export const isScripted = (model: string | null) => model?.startsWith("demo/") === true;
+export const commitsOf = (job: Job) => job.turns.flatMap((turn) => turn.commitSha ?? []);
 export const repairsOf = (job: Job) => Math.max(job.turns.length - 1, 0);
 
 export function runningTurn(job: Job): Turn | undefined {
   const turn = job.turns.at(-1);
   return turn?.ended ? undefined : turn;
 }
+
+/** Whether a model is at work that could still be told something. */
+export const canSteer = (job: Job | undefined) =>
+  job !== undefined && isOpen(job) && !job.change && !job.cancelRequested && runningTurn(job) !== undefined;
 
 /** Takes an event of this job. Returns the same job if the event changes nothing. */
 export function applyToJob(job: Job, event: SessionEvent): Job {
@@ -94,7 +107,9 @@ export function applyToJob(job: Job, event: SessionEvent): Job {
     case "job.checkpointed":
       return { ...job, checkpoint: event.payload.commitSha };
     case "job.completed":
-      return { ...job, outcome: event.payload.outcome, endedAt: event.createdAt };
+      return { ...job, outcome: event.payload.outcome, endedAt: event.createdAt, endedSeq: event.seq };
+    case "session.branched":
+      return { ...job, cutByBranch: true };
     case "verification.started":
       return { ...job, verifying: true };
     case "turn.started":
@@ -130,7 +145,7 @@ export function viewOf(job: Job): JobView {
     cancelRequested: job.cancelRequested,
     outcome: job.outcome,
     failure: job.turns.at(-1)?.failure?.reason ?? null,
-    commits: job.turns.flatMap((turn) => turn.commitSha ?? []),
+    commits: commitsOf(job),
     checkpoint: job.checkpoint,
     checks: job.turns.findLast((turn) => turn.checks)?.checks ?? [],
     spend: sumSpend(spends.slice(0, 1)),

@@ -8,6 +8,10 @@ export class Jobs {
   readonly #queued = new Set<JobId>();
   #currentId: JobId | null = null;
 
+  get(id: JobId | null | undefined): Job | undefined {
+    return id ? this.#byId.get(id) : undefined;
+  }
+
   /** In the order asked. */
   all(): Job[] {
     return [...this.#byId.values()];
@@ -15,21 +19,21 @@ export class Jobs {
 
   /** The open job, or else the last one that ran. */
   current(): Job | undefined {
-    return this.#get(this.#currentId);
+    return this.get(this.#currentId);
   }
 
   queued(): Job[] {
-    return [...this.#queued].flatMap((id) => this.#get(id) ?? []);
+    return [...this.#queued].flatMap((id) => this.get(id) ?? []);
   }
 
   sentWith(requestKey: string): Job | undefined {
-    return this.#get(this.#byRequestKey.get(requestKey));
+    return this.get(this.#byRequestKey.get(requestKey));
   }
 
   /** The job that the event names, or else the current one. */
   of({ payload }: SessionEvent): Job | undefined {
     // An event of a later version may have any payload at all.
-    return this.#get((payload as { jobId?: JobId } | null)?.jobId ?? this.#currentId);
+    return this.get((payload as { jobId?: JobId } | null)?.jobId ?? this.#currentId);
   }
 
   apply(event: SessionEvent) {
@@ -43,12 +47,10 @@ export class Jobs {
     if (!job || job.outcome) return;
 
     this.#byId.set(job.jobId, applyToJob(job, event));
+    if (event.type === "user.steered" && event.payload.requestKey !== null)
+      this.#byRequestKey.set(event.payload.requestKey, job.jobId);
     if (event.type === "job.queued") this.#queued.add(job.jobId);
     if (event.type === "job.started") this.#currentId = job.jobId;
     if (event.type === "job.started" || event.type === "job.completed") this.#queued.delete(job.jobId);
-  }
-
-  #get(id: JobId | null | undefined) {
-    return id ? this.#byId.get(id) : undefined;
   }
 }

@@ -10,14 +10,19 @@ export class Log {
   readonly transcript = new Transcript();
   preview: Preview | null = null;
   latestCommit: CommitSha | null = null;
+  latestCheckpoint: CommitSha | null = null;
 
   /** The replay cursor. */
   get head(): Seq {
     return this.#events.length;
   }
 
-  after(seq: Seq): SessionEvent[] {
-    return this.#events.slice(seq);
+  at(seq: Seq): SessionEvent | undefined {
+    return this.#events[seq - 1];
+  }
+
+  after(seq: Seq, through = this.head): SessionEvent[] {
+    return this.#events.slice(seq, through);
   }
 
   /** Takes the next event, and no other. */
@@ -30,6 +35,7 @@ export class Log {
     this.transcript.apply(event, this.jobs.of(event));
     this.preview = applyToPreview(this.preview, event);
     if (event.type === "turn.completed") this.latestCommit = event.payload.commitSha ?? this.latestCommit;
+    if (event.type === "job.checkpointed") this.latestCheckpoint = event.payload.commitSha;
     return "appended";
   }
 }

@@ -80,3 +80,32 @@ test("an event replaces no item but its own, so no other row is drawn again", ()
   writer.stream("b").fold(log);
   expect(log.transcript.items.filter((item, index) => item !== before[index])).toMatchObject([{ text: "ab" }]);
 });
+
+const SUMMARIZE = { turns: 2, instructions: "Summarize" };
+
+test("a summary is never a reply, whether it comes, fails or is lost", () => {
+  const done = started().call(SUMMARIZE).result("So far");
+  done.add("context.compacted", { callId: done.effectId, summary: "So far", turns: 2 });
+  expect(items(done).slice(1)).toMatchObject([{ kind: "compaction", state: "done", summary: "So far" }]);
+
+  const failed = started().call(SUMMARIZE).result("", { kind: "transient", message: "Down", retryAfterMs: null });
+  const lost = started().call(SUMMARIZE);
+  lost.add("effect.indeterminate", { effectId: lost.effectId, kind: "model" });
+  for (const writer of [failed, lost])
+    expect(items(writer).slice(1)).toMatchObject([{ kind: "compaction", state: "failed" }]);
+});
+
+test("a message branches from the end of the job that ran before it", () => {
+  const writer = started();
+  const [withdrawn, next] = [writer.message("Never mind"), writer.message("Next")];
+  const boundary = writer.end("abandoned", withdrawn).commit().end("unverified").head;
+  const messages = items(writer.start("Next", next)).filter((item) => item.kind === "user");
+  expect(messages.map((message) => message.boundary)).toEqual([undefined, undefined, boundary]);
+});
+
+test("a policy that is logged again unchanged is not news", () => {
+  const policy = { mode: "ask", jobCapUsd: 1, projectCapUsd: null } as const;
+  expect(kinds(new LogWriter().add("project.configured", policy).add("project.configured", policy))).toEqual([
+    "policy",
+  ]);
+});

@@ -1,7 +1,20 @@
-import type { EffectId, FileChanged, ModelResult, Seq, SessionEvent } from "@/api/generated";
+import type {
+  EffectId,
+  FileChanged,
+  ModelResult,
+  PlanProposed,
+  ProjectPolicy,
+  Seq,
+  SessionEvent,
+  UserSteered,
+} from "@/api/generated";
 import { messageKey, type Item, type ItemBody, type ItemOf, type ReplyItem } from "./items";
 import { isScripted, repairsOf, type Job } from "./job";
 
+const NO_POLICY: ProjectPolicy = { mode: "auto", jobCapUsd: null, projectCapUsd: null };
+
+const approvalKey = (toolCallId: EffectId) => `approval:${toolCallId}`;
+const planKey = (jobId: string) => `plan:${jobId}`;
 const verificationKey = (job: Job) => `verification:${job.jobId}:${job.turns.length}`;
 
 /** The fold behind the chat. Items are only appended or replaced, so an index always means the same item. */
@@ -10,14 +23,47 @@ export class Transcript {
   readonly #indexByKey = new Map<string, number>();
   #seq: Seq = 0;
   #pauseKey = "";
+  #replyKey = "";
+  #boundary: Seq | undefined;
+  #policy = NO_POLICY;
 
   /** `job` is the event's job, with the event already applied. */
   apply(event: SessionEvent, job: Job | undefined) {
     this.#seq = event.seq;
-    if (event.type === "system.notice") this.#add({ kind: "notice", notice: event.payload });
-    else if (job) {
-      this.#applyJobEvent(event, job);
-      this.#applyEffectEvent(event, job);
+    this.#applySessionEvent(event);
+    if (!job) return;
+    this.#applyJobEvent(event, job);
+    this.#applySteeringEvent(event);
+    this.#applyEffectEvent(event, job);
+  }
+
+  #applySessionEvent({ type, payload }: SessionEvent) {
+    switch (type) {
+      case "system.notice":
+        return this.#add({ kind: "notice", notice: payload });
+      case "memory.changed":
+        return this.#add({ kind: "memory", memory: payload });
+      case "project.configured":
+        return this.#addPolicy(payload);
+      case "session.branched":
+        return this.#add({ kind: "branch", branch: payload });
+    }
+  }
+
+  #applySteeringEvent({ type, payload }: SessionEvent) {
+    switch (type) {
+      case "user.steered":
+        return this.#addSteer(payload);
+      case "approval.requested":
+        return this.#add({ kind: "approval", request: payload, answer: null }, approvalKey(payload.toolCallId));
+      case "approval.answered":
+        return this.#change("approval", approvalKey(payload.toolCallId), () => ({ answer: payload }));
+      case "plan.proposed":
+        return this.#addPlan(payload);
+      case "user.message":
+        if (payload.acceptedPlan)
+          this.#change("plan", planKey(payload.acceptedPlan), ({ seq }) => ({ accepted: true, seq }));
+        return;
     }
   }
 
@@ -44,8 +90,10 @@ export class Transcript {
           checks: payload.checks,
         }));
       case "job.paused":
+        // An approval has an item of its own.
+        if (payload.reason === "approval") return;
         this.#pauseKey = `pause:${this.#seq}`;
-        return this.#add({ kind: "pause", reason: payload.reason, settled: false }, this.#pauseKey);
+        return this.#add({ kind: "pause", settled: false }, this.#pauseKey);
       case "job.continued":
         return this.#settlePause();
       case "job.completed":
@@ -59,20 +107,34 @@ export class Transcript {
         return this.#changeReply(payload.callId, job, (reply) => ({ text: reply.text + payload.text }));
       case "agent.thinking":
         return this.#changeReply(payload.callId, job, (reply) => ({ thinking: reply.thinking + payload.text }));
+      // A summary's item takes its call's key, so that the call never becomes a reply.
+      case "model.call":
+        if (payload.compaction)
+          this.#add(
+            { kind: "compaction", state: "running", turns: payload.compaction.turns, summary: "" },
+            payload.callId,
+          );
+        return;
+      case "context.compacted":
+        return this.#change("compaction", payload.callId, () => ({ state: "done", summary: payload.summary }));
       case "model.result":
+        if (!payload.ok || !payload.text.trim()) this.#failCompaction(payload.callId);
         return this.#settleReply(payload, job);
       case "tool.call": {
         const { toolCallId, toolName, input } = payload;
         const nothingYet = { streamed: "", changes: [], result: null, indeterminate: false };
-        return this.#add({ kind: "tool", toolName, input, ...nothingYet }, toolCallId);
+        const approval = this.#item(approvalKey(toolCallId));
+        const declined = approval?.kind === "approval" && approval.answer?.decision !== "approved";
+        return this.#add({ kind: "tool", toolName, input, declined, ...nothingYet }, toolCallId);
       }
       case "command.output":
         return this.#change("tool", payload.toolCallId, (tool) => ({ streamed: tool.streamed + payload.chunk }));
       case "file.changed":
-        return this.#addChange(payload, `changes:${turnId}`);
+        return this.#addChange(payload, `changes:${turnId}`, job);
       case "tool.result":
         return this.#change("tool", payload.toolCallId, () => ({ result: payload }));
       case "effect.indeterminate":
+        this.#failCompaction(payload.effectId);
         return payload.kind === "model"
           ? this.#changeReply(payload.effectId, job, () => ({ state: "lost" }))
           : this.#change("tool", payload.effectId, () => ({ indeterminate: true }));
@@ -80,12 +142,41 @@ export class Transcript {
   }
 
   #addMessage(job: Job, state: "sent" | "cancelled") {
-    this.#add({ kind: "user", text: job.objective, state }, messageKey(job.requestKey ?? job.jobId));
+    if (job.change) return this.#add({ kind: "change", change: job.change, cancelled: state === "cancelled" });
+    const boundary = state === "sent" ? this.#boundary : undefined;
+    const key = messageKey(job.requestKey ?? job.jobId);
+    this.#add({ kind: "user", text: job.objective, state, mode: job.mode, boundary }, key);
+  }
+
+  /** A queued message steers by being withdrawn and sent again, and is still one message. */
+  #addSteer({ text, requestKey }: UserSteered) {
+    const last = this.items.at(-1);
+    if (last?.kind === "user" && last.state === "cancelled" && last.text === text)
+      return this.#change("user", last.key, () => ({ state: "steered" }));
+    this.#add({ kind: "user", text, state: "steered" }, messageKey(requestKey ?? String(this.#seq)));
+  }
+
+  /** The plan is the last reply over again. */
+  #addPlan({ jobId, text }: PlanProposed) {
+    this.#change("reply", this.#replyKey, (reply) => ({ text: reply.text === text ? "" : reply.text, seq: reply.seq }));
+    this.#add({ kind: "plan", jobId, text, accepted: false }, planKey(jobId));
+  }
+
+  /** A branch logs the policy again, changed or not. */
+  #addPolicy(policy: ProjectPolicy) {
+    const keys = ["mode", "jobCapUsd", "projectCapUsd"] as const;
+    if (keys.some((key) => policy[key] !== this.#policy[key])) this.#add({ kind: "policy", policy });
+    this.#policy = policy;
+  }
+
+  #failCompaction(callId: EffectId) {
+    this.#change("compaction", callId, () => ({ state: "failed" }));
   }
 
   #changeReply(callId: EffectId, job: Job, change: (reply: ItemOf<"reply">) => Partial<ItemOf<"reply">>) {
     const scripted = isScripted(job.model);
     const blank: ReplyItem = { kind: "reply", text: "", thinking: "", scripted, state: "streaming", error: null };
+    this.#replyKey = callId;
     this.#add(blank, callId);
     this.#change("reply", callId, change);
   }
@@ -106,10 +197,10 @@ export class Transcript {
       this.#change("reply", last.key, ({ seq }) => ({ error: null, seq }));
   }
 
-  #addChange(change: FileChanged, turnKey: string) {
+  #addChange(change: FileChanged, turnKey: string, job: Job) {
     const append = (item: ItemOf<"tool" | "changes">) => ({ changes: [...item.changes, change] });
     if (change.toolCallId) return this.#change("tool", change.toolCallId, append);
-    this.#add({ kind: "changes", changes: [] }, turnKey);
+    this.#add({ kind: "changes", changes: [], byOwner: job.change !== null }, turnKey);
     this.#change("changes", turnKey, append);
   }
 
@@ -118,11 +209,16 @@ export class Transcript {
   }
 
   #end(job: Job) {
+    this.#boundary = this.#seq;
     this.#settlePause();
     this.#change("verification", verificationKey(job), ({ state, seq }) =>
       state === "running" ? { state: "unfinished" } : { seq },
     );
     this.#add({ kind: "ending", job });
+  }
+
+  #item(key: string): Item | undefined {
+    return this.items[this.#indexByKey.get(key) ?? -1];
   }
 
   /** Adds nothing if the key is taken. */

@@ -61,7 +61,7 @@ const settleCall = (turn: Turn, spent: Spend): Turn => ({
   spend: sumSpend([turn.spend, spent]),
 });
 
-const estimate = (call: ModelCall): Spend => ({
+export const estimate = (call: ModelCall): Spend => ({
   usage: { ...NO_SPEND.usage, inputTokens: call.estimatedTokens },
   costUsd: call.estimatedCostUsd,
 });

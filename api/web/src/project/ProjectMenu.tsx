@@ -1,18 +1,36 @@
 import { useMutation } from "@tanstack/react-query";
-import { Ellipsis, Moon, Pencil, SlidersHorizontal, Trash2 } from "lucide-react";
+import { Download, Ellipsis, Gauge, Moon, Pencil, SlidersHorizontal, Trash2 } from "lucide-react";
 import { useState } from "react";
-import type { Project } from "@/api/generated";
+import type { Project, ProjectId, SessionId } from "@/api/generated";
 import { refreshProjects } from "@/api/queries";
 import { api } from "@/api/routes";
 import { IconButton } from "@/ui/Button";
 import { Menu, MenuItem, MenuSeparator } from "@/ui/Menu";
 import { DeleteDialog } from "./DeleteDialog";
+import { ExportDialog } from "./ExportDialog";
+import { PolicyDialog } from "./PolicyDialog";
 import { RenameDialog } from "./RenameDialog";
 import { RetriesDialog } from "./RetriesDialog";
 
-export function ProjectMenu({ project, running, busy }: { project: Project; running: boolean; busy: boolean }) {
-  const [dialog, setDialog] = useState<"rename" | "retries" | "delete" | null>(null);
-  const putAway = useMutation({ mutationFn: () => api.putAway(project.sessionId), onSuccess: refreshProjects });
+interface Props {
+  project: Project;
+  /** The one to export. */
+  sessionId: SessionId;
+  running: boolean;
+  busy: boolean;
+}
+
+/** Each session has a sandbox of its own. One that is busy does not keep the others up. */
+async function putAwayEverySession(projectId: ProjectId) {
+  const { sessions } = await api.branches(projectId);
+  const results = await Promise.allSettled(sessions.map(({ sessionId }) => api.putAway(sessionId)));
+  const refused = results.find((result) => result.status === "rejected");
+  if (refused) throw refused.reason;
+}
+
+export function ProjectMenu({ project, sessionId, running, busy }: Props) {
+  const [dialog, setDialog] = useState<"rename" | "policy" | "retries" | "export" | "delete" | null>(null);
+  const putAway = useMutation({ mutationFn: () => putAwayEverySession(project.projectId), onSettled: refreshProjects });
   const dialogProps = { project, onClose: () => setDialog(null) };
 
   return (
@@ -21,8 +39,14 @@ export function ProjectMenu({ project, running, busy }: { project: Project; runn
         <MenuItem icon={Pencil} onSelect={() => setDialog("rename")}>
           Rename
         </MenuItem>
+        <MenuItem icon={Gauge} onSelect={() => setDialog("policy")}>
+          Mode and caps
+        </MenuItem>
         <MenuItem icon={SlidersHorizontal} onSelect={() => setDialog("retries")}>
           Unattended retries
+        </MenuItem>
+        <MenuItem icon={Download} onSelect={() => setDialog("export")}>
+          Export
         </MenuItem>
         <MenuSeparator />
         <MenuItem icon={Moon} disabled={busy || !running || putAway.isPending} onSelect={() => putAway.mutate()}>
@@ -34,6 +58,8 @@ export function ProjectMenu({ project, running, busy }: { project: Project; runn
         {busy && <p className="max-w-48 px-2 py-1 text-xs text-muted">Stop the open job first, or let it end.</p>}
       </Menu>
       {dialog === "rename" && <RenameDialog {...dialogProps} />}
+      {dialog === "policy" && <PolicyDialog {...dialogProps} />}
+      {dialog === "export" && <ExportDialog sessionId={sessionId} onClose={dialogProps.onClose} />}
       {dialog === "retries" && <RetriesDialog {...dialogProps} />}
       {dialog === "delete" && <DeleteDialog {...dialogProps} />}
     </>

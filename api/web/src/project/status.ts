@@ -7,13 +7,15 @@ import {
   CircleSlash,
   CircleStop,
   CircleX,
+  ClipboardList,
   Clock,
+  Hand,
   Sun,
   type LucideIcon,
 } from "lucide-react";
 import type { JobOutcome, Project } from "@/api/generated";
 import { checkTitle, count } from "@/lib/format";
-import { MAX_REPAIRS, phaseOf, repairsOf, viewOf, type Job } from "@/log/job";
+import { MAX_REPAIRS, phaseOf, repairsOf, runningTurn, viewOf, type Job } from "@/log/job";
 import type { Tone } from "@/ui/Badge";
 
 export interface Status {
@@ -32,15 +34,20 @@ const OUTCOMES: Record<JobOutcome, Status> = {
 const UNKNOWN_OUTCOME: Status = { label: "Ended", tone: "neutral", icon: CircleDashed };
 const STOPPED: Status = { label: "Stopped", tone: "neutral", icon: CircleStop };
 const PAUSED: Status = { label: "Paused", tone: "warn", icon: CirclePause };
+const ASKING: Status = { label: "Needs approval", tone: "warn", icon: Hand };
+const PLANNED: Status = { label: "Planned", tone: "neutral", icon: ClipboardList };
 const QUEUED: Status = { label: "Queued", tone: "neutral", icon: Clock };
 
 const active = (label: string): Status => ({ label, tone: "warn", icon: Sun, active: true });
 const ended = (outcome: JobOutcome) => OUTCOMES[outcome] ?? UNKNOWN_OUTCOME;
-const wasStopped = (job: Job) => job.outcome === "abandoned" && (job.cancelRequested || job.startedAt === null);
+const wasStopped = (job: Job) =>
+  job.outcome === "abandoned" && (job.cancelRequested || job.cutByBranch || job.startedAt === null);
 
 export function jobStatus(job: Job): Status {
+  if (job.outcome === "unverified" && job.plan !== null) return PLANNED;
   if (job.outcome) return wasStopped(job) ? STOPPED : ended(job.outcome);
   if (job.cancelRequested) return active("Stopping");
+  if (runningTurn(job)?.openApproval) return ASKING;
   switch (phaseOf(job)) {
     case "queued":
       return QUEUED;
@@ -51,7 +58,8 @@ export function jobStatus(job: Job): Status {
     case "repairing":
       return active(`Repairing ${repairsOf(job)} of ${MAX_REPAIRS}`);
     default:
-      return active("Working");
+      if (job.change) return active(job.change.kind === "edit" ? "Saving" : "Restoring");
+      return active(job.mode === "plan" ? "Planning" : "Working");
   }
 }
 
@@ -64,16 +72,20 @@ export function projectStatus({ paused, busy, lastOutcome }: Project): Status | 
 /** One sentence on how a job ended. */
 export function explainEnding(job: Job): string {
   const { repairs, checks, commits, failure } = viewOf(job);
+  if (job.cutByBranch) return "This branch began before the job ended.";
   if (wasStopped(job)) return job.startedAt ? "You stopped this job." : "Cancelled before it started.";
   switch (job.outcome) {
     case "verified":
+      if (job.change) return "The checks pass.";
       return repairs > 0 ? `Passed after ${count(repairs, "repair")}.` : "Passed with no repairs.";
     case "unverified":
+      if (job.plan !== null) return "No file changed.";
       return commits.length > 0
         ? "No check could vouch for the changes."
         : "No file changed, so there was nothing to check.";
     case "exhausted": {
       const failed = checks.find(({ outcome }) => outcome === "failed");
+      if (job.change) return `The ${checkTitle(failed?.name)} fails on these files.`;
       return `The ${checkTitle(failed?.name)} still fails after ${count(repairs, "repair")}.`;
     }
     default:

@@ -1,4 +1,12 @@
-import type { CheckResult, EventBody, JobOutcome, JsonValue, ModelResult, SessionEvent } from "@/api/generated";
+import type {
+  CheckResult,
+  Compaction,
+  EventBody,
+  JobOutcome,
+  JsonValue,
+  ModelResult,
+  SessionEvent,
+} from "@/api/generated";
 import { Log } from "@/log/log";
 
 export type Payload<Type extends EventBody["type"]> = Extract<EventBody, { type: Type }>["payload"];
@@ -61,10 +69,10 @@ export class LogWriter {
     return this.add("turn.started", { jobId: this.jobId, source: brief ? "verification" : "user", brief });
   }
 
-  call() {
+  call(compaction: Compaction | null = null) {
     this.#effectId = `model-${this.head + 1}`;
     const estimates = { tokenLimit: 100_000, estimatedTokens: 900, estimatedCostUsd: 0.01 };
-    const request = { model: "openai/test", requestHash: "", trim: NO_TRIM, compaction: null };
+    const request = { model: "openai/test", requestHash: "", trim: NO_TRIM, compaction };
     return this.add("model.call", { callId: this.#effectId, ...request, ...estimates });
   }
 

@@ -2,7 +2,7 @@ import { Link } from "wouter";
 import { Button, buttonClasses } from "./Button";
 import { Placeholder } from "./Placeholder";
 
-export function NotFound({ what }: { what: "page" | "project" }) {
+export function NotFound({ what }: { what: "page" | "project" | "branch" }) {
   return (
     <main className="h-full">
       <Placeholder title={`No such ${what}`} text="It may have been deleted, or the address may be wrong.">

@@ -6,6 +6,7 @@ import { IconButton } from "./Button";
 
 const SHAPES = {
   box: "inset-x-3 top-[8dvh] mx-auto max-h-[86dvh] max-w-lg rounded-2xl border bg-card",
+  wide: "inset-x-3 top-[5dvh] mx-auto max-h-[90dvh] max-w-4xl rounded-2xl border bg-card",
   sheet: "inset-y-0 left-0 w-full max-w-lg border-r bg-wall",
 };
 
@@ -48,7 +49,7 @@ export function Dialog({ title, description, shape = "box", onClose, children }:
 function focusFirstField(event: Event) {
   if (!(event.currentTarget instanceof HTMLElement)) return;
   event.preventDefault();
-  const field = event.currentTarget.querySelector<HTMLInputElement>("input:not([aria-hidden])");
+  const field = event.currentTarget.querySelector<HTMLInputElement>("input:not([aria-hidden], [type=radio]), textarea");
   (field ?? event.currentTarget).focus();
   field?.select();
 }

@@ -46,7 +46,7 @@ export function MenuItem(props: DropdownMenu.DropdownMenuItemProps & { icon: Luc
 interface ChoicesProps<Value> {
   label: string;
   value: Value;
-  choices: readonly { value: Value; label: string }[];
+  choices: readonly { value: Value; label: string; hint?: string }[];
   onChange: (value: Value) => void;
 }
 
@@ -62,7 +62,10 @@ export function MenuChoices<Value extends string>({ label, value, choices, onCha
           className={ROW}
         >
           <Check className={clsx("text-shade", choice.value !== value && "invisible")} />
-          <span className="truncate">{choice.label}</span>
+          <span className={clsx("min-w-0", choice.hint && "py-1.5")}>
+            <span className="block truncate">{choice.label}</span>
+            {choice.hint && <span className="block max-w-72 text-xs text-muted">{choice.hint}</span>}
+          </span>
         </DropdownMenu.RadioItem>
       ))}
     </DropdownMenu.RadioGroup>

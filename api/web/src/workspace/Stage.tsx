@@ -7,6 +7,7 @@ import { PreviewView } from "./preview/PreviewView";
 
 const CodeView = lazy(() => import("./code/CodeView"));
 const DiffsView = lazy(() => import("./diffs/DiffsView"));
+const InspectorView = lazy(() => import("./inspector/InspectorView"));
 
 export function Stage({ view }: { view: View }) {
   return (
@@ -22,6 +23,7 @@ export function Stage({ view }: { view: View }) {
         <Suspense fallback={<Loading />}>
           {view === "code" && <CodeView />}
           {view === "diffs" && <DiffsView />}
+          {view === "inspector" && <InspectorView />}
         </Suspense>
       </ErrorBoundary>
     </div>

@@ -10,10 +10,11 @@ import { jobStatus } from "@/project/status";
 import { Badge } from "@/ui/Badge";
 import { IconButton } from "@/ui/Button";
 import { Mark } from "@/ui/Logo";
+import { BranchSwitcher } from "./BranchSwitcher";
 import { JobStripMirror } from "./jobs/JobStrip";
 import { turnNotificationsOff, turnNotificationsOn, useNotifications } from "./notifications";
 import { useRunningPreview } from "./session";
-import { useCurrentJob, useWorkspace } from "./store";
+import { useCurrentJob, useSessionId, useWorkspace } from "./store";
 
 interface Props {
   project: Project;
@@ -23,6 +24,7 @@ interface Props {
 }
 
 export function TopBar({ project, chatShown, onToggleChat, children }: Props) {
+  const sessionId = useSessionId();
   const job = useCurrentJob();
   const running = useRunningPreview() !== null || project.running;
   const dropped = useWorkspace(({ connection }) => connection === "dropped");
@@ -34,7 +36,13 @@ export function TopBar({ project, chatShown, onToggleChat, children }: Props) {
         <Mark className="size-6" />
       </Link>
       <h1 className="heading min-w-0 truncate pl-1 text-lg">{project.name}</h1>
-      <ProjectMenu project={project} running={running} busy={job !== undefined && isOpen(job) && !job.paused} />
+      <BranchSwitcher project={project} />
+      <ProjectMenu
+        project={project}
+        sessionId={sessionId}
+        running={running}
+        busy={job !== undefined && isOpen(job) && !job.paused}
+      />
       {onToggleChat && (
         <IconButton
           label={chatShown ? "Collapse the chat" : "Show the chat"}

@@ -1,5 +1,5 @@
 import { clsx } from "clsx";
-import { AppWindow, Code, FileDiff, MessageCircle } from "lucide-react";
+import { AppWindow, Code, FileDiff, ListTree, MessageCircle } from "lucide-react";
 import { Link } from "wouter";
 import { placeHref, type View } from "./place";
 
@@ -8,6 +8,7 @@ const TABS = [
   { view: "preview", label: "Preview", icon: AppWindow },
   { view: "code", label: "Code", icon: Code },
   { view: "diffs", label: "Diffs", icon: FileDiff },
+  { view: "inspector", label: "Inspector", icon: ListTree },
 ] as const;
 
 /** At the bottom of a phone the chat is a view like the others. Elsewhere it sits beside them. */
@@ -33,7 +34,7 @@ export function ViewTabs({ current, atBottom }: { current: View; atBottom?: bool
           )}
         >
           <Icon />
-          {label}
+          <span className={clsx(!atBottom && "max-lg:sr-only")}>{label}</span>
         </Link>
       ))}
     </nav>

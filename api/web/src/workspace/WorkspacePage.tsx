@@ -1,6 +1,6 @@
 import { useQuery } from "@tanstack/react-query";
 import { useEffect, useState } from "react";
-import type { Project, ProjectId } from "@/api/generated";
+import type { Project, ProjectId, SessionId } from "@/api/generated";
 import { hasStatus } from "@/api/http";
 import { projectQuery, sessionQuery } from "@/api/queries";
 import { NotFound } from "@/ui/DeadEnds";
@@ -12,16 +12,17 @@ import { Workspace } from "./Workspace";
 
 const isMissing = (error: Error | null) => [400, 404].some((status) => hasStatus(error, status));
 
-export function WorkspacePage({ projectId }: { projectId: ProjectId }) {
+export function WorkspacePage({ projectId, branchId }: { projectId: ProjectId; branchId?: SessionId }) {
   const project = useQuery(projectQuery(projectId));
   if (isMissing(project.error)) return <NotFound what="project" />;
-  return project.data ? <ConnectedWorkspace project={project.data} /> : <Unloaded query={project} />;
+  if (!project.data) return <Unloaded query={project} />;
+  return <ConnectedWorkspace project={project.data} sessionId={branchId ?? project.data.sessionId} />;
 }
 
-function ConnectedWorkspace({ project }: { project: Project }) {
-  const session = useQuery(sessionQuery(project.sessionId));
-  const [store] = useState(() => createWorkspace(project.sessionId));
-  const gone = isMissing(session.error);
+function ConnectedWorkspace({ project, sessionId }: { project: Project; sessionId: SessionId }) {
+  const session = useQuery(sessionQuery(sessionId));
+  const [store] = useState(() => createWorkspace(project.projectId, sessionId));
+  const gone = isMissing(session.error) || (session.data !== undefined && session.data.projectId !== project.projectId);
 
   useEffect(() => {
     if (gone) return;
@@ -31,7 +32,7 @@ function ConnectedWorkspace({ project }: { project: Project }) {
     return () => mounted.abort();
   }, [store, gone]);
 
-  if (gone) return <NotFound what="project" />;
+  if (gone) return <NotFound what={sessionId === project.sessionId ? "project" : "branch"} />;
   if (!session.data) return <Unloaded query={session} />;
   return (
     <WorkspaceContext value={store}>

@@ -3,12 +3,14 @@ import type { JobId, NewTurn } from "@/api/generated";
 import { api } from "@/api/routes";
 import { restoreDraft } from "@/composer/drafts";
 import { openModelsDialog, useModels } from "@/models/state";
-import { stillOutgoing, useSessionId, useWorkspaceStore } from "./store";
+import { usePickedMode } from "@/project/modes";
+import { stillOutgoing, useProjectId, useSessionId, useWorkspaceStore } from "./store";
 
 /** Returns a function that sends a message, or asks for a model and returns `false`. */
 export function useSend() {
   const store = useWorkspaceStore();
   const { chosen } = useModels();
+  const mode = usePickedMode(useProjectId());
   const { sessionId, log, requestKeys } = store.getState();
 
   const { mutate } = useMutation({
@@ -29,12 +31,12 @@ export function useSend() {
     },
   });
 
-  return function send(text: string): boolean {
-    if (!chosen) {
+  return function send(text: string, terms: Omit<NewTurn, "message"> = {}): boolean {
+    const turn = { message: text, model: chosen, mode, ...terms };
+    if (!turn.model) {
       openModelsDialog();
       return false;
     }
-    const turn = { message: text, model: chosen };
     const requestKey = requestKeys.keyFor(turn);
     store.setState((state) => {
       const others = state.outbox.filter((message) => message.requestKey !== requestKey);

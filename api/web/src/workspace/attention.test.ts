@@ -22,7 +22,7 @@ function setVisibility(visibilityState: DocumentVisibilityState) {
 }
 
 function openWorkspace() {
-  const store = createWorkspace("session");
+  const store = createWorkspace("project", "session");
   trackAttention(store, new AbortController().signal);
   const receive = (writer: LogWriter) =>
     store.setState({ head: writer.fold(store.getState().log).head, connection: "live" });

@@ -1,7 +1,7 @@
 import type { SessionEvent } from "@/api/generated";
 import { queryClient, refreshProjects, sessionQuery } from "@/api/queries";
 import { followLog } from "@/log/socket";
-import { notifyOfEnding } from "./notifications";
+import { notifyOfApproval, notifyOfEnding } from "./notifications";
 import { stillOutgoing, type WorkspaceStore } from "./store";
 
 /** Feeds the store from the session's socket until `signal` aborts. */
@@ -18,6 +18,8 @@ export function connect(store: WorkspaceStore, signal: AbortSignal) {
 
     const job = log.jobs.of(event);
     if (event.type === "job.completed" && job?.startedAt) notifyOfEnding(job);
+    if (event.type === "approval.requested" && job) notifyOfApproval(job, event.payload);
+    if (event.type === "project.configured") void refreshProjects();
     // An unnamed project takes its name from its first message.
     if (event.type === "user.message" && !log.jobs.current()) void refreshProjects();
   }

@@ -1,6 +1,7 @@
 import { toast } from "sonner";
 import { create } from "zustand";
 import { persist } from "zustand/middleware";
+import type { ApprovalRequested } from "@/api/generated";
 import { isVisible } from "@/lib/visibility";
 import type { Job } from "@/log/job";
 import { explainEnding, jobStatus } from "@/project/status";
@@ -33,12 +34,17 @@ export function turnNotificationsOn() {
   });
 }
 
-export function notifyOfEnding(job: Job) {
+export const notifyOfEnding = (job: Job) =>
+  notify(job, `${explainEnding(job)}\n${job.objective.slice(0, 120)}`, job.jobId);
+
+export const notifyOfApproval = (job: Job, { command, toolCallId }: ApprovalRequested) =>
+  notify(job, command.slice(0, 120), `${job.jobId}:${toolCallId}`);
+
+function notify(job: Job, body: string, tag: string) {
   if (isVisible() || !isOn(useWish.getState().wanted)) return;
   try {
     // The tag makes one notification of those from several tabs.
-    const options = { body: `${explainEnding(job)}\n${job.objective.slice(0, 120)}`, tag: job.jobId };
-    new Notification(`Siesta: ${jobStatus(job).label}`, options).addEventListener("click", () => window.focus());
+    new Notification(`Siesta: ${jobStatus(job).label}`, { body, tag }).addEventListener("click", () => window.focus());
   } catch {
     // Some phones grant the permission, yet let only a service worker use it.
   }

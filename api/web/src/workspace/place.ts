@@ -1,9 +1,9 @@
 // Where a person is within a workspace. It lives in the address, so that reload, Back and links all work.
 
 import { useSearchParams } from "wouter";
-import type { CommitSha } from "@/api/generated";
+import type { CommitSha, JobId, Project, SessionId } from "@/api/generated";
 
-const VIEWS = ["chat", "preview", "code", "diffs"] as const;
+const VIEWS = ["chat", "preview", "code", "diffs", "inspector"] as const;
 export type View = (typeof VIEWS)[number];
 
 export interface Place {
@@ -11,7 +11,14 @@ export interface Place {
   path?: string;
   commit?: CommitSha;
   base?: CommitSha;
+  /** The inspector shows this job's timeline, or the whole ledger. */
+  job?: JobId;
 }
+
+export const WHOLE_LEDGER = "all";
+
+export const sessionHref = ({ projectId, sessionId: first }: Project, sessionId: SessionId) =>
+  sessionId === first ? `/projects/${projectId}` : `/projects/${projectId}/${sessionId}`;
 
 export function placeHref(place: Place): string {
   const given = Object.entries(place).filter((entry): entry is [string, string] => typeof entry[1] === "string");
@@ -25,5 +32,6 @@ export function usePlace(): Place {
     path: params.get("path") ?? undefined,
     commit: params.get("commit") ?? undefined,
     base: params.get("base") ?? undefined,
+    job: params.get("job") ?? undefined,
   };
 }

@@ -1,8 +1,9 @@
 import { useQuery } from "@tanstack/react-query";
-import { sessionQuery } from "@/api/queries";
+import { projectQuery, sessionQuery } from "@/api/queries";
 import { runningPreview } from "@/log/preview";
-import { useSessionId, useWorkspace } from "./store";
+import { useProjectId, useSessionId, useWorkspace } from "./store";
 
+export const useProject = () => useQuery({ ...projectQuery(useProjectId()), refetchOnMount: false }).data;
 const useSession = () => useQuery({ ...sessionQuery(useSessionId()), refetchOnMount: false }).data;
 
 export function useRunningPreview() {

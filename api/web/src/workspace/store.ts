@@ -1,6 +1,6 @@
 import { createContext, use } from "react";
 import { createStore, useStore } from "zustand";
-import type { Seq, SessionId } from "@/api/generated";
+import type { ProjectId, Seq, SessionId } from "@/api/generated";
 import { RequestKeys } from "@/composer/requestKeys";
 import { isOpen } from "@/log/job";
 import { Log } from "@/log/log";
@@ -13,6 +13,7 @@ export interface OutgoingMessage {
 
 /** The log, and beside it what only this tab knows. */
 export interface WorkspaceState {
+  readonly projectId: ProjectId;
   readonly sessionId: SessionId;
   readonly log: Log;
   readonly requestKeys: RequestKeys;
@@ -31,8 +32,9 @@ export interface WorkspaceState {
   expanded: Readonly<Record<string, boolean>>;
 }
 
-export const createWorkspace = (sessionId: SessionId) =>
+export const createWorkspace = (projectId: ProjectId, sessionId: SessionId) =>
   createStore<WorkspaceState>(() => ({
+    projectId,
     sessionId,
     log: new Log(),
     requestKeys: new RequestKeys(),
@@ -60,6 +62,7 @@ export function useWorkspace<Value>(select: (state: WorkspaceState) => Value): V
   return useStore(useWorkspaceStore(), select);
 }
 
+export const useProjectId = () => useWorkspace((state) => state.projectId);
 export const useSessionId = () => useWorkspace((state) => state.sessionId);
 export const useCurrentJob = () => useWorkspace(({ log, loaded }) => (loaded ? log.jobs.current() : undefined));
 

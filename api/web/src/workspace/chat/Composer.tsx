@@ -1,14 +1,18 @@
-import { ArrowUp, CircleStop, ListEnd } from "lucide-react";
+import { ArrowUp, CircleStop, ListEnd, Navigation } from "lucide-react";
 import { setDraft, useDraft } from "@/composer/drafts";
 import { MessageBox } from "@/composer/MessageBox";
-import { isOpen } from "@/log/job";
+import { canSteer, isOpen } from "@/log/job";
 import { useModels } from "@/models/state";
+import { pickMode, usePickedMode } from "@/project/modes";
 import { Button, IconButton } from "@/ui/Button";
 import { useCancel, useSend } from "../actions";
-import { useCurrentJob, useSessionId, useWorkspace } from "../store";
+import { useProject } from "../session";
+import { useCurrentJob, useProjectId, useSessionId, useWorkspace } from "../store";
 
 export function Composer() {
   const sessionId = useSessionId();
+  const projectId = useProjectId();
+  const [pickedMode, project] = [usePickedMode(projectId), useProject()];
   const draft = useDraft(sessionId);
   const error = useWorkspace((state) => state.sendError);
   const job = useCurrentJob();
@@ -16,6 +20,7 @@ export function Composer() {
   const { chosen, loaded } = useModels();
   const send = useSend();
   const cancel = useCancel();
+  const sendDraft = (steer?: true) => send(draft.trim(), { steer }) && setDraft(sessionId, "");
 
   let placeholder = job ? "Ask for a change…" : "Describe an app…";
   if (openJob) placeholder = "Queue the next change…";
@@ -29,7 +34,9 @@ export function Composer() {
       text={draft}
       error={error}
       onChange={(text) => setDraft(sessionId, text)}
-      onSend={() => send(draft.trim()) && setDraft(sessionId, "")}
+      mode={pickedMode ?? project?.mode ?? "auto"}
+      onModeChange={(mode) => pickMode(projectId, mode)}
+      onSend={() => sendDraft()}
     >
       {openJob && (
         <Button
@@ -39,6 +46,9 @@ export function Composer() {
         >
           Stop
         </Button>
+      )}
+      {canSteer(job) && draft.trim() && (
+        <IconButton look="plain" label="Steer the running job" icon={Navigation} onClick={() => sendDraft(true)} />
       )}
       <IconButton
         type="submit"

@@ -1,36 +1,61 @@
-import { Clock, X } from "lucide-react";
-import type { ReactNode } from "react";
+import { Clock, Navigation, Pencil, X } from "lucide-react";
+import { useState, type ReactNode } from "react";
 import { useShallow } from "zustand/shallow";
+import { canSteer, type Job } from "@/log/job";
 import { IconButton } from "@/ui/Button";
-import { useCancel } from "../actions";
+import { useCancel, useSend } from "../actions";
 import { hasOpenJob, useWorkspace } from "../store";
+import { RewordDialog } from "./RewordDialog";
 
 export function Queue() {
   const queued = useWorkspace(useShallow(({ log }) => log.jobs.queued()));
   const outgoing = useWorkspace(useShallow((state) => (hasOpenJob(state) ? state.outbox : [])));
-  const cancel = useCancel();
-  if (queued.length + outgoing.length === 0) return null;
+  // Kept here, so that words being typed outlast their message leaving the queue.
+  const [rewording, setRewording] = useState<Job | null>(null);
 
   return (
-    <ul aria-label="Queued messages" className="max-h-32 divide-y overflow-y-auto rounded-xl border bg-well">
-      {queued.map(({ jobId, objective, cancelRequested }) => (
-        <QueuedMessage key={jobId} state="Queued" text={objective}>
-          <IconButton
-            label="Cancel this message"
-            icon={X}
-            busy={cancelRequested}
-            onClick={() => cancel.mutate(jobId)}
-          />
-        </QueuedMessage>
-      ))}
-      {outgoing.map(({ requestKey, text }) => (
-        <QueuedMessage key={requestKey} state="Sending" text={text} />
-      ))}
-    </ul>
+    <>
+      {queued.length + outgoing.length > 0 && (
+        <ul aria-label="Queued messages" className="max-h-32 divide-y overflow-y-auto rounded-xl border bg-well">
+          {queued.map((job) => (
+            <QueuedJob key={job.jobId} job={job} onReword={() => setRewording(job)} />
+          ))}
+          {outgoing.map(({ requestKey, text }) => (
+            <Row key={requestKey} state="Sending" text={text} />
+          ))}
+        </ul>
+      )}
+      {rewording && <RewordDialog job={rewording} onClose={() => setRewording(null)} />}
+    </>
   );
 }
 
-function QueuedMessage({ state, text, children }: { state: string; text: string; children?: ReactNode }) {
+function QueuedJob({ job, onReword }: { job: Job; onReword: () => void }) {
+  const steerable = useWorkspace(({ log }) => canSteer(log.jobs.current()));
+  const cancel = useCancel();
+  const send = useSend();
+  const leaving = job.cancelRequested || cancel.isPending;
+
+  // Withdrawn first, so that it cannot run twice. If the sending then fails, its text goes to the composer.
+  function steer() {
+    cancel.mutateAsync(job.jobId).then(
+      () => send(job.objective, { model: job.model, mode: job.mode, steer: true }),
+      () => {},
+    );
+  }
+
+  return (
+    <Row state="Queued" text={job.objective}>
+      {!job.change && steerable && (
+        <IconButton label="Steer with this message now" icon={Navigation} disabled={leaving} onClick={steer} />
+      )}
+      {!job.change && <IconButton label="Edit this message" icon={Pencil} disabled={leaving} onClick={onReword} />}
+      <IconButton label="Withdraw" icon={X} busy={leaving} onClick={() => cancel.mutate(job.jobId)} />
+    </Row>
+  );
+}
+
+function Row({ state, text, children }: { state: string; text: string; children?: ReactNode }) {
   return (
     <li className="flex h-10 items-center gap-2 pr-1 pl-3 text-small">
       <Clock className="size-3.5 text-muted" />
@@ -38,7 +63,7 @@ function QueuedMessage({ state, text, children }: { state: string; text: string;
       <span title={text} className="min-w-0 flex-1 truncate">
         {text}
       </span>
-      {children}
+      <span className="flex">{children}</span>
     </li>
   );
 }

@@ -1,17 +1,37 @@
 import { useQuery } from "@tanstack/react-query";
+import { Pencil } from "lucide-react";
 import { useMemo } from "react";
 import type { CommitSha, FileEntry } from "@/api/generated";
 import { apiUrl } from "@/api/http";
 import { fileQuery } from "@/api/queries";
 import { formatBytes } from "@/lib/format";
-import { buttonClasses } from "@/ui/Button";
+import { Button, buttonClasses } from "@/ui/Button";
 import { Placeholder, Unloaded } from "@/ui/Placeholder";
 import { useSessionId } from "../store";
+import { beginEdit } from "./edits";
 import { Source } from "./Source";
+import { editableText, LARGEST_EDIT_BYTES } from "./text";
 
 const LARGEST_SHOWN_BYTES = 2_000_000;
 
-export function FileView({ commit, file: { path, size } }: { commit: CommitSha; file: FileEntry }) {
+interface Props {
+  commit: CommitSha;
+  file: FileEntry;
+}
+
+export function EditButton({ commit, file: { path, size } }: Props) {
+  const sessionId = useSessionId();
+  const { data } = useQuery({ ...fileQuery(sessionId, commit, path), enabled: size <= LARGEST_EDIT_BYTES });
+  const text = useMemo(() => (data ? editableText(data) : null), [data]);
+  if (text === null) return null;
+  return (
+    <Button icon={Pencil} onClick={() => beginEdit(sessionId, path, commit, text)}>
+      Edit
+    </Button>
+  );
+}
+
+export function FileView({ commit, file: { path, size } }: Props) {
   const sessionId = useSessionId();
   const tooLarge = size > LARGEST_SHOWN_BYTES;
   const bytes = useQuery({ ...fileQuery(sessionId, commit, path), enabled: !tooLarge });

@@ -1,21 +1,44 @@
+import { defaultKeymap, history, historyKeymap } from "@codemirror/commands";
 import { syntaxHighlighting } from "@codemirror/language";
 import { search, searchKeymap } from "@codemirror/search";
 import { EditorState } from "@codemirror/state";
 import { EditorView, keymap, lineNumbers } from "@codemirror/view";
 import { classHighlighter } from "@lezer/highlight";
-import { useEffect, useRef } from "react";
+import { useEffect, useEffectEvent, useRef } from "react";
 import { languageOf } from "./languages";
 
-export function Source({ path, text }: { path: string; text: string }) {
+const READING = [EditorState.readOnly.of(true), EditorView.editable.of(false)];
+
+interface Props {
+  path: string;
+  label?: string;
+  text: string;
+  wrap?: boolean;
+  /** Makes it an editor. That owns its text, and takes `text` only as where to begin. */
+  editing?: { onChange: (text: string) => void; onSave: () => void };
+}
+
+export function Source({ path, label = path, text, wrap = path.endsWith(".md"), editing }: Props) {
   const parent = useRef<HTMLDivElement>(null);
+  const readOnlyText = editing ? null : text;
+  const currentText = useEffectEvent(() => text);
+  const onChange = useEffectEvent((next: string) => editing?.onChange(next));
+  const onSave = useEffectEvent(() => editing?.onSave());
+
   useEffect(() => {
+    // Tab is left unbound, so that it still leads out of the editor.
+    const writing = [
+      history(),
+      keymap.of([{ key: "Mod-s", run: () => (onSave(), true) }, ...defaultKeymap, ...historyKeymap]),
+      EditorView.updateListener.of(({ docChanged, state }) => docChanged && onChange(state.doc.toString())),
+    ];
     const view = new EditorView({
       parent: parent.current ?? undefined,
-      doc: text,
+      doc: readOnlyText ?? currentText(),
       extensions: [
-        EditorState.readOnly.of(true),
-        EditorView.editable.of(false),
-        EditorView.contentAttributes.of({ "aria-label": path, tabindex: "0" }),
+        readOnlyText === null ? writing : READING,
+        wrap ? EditorView.lineWrapping : [],
+        EditorView.contentAttributes.of({ "aria-label": label, tabindex: "0" }),
         lineNumbers(),
         // Only the visible lines are in the page, so the browser's own search would miss the rest.
         search({ top: true }),
@@ -24,7 +47,8 @@ export function Source({ path, text }: { path: string; text: string }) {
         languageOf(path) ?? [],
       ],
     });
+    if (readOnlyText === null) view.focus();
     return () => view.destroy();
-  }, [path, text]);
+  }, [path, label, wrap, readOnlyText]);
   return <div ref={parent} className="source h-full" />;
 }

@@ -9,6 +9,7 @@ import { Button } from "@/ui/Button";
 import { Menu, MenuChoices } from "@/ui/Menu";
 import { Placeholder, Unloaded } from "@/ui/Placeholder";
 import { placeHref, usePlace } from "../place";
+import { RestoreButton } from "../RestoreButton";
 import { useSessionId, useWorkspace } from "../store";
 import FileDiffView from "./FileDiffView";
 import { LineCounts } from "./LineCounts";
@@ -43,7 +44,8 @@ export default function DiffsView() {
             onChange={(next) => navigate(placeHref({ view: "diffs", commit: next }))}
           />
         </Menu>
-        <code className="text-xs text-muted">{shortSha(commit)}</code>
+        <code className="ml-auto text-xs text-muted">{shortSha(commit)}</code>
+        <RestoreButton commit={commit}>Restore</RestoreButton>
       </div>
       <CommitFiles key={commit} commit={commit} base={place.base} />
     </section>

@@ -14,6 +14,7 @@ import { placeHref } from "../place";
 import { useWorkspace } from "../store";
 import { CheckList, CheckOutputs } from "./Checks";
 import { JobFigures } from "./JobFigures";
+import { JobMenu } from "./JobMenu";
 import { ScriptedBadge } from "./ScriptedBadge";
 
 export function JobHistory({ onClose }: { onClose: () => void }) {
@@ -40,6 +41,9 @@ const JobCard = memo(function JobCard({ job, onLeave }: { job: Job; onLeave: () 
         <time dateTime={job.askedAt} className="ml-auto shrink-0">
           {formatAgo(job.askedAt)}
         </time>
+        <div className="-my-1 -mr-1.5">
+          <JobMenu job={job} onChosen={onLeave} />
+        </div>
       </div>
       <div>
         <h3 className="line-clamp-3 text-prose font-medium wrap-anywhere">{job.objective}</h3>

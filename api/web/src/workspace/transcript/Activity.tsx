@@ -6,7 +6,7 @@ export function Activity() {
   const job = useCurrentJob();
   if (!job || !isOpen(job) || job.paused) return null;
   const turn = job.turns.at(-1);
-  if (turn && !turn.openCall) return null;
+  if (turn && (!turn.openCall || turn.openCall.compaction)) return null;
   return (
     <p className="flex h-8 items-center gap-2 text-small text-muted">
       <span className="mx-1 size-2 animate-pulse rounded-full bg-sun" />

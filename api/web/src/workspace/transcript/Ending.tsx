@@ -1,33 +1,56 @@
+import { Undo2 } from "lucide-react";
 import { checkTitle } from "@/lib/format";
 import { viewOf, type Job } from "@/log/job";
 import { explainEnding, jobStatus } from "@/project/status";
 import { StatusBadge } from "@/project/StatusBadge";
+import { Button } from "@/ui/Button";
+import { useRestoreParent } from "../history";
 import { JobFigures } from "../jobs/JobFigures";
-import { NextStep } from "./NextStep";
+import { JobMenu } from "../jobs/JobMenu";
+import { RestoreButton } from "../RestoreButton";
+import { useWorkspace } from "../store";
+import { NextStep, TryAgain, WhileLatest } from "./NextStep";
 
 export function Ending({ job }: { job: Job }) {
-  const { outcome, failure, checks, cancelRequested } = viewOf(job);
-  const failedCheck = checks.find((check) => check.outcome === "failed");
   return (
-    <article aria-label="Job ending" className="space-y-1.5 pt-2 pb-3">
-      <div className="flex flex-wrap items-center gap-x-2 gap-y-1 text-small">
-        <StatusBadge status={jobStatus(job)} />
-        <p className="mr-auto">{explainEnding(job)}</p>
-        <JobFigures job={job} />
+    <article aria-label="Job ending" className="space-y-1.5 pt-1 pb-2">
+      <div className="flex items-start gap-1">
+        <div className="flex min-w-0 flex-1 flex-wrap items-center gap-x-2 gap-y-1 py-1 text-small">
+          <StatusBadge status={jobStatus(job)} />
+          <p className="mr-auto">{explainEnding(job)}</p>
+          <JobFigures job={job} />
+        </div>
+        <JobMenu job={job} />
       </div>
-      {outcome === "exhausted" && (
-        <NextStep
-          job={job}
-          message={`The ${checkTitle(failedCheck?.name)} still fails. Find the cause, and try a different fix.`}
-        >
-          Try a different fix
-        </NextStep>
-      )}
-      {outcome === "abandoned" && !failure && !cancelRequested && (
-        <NextStep job={job} message={job.objective}>
-          Try again
-        </NextStep>
-      )}
+      <WhileLatest job={job}>
+        <Offers job={job} />
+      </WhileLatest>
     </article>
+  );
+}
+
+function Offers({ job }: { job: Job }) {
+  const { outcome, failure, checks, commits, cancelRequested } = viewOf(job);
+  const checkpoint = useWorkspace(({ log }) => log.latestCheckpoint);
+  const undo = useRestoreParent();
+  const [firstCommit] = commits;
+  const exhausted = outcome === "exhausted";
+  const failedCheck = checkTitle(checks.find((check) => check.outcome === "failed")?.name);
+
+  return (
+    <div className="flex flex-wrap gap-2 empty:hidden">
+      {exhausted && (
+        <NextStep job={job} message={`The ${failedCheck} still fails. Find the cause, and try a different fix.`}>
+          {job.change ? "Ask for a fix" : "Try a different fix"}
+        </NextStep>
+      )}
+      {outcome === "abandoned" && !failure && !cancelRequested && <TryAgain job={job} />}
+      {exhausted && checkpoint && <RestoreButton commit={checkpoint}>Back to the last checkpoint</RestoreButton>}
+      {firstCommit && (job.change || (exhausted && !checkpoint)) && (
+        <Button icon={Undo2} busy={undo.isPending} onClick={() => undo.mutate(firstCommit)}>
+          Undo
+        </Button>
+      )}
+    </div>
   );
 }

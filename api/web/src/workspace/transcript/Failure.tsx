@@ -4,11 +4,15 @@ import type { ItemOf } from "@/log/items";
 import { openModelsDialog } from "@/models/state";
 import { Button, buttonClasses } from "@/ui/Button";
 import { PlaceLink } from "../PlaceLink";
-import { NextStep } from "./NextStep";
+import { RestoreButton } from "../RestoreButton";
+import { TryAgain, WhileLatest } from "./NextStep";
 
 const WORDING: Record<FailureReason, { title: string; advice: string; offersModels?: boolean }> = {
   refusal: { title: "The model declined", advice: "Put it another way, or choose another model.", offersModels: true },
-  budget_exceeded: { title: "The turn went over its budget", advice: "Ask for less at a time." },
+  budget_exceeded: {
+    title: "The turn went over its budget",
+    advice: "Ask for less at a time, or see “Mode and caps” in the project’s menu.",
+  },
   cancelled: { title: "You stopped this turn", advice: "The code is as it was at the last commit." },
   sandbox_unavailable: {
     title: "The sandbox was unavailable",
@@ -37,9 +41,10 @@ export function Failure({ item: { failure, job } }: { item: ItemOf<"failure"> })
           {advice} {failure.shelfSha && "Its unfinished work is on a shelf."}
         </p>
         <div className="flex flex-wrap gap-2 pt-1.5 empty:hidden">
-          <NextStep job={job} message={job.objective}>
-            Try again
-          </NextStep>
+          <WhileLatest job={job}>
+            <TryAgain job={job} />
+            {failure.shelfSha && <RestoreButton commit={failure.shelfSha}>Restore the shelf</RestoreButton>}
+          </WhileLatest>
           {offersModels && <Button onClick={openModelsDialog}>Models</Button>}
           {failure.shelfSha && (
             <PlaceLink to={{ view: "diffs", commit: failure.shelfSha }} className={buttonClasses("plain", "small")}>

@@ -31,14 +31,11 @@ export function Notice({ item: { notice } }: { item: ItemOf<"notice"> }) {
   return <FromSiesta warning={notice.level === "warning"}>{notice.text}</FromSiesta>;
 }
 
-export function Pause({ item: { reason, settled } }: { item: ItemOf<"pause"> }) {
+export function Pause({ item: { settled } }: { item: ItemOf<"pause"> }) {
   const open = useOpenSession();
-  const cause = reason === "approval" ? "for your approval" : "after an interruption, so as not to spend without you";
   return (
     <FromSiesta warning={!settled}>
-      <p>
-        The job {settled ? "was" : "is"} paused {cause}.
-      </p>
+      <p>The job {settled ? "was" : "is"} paused after an interruption, so as not to spend without you.</p>
       {!settled && (
         <Button icon={Play} busy={open.isPending} onClick={() => open.mutate()} className="text-ink">
           Continue

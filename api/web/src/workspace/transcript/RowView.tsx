@@ -1,18 +1,35 @@
 import { memo } from "react";
 import { AgentReply } from "./AgentReply";
+import { Approval } from "./Approval";
+import { BranchPoint, Compaction, Memory, Policy } from "./Context";
 import { Ending } from "./Ending";
 import { Failure } from "./Failure";
 import { Commit, Notice, Pause } from "./Notices";
+import { Plan } from "./Plan";
 import type { Row } from "./rows";
 import { SeamView } from "./SeamView";
 import { CommandChanges, ToolCall } from "./ToolCall";
-import { UserMessage } from "./UserMessage";
+import { OwnerChange, UserMessage } from "./UserMessage";
 import { Repair, Verification } from "./Verifier";
 
 export const RowView = memo(function RowView({ row }: { row: Row | undefined }) {
   switch (row?.kind) {
     case "user":
       return <UserMessage item={row} />;
+    case "change":
+      return <OwnerChange item={row} />;
+    case "approval":
+      return <Approval item={row} />;
+    case "plan":
+      return <Plan item={row} />;
+    case "compaction":
+      return <Compaction item={row} />;
+    case "memory":
+      return <Memory item={row} />;
+    case "policy":
+      return <Policy item={row} />;
+    case "branch":
+      return <BranchPoint item={row} />;
     case "reply":
       return <AgentReply item={row} />;
     case "tool":

@@ -29,6 +29,7 @@ export function ToolCall({ item }: { item: ItemOf<"tool"> }) {
 
 function ToolState({ item }: { item: ToolItem }) {
   if (item.indeterminate) return <span className="shrink-0 text-xs text-warn">Outcome unknown</span>;
+  if (item.declined) return <span className="shrink-0 text-xs">Not run</span>;
   if (!item.result) return <span className="text-xs text-warn">Running</span>;
   return item.result.ok ? <LineCounts changes={item.changes} /> : <span className="text-xs text-bad">Failed</span>;
 }
@@ -56,7 +57,7 @@ export function CommandChanges({ item }: { item: ItemOf<"changes"> }) {
   const summary = (
     <>
       <Files />
-      Commands changed {count(item.changes.length, "file")}
+      {item.byOwner ? "Changed" : "Commands changed"} {count(item.changes.length, "file")}
       <LineCounts changes={item.changes} />
     </>
   );

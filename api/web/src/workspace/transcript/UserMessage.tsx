@@ -1,18 +1,58 @@
 import { clsx } from "clsx";
-import type { UserItem } from "@/log/items";
+import { ArchiveRestore, GitBranch, Pencil } from "lucide-react";
+import type { Seq } from "@/api/generated";
+import type { ItemOf, UserItem } from "@/log/items";
+import { modeLabel } from "@/project/modes";
+import { IconButton } from "@/ui/Button";
+import { useBranch } from "../history";
 
-export function UserMessage({ item: { text, state } }: { item: UserItem }) {
+const BUBBLE = "min-w-0 rounded-2xl rounded-br-md border px-3.5 py-2 text-prose wrap-anywhere whitespace-pre-wrap";
+const [LOGGED, NOT_RUN] = ["border-transparent bg-shade-wash", "border-dashed border-edge text-muted"];
+const CANCELLED = "Cancelled before it started";
+
+function captionOf({ state, mode }: UserItem): string | null {
+  if (state === "cancelled") return CANCELLED;
+  if (state === "steered") return "Sent to the running job";
+  return mode && mode !== "auto" ? `${modeLabel(mode)} mode` : null;
+}
+
+export function UserMessage({ item }: { item: UserItem }) {
+  const { text, state, boundary } = item;
+  const caption = captionOf(item);
   return (
-    <article aria-label="You" aria-busy={state === "sending"} className="flex flex-col items-end gap-1 py-3 pl-8">
-      <p
-        className={clsx(
-          "max-w-full rounded-2xl rounded-br-md border px-3.5 py-2 text-prose wrap-anywhere whitespace-pre-wrap",
-          state === "sent" ? "border-transparent bg-shade-wash" : "border-dashed border-edge text-muted",
-        )}
-      >
-        {text}
+    <article aria-label="You" aria-busy={state === "sending"} className="group flex flex-col items-end gap-1 py-3">
+      <div className={clsx("flex max-w-full items-end gap-1", !boundary && "pl-9")}>
+        {boundary && <BranchBefore seq={boundary} text={text} />}
+        <p className={clsx(BUBBLE, state === "sent" || state === "steered" ? LOGGED : NOT_RUN)}>{text}</p>
+      </div>
+      {caption && <p className="text-xs text-muted">{caption}</p>}
+    </article>
+  );
+}
+
+function BranchBefore({ seq, text }: { seq: Seq; text: string }) {
+  const branch = useBranch();
+  return (
+    <IconButton
+      label="Branch from this message"
+      icon={GitBranch}
+      busy={branch.isPending}
+      onClick={() => branch.mutate({ seq, draft: text })}
+      className="mb-1 group-hover:opacity-100 focus-visible:opacity-100 pointer-fine:opacity-0"
+    />
+  );
+}
+
+/** A restore or an edit: something that the owner did, not said. */
+export function OwnerChange({ item: { change, cancelled } }: { item: ItemOf<"change"> }) {
+  const Icon = change.kind === "edit" ? Pencil : ArchiveRestore;
+  return (
+    <article aria-label="Your change" className="flex flex-col items-end gap-1 py-3 pl-9">
+      <p className={clsx(BUBBLE, "flex max-w-full items-center gap-2", cancelled ? NOT_RUN : LOGGED)}>
+        <Icon className="text-muted" />
+        {change.objective}
       </p>
-      {state === "cancelled" && <p className="text-xs text-muted">Cancelled before it started</p>}
+      {cancelled && <p className="text-xs text-muted">{CANCELLED}</p>}
     </article>
   );
 }

@@ -1,0 +1,44 @@
+import { useQuery } from "@tanstack/react-query";
+import { GitBranch } from "lucide-react";
+import { useLocation } from "wouter";
+import type { Branch, Project } from "@/api/generated";
+import { branchesQuery } from "@/api/queries";
+import { formatAgo } from "@/lib/format";
+import { Button } from "@/ui/Button";
+import { Menu, MenuChoices } from "@/ui/Menu";
+import { branchName } from "./branchName";
+import { sessionHref } from "./place";
+import { useSessionId } from "./store";
+
+export function BranchSwitcher({ project }: { project: Project }) {
+  const [, navigate] = useLocation();
+  const current = useSessionId();
+  const sessions = useQuery(branchesQuery(project.projectId)).data?.sessions ?? [];
+  if (sessions.length < 2) return null;
+
+  function hintOf({ sourceSessionId, updatedAt }: Branch) {
+    const source = sourceSessionId ? `From ${branchName(sessions, sourceSessionId)}. ` : "";
+    return `${source}Last active ${formatAgo(updatedAt)}.`;
+  }
+
+  const name = branchName(sessions, current);
+  const trigger = (
+    <Button look="quiet" icon={GitBranch} aria-label={`Session: ${name}`}>
+      {name}
+    </Button>
+  );
+  return (
+    <Menu align="start" trigger={trigger}>
+      <MenuChoices
+        label="Session"
+        value={current}
+        choices={sessions.map((session) => ({
+          value: session.sessionId,
+          label: branchName(sessions, session.sessionId),
+          hint: hintOf(session),
+        }))}
+        onChange={(next) => navigate(sessionHref(project, next))}
+      />
+    </Menu>
+  );
+}

@@ -1,0 +1,30 @@
+import { ArchiveRestore } from "lucide-react";
+import type { ReactNode } from "react";
+import type { CommitSha } from "@/api/generated";
+import { isOpen } from "@/log/job";
+import { Button } from "@/ui/Button";
+import { useRestore } from "./history";
+import { useLatestCommit } from "./session";
+import { useWorkspace } from "./store";
+
+/** Shows nothing if the files are that commit's already. */
+export function RestoreButton({ commit, children }: { commit: CommitSha; children: ReactNode }) {
+  const restore = useRestore();
+  const latest = useLatestCommit();
+  const state = useWorkspace(({ log }) => {
+    const current = log.jobs.current();
+    if (log.jobs.queued().some((job) => job.change?.commitSha === commit)) return "underway";
+    if (current?.change?.commitSha !== commit || current.outcome === "abandoned") return "offered";
+    return isOpen(current) ? "underway" : "done";
+  });
+  if (commit === latest || state === "done") return null;
+  return (
+    <Button
+      icon={ArchiveRestore}
+      busy={restore.isPending || state === "underway"}
+      onClick={() => restore.mutate(commit)}
+    >
+      {children}
+    </Button>
+  );
+}

@@ -1,0 +1,83 @@
+// One line for each event or step of the inspector.
+
+import type { SessionEvent, Spend } from "@/api/generated";
+import { count, formatExactUsd, formatTokens, shortSha } from "@/lib/format";
+import type { Step } from "@/log/timeline";
+import { estimate } from "@/log/turn";
+import { describeTool } from "../transcript/tools";
+
+const LONGEST_GIST = 200;
+
+export const gistOf = (event: SessionEvent) => wordsOf(event).slice(0, LONGEST_GIST);
+
+function wordsOf({ type, payload }: SessionEvent): string {
+  switch (type) {
+    case "model.call":
+      return payload.compaction ? `${payload.model}, to summarize` : payload.model;
+    case "model.result":
+      return payload.error?.message ?? (payload.text || count(payload.toolCalls.length, "tool call"));
+    case "tool.call":
+      return `${payload.toolName} ${describeTool(payload.toolName, payload.input).subject}`;
+    case "verification.completed":
+      return payload.checks.map(({ name, outcome }) => `${name} ${outcome}`).join(", ");
+    case "turn.started":
+      return payload.source === "verification" ? "a repair" : "";
+    case "turn.completed":
+    case "job.checkpointed":
+    case "session.branched":
+      return payload.commitSha ? shortSha(payload.commitSha) : "no commit";
+    case "context.configured":
+      return `${payload.settings.model}, ${count(payload.tools.length, "tool")}`;
+    default:
+      return firstWords(payload);
+  }
+}
+
+const TELLING_KEYS = [
+  "text",
+  "objective",
+  "message",
+  "command",
+  "decision",
+  "outcome",
+  "reason",
+  "path",
+  "summary",
+  "output",
+  "chunk",
+  "mode",
+  "effectId",
+];
+
+/** Also serves the types of a later version. */
+function firstWords(payload: unknown): string {
+  const fields = (payload ?? {}) as Record<string, unknown>;
+  return TELLING_KEYS.map((key) => fields[key]).find((value) => typeof value === "string") ?? "";
+}
+
+export function troubleIn({ event, outcome = event }: Step): string | null {
+  switch (outcome.type) {
+    case "model.result":
+    case "tool.result":
+      return outcome.payload.ok ? null : "Failed";
+    case "verification.completed":
+      return outcome.payload.checks.some((check) => check.outcome === "failed") ? "Failed" : null;
+    case "effect.indeterminate":
+      return "Lost";
+    default:
+      return null;
+  }
+}
+
+export function spendIn({ event, outcome = event }: Step): Spend | null {
+  if (outcome.type === "model.result") return outcome.payload;
+  return event.type === "model.call" && outcome.type === "effect.indeterminate" ? estimate(event.payload) : null;
+}
+
+export function describeSpend({ usage, costUsd }: Spend): string {
+  const input = `${formatTokens(usage.inputTokens)} in (${formatTokens(usage.cacheReadTokens)} cached)`;
+  return `${input} · ${formatTokens(usage.outputTokens)} out · ${costUsd === null ? "cost unknown" : formatExactUsd(costUsd)}`;
+}
+
+export const millisecondsIn = ({ event, outcome }: Step) =>
+  outcome ? Date.parse(outcome.createdAt) - Date.parse(event.createdAt) : null;

@@ -1,0 +1,45 @@
+import { useMutation } from "@tanstack/react-query";
+import { Check, ClipboardList } from "lucide-react";
+import { api } from "@/api/routes";
+import type { ItemOf } from "@/log/items";
+import { pickMode, usePickedMode } from "@/project/modes";
+import { Badge } from "@/ui/Badge";
+import { Button } from "@/ui/Button";
+import { Markdown } from "@/ui/Markdown";
+import { useProjectId, useSessionId } from "../store";
+
+export function Plan({ item: { jobId, text, accepted } }: { item: ItemOf<"plan"> }) {
+  const [projectId, sessionId] = [useProjectId(), useSessionId()];
+  const picked = usePickedMode(projectId);
+  const mode = picked === "plan" ? undefined : picked;
+  const accept = useMutation({
+    mutationFn: () => api.acceptPlan(sessionId, { jobId, mode }),
+    onSuccess: () => pickMode(projectId, mode),
+  });
+
+  return (
+    <div className="py-2">
+      <article aria-label="Plan" className="space-y-2.5 rounded-xl border bg-card p-3.5 shadow-rest">
+        <div className="flex items-center gap-2">
+          <ClipboardList className="text-muted" />
+          <h2 className="mr-auto font-semibold">Plan</h2>
+          {accepted && (
+            <Badge tone="good">
+              <Check />
+              Accepted
+            </Badge>
+          )}
+        </div>
+        <Markdown text={text} />
+        {!accepted && (
+          <div className="flex flex-wrap items-center gap-x-3 gap-y-1 border-t pt-3">
+            <Button look="primary" busy={accept.isPending} onClick={() => accept.mutate()}>
+              Accept and build
+            </Button>
+            <p className="text-small text-muted">Or reply with what to change.</p>
+          </div>
+        )}
+      </article>
+    </div>
+  );
+}
