@@ -110,10 +110,10 @@ test("messages sent during a job are queued, and can be cancelled", async ({ pag
   await workspace.send("Second");
   await workspace.send("Third");
 
-  const queued = page.getByRole("list", { name: "Queued messages" }).getByRole("listitem");
+  const { queued } = workspace;
   await expect(queued).toHaveText(["QueuedSecond", "QueuedThird"]);
   await expectAccessible(page);
-  await queued.first().getByRole("button").click();
+  await queued.first().getByRole("button", { name: "Withdraw" }).click();
   await expect(queued).toHaveText(["QueuedThird"]);
 
   release();

@@ -36,6 +36,7 @@ const REPLIES = new Map<string | undefined, object>([
   ["/api/models", MODELS],
   ["/api/projects", { projects: [PROJECT] }],
   ["/api/projects/project", PROJECT],
+  ["/api/projects/project/sessions", { sessions: [] }],
   ["/api/sessions/session", SESSION],
   ["/api/sessions/session/open", {}],
 ]);

@@ -1,5 +1,5 @@
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
-import { json } from "node:stream/consumers";
+import { text } from "node:stream/consumers";
 import { close, listen } from "./loopback";
 
 export const GOOD_KEY = "scripted-key-4711";
@@ -18,6 +18,8 @@ export function hold() {
 export class ScriptedModel {
   url = "";
   needsKey = true;
+  /** The body of each request but the key checks. */
+  readonly requests: string[] = [];
   #replies: Reply[] = [];
   #toolCalls = 0;
   readonly #server = createServer((request, response) => {
@@ -48,9 +50,11 @@ export class ScriptedModel {
     if (request.url !== "/v1/chat/completions") return { status: 404, message: "No such route" };
     if (this.needsKey && request.headers.authorization !== `Bearer ${GOOD_KEY}`)
       return { status: 401, message: "Incorrect API key" };
-    const { tools } = (await json(request)) as { tools?: { function: { name: string } }[] };
+    const body = await text(request);
+    const { tools } = JSON.parse(body) as { tools?: { function: { name: string } }[] };
     const isKeyCheck = tools?.some((tool) => tool.function.name === "ready");
     if (isKeyCheck) return [{ tool: "ready", input: {} }];
+    this.requests.push(body);
     return this.#replies.shift() ?? { status: 400, message: "The script has run out" };
   }
 

@@ -5,8 +5,9 @@ import { chmod, mkdtemp, readFile, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect } from "@playwright/test";
-import type { ProjectCreated, ProjectList } from "@/api/generated";
+import type { BranchList, ProjectCreated, ProjectList } from "@/api/generated";
 import { GOOD_KEY, type ScriptedModel } from "./ScriptedModel";
+import { SessionApi } from "./SessionApi";
 
 export const MODEL = "compatible/scripted";
 /** A first start may have programs and the template to install. */
@@ -23,6 +24,8 @@ export class Siesta {
   #dataDir = "";
   #output = "";
   #process: ChildProcess | undefined;
+
+  constructor(readonly settings: Record<string, string>) {}
 
   async start() {
     this.#dataDir = await mkdtemp(join(tmpdir(), "siesta-e2e-"));
@@ -42,7 +45,7 @@ export class Siesta {
     if (!binary) throw new Error("Set SIESTA_BIN to the path of the siesta binary.");
     const inherited = Object.entries(process.env).filter(([name]) => PASSED_THROUGH.test(name));
     const child = spawn(binary, ["up", "--port", port, "--data-dir", this.#dataDir, "--no-open"], {
-      env: { ...Object.fromEntries(inherited), SIESTA_TOKEN: this.token },
+      env: { ...Object.fromEntries(inherited), ...this.settings, SIESTA_TOKEN: this.token },
       stdio: ["ignore", "pipe", "pipe"],
     });
     for (const stream of [child.stdout, child.stderr])
@@ -78,6 +81,10 @@ export class Siesta {
   }
 
   async call<Reply>(method: string, path: string, body?: object): Promise<Reply> {
+    return JSON.parse((await this.text(method, path, body)) || "null") as Reply;
+  }
+
+  async text(method: string, path: string, body?: object): Promise<string> {
     const headers = { Authorization: `Bearer ${this.token}`, ...(body && { "Content-Type": "application/json" }) };
     const response = await fetch(`${this.url}/api${path}`, {
       method,
@@ -86,7 +93,7 @@ export class Siesta {
     });
     const text = await response.text();
     if (!response.ok) throw new Error(`${method} ${path} answered ${response.status}: ${text}`);
-    return JSON.parse(text || "null") as Reply;
+    return text;
   }
 
   connect(model: ScriptedModel) {
@@ -94,10 +101,23 @@ export class Siesta {
   }
 
   async createProject(name?: string) {
-    const { projectId, sessionId } = await this.call<ProjectCreated>("POST", "/projects", { name });
+    return this.#project(await this.call<ProjectCreated>("POST", "/projects", { name }));
+  }
+
+  /** The one that the page made. */
+  async onlyProject() {
+    const [project] = (await this.call<ProjectList>("GET", "/projects")).projects;
+    if (!project) throw new Error("There is no project.");
+    return this.#project(project);
+  }
+
+  #project({ projectId, sessionId }: ProjectCreated) {
     return {
       projectId,
       sessionId,
+      session: new SessionApi(this, sessionId),
+      /** The first, then its branches. */
+      sessions: () => this.#sessionsOf(projectId),
       url: `${this.url}/projects/${projectId}`,
       send: (message: string) => this.call("POST", `/sessions/${sessionId}/turns`, { message }),
       /** Resolves once it has no open job. */
@@ -105,11 +125,16 @@ export class Siesta {
     };
   }
 
+  async #sessionsOf(projectId: string) {
+    const { sessions } = await this.call<BranchList>("GET", `/projects/${projectId}/sessions`);
+    return sessions.map(({ sessionId }) => new SessionApi(this, sessionId));
+  }
+
   async deleteProjects() {
     const { projects } = await this.call<ProjectList>("GET", "/projects");
-    for (const { projectId, sessionId } of projects) {
+    for (const { projectId } of projects) {
       await expect(async () => {
-        await this.call("POST", `/sessions/${sessionId}/cancel`, {});
+        for (const { id } of await this.#sessionsOf(projectId)) await this.call("POST", `/sessions/${id}/cancel`, {});
         await this.call("DELETE", `/projects/${projectId}`);
       }).toPass({ timeout: 90_000 });
     }
@@ -120,8 +145,8 @@ export class Siesta {
   }
 }
 
-export async function withSiesta(run: (siesta: Siesta) => Promise<void>) {
-  const siesta = new Siesta();
+export async function withSiesta(run: (siesta: Siesta) => Promise<void>, settings: Record<string, string> = {}) {
+  const siesta = new Siesta(settings);
   try {
     await siesta.start();
     await run(siesta);

@@ -7,13 +7,15 @@ export class WorkspacePage {
   readonly seam;
   readonly card;
   readonly app;
+  readonly queued;
 
   constructor(readonly page: Page) {
     this.transcript = page.getByRole("log", { name: "Transcript" });
     this.status = page.getByRole("status", { name: "Job status" });
-    this.composer = page.getByRole("textbox", { name: "Message" });
+    this.composer = page.getByRole("textbox", { name: "Message", exact: true });
     this.seam = page.getByRole("separator", { name: "New since you last looked" });
     this.card = page.getByRole("region", { name: "While you were away" });
+    this.queued = page.getByRole("list", { name: "Queued messages" }).getByRole("listitem");
     this.app = page.frameLocator("iframe");
   }
 
@@ -24,7 +26,7 @@ export class WorkspacePage {
     return workspace;
   }
 
-  items(name: "You" | "Agent" | "Verifier" | "Failed turn" | "Job ending") {
+  items(name: "You" | "Agent" | "Verifier" | "Failed turn" | "Job ending" | "Approval" | "Plan" | "Your change") {
     return this.transcript.getByRole("article", { name, exact: true });
   }
 
@@ -45,6 +47,20 @@ export class WorkspacePage {
   async chooseFromProjectMenu(name: string) {
     await this.button("Project menu").click();
     await this.page.getByRole("menuitem", { name }).click();
+  }
+
+  /** From a menu of choices, whose button is named `menu: choice`. */
+  async pick(menu: "Mode" | "Session" | "Showing", choice: string) {
+    await this.button(new RegExp(`^${menu}: `)).click();
+    await this.page.getByRole("menuitemradio", { name: new RegExp(`^${choice}`) }).click();
+    await expect(this.button(`${menu}: ${choice}`)).toBeVisible();
+  }
+
+  async chooseFromJobMenu(objective: string, name: string) {
+    await this.button("Job history").click();
+    const card = this.page.getByRole("dialog").getByRole("article").filter({ hasText: objective });
+    await card.getByRole("button", { name: "Job menu" }).click();
+    await this.page.getByRole("menuitem", { name, exact: true }).click();
   }
 
   /** The text of each row that comes from the log. */

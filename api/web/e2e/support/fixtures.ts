@@ -1,6 +1,6 @@
 import { test as base, expect } from "@playwright/test";
 import { ScriptedModel } from "./ScriptedModel";
-import { START_TIMEOUT_MS, withSiesta, type Siesta } from "./Siesta";
+import { MODEL, START_TIMEOUT_MS, withSiesta, type Siesta } from "./Siesta";
 import { WorkspacePage } from "./WorkspacePage";
 
 interface Fixtures {
@@ -9,6 +9,8 @@ interface Fixtures {
   siesta: Siesta;
   /** Started for one test, and untouched. */
   freshSiesta: Siesta;
+  /** Started for one test and signed in. A call to the scripted model costs $0.10, and its context is 12,000 tokens. */
+  meteredSiesta: Siesta;
   project: Awaited<ReturnType<Siesta["createProject"]>>;
   /** The project's, open in the page. */
   workspace: WorkspacePage;
@@ -18,6 +20,22 @@ interface Fixtures {
 export const test = base.extend<Fixtures, { sharedSiesta: Siesta }>({
   sharedSiesta: [({}, provide) => withSiesta(provide), { scope: "worker", timeout: START_TIMEOUT_MS }],
   freshSiesta: [({}, provide) => withSiesta(provide), { timeout: START_TIMEOUT_MS }],
+
+  meteredSiesta: [
+    ({ model, context }, provide) => {
+      // A price can be given only for the server's own default model.
+      const priced = { SIESTA_MODEL: MODEL, SIESTA_MODEL_URL: model.url, SIESTA_MODEL_PRICE: "100/0" };
+      model.needsKey = false;
+      return withSiesta(
+        async (siesta) => {
+          await context.request.get(siesta.signInLink);
+          await provide(siesta);
+        },
+        { ...priced, SIESTA_CONTEXT_TOKENS: "12000" },
+      );
+    },
+    { timeout: START_TIMEOUT_MS },
+  ],
 
   async model({}, provide) {
     const model = await new ScriptedModel().start();

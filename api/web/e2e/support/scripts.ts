@@ -17,6 +17,9 @@ export const writeApp = (heading: string): Part => ({
   },
 });
 
+export const run = (command: string, hosts?: string[]): Part => ({ tool: "run_command", input: { command, hosts } });
+export const writeFile = (path: string, content: string): Part => ({ tool: "write_file", input: { path, content } });
+
 export const VERIFIED_JOB: Reply[] = [["Writing the page.", writeApp('"Good afternoon"')], ["The page is written."]];
 
 export const REPAIRED_JOB: Reply[] = [

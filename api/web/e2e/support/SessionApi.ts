@@ -1,0 +1,38 @@
+import { expect } from "@playwright/test";
+import type { EventBody, FileList, JobOutcome, SessionEvent } from "@/api/generated";
+import type { Payload } from "@/testing/LogWriter";
+
+interface Server {
+  call: <Reply>(method: string, path: string, body?: object) => Promise<Reply>;
+  text: (method: string, path: string) => Promise<string>;
+}
+
+/** What the server holds of a session, to check the page against. */
+export class SessionApi {
+  constructor(
+    readonly server: Server,
+    readonly id: string,
+  ) {}
+
+  async events() {
+    return (await this.server.call<{ events: SessionEvent[] }>("GET", `/sessions/${this.id}/events`)).events;
+  }
+
+  async payloads<Type extends EventBody["type"]>(type: Type) {
+    const events = await this.events();
+    return events.filter((event) => event.type === type).map(({ payload }) => payload as Payload<Type>);
+  }
+
+  /** Waits until these are all the endings that there have been. */
+  ended(...outcomes: JobOutcome[]) {
+    return expect.poll(async () => (await this.payloads("job.completed")).map((job) => job.outcome)).toEqual(outcomes);
+  }
+
+  file(path: string) {
+    return this.server.text("GET", `/sessions/${this.id}/file?path=${path}`);
+  }
+
+  async paths() {
+    return (await this.server.call<FileList>("GET", `/sessions/${this.id}/files`)).files.map(({ path }) => path);
+  }
+}
