@@ -29,8 +29,9 @@ bench: chromium build $(DRIVER_PACKAGES)
 	@echo "==> The benchmark is $(SIESTA)-bench"
 
 test: bench
-	@echo "==> Testing the web UI's units"
+	@echo "==> Testing the web UI's units, and the benchmark's browser driver"
 	@$(WEB) npm test
+	@$(NODE) cd bench/browser && npm test
 	@echo "==> Testing the Rust workspace, on real Postgres, Temporal, bubblewrap and Chromium"
 	cargo test --locked --workspace --all-targets --no-fail-fast
 	@echo "==> Testing the web UI in Chromium"

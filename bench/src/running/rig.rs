@@ -50,8 +50,9 @@ impl Rig {
         check_models(&settings, judge.as_ref(), plan.max_usd.is_some()).blame(Kind::Configuration)?;
 
         let passed_on = settings.0.iter().map(|(name, value)| (name.as_str(), value.as_str()));
-        // No project may be put away while it is being scored.
-        let passed_on: Vec<_> = passed_on.chain([("SIESTA_IDLE_SECONDS", "86400")]).collect();
+        // No project may be put away while it is being scored, and a deleted one's sandbox should soon go.
+        let passed_on: Vec<_> =
+            passed_on.chain([("SIESTA_IDLE_SECONDS", "86400"), ("SIESTA_SWEEP_SECONDS", "2")]).collect();
         let mut stack = Stack::new(siesta, &passed_on).blame(Kind::Runtime)?;
         if let Err(error) = stack.start_up().await {
             let names_a_setting = settings.0.keys().any(|name| error.to_string().contains(&format!("{name}:")));

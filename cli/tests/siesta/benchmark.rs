@@ -21,7 +21,7 @@ checks = [
 const GREETING: &str = "export default function App() {\n  return <h1>Hello</h1>;\n}\n";
 
 fn plan(out: &Path, arguments: &[&str]) -> Plan {
-    Plan::parse_from([&["run", "--out", out.to_str().unwrap()], arguments].concat())
+    Plan::try_parse_from([&["run", "--out", out.to_str().unwrap()], arguments].concat()).unwrap()
 }
 
 fn settings(pairs: &[(&str, &str)]) -> Settings {
@@ -82,7 +82,7 @@ fn assert_errored(attempt: &Value, kind: &str) {
 
 #[test]
 fn every_shipped_task_is_valid_and_has_a_reference_for_each_prompt() -> Result<()> {
-    let folder = plan("".as_ref(), &[]).tasks;
+    let folder = plan("unused".as_ref(), &[]).tasks;
     let tasks = running::read_tasks(&folder)?;
     assert!(tasks.len() >= 12);
     for task in tasks {
@@ -188,7 +188,7 @@ async fn each_error_is_laid_at_the_right_door() -> Result<()> {
     assert_errored(&bench.hears(greets("true", "true")).await?, "browser");
 
     let sandboxes = bench.rig.stack.data().join("sandboxes");
-    fs::remove_dir(&sandboxes)?;
+    until("the deleted projects' sandboxes to go", || fs::remove_dir(&sandboxes).is_ok()).await?;
     fs::write(&sandboxes, "")?;
     assert_errored(&bench.hears([Reply::calls(&[run("true")])]).await?, "sandbox");
 
