@@ -36,12 +36,16 @@ enum Command {
 }
 
 #[tokio::main]
-async fn main() -> Result<ExitCode> {
+async fn main() -> ExitCode {
     // Dropping the run stops the processes that it started.
-    tokio::select! {
+    let ended = tokio::select! {
         ended = run(Command::parse()) => ended,
-        _ = tokio::signal::ctrl_c() => anyhow::bail!("interrupted"),
-    }
+        _ = tokio::signal::ctrl_c() => Err(anyhow::anyhow!("interrupted")),
+    };
+    ended.unwrap_or_else(|error| {
+        eprintln!("siesta-bench: {error:#}");
+        ExitCode::FAILURE
+    })
 }
 
 async fn run(command: Command) -> Result<ExitCode> {

@@ -83,7 +83,7 @@ impl Rig {
         eprintln!("  checking");
         let (observed, screenshots) = inspection::inspect(self, session, task, folder).await?;
         (evidence.observed, evidence.screenshots) = (Some(observed.clone()), screenshots);
-        if let Some(judge) = self.judge.as_ref().filter(|_| observed.preview.passed) {
+        if let Some(judge) = self.judge.as_ref().filter(|_| !evidence.screenshots.is_empty()) {
             if self.is_out_of_money() {
                 return Err(capped());
             }
