@@ -13,7 +13,7 @@ export function ExportDialog({ sessionId, onClose }: { sessionId: SessionId; onC
   return (
     <Dialog
       title="Export"
-      description="Each is of one session. A branch is exported from its own page."
+      description="Take this session with you. A branch is exported from its own page."
       onClose={onClose}
     >
       <ul className="space-y-2">

@@ -10,7 +10,7 @@ import { branchName } from "./branchName";
 import { sessionHref } from "./place";
 import { useSessionId } from "./store";
 
-export function BranchSwitcher({ project }: { project: Project }) {
+export function BranchSwitcher({ project, crowded }: { project: Project; crowded: boolean }) {
   const [, navigate] = useLocation();
   const current = useSessionId();
   const sessions = useQuery(branchesQuery(project.projectId)).data?.sessions ?? [];
@@ -24,7 +24,7 @@ export function BranchSwitcher({ project }: { project: Project }) {
   const name = branchName(sessions, current);
   const trigger = (
     <Button look="quiet" icon={GitBranch} aria-label={`Session: ${name}`}>
-      {name}
+      <span className={crowded ? "max-sm:hidden" : undefined}>{name}</span>
     </Button>
   );
   return (

@@ -36,7 +36,7 @@ export function TopBar({ project, chatShown, onToggleChat, children }: Props) {
         <Mark className="size-6" />
       </Link>
       <h1 className="heading min-w-0 truncate pl-1 text-lg">{project.name}</h1>
-      <BranchSwitcher project={project} />
+      <BranchSwitcher project={project} crowded={!chatShown} />
       <ProjectMenu
         project={project}
         sessionId={sessionId}

@@ -1,4 +1,4 @@
-import { ArrowUp, CircleStop, ListEnd, Navigation } from "lucide-react";
+import { ArrowUp, CircleStop, ListEnd } from "lucide-react";
 import { setDraft, useDraft } from "@/composer/drafts";
 import { MessageBox } from "@/composer/MessageBox";
 import { canSteer, isOpen } from "@/log/job";
@@ -48,7 +48,9 @@ export function Composer() {
         </Button>
       )}
       {canSteer(job) && draft.trim() && (
-        <IconButton look="plain" label="Steer the running job" icon={Navigation} onClick={() => sendDraft(true)} />
+        <Button title="Tell the running job now, without queueing" onClick={() => sendDraft(true)}>
+          Steer
+        </Button>
       )}
       <IconButton
         type="submit"

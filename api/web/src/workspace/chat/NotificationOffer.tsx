@@ -5,8 +5,8 @@ import { hasOpenJob, useWorkspace } from "../store";
 
 export function NotificationOffer() {
   const { undecided } = useNotifications();
-  const jobIsOpen = useWorkspace((state) => state.loaded && hasOpenJob(state));
-  if (!undecided || !jobIsOpen) return null;
+  const jobIsRunning = useWorkspace((state) => state.loaded && hasOpenJob(state) && !state.log.jobs.current()?.paused);
+  if (!undecided || !jobIsRunning) return null;
   return (
     <p className="flex items-center gap-2 pl-1 text-small text-muted max-md:hidden">
       <Bell />

@@ -1,8 +1,8 @@
-import { Clock, Navigation, Pencil, X } from "lucide-react";
+import { Clock, Pencil, X } from "lucide-react";
 import { useState, type ReactNode } from "react";
 import { useShallow } from "zustand/shallow";
 import { canSteer, type Job } from "@/log/job";
-import { IconButton } from "@/ui/Button";
+import { Button, IconButton } from "@/ui/Button";
 import { useCancel, useSend } from "../actions";
 import { hasOpenJob, useWorkspace } from "../store";
 import { RewordDialog } from "./RewordDialog";
@@ -47,7 +47,9 @@ function QueuedJob({ job, onReword }: { job: Job; onReword: () => void }) {
   return (
     <Row state="Queued" text={job.objective}>
       {!job.change && steerable && (
-        <IconButton label="Steer with this message now" icon={Navigation} disabled={leaving} onClick={steer} />
+        <Button look="quiet" title="Tell the running job now" disabled={leaving} onClick={steer}>
+          Steer now
+        </Button>
       )}
       {!job.change && <IconButton label="Edit this message" icon={Pencil} disabled={leaving} onClick={onReword} />}
       <IconButton label="Withdraw" icon={X} busy={leaving} onClick={() => cancel.mutate(job.jobId)} />

@@ -36,8 +36,9 @@ export function FileEditor({ path, edit, latest }: { path: string; edit: Edit; l
   useSettleSave(path, edit);
 
   const editing = {
+    locked: saving,
     onChange: (text: string) => setEdit(sessionId, path, { ...edit, text, changed: true }),
-    onSave: () => edit.changed && save.mutate(edit.baseCommit),
+    onSave: () => edit.changed && !saving && save.mutate(edit.baseCommit),
   };
   return (
     <>
@@ -61,7 +62,7 @@ export function FileEditor({ path, edit, latest }: { path: string; edit: Edit; l
         </div>
       )}
       <div className="min-h-0 flex-1">
-        <Source path={path} text={edit.text} editing={saving ? undefined : editing} />
+        <Source path={path} text={edit.text} editing={editing} />
       </div>
       {confirming && (
         <Dialog

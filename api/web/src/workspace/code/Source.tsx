@@ -15,13 +15,14 @@ interface Props {
   text: string;
   wrap?: boolean;
   /** Makes it an editor. That owns its text, and takes `text` only as where to begin. */
-  editing?: { onChange: (text: string) => void; onSave: () => void };
+  editing?: { locked: boolean; onChange: (text: string) => void; onSave: () => void };
 }
 
 export function Source({ path, label = path, text, wrap = path.endsWith(".md"), editing }: Props) {
   const parent = useRef<HTMLDivElement>(null);
   const readOnlyText = editing ? null : text;
   const currentText = useEffectEvent(() => text);
+  const isLocked = useEffectEvent(() => editing?.locked === true);
   const onChange = useEffectEvent((next: string) => editing?.onChange(next));
   const onSave = useEffectEvent(() => editing?.onSave());
 
@@ -29,6 +30,7 @@ export function Source({ path, label = path, text, wrap = path.endsWith(".md"), 
     // Tab is left unbound, so that it still leads out of the editor.
     const writing = [
       history(),
+      EditorState.changeFilter.of(() => !isLocked()),
       keymap.of([{ key: "Mod-s", run: () => (onSave(), true) }, ...defaultKeymap, ...historyKeymap]),
       EditorView.updateListener.of(({ docChanged, state }) => docChanged && onChange(state.doc.toString())),
     ];
