@@ -15,7 +15,7 @@ export default defineConfig({
   forbidOnly: true,
   reporter: "list",
   // A verification takes seconds, and far longer on a busy machine.
-  timeout: 300_000,
+  timeout: 600_000,
   expect: { timeout: 90_000 },
   use: {
     launchOptions: { executablePath: findChromium() },

@@ -111,10 +111,10 @@ test("messages sent during a job are queued, and can be cancelled", async ({ pag
   await workspace.send("Third");
 
   const { queued } = workspace;
-  await expect(queued).toHaveText(["QueuedSecond", "QueuedThird"]);
+  await expect(queued).toHaveText([/^QueuedSecond/, /^QueuedThird/]);
   await expectAccessible(page);
   await queued.first().getByRole("button", { name: "Withdraw" }).click();
-  await expect(queued).toHaveText(["QueuedThird"]);
+  await expect(queued).toHaveText([/^QueuedThird/]);
 
   release();
   await expect(workspace.items("Agent")).toHaveText(["One", "Three"]);

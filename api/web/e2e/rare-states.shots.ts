@@ -21,6 +21,7 @@ const STATES: Record<string, (writer: LogWriter) => unknown> = {
     writer.add("job.paused", { jobId: writer.jobId, reason: "interrupted" });
   },
   exhausted(writer) {
+    writer.commit().verify(PASSED).checkpoint().end("verified").start("Add a total");
     for (let repair = 0; repair < 3; repair++) writer.commit().verify(FAILED).turn("Mend it").edit("src/App.tsx");
     writer.commit().verify(FAILED);
     writer.add("system.notice", {
@@ -34,6 +35,13 @@ const STATES: Record<string, (writer: LogWriter) => unknown> = {
     writer.changed("package.json", null).commit().verify(PASSED).checkpoint().end("verified").start("Add a chart");
     writer.add("system.notice", { level: "info", code: "unknown_price", text: "This model’s price is not known." });
     writer.edit("src/Chart.tsx").commit().add("verification.started", { jobId: writer.jobId });
+  },
+  summarizing(writer) {
+    const compaction = { turns: 12, instructions: "" };
+    writer.commit().end("unverified").start("Add a chart").call(compaction);
+    writer.add("effect.indeterminate", { effectId: writer.effectId, kind: "model" });
+    writer.commit().end("unverified").start("Label its axes").call(compaction).result("Objective: spending by month.");
+    writer.add("context.compacted", { callId: writer.effectId, summary: "Objective: spending by month.", turns: 12 });
   },
   "over-budget"(writer) {
     writer.add("turn.failed", {

@@ -52,7 +52,7 @@ for (const { name: device, options } of DEVICES) {
       await page.getByLabel("Reason for denying").fill("Use the browser’s clock");
       await workspace.button("Deny").click();
       await workspace.transcript.getByText("Writing the page.").waitFor();
-      await write("Make it teal", "Steer the running job");
+      await write("Make it teal", "Steer");
       await write("Then add a clock", "Queue");
       await workspace.composer.fill("And one more thing");
       await workspace.button("Withdraw").waitFor();

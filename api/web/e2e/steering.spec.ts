@@ -114,7 +114,7 @@ test("a queued message is reworded, and words that come too late are not lost", 
   await box.fill("Better words");
   await expectAccessible(page);
   await workspace.button("Save").click();
-  await expect(workspace.queued).toHaveText(["QueuedBetter words"]);
+  await expect(workspace.queued).toHaveText([/^QueuedBetter words/]);
 
   await workspace.button("Edit this message").click();
   await box.fill("Too late");
@@ -137,10 +137,10 @@ test("the running turn is steered from the composer and from the queue", async (
   await expect(workspace.items("Agent")).toHaveCount(1);
 
   await workspace.composer.fill("Make it teal");
-  await workspace.button("Steer the running job").click();
+  await workspace.button("Steer").click();
   await expect(workspace.items("You")).toHaveCount(2);
   await workspace.send("And round");
-  await workspace.button("Steer with this message now").click();
+  await workspace.button("Steer now").click();
   await expect(workspace.items("You")).toHaveText([
     "First",
     "Make it tealSent to the running job",

@@ -27,6 +27,8 @@ export class ScriptedModel {
   });
 
   async start() {
+    // Closing an idle connection could race with the next call, which would then fail once.
+    this.#server.keepAliveTimeout = 0;
     this.url = `${await listen(this.#server)}/v1`;
     return this;
   }

@@ -1,4 +1,4 @@
-import { expect } from "@playwright/test";
+import { expect, test } from "@playwright/test";
 import type { EventBody, FileList, JobOutcome, SessionEvent } from "@/api/generated";
 import type { Payload } from "@/testing/LogWriter";
 
@@ -25,7 +25,9 @@ export class SessionApi {
 
   /** Waits until these are all the endings that there have been. */
   ended(...outcomes: JobOutcome[]) {
-    return expect.poll(async () => (await this.payloads("job.completed")).map((job) => job.outcome)).toEqual(outcomes);
+    const soFar = async () => (await this.payloads("job.completed")).map((job) => job.outcome);
+    // It may span several verifications, so it has as long as the test does.
+    return expect.poll(soFar, { timeout: test.info().timeout }).toEqual(outcomes);
   }
 
   file(path: string) {
