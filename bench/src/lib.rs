@@ -17,7 +17,7 @@ use anyhow::{Result, bail};
 
 pub use client::{Answer, Api, Log, Session, Socket};
 pub use process::{Process, processes_mentioning};
-pub use stack::{Stack, TOKEN};
+pub use stack::Stack;
 
 /// Long, because a wait is only ever for a fact, and the machine may be busy.
 pub const PATIENCE: Duration = Duration::from_secs(180);

@@ -9,6 +9,7 @@ use siesta_bench::{
     running::{self, Settings, judge_check, read_report},
     scoring::compare::compare,
 };
+use tokio::signal::unix::{SignalKind, signal};
 
 #[derive(Parser)]
 #[command(version, about = "Exercises real Siesta processes from outside.")]
@@ -40,12 +41,22 @@ async fn main() -> ExitCode {
     // Dropping the run stops the processes that it started.
     let ended = tokio::select! {
         ended = run(Command::parse()) => ended,
-        _ = tokio::signal::ctrl_c() => Err(anyhow::anyhow!("interrupted")),
+        signalled = stop_signal() => signalled.and(Err(anyhow::anyhow!("interrupted"))),
     };
     ended.unwrap_or_else(|error| {
         eprintln!("siesta-bench: {error:#}");
         ExitCode::FAILURE
     })
+}
+
+async fn stop_signal() -> Result<()> {
+    let (mut terminate, mut hang_up) = (signal(SignalKind::terminate())?, signal(SignalKind::hangup())?);
+    tokio::select! {
+        pressed = tokio::signal::ctrl_c() => pressed?,
+        _ = terminate.recv() => {}
+        _ = hang_up.recv() => {}
+    }
+    Ok(())
 }
 
 async fn run(command: Command) -> Result<ExitCode> {

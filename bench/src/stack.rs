@@ -14,8 +14,6 @@ use tempfile::TempDir;
 
 use crate::{Api, Process, eventually, processes_mentioning};
 
-pub const TOKEN: &str = "a-token-for-this-run-only";
-
 /// Named one by one, so that no model key or address of the developer's reaches the server.
 const INHERITED: &[&str] = &[
     "PATH",
@@ -65,10 +63,12 @@ impl Stack {
     pub fn new(binary: &Path, settings: &[(&str, &str)]) -> Result<Self> {
         let folder = tempfile::Builder::new().prefix("siesta-").tempdir()?;
         std::fs::set_permissions(&folder, std::os::unix::fs::PermissionsExt::from_mode(0o755))?;
-        let settings =
-            [("SIESTA_TOKEN", TOKEN)].iter().chain(settings).map(|(name, value)| (name.to_string(), value.to_string()));
+        // The server may hold real keys, and any user of this machine can reach its port.
+        let token = hex::encode(rand::random::<[u8; 24]>());
+        let own = [("SIESTA_TOKEN", token.as_str())];
+        let settings = own.iter().chain(settings).map(|(name, value)| (name.to_string(), value.to_string()));
         Ok(Self {
-            api: Api::new(String::new(), TOKEN)?,
+            api: Api::new(String::new(), &token)?,
             settings: settings.collect(),
             workers: Vec::new(),
             server: None,

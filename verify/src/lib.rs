@@ -78,7 +78,7 @@ pub async fn run(sandbox: &Sandbox, definitions: &Definitions) -> Result<Report,
     Ok(report)
 }
 
-pub async fn run_script(sandbox: &Sandbox, name: CheckName) -> Result<CheckResult, NoVerdict> {
+async fn run_script(sandbox: &Sandbox, name: CheckName) -> Result<CheckResult, NoVerdict> {
     // The shell is named so that the project's `.npmrc` cannot swap in one that always succeeds.
     run_command(sandbox, name, &format!("npm run --silent --script-shell=/bin/sh {name}")).await
 }

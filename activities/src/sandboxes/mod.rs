@@ -2,6 +2,7 @@
 
 mod put_away;
 mod resume;
+pub mod uncovered;
 pub mod workspace;
 
 use std::{sync::Arc, time::Duration};

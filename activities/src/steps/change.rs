@@ -2,14 +2,19 @@
 
 use siesta_events::{Body, ChangeKind, CommitSha, clip, payload::ChangeRequested};
 use siesta_history::{FileDiff, NewCommit};
-use siesta_sandbox::Sandbox;
+use siesta_sandbox::{Sandbox, blob_id};
 use siesta_store::SessionRow;
 
-use crate::{Result, Runtime, sandboxes::workspace};
+use crate::{
+    Result, Runtime,
+    sandboxes::{
+        uncovered::{self, IGNORE_FILE},
+        workspace,
+    },
+};
 
 impl Runtime {
-    /// The commit is made from history, and only tracked files are deleted: the app's data stays even where the
-    /// restored `.gitignore` does not name it. `None` if the files are the same already.
+    /// The commit is made from history, and only tracked files are deleted. `None` if the files are the same already.
     pub(super) async fn make_change(
         &self,
         sandbox: &Sandbox,
@@ -18,13 +23,27 @@ impl Runtime {
         unix_time: i64,
     ) -> Result<Option<CommitSha>> {
         let repository = self.repository(session.project).await?;
-        let (delete, write) = workspace::difference(&repository, &session.commit, &change.commit_sha).await?;
+        let (mut delete, mut write) = workspace::difference(&repository, &session.commit, &change.commit_sha).await?;
         if delete.is_empty() && write.is_empty() {
             return Ok(None);
         }
         let written: Vec<_> = write.iter().map(|file| file.path.clone()).collect();
         sandbox.end_processes().await?;
         sandbox.apply(delete.clone(), workspace::to_sandbox(write.clone())).await?;
+        if change.kind == ChangeKind::Restore
+            && delete.iter().chain(&written).any(|path| path.ends_with(IGNORE_FILE))
+            && let Some(rules) = uncovered::cover(sandbox, &repository, &session.commit, &change.commit_sha).await?
+        {
+            delete.retain(|path| path != IGNORE_FILE);
+            write.retain(|file| file.path != IGNORE_FILE);
+            let entries = repository.entries(session.commit.as_str()).await?;
+            let is_committed =
+                entries.iter().any(|entry| entry.path == IGNORE_FILE && entry.blob_id == blob_id(&rules.content));
+            write.extend((!is_committed).then_some(rules));
+            if delete.is_empty() && write.is_empty() {
+                return Ok(None);
+            }
+        }
         if self.install_packages(sandbox, session, &written).await? {
             sandbox.start_preview().await?;
         }

@@ -23,6 +23,7 @@ use tokio::sync::mpsc::UnboundedSender;
 use crate::context::{AnsweredCall, Image, Message};
 pub use catalog::{Endpoint, ModelName, Models, Provider, SetupError, parse_base_url};
 pub use prices::Price;
+pub use reply::cut_off;
 use reply::{Decoder, Reply};
 
 /// A piece of a reply, for people watching.

@@ -47,6 +47,7 @@ pub async fn send(
     }
     if turn.steer == Some(true)
         && let Some(job) = tx.open_job().await?.filter(|job| job.steerable_turn.is_some() && !job.cancel_requested)
+        && tx.request_event(job.id).await?.is_some_and(|running| shares_mode(&running.body, &turn))
     {
         let steer = UserSteered { job_id: job.id, text: turn.message, request_key: key.0 };
         let logged = tx.append(NewEvent::new(job_id, job.steerable_turn, EventBody::UserSteered(steer))).await?;
@@ -56,6 +57,11 @@ pub async fn send(
     let (model, mode) = (model?.to_string(), turn.mode.unwrap_or(session.policy.mode));
     let message = UserMessage { text: turn.message, job_id, model, request_key: key.0, mode, accepted_plan: None };
     admit(&server, &session, tx, job_id, EventBody::UserMessage(message)).await
+}
+
+/// A steer runs in its job's mode, so one that asks for another must wait for a job of its own.
+fn shares_mode(running: &EventBody, steer: &NewTurn) -> bool {
+    matches!(running, EventBody::UserMessage(message) if steer.mode.is_none_or(|mode| mode == message.mode))
 }
 
 /// Rewords a message that is still queued. To withdraw one, cancel its job.

@@ -20,6 +20,8 @@ use crate::{
 
 /// Above any worker's. That shuts them out, and the project is deleted afterwards.
 const LAST_EPOCH: u64 = u64::MAX;
+/// Not the manifest's script, which the model can replace with one that always passes.
+const BUILD: &str = "npx --no-install vite build";
 
 pub async fn inspect(
     rig: &Rig,
@@ -48,7 +50,7 @@ pub async fn inspect(
         };
         checks.push(Checked::new(check, found));
     }
-    let build = finding(siesta_verify::run_script(&sandbox, CheckName::Build).await.blame(Kind::Sandbox)?);
+    let build = finding(siesta_verify::run_command(&sandbox, CheckName::Build, BUILD).await.blame(Kind::Sandbox)?);
     Ok((Observed { preview, build, checks }, screenshots))
 }
 

@@ -62,6 +62,7 @@ fn dollars(text: &str) -> Result<f64, &'static str> {
 
 /// Saves the report as it goes, so dropping this loses only the attempt under way.
 pub async fn run(siesta: &Path, plan: &Plan, settings: Settings) -> Result<Report> {
+    files::set_earlier_run_aside(&plan.out)?;
     let tasks = files::choose_tasks(plan)?;
     let mut report = Report {
         format_version: FORMAT_VERSION,
@@ -69,7 +70,7 @@ pub async fn run(siesta: &Path, plan: &Plan, settings: Settings) -> Result<Repor
         configuration: configuration(plan, &settings),
         tasks: tasks.iter().map(|task| TaskReport::planned(task, plan.repeats)).collect(),
     };
-    files::set_earlier_run_aside(&plan.out)?;
+
     files::save(&report, &plan.out)?;
     if report.scripted {
         eprintln!("{SCRIPTED_WARNING}");

@@ -3,7 +3,8 @@
 use std::fmt::Display;
 
 use serde::{Deserialize, Serialize};
-use siesta_events::{Body, Event, FailureReason, ModelErrorKind, NoticeCode};
+use siesta_agent::models::cut_off;
+use siesta_events::{Body, Event, FailureReason, ModelError, ModelErrorKind, NoticeCode};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -53,7 +54,7 @@ impl Fault {
     /// From the events of one job. A job whose checks kept failing has none: its app is scored as it stands.
     pub fn of_job(events: &[Event]) -> Option<Self> {
         let last_model_error = events.iter().rev().find_map(|event| match &event.body {
-            Body::ModelResult(result) => Some(result.error.as_ref().map(|error| error.kind)),
+            Body::ModelResult(result) => Some(result.error.as_ref()),
             _ => None,
         });
         events.iter().find_map(|event| match &event.body {
@@ -66,11 +67,17 @@ impl Fault {
     }
 }
 
-fn kind_of(reason: FailureReason, last_model_error: Option<ModelErrorKind>) -> Kind {
+fn kind_of(reason: FailureReason, last_model_error: Option<&ModelError>) -> Kind {
     use {FailureReason::*, ModelErrorKind as Error};
-    match (reason, last_model_error) {
+    match (reason, last_model_error.map(|error| error.kind)) {
         (Refusal | BudgetExceeded, _) => Kind::Agent,
         (ModelUnavailable, Some(Error::Rejected | Error::NoTools) | None) => Kind::Configuration,
+        // It kept spending its budget of output, unlike a stream that the provider broke.
+        (ModelUnavailable, _)
+            if last_model_error.is_some_and(|error| error.message.starts_with(&cut_off().message)) =>
+        {
+            Kind::Agent
+        }
         (ModelUnavailable, _) => Kind::Model,
         (SandboxUnavailable, _) => Kind::Sandbox,
         // The benchmark cancels no job that it goes on to judge.

@@ -1,6 +1,7 @@
 //! The commands that talk to a running server.
 
 mod connection;
+mod listing;
 mod progress;
 mod steering;
 
@@ -10,7 +11,7 @@ use anyhow::{Context, Result};
 use reqwest::Method;
 use serde_json::json;
 use siesta_agent::models::demo;
-use siesta_api::wire::{Cancelling, ProjectCreated, ProjectList, Session, TurnAccepted};
+use siesta_api::wire::{Cancelling, ProjectCreated, Session, TurnAccepted};
 use siesta_events::{Body, Job, JobId, JobOutcome, JobPhase, Seq, SessionId};
 
 pub use connection::Client;
@@ -91,25 +92,6 @@ impl Client {
         let open = jobs.iter().find(|job| !matches!(job.phase, JobPhase::Ended | JobPhase::Queued));
         let job_id = open.or(jobs.last()).context("this session has no job yet")?.job_id;
         Ok(exit_code(&self.follow_job(session, job_id, Seq::default(), &mut Progress::new(false)).await?.0))
-    }
-
-    pub async fn list(self, as_json: bool) -> Result<()> {
-        let list: ProjectList = self.get("/api/projects").await?;
-        if as_json {
-            println!("{}", json!(list));
-            return Ok(());
-        }
-        println!("{:36}  {:10}  {:8}  NAME", "SESSION", "JOB", "SANDBOX");
-        for project in list.projects {
-            let job = match project.last_outcome {
-                _ if project.busy => "working".into(),
-                _ if project.paused => "paused".into(),
-                outcome => outcome.map_or("none".into(), |outcome| outcome.to_string()),
-            };
-            let sandbox = if project.running { "running" } else { "put away" };
-            println!("{}  {job:10}  {sandbox:8}  {}", project.session_id, plain(&project.name));
-        }
-        Ok(())
     }
 
     pub async fn cancel(self, session: SessionId) -> Result<()> {

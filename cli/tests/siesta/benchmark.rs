@@ -64,14 +64,9 @@ impl Bench {
     }
 }
 
-/// A turn that writes the greeting, with the build script kept or broken, and then runs `command`.
-fn greets(build: &str, command: &str) -> Vec<Reply> {
-    let scripts = format!("{DROP_CHECKS} && npm pkg set scripts.build={build} && {command}");
-    vec![Reply::calls(&[write("src/App.tsx", GREETING), run(&scripts)]), Reply::done()]
-}
-
-fn fruitless_repairs() -> Vec<Reply> {
-    vec![Reply::done(); siesta_events::MAX_REPAIRS as usize]
+/// A turn that writes the greeting, empties the project's own checks, and then runs `command`.
+fn greets(command: &str) -> Vec<Reply> {
+    vec![Reply::calls(&[write("src/App.tsx", GREETING), run(&format!("{DROP_CHECKS} && {command}"))]), Reply::done()]
 }
 
 #[track_caller]
@@ -155,16 +150,15 @@ async fn a_run_that_is_set_up_wrongly_has_a_report_and_no_rewards() -> Result<()
 #[tokio::test]
 async fn an_app_that_does_not_serve_or_build_fails_its_gate() -> Result<()> {
     let mut bench = Bench::start(&[]).await?;
-    let unbuilt = bench.hears([greets("false", "true"), fruitless_repairs()].concat()).await?;
+    let unbuilt =
+        bench.hears(greets("sed -i \"s/resolve:/build: { target: 'abacus' }, resolve:/\" vite.config.ts")).await?;
     let score = json!({"overall": 40.0, "objective": 100.0, "categories": {"functional": 100.0, "code": 100.0}, "gates": ["broken_build"]});
     assert_eq!([&unbuilt["status"], &unbuilt["score"]], [&json!("failed"), &score], "{unbuilt:#}");
-    assert_eq!(
-        [&unbuilt["trajectory"]["outcomes"], &unbuilt["trajectory"]["repairs"]],
-        [&json!(["exhausted"]), &json!(3)]
-    );
+    assert_eq!(unbuilt["trajectory"]["outcomes"], json!(["verified"]));
 
-    let unserved = bench.hears([greets("true", "rm index.html"), fruitless_repairs()].concat()).await?;
-    assert_eq!(unserved["score"]["gates"], json!(["no_preview", "required_check"]), "{unserved:#}");
+    let unserved = bench.hears([greets("rm index.html"), vec![Reply::done(); 3]].concat()).await?;
+    assert_eq!(unserved["trajectory"]["repairs"], 3);
+    assert_eq!(unserved["score"]["gates"], json!(["no_preview", "required_check", "broken_build"]), "{unserved:#}");
     assert_eq!(unserved["score"]["categories"], json!({"functional": 0.0, "code": 100.0}));
     Ok(())
 }
@@ -176,6 +170,8 @@ async fn each_error_is_laid_at_the_right_door() -> Result<()> {
         Reply::frames([json!({"choices": [{"delta": {"refusal": "No."}, "finish_reason": "content_filter"}]})]);
     assert_errored(&bench.hears([refusal]).await?, "agent");
     assert_errored(&bench.hears(vec![Reply::calls(&[run("true")]); 6]).await?, "agent");
+    let too_long = Reply::frames([json!({"choices": [{"delta": {"content": "And"}, "finish_reason": "length"}]})]);
+    assert_errored(&bench.hears(vec![too_long; 4]).await?, "agent");
     assert_errored(&bench.hears([Reply::error(401, "Wrong key.")]).await?, "configuration");
     assert_errored(&bench.hears(vec![Reply::error(503, "Overloaded."); 4]).await?, "model");
 
@@ -185,7 +181,7 @@ async fn each_error_is_laid_at_the_right_door() -> Result<()> {
     } }] };";
     bench.rig.browser.patience = Duration::from_secs(5);
     bench.model.will([Reply::calls(&[write("vite.config.ts", stalls)])]);
-    assert_errored(&bench.hears(greets("true", "true")).await?, "browser");
+    assert_errored(&bench.hears(greets("true")).await?, "browser");
 
     let sandboxes = bench.rig.stack.data().join("sandboxes");
     until("the deleted projects' sandboxes to go", || fs::remove_dir(&sandboxes).is_ok()).await?;
@@ -201,7 +197,7 @@ async fn each_error_is_laid_at_the_right_door() -> Result<()> {
 async fn the_judge_sees_only_screenshots_and_the_purpose_and_must_cite_them() -> Result<()> {
     let mut bench = Bench::start(&["--judge", "compatible/judge"]).await?;
     let answers = vec![grades("excellent", "invented.png"), grades("moderate", "1-phone.png")];
-    let judged = bench.hears([greets("true", "true"), answers].concat()).await?;
+    let judged = bench.hears([greets("true"), answers].concat()).await?;
     assert_eq!([&judged["score"]["product"], &judged["score"]["overall"]], [55.0, 5500f64.sqrt()], "{judged:#}");
     assert_eq!(
         [&judged["judgement"]["judge"], &judged["judgement"]["rubricVersion"]],
@@ -212,15 +208,14 @@ async fn the_judge_sees_only_screenshots_and_the_purpose_and_must_cite_them() ->
     assert_has(&asked, "A greeting.");
     ["secret words", "App.tsx"].iter().for_each(|withheld| assert_lacks(&asked, withheld));
 
-    let unjudged =
-        bench.hears([greets("true", "true"), vec![grades("superb", "1-phone.png"), Reply::done()]].concat()).await?;
+    let unjudged = bench.hears([greets("true"), vec![grades("superb", "1-phone.png"), Reply::done()]].concat()).await?;
     assert_errored(&unjudged, "evaluator");
     assert_eq!(unjudged["observed"]["checks"][0]["passed"], true);
     Ok(())
 }
 
 #[tokio::test]
-async fn a_cap_cancels_the_attempt_that_reaches_it_and_those_after() -> Result<()> {
+async fn a_cap_cancels_the_attempt_that_it_stops_and_those_after() -> Result<()> {
     let mut bench = Bench::start(&["--max-usd", "1.5"]).await?;
     let stopped = bench.hears(vec![Reply::calls(&[run("true")]); 5]).await?;
     assert_eq!(
@@ -241,5 +236,18 @@ async fn a_judge_that_grades_every_design_alike_fails_its_check() -> Result<()> 
     assert!(!verdict.tells_them_apart());
     let distinct: std::collections::BTreeSet<_> = judge.received().into_iter().map(|request| request.bytes).collect();
     assert_eq!((verdict.scores.len(), distinct.len()), (9, 9));
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_bad_task_is_refused_by_file_and_field_and_leaves_no_earlier_reward() -> Result<()> {
+    let (tasks, out) = (tempfile::tempdir()?, tempfile::tempdir()?);
+    fs::create_dir(tasks.path().join("greeting"))?;
+    fs::write(tasks.path().join("greeting/task.toml"), HEADING_TASK.replace("\"see\"", "\"admire\""))?;
+    fs::write(out.path().join("reward.json"), "{}")?;
+    let refused =
+        running::run(binary(), &plan(out.path(), &["--tasks", tasks.path().to_str().unwrap()]), settings(&[])).await;
+    assert_has(&format!("{:#}", refused.unwrap_err()), "greeting/task.toml: checks[0].steps[0].do");
+    assert!(!out.path().join("reward.json").exists());
     Ok(())
 }

@@ -73,3 +73,20 @@ async fn a_branch_from_a_failed_turn_has_none_of_its_work_and_runs_no_queued_job
     })
     .await
 }
+
+#[tokio::test]
+async fn ls_gives_each_branch_its_own_row() -> Result<()> {
+    with_up(&[NO_BROWSER], async |world| {
+        let seq = world.hears([Reply::done()]).await?.seq_of("job.completed");
+        let made = world.session.post("/branch", json!({"seq": seq})).await?.ok()?;
+        let branch = world.stack.api.session_of(&made);
+        world.model.will_do(&[run("true")]);
+        branch.post("/turns", json!({"message": "Do it", "mode": "ask"})).await?.ok()?;
+        branch.wait_for(1, "job.paused").await?;
+        let listed = world.siesta(&["ls"]).await?;
+        assert_has(&listed, &format!("{}  unverified", world.session.id));
+        assert_has(&listed, &format!("{}  paused", branch.id));
+        Ok(())
+    })
+    .await
+}

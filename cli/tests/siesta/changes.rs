@@ -27,6 +27,11 @@ async fn a_restore_is_a_new_checked_commit_that_can_be_undone_and_the_model_is_t
         assert_eq!(commits.lines().take(3).map(|line| &line[..40]).collect::<Vec<_>>(), [restored, second, first]);
         assert_ended(&restore(world, first).await?, "unverified");
 
+        // The restored commit did not ignore the data, which must be neither shelved nor committed.
+        world.hears([Reply::calls(&[write("c.txt", "lost")]), Reply::error(401, "No.")]).await?;
+        assert_eq!(world.shell("cat kept/db").await?, "row\nExit code 0.");
+        assert_eq!(world.session.file("kept/db").await?, None);
+
         world.session.ask("/close").await?;
         assert_has(&world.siesta(&["restore", &world.session.id, second]).await?, "ended verified");
         assert_eq!(world.shell("cat a.txt b.txt kept/db").await?, "twonewrow\nExit code 0.");

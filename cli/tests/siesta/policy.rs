@@ -123,3 +123,18 @@ async fn plan_mode_changes_nothing_and_its_plan_is_accepted_once() -> Result<()>
     })
     .await
 }
+
+#[tokio::test]
+async fn a_steer_in_another_mode_waits_for_a_job_of_its_own() -> Result<()> {
+    with_up(&[NO_BROWSER], async |world| {
+        let (_, release) = world.held_in_model_call(Reply::done()).await?;
+        let steer = json!({"message": "Ask me first", "steer": true, "mode": "ask"});
+        assert_eq!(world.session.post("/turns", steer).await?.ok()?["steered"], false);
+        world.model.will_do(&[run(&world.witnessed())]);
+        release.cancel();
+        asked(world, 1).await?;
+        assert_eq!(world.marks(), 0);
+        Ok(())
+    })
+    .await
+}

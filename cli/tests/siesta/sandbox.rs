@@ -19,7 +19,7 @@ async fn it_sees_nothing_of_the_host_and_reaches_only_the_allow_list() -> Result
             .await?;
         let results = results(&log);
         assert_eq!(results.iter().map(|(ok, _)| *ok).collect::<Vec<_>>(), [false, true, false, false, true, true]);
-        ["sk-very-secret", siesta_bench::TOKEN, "postgres:"]
+        ["sk-very-secret", &world.stack.api.token, "postgres:"]
             .iter()
             .for_each(|secret| assert_lacks(results[1].1, secret));
         assert_has(results[4].1, "403");
