@@ -1,3 +1,4 @@
+import { loadavg } from "node:os";
 import { expect, test, type Page } from "@playwright/test";
 import type { LogWriter } from "@/testing/LogWriter";
 import { withReplay } from "../e2e/support/ReplayServer";
@@ -15,6 +16,8 @@ const percentile = (values: number[], share: number) =>
 const median = (values: number[]) => percentile(values, 0.5);
 const ms = (value: number) => `${value.toFixed(1)} ms`;
 
+test.afterEach(() => console.log(`load average: ${loadavg()[0]?.toFixed(1)}`));
+
 /** From the start of navigation until the frame that shows the last reply has been drawn. */
 async function timeOpening(page: Page, url: string): Promise<number> {
   await page.goto(url, { waitUntil: "commit" });
@@ -29,22 +32,35 @@ async function timeOpening(page: Page, url: string): Promise<number> {
   });
 }
 
-test("a long session opens in under a second", async ({ browser }) => {
-  for (const length of [SHORT, LONG]) {
+/** Returns a reader of the main thread's processor time in milliseconds, which other programs disturb far less. */
+async function watchProcessor(page: Page): Promise<() => Promise<number>> {
+  const devtools = await page.context().newCDPSession(page);
+  await devtools.send("Performance.enable", { timeDomain: "threadTicks" });
+  return async () => {
+    const { metrics } = await devtools.send("Performance.getMetrics");
+    return (metrics.find(({ name }) => name === "TaskDuration")?.value ?? NaN) * 1000;
+  };
+}
+
+for (const length of [SHORT, LONG]) {
+  test(`a session of ${length} events opens in under a second`, async ({ browser }) => {
     await withReplay(longLog(length), async (url) => {
-      const times: number[] = [];
+      const [times, busyTimes]: [number[], number[]] = [[], []];
       for (let i = 0; i < OPENINGS; i++) {
         // A page of its own has an empty cache. The first visit keeps the start of its process out of the time.
         const page = await browser.newPage();
         await page.goto(new URL("/api/me", url).href, { waitUntil: "networkidle" });
+        const busyTime = await watchProcessor(page);
         times.push(await timeOpening(page, url));
+        busyTimes.push(await busyTime());
         await page.close();
       }
-      console.log(`open ${length} events: median ${ms(median(times))}, slowest ${ms(Math.max(...times))}`);
+      const spread = `median ${ms(median(times))}, slowest ${ms(Math.max(...times))}`;
+      console.log(`open ${length} events: ${spread}, main thread ${ms(median(busyTimes))}`);
       expect(median(times)).toBeLessThan(1000);
     });
-  }
-});
+  });
+}
 
 test("a long session scrolls smoothly", async ({ page }) => {
   await withReplay(longLog(LONG), async (url) => {
@@ -70,10 +86,7 @@ test("a long session scrolls smoothly", async ({ page }) => {
 
 /** The main thread's processor time for each event, with every event given a frame of its own. */
 async function costPerEvent(page: Page, writer: LogWriter, publish: () => void): Promise<number> {
-  const devtools = await page.context().newCDPSession(page);
-  await devtools.send("Performance.enable", { timeDomain: "threadTicks" });
-  const busySeconds = async () =>
-    (await devtools.send("Performance.getMetrics")).metrics.find(({ name }) => name === "TaskDuration")?.value ?? NaN;
+  const busyTime = await watchProcessor(page);
   const step = [
     () => writer.result("Done."),
     () => writer.tool("run_command", { command: "npm test" }),
@@ -84,7 +97,7 @@ async function costPerEvent(page: Page, writer: LogWriter, publish: () => void):
     () => writer.stream("pass."),
   ];
 
-  const before = await busySeconds();
+  const before = await busyTime();
   for (const write of Array.from({ length: STEPS }, () => step).flat()) {
     write();
     publish();
@@ -93,7 +106,7 @@ async function costPerEvent(page: Page, writer: LogWriter, publish: () => void):
       while (localStorage.getItem("siesta:seen:session") !== seq);
     }, String(writer.head));
   }
-  return (((await busySeconds()) - before) * 1000) / (STEPS * step.length);
+  return ((await busyTime()) - before) / (STEPS * step.length);
 }
 
 test("a new event costs about the same in a long session as in a short one", async ({ browser }) => {
