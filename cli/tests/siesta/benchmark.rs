@@ -187,6 +187,8 @@ async fn each_error_is_laid_at_the_right_door() -> Result<()> {
     until("the deleted projects' sandboxes to go", || fs::remove_dir(&sandboxes).is_ok()).await?;
     fs::write(&sandboxes, "")?;
     assert_errored(&bench.hears([Reply::calls(&[run("true")])]).await?, "sandbox");
+    fs::remove_file(&sandboxes)?;
+    fs::create_dir(&sandboxes)?;
 
     bench.rig.stack.stop_up().await?;
     assert_errored(&bench.hears([]).await?, "runtime");

@@ -66,6 +66,21 @@ async fn a_page_that_throws_or_draws_nothing_fails_and_one_that_misses_the_netwo
 }
 
 #[tokio::test]
+async fn the_preview_is_judged_on_the_committed_config_though_vite_missed_the_change() -> Result<()> {
+    with_up(&[NO_BROWSER], async |world| {
+        // Vite misses a change that is made while it starts. This config makes it miss every one.
+        let blind = "export default { server: { watch: { ignored: ['**/vite.config.ts'] } } };";
+        assert_ended(&world.does(&[run(DROP_CHECKS), write("vite.config.ts", blind)]).await?, "verified");
+        world.model.will_do(&[write("vite.config.ts", "throw new Error('Not a config');")]);
+        let log = world.does(&[write("vite.config.ts", blind)]).await?;
+        assert_eq!(last_checks(&log), ["preview:failed", "render:absent"]);
+        assert_has(failure_output(&log, 0), "Not a config");
+        Ok(())
+    })
+    .await
+}
+
+#[tokio::test]
 async fn a_repair_cannot_pass_by_changing_a_check_but_a_user_may_change_one() -> Result<()> {
     with_up(&[NO_BROWSER], async |world| {
         world.model.will_do(&[write("src/fault.ts", "export const n: number = 'x';\n")]);

@@ -1,7 +1,7 @@
 // Serves the project in the working directory on 127.0.0.1:PREVIEW_PORT, with its own Vite and config.
 // The project may rewrite that config at will, so the settings the preview depends on are imposed here.
 
-import { watchFile } from "node:fs";
+import { statSync, watchFile } from "node:fs";
 import { createRequire } from "node:module";
 import path from "node:path";
 import { pathToFileURL } from "node:url";
@@ -12,8 +12,14 @@ const UNWATCHED_FOLDERS = ["dist", "coverage", "data"];
 const INSTALL_RECORD = "node_modules/.package-lock.json";
 const INSTALL_POLL_MS = 300;
 const RECOVERY_MODULE = "/@preview-recovery";
+/** File times come from a coarser clock than `Date.now()`. */
+const FILE_CLOCK_LAG_MS = 10;
 
 const project = process.cwd();
+/** Files changed before this moment are seen by the newest server. */
+let upToDateAt = Date.now() - FILE_CLOCK_LAG_MS;
+/** @type {Promise<void> | undefined} */
+let restarting;
 
 /** @param {string} file */
 function isUnwatched(file) {
@@ -84,9 +90,34 @@ function exitOnFailedRestart(server) {
   const restart = server.restart;
   server.restart = async (forceOptimize) => {
     const previousConfig = server.config;
-    await restart(forceOptimize).catch(exitWith);
+    if (!restarting) upToDateAt = Date.now() - FILE_CLOCK_LAG_MS;
+    restarting = restart(forceOptimize).catch(exitWith);
+    await restarting;
+    restarting = undefined;
     if (server.config === previousConfig) exitWith("The dev server could not restart.");
   };
+}
+
+/**
+ * Vite notices a changed config late, and never if it changed during a start. The checks would judge the old one.
+ * @returns {import("vite").Plugin}
+ */
+function neverServeStale() {
+  /** @param {import("vite").ViteDevServer} server */
+  function handler(server) {
+    const loadedAt = upToDateAt;
+    /** @param {string} file */
+    const changedAt = (file) => statSync(file, { throwIfNoEntry: false })?.ctimeMs;
+    const isStale = () =>
+      server.config.configFileDependencies.some((file) => (changedAt(file) ?? Infinity) > loadedAt) ||
+      (changedAt(INSTALL_RECORD) ?? 0) > loadedAt;
+    server.middlewares.use((request, _, next) => {
+      if (request.url !== "/" || !(restarting || isStale())) return next();
+      // A restart drops the old server's connections, and the probe then asks again.
+      void (restarting ?? server.restart()).then(() => request.socket.destroyed || next());
+    });
+  }
+  return { name: "never-serve-stale", enforce: "pre", configureServer: { order: "pre", handler } };
 }
 
 /**
@@ -96,7 +127,7 @@ function exitOnFailedRestart(server) {
  */
 function restartAfterInstalls(server) {
   watchFile(path.join(project, INSTALL_RECORD), { interval: INSTALL_POLL_MS }, (record) => {
-    if (record.isFile()) void server.restart();
+    if (record.isFile() && record.ctimeMs > upToDateAt) void server.restart();
   });
 }
 
@@ -117,7 +148,7 @@ async function serve() {
     clearScreen: false,
     // The React plugin reads this before `previewSettings` runs.
     server: { hmr: true },
-    plugins: [previewSettings(port), reloadAfterErrors()],
+    plugins: [previewSettings(port), neverServeStale(), reloadAfterErrors()],
   });
   await server.listen();
   server.printUrls();

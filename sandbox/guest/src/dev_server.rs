@@ -77,7 +77,7 @@ impl DevServer {
     pub async fn probe(&self) -> Probed {
         let ask = async {
             // A server that is restarting may accept a connection and then drop it.
-            for _ in 0..3 {
+            for _ in 0..5 {
                 if let Ok(status) = front_page_status(self.connect().await?).await {
                     return Some(status);
                 }
