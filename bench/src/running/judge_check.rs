@@ -3,7 +3,7 @@
 use std::{fmt, path::Path};
 
 use anyhow::{Result, anyhow};
-use axum::{Router, response::Html, routing::get};
+use axum::{Router, http::header::CONTENT_TYPE, response::Html, routing::get};
 use serde::Deserialize;
 use tokio_util::task::AbortOnDropHandle;
 
@@ -27,18 +27,18 @@ pub struct Verdict {
 pub async fn run(siesta: &Path, model: &str, settings: &Settings) -> Result<Verdict> {
     let fixtures = Path::new(HOME).join("judge-fixtures");
     let expected: Expected = toml::from_str(&std::fs::read_to_string(fixtures.join("expected.toml"))?)?;
+    let page = Html(std::fs::read_to_string(fixtures.join("app.html"))?);
     let judge = Judge::new(model, settings)?;
     let browser = Browser::prepare(&Stack::new(siesta, &[])?, settings).await?;
     let mut scores = Vec::new();
     for name in expected.best_first {
         eprintln!("Grading {name}");
         // Each is served at `/`, so nothing that the judge is sent tells them apart but their looks.
-        let page = Html(std::fs::read_to_string(fixtures.join(format!("{name}.html")))?);
+        let design = ([(CONTENT_TYPE, "text/css")], std::fs::read_to_string(fixtures.join(format!("{name}.css")))?);
+        let site = Router::new().route("/", get(page.clone())).route("/design.css", get(design));
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await?;
         let url = format!("http://{}/", listener.local_addr()?);
-        let _server = AbortOnDropHandle::new(tokio::spawn(
-            axum::serve(listener, Router::new().route("/", get(page))).into_future(),
-        ));
+        let _server = AbortOnDropHandle::new(tokio::spawn(axum::serve(listener, site).into_future()));
         let folder = tempfile::tempdir()?;
         let visit = browser.visit(&url, &[], &["/".into()], folder.path()).await?;
         let (judged, _) = judge.grade(&expected.purpose, &visit.screenshots, folder.path()).await;
