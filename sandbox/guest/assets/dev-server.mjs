@@ -62,7 +62,7 @@ function previewSettings(port) {
       // Certificate plugins switch HTTPS on after the config is resolved.
       Object.defineProperty(config.server, "https", { get: () => undefined, set: () => {} });
     },
-    configureServer: exitOnFailedRestart,
+    configureServer: superviseRestarts,
   };
 }
 
@@ -83,10 +83,10 @@ function reloadAfterErrors() {
 }
 
 /**
- * When a changed config does not load, Vite logs why and serves on with the old one, which hides the fault.
+ * Records each restart, and exits if one fails: Vite would serve on with the old config, which hides the fault.
  * @param {import("vite").ViteDevServer} server
  */
-function exitOnFailedRestart(server) {
+function superviseRestarts(server) {
   const restart = server.restart;
   server.restart = async (forceOptimize) => {
     const previousConfig = server.config;
