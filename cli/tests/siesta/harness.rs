@@ -73,9 +73,9 @@ impl World {
         self.session.job("Do it").await
     }
 
-    /// What a command prints, in a job of its own.
+    /// What a command prints, in a job of its own. Its streams are joined, as two pipes have no order between them.
     pub async fn shell(&self, command: &str) -> Result<String> {
-        Ok(self.does(&[run(command)]).await?.last_text("tool.result", "output").into())
+        Ok(self.does(&[run(&format!("exec 2>&1; {command}"))]).await?.last_text("tool.result", "output").into())
     }
 
     /// Starts a job, and returns its id once the model's stream is open. The token lets the stream go on.
