@@ -46,3 +46,12 @@ test.each([
 ])("the route %j leads to %s", (route, url) => {
   expect(routeUrl({ seq: 1, url: READY.url }, route)).toBe(url);
 });
+
+test.each([
+  ["", "/?siesta=KEY"],
+  ["/about", "/about?siesta=KEY"],
+  ["/find?q=a%20b&all#top", "/find?q=a%20b&all&siesta=KEY#top"],
+  ["/?siesta=old", "/?siesta=KEY"],
+])("the route %j keeps the key of a preview on its own port", (route, path) => {
+  expect(routeUrl({ seq: 1, url: "http://box:9000/?siesta=KEY" }, route)).toBe(`http://box:9000${path}`);
+});

@@ -1,5 +1,7 @@
 import type { Seq, Session, SessionEvent } from "@/api/generated";
 
+const KEY = "siesta";
+
 /** Known by the seq of its `preview.ready`: the same address announced again is another preview. */
 export interface Preview {
   seq: Seq;
@@ -20,5 +22,17 @@ export function runningPreview(preview: Preview | null, session: Pick<Session, "
 /** The address of a route of the app, or `null` if the route leads out of it. */
 export function routeUrl(preview: Preview, route: string): string | null {
   const url = URL.parse(route, preview.url);
-  return url?.origin === new URL(preview.url).origin ? url.href : null;
+  const home = new URL(preview.url);
+  if (url?.origin !== home.origin) return null;
+
+  // A preview on a port of its own admits only those who bring its key.
+  const key = home.searchParams.get(KEY);
+  if (key === null) return url.href;
+  // Joined as text, because `searchParams` would respell the app's own query.
+  const own = url.search
+    .slice(1)
+    .split("&")
+    .filter((pair) => pair && !pair.startsWith(`${KEY}=`));
+  url.search = [...own, `${KEY}=${encodeURIComponent(key)}`].join("&");
+  return url.href;
 }
