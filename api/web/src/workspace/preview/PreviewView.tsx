@@ -3,23 +3,28 @@ import { Button } from "@/ui/Button";
 import { Loading, Placeholder } from "@/ui/Placeholder";
 import { useOpenSession } from "../actions";
 import { useRunningPreview } from "../session";
-import { hasOpenJob, useWorkspace } from "../store";
+import { hasOpenJob, useCurrentJob, useWorkspace } from "../store";
 import { Browser } from "./Browser";
 import { useResuming } from "./useResuming";
 
 export function PreviewView() {
   const preview = useRunningPreview();
   const loaded = useWorkspace((state) => state.loaded);
-  const resuming = useResuming(preview !== null);
+  const { resuming, refusal } = useResuming(preview !== null);
   const jobIsOpen = useWorkspace(hasOpenJob);
+  const paused = useCurrentJob()?.paused;
   const open = useOpenSession();
 
   if (preview) return <Browser preview={preview} />;
   if (!loaded) return <Loading />;
-  if (resuming || jobIsOpen)
+  // A paused job brings no sandbox if opening was refused.
+  if (resuming || (jobIsOpen && !(paused && refusal)))
     return <Placeholder title="Starting the preview…" text="The app appears here as soon as its sandbox is up." />;
   return (
-    <Placeholder title="Put away" text="This project has no sandbox just now. Its code and history are safe.">
+    <Placeholder
+      title="Put away"
+      text={refusal?.message ?? "This project has no sandbox just now. Its code and history are safe."}
+    >
       <Button look="primary" size="large" icon={Sun} onClick={() => open.mutate()}>
         Resume
       </Button>
