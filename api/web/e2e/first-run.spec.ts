@@ -50,7 +50,7 @@ test("a newcomer signs in, connects a model and starts a project", async ({ page
   await test.step("signing out", async () => {
     await page.getByRole("button", { name: "Settings" }).click();
     await page.getByRole("menuitem", { name: "Sign out" }).click();
-    await expect(page.getByLabel("Token")).toBeVisible();
+    await expect(page.getByLabel("Email")).toBeVisible();
   });
 });
 

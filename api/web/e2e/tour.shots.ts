@@ -19,7 +19,7 @@ for (const { name: device, options } of DEVICES) {
       }
 
       await page.goto(siesta.url);
-      await page.getByLabel("Token").waitFor();
+      await page.getByLabel("Email").waitFor();
       await shoot(page, "sign-in");
       await page.goto(siesta.signInLink);
       await workspace.button("Run the demo").waitFor();

@@ -1,10 +1,14 @@
 import { usePrefetchQuery, useQuery } from "@tanstack/react-query";
 import { ErrorBoundary } from "react-error-boundary";
 import { Route, Switch } from "wouter";
-import { SignIn } from "./account/SignIn";
+import { AccountPage } from "./account/AccountPage";
 import { meQuery, modelsQuery } from "./api/queries";
+import { ResetPassword } from "./entry/ResetPassword";
+import { SignIn } from "./entry/SignIn";
+import { SignUp } from "./entry/SignUp";
 import { Home } from "./home/Home";
 import { ModelsDialog } from "./models/ModelsDialog";
+import { PeoplePage } from "./people/PeoplePage";
 import { Crashed, NotFound } from "./ui/DeadEnds";
 import { WorkspacePage } from "./workspace/WorkspacePage";
 
@@ -13,8 +17,15 @@ export function App() {
   return (
     <div className="h-dvh">
       <ErrorBoundary FallbackComponent={Crashed}>
-        {/* Signed in until the server says otherwise, so that a page's requests needn't wait for this one. */}
-        {me.data === null ? <SignIn /> : <SignedIn />}
+        <Switch>
+          <Route path="/signup" component={SignUp} />
+          <Route path="/join" component={SignUp} />
+          <Route path="/reset" component={ResetPassword} />
+          <Route>
+            {/* Signed in until the server says otherwise, so that a page's requests needn't wait for this one. */}
+            {me.data === null ? <SignIn /> : <SignedIn />}
+          </Route>
+        </Switch>
       </ErrorBoundary>
     </div>
   );
@@ -26,6 +37,8 @@ function SignedIn() {
     <>
       <Switch>
         <Route path="/" component={Home} />
+        <Route path="/account" component={AccountPage} />
+        <Route path="/people" component={PeoplePage} />
         <Route path="/projects/:id/:branch?">
           {({ id, branch }) => <WorkspacePage key={`${id}/${branch}`} projectId={id} branchId={branch} />}
         </Route>

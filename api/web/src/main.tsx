@@ -5,6 +5,7 @@ import { createRoot } from "react-dom/client";
 import { Toaster } from "sonner";
 import { queryClient } from "./api/queries";
 import { App } from "./App";
+import { followOwner } from "./lib/owner";
 import { followTheme } from "./lib/theme";
 import "./styles/index.css";
 
@@ -19,6 +20,7 @@ const toastStyle = {
 };
 
 followTheme();
+followOwner();
 createRoot(root).render(
   <StrictMode>
     <QueryClientProvider client={queryClient}>

@@ -6,11 +6,22 @@ import type { Me, ModelList, Project, Session, SessionEvent } from "@/api/genera
 import type { LogWriter } from "@/testing/LogWriter";
 import { close, listen } from "./loopback";
 
-const ME: Me = { userId: "user", operator: true, temporalWorkflowsUrl: null, maxMessageBytes: 100_000, version: "0" };
+const ME: Me = {
+  userId: "user",
+  email: null,
+  operator: true,
+  admin: true,
+  hasPassword: false,
+  allowanceUsd: null,
+  allowanceSpentUsd: 0,
+  temporalWorkflowsUrl: null,
+  maxMessageBytes: 100_000,
+  version: "0",
+};
 const SESSION: Session = { sessionId: "session", projectId: "project", head: 0, commitSha: "0", previewUrl: null };
 const MODELS: ModelList = {
   defaultModel: "openai/test",
-  models: [{ model: "openai/test", saved: false, keyHint: null }],
+  models: [{ model: "openai/test", saved: false, keyHint: null, payer: "operator" }],
   providers: [],
   demo: { model: "demo/scripted", prompt: "" },
 };
@@ -46,7 +57,9 @@ const frameOf = (event: SessionEvent) => JSON.stringify({ type: "event", event }
 
 /** Serves the built UI and one written log: for logs that the real stack would take long to make, or can't on demand. */
 export async function withReplay(writer: LogWriter, run: (url: string, publish: () => void) => Promise<void>) {
-  const files = sirv(fileURLToPath(new URL("../../dist", import.meta.url)), { single: true });
+  const files = sirv(process.env.SIESTA_WEB_DIR ?? fileURLToPath(new URL("../../dist", import.meta.url)), {
+    single: true,
+  });
   const server = createServer((request, response) => {
     const isBacklog = request.url?.includes("/events?");
     const reply = isBacklog

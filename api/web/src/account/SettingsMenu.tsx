@@ -1,6 +1,9 @@
 import { useMutation } from "@tanstack/react-query";
-import { KeyRound, LogOut, Settings2 } from "lucide-react";
+import { KeyRound, LogOut, Settings2, UserRound, UsersRound } from "lucide-react";
+import { useLocation } from "wouter";
+import { useMe } from "@/api/queries";
 import { api } from "@/api/routes";
+import { leaveBrowser } from "@/lib/owner";
 import { useTheme } from "@/lib/theme";
 import { openModelsDialog } from "@/models/state";
 import { IconButton } from "@/ui/Button";
@@ -14,10 +17,20 @@ const THEMES = [
 
 export function SettingsMenu() {
   const { theme } = useTheme();
-  // Loading the page anew leaves nothing of the account in memory.
-  const signOut = useMutation({ mutationFn: api.signOut, onSuccess: () => location.assign("/") });
+  const me = useMe();
+  const [, navigate] = useLocation();
+  const signOut = useMutation({ mutationFn: api.signOut, onSuccess: leaveBrowser });
   return (
     <Menu align="end" trigger={<IconButton label="Settings" icon={Settings2} />}>
+      {me?.email && <p className="max-w-64 truncate px-2 py-1 text-xs text-muted">{me.email}</p>}
+      <MenuItem icon={UserRound} onSelect={() => navigate("/account")}>
+        Account
+      </MenuItem>
+      {me?.admin && (
+        <MenuItem icon={UsersRound} onSelect={() => navigate("/people")}>
+          People
+        </MenuItem>
+      )}
       <MenuItem icon={KeyRound} onSelect={openModelsDialog}>
         Models
       </MenuItem>

@@ -1,7 +1,8 @@
 import { MutationCache, QueryCache, QueryClient, queryOptions, useQuery } from "@tanstack/react-query";
 import { toast } from "sonner";
+import { claimBrowser } from "@/lib/owner";
 import type { CommitSha, EffectId, ProjectId, SessionId } from "./generated";
-import { ApiError, hasStatus } from "./http";
+import { ApiError, hasCode, hasStatus } from "./http";
 import { api } from "./routes";
 
 declare module "@tanstack/react-query" {
@@ -13,10 +14,21 @@ declare module "@tanstack/react-query" {
 /** Its data is `null` while nobody is signed in. */
 export const meQuery = queryOptions({
   queryKey: ["me"],
-  queryFn: () => api.me().catch((error: unknown) => (hasStatus(error, 401) ? null : Promise.reject(error))),
+  async queryFn() {
+    const me = await api.me().catch((error: unknown) => (hasStatus(error, 401) ? null : Promise.reject(error)));
+    if (me) await claimBrowser(me.userId);
+    return me;
+  },
 });
 
 export const useMe = () => useQuery({ ...meQuery, refetchOnMount: false }).data;
+
+const authQuery = queryOptions({ queryKey: ["auth"], queryFn: api.authOptions, staleTime: 10_000 });
+export const useAuthOptions = () => useQuery(authQuery).data;
+
+export const tokensQuery = queryOptions({ queryKey: ["tokens"], queryFn: api.tokens });
+export const accountsQuery = queryOptions({ queryKey: ["accounts"], queryFn: api.accounts });
+export const invitationsQuery = queryOptions({ queryKey: ["invitations"], queryFn: api.invitations });
 
 export const modelsQuery = queryOptions({ queryKey: ["models"], queryFn: api.models, staleTime: 10_000 });
 export const ollamaQuery = queryOptions({ queryKey: ["ollama"], queryFn: api.ollamaModels });
@@ -53,7 +65,8 @@ export const diffQuery = (id: SessionId, commit: CommitSha, base?: CommitSha) =>
   });
 
 function noticeSignOut(error: Error) {
-  if (hasStatus(error, 401)) queryClient.setQueryData(meQuery.queryKey, null);
+  // A mistyped current password is a 401 too, and ends no session.
+  if (hasStatus(error, 401) && !hasCode(error, "wrong_password")) queryClient.setQueryData(meQuery.queryKey, null);
 }
 
 const isRefusal = (error: Error) => error instanceof ApiError && error.status !== null && error.status < 500;
@@ -73,4 +86,5 @@ export const queryClient = new QueryClient({
   },
 });
 
+export const refreshAccounts = () => queryClient.invalidateQueries(accountsQuery);
 export const refreshProjects = () => queryClient.invalidateQueries({ queryKey: projectsQuery.queryKey });

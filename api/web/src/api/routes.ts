@@ -5,14 +5,33 @@ const LARGEST_PAGE = 10_000;
 
 const project = (id: Wire.ProjectId) => `/projects/${encodeURIComponent(id)}`;
 const session = (id: Wire.SessionId) => `/sessions/${encodeURIComponent(id)}`;
+const account = (id: Wire.UserId) => `/admin/users/${encodeURIComponent(id)}`;
+
+export const oidcUrl = (query: { invitation?: string; link?: "true" }) => apiUrl("/auth/oidc", query);
 
 export type ExportFormat = "zip" | "bundle" | "ledger";
 export const exportUrl = (id: Wire.SessionId, format: ExportFormat) => apiUrl(`${session(id)}/export`, { format });
 
 export const api = {
   me: () => requestJson<Wire.Me>("GET", "/me"),
-  signIn: (body: Wire.TokenSignIn) => request("POST", "/auth/token", { body }),
+  authOptions: () => requestJson<Wire.AuthOptions>("GET", "/auth"),
+  signUp: (body: Wire.SignUp) => request("POST", "/auth/signup", { body }),
+  signIn: (body: Wire.SignIn) => request("POST", "/auth/signin", { body }),
+  signInByToken: (body: Wire.TokenSignIn) => request("POST", "/auth/token", { body }),
+  resetPassword: (body: Wire.PasswordReset) => request("POST", "/auth/reset", { body }),
   signOut: () => request("POST", "/auth/signout"),
+  changePassword: (body: Wire.PasswordChange) => request("PUT", "/me/password", { body }),
+
+  tokens: () => requestJson<Wire.TokenList>("GET", "/tokens"),
+  createToken: (body: Wire.NewToken) => requestJson<Wire.TokenCreated>("POST", "/tokens", { body }),
+  revokeToken: (id: Wire.TokenId) => request("DELETE", `/tokens/${encodeURIComponent(id)}`),
+
+  accounts: () => requestJson<Wire.AccountList>("GET", "/admin/users"),
+  changeAccount: (id: Wire.UserId, body: Wire.AccountChanges) => request("PATCH", account(id), { body }),
+  createReset: (id: Wire.UserId) => requestJson<Wire.ResetCreated>("POST", `${account(id)}/reset`),
+  invitations: () => requestJson<Wire.InvitationList>("GET", "/admin/invitations"),
+  invite: (body: Wire.NewInvitation) => requestJson<Wire.InvitationCreated>("POST", "/admin/invitations", { body }),
+  withdrawInvitation: (id: Wire.InvitationId) => request("DELETE", `/admin/invitations/${encodeURIComponent(id)}`),
 
   models: () => requestJson<Wire.ModelList>("GET", "/models"),
   addModel: (body: Wire.NewModel) => requestJson<Wire.ModelList>("POST", "/models", { body }),

@@ -1,8 +1,10 @@
 import { useDocumentTitle } from "@mantine/hooks";
 import { useQuery } from "@tanstack/react-query";
 import { SettingsMenu } from "@/account/SettingsMenu";
-import { modelsQuery, projectsQuery } from "@/api/queries";
+import { meQuery, modelsQuery, projectsQuery } from "@/api/queries";
+import { useReturnProblem } from "@/entry/returnProblem";
 import { realModels } from "@/models/state";
+import { FormError } from "@/ui/Field";
 import { Unloaded } from "@/ui/Placeholder";
 import { Porch } from "@/ui/Porch";
 import { DemoOffer } from "./DemoOffer";
@@ -14,16 +16,23 @@ const REFRESH_MS = 3000;
 
 export function Home() {
   useDocumentTitle("Siesta");
+  const problem = useReturnProblem();
   return (
     <Porch actions={<SettingsMenu />}>
+      <div className="mx-auto max-w-xl">
+        <FormError message={problem.message} />
+      </div>
       <HomeContent />
     </Porch>
   );
 }
 
 function HomeContent() {
+  const me = useQuery({ ...meQuery, refetchOnMount: false });
   const models = useQuery(modelsQuery);
   const list = useQuery({ ...projectsQuery, refetchInterval: REFRESH_MS });
+  // Until it is known who this is, the draft may be someone else's.
+  if (!me.data) return <Unloaded query={me} />;
   if (!models.data) return <Unloaded query={models} />;
   if (!list.data) return <Unloaded query={list} />;
 

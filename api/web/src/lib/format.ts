@@ -4,6 +4,7 @@ const compact = new Intl.NumberFormat("en", { notation: "compact", maximumFracti
 const dollars = new Intl.NumberFormat("en", { style: "currency", currency: "USD" });
 const exactDollars = new Intl.NumberFormat("en", { style: "currency", currency: "USD", maximumFractionDigits: 4 });
 const relative = new Intl.RelativeTimeFormat("en", { numeric: "auto" });
+const moment = new Intl.DateTimeFormat("en", { dateStyle: "medium", timeStyle: "short" });
 const SECONDS_IN = { year: 31_536_000, month: 2_592_000, day: 86_400, hour: 3600, minute: 60 } as const;
 
 export const shortSha = (sha: CommitSha) => sha.slice(0, 7);
@@ -39,6 +40,8 @@ export function formatStepTime(milliseconds: number): string {
 /** Spells out characters that would hide or reorder part of a command. */
 export const showInvisibles = (text: string) =>
   text.replace(/(?![\n\t])[\p{Cc}\p{Cf}]/gu, (found) => `\\u{${found.codePointAt(0)?.toString(16)}}`);
+
+export const formatMoment = (time: string) => moment.format(new Date(time));
 
 export function formatAgo(time: string, now = Date.now()): string {
   const seconds = (now - Date.parse(time)) / 1000;

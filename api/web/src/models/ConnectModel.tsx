@@ -6,15 +6,13 @@ import { ProviderForm } from "./ProviderForm";
 
 export function ConnectModel({ providers, onConnected }: { providers: ProviderChoice[]; onConnected?: () => void }) {
   const operator = useMe()?.operator ?? false;
-  // Only the operator may give an address, and a provider with no default needs one.
-  const offered = providers.filter(({ defaultUrl }) => operator || defaultUrl !== null);
-  const [name, setName] = useState(offered[0]?.provider);
-  const chosen = offered.find(({ provider }) => provider === name);
+  const [name, setName] = useState(providers[0]?.provider);
+  const chosen = providers.find(({ provider }) => provider === name);
 
   return (
     <div className="space-y-4">
       <RadioGroup.Root aria-label="Provider" value={name} onValueChange={setName} className="flex flex-wrap gap-1.5">
-        {offered.map(({ provider, label }) => (
+        {providers.map(({ provider, label }) => (
           <RadioGroup.Item
             key={provider}
             value={provider}

@@ -1,4 +1,8 @@
+import { useQuery } from "@tanstack/react-query";
 import { ChevronDown, KeyRound, Plug } from "lucide-react";
+import { describeAllowance } from "@/account/allowance";
+import type { ModelChoice } from "@/api/generated";
+import { meQuery } from "@/api/queries";
 import { Button } from "@/ui/Button";
 import { Menu, MenuChoices, MenuItem, MenuSeparator } from "@/ui/Menu";
 import { modelName, openModelsDialog, pickModel, useModels } from "./state";
@@ -22,16 +26,22 @@ export function ModelPicker() {
   );
   return (
     <Menu align="start" trigger={trigger}>
-      <MenuChoices
-        label="Model"
-        value={chosen}
-        choices={models.map((value) => ({ value, label: value }))}
-        onChange={pickModel}
-      />
+      <Choices models={models} chosen={chosen} />
       <MenuSeparator />
       <MenuItem icon={KeyRound} onSelect={openModelsDialog}>
         Manage models
       </MenuItem>
     </Menu>
   );
+}
+
+/** Mounted when the menu opens, which asks for the allowance anew. */
+function Choices({ models, chosen }: { models: ModelChoice[]; chosen: string }) {
+  const me = useQuery(meQuery).data;
+  function whoPays({ payer }: ModelChoice) {
+    if (!me || me.operator) return undefined;
+    return payer === "user" ? "You pay, with your own key" : `The operator pays: ${describeAllowance(me)}`;
+  }
+  const choices = models.map((choice) => ({ value: choice.model, label: choice.model, hint: whoPays(choice) }));
+  return <MenuChoices label="Model" value={chosen} choices={choices} onChange={pickModel} />;
 }

@@ -21,7 +21,8 @@ export const modelName = (model: string) => model.slice(model.indexOf("/") + 1);
 export function useModels() {
   const { data } = useQuery(modelsQuery);
   const picked = usePicked((state) => state.model);
-  const models = data ? realModels(data).map(({ model }) => model) : [];
-  const chosen = [picked, data?.defaultModel, models[0]].find((model) => model && models.includes(model)) ?? null;
+  const models = data ? realModels(data) : [];
+  const names = models.map(({ model }) => model);
+  const chosen = [picked, data?.defaultModel, names[0]].find((model) => model && names.includes(model)) ?? null;
   return { models, chosen, loaded: data !== undefined };
 }

@@ -55,7 +55,7 @@ export class LogWriter {
 
   message(text: string, { model = "openai/test", requestKey = null as string | null } = {}) {
     const jobId = `job-${this.head + 1}`;
-    this.add("user.message", { text, jobId, model, requestKey, mode: "auto", acceptedPlan: null });
+    this.add("user.message", { text, jobId, model, requestKey, mode: "auto", payer: "operator", acceptedPlan: null });
     return jobId;
   }
 
@@ -73,7 +73,7 @@ export class LogWriter {
     this.#effectId = `model-${this.head + 1}`;
     const estimates = { tokenLimit: 100_000, estimatedTokens: 900, estimatedCostUsd: 0.01 };
     const request = { model: "openai/test", requestHash: "", trim: NO_TRIM, compaction };
-    return this.add("model.call", { callId: this.#effectId, ...request, ...estimates });
+    return this.add("model.call", { callId: this.#effectId, payer: "operator", ...request, ...estimates });
   }
 
   stream(...batches: string[]) {

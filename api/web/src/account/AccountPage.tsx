@@ -1,0 +1,47 @@
+import { useQuery } from "@tanstack/react-query";
+import { clsx } from "clsx";
+import { meQuery, useAuthOptions } from "@/api/queries";
+import { oidcUrl } from "@/api/routes";
+import { buttonClasses } from "@/ui/Button";
+import { Unloaded } from "@/ui/Placeholder";
+import { Section } from "@/ui/Section";
+import { describeAllowance } from "./allowance";
+import { ApiTokens } from "./ApiTokens";
+import { Password } from "./Password";
+import { SettingsPage } from "./SettingsPage";
+
+export function AccountPage() {
+  const query = useQuery(meQuery);
+  const me = query.data;
+  return (
+    <SettingsPage title="Account">
+      {me ? (
+        <>
+          <p className="text-base wrap-anywhere text-muted">Signed in as {me.email ?? "the operator"}.</p>
+          {!me.operator && (
+            <Section title="Allowance" text="For the server’s models. Models with your own key don’t count.">
+              <p className="text-prose font-semibold tabular-nums">{describeAllowance(me)}</p>
+            </Section>
+          )}
+          <Password me={me} />
+          <LinkIdentity />
+          <ApiTokens />
+        </>
+      ) : (
+        <Unloaded query={query} />
+      )}
+    </SettingsPage>
+  );
+}
+
+function LinkIdentity() {
+  const label = useAuthOptions()?.oidcLabel;
+  if (!label) return null;
+  return (
+    <Section title="Single sign-on" text={`Once it is linked, ${label} signs you in to this account.`}>
+      <a href={oidcUrl({ link: "true" })} className={clsx(buttonClasses("plain", "large"), "max-w-full hover:bg-well")}>
+        <span className="truncate">Link {label}</span>
+      </a>
+    </Section>
+  );
+}

@@ -1,0 +1,51 @@
+import { useMutation } from "@tanstack/react-query";
+import { useState } from "react";
+import { toast } from "sonner";
+import type { Me } from "@/api/generated";
+import { meQuery, queryClient } from "@/api/queries";
+import { api } from "@/api/routes";
+import { EmailField, NewPasswordField, PasswordField } from "@/ui/Credentials";
+import { Form } from "@/ui/Form";
+import { Section } from "@/ui/Section";
+
+export function Password({ me }: { me: Me }) {
+  const [email, setEmail] = useState("");
+  const [current, setCurrent] = useState("");
+  const [password, setPassword] = useState("");
+  const needsEmail = me.email === null;
+  const needsCurrent = me.hasPassword && !me.operator;
+
+  const change = useMutation({
+    mutationFn: () =>
+      api.changePassword({
+        password,
+        currentPassword: needsCurrent ? current : undefined,
+        email: needsEmail ? email : undefined,
+      }),
+    meta: { showsOwnError: true },
+    async onSuccess() {
+      await queryClient.invalidateQueries(meQuery);
+      setCurrent("");
+      setPassword("");
+      toast.success("Your password is saved.");
+    },
+  });
+
+  return (
+    <Section
+      title="Password"
+      text={me.hasPassword ? "Changing it signs out your other browsers." : "Set one to sign in with your email."}
+    >
+      <Form
+        action={me.hasPassword ? "Change password" : "Set password"}
+        error={change.error?.message}
+        busy={change.isPending}
+        onSubmit={() => change.mutate()}
+      >
+        {needsEmail && <EmailField value={email} onChange={setEmail} />}
+        {needsCurrent && <PasswordField label="Current password" value={current} onChange={setCurrent} />}
+        <NewPasswordField label="New password" value={password} onChange={setPassword} />
+      </Form>
+    </Section>
+  );
+}
