@@ -18,7 +18,8 @@ export default defineConfig({
   timeout: 600_000,
   expect: { timeout: 90_000 },
   use: {
-    launchOptions: { executablePath: findChromium() },
+    // Names under .test give Siesta and its previews sites of their own, all on loopback.
+    launchOptions: { executablePath: findChromium(), args: ["--host-resolver-rules=MAP *.test 127.0.0.1"] },
     viewport: { width: 1440, height: 900 },
     actionTimeout: 90_000,
     screenshot: "only-on-failure",

@@ -5,7 +5,7 @@ import { chmod, mkdtemp, readFile, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect } from "@playwright/test";
-import type { BranchList, ProjectCreated, ProjectList } from "@/api/generated";
+import type { BranchList, InvitationCreated, ProjectCreated, ProjectList } from "@/api/generated";
 import { GOOD_KEY, type ScriptedModel } from "./ScriptedModel";
 import { SessionApi } from "./SessionApi";
 
@@ -27,10 +27,10 @@ export class Siesta {
 
   constructor(readonly settings: Record<string, string>) {}
 
-  async start() {
+  async start(port = 0) {
     this.#dataDir = await mkdtemp(join(tmpdir(), "siesta-e2e-"));
     await chmod(this.#dataDir, 0o755);
-    await this.#launch("0");
+    await this.#launch(String(port));
   }
 
   /** Stops it, runs `meanwhile`, and starts it again at the same address. */
@@ -76,8 +76,18 @@ export class Siesta {
     return this.#output;
   }
 
+  /** Where a browser finds it. */
+  get publicUrl() {
+    return this.settings.SIESTA_PUBLIC_URL ?? this.url;
+  }
+
   get signInLink() {
-    return `${this.url}/signin?token=${this.token}`;
+    return `${this.publicUrl}/signin?token=${this.token}`;
+  }
+
+  async invitationLink() {
+    const { code } = await this.call<InvitationCreated>("POST", "/admin/invitations", {});
+    return `${this.publicUrl}/join#${code}`;
   }
 
   async call<Reply>(method: string, path: string, body?: object): Promise<Reply> {
@@ -118,7 +128,7 @@ export class Siesta {
       session: new SessionApi(this, sessionId),
       /** The first, then its branches. */
       sessions: () => this.#sessionsOf(projectId),
-      url: `${this.url}/projects/${projectId}`,
+      url: `${this.publicUrl}/projects/${projectId}`,
       send: (message: string) => this.call("POST", `/sessions/${sessionId}/turns`, { message }),
       /** Resolves once it has no open job. */
       idle: () => expect.poll(() => this.call("GET", `/projects/${projectId}`)).toMatchObject({ busy: false }),
@@ -145,10 +155,14 @@ export class Siesta {
   }
 }
 
-export async function withSiesta(run: (siesta: Siesta) => Promise<void>, settings: Record<string, string> = {}) {
+export async function withSiesta(
+  run: (siesta: Siesta) => Promise<void>,
+  settings: Record<string, string> = {},
+  port = 0,
+) {
   const siesta = new Siesta(settings);
   try {
-    await siesta.start();
+    await siesta.start(port);
     await run(siesta);
   } finally {
     await siesta.stop();

@@ -1,6 +1,7 @@
 import { test as base, expect } from "@playwright/test";
 import { ScriptedModel } from "./ScriptedModel";
 import { MODEL, START_TIMEOUT_MS, withSiesta, type Siesta } from "./Siesta";
+import { Visitor } from "./Visitor";
 import { WorkspacePage } from "./WorkspacePage";
 
 interface Fixtures {
@@ -11,10 +12,20 @@ interface Fixtures {
   freshSiesta: Siesta;
   /** Started for one test and signed in. A call to the scripted model costs $0.10, and its context is 12,000 tokens. */
   meteredSiesta: Siesta;
+  /** Started for one test, with sign-up by invitation. The server's model is the scripted one, at $0.10 a call. */
+  teamSiesta: Siesta;
+  /** In a browser of their own. */
+  guest: Visitor;
   project: Awaited<ReturnType<Siesta["createProject"]>>;
   /** The project's, open in the page. */
   workspace: WorkspacePage;
   failOnPageErrors: void;
+}
+
+function asPricedDefault(model: ScriptedModel) {
+  model.needsKey = false;
+  // A price can be given only for the server's own default model.
+  return { SIESTA_MODEL: MODEL, SIESTA_MODEL_URL: model.url, SIESTA_MODEL_PRICE: "100/0" };
 }
 
 export const test = base.extend<Fixtures, { sharedSiesta: Siesta }>({
@@ -23,9 +34,7 @@ export const test = base.extend<Fixtures, { sharedSiesta: Siesta }>({
 
   meteredSiesta: [
     ({ model, context }, provide) => {
-      // A price can be given only for the server's own default model.
-      const priced = { SIESTA_MODEL: MODEL, SIESTA_MODEL_URL: model.url, SIESTA_MODEL_PRICE: "100/0" };
-      model.needsKey = false;
+      const priced = asPricedDefault(model);
       return withSiesta(
         async (siesta) => {
           await context.request.get(siesta.signInLink);
@@ -36,6 +45,16 @@ export const test = base.extend<Fixtures, { sharedSiesta: Siesta }>({
     },
     { timeout: START_TIMEOUT_MS },
   ],
+
+  teamSiesta: [
+    ({ model }, provide) => withSiesta(provide, { ...asPricedDefault(model), SIESTA_SIGNUP: "invite" }),
+    { timeout: START_TIMEOUT_MS },
+  ],
+
+  async guest({ browser }, provide) {
+    await using context = await browser.newContext();
+    await provide(new Visitor(await context.newPage()));
+  },
 
   async model({}, provide) {
     const model = await new ScriptedModel().start();

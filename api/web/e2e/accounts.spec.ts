@@ -1,0 +1,199 @@
+import type { ProjectList } from "@/api/generated";
+import { expectAccessible } from "./support/axe";
+import { expect, test } from "./support/fixtures";
+import { withSiesta } from "./support/Siesta";
+import { PASSWORD, Visitor } from "./support/Visitor";
+import { WorkspacePage } from "./support/WorkspacePage";
+
+const ADA = "ada@example.test";
+
+test("someone is invited, works apart from the admin, and is disabled", async ({ page, teamSiesta, guest, model }) => {
+  const admin = new Visitor(page);
+  const workspace = new WorkspacePage(guest.page);
+  const adminsProject = await teamSiesta.createProject("The admin’s own");
+  const askWith = (token: string) =>
+    fetch(`${teamSiesta.url}/api/projects`, { headers: { Authorization: `Bearer ${token}` } });
+
+  const link = await test.step("the admin makes an invitation", async () => {
+    await page.goto(teamSiesta.signInLink);
+    await admin.choose("Settings", "People");
+    await admin.submit({ "Only for this email": ADA }, "Invite");
+    await admin.button("Copy").click();
+    await expect(admin.button("Copied")).toBeVisible();
+    await expectAccessible(page);
+    const secret = await admin.takeSecret();
+    await expect(admin.rows("Invitations")).toContainText([ADA]);
+    return secret;
+  });
+
+  await test.step("the guest joins, and sees nothing of the admin's", async () => {
+    await guest.page.goto(link);
+    await guest.signUp(ADA, "short");
+    await expect(guest.alert).toContainText("8");
+    await expectAccessible(guest.page);
+    await guest.signUp(ADA);
+    await expect(guest.button("Run the demo")).toBeVisible();
+    await expect(guest.page.getByText("The admin’s own")).toHaveCount(0);
+    await guest.page.goto(adminsProject.url);
+    await expect(guest.page.getByRole("heading", { name: "No such project" })).toBeVisible();
+    await guest.page.goto(`${teamSiesta.url}/people`);
+    await expect(guest.page.getByRole("heading", { name: "For admins" })).toBeVisible();
+  });
+
+  await test.step("only providers that take a key are offered", async () => {
+    await guest.choose("Settings", "Models");
+    await expect(guest.page.getByLabel("API key", { exact: true })).toBeVisible();
+    await expect(guest.page.getByRole("radio", { name: /Ollama|Chat Completions/ })).toHaveCount(0);
+    await expect(guest.page.getByLabel("Address")).toHaveCount(0);
+    await guest.button("Close").click();
+  });
+
+  await test.step("the admin sets an allowance, and the guest spends it", async () => {
+    await page.reload();
+    await admin.choose(`Manage ${ADA}`, "Set allowance");
+    await admin.submit({ "Dollars a month": "0.10" }, "Save");
+    await expect(admin.rows("Accounts").filter({ hasText: ADA })).toContainText("$0.10 of $0.10 left");
+    await expectAccessible(page);
+
+    model.will(["Hello."]);
+    await guest.page.goto(teamSiesta.url);
+    await guest.submit({ "Describe an app": "Say hello" }, "Build");
+    await expect(workspace.status).toHaveText("Unverified");
+    await workspace.button(/^Model: /).click();
+    await expect(guest.page.getByRole("menuitemradio")).toContainText("The operator pays: $0.00 of $0.10 left");
+    await guest.page.keyboard.press("Escape");
+    await workspace.send("Once more");
+    await expect(guest.alert).toContainText("$0.10");
+    await expect(workspace.composer).toHaveValue("Once more");
+  });
+
+  await test.step("a token works until it is revoked", async () => {
+    await guest.expectSignedInAs(ADA);
+    await guest.submit({ "Name of a new token": "Laptop" }, "Create token");
+    const token = await guest.takeSecret();
+    const { projects } = (await (await askWith(token)).json()) as ProjectList;
+    expect(projects.map(({ name }) => name)).toEqual(["Say hello"]);
+    await expect(guest.rows("API tokens")).toContainText(["Laptop"]);
+    await expectAccessible(guest.page);
+    expect(await guest.page.content()).not.toContain(token);
+    await guest.button("Revoke Laptop").click();
+    await expect(guest.rows("API tokens")).toHaveCount(0);
+    expect((await askWith(token)).status).toBe(401);
+  });
+
+  await test.step("a disabled account is signed out, and stays out", async () => {
+    await admin.choose(`Manage ${ADA}`, "Disable");
+    await expect(admin.rows("Accounts").filter({ hasText: ADA })).toContainText("Disabled");
+    await guest.page.reload();
+    await guest.signIn(ADA);
+    await expect(guest.alert).toBeVisible();
+    await guest.expectSignedOut();
+  });
+});
+
+test("a password is mistyped, changed, forgotten and reset", async ({ page, teamSiesta, guest }) => {
+  const admin = new Visitor(page);
+  await guest.page.goto(await teamSiesta.invitationLink());
+  await guest.signUp(ADA);
+  await guest.expectSignedInAs(ADA);
+
+  await test.step("a wrong current password signs nobody out", async () => {
+    await guest.submit({ "Current password": "not this one", "New password": "a longer siesta" }, "Change password");
+    await expect(guest.alert).toContainText(/password/i);
+    await guest.submit({ "Current password": PASSWORD }, "Change password");
+    await expect(guest.page.getByText("Your password is saved.")).toBeVisible();
+  });
+
+  await test.step("the old password is refused", async () => {
+    await guest.signOut();
+    await guest.signIn(ADA);
+    await expect(guest.alert).toContainText(/password/i);
+    await expect(guest.page.getByLabel("Email")).toHaveValue(ADA);
+    await expectAccessible(guest.page);
+  });
+
+  await test.step("a reset link works once", async () => {
+    await page.goto(teamSiesta.signInLink);
+    await admin.choose("Settings", "People");
+    await admin.choose(`Manage ${ADA}`, "Make a reset link");
+    const link = await admin.takeSecret();
+    await guest.page.goto(link);
+    await guest.submit({ "New password": "the longest siesta" }, "Set password");
+    await guest.signOut();
+
+    await guest.page.goto(link);
+    await guest.submit({ "New password": "yet another one" }, "Set password");
+    await expect(guest.alert).toContainText(/link/i);
+    await expectAccessible(guest.page);
+  });
+
+  await test.step("signing in leads to the page that was asked for", async () => {
+    await guest.page.goto(`${teamSiesta.url}/account`);
+    await guest.signIn(ADA, "the longest siesta");
+    await expect(guest.page.getByText(`Signed in as ${ADA}.`)).toBeVisible();
+  });
+});
+
+test("the operator takes an email, and anyone else can sign up while that is open", ({ page }) =>
+  withSiesta(
+    async (siesta) => {
+      const visitor = new Visitor(page);
+      await page.goto(siesta.signInLink);
+      await visitor.expectSignedInAs("the operator");
+      await visitor.submit({ Email: "op@example.test", "New password": PASSWORD }, "Set password");
+      await expect(visitor.button("Change password")).toBeVisible();
+      await visitor.signOut();
+      await visitor.signIn("op@example.test");
+      await visitor.expectSignedInAs("op@example.test");
+      await visitor.signOut();
+
+      await page.getByRole("link", { name: "Create an account" }).click();
+      await expect(visitor.button("Create account")).toBeVisible();
+      await visitor.signUp("op@example.test");
+      await expect(visitor.alert).toContainText(/email/i);
+      await visitor.signUp(ADA);
+      await visitor.expectSignedInAs(ADA);
+    },
+    { SIESTA_SIGNUP: "open" },
+  ));
+
+test("a change of user, or a sign-out, leaves no draft in any tab", async ({ page, context, teamSiesta }) => {
+  const [first, second] = [new Visitor(page), new Visitor(await context.newPage())];
+  const draftOf = (tab: Visitor) => tab.page.getByRole("textbox", { name: "Describe an app" });
+  await page.goto(teamSiesta.signInLink);
+  await second.page.goto(teamSiesta.url);
+  for (const tab of [first, second]) await draftOf(tab).fill("The operator’s secret");
+
+  await page.goto(await teamSiesta.invitationLink());
+  await expect(page.getByText("You are signed in as the operator.")).toBeVisible();
+  await first.signUp(ADA);
+  for (const tab of [first, second]) {
+    await expect(draftOf(tab)).toHaveValue("");
+    expect(await tab.stored()).not.toContain("secret");
+    await draftOf(tab).fill("Ada’s secret");
+  }
+
+  await first.signOut();
+  for (const tab of [first, second]) {
+    await tab.expectSignedOut();
+    // A refused request can bring up that screen while the tab is still about to reload.
+    await expect(async () => expect(await tab.stored()).not.toContain("secret")).toPass();
+  }
+});
+
+test("a refusal to open is shown, and is not asked again unbidden", async ({ page, project }) => {
+  const detail = "You have as many sandboxes as you may. Put a project away first.";
+  let asked = 0;
+  await page.clock.install();
+  await page.route("**/open", (route) =>
+    ++asked === 1 ? route.fulfill({ status: 429, json: { code: "too_many_sandboxes", detail } }) : route.continue(),
+  );
+  const workspace = await WorkspacePage.open(page, project.url);
+  await expect(page.getByRole("main").getByText(detail)).toBeVisible();
+  await page.clock.runFor(60_000);
+  await expect(page.getByRole("main").getByText(detail)).toBeVisible();
+
+  await workspace.button("Resume").click();
+  await expect(workspace.app.getByRole("heading")).toBeVisible();
+  expect(asked).toBe(2);
+});
