@@ -5,6 +5,7 @@ SIESTA := $(abspath $(or $(CARGO_TARGET_DIR),target))/debug/siesta
 NODE = programs="$$($(SIESTA) setup)" && export PATH="$$programs:$$PATH" &&
 WEB = $(NODE) cd api/web &&
 DRIVER_PACKAGES := bench/browser/node_modules/.package-lock.json
+E2B_PACKAGES := bench/e2b/node_modules/.package-lock.json
 # Tests add features to dependencies, so building both ways would compile some twice.
 TARGETS :=
 test lint: TARGETS := --all-targets
@@ -28,20 +29,23 @@ build:
 bench: chromium build $(DRIVER_PACKAGES)
 	@echo "==> The benchmark is $(SIESTA)-bench"
 
-test: bench
-	@echo "==> Testing the web UI's units, and the benchmark's browser driver"
+test: bench $(E2B_PACKAGES)
+	@echo "==> Testing the web UI's units, the benchmark's browser driver, and the E2B stand-in"
 	@$(WEB) npm test
 	@$(NODE) cd bench/browser && npm test
+	@$(NODE) cd bench/e2b && npm test
 	@echo "==> Testing the Rust workspace, on real Postgres, Temporal, bubblewrap and Chromium"
 	cargo test --locked --workspace --all-targets --no-fail-fast
 	@echo "==> Testing the web UI in Chromium"
 	@$(WEB) SIESTA_BIN=$(SIESTA) npm run e2e
 
-lint: build $(DRIVER_PACKAGES)
+lint: build $(DRIVER_PACKAGES) $(E2B_PACKAGES)
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets -- -D warnings
 	@$(WEB) npm run typecheck && npm run lint
 	@$(NODE) cd bench/browser && npm run typecheck && npm run lint
+	@$(NODE) cd bench/e2b && npm run typecheck && npm run lint
+	@$(NODE) SIESTA_CACHE_DIR="$${programs%/*/bin}" deploy/check
 
 # The browser's types, and the expected results in events/fixtures.
 generate:
@@ -50,7 +54,7 @@ generate:
 chromium:
 	@sh scripts/install-chromium.sh
 
-api/web/node_modules/.package-lock.json $(DRIVER_PACKAGES): %/node_modules/.package-lock.json: %/package-lock.json
+api/web/node_modules/.package-lock.json $(DRIVER_PACKAGES) $(E2B_PACKAGES): %/node_modules/.package-lock.json: %/package-lock.json
 	@echo "==> Installing Node and the packages of $*"
 	@$(NODE) cd $* && npm ci --ignore-scripts --no-audit --no-fund
 

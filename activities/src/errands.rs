@@ -1,32 +1,49 @@
 //! Work that belongs to no job: resume, put away, delete, and the sweep.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use futures::StreamExt;
 use siesta_events::{ProjectId, SessionId};
-use siesta_sandbox::{Listed, SandboxName};
+use siesta_sandbox::{Listed, SandboxError, SandboxName};
 use siesta_store::{SandboxInUse, SandboxState, StoreError};
 use siesta_workflows::{Errand, ErrandOutcome};
 
-use crate::{Error, Result, Runtime, sandboxes::Occasion};
+use crate::{
+    Error, Result, Runtime,
+    sandboxes::{Occasion, name_of},
+};
 
 const PUT_AWAY_AT_ONCE: usize = 4;
+/// How long a resume waits for room after its session was last opened or watched.
+const STILL_WANTED: Duration = Duration::from_secs(120);
 
 impl Runtime {
     #[tracing::instrument(skip_all, fields(%errand))]
     pub(crate) async fn run_errand(self: &Arc<Self>, errand: Errand) -> Result<ErrandOutcome> {
         match errand {
-            Errand::Resume(session) => match self.ensure_sandbox(session).await {
-                Ok(sandbox) => self.announce_preview_when_up(session, sandbox),
-                // A job is at work there and sees to it, or the project has been deleted.
-                Err(Error::Superseded | Error::Store(StoreError::NotFound)) => {}
-                Err(error) => return Err(error),
-            },
+            Errand::Resume(session) => self.resume(session).await?,
             Errand::PutAway(session) if self.put_away(session, Occasion::Asked).await? => {}
             Errand::PutAway(_) => return Ok(ErrandOutcome::Busy),
             Errand::Delete(project) => self.delete(project).await?,
         }
         Ok(ErrandOutcome::Done)
+    }
+
+    async fn resume(self: &Arc<Self>, session: SessionId) -> Result<()> {
+        loop {
+            match self.ensure_sandbox(session).await {
+                Ok(sandbox) => self.announce_preview_when_up(session, sandbox),
+                Err(Error::Sandbox(SandboxError::NoRoom))
+                    if !self.store.lock(session).await?.has_idled(STILL_WANTED).await? =>
+                {
+                    continue;
+                }
+                // Nobody waits any more, or a job is at work there and sees to it, or the project has been deleted.
+                Err(Error::Sandbox(SandboxError::NoRoom) | Error::Superseded | Error::Store(StoreError::NotFound)) => {}
+                Err(error) => return Err(error),
+            }
+            return Ok(());
+        }
     }
 
     /// The rows go last, because they are the only record of what else is left to remove.
@@ -36,8 +53,8 @@ impl Runtime {
             return Ok(());
         }
         for session in sessions {
-            let generation = self.store.lock(session).await?.sandbox().await?.generation;
-            self.sandboxes.destroy(&SandboxName::new(session, generation)).await?;
+            let row = self.store.lock(session).await?.sandbox().await?;
+            self.sandboxes.destroy(&name_of(session, &row)).await?;
         }
         self.history.delete(project).await?;
         Ok(self.store.finish_deleting(project).await?)
@@ -45,6 +62,7 @@ impl Runtime {
 
     /// One session's trouble does not keep the sweep from the others.
     pub(crate) async fn sweep(self: &Arc<Self>) -> Result<()> {
+        self.store.forget_expired().await?;
         for project in self.store.deleting_projects().await? {
             warn_of(self.delete(project).await);
         }
@@ -61,17 +79,20 @@ impl Runtime {
 
     async fn tend(
         self: &Arc<Self>,
-        SandboxInUse { session, row, idle_for }: SandboxInUse,
+        SandboxInUse { session, row, idle_for, .. }: SandboxInUse,
         listed: &[Listed],
     ) -> Result<()> {
-        let name = SandboxName::new(session, row.generation);
+        let name = name_of(session, &row);
+        let listed = listed.iter().find(|listed| listed.alive && listed.name == name);
         let needs_a_look = match row.state {
-            SandboxState::Running => !listed.iter().any(|listed| listed.alive && listed.name == name),
+            SandboxState::Running => listed.is_none(),
             _ if row.attended => return Ok(()),
             _ => true,
         };
         if idle_for.is_some_and(|idle| idle >= self.settings.idle_after) {
             self.put_away(session, Occasion::IdleFor(self.settings.idle_after)).await?;
+        } else if listed.is_some_and(|listed| listed.leaving) {
+            self.put_away(session, Occasion::Asked).await?;
         } else if needs_a_look {
             self.running_sandbox(session).await?;
         }
@@ -85,7 +106,8 @@ impl Runtime {
             Err(StoreError::NotFound) => Default::default(),
             Err(error) => return Err(error.into()),
         };
-        if row.state == SandboxState::Gone || row.generation != name.generation {
+        let is_elsewhere = row.state != SandboxState::Starting && row.place != name.place;
+        if row.state == SandboxState::Gone || row.generation != name.generation || is_elsewhere {
             self.sandboxes.destroy(name).await?;
         }
         Ok(())

@@ -3,6 +3,7 @@
 mod effects;
 mod errands;
 mod folds;
+mod measures;
 pub mod memory;
 mod registration;
 mod sandboxes;
@@ -15,7 +16,7 @@ use siesta_agent::models::{self, Models};
 use siesta_events::ProjectId;
 use siesta_history::{History, HistoryError, Repository};
 use siesta_sandbox::{PreviewBase, SandboxError, SandboxProvider};
-use siesta_store::{Feed, Sealer, Store, StoreError};
+use siesta_store::{Feed, Sealer, Store, StoreError, UserLimits};
 use siesta_workflows::{Dispatcher, Rules};
 use tokio_util::sync::CancellationToken;
 
@@ -45,6 +46,9 @@ pub struct Settings {
     pub rules: Rules,
     pub previews: PreviewBase,
     pub max_sandboxes: u32,
+    pub user_limits: UserLimits,
+    /// How many activities this worker runs at once.
+    pub slots: usize,
     pub unattended_retries: u32,
     pub idle_after: Duration,
     pub sweep_every: Duration,
@@ -71,7 +75,7 @@ impl Error {
     /// Whether a job should wait it out, however long that takes, rather than give up.
     fn passes(&self) -> bool {
         match self {
-            Self::Superseded | Self::Sandbox(SandboxError::Fenced) => true,
+            Self::Superseded | Self::Sandbox(SandboxError::Fenced | SandboxError::NoRoom) => true,
             Self::Store(error) => matches!(error, StoreError::Database(_) | StoreError::Fenced),
             Self::History(error) => error.is_outage(),
             Self::Sandbox(_) | Self::Internal(_) => false,

@@ -4,6 +4,7 @@ use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use siesta_events::JobId;
 use siesta_store::UnfinishedJob;
+use siesta_telemetry::metrics::METRICS;
 use siesta_workflows::{ErrandWorkflow, JobAddress, JobWorkflow, SweepWorkflow};
 use temporalio_sdk::{
     Worker, WorkerOptions,
@@ -16,8 +17,6 @@ use crate::{Runtime, registration::Registered};
 const RECONCILE_EVERY: Duration = Duration::from_secs(3);
 /// How long a workflow waits for the worker that last ran it, before any other may.
 const STICKY_TIMEOUT: Duration = Duration::from_secs(1);
-/// An activity mostly waits, on a model or for a sandbox, so slots are not what limits the load.
-const ACTIVITY_SLOTS: usize = 2000;
 const OTHER_SLOTS: usize = 200;
 /// The SDK's shutdown waits on Temporal, which may be gone.
 const LAST_WORDS: Duration = Duration::from_secs(3);
@@ -26,7 +25,7 @@ const LAST_WORDS: Duration = Duration::from_secs(3);
 pub async fn work(runtime: Arc<Runtime>, stop: CancellationToken) -> anyhow::Result<()> {
     let slots = FixedSizeSlotSupplier::new;
     let tuner = TunerHolder::builder()
-        .activity_task_slot_supplier(slots(ACTIVITY_SLOTS))
+        .activity_task_slot_supplier(slots(runtime.settings.slots))
         .workflow_task_slot_supplier(slots(OTHER_SLOTS))
         .local_activity_task_slot_supplier(slots(OTHER_SLOTS))
         .nexus_task_slot_supplier(slots(1))
@@ -74,6 +73,9 @@ async fn reconcile(runtime: Arc<Runtime>) {
                 // A Temporal that has lost its database has lost these too.
                 let _ = runtime.dispatcher.add_search_attributes().await;
             }
+        }
+        if let Ok(count) = runtime.store.count_sandboxes().await {
+            METRICS.sandboxes.set(count);
         }
         tokio::time::sleep(RECONCILE_EVERY).await;
     }

@@ -51,6 +51,17 @@ impl<T: DeserializeOwned, S: Send + Sync> FromRequestParts<S> for Query<T> {
     }
 }
 
+/// The id in the path. One that is malformed names nothing.
+pub struct Id<T>(pub T);
+
+impl<T: DeserializeOwned + Send, S: Send + Sync> FromRequestParts<S> for Id<T> {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Reply<Self> {
+        Path::from_request_parts(parts, state).await.map(|id| Self(id.0)).map_err(|_| Problem::not_found("id"))
+    }
+}
+
 /// The session in the path, if it is the caller's. A handler has no other way to one.
 pub struct OwnedSession(pub SessionRow, pub User);
 

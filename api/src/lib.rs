@@ -10,15 +10,21 @@ pub mod wire;
 
 use std::{path::PathBuf, sync::Arc};
 
-use axum::{Router, extract::DefaultBodyLimit, middleware};
+use axum::{
+    Router,
+    extract::{DefaultBodyLimit, Request},
+    middleware,
+};
 use siesta_agent::models::{self, Models};
 use siesta_history::History;
 use siesta_sandbox::{PreviewBase, SandboxProvider};
-use siesta_store::{Feed, Sealer, Store};
+use siesta_store::{Feed, Sealer, Store, UserLimits};
+use siesta_telemetry::traces;
 use siesta_workflows::Dispatcher;
 use tokio_util::sync::CancellationToken;
 use tower_http::trace::TraceLayer;
 
+pub use auth::{Access, oidc::Provider as OidcProvider};
 pub use routes::openapi;
 
 pub const MAX_MESSAGE_BYTES: usize = 64 << 10;
@@ -35,6 +41,8 @@ pub struct Server {
     pub model_client: models::Client,
     pub models: Models,
     pub sealer: Sealer,
+    pub access: Access,
+    pub limits: UserLimits,
     pub previews: PreviewBase,
     pub temporal_workflows_url: Option<String>,
     /// Served in place of the UI that is built in.
@@ -45,17 +53,22 @@ pub struct Server {
 
 type Shared = Arc<Server>;
 
+/// Serve it with `ConnectInfo<SocketAddr>`, by which attempts to sign in are counted.
 pub fn router(server: Server) -> Router {
     let server = Arc::new(server);
-    // The path alone: a sign-in link has its token in the query.
-    let span = |request: &axum::extract::Request| tracing::info_span!("http", method = %request.method(), path = request.uri().path());
     routes::router()
         .fallback(web::serve)
         .method_not_allowed_fallback(async || problem::Problem::method_not_allowed())
         .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
-        .layer(middleware::from_fn(auth::refuse_other_origins))
+        .layer(middleware::from_fn_with_state(server.clone(), auth::refuse_other_origins))
         .layer(middleware::from_fn_with_state(server.clone(), web::add_security_headers))
         .layer(middleware::from_fn_with_state(server.clone(), preview::divert))
-        .layer(TraceLayer::new_for_http().make_span_with(span).on_failure(()))
+        .layer(TraceLayer::new_for_http().make_span_with(span_of).on_failure(()))
         .with_state(server)
+}
+
+/// With the path alone: a sign-in link has its token in the query.
+fn span_of(request: &Request) -> tracing::Span {
+    let span = tracing::info_span!("http", method = %request.method(), path = request.uri().path());
+    traces::child_of(request.headers().get(traces::HEADER).and_then(|parent| parent.to_str().ok()), span)
 }

@@ -1,4 +1,4 @@
-//! Serves each session's dev server on an origin of its own. Knowing that origin's name is the only permission.
+//! Serves each session's dev server on an origin of its own. Knowing its address is the only permission.
 
 use axum::{
     body::Body,
@@ -7,13 +7,14 @@ use axum::{
     middleware::Next,
     response::{IntoResponse, Response},
 };
+use axum_extra::extract::CookieJar;
 use hyper_util::rt::TokioIo;
-use siesta_sandbox::{PREVIEW_PORT, Sandbox, SandboxError, SandboxName};
+use siesta_sandbox::{Addressed, KEY_PARAMETER, PREVIEW_PORT, Sandbox, SandboxError, SandboxName, is_key};
 use siesta_store::StoreError;
 
 use crate::{
     Server, Shared,
-    auth::{COOKIE_PREFIX, bearer_token, text_of},
+    auth::{bearer_token, cookies, text_of},
 };
 
 const PUT_AWAY: &str = "This app is put away. Open its project in Siesta, and it comes back at this address.";
@@ -29,10 +30,34 @@ enum Unserved {
 }
 
 /// A request for a preview never reaches Siesta's own routes.
-pub async fn divert(State(server): State<Shared>, request: Request, next: Next) -> Response {
-    let key = text_of(request.headers(), header::HOST).and_then(|host| server.previews.key_in(host));
-    let Some(key) = key.map(str::to_ascii_lowercase) else { return next.run(request).await };
-    let (status, text) = match forward(&server, &key, request).await {
+pub async fn divert(State(server): State<Shared>, mut request: Request, next: Next) -> Response {
+    match text_of(request.headers(), header::HOST).and_then(|host| server.previews.addressed(host)) {
+        None => next.run(request).await,
+        Some(Addressed::Key(key)) => serve(&server, &key.to_ascii_lowercase(), request).await,
+        Some(Addressed::Port(port)) => {
+            let named = take_key(&mut request);
+            let key = named.clone().or_else(|| cookies::APP.read(&server, request.headers()));
+            let Some(key) = key.filter(|key| is_key(key) && server.previews.port_for(key) == port) else {
+                return (StatusCode::NOT_FOUND, "Open this app by its whole address.").into_response();
+            };
+            let cookie = named.map(|key| CookieJar::new().add(cookies::APP.set(&server, request.headers(), key)));
+            (cookie, serve(&server, &key, request).await).into_response()
+        }
+    }
+}
+
+/// Removes it from the query, which is otherwise the app's.
+fn take_key(request: &mut Request) -> Option<String> {
+    let prefix = format!("{KEY_PARAMETER}=");
+    let (ours, others): (Vec<_>, Vec<_>) =
+        request.uri().query()?.split('&').partition(|pair| pair.starts_with(&prefix));
+    let key = ours.first()?[prefix.len()..].to_owned();
+    *request.uri_mut() = format!("{}?{}", request.uri().path(), others.join("&")).trim_end_matches('?').parse().ok()?;
+    Some(key)
+}
+
+async fn serve(server: &Server, key: &str, request: Request) -> Response {
+    let (status, text) = match forward(server, key, request).await {
         Ok(response) => return response,
         Err(Unserved::Store(StoreError::NotFound)) => (StatusCode::NOT_FOUND, "There is no such app.".into()),
         Err(Unserved::Store(_)) => {
@@ -46,16 +71,17 @@ pub async fn divert(State(server): State<Shared>, request: Request, next: Next) 
 
 async fn forward(server: &Server, key: &str, mut request: Request) -> Result<Response, Unserved> {
     let session = server.store.session_by_preview_key(key).await?;
-    let name = SandboxName::new(session.id, session.sandbox_generation.ok_or(SandboxError::Gone)?);
+    let (generation, place) = session.sandbox.ok_or(SandboxError::Gone)?;
+    let name = SandboxName::new(session.id, generation).at(place);
     // Loading a page is a person's doing. The hot-reload socket of a forgotten tab is not.
     if text_of(request.headers(), header::ACCEPT).is_some_and(|accept| accept.contains("text/html")) {
         server.store.mark_active(session.id).await?;
     }
     remove_credentials(server, request.headers_mut()).await?;
     // Vite refuses hosts that it does not know.
-    request
-        .headers_mut()
-        .extend(HeaderValue::try_from(format!("localhost:{PREVIEW_PORT}")).ok().map(|host| (header::HOST, host)));
+    if let Ok(host) = HeaderValue::try_from(format!("localhost:{PREVIEW_PORT}")) {
+        request.headers_mut().insert(header::HOST, host);
+    }
 
     let relay = Sandbox::new(server.sandboxes.clone(), name).relay().await?;
     let (mut sender, connection) = hyper::client::conn::http1::handshake(TokioIo::new(relay)).await?;
@@ -70,21 +96,25 @@ async fn forward(server: &Server, key: &str, mut request: Request) -> Result<Res
             }
         });
     }
+    // A browser does not keep one port's cookies from another's.
+    let set = response.headers().get_all(header::SET_COOKIE).iter();
+    if set.map(HeaderValue::as_bytes).any(cookies::is_own) {
+        response.headers_mut().remove(header::SET_COOKIE);
+    }
     // The address is the secret, so the app's links to other sites must not carry it.
     response.headers_mut().entry(header::REFERRER_POLICY).or_insert(HeaderValue::from_static("same-origin"));
     Ok(response.map(Body::new))
 }
 
-/// A browser sends none of Siesta's here, but a script that reuses its client might. The app's own pass through.
+/// A browser sends Siesta's to another port of the same host, and a script may reuse its client. The app's own pass.
 async fn remove_credentials(server: &Server, headers: &mut HeaderMap) -> Result<(), StoreError> {
     if let Some(token) = bearer_token(headers)
         && server.store.user_by_token(token).await?.is_some()
     {
         headers.remove(header::AUTHORIZATION);
     }
-    let cookies = headers.get_all(header::COOKIE).iter().flat_map(|line| line.as_bytes().split(|byte| *byte == b';'));
-    let kept: Vec<_> =
-        cookies.map(<[u8]>::trim_ascii).filter(|cookie| !cookie.starts_with(COOKIE_PREFIX.as_bytes())).collect();
+    let sent = headers.get_all(header::COOKIE).iter().flat_map(|line| line.as_bytes().split(|byte| *byte == b';'));
+    let kept: Vec<_> = sent.map(<[u8]>::trim_ascii).filter(|cookie| !cookies::is_own(cookie)).collect();
     let kept = HeaderValue::from_bytes(&kept.join(&b"; "[..])).ok().filter(|line| !line.is_empty());
     headers.remove(header::COOKIE);
     headers.extend(kept.map(|line| (header::COOKIE, line)));

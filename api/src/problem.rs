@@ -1,5 +1,7 @@
 //! Errors as RFC 9457 problem documents. A `code` is a promise to programs, so none is ever renamed.
 
+use std::time::Duration;
+
 use axum::{
     Json,
     http::{StatusCode, header},
@@ -17,13 +19,14 @@ pub struct Problem {
     status: StatusCode,
     code: &'static str,
     detail: String,
+    retry_after: Option<Duration>,
 }
 
 pub type Reply<T> = Result<T, Problem>;
 
 impl Problem {
     pub fn new(status: StatusCode, code: &'static str, detail: impl Into<String>) -> Self {
-        Self { status, code, detail: detail.into() }
+        Self { status, code, detail: detail.into(), retry_after: None }
     }
 
     pub fn invalid(code: &'static str, detail: impl Into<String>) -> Self {
@@ -40,6 +43,23 @@ impl Problem {
 
     pub fn conflict(code: &'static str, detail: impl Into<String>) -> Self {
         Self::new(StatusCode::CONFLICT, code, detail)
+    }
+
+    pub fn forbidden(code: &'static str, detail: impl Into<String>) -> Self {
+        Self::new(StatusCode::FORBIDDEN, code, detail)
+    }
+
+    pub fn too_many(code: &'static str, detail: impl Into<String>, retry_after: Duration) -> Self {
+        Self { retry_after: Some(retry_after), ..Self::new(StatusCode::TOO_MANY_REQUESTS, code, detail) }
+    }
+
+    pub fn rate_limited(what: &str, wait: Duration) -> Self {
+        let detail = format!("There have been too many {what}. Try again in {} min.", wait.as_secs() / 60 + 1);
+        Self::too_many("rate_limited", detail, wait)
+    }
+
+    pub fn code(&self) -> &'static str {
+        self.code
     }
 
     pub fn busy() -> Self {
@@ -72,7 +92,9 @@ impl IntoResponse for Problem {
             detail: self.detail,
         };
         let challenge = (self.status == StatusCode::UNAUTHORIZED).then_some([(header::WWW_AUTHENTICATE, "Bearer")]);
-        (self.status, [(header::CONTENT_TYPE, "application/problem+json")], challenge, Json(document)).into_response()
+        let wait = self.retry_after.map(|wait| [(header::RETRY_AFTER, wait.as_secs() + 1)]);
+        (self.status, [(header::CONTENT_TYPE, "application/problem+json")], challenge, wait, Json(document))
+            .into_response()
     }
 }
 
@@ -84,6 +106,11 @@ impl From<StoreError> for Problem {
             StoreError::Conflict(_) => {
                 Self::conflict("idempotency_conflict", "This Idempotency-Key was already used for another request.")
             }
+            StoreError::EmailTaken => Self::conflict("email_taken", "An account has this email already. Sign in."),
+            StoreError::NotInvited => Self::forbidden(
+                "invalid_invitation",
+                "This invitation has been used, has expired, or is for another email. Ask an admin for a new one.",
+            ),
             StoreError::Unsealable => Self::invalid("model_key_unreadable", format!("Save the key again: {error}.")),
             StoreError::Database(cause) => Self::unavailable("its database", cause),
             other => Self::internal(other),
@@ -105,7 +132,10 @@ impl From<DispatchError> for Problem {
 
 impl From<SetupError> for Problem {
     fn from(error: SetupError) -> Self {
-        let code = if matches!(error, SetupError::UnknownModel(_)) { "unknown_model" } else { "model_not_set_up" };
-        Self::invalid(code, error.to_string())
+        match error {
+            SetupError::UnknownModel(_) => Self::invalid("unknown_model", error.to_string()),
+            SetupError::NotShared(_) => Self::forbidden("model_not_shared", error.to_string()),
+            _ => Self::invalid("model_not_set_up", error.to_string()),
+        }
     }
 }

@@ -46,7 +46,7 @@ pub async fn add_security_headers(State(server): State<Shared>, request: Request
     let policy = format!(
         "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data: blob:; frame-src {}; \
          object-src 'none'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'",
-        server.previews.url_for("*")
+        server.previews.origins()
     );
     let mut response = next.run(request).await;
     let headers = response.headers_mut();

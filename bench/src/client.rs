@@ -59,6 +59,9 @@ impl Answer {
 }
 
 impl Api {
+    /// Of the users that `invite` makes.
+    pub const PASSWORD: &str = "correct horse";
+
     pub fn new(url: String, token: &str) -> Result<Self> {
         siesta_agent::models::use_ring_for_tls();
         let http = reqwest::Client::builder().no_proxy().redirect(reqwest::redirect::Policy::none()).timeout(PATIENCE);
@@ -74,7 +77,28 @@ impl Api {
     }
 
     pub async fn post(&self, path: &str, body: Value) -> Result<Answer> {
-        Answer::to(self.request(Method::POST, path).json(&body)).await
+        self.call(Method::POST, path, body).await
+    }
+
+    pub async fn call(&self, method: Method, path: &str, body: Value) -> Result<Answer> {
+        Answer::to(self.request(method, path).json(&body)).await
+    }
+
+    /// A new user, whom this admin invites.
+    pub async fn invite(&self, email: &str) -> Result<Self> {
+        let code = self.post("/api/admin/invitations", json!({})).await?.ok()?["code"].take();
+        self.signed_in_by(
+            self.post("/api/auth/signup", json!({"email": email, "password": Self::PASSWORD, "invitation": code}))
+                .await?,
+        )
+    }
+
+    /// The caller whose cookie that answer set. A cookie's value works as a bearer token too.
+    pub fn signed_in_by(&self, answer: Answer) -> Result<Self> {
+        let mut cookies = answer.headers.get_all("set-cookie").iter().filter_map(|cookie| cookie.to_str().ok());
+        let token = cookies
+            .find_map(|cookie| Some(cookie.split(';').next()?.split_once('=')?.1).filter(|value| !value.is_empty()));
+        Ok(Self { token: token.with_context(|| format!("no cookie was set: {}", answer.text))?.into(), ..self.clone() })
     }
 
     pub async fn create_project(&self) -> Result<Session> {
@@ -110,7 +134,7 @@ impl Session {
     }
 
     pub async fn call(&self, method: Method, rest: &str, body: Value) -> Result<Answer> {
-        Answer::to(self.api.request(method, &self.path(rest)).json(&body)).await
+        self.api.call(method, &self.path(rest), body).await
     }
 
     pub async fn post(&self, rest: &str, body: Value) -> Result<Answer> {
@@ -119,7 +143,7 @@ impl Session {
 
     /// Changes its project's settings.
     pub async fn configure(&self, changes: Value) -> Result<Answer> {
-        Answer::to(self.api.request(Method::PATCH, &format!("/api/projects/{}", self.project)).json(&changes)).await
+        self.api.call(Method::PATCH, &format!("/api/projects/{}", self.project), changes).await
     }
 
     pub async fn preview_url(&self) -> Result<String> {

@@ -8,6 +8,7 @@ pub mod long_session;
 pub mod model;
 mod process;
 pub mod running;
+pub mod s3;
 pub mod scoring;
 mod stack;
 
@@ -16,7 +17,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, bail};
 
 pub use client::{Answer, Api, Log, Session, Socket};
-pub use process::{Process, processes_mentioning};
+pub use process::{Process, free_port, processes_mentioning};
 pub use stack::Stack;
 
 /// Long, because a wait is only ever for a fact, and the machine may be busy.

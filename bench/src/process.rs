@@ -2,13 +2,18 @@
 
 use std::{
     fs::{self, File},
+    net::TcpListener,
     os::unix::process::CommandExt,
     path::{Path, PathBuf},
     process::{Child, Command, ExitStatus, Stdio},
+    sync::{
+        LazyLock,
+        atomic::{AtomicU16, Ordering},
+    },
     time::{Duration, Instant},
 };
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use nix::{
     sys::signal::{Signal, kill},
     unistd::Pid,
@@ -61,6 +66,15 @@ impl Process {
         Ok(())
     }
 
+    /// The first loopback address that it prints after `words`.
+    pub async fn url_after(&mut self, words: &str) -> Result<String> {
+        let start = format!("{words}http://127.0.0.1:");
+        self.wait_for_output(&start).await?;
+        let output = self.output();
+        let port = output.split(&start).nth(1).and_then(|rest| rest.split(|c: char| !c.is_ascii_digit()).next());
+        Ok(format!("http://127.0.0.1:{}", port.unwrap_or_default()))
+    }
+
     pub fn child_named(&self, name: &str) -> Option<Pid> {
         let threads = fs::read_dir(format!("/proc/{}/task", self.pid())).ok()?.flatten();
         let children: String =
@@ -91,4 +105,13 @@ pub fn processes_mentioning(folder: &Path) -> Vec<(Pid, String)> {
         command.contains(folder.to_str()?).then_some((pid, command))
     };
     fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(describe).collect()
+}
+
+/// For a program that must be told its port. It is outside the ranges of outgoing connections and of the embedded
+/// services, so nothing takes it meanwhile.
+pub fn free_port() -> Result<u16> {
+    static TRIED: LazyLock<AtomicU16> = LazyLock::new(|| AtomicU16::new(rand::random_range(0..4000)));
+    let next = || 61_000 + TRIED.fetch_add(1, Ordering::Relaxed) % 4000;
+    let is_free = |port: &u16| TcpListener::bind(("127.0.0.1", *port)).is_ok();
+    std::iter::repeat_with(next).take(4000).find(is_free).context("no port is free")
 }

@@ -12,7 +12,7 @@ use nix::sys::signal::{Signal, kill};
 use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::{Api, Process, eventually, processes_mentioning};
+use crate::{Api, Process, eventually, free_port, processes_mentioning};
 
 /// Named one by one, so that no model key or address of the developer's reaches the server.
 const INHERITED: &[&str] = &[
@@ -34,6 +34,8 @@ pub struct Stack {
     pub workers: Vec<Process>,
     /// `siesta up`, or `siesta api`.
     pub server: Option<Process>,
+    /// Each with its address.
+    pub hosts: Vec<(Process, String)>,
     pub services: Option<Process>,
     binary: PathBuf,
     spawned: AtomicU32,
@@ -46,7 +48,7 @@ struct Folder(TempDir);
 impl Drop for Folder {
     fn drop(&mut self) {
         for _ in 0..200 {
-            let keepers = processes_mentioning(&self.0.path().join("data/sandboxes"));
+            let keepers = processes_mentioning(self.0.path());
             if keepers.is_empty() {
                 break;
             }
@@ -72,6 +74,7 @@ impl Stack {
             settings: settings.collect(),
             workers: Vec::new(),
             server: None,
+            hosts: Vec::new(),
             services: None,
             binary: binary.into(),
             spawned: AtomicU32::new(0),
@@ -80,7 +83,12 @@ impl Stack {
     }
 
     pub fn data(&self) -> PathBuf {
-        self.folder.0.path().join("data")
+        self.path("data")
+    }
+
+    /// In a folder that goes with the stack, as does any process that names it.
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.folder.0.path().join(name)
     }
 
     pub fn command(&self, arguments: &[&str]) -> Command {
@@ -95,11 +103,36 @@ impl Stack {
     }
 
     pub fn spawn(&self, arguments: &[&str]) -> Result<Process> {
-        let number = self.spawned.fetch_add(1, Ordering::Relaxed);
-        Process::spawn(
-            &mut self.command(arguments),
-            self.folder.0.path().join(format!("{number:03}-{}.log", arguments[0])),
-        )
+        self.spawn_other(arguments[0], &mut self.command(arguments))
+    }
+
+    /// Its output goes with the stack's.
+    pub fn spawn_other(&self, name: &str, command: &mut Command) -> Result<Process> {
+        Process::spawn(command, self.path(&format!("{:03}-{name}.log", self.spawned.fetch_add(1, Ordering::Relaxed))))
+    }
+
+    /// With a data folder of its own, as on another machine.
+    pub fn spawn_apart(&self, folder: &str, arguments: &[&str]) -> Result<Process> {
+        self.spawn_other(folder, self.command(arguments).env("SIESTA_DATA_DIR", self.path(folder)))
+    }
+
+    /// Call it before the roles that use them. The first has the folder `host-0`.
+    pub async fn start_hosts(&mut self, count: usize) -> Result<()> {
+        self.settings.insert("SIESTA_SANDBOX_SECRET".into(), hex::encode(rand::random::<[u8; 24]>()));
+        self.settings.insert("SIESTA_SECRET".into(), hex::encode(rand::random::<[u8; 24]>()));
+        for number in 0..count {
+            let host = self.start_host(number, free_port()?).await?;
+            self.hosts.push(host);
+        }
+        let addresses: Vec<_> = self.hosts.iter().map(|(_, address)| address.as_str()).collect();
+        self.settings.insert("SIESTA_SANDBOX_HOSTS".into(), addresses.join(","));
+        Ok(())
+    }
+
+    pub async fn start_host(&self, number: usize, port: u16) -> Result<(Process, String)> {
+        let mut host = self.spawn_apart(&format!("host-{number}"), &["sandbox-host", "--port", &port.to_string()])?;
+        host.wait_for_output("sandbox host is at").await?;
+        Ok((host, format!("127.0.0.1:{port}")))
     }
 
     /// Again on the same port, if it has run before.
@@ -149,10 +182,10 @@ impl Stack {
         let port = self.api.url.rsplit_once(':').map_or("0", |(_, port)| port);
         let server = self.server.insert(self.spawn(&[arguments, &["--port", port]].concat())?);
         server.wait_for_output(ready).await?;
-        let output = server.output();
-        let port =
-            output.split("http://127.0.0.1:").nth(1).and_then(|rest| rest.split(|c: char| !c.is_ascii_digit()).next());
-        self.api.url = format!("http://127.0.0.1:{}", port.context("the server printed no address")?);
+        self.api.url = match arguments[0] {
+            "up" => self.address("url")?,
+            _ => server.url_after("API is at ").await?,
+        };
         Ok(())
     }
 
@@ -207,8 +240,9 @@ impl Stack {
 
     /// Behind Siesta's back. False if the session has none.
     pub fn kill_sandbox(&self, session: &str) -> bool {
-        let processes = processes_mentioning(&self.data().join("sandboxes").join(session));
-        let keepers = processes.into_iter().filter(|(_, command)| command.contains("sandbox-keeper"));
+        let is_its_keeper = |command: &str| command.contains("sandbox-keeper") && command.contains(session);
+        let keepers =
+            processes_mentioning(self.folder.0.path()).into_iter().filter(|(_, command)| is_its_keeper(command));
         keepers.filter(|(pid, _)| kill(*pid, Signal::SIGKILL).is_ok()).count() > 0
     }
 

@@ -5,11 +5,17 @@ use std::{fs, path::Path, process::ExitCode, time::Duration};
 use anyhow::Result;
 use console::style;
 use nix::unistd::{AccessFlags, access};
+use siesta_sandbox_remote::{HostPool, SharedSecret};
 
-use crate::{block_on, folders::Folders, install, privileges, roles, settings::Settings};
+use crate::{
+    block_on,
+    folders::Folders,
+    install, local, roles,
+    settings::{Settings, sandboxes::Adapter},
+};
 
 const PATIENCE: Duration = Duration::from_secs(5);
-const LEAST_FREE_BYTES: u64 = 2 << 30;
+const LEAST_FREE_BYTES: u128 = 2 << 30;
 
 /// The kernel switches that stop an ordinary user making namespaces: each with its bad value, and the good one.
 const SWITCHES: &[(&str, &str, &str)] = &[
@@ -37,7 +43,9 @@ pub fn examine(folders: Folders) -> Result<ExitCode> {
             false => Note("not installed yet. `siesta up` or `siesta setup` fetches them from conda-forge".into()),
         },
     ));
-    findings.push(("sandbox", sandbox(&folders)));
+    if !settings.as_ref().is_ok_and(|settings| !matches!(settings.sandboxes.adapter, Adapter::Local)) {
+        findings.push(("sandbox", sandbox(&folders)));
+    }
     match &settings {
         Ok(settings) => findings.extend(block_on(async { Ok(configured(settings).await) })?),
         Err(error) => findings.push(("settings", Problem(format!("{error:#}")))),
@@ -56,7 +64,8 @@ pub fn examine(folders: Folders) -> Result<ExitCode> {
 
 fn folder(path: &Path) -> Finding {
     let existing = path.ancestors().find(|ancestor| ancestor.exists()).unwrap_or(path);
-    let free = nix::sys::statvfs::statvfs(existing).map(|disk| disk.blocks_available() * disk.fragment_size());
+    let free = nix::sys::statvfs::statvfs(existing)
+        .map(|disk| u128::from(disk.blocks_available()) * u128::from(disk.fragment_size()));
     if !existing.is_dir() || access(existing, AccessFlags::W_OK).is_err() {
         Problem(format!(
             "{} is not a folder that you can write. Choose another with --data-dir or SIESTA_CACHE_DIR",
@@ -77,14 +86,17 @@ fn sandbox(folders: &Folders) -> Finding {
             None => Note("no kernel switch forbids it. It is tried once bubblewrap is installed".into()),
         };
     }
-    let tried = privileges::drop_root(&[&folders.cache]).map_err(|error| format!("{error:#}")).and_then(|()| {
+    let tried = local::drop_root(&[&folders.cache]).map_err(|error| format!("{error:#}")).and_then(|()| {
         let bubblewrap = install::programs_folder(folders).join("bin/bwrap");
-        siesta_sandbox_local::check_namespaces(&bubblewrap).map_err(|said| explain_namespaces(&said))
+        local::check_namespaces(&bubblewrap).map_err(|said| explain_namespaces(&said))
     });
     tried.map_or_else(Problem, |()| Good("user namespaces work".into()))
 }
 
 pub fn explain_namespaces(bubblewrap_said: &str) -> String {
+    if !local::HAS_SANDBOXES {
+        return bubblewrap_said.into();
+    }
     let in_a_container = "User namespaces are not allowed here. In a container, allow them: with Docker, \
                           `--security-opt seccomp=unconfined --security-opt systempaths=unconfined`";
     format!("{bubblewrap_said}\n{}", closed_switch().as_deref().unwrap_or(in_a_container))
@@ -110,7 +122,23 @@ async fn configured(settings: &Settings) -> Vec<(&'static str, Finding)> {
         Some(model) => Good(model.to_string()),
         None => Note("SIESTA_MODEL is not set. Set it with SIESTA_MODEL_KEY, or add a model in the web app".into()),
     };
-    let mut findings = vec![("settings", Good("valid".into())), ("Chromium", chromium), ("model", model)];
+    let mut findings = vec![("settings", Good("valid".into())), ("model", model)];
+    match &settings.sandboxes.adapter {
+        Adapter::Local => findings.push(("Chromium", chromium)),
+        Adapter::E2b { template, .. } => {
+            findings.push(("sandbox", Good(format!("at E2B, from the template {template}"))))
+        }
+        Adapter::Hosts { names, secret } => {
+            let hosts = HostPool::start(names.clone(), SharedSecret::new(secret)).await.troubles();
+            findings.extend(
+                hosts.is_empty().then(|| ("sandbox host", Problem("no name in SIESTA_SANDBOX_HOSTS resolves".into()))),
+            );
+            for (address, trouble) in hosts {
+                let finding = trouble.map_or(Good(address.to_string()), |why| Problem(format!("{address}: {why}")));
+                findings.push(("sandbox host", finding));
+            }
+        }
+    }
     let answer = |answers: bool, name| {
         if answers { Good("it answers".into()) } else { Problem(format!("it does not answer. Check {name}")) }
     };

@@ -14,6 +14,7 @@ use crate::{privileges, settings};
 /// Every data folder has this file, and it is how one is recognised.
 pub const SECRET_FILE: &str = "secret";
 pub const TOKEN_FILE: &str = "token";
+pub const OBJECTS_FOLDER: &str = "objects";
 
 #[derive(Clone)]
 pub struct Folders {
@@ -45,6 +46,10 @@ impl Folders {
             data: choose(data, "/var/lib", dirs::data_dir())?,
             cache: choose(settings::text("SIESTA_CACHE_DIR")?.map(Into::into), "/var/cache", dirs::cache_dir())?,
         })
+    }
+
+    pub fn database(&self) -> PathBuf {
+        self.data.join("postgres")
     }
 
     /// A random value that is made once and then kept. Processes that start together agree on it.

@@ -1,9 +1,12 @@
 //! The `siesta` binary: its roles, its embedded services, and the client commands.
 
+mod backup;
 mod client;
 mod doctor;
+mod e2b;
 mod folders;
 mod install;
+mod local;
 mod privileges;
 mod replay;
 mod roles;
@@ -92,6 +95,18 @@ enum Command {
     Api(Listen),
     /// Run jobs, against outside Postgres and Temporal
     Worker,
+    /// Run sandboxes for APIs and workers on other machines
+    SandboxHost {
+        #[arg(long, default_value_t = siesta_sandbox_remote::DEFAULT_PORT)]
+        port: u16,
+        #[arg(long, default_value = "127.0.0.1")]
+        host: String,
+    },
+    /// Build the template that sandboxes at E2B start from
+    E2bTemplate(e2b::Template),
+    /// Save the embedded stack to a file, or bring it back
+    #[command(subcommand)]
+    Backup(backup::Backup),
     /// Run only the embedded Postgres and Temporal, for `api` and `worker` to share
     Services,
     #[command(hide = true)]
@@ -130,6 +145,9 @@ fn run(Arguments { data_dir, command }: Arguments) -> Result<ExitCode> {
         Command::Up { listen, demo, no_open } => roles::up(folders()?, &listen, demo, !no_open)?,
         Command::Api(listen) => roles::api(folders()?, &listen)?,
         Command::Worker => roles::worker(folders()?)?,
+        Command::SandboxHost { port, host } => roles::sandbox_host(folders()?, &host, port)?,
+        Command::E2bTemplate(template) => block_on(e2b::build_template(template))?,
+        Command::Backup(backup) => backup::run(folders()?, backup)?,
         Command::Services => roles::services(folders()?)?,
         Command::Setup => println!("{}", install::ensure(&folders()?)?.programs.join("bin").display()),
         Command::Doctor => return doctor::examine(folders()?),
@@ -146,11 +164,10 @@ fn run(Arguments { data_dir, command }: Arguments) -> Result<ExitCode> {
         Command::Branch { session, seq } => block_on(client()?.branch(session, seq))?,
         Command::Export(export) => block_on(client()?.export(export))?,
         Command::Replay(replay) => replay::run(replay)?,
-        Command::SandboxKeeper { folder } => siesta_sandbox_local::keeper::run(&folder)?,
-        Command::SandboxGuest { processes, memory_bytes, file_bytes } => siesta_guest::run(
-            siesta_guest::Limits { processes, memory_bytes, file_bytes },
-            siesta_sandbox_local::PROXY_SOCKET_INSIDE.as_ref(),
-        )?,
+        Command::SandboxKeeper { folder } => local::run_keeper(&folder)?,
+        Command::SandboxGuest { processes, memory_bytes, file_bytes } => {
+            local::run_guest(processes, memory_bytes, file_bytes)?
+        }
         Command::Tether { parent, command } => services::tether(parent, &command)?,
     }
     Ok(ExitCode::SUCCESS)

@@ -2,19 +2,13 @@
 //! as root, and a sandbox that root made would still be root to the host.
 
 use std::{
-    collections::BTreeSet,
-    fs::{self, File},
-    os::{
-        fd::AsRawFd,
-        unix::fs::{DirBuilderExt, MetadataExt, lchown},
-    },
-    path::{Path, PathBuf},
+    fs,
+    os::unix::fs::{DirBuilderExt, MetadataExt, lchown},
+    path::Path,
 };
 
 use anyhow::{Context, Result, bail};
 use nix::{
-    mount::{MsFlags, mount},
-    sched::{CloneFlags, unshare},
     sys::stat::{Mode, umask},
     unistd::{self, User},
 };
@@ -71,68 +65,4 @@ pub fn give(path: &Path, user: &User) -> Result<()> {
         fs::read_dir(path)?.try_for_each(|entry| give(&entry?.path(), user))?;
     }
     Ok(lchown(path, Some(user.uid.as_raw()), Some(user.gid.as_raw()))?)
-}
-
-/// `needed` are the folders that must still be reachable afterwards. The process must have one thread.
-pub fn drop_root(needed: &[&Path]) -> Result<()> {
-    let Some(user) = run_user()? else { return Ok(()) };
-    let needed: Vec<_> = needed.iter().map(|folder| folder.canonicalize()).collect::<Result<_, _>>()?;
-    let closed: BTreeSet<_> = needed.iter().filter_map(|folder| closed_ancestor(folder, &user)).collect();
-    if let Some(first) = closed.first() {
-        open_privately(&closed, &needed).with_context(|| {
-            format!(
-                "Siesta runs as {}, who cannot enter {}. Use a folder outside it, such as /var/lib/siesta",
-                user.name,
-                first.display()
-            )
-        })?;
-    }
-    std::env::set_current_dir("/")?;
-    // Libraries look for their settings there, and some take a folder that they may not enter for an error.
-    #[expect(unsafe_code, reason = "the environment has no safe setter")]
-    // SAFETY: the process has one thread.
-    unsafe {
-        std::env::set_var("HOME", &user.dir);
-        std::env::remove_var("XDG_CONFIG_HOME");
-    }
-    let asked_for = nix::sys::prctl::get_pdeathsig()?;
-    unistd::setgroups(&[user.gid])?;
-    unistd::setgid(user.gid)?;
-    unistd::setuid(user.uid)?;
-    // Changing user clears it, and whoever started this process may be counting on it.
-    Ok(nix::sys::prctl::set_pdeathsig(asked_for)?)
-}
-
-fn closed_ancestor(folder: &Path, user: &User) -> Option<PathBuf> {
-    let may_enter = |path: &&Path| {
-        fs::metadata(path).is_ok_and(|folder| {
-            let bit = if folder.uid() == user.uid.as_raw() {
-                0o100
-            } else if folder.gid() == user.gid.as_raw() {
-                0o010
-            } else {
-                0o001
-            };
-            folder.mode() & bit != 0
-        })
-    };
-    folder.ancestors().skip(1).filter(|path| !may_enter(path)).last().map(Into::into)
-}
-
-/// Covers each closed folder, for this process alone, with an empty one that holds only what is needed from it.
-/// No permission on the host changes.
-fn open_privately(closed: &BTreeSet<PathBuf>, needed: &[PathBuf]) -> Result<()> {
-    const NONE: Option<&str> = None;
-    unshare(CloneFlags::CLONE_NEWNS)?;
-    mount(NONE, "/", NONE, MsFlags::MS_REC | MsFlags::MS_SLAVE, NONE)?;
-    for cover in closed {
-        let inside: BTreeSet<_> = needed.iter().filter(|folder| folder.starts_with(cover)).collect();
-        let handles = inside.iter().map(File::open).collect::<Result<Vec<_>, _>>()?;
-        mount(Some("tmpfs"), cover, Some("tmpfs"), MsFlags::empty(), Some("mode=755,size=64k"))?;
-        for (folder, handle) in inside.into_iter().zip(handles) {
-            fs::create_dir_all(folder)?;
-            mount(Some(&*format!("/proc/self/fd/{}", handle.as_raw_fd())), folder, NONE, MsFlags::MS_BIND, NONE)?;
-        }
-    }
-    Ok(())
 }

@@ -34,7 +34,7 @@ macro_rules! uuid_ids {
     )*};
 }
 
-uuid_ids!(UserId, ProjectId, SessionId, JobId, TurnId);
+uuid_ids!(UserId, ProjectId, SessionId, JobId, TurnId, TokenId, InvitationId);
 
 impl TurnId {
     /// Derived, so that a retried start of the same turn names it the same.

@@ -2,12 +2,13 @@
 
 use std::ops::AddAssign;
 
+use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 use utoipa::ToSchema;
 
 use crate::{
-    Body, ChangeKind, CheckResult, CommitSha, EffectKind, Event, FailureReason, JobId, JobOutcome, NoticeCode,
+    Body, ChangeKind, CheckResult, CommitSha, EffectKind, Event, FailureReason, JobId, JobOutcome, NoticeCode, Payer,
     PolicyMode, Seq, Turn, TurnEnding, Usage,
     payload::{ApprovalRequested, ChangeRequested},
 };
@@ -46,6 +47,9 @@ pub enum JobPhase {
 pub struct Job {
     pub id: JobId,
     pub message_seq: Seq,
+    /// When it was asked for or, if it was queued, when its turn came.
+    pub started_at: DateTime<Utc>,
+    pub payer: Payer,
     pub objective: String,
     /// What the owner added while it ran.
     pub steers: Vec<String>,
@@ -161,15 +165,17 @@ impl Job {
 
     /// The job that a `user.message` or a `change.requested` asks for.
     pub fn asked_by(event: &Event) -> Option<Self> {
-        let (model, change, mode) = match &event.body {
-            Body::UserMessage(message) => (Some(message.model.clone()), None, message.mode),
-            Body::ChangeRequested(change) => (None, Some(change.clone()), PolicyMode::Auto),
+        let (model, change, mode, payer) = match &event.body {
+            Body::UserMessage(message) => (Some(message.model.clone()), None, message.mode, message.payer),
+            Body::ChangeRequested(change) => (None, Some(change.clone()), PolicyMode::Auto, Payer::default()),
             _ => return None,
         };
         let (id, objective) = event.body.objective()?;
         Some(Self {
             id,
             message_seq: event.seq,
+            started_at: event.created_at,
+            payer,
             objective: objective.into(),
             steers: Vec::new(),
             model,
@@ -195,7 +201,7 @@ impl Job {
         }
         match &event.body {
             Body::JobStarted(started) => {
-                self.started = true;
+                (self.started, self.started_at) = (true, event.created_at);
                 self.objective.clone_from(&started.objective);
             }
             Body::MessageEdited(edited) => self.objective.clone_from(&edited.text),

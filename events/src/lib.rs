@@ -18,12 +18,12 @@ pub use body::Body;
 pub use boundary::{Boundary, nearest_boundary};
 pub use chain::{FORMAT_VERSION, Hash};
 pub use envelope::{Event, InvalidEvent, NewEvent};
-pub use ids::{CommitSha, EffectId, JobId, ProjectId, Seq, SessionId, TurnId, UserId};
+pub use ids::{CommitSha, EffectId, InvitationId, JobId, ProjectId, Seq, SessionId, TokenId, TurnId, UserId};
 pub use job::{Job, JobPhase, JobView, Jobs, MAX_REPAIRS, Spend};
 pub use model::{Effort, ModelError, ModelErrorKind, ModelSettings, RequestedTool, ToolSchema, Trim, Usage};
 pub use payload::{
     ChangeKind, ChangeType, CheckName, CheckOutcome, CheckResult, Decision, EffectKind, FailureReason, JobOutcome,
-    NoticeCode, NoticeLevel, OutputStream, PauseReason, PolicyMode, TurnSource,
+    NoticeCode, NoticeLevel, OutputStream, PauseReason, Payer, PolicyMode, TurnSource,
 };
 pub use text::{clip, prefix};
 pub use turn::{OpenEffect, Reply, Turn, TurnEnding};

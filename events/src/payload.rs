@@ -44,6 +44,9 @@ choices! {
     #[derive(Default)]
     pub enum PolicyMode { #[default] Auto, Ask, Plan }
 
+    /// Whose key a model is called with.
+    #[derive(Default)]
+    pub enum Payer { #[default] Operator, User }
     pub enum ChangeKind { Restore, Edit }
 
     /// `closed`: the turn ended before anyone answered.
@@ -79,7 +82,17 @@ macro_rules! display_as_stored {
     )*};
 }
 
-display_as_stored!(ChangeType, EffectKind, FailureReason, CheckName, CheckOutcome, JobOutcome, PolicyMode, Decision);
+display_as_stored!(
+    ChangeType,
+    EffectKind,
+    FailureReason,
+    CheckName,
+    CheckOutcome,
+    JobOutcome,
+    PolicyMode,
+    Decision,
+    Payer
+);
 
 records! {
     pub struct UserMessage {
@@ -93,6 +106,8 @@ records! {
         pub mode: PolicyMode,
         /// The job whose plan this message accepts.
         pub accepted_plan: Option<JobId>,
+        #[serde(default)]
+        pub payer: Payer,
     }
 
     /// New text for a message that is still queued.
@@ -220,6 +235,9 @@ records! {
         pub estimated_cost_usd: Option<f64>,
         /// Set if the call summarizes older turns, and is no step of this one.
         pub compaction: Option<Compaction>,
+        /// The job's, unless this is a call to the fallback model.
+        #[serde(default)]
+        pub payer: Payer,
     }
 
     pub struct ModelResult {

@@ -29,6 +29,12 @@ impl Objects {
         Ok(Self(Arc::new(PrefixStore::new(store, prefix))))
     }
 
+    /// So that a wrong bucket or key is named at start, and is not taken for an outage that jobs wait out.
+    pub async fn checked(self) -> Result<Self> {
+        self.0.put(&Path::from("writable"), Bytes::from_static(b"Siesta writes this when it starts.\n").into()).await?;
+        Ok(self)
+    }
+
     pub(crate) async fn put(&self, project: &impl Display, key: &str, bytes: Vec<u8>) -> Result<()> {
         self.0.put(&path(project, key), bytes.into()).await?;
         Ok(())

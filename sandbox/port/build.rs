@@ -1,4 +1,6 @@
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     println!("cargo:rerun-if-changed=proto");
-    Ok(prost_build::compile_fds(protox::compile(["guest.proto"], ["proto"])?)?)
+    // The embedding macro notices changed files, but not added ones.
+    println!("cargo:rerun-if-changed=../template");
+    Ok(prost_build::compile_fds(protox::compile(["guest.proto", "host.proto"], ["proto"])?)?)
 }

@@ -1,85 +1,145 @@
-//! Users and their tokens. Only a token's hash is stored.
+//! Users, and the ways in which each is recognised: a password, or an identity at an OpenID provider.
 
-use std::time::Duration;
-
-use sha2::{Digest, Sha256};
+use chrono::{DateTime, Utc};
 use siesta_events::UserId;
-use uuid::Uuid;
+use sqlx::{Row, postgres::PgRow};
 
-use crate::{Result, Store, random_hex};
+use crate::{Result, Store, StoreError, invitations};
 
-/// Fixed, so that processes which start at the same moment agree on who the first owner is.
-const FIRST_OWNER: Uuid = Uuid::from_u128(1);
-
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct User {
     pub id: UserId,
+    pub email: Option<String>,
+    /// Runs the server, and holds `SIESTA_TOKEN`.
     pub operator: bool,
+    pub admin: bool,
+    pub disabled: bool,
+    pub has_password: bool,
+    pub allowance_usd: Option<f64>,
     pub default_model: Option<String>,
+    pub created_at: DateTime<Utc>,
 }
 
-fn hash(token: &str) -> Vec<u8> {
-    Sha256::digest(token).to_vec()
+pub struct Identity {
+    pub issuer: String,
+    pub subject: String,
+}
+
+pub enum Credential<'a> {
+    PasswordHash(&'a str),
+    Identity(&'a Identity),
+}
+
+impl User {
+    pub(crate) fn from_row(row: &PgRow) -> Result<Self> {
+        let operator = row.try_get("operator")?;
+        Ok(Self {
+            id: UserId(row.try_get("id")?),
+            email: row.try_get("email")?,
+            operator,
+            admin: operator || row.try_get("admin")?,
+            disabled: row.try_get("disabled")?,
+            has_password: row.try_get::<Option<&str>, _>("password_hash")?.is_some(),
+            allowance_usd: row.try_get("allowance_usd")?,
+            default_model: row.try_get("default_model")?,
+            created_at: row.try_get("created_at")?,
+        })
+    }
 }
 
 impl Store {
-    /// Makes `token` the first owner's. An earlier one stops working, with the cookies that came from it.
-    pub async fn set_first_owner(&self, token: &str) -> Result<UserId> {
-        sqlx::query(
-            "WITH owner AS (INSERT INTO users (id, operator) VALUES ($1, true) ON CONFLICT DO NOTHING),
-                  stale AS (DELETE FROM tokens WHERE kind = 'setting' AND hash <> $2 OR expires_at < now())
-             INSERT INTO tokens (hash, user_id, kind) VALUES ($2, $1, 'setting') ON CONFLICT DO NOTHING",
-        )
-        .bind(FIRST_OWNER)
-        .bind(hash(token))
-        .execute(&self.pool)
-        .await?;
-        Ok(UserId(FIRST_OWNER))
-    }
-
-    /// Returns the new user's bearer token.
-    pub async fn create_user(&self) -> Result<(UserId, String)> {
-        let (id, token) = (UserId::random(), random_hex::<32>());
-        sqlx::query(
-            "WITH created AS (INSERT INTO users (id, operator) VALUES ($1, false))
-             INSERT INTO tokens (hash, user_id, kind) VALUES ($2, $1, 'api')",
-        )
-        .bind(id.0)
-        .bind(hash(&token))
-        .execute(&self.pool)
-        .await?;
-        Ok((id, token))
-    }
-
-    pub async fn user_by_token(&self, token: &str) -> Result<Option<User>> {
-        let row: Option<(Uuid, bool, Option<String>)> = sqlx::query_as(
-            "SELECT u.id, u.operator, u.default_model FROM tokens t JOIN users u ON u.id = t.user_id
-             WHERE t.hash = $1 AND coalesce(t.expires_at > now(), true)",
-        )
-        .bind(hash(token))
-        .fetch_optional(&self.pool)
-        .await?;
-        Ok(row.map(|(id, operator, default_model)| User { id: UserId(id), operator, default_model }))
-    }
-
-    /// Trades a bearer token for a cookie's value. `None` if the token is nobody's.
-    pub async fn sign_in_browser(&self, token: &str, lasts: Duration) -> Result<Option<String>> {
-        let cookie = random_hex::<32>();
+    /// An invitation is used up only if the user is made.
+    pub async fn create_user(&self, email: &str, credential: Credential<'_>, invitation: Option<&str>) -> Result<User> {
+        let mut tx = self.pool.begin().await?;
+        if let Some(code) = invitation {
+            invitations::redeem(&mut tx, code, email).await?;
+        }
+        let (password_hash, identity) = match credential {
+            Credential::PasswordHash(hash) => (Some(hash), None),
+            Credential::Identity(identity) => (None, Some(identity)),
+        };
         let created = sqlx::query(
-            "INSERT INTO tokens (hash, user_id, kind, parent, expires_at)
-             SELECT $2, user_id, 'browser', hash, now() + $3 FROM tokens WHERE hash = $1 AND kind <> 'browser'",
+            "WITH created AS (
+                 INSERT INTO users (id, operator, email, password_hash) VALUES ($1, false, $2, $3) RETURNING *
+             ), linked AS (INSERT INTO identities SELECT $4, $5, $1 WHERE $4 IS NOT NULL)
+             SELECT * FROM created",
         )
-        .bind(hash(token))
-        .bind(hash(&cookie))
-        .bind(lasts)
-        .execute(&self.pool)
-        .await?;
-        Ok((created.rows_affected() == 1).then_some(cookie))
+        .bind(UserId::random().0)
+        .bind(email)
+        .bind(password_hash)
+        .bind(identity.map(|identity| &identity.issuer))
+        .bind(identity.map(|identity| &identity.subject));
+        let user = User::from_row(&created.fetch_one(&mut *tx).await.map_err(email_taken)?)?;
+        tx.commit().await?;
+        Ok(user)
     }
 
-    pub async fn sign_out_browser(&self, cookie: &str) -> Result<()> {
-        let query = sqlx::query("DELETE FROM tokens WHERE hash = $1 AND kind = 'browser'");
-        query.bind(hash(cookie)).execute(&self.pool).await?;
+    pub async fn user(&self, id: UserId) -> Result<User> {
+        let row = sqlx::query("SELECT * FROM users WHERE id = $1").bind(id.0).fetch_optional(&self.pool).await?;
+        User::from_row(&row.ok_or(StoreError::NotFound)?)
+    }
+
+    /// Oldest first, each with what the operator has paid for them this month.
+    pub async fn users(&self) -> Result<Vec<(User, f64)>> {
+        let query = sqlx::query(
+            "SELECT u.*, (
+                 SELECT coalesce(sum(usd), 0) FROM charges WHERE user_id = u.id AND at >= date_trunc('month', now(), 'UTC')
+             ) AS charged FROM users u ORDER BY created_at",
+        );
+        let rows = query.fetch_all(&self.pool).await?;
+        rows.iter().map(|row| Ok((User::from_row(row)?, row.try_get("charged")?))).collect()
+    }
+
+    /// With the hash of their password, if they have one.
+    pub async fn user_by_email(&self, email: &str) -> Result<Option<(User, Option<String>)>> {
+        let row = sqlx::query("SELECT * FROM users WHERE email = $1").bind(email).fetch_optional(&self.pool).await?;
+        row.map(|row| Ok((User::from_row(&row)?, row.try_get("password_hash")?))).transpose()
+    }
+
+    pub async fn user_by_identity(&self, Identity { issuer, subject }: &Identity) -> Result<Option<User>> {
+        let query = sqlx::query(
+            "SELECT u.* FROM identities i JOIN users u ON u.id = i.user_id WHERE i.issuer = $1 AND i.subject = $2",
+        );
+        query.bind(issuer).bind(subject).fetch_optional(&self.pool).await?.as_ref().map(User::from_row).transpose()
+    }
+
+    /// An identity that is someone's already stays theirs.
+    pub async fn link_identity(&self, user: UserId, Identity { issuer, subject }: &Identity) -> Result<()> {
+        let query = sqlx::query("INSERT INTO identities VALUES ($1, $2, $3) ON CONFLICT DO NOTHING");
+        query.bind(issuer).bind(subject).bind(user.0).execute(&self.pool).await?;
         Ok(())
     }
+
+    /// Also ends the user's cookies and reset links. `email` is taken only by an account that has none.
+    pub async fn set_password(&self, user: UserId, hash: &str, email: Option<&str>) -> Result<()> {
+        let query = sqlx::query(
+            "WITH ended AS (DELETE FROM tokens WHERE user_id = $1 AND kind IN ('browser', 'reset'))
+             UPDATE users SET password_hash = $2, email = coalesce(email, $3) WHERE id = $1",
+        );
+        query.bind(user.0).bind(hash).bind(email).execute(&self.pool).await.map_err(email_taken)?;
+        Ok(())
+    }
+
+    /// Changes what is given, and leaves the rest.
+    pub async fn change_user(
+        &self,
+        user: UserId,
+        admin: Option<bool>,
+        disabled: Option<bool>,
+        allowance_usd: Option<Option<f64>>,
+    ) -> Result<()> {
+        let query = sqlx::query(
+            "UPDATE users SET admin = coalesce($2, admin), disabled = coalesce($3, disabled),
+                              allowance_usd = CASE WHEN $4 THEN $5 ELSE allowance_usd END
+             WHERE id = $1",
+        );
+        let query = query.bind(user.0).bind(admin).bind(disabled);
+        query.bind(allowance_usd.is_some()).bind(allowance_usd.flatten()).execute(&self.pool).await?;
+        Ok(())
+    }
+}
+
+fn email_taken(error: sqlx::Error) -> StoreError {
+    let is_taken = error.as_database_error().is_some_and(|error| error.is_unique_violation());
+    if is_taken { StoreError::EmailTaken } else { error.into() }
 }

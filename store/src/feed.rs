@@ -7,7 +7,7 @@ use std::{
 };
 
 use siesta_events::{Seq, SessionId};
-use sqlx::postgres::PgListener;
+use sqlx::{PgPool, postgres::PgListener};
 use tokio::sync::watch;
 use tokio_util::task::AbortOnDropHandle;
 use uuid::Uuid;
@@ -16,6 +16,7 @@ use crate::{Result, Store, StoreError, StoredEvent};
 
 pub(crate) const CHANNEL: &str = "siesta_events";
 const POLL_EVERY: Duration = Duration::from_secs(2);
+const DELIVERY_PATIENCE: Duration = Duration::from_secs(10);
 /// Also what bounds the memory that a slow reader holds.
 const PAGE: u32 = 200;
 
@@ -80,6 +81,16 @@ impl Heads {
             head.send_if_modified(|head| std::mem::replace(head, seq.max(*head)) < seq);
         }
     }
+}
+
+/// A pooler in transaction mode accepts LISTEN, and then drops every notification.
+pub(crate) async fn require_delivery(pool: &PgPool) -> Result<()> {
+    let channel = format!("siesta_{}", Uuid::new_v4().simple());
+    let mut listener = PgListener::connect_with(pool).await?;
+    listener.listen(&channel).await?;
+    sqlx::query("SELECT pg_notify($1, '')").bind(&channel).execute(pool).await?;
+    tokio::time::timeout(DELIVERY_PATIENCE, listener.recv()).await.map_err(|_| StoreError::Deaf)??;
+    Ok(())
 }
 
 async fn listen(mut listener: PgListener, heads: Heads) {

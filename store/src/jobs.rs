@@ -74,9 +74,32 @@ impl Store {
         .await?;
         rows.iter().map(|row| Ok((ProjectId(row.try_get("project_id")?), UnfinishedJob::from_row(row)?))).collect()
     }
+
+    pub async fn traceparent(&self, session: SessionId, job: JobId) -> Result<Option<String>> {
+        let query = sqlx::query_scalar("SELECT traceparent FROM unfinished_jobs WHERE session_id = $1 AND job_id = $2");
+        Ok(query.bind(session.0).bind(job.0).fetch_optional(&self.pool).await?.flatten())
+    }
+
+    /// For a database that was restored. Its jobs may have gone on since, and would do the same things again.
+    pub async fn cancel_every_job(&self) -> Result<()> {
+        for (_, open) in self.open_jobs().await? {
+            let mut tx = self.lock(open.session).await?;
+            for job in tx.unfinished_jobs().await? {
+                tx.request_cancel(job).await?;
+            }
+            tx.commit().await?;
+        }
+        Ok(())
+    }
 }
 
 impl SessionTx {
+    pub async fn set_traceparent(&mut self, job: JobId, traceparent: &str) -> Result<()> {
+        let query = sqlx::query("UPDATE unfinished_jobs SET traceparent = $3 WHERE session_id = $1 AND job_id = $2");
+        query.bind(self.session.0).bind(job.0).bind(traceparent).execute(&mut *self.tx).await?;
+        Ok(())
+    }
+
     /// Oldest first.
     pub async fn unfinished_jobs(&mut self) -> Result<Vec<UnfinishedJob>> {
         let rows = sqlx::query("SELECT * FROM unfinished_jobs WHERE session_id = $1 ORDER BY message_seq")

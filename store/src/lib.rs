@@ -2,33 +2,43 @@
 
 mod accounts;
 mod branches;
+mod charges;
 mod claims;
 mod derived;
 mod feed;
+mod invitations;
 mod jobs;
+mod limits;
 mod log;
 mod packs;
 mod policy;
 mod projects;
 mod sandboxes;
 mod saved_models;
+mod sealer;
 mod sessions;
+mod tokens;
 
 use std::time::Duration;
 
 use sqlx::{Connection, PgConnection, PgPool, postgres::PgPoolOptions};
 
-pub use accounts::User;
+pub use accounts::{Credential, Identity, User};
 pub use branches::Branch;
+pub use charges::Allowance;
 pub use claims::{Claim, Fence, LEASE};
 pub use feed::{Feed, Tail};
+pub use invitations::Invitation;
 pub use jobs::{Admission, JobState, UnfinishedJob};
+pub use limits::{Rate, UserLimits};
 pub use log::{SessionTx, StoredEvent};
 pub use packs::{PackKind, PackRecord};
 pub use projects::ProjectRow;
 pub use sandboxes::{SandboxInUse, SandboxRow, SandboxState, Snapshot};
-pub use saved_models::{SavedModel, Sealer};
+pub use saved_models::SavedModel;
+pub use sealer::Sealer;
 pub use sessions::SessionRow;
+pub use tokens::ApiToken;
 
 #[derive(Debug, thiserror::Error)]
 pub enum StoreError {
@@ -42,6 +52,15 @@ pub enum StoreError {
     Fenced,
     #[error("a job is running")]
     Busy,
+    #[error("an account has that email already")]
+    EmailTaken,
+    #[error("that invitation cannot be used")]
+    NotInvited,
+    #[error(
+        "LISTEN delivers nothing, so events would reach nobody in time. Connect directly, or through a pooler in \
+         session mode"
+    )]
+    Deaf,
     #[error("refused: {0}")]
     Refused(&'static str),
     #[error("stored data cannot be read: {0}")]
@@ -75,6 +94,8 @@ impl Store {
             })
             .connect(url)
             .await?;
+        // First, as the migrations' lock is not safe either where this fails.
+        feed::require_delivery(&pool).await?;
         // A process of the previous release must still start while the next is rolled out.
         sqlx::migrate!().set_ignore_missing(true).run(&pool).await?;
         Ok(Self { pool })

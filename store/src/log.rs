@@ -3,7 +3,7 @@
 use siesta_events::{Body, Event, FORMAT_VERSION, Hash, NewEvent, Seq, SessionId};
 use sqlx::{PgExecutor, Postgres, Row, Transaction, postgres::PgRow};
 
-use crate::{Result, Store, StoreError, derived, feed::CHANNEL, unreadable};
+use crate::{Result, Store, StoreError, charges, derived, feed::CHANNEL, unreadable};
 
 /// An event exactly as stored.
 #[derive(Debug, Clone, PartialEq)]
@@ -142,6 +142,7 @@ impl SessionTx {
             return if same_content(&stored, &event) { Ok((stored, false)) } else { Err(StoreError::Conflict(key)) };
         }
         derived::apply(&mut self.tx, &event).await?;
+        charges::record(&mut self.tx, &event).await?;
         (self.head, self.head_hash, self.appended) = (event.seq, hash, true);
         Ok((event, true))
     }

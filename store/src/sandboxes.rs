@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use siesta_events::{CommitSha, SessionId};
+use siesta_events::{CommitSha, SessionId, UserId};
 use sqlx::{Row, postgres::PgRow};
 
 use crate::{LEASE, Result, SessionTx, Store, commit_sha};
@@ -31,6 +31,8 @@ pub struct Snapshot {
 pub struct SandboxRow {
     pub generation: u64,
     pub state: SandboxState,
+    /// Where its adapter put it. Empty until it is running.
+    pub place: String,
     /// Whether whoever is starting or saving it is still at work.
     pub attended: bool,
     pub snapshot: Option<Snapshot>,
@@ -39,6 +41,7 @@ pub struct SandboxRow {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct SandboxInUse {
     pub session: SessionId,
+    pub owner: UserId,
     pub row: SandboxRow,
     /// How long it has been neither used nor watched; `None` while it is watched or has a running job.
     pub idle_for: Option<Duration>,
@@ -64,6 +67,7 @@ impl SandboxRow {
         Ok(Self {
             generation: row.try_get::<i64, _>("generation")? as u64,
             state: live.into_iter().find(|known| known.as_str() == state).unwrap_or_default(),
+            place: row.try_get("place")?,
             attended: row.try_get("attended")?,
             snapshot: snapshot_generation.map(|generation| Snapshot { generation: generation as u64, shelf }),
         })
@@ -74,10 +78,10 @@ impl Store {
     /// Longest idle first.
     pub async fn sandboxes_in_use(&self) -> Result<Vec<SandboxInUse>> {
         let rows = sqlx::query(
-            "SELECT b.*, b.lease_until > now() AS attended,
+            "SELECT b.*, p.owner_id, b.lease_until > now() AS attended,
                     CASE WHEN s.watched_until <= now() AND j.job_id IS NULL
                     THEN extract(epoch FROM now() - greatest(s.active_at, s.watched_until))::float8 END AS idle
-             FROM sandboxes b JOIN sessions s ON s.id = b.session_id
+             FROM sandboxes b JOIN sessions s ON s.id = b.session_id JOIN projects p ON p.id = s.project_id
              LEFT JOIN unfinished_jobs j ON j.session_id = s.id AND j.state = 'running'
              WHERE b.state <> 'gone' ORDER BY idle DESC NULLS LAST",
         )
@@ -87,11 +91,16 @@ impl Store {
             let idle: Option<f64> = row.try_get("idle")?;
             Ok(SandboxInUse {
                 session: SessionId(row.try_get("session_id")?),
+                owner: UserId(row.try_get("owner_id")?),
                 row: SandboxRow::from_row(row)?,
                 idle_for: idle.map(|seconds| Duration::from_secs_f64(seconds.max(0.0))),
             })
         };
         rows.iter().map(in_use).collect()
+    }
+
+    pub async fn count_sandboxes(&self) -> Result<i64> {
+        Ok(sqlx::query_scalar("SELECT count(*) FROM sandboxes WHERE state <> 'gone'").fetch_one(&self.pool).await?)
     }
 
     /// Says that the caller is still starting or saving it. False once the row has moved on.
@@ -118,23 +127,38 @@ impl SessionTx {
         row.as_ref().map_or_else(|| Ok(SandboxRow::default()), SandboxRow::from_row)
     }
 
-    /// Moves to a new generation in state `starting`, or returns `None` if `ceiling` others are in use.
-    pub async fn reserve_sandbox(&mut self, ceiling: u32) -> Result<Option<u64>> {
+    /// Moves to a new generation in state `starting`, or returns `None` if `ceiling` others are in use, or `share` of
+    /// its owner's.
+    pub async fn reserve_sandbox(&mut self, ceiling: u32, owner: UserId, share: u32) -> Result<Option<u64>> {
         sqlx::query("SELECT pg_advisory_xact_lock($1)").bind(CAPACITY_LOCK).execute(&mut *self.tx).await?;
         let generation: Option<i64> = sqlx::query_scalar(
             "INSERT INTO sandboxes (session_id, generation, state, lease_until)
              SELECT $1, 1, 'starting', clock_timestamp() + $2
-             WHERE (SELECT count(*) FROM sandboxes WHERE state <> 'gone' AND session_id <> $1) < $3
+             FROM sandboxes b JOIN sessions s ON s.id = b.session_id JOIN projects p ON p.id = s.project_id
+             WHERE b.state <> 'gone' AND b.session_id <> $1
+             HAVING count(*) < $3 AND count(*) FILTER (WHERE p.owner_id = $4) < $5
              ON CONFLICT (session_id) DO UPDATE
-             SET generation = sandboxes.generation + 1, state = 'starting', lease_until = excluded.lease_until
+             SET generation = sandboxes.generation + 1, state = 'starting', place = '', lease_until = excluded.lease_until
              RETURNING generation",
         )
         .bind(self.session.0)
         .bind(LEASE)
         .bind(i64::from(ceiling))
+        .bind(owner.0)
+        .bind(i64::from(share))
         .fetch_optional(&mut *self.tx)
         .await?;
         Ok(generation.map(|generation| generation as u64))
+    }
+
+    /// From `starting` to `running`. False if the row has moved on.
+    pub async fn place_sandbox(&mut self, generation: u64, place: &str) -> Result<bool> {
+        let placed = sqlx::query(
+            "UPDATE sandboxes SET state = 'running', place = $3
+             WHERE session_id = $1 AND generation = $2 AND state = 'starting'",
+        );
+        let placed = placed.bind(self.session.0).bind(generation as i64).bind(place).execute(&mut *self.tx).await?;
+        Ok(placed.rows_affected() == 1)
     }
 
     /// False, and nothing changes, unless the row is at that generation and in state `from`.

@@ -1,39 +1,11 @@
 //! The models that users set up themselves, with their keys encrypted at rest.
 
-use ring::aead::{AES_256_GCM, Aad, LessSafeKey, NONCE_LEN, Nonce, UnboundKey};
-use sha2::{Digest, Sha256};
 use siesta_events::UserId;
 
-use crate::{Result, Store, StoreError, random_bytes};
+use crate::{Result, Sealer, Store, StoreError};
 
 /// A shorter key would be half given away by its hint.
 const SHORTEST_HINTED_KEY: usize = 12;
-
-#[derive(Clone)]
-pub struct Sealer(LessSafeKey);
-
-impl Sealer {
-    pub fn new(secret: &str) -> Self {
-        let key = UnboundKey::new(&AES_256_GCM, &Sha256::digest(secret)).expect("SHA-256 is as long as an AES-256 key");
-        Self(LessSafeKey::new(key))
-    }
-
-    /// The nonce, then the ciphertext. It is bound to its owner, so it is useless in another user's row.
-    fn seal(&self, owner: UserId, key: &str) -> Vec<u8> {
-        let nonce = random_bytes::<NONCE_LEN>();
-        let mut sealed = key.as_bytes().to_vec();
-        (self.0.seal_in_place_append_tag(Nonce::assume_unique_for_key(nonce), Aad::from(owner.0), &mut sealed))
-            .expect("a model key is far below AES-GCM's size limit");
-        [&nonce[..], &sealed].concat()
-    }
-
-    fn open(&self, owner: UserId, sealed: &[u8]) -> Option<String> {
-        let (nonce, ciphertext) = sealed.split_first_chunk::<NONCE_LEN>()?;
-        let mut buffer = ciphertext.to_vec();
-        let plain = self.0.open_in_place(Nonce::assume_unique_for_key(*nonce), Aad::from(owner.0), &mut buffer).ok()?;
-        String::from_utf8(plain.to_vec()).ok()
-    }
-}
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct SavedModel {
@@ -67,7 +39,7 @@ impl Store {
         .fetch_optional(&self.pool)
         .await?;
         let Some((url, sealed)) = row else { return Ok(None) };
-        let key = sealed.map(|sealed| sealer.open(owner, &sealed).ok_or(StoreError::Unsealable)).transpose()?;
+        let key = sealed.map(|sealed| sealer.open(owner.0, &sealed).ok_or(StoreError::Unsealable)).transpose()?;
         Ok(Some((url, key)))
     }
 
@@ -92,7 +64,7 @@ impl Store {
         .bind(owner.0)
         .bind(model)
         .bind(url)
-        .bind(key.map(|key| sealer.seal(owner, key)))
+        .bind(key.map(|key| sealer.seal(owner.0, key)))
         .bind(hint)
         .execute(&self.pool)
         .await?;

@@ -14,12 +14,13 @@ pub struct SessionRow {
     pub id: SessionId,
     pub project: ProjectId,
     pub owner: UserId,
+    pub owner_is_operator: bool,
     pub head: Seq,
     pub commit: CommitSha,
     pub preview_key: String,
     pub preview_url: Option<String>,
-    /// The generation of its sandbox, while that is running.
-    pub sandbox_generation: Option<u64>,
+    /// The generation and the place of its sandbox, while that is running.
+    pub sandbox: Option<(u64, String)>,
     pub unattended_retries: bool,
     pub project_is_named: bool,
     pub policy: ProjectPolicy,
@@ -28,9 +29,9 @@ pub struct SessionRow {
 macro_rules! select_session {
     ($condition:literal) => {
         sqlx::query(concat!(
-            "SELECT s.id, s.project_id, s.head, s.commit_sha, s.preview_key, s.preview_url, b.generation,
+            "SELECT s.id, s.project_id, s.head, s.commit_sha, s.preview_key, s.preview_url, b.generation, b.place, u.operator,
                     p.owner_id, p.unattended_retries, p.name IS NOT NULL AS named, p.mode, p.job_cap_usd, p.project_cap_usd
-             FROM sessions s JOIN projects p ON p.id = s.project_id
+             FROM sessions s JOIN projects p ON p.id = s.project_id JOIN users u ON u.id = p.owner_id
              LEFT JOIN sandboxes b ON b.session_id = s.id AND b.state = 'running'
              WHERE NOT p.deleting AND ",
             $condition
@@ -41,6 +42,7 @@ macro_rules! select_session {
 impl SessionRow {
     fn from_row(row: Option<PgRow>) -> Result<Self> {
         let row = row.ok_or(StoreError::NotFound)?;
+        let generation: Option<i64> = row.try_get("generation")?;
         Ok(Self {
             id: SessionId(row.try_get("id")?),
             project: ProjectId(row.try_get("project_id")?),
@@ -49,7 +51,8 @@ impl SessionRow {
             commit: commit_sha(row.try_get("commit_sha")?)?,
             preview_key: row.try_get("preview_key")?,
             preview_url: row.try_get("preview_url")?,
-            sandbox_generation: row.try_get::<Option<i64>, _>("generation")?.map(|generation| generation as u64),
+            sandbox: generation.map(|generation| generation as u64).zip(row.try_get("place")?),
+            owner_is_operator: row.try_get("operator")?,
             unattended_retries: row.try_get("unattended_retries")?,
             project_is_named: row.try_get("named")?,
             policy: policy::from_row(&row)?,

@@ -7,14 +7,14 @@ use siesta_agent::{
     models::{Call, Delta, Endpoint, ModelName},
 };
 use siesta_events::{
-    Body, EffectId, FailureReason, ModelErrorKind, NewEvent, clip,
+    Body, EffectId, FailureReason, ModelErrorKind, NewEvent, Payer, clip,
     payload::{AgentText, ContextCompacted, ModelCall, ModelResult},
 };
 use siesta_store::{SessionRow, StoreError};
 use siesta_workflows::Order;
 
 use super::{Effect, Piece, request::Prepared};
-use crate::{Error, Result, Runtime, folds::Folded, steps::running_turn};
+use crate::{Error, Result, Runtime, folds::Folded, measures, steps::running_turn};
 
 impl Runtime {
     pub(crate) async fn call_model(self: &Arc<Self>, order: &Order) -> Result<()> {
@@ -28,6 +28,10 @@ impl Runtime {
             Ok(endpoint) => endpoint,
             Err(why) => return self.fail_turn_because(order, FailureReason::ModelUnavailable, why).await,
         };
+        if let Some(why) = self.spent_allowance(&session, endpoint.payer).await? {
+            return self.fail_turn_because(order, FailureReason::BudgetExceeded, why).await;
+        }
+
         let (mut tx, prepared) =
             self.begin_with(order, |fold, job| self.prepare(fold, job, &endpoint, session.policy)).await?;
         let Prepared { turn, preamble, call, request } = match prepared {
@@ -60,6 +64,7 @@ impl Runtime {
         };
         let work = async {
             let (result, ()) = tokio::try_join!(exchange, effect.stream(deltas))?;
+            measures::model_call(&result, call.payer);
             let sequel = sequel(&call, &result);
             effect
                 .record([Body::ModelResult(result)].into_iter().chain(sequel).map(|body| effect.event(body)).collect())
@@ -81,19 +86,40 @@ impl Runtime {
         }
     }
 
+    async fn spent_allowance(&self, session: &SessionRow, payer: Payer) -> Result<Option<String>> {
+        if session.owner_is_operator {
+            return Ok(None);
+        }
+        let owner = self.store.user(session.owner).await?;
+        Ok(match payer {
+            _ if owner.disabled => Some("An admin has disabled this account.".into()),
+            Payer::Operator => self.store.allowance(&owner, &self.settings.user_limits).await?.refusal(),
+            Payer::User => None,
+        })
+    }
+
     /// The inner error is for the owner, who has to mend it.
     async fn endpoint(&self, order: &Order, session: &SessionRow) -> Result<Result<Endpoint, String>> {
         let choose = |fold: &Folded| {
             let job = fold.job(order.address)?;
-            Ok(self.settings.rules.model_for(job, running_turn(job)?).to_owned())
+            let model = self.settings.rules.model_for(job, running_turn(job)?);
+            Ok((model.to_owned(), (job.model.as_deref() == Some(model)).then_some(job.payer)))
         };
-        let model = self.read(order.address.session, choose).await?;
-
-        let saved = match self.store.saved_access(&self.sealer, session.owner, &model).await {
-            Err(error @ StoreError::Unsealable) => return Ok(Err(format!("Save the key again: {error}."))),
-            saved => saved?,
+        // A key that is added or removed during a job does not change who pays for it.
+        let (model, agreed) = self.read(order.address.session, choose).await?;
+        let saved = match agreed {
+            Some(Payer::Operator) if !session.owner_is_operator => None,
+            _ => match self.store.saved_access(&self.sealer, session.owner, &model).await {
+                Err(error @ StoreError::Unsealable) => return Ok(Err(format!("Save the key again: {error}."))),
+                saved => saved?,
+            },
         };
-        let endpoint = model.parse().and_then(|model: ModelName| self.models.endpoint(&model, saved));
+        if agreed == Some(Payer::User) && saved.is_none() {
+            return Ok(Err(format!("Your key for {model} was removed during this job.")));
+        }
+        let endpoint = model
+            .parse()
+            .and_then(|model: ModelName| self.models.endpoint_for(session.owner_is_operator, &model, saved));
         Ok(endpoint.map_err(|error| error.to_string()))
     }
 }

@@ -91,6 +91,7 @@ impl Runtime {
             compaction,
             estimated_tokens,
             estimated_cost_usd: endpoint.price.map(|price| price.cost(usage)),
+            payer: endpoint.payer,
         };
         Ok(Ok(Prepared { turn: turn.id, preamble, call, request }))
     }

@@ -11,7 +11,7 @@ use siesta_sandbox::SandboxError;
 use siesta_workflows::Order;
 
 use super::Effect;
-use crate::{Error, Result, Runtime, steps::running_turn};
+use crate::{Error, Result, Runtime, measures, steps::running_turn};
 
 const ASK_EVERY: Duration = Duration::from_millis(250);
 /// What a project's switch allows, unless the operator's setting allows more.
@@ -47,6 +47,7 @@ impl Runtime {
                     tx.append(event(Body::JobPaused(JobPaused { job_id: job.id, reason: PauseReason::Interrupted })))
                         .await?;
                 }
+                measures::effect(EffectKind::Model, measures::INDETERMINATE);
                 Ok(tx.commit().await?)
             }
             OpenEffect::Tool(call) => {

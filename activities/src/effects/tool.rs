@@ -11,7 +11,7 @@ use siesta_sandbox::{Sandbox, SandboxError, blob_id, proto};
 use siesta_workflows::{JobAddress, MAX_SAME_FAILURES, Order};
 
 use super::{Effect, Piece};
-use crate::{Error, Result, Runtime, steps::running_turn};
+use crate::{Error, Result, Runtime, measures, steps::running_turn};
 
 const WARN_AFTER_SAME_FAILURES: usize = 3;
 const INDETERMINATE: &str = "The sandbox was lost during this call, so whether it ran, and how far, is not known. Look \
@@ -71,6 +71,7 @@ impl Effect<'_> {
         outcome: Result<Outcome, SandboxError>,
     ) -> Result<()> {
         let mut bodies = Vec::new();
+        let counted_as = outcome.as_ref().map_or(measures::INDETERMINATE, |outcome| measures::outcome(outcome.ok));
         let Outcome { ok, mut output, written } = match outcome {
             Ok(outcome) => outcome,
             Err(SandboxError::Fenced) => return Err(Error::Superseded),
@@ -105,6 +106,7 @@ impl Effect<'_> {
             ok,
             output,
         }));
+        measures::effect(EffectKind::Tool, counted_as);
         self.record(bodies.into_iter().map(|body| self.event(body)).collect()).await
     }
 }

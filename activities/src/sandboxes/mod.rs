@@ -25,17 +25,21 @@ const LOST_NOTICE: &str =
 const LOST_NOTE: &str = "The sandbox was lost and has been rebuilt from history. The changes and processes of this \
                          turn may be gone. Read the files, and redo what is missing.";
 
+pub(crate) fn name_of(session: SessionId, row: &SandboxRow) -> SandboxName {
+    SandboxName::new(session, row.generation).at(&row.place)
+}
+
 impl Runtime {
-    fn sandbox(&self, session: SessionId, generation: u64) -> Sandbox {
-        Sandbox::new(self.sandboxes.clone(), SandboxName::new(session, generation))
+    fn sandbox(&self, name: SandboxName) -> Sandbox {
+        Sandbox::new(self.sandboxes.clone(), name)
     }
 
     /// The session's sandbox if it has a live one. Waits out a start or a save, and finishes any that was orphaned.
     pub(crate) async fn running_sandbox(self: &Arc<Self>, session: SessionId) -> Result<Option<Sandbox>> {
         loop {
             let mut tx = self.store.lock(session).await?;
-            let SandboxRow { generation, state, attended, .. } = tx.sandbox().await?;
-            let sandbox = self.sandbox(session, generation);
+            let row @ SandboxRow { generation, state, attended, .. } = tx.sandbox().await?;
+            let sandbox = self.sandbox(name_of(session, &row));
             match state {
                 SandboxState::Gone => return Ok(None),
                 SandboxState::Running => {
@@ -43,7 +47,7 @@ impl Runtime {
                     let silent = || Err(SandboxError::Unreachable("the guest does not answer".into()));
                     match tokio::time::timeout(PING_PATIENCE, sandbox.ping()).await.unwrap_or_else(|_| silent()) {
                         Ok(()) => return Ok(Some(sandbox)),
-                        Err(SandboxError::Gone) if self.record_loss(session, generation, state).await? => {}
+                        Err(SandboxError::Gone) if self.record_loss(session, sandbox.name(), state).await? => {}
                         Err(SandboxError::Gone) => return Ok(None),
                         Err(error) => return Err(error.into()),
                     }
@@ -63,7 +67,8 @@ impl Runtime {
     }
 
     /// False while an effect is open. It is settled first, so that the model hears of the loss after it.
-    async fn record_loss(&self, session: SessionId, generation: u64, from: SandboxState) -> Result<bool> {
+    async fn record_loss(&self, session: SessionId, name: &SandboxName, from: SandboxState) -> Result<bool> {
+        let generation = name.generation;
         let turn = self
             .read(session, |fold| Ok(fold.jobs.0.iter().find_map(|job| job.running_turn()).map(|turn| turn.id)))
             .await?;
@@ -79,17 +84,17 @@ impl Runtime {
             }
         }
         tx.commit().await?;
-        self.sandboxes.destroy(&SandboxName::new(session, generation)).await?;
+        self.sandboxes.destroy(name).await?;
         Ok(true)
     }
 
     /// For a sandbox that no longer does as it is told. Nothing of it is saved.
     pub(crate) async fn discard_sandbox(&self, session: SessionId) -> Result<()> {
         let mut tx = self.store.lock(session).await?;
-        let generation = tx.sandbox().await?.generation;
-        mark_gone(&mut tx, generation, SandboxState::Running).await?;
+        let name = name_of(session, &tx.sandbox().await?);
+        mark_gone(&mut tx, name.generation, SandboxState::Running).await?;
         tx.commit().await?;
-        if let Err(error) = self.sandboxes.destroy(&SandboxName::new(session, generation)).await {
+        if let Err(error) = self.sandboxes.destroy(&name).await {
             tracing::warn!(%error, "the sweep will try again to destroy a sandbox");
         }
         Ok(())
@@ -108,12 +113,13 @@ impl Runtime {
     }
 
     pub(crate) async fn announce_preview(&self, session: SessionId, sandbox: &Sandbox) -> Result<()> {
-        let url = self.settings.previews.url_for(&self.store.session(session).await?.preview_key);
+        let key = self.store.session(session).await?.preview_key;
+        let url = self.settings.previews.url_for(&key);
         let mut tx = self.store.lock(session).await?;
         let row = tx.sandbox().await?;
         let is_current = (row.state, row.generation) == (SandboxState::Running, sandbox.name().generation);
         if is_current && tx.preview_url().await?.as_ref() != Some(&url) {
-            let ready = PreviewReady { url, port: self.settings.previews.port() };
+            let ready = PreviewReady { url, port: self.settings.previews.port_for(&key) };
             tx.append(NewEvent::new(tx.head(), None, Body::PreviewReady(ready))).await?;
         }
         Ok(tx.commit().await?)

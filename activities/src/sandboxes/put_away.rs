@@ -6,7 +6,7 @@ use siesta_events::{NewEvent, SessionId};
 use siesta_sandbox::{Sandbox, SandboxError};
 use siesta_store::{Fence, PackKind, PackRecord, SandboxState, SessionTx, Snapshot};
 
-use super::{mark_gone, workspace};
+use super::{mark_gone, name_of, workspace};
 use crate::{Error, Result, Runtime, while_leased};
 
 #[derive(Debug, Clone, Copy)]
@@ -45,13 +45,13 @@ impl Runtime {
         let fence = tx.raise_epoch().await?;
         tx.commit().await?;
 
-        let sandbox = self.sandbox(session, generation).at_epoch(fence.epoch);
+        let sandbox = self.sandbox(name_of(session, &row)).at_epoch(fence.epoch);
         let attend = || self.store.attend_sandbox(session, generation, SandboxState::Saving);
         if row.snapshot.is_none_or(|snapshot| snapshot.generation != generation) {
             match while_leased(attend, self.take_snapshot(&sandbox, fence)).await {
                 Ok(()) => {}
                 Err(Error::Sandbox(SandboxError::Gone)) => {
-                    return self.record_loss(session, generation, SandboxState::Saving).await.map(drop);
+                    return self.record_loss(session, sandbox.name(), SandboxState::Saving).await.map(drop);
                 }
                 // The snapshot may have been recorded after all, so the row stays `saving` for whoever comes next.
                 Err(error @ Error::Store(_)) => return Err(error),

@@ -1,9 +1,12 @@
 //! Making a session's sandbox, from its history and its latest snapshot.
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
-use siesta_events::{Body, CommitSha, NewEvent, NoticeCode, SessionId, clip};
-use siesta_sandbox::{Sandbox, proto};
+use siesta_events::{Body, CommitSha, NewEvent, NoticeCode, SessionId, UserId, clip};
+use siesta_sandbox::{Sandbox, SandboxError, SandboxName, proto};
 use siesta_store::{SandboxState, SessionRow, Snapshot};
 use tracing::Instrument;
 
@@ -13,16 +16,24 @@ use crate::{Error, Result, Runtime, while_leased};
 const PACKAGE_FILES: &[&str] = &["package.json", "package-lock.json"];
 const INSTALL_DEADLINE: Duration = Duration::from_secs(600);
 const ASK_FOR_ROOM_EVERY: Duration = Duration::from_millis(500);
+/// Then the step ends, to be taken again. Waiting jobs could otherwise fill every slot, and stall those that hold the
+/// sandboxes.
+const WAIT_FOR_ROOM: Duration = Duration::from_secs(5);
 /// A sandbox that was just resumed is not idle, though no job has reached it yet.
 const IDLE_ENOUGH_TO_MAKE_ROOM: Duration = Duration::from_secs(3);
 
 impl Runtime {
     /// Safe to cancel: a start that has begun is finished in the background.
     pub(crate) async fn ensure_sandbox(self: &Arc<Self>, session: SessionId) -> Result<Sandbox> {
+        // Hosts can fill up between being asked and being used, and one wait gets one notice.
+        let mut first_generation = None;
+        let began = Instant::now();
         loop {
             if let Some(sandbox) = self.running_sandbox(session).await? {
                 return Ok(sandbox);
             }
+            let SessionRow { owner, owner_is_operator, .. } = self.store.session(session).await?;
+            let share = if owner_is_operator { u32::MAX } else { self.settings.user_limits.sandboxes };
             let mut tx = self.store.lock(session).await?;
             // A new guest would say of the open call that it never started, which may not be so.
             if tx.has_open_effect().await? {
@@ -32,21 +43,41 @@ impl Runtime {
             if row.state != SandboxState::Gone {
                 continue;
             }
-            let reserved = tx.reserve_sandbox(self.settings.max_sandboxes).await?;
+            let reserved = match self.sandboxes.has_room() {
+                true => tx.reserve_sandbox(self.settings.max_sandboxes, owner, share).await?,
+                false => None,
+            };
+            let first_generation = *first_generation.get_or_insert(row.generation);
             tx.commit().await?;
             let runtime = self.clone();
             let work = async move {
-                match reserved {
+                let started = match reserved {
                     Some(generation) => runtime.start_sandbox(session, generation, row.snapshot).await,
-                    None => runtime.wait_for_room(session, row.generation).await,
+                    None => Err(SandboxError::NoRoom.into()),
+                };
+                match started {
+                    Err(Error::Sandbox(SandboxError::NoRoom)) if began.elapsed() < WAIT_FOR_ROOM => {
+                        runtime.wait_for_room(session, owner, share, first_generation).await
+                    }
+                    started => started,
                 }
             };
             tokio::spawn(work.in_current_span()).await.map_err(|error| Error::Internal(error.to_string()))??;
         }
     }
 
-    async fn wait_for_room(self: &Arc<Self>, session: SessionId, generation: u64) -> Result<()> {
-        let in_use = self.store.sandboxes_in_use().await?;
+    async fn wait_for_room(
+        self: &Arc<Self>,
+        session: SessionId,
+        owner: UserId,
+        share: u32,
+        generation: u64,
+    ) -> Result<()> {
+        let mut in_use = self.store.sandboxes_in_use().await?;
+        // An owner who has their whole share gains nothing from another's going.
+        if in_use.iter().filter(|other| other.owner == owner).count() >= share as usize {
+            in_use.retain(|other| other.owner == owner);
+        }
         for idle in in_use.iter().filter(|other| other.idle_for.is_some_and(|idle| idle >= IDLE_ENOUGH_TO_MAKE_ROOM)) {
             match self.put_away(idle.session, Occasion::IdleFor(IDLE_ENOUGH_TO_MAKE_ROOM)).await {
                 Ok(true) => return Ok(()),
@@ -69,25 +100,31 @@ impl Runtime {
         generation: u64,
         snapshot: Option<Snapshot>,
     ) -> Result<()> {
-        let sandbox = self.sandbox(session, generation);
+        let mut name = SandboxName::new(session, generation);
         let attend = || self.store.attend_sandbox(session, generation, SandboxState::Starting);
-        let filled = while_leased(attend, self.create_and_fill(&sandbox, session, snapshot)).await;
+        let make = async {
+            name.place = self.sandboxes.create(&name).await?;
+            self.fill(&self.sandbox(name.clone()), session, snapshot).await
+        };
+        let filled = while_leased(attend, make).await;
+
         self.store.mark_active(session).await?;
         let mut tx = self.store.lock(session).await?;
-        let to = if filled.is_ok() { SandboxState::Running } else { SandboxState::Gone };
-        let moved = tx.move_sandbox(generation, SandboxState::Starting, to).await?;
+        let moved = match filled {
+            Ok(()) => tx.place_sandbox(generation, &name.place).await?,
+            Err(_) => tx.move_sandbox(generation, SandboxState::Starting, SandboxState::Gone).await?,
+        };
         tx.commit().await?;
         if moved && filled.is_ok() {
-            self.announce_preview_when_up(session, sandbox);
+            self.announce_preview_when_up(session, self.sandbox(name));
         } else {
-            self.sandboxes.destroy(sandbox.name()).await?;
+            self.sandboxes.destroy(&name).await?;
         }
         filled
     }
 
-    async fn create_and_fill(&self, sandbox: &Sandbox, session: SessionId, snapshot: Option<Snapshot>) -> Result<()> {
+    async fn fill(&self, sandbox: &Sandbox, session: SessionId, snapshot: Option<Snapshot>) -> Result<()> {
         let session = self.store.session(session).await?;
-        self.sandboxes.create(sandbox.name()).await?;
         self.open_granted_hosts(session.id, sandbox).await?;
         let shelf = snapshot.as_ref().and_then(|snapshot| snapshot.shelf.as_ref());
         self.check_out(sandbox, &session, shelf.unwrap_or(&session.commit)).await?;

@@ -6,7 +6,7 @@ use siesta_events::{Body, JobOutcome, MAX_REPAIRS, NewEvent, NoticeCode, clip, p
 use siesta_store::SessionTx;
 use siesta_workflows::{JobAddress, Order};
 
-use crate::{Result, Runtime};
+use crate::{Result, Runtime, measures};
 
 impl Runtime {
     pub(super) async fn end_job(self: &Arc<Self>, order: &Order, outcome: JobOutcome) -> Result<()> {
@@ -63,6 +63,7 @@ impl Runtime {
         }
         let next = tx.end_job(address.job, outcome).await?;
         tx.commit().await?;
+        measures::job(outcome);
         if let Some(job) = next
             && let Err(error) = self.dispatcher.start_job(JobAddress { job, ..address }).await
         {

@@ -8,8 +8,11 @@ mod verification;
 use std::sync::Arc;
 
 use siesta_events::{FailureReason, Job, Turn};
+use siesta_sandbox::SandboxError;
 use siesta_store::Fence;
-use siesta_workflows::{Order, Step};
+use siesta_telemetry::traces;
+use siesta_workflows::{JobAddress, Order, Step};
+use tracing::Instrument;
 
 use crate::{Error, Result, Runtime};
 
@@ -22,8 +25,14 @@ pub(crate) fn running_turn(job: &Job) -> Result<&Turn> {
 
 impl Runtime {
     /// Takes the step, and answers with the one that the log then calls for.
-    #[tracing::instrument(skip_all, fields(job = %order.address.job, step = %order.step))]
     pub(crate) async fn take_step(self: &Arc<Self>, order: &Order) -> Result<Step> {
+        let JobAddress { session, job, .. } = order.address;
+        let request = if traces::are_enabled() { self.store.traceparent(session, job).await? } else { None };
+        let span = tracing::info_span!("step", %session, %job, step = %order.step);
+        self.try_step(order).instrument(traces::child_of(request.as_deref(), span)).await
+    }
+
+    async fn try_step(self: &Arc<Self>, order: &Order) -> Result<Step> {
         let taken = match order.step {
             Step::StartTurn { attempt } => Box::pin(self.start_turn(order, attempt)).await,
             Step::CallModel { .. } => Box::pin(self.call_model(order)).await,
@@ -42,6 +51,7 @@ impl Runtime {
                 Box::pin(self.give_up(order, &error)).await?;
                 self.next_step(order.address).await
             }
+            Err(error @ Error::Sandbox(SandboxError::NoRoom)) if next == order.step => Err(error),
             Err(error) if next == order.step => {
                 tracing::warn!(%error, "a step failed, and will be tried again");
                 Err(error)

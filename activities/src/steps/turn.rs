@@ -16,11 +16,12 @@ use siesta_events::{
 use siesta_history::{Change, FileDiff};
 use siesta_sandbox::Sandbox;
 use siesta_store::{Fence, PackKind, PackRecord};
+use siesta_telemetry::metrics::METRICS;
 use siesta_workflows::Order;
 
 use super::running_turn;
 use crate::{
-    Error, Result, Runtime,
+    Error, Result, Runtime, measures,
     sandboxes::workspace::{self, Captured},
 };
 
@@ -30,6 +31,11 @@ const SUBJECT_BYTES: usize = 72;
 
 impl Runtime {
     pub(super) async fn start_turn(self: &Arc<Self>, order: &Order, attempt: u32) -> Result<()> {
+        if (attempt, order.tries) == (0, 0) {
+            let waited =
+                self.read(order.address.session, |fold| fold.job(order.address).map(measures::seconds_since_start));
+            METRICS.queue_wait_seconds.observe(waited.await?);
+        }
         let sandbox = self.unless_cancelled(order.address, self.ensure_sandbox(order.address.session)).await?;
         self.announce_preview_when_up(order.address.session, sandbox);
         let memory_changes =
@@ -50,7 +56,11 @@ impl Runtime {
             .await?;
         }
         tx.append(turn_started(&job, attempt)).await?;
-        Ok(tx.commit().await?)
+        tx.commit().await?;
+        if attempt == 0 {
+            METRICS.first_event_seconds.observe(measures::seconds_since_start(&job));
+        }
+        Ok(())
     }
 
     pub(super) async fn fail_turn_at_its_start(

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, fmt, str::FromStr};
 
-use siesta_events::{Effort, ModelSettings};
+use siesta_events::{Effort, ModelSettings, Payer};
 
 use super::{Price, demo};
 
@@ -70,6 +70,8 @@ pub enum SetupError {
     UnknownModel(String),
     #[error("{model} needs a key. Add one in the app's model settings, or start Siesta with {variable} set.")]
     NoKey { model: String, variable: &'static str },
+    #[error("The operator does not share {0}. Choose another model, or add a key of your own in the model settings.")]
+    NotShared(String),
     #[error("{0} needs its server's address. Start Siesta with SIESTA_MODEL={0} and SIESTA_MODEL_URL set.")]
     NoUrl(String),
     #[error("the address must be an http or https URL with no password or query, such as http://127.0.0.1:8000/v1")]
@@ -118,7 +120,11 @@ pub struct Endpoint {
     pub url: String,
     pub key: Option<String>,
     pub price: Option<Price>,
+    pub payer: Payer,
 }
+
+/// The address and the key that a user saved for a model.
+pub type SavedAccess = Option<(Option<String>, Option<String>)>;
 
 /// The operator's settings. Not `Debug` either.
 #[derive(Clone, Default)]
@@ -129,8 +135,10 @@ pub struct Models {
     pub demo: bool,
     pub urls: BTreeMap<Provider, String>,
     pub keys: BTreeMap<Provider, String>,
-    /// The default model's, in place of the built-in table.
-    pub price: Option<Price>,
+    /// What other users may call at the operator's cost.
+    pub shared: Vec<ModelName>,
+    /// These come before the built-in table.
+    pub prices: Vec<(ModelName, Price)>,
     pub effort: Option<Effort>,
     pub no_thinking: bool,
     pub max_output_tokens: Option<u64>,
@@ -138,12 +146,24 @@ pub struct Models {
 }
 
 impl Models {
-    /// `saved` is the user's own address and key. The operator's key goes only to the operator's address.
-    pub fn endpoint(
+    /// As `endpoint`, but only the operator may call whatever the operator's keys and servers reach.
+    pub fn endpoint_for(
         &self,
+        is_operator: bool,
         model: &ModelName,
-        saved: Option<(Option<String>, Option<String>)>,
+        saved: SavedAccess,
     ) -> Result<Endpoint, SetupError> {
+        let is_shared = model.provider == Provider::Demo || self.shared.contains(model);
+        if is_operator || is_shared || payer(model, &saved) == Payer::User {
+            self.endpoint(model, saved)
+        } else {
+            Err(SetupError::NotShared(model.to_string()))
+        }
+    }
+
+    /// The operator's key goes only to the operator's address.
+    pub fn endpoint(&self, model: &ModelName, saved: SavedAccess) -> Result<Endpoint, SetupError> {
+        let payer = payer(model, &saved);
         let facts = model.provider.facts();
         let (saved_url, saved_key) = saved.unwrap_or_default();
         let key = saved_key.or_else(|| self.keys.get(&model.provider).filter(|_| saved_url.is_none()).cloned());
@@ -155,8 +175,11 @@ impl Models {
             return Err(SetupError::BadKey);
         }
         let url = own_url.or(facts.url.map(str::to_owned)).ok_or_else(|| SetupError::NoUrl(model.to_string()))?;
-        let price = self.price.filter(|_| self.default.as_ref() == Some(model)).or_else(|| Price::of(model));
-        Ok(Endpoint { model: model.clone(), url, key, price })
+        Ok(Endpoint { model: model.clone(), url, key, price: self.price_of(model), payer })
+    }
+
+    pub fn price_of(&self, model: &ModelName) -> Option<Price> {
+        self.prices.iter().find(|(priced, _)| priced == model).map(|(_, price)| *price).or_else(|| Price::of(model))
     }
 
     pub fn settings(&self, model: &ModelName) -> ModelSettings {
@@ -172,5 +195,14 @@ impl Models {
     /// Ollama drops what does not fit without saying so, so its requests are kept small.
     pub fn context_tokens(&self, model: &ModelName) -> u64 {
         self.context_tokens.unwrap_or(if model.provider == Provider::Ollama { 48_000 } else { 160_000 })
+    }
+}
+
+/// A server that needs no key would take any, so only a hosted provider's key makes a call the user's own.
+fn payer(model: &ModelName, saved: &SavedAccess) -> Payer {
+    match saved {
+        Some((Some(_), _)) => Payer::User,
+        Some((None, Some(_))) if model.provider.facts().key_variable.is_some() => Payer::User,
+        _ => Payer::Operator,
     }
 }

@@ -21,7 +21,7 @@ use siesta_events::{
 use tokio::sync::mpsc::UnboundedSender;
 
 use crate::context::{AnsweredCall, Image, Message};
-pub use catalog::{Endpoint, ModelName, Models, Provider, SetupError, parse_base_url};
+pub use catalog::{Endpoint, ModelName, Models, Provider, SavedAccess, SetupError, parse_base_url};
 pub use prices::Price;
 pub use reply::cut_off;
 use reply::{Decoder, Reply};

@@ -1,5 +1,7 @@
 //! What every request for a job shares: its idempotency key, and its way into the log and to a workflow.
 
+use std::time::Duration;
+
 use axum::{
     Json,
     extract::FromRequestParts,
@@ -7,6 +9,7 @@ use axum::{
 };
 use siesta_events::{Body, Event, JobId, SessionId};
 use siesta_store::{SessionRow, SessionTx, StoreError};
+use siesta_telemetry::traces;
 use uuid::Uuid;
 
 use super::{address, in_background};
@@ -17,6 +20,8 @@ use crate::{
 };
 
 const MAX_KEY_BYTES: usize = 255;
+/// Nobody knows when a job will end, so this is only a polite pace.
+const ASK_FOR_A_SANDBOX_AFTER: Duration = Duration::from_secs(14);
 
 pub type Accepted = (StatusCode, Json<TurnAccepted>);
 
@@ -57,13 +62,32 @@ pub async fn admit(
     job_id: JobId,
     request: Body,
 ) -> Reply<Accepted> {
+    if !session.owner_is_operator
+        && let Some(wait) = tx.attempt_turn(session.owner, server.limits.turns).await?
+    {
+        return Err(Problem::rate_limited("jobs of yours this hour", wait));
+    }
+    require_sandbox_share(server, session, &mut tx).await?;
     let admission = tx.admit(request).await?;
+    if let Some(traceparent) = traces::traceparent() {
+        tx.set_traceparent(job_id, &traceparent).await?;
+    }
     commit_and_continue(server, session, tx).await?;
     if admission.started {
         let (dispatcher, address) = (server.dispatcher.clone(), address(session, job_id));
         in_background(async move { dispatcher.start_job(address).await });
     }
     Ok((StatusCode::ACCEPTED, Json(TurnAccepted { job_id, seq: admission.message_seq, steered: false })))
+}
+
+/// The owner's idle sandboxes do not count: a worker puts one away to make room.
+pub async fn require_sandbox_share(server: &Server, session: &SessionRow, tx: &mut SessionTx) -> Reply<()> {
+    let limit = server.limits.sandboxes;
+    if session.owner_is_operator || !tx.exceeds_sandboxes(session.owner, limit).await? {
+        return Ok(());
+    }
+    let detail = format!("Your limit of sessions at work or open is {limit}. Wait for one of them, or put one away.");
+    Err(Problem::too_many("too_many_sandboxes", detail, ASK_FOR_A_SANDBOX_AFTER))
 }
 
 /// Says whether there was a paused job to continue.

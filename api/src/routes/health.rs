@@ -2,10 +2,12 @@
 
 use std::time::Duration;
 
-use axum::extract::State;
+use axum::{extract::State, http::header, response::IntoResponse};
+use siesta_telemetry::metrics;
 
 use crate::{
     Shared,
+    auth::Admin,
     problem::{Problem, Reply},
 };
 
@@ -27,4 +29,10 @@ pub async fn ready(State(server): State<Shared>) -> Reply<&'static str> {
         Ok(Err(error)) => Err(Problem::unavailable("Temporal", error)),
         Err(late) => Err(Problem::unavailable("Temporal", late)),
     }
+}
+
+/// This process's Prometheus metrics, for an admin.
+#[utoipa::path(get, path = "/metrics", operation_id = "getMetrics", responses((status = 200)))]
+pub async fn metrics(_: Admin) -> impl IntoResponse {
+    ([(header::CONTENT_TYPE, metrics::CONTENT_TYPE)], metrics::render())
 }

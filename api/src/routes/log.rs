@@ -8,16 +8,17 @@ use axum::{
         State, WebSocketUpgrade,
         ws::{Message, WebSocket, rejection::WebSocketUpgradeRejection},
     },
-    http::header,
+    http::{HeaderMap, header},
     response::{IntoResponse, Response},
 };
 use futures_util::SinkExt;
 use serde::Deserialize;
 use siesta_events::{Event, Job, Jobs, Seq, SessionId};
+use siesta_telemetry::metrics::METRICS;
 use utoipa::{IntoParams, ToSchema};
 
 use crate::{
-    Server, Shared,
+    Server, Shared, auth,
     extract::{OwnedSession, Query},
     problem::{Problem, Reply},
     wire::JobList,
@@ -27,6 +28,8 @@ const DEFAULT_PAGE: u32 = 1000;
 const LARGEST_PAGE: u32 = 10_000;
 /// Keeps proxies from closing a quiet socket.
 const PING_EVERY: Duration = Duration::from_secs(20);
+/// A socket outlives its token or its user by no more than this.
+const CHECK_TOKEN_EVERY: Duration = Duration::from_secs(30);
 const MAX_CLIENT_FRAME_BYTES: usize = 4096;
 
 #[derive(Deserialize, IntoParams)]
@@ -79,18 +82,31 @@ pub async fn socket(
     State(server): State<Shared>,
     OwnedSession(session, _): OwnedSession,
     Query(cursor): Query<Cursor>,
+    headers: HeaderMap,
     upgrade: Result<WebSocketUpgrade, WebSocketUpgradeRejection>,
 ) -> Reply<Response> {
     let upgrade = upgrade.map_err(|rejection| Problem::invalid("not_a_websocket", rejection.body_text()))?;
+    let token = auth::credential(&server, &headers).unwrap_or_default();
     Ok(upgrade.max_message_size(MAX_CLIENT_FRAME_BYTES).on_upgrade(move |mut socket| async move {
+        METRICS.open_sockets.inc();
         // Whatever ends it, the client's remedy is the same: connect again with its last seq.
-        if let Some(Err(error)) =
-            server.stopping.run_until_cancelled(follow(&server, &mut socket, session.id, cursor.after)).await
-        {
-            tracing::debug!(%error, "a socket ended");
+        tokio::select! {
+            ended = follow(&server, &mut socket, session.id, cursor.after) => tracing::debug!(?ended, "a socket ended"),
+            () = server.stopping.cancelled() => {}
+            () = revoked(&server, &token) => {}
         }
-        let _ = socket.close().await;
+        METRICS.open_sockets.dec();
+        let _ = tokio::time::timeout(PING_EVERY, socket.close()).await;
     }))
+}
+
+async fn revoked(server: &Server, token: &str) {
+    loop {
+        tokio::time::sleep(CHECK_TOKEN_EVERY).await;
+        if matches!(server.store.user_by_token(token).await, Ok(None)) {
+            return;
+        }
+    }
 }
 
 #[derive(Debug, thiserror::Error)]

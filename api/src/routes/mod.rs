@@ -1,6 +1,6 @@
 //! Every route. The OpenAPI document is made from this list, so neither can have one that the other lacks.
 
-mod account;
+mod accounts;
 mod admission;
 mod approvals;
 mod branches;
@@ -28,6 +28,7 @@ use utoipa::{
 use utoipa_axum::{router::OpenApiRouter, routes};
 
 use crate::{Shared, wire::ProblemDocument};
+use accounts::{admin, own, sign_in, single_sign_on};
 
 #[derive(OpenApi)]
 #[openapi(
@@ -41,10 +42,25 @@ fn documented() -> OpenApiRouter<Shared> {
     OpenApiRouter::with_openapi(Document::openapi())
         .routes(routes!(health::live))
         .routes(routes!(health::ready))
-        .routes(routes!(account::follow_link))
-        .routes(routes!(account::sign_in))
-        .routes(routes!(account::sign_out))
-        .routes(routes!(account::me))
+        .routes(routes!(health::metrics))
+        .routes(routes!(sign_in::options))
+        .routes(routes!(sign_in::sign_up))
+        .routes(routes!(sign_in::with_password))
+        .routes(routes!(sign_in::reset))
+        .routes(routes!(sign_in::follow_link))
+        .routes(routes!(sign_in::with_token))
+        .routes(routes!(sign_in::sign_out))
+        .routes(routes!(single_sign_on::begin))
+        .routes(routes!(single_sign_on::finish))
+        .routes(routes!(own::me))
+        .routes(routes!(own::change_password))
+        .routes(routes!(own::tokens, own::create_token))
+        .routes(routes!(own::revoke_token))
+        .routes(routes!(admin::users))
+        .routes(routes!(admin::change_user))
+        .routes(routes!(admin::create_reset))
+        .routes(routes!(admin::invitations, admin::invite))
+        .routes(routes!(admin::withdraw))
         .routes(routes!(models::list, models::save, models::forget))
         .routes(routes!(models::ollama))
         .routes(routes!(projects::list, projects::create))

@@ -3,6 +3,7 @@
 use axum::{Json, extract::State, http::StatusCode};
 use serde::Deserialize;
 use siesta_agent::models::{ModelName, Provider, demo, parse_base_url};
+use siesta_events::Payer;
 use siesta_store::{StoreError, User};
 
 use crate::{
@@ -19,21 +20,44 @@ pub struct Named {
 }
 
 pub fn default_model(server: &Server, user: &User) -> Option<String> {
-    user.default_model.clone().or_else(|| server.models.default.as_ref().map(ToString::to_string))
+    let mut offered = offered(server, user);
+    user.default_model.clone().or_else(|| offered.next().map(ToString::to_string))
+}
+
+/// The operator's models that this user may call, the default one first.
+fn offered<'a>(server: &'a Server, user: &'a User) -> impl Iterator<Item = &'a ModelName> {
+    let models = &server.models;
+    let all = models.default.iter().chain(&models.fallback).chain(&models.shared);
+    all.filter(|model| user.operator || models.shared.contains(model))
+}
+
+/// Refuses a model that the user cannot call just now.
+pub async fn payer_for(server: &Server, user: &User, model: &ModelName) -> Reply<Payer> {
+    let saved = server.store.saved_access(&server.sealer, user.id, &model.to_string()).await?;
+    let payer = server.models.endpoint_for(user.operator, model, saved)?.payer;
+    if payer == Payer::Operator
+        && !user.operator
+        && let Some(detail) = server.store.allowance(user, &server.limits).await?.refusal()
+    {
+        return Err(Problem::new(StatusCode::PAYMENT_REQUIRED, "allowance_spent", detail));
+    }
+    Ok(payer)
 }
 
 /// The caller's models, and the providers that more can be added from.
 #[utoipa::path(get, path = "/api/models", operation_id = "listModels", responses((status = 200, body = ModelList)))]
 pub async fn list(State(server): State<Shared>, Caller(user): Caller) -> Reply<Json<ModelList>> {
-    let saved = server.store.saved_models(user.id).await?.into_iter();
-    let mut models: Vec<_> =
-        saved.map(|saved| ModelChoice { model: saved.model, saved: true, key_hint: saved.key_hint }).collect();
-    for model in [&server.models.default, &server.models.fallback].into_iter().flatten().map(ToString::to_string) {
+    let saved = server.store.saved_models(user.id).await?.into_iter().map(|saved| (saved.model, true, saved.key_hint));
+    let mut models: Vec<ModelChoice> = Vec::new();
+    for (model, saved, key_hint) in saved.chain(offered(&server, &user).map(|model| (model.to_string(), false, None))) {
         if models.iter().all(|choice| choice.model != model) {
-            models.push(ModelChoice { model, saved: false, key_hint: None });
+            let payer = payer_for(&server, &user, &model.parse()?).await.unwrap_or_default();
+            models.push(ModelChoice { model, saved, key_hint, payer });
         }
     }
-    let providers = Provider::REAL.map(Provider::facts).map(|facts| ProviderChoice {
+    let may_add =
+        Provider::REAL.into_iter().map(Provider::facts).filter(|facts| user.operator || facts.key_variable.is_some());
+    let providers = may_add.map(|facts| ProviderChoice {
         provider: facts.name.into(),
         label: facts.label.into(),
         needs_key: facts.key_variable.is_some(),
@@ -43,7 +67,7 @@ pub async fn list(State(server): State<Shared>, Caller(user): Caller) -> Reply<J
     Ok(Json(ModelList {
         default_model: default_model(&server, &user),
         models,
-        providers: providers.into(),
+        providers: providers.collect(),
         demo: Demo { model: demo::MODEL.into(), prompt: demo::PROMPT.into() },
     }))
 }
@@ -65,11 +89,7 @@ pub async fn save(
     }
     // Otherwise any user could have the server send requests into its own network.
     if url.is_some() && !user.operator {
-        return Err(Problem::new(
-            StatusCode::FORBIDDEN,
-            "operator_only",
-            "Only the operator may name a model's address.",
-        ));
+        return Err(Problem::forbidden("operator_only", "Only the operator may name a model's address."));
     }
     let name = model.to_string();
     let earlier = match server.store.saved_access(&server.sealer, user.id, &name).await {
@@ -83,7 +103,14 @@ pub async fn save(
         Some(key) if model.provider.facts().url.is_some() => (url, Some(key)),
         key => (url.or(earlier_url), key.or(earlier_key)),
     };
-    let endpoint = server.models.endpoint(&model, Some((url.clone(), key.clone())))?;
+    let endpoint = server.models.endpoint_for(user.operator, &model, Some((url.clone(), key.clone())))?;
+    // The check is a call that no allowance counts.
+    if endpoint.payer == Payer::Operator && !user.operator {
+        return Err(Problem::invalid(
+            "model_not_set_up",
+            "Give a key of your own, of Anthropic, OpenAI or OpenRouter.",
+        ));
+    }
     server
         .model_client
         .check(&server.models, &endpoint)
@@ -109,9 +136,12 @@ pub async fn forget(
     list(State(server), Caller(user)).await
 }
 
-/// The models of the server's Ollama.
+/// The models of the server's Ollama, for the operator.
 #[utoipa::path(get, path = "/api/models/ollama", operation_id = "listOllamaModels", responses((status = 200, body = OllamaModels)))]
 pub async fn ollama(State(server): State<Shared>, Caller(user): Caller) -> Reply<Json<OllamaModels>> {
+    if !user.operator {
+        return Err(Problem::forbidden("operator_only", "Only the operator may choose from the server's Ollama."));
+    }
     let any = ModelName { provider: Provider::Ollama, name: "any".into() };
     let saved = server.store.saved_access(&server.sealer, user.id, &any.to_string()).await?;
     let models = server.model_client.ollama_models(&server.models.endpoint(&any, saved)?).await;

@@ -38,7 +38,7 @@ pub async fn create(
 ) -> Reply<(StatusCode, Json<ProjectCreated>)> {
     let name = new.name.as_deref().filter(|name| !name.trim().is_empty()).map(valid_name).transpose()?;
     let project_id = ProjectId::random();
-    let template = server.sandboxes.template().into_iter();
+    let template = siesta_sandbox::template::files().into_iter();
     let commit = NewCommit {
         write: template.map(|file| File { path: file.path, mode: Mode::Regular, content: file.content }).collect(),
         message: "Start from the template".into(),
@@ -119,7 +119,7 @@ fn project(row: ProjectRow) -> Project {
     }
 }
 
-fn valid_name(name: &str) -> Reply<&str> {
+pub fn valid_name(name: &str) -> Reply<&str> {
     let name = name.trim();
     if name.is_empty() || name.chars().count() > MAX_NAME_CHARS || name.contains(char::is_control) {
         return Err(Problem::invalid(

@@ -6,7 +6,7 @@ use axum::{Json, extract::State, http::StatusCode};
 use siesta_events::SessionId;
 use siesta_workflows::{Errand, ErrandOutcome};
 
-use super::admission::commit_and_continue;
+use super::admission::{commit_and_continue, require_sandbox_share};
 use crate::{
     Shared,
     extract::OwnedSession,
@@ -34,7 +34,9 @@ pub async fn show(OwnedSession(session, _): OwnedSession) -> Json<Session> {
     responses((status = 202)))]
 pub async fn open(State(server): State<Shared>, OwnedSession(session, _): OwnedSession) -> Reply<StatusCode> {
     server.store.mark_active(session.id).await?;
-    if !commit_and_continue(&server, &session, server.store.lock(session.id).await?).await? {
+    let mut tx = server.store.lock(session.id).await?;
+    require_sandbox_share(&server, &session, &mut tx).await?;
+    if !commit_and_continue(&server, &session, tx).await? {
         server.dispatcher.start_errand(Errand::Resume(session.id)).await?;
     }
     Ok(StatusCode::ACCEPTED)

@@ -3,7 +3,7 @@
 use axum::{Json, extract::State, http::StatusCode};
 use siesta_agent::models::{ModelName, Provider, demo};
 use siesta_events::{
-    Body as EventBody, JobId, Jobs, NewEvent, PolicyMode, SessionId, clip,
+    Body as EventBody, JobId, Jobs, NewEvent, Payer, PolicyMode, SessionId, clip,
     payload::{MessageEdited, UserMessage, UserSteered},
 };
 use siesta_store::{JobState, SessionRow, StoreError, User};
@@ -13,7 +13,7 @@ use super::{
     address,
     admission::{Accepted, RequestKey, admit, commit_and_continue, repeat},
     in_background,
-    models::default_model,
+    models::{default_model, payer_for},
     projects::name_from,
 };
 use crate::{
@@ -54,8 +54,9 @@ pub async fn send(
         commit_and_continue(&server, &session, tx).await?;
         return repeat(&logged, true);
     }
-    let (model, mode) = (model?.to_string(), turn.mode.unwrap_or(session.policy.mode));
-    let message = UserMessage { text: turn.message, job_id, model, request_key: key.0, mode, accepted_plan: None };
+    let ((model, payer), mode) = (model?, turn.mode.unwrap_or(session.policy.mode));
+    let message =
+        UserMessage { text: turn.message, job_id, model, request_key: key.0, mode, accepted_plan: None, payer };
     admit(&server, &session, tx, job_id, EventBody::UserMessage(message)).await
 }
 
@@ -89,7 +90,7 @@ pub async fn edit(
     params(("id" = SessionId, Path)), request_body = PlanAcceptance, responses((status = 202, body = TurnAccepted)))]
 pub async fn accept_plan(
     State(server): State<Shared>,
-    OwnedSession(session, _): OwnedSession,
+    OwnedSession(session, user): OwnedSession,
     Body(accepted): Body<PlanAcceptance>,
 ) -> Reply<Accepted> {
     let jobs = Jobs::fold(&server.store.decisive_events(session.id, Default::default(), session.head).await?).0;
@@ -102,12 +103,14 @@ pub async fn accept_plan(
     }
     let mode = accepted.mode.or(Some(session.policy.mode)).filter(|mode| *mode != PolicyMode::Plan).unwrap_or_default();
     let job_id = JobId(Uuid::new_v5(&planned.id.0, session.id.0.as_bytes()));
+    let payer = payer_for(&server, &user, &model.parse()?).await;
     let mut tx = server.store.lock(session.id).await?;
     if let Some(earlier) = tx.request_event(job_id).await? {
         return repeat(&earlier, true);
     }
     let text = format!("Carry out the plan for: {}", clip(&planned.objective, MAX_MESSAGE_BYTES / 2));
-    let message = UserMessage { text, job_id, model, request_key: None, mode, accepted_plan: Some(planned.id) };
+    let message =
+        UserMessage { text, job_id, model, request_key: None, mode, accepted_plan: Some(planned.id), payer: payer? };
     admit(&server, &session, tx, job_id, EventBody::UserMessage(message)).await
 }
 
@@ -158,7 +161,7 @@ fn is_made_from(logged: &EventBody, turn: &NewTurn) -> bool {
 }
 
 /// A model that cannot be reached for want of a setting is refused here, before anything is logged.
-async fn choose_model(server: &Server, user: &User, session: &SessionRow, turn: &NewTurn) -> Reply<ModelName> {
+async fn choose_model(server: &Server, user: &User, session: &SessionRow, turn: &NewTurn) -> Reply<(String, Payer)> {
     let default = default_model(server, user);
     let asks_for_demo = demo::is_prompt(&turn.message) && (default.is_none() || server.models.demo);
     let name = turn.model.clone().or(asks_for_demo.then(|| demo::MODEL.into())).or(default);
@@ -174,8 +177,7 @@ async fn choose_model(server: &Server, user: &User, session: &SessionRow, turn: 
             return Err(Problem::invalid("demo_only", detail));
         }
     }
-    server.models.endpoint(&model, server.store.saved_access(&server.sealer, user.id, &model.to_string()).await?)?;
-    Ok(model)
+    Ok((model.to_string(), payer_for(server, user, &model).await?))
 }
 
 fn no_model() -> Problem {

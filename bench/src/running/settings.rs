@@ -67,7 +67,8 @@ impl Settings {
         let price = own("PRICE").map(str::parse).transpose().map_err(|why| anyhow!("{prefix}_PRICE: {why}"))?;
         let key = own("KEY").or_else(|| self.get(model.provider.facts().key_variable?)).map(str::to_owned);
         anyhow::ensure!(url.is_some() || model.provider.facts().url.is_some(), "{model} needs {prefix}_URL");
-        let models = Models { default: Some(model.clone()), price, ..Models::default() };
+        let prices = price.map(|price| (model.clone(), price)).into_iter().collect();
+        let models = Models { prices, ..Models::default() };
         Ok(models.endpoint(&model, Some((url, key)))?)
     }
 }

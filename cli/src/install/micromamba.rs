@@ -28,10 +28,12 @@ pub fn install(cache: &Path, prefix: &Path, packages: &[&str]) -> Result<()> {
 fn own_micromamba(cache: &Path) -> Result<PathBuf> {
     let path = cache.join("micromamba");
     if !path.exists() {
-        let platform = match std::env::consts::ARCH {
-            "x86_64" => "linux-64",
-            "aarch64" => "linux-aarch64",
-            other => bail!("there is no micromamba for {other}"),
+        let platform = match (std::env::consts::OS, std::env::consts::ARCH) {
+            ("linux", "x86_64") => "linux-64",
+            ("linux", "aarch64") => "linux-aarch64",
+            ("macos", "x86_64") => "osx-64",
+            ("macos", "aarch64") => "osx-arm64",
+            (system, processor) => bail!("there is no micromamba for {system} on {processor}"),
         };
         let url = format!("{RELEASE}/micromamba-{platform}");
         eprintln!("Fetching {url}");

@@ -12,13 +12,19 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 use sha2::{Digest, Sha256};
-use siesta_sandbox_local::template;
+use siesta_sandbox::template;
 use url::Url;
 
-use crate::{folders::Folders, privileges};
+use crate::{folders::Folders, local, privileges};
 
 /// From conda-forge. A new major version of PostgreSQL needs a migration of users' data folders.
-const PROGRAMS: &[&str] = &["postgresql=18.6", "temporalio-cli=1.7.0", "nodejs=24.16.0", "bubblewrap=0.11.1"];
+const PROGRAMS: &[&str] = &[
+    "postgresql=18.6",
+    "temporalio-cli=1.7.0",
+    "nodejs=24.16.0",
+    #[cfg(target_os = "linux")]
+    "bubblewrap=0.11.1",
+];
 const COMPLETE: &str = ".complete";
 
 pub struct Installed {
@@ -55,7 +61,7 @@ pub fn ensure(folders: &Folders) -> Result<Installed> {
     // An overlay can change only files whose owner the sandbox maps, so each user has a template of their own.
     let owner = user.as_ref().map_or_else(nix::unistd::geteuid, |user| user.uid);
     let template = folders.cache.join(format!("template-{}-{owner}", template::fingerprint()));
-    if !template.exists() {
+    if local::HAS_SANDBOXES && !template.exists() {
         eprintln!("Installing the app template's packages into {}", template.display());
         let staged = tempfile::tempdir_in(&folders.cache)?;
         template::write_to(staged.path())?;
@@ -68,6 +74,10 @@ pub fn ensure(folders: &Folders) -> Result<Installed> {
 }
 
 impl Installed {
+    pub fn bubblewrap(&self) -> PathBuf {
+        self.programs.join("bin/bwrap")
+    }
+
     /// The registry that this machine's npm is set to use, without any credentials.
     pub fn npm_registry(&self) -> Result<Url> {
         let printed = run(npm(&self.programs).args(["config", "get", "registry"]).current_dir("/"))?;
@@ -79,8 +89,8 @@ impl Installed {
 
 /// Also removes the copies that no running Siesta holds.
 fn copy_self(folder: &Path) -> Result<(PathBuf, File)> {
-    const SELF: &str = "/proc/self/exe";
-    let binary = fs::metadata(SELF)?;
+    let own = local::own_binary()?;
+    let binary = fs::metadata(&own)?;
     let copy = folder.join(format!("siesta-{:x}-{:x}-{:x}", binary.len(), binary.mtime(), binary.mtime_nsec()));
     if !copy.exists() {
         fs::create_dir_all(folder)?;
@@ -90,7 +100,7 @@ fn copy_self(folder: &Path) -> Result<(PathBuf, File)> {
             }
         }
         let staged = folder.join("staged");
-        fs::copy(SELF, &staged)?;
+        fs::copy(own, &staged)?;
         make_executable(&staged)?;
         fs::rename(staged, &copy)?;
     }

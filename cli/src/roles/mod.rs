@@ -1,14 +1,11 @@
 //! The long-running commands. Each prepares the machine with one thread, gives up root, and then runs its parts.
 
+mod listeners;
 mod parts;
 mod prepared;
+mod sandbox_host;
 
-use std::{
-    io::IsTerminal,
-    net::{SocketAddr, TcpListener},
-    process::Stdio,
-    time::Duration,
-};
+use std::{io::IsTerminal, process::Stdio, time::Duration};
 
 use anyhow::{Context, Result, ensure};
 use siesta_agent::models::demo;
@@ -17,32 +14,35 @@ use crate::{
     Listen, block_on,
     folders::{Addresses, Folders, TOKEN_FILE},
     services::Embedded,
-    settings::{DEFAULT_PORT, Settings},
+    settings::{DEFAULT_PORT, Settings, sandboxes::Adapter},
     shutdown::Shutdown,
 };
+use listeners::{Listeners, serve_metrics, url_of};
 use parts::Parts;
 pub use parts::connect_to_temporal;
-use prepared::Prepared;
+pub use prepared::{Needs, Prepared};
+pub use sandbox_host::sandbox_host;
 
 /// Someone is waiting at the terminal.
 const UP_DRAINS_FOR: Duration = Duration::from_secs(10);
 /// Long enough for most model calls, so that a rolling restart pays for none twice.
 const WORKER_DRAINS_FOR: Duration = Duration::from_secs(120);
-const SHORTEST_PUBLIC_TOKEN: usize = 16;
+const NOT_SHARED: &str = " is not set. Processes that share no data folder would each make up their own";
 const PUT_AWAY_PATIENCE: Duration = Duration::from_secs(120);
 
 pub fn up(folders: Folders, listen: &Listen, demo: bool, open_browser: bool) -> Result<()> {
     let mut settings = Settings::from_environment()?;
     settings.models.demo = demo;
-    let listener = bind(listen, &settings)?;
-    let prepared = Prepared::new(folders, settings)?;
-    let Prepared { folders, settings, installed, .. } = &prepared;
+    let listeners = Listeners::bind(listen, &settings)?;
+    let prepared = Prepared::new("up", folders, settings, Needs::Programs)?;
+    let Prepared { folders, settings, .. } = &prepared;
     let _lock = folders.lock_services()?;
     prepared.require_sandboxes()?;
     block_on(async {
         let shutdown = Shutdown::on_signals(settings.drain_for.unwrap_or(UP_DRAINS_FOR))?;
-        let embedded = Embedded::start(folders, installed, settings).await?;
-        let ran = run_all(&prepared, &embedded.addresses, listener, &shutdown, open_browser).await;
+        serve_metrics(settings).await?;
+        let embedded = Embedded::start(&prepared).await?;
+        let ran = run_all(&prepared, &embedded.addresses, listeners, &shutdown, open_browser).await;
         folders.withdraw_addresses();
         embedded.stop().await;
         ran
@@ -52,11 +52,11 @@ pub fn up(folders: Folders, listen: &Listen, demo: bool, open_browser: bool) -> 
 async fn run_all(
     prepared: &Prepared,
     embedded: &Addresses,
-    listener: TcpListener,
+    listeners: Listeners,
     shutdown: &Shutdown,
     open_browser: bool,
 ) -> Result<()> {
-    let address = listener.local_addr()?;
+    let address = listeners.address;
     let parts = Parts::connect(prepared, embedded, address.port()).await?;
     let token = owner_token(prepared, &parts).await?;
     let runtime = parts.runtime(shutdown);
@@ -65,7 +65,12 @@ async fn run_all(
             tokio::time::sleep(Duration::from_millis(40)).await;
         }
         prepared.folders.publish_addresses(&Addresses { url: Some(url_of(address)), ..embedded.clone() })?;
-        let link = url::Url::parse_with_params(&format!("{}/signin", url_of(address)), [("token", &token)])?;
+        let mut link =
+            prepared.settings.access.public_url.clone().map_or_else(|| url_of(address).parse(), Ok)?.join("/signin")?;
+        link.query_pairs_mut().append_pair("token", &token);
+        if !address.ip().is_loopback() && prepared.settings.previews.is_none() {
+            tracing::warn!("previews open only on this machine, until SIESTA_PREVIEW_URL says where others find them");
+        }
         let has_model = parts.store.user_by_token(&token).await?.is_some_and(|owner| owner.default_model.is_some());
         greet(prepared, link.as_str(), parts.temporal_ui.as_deref(), has_model);
         if open_browser && std::io::stdout().is_terminal() {
@@ -79,7 +84,7 @@ async fn run_all(
         Ok(())
     };
     let ran = tokio::try_join!(
-        parts.serve(listener, shutdown),
+        parts.serve(listeners, shutdown),
         siesta_activities::work(runtime.clone(), shutdown.asked.clone()),
         async { shutdown.asked.run_until_cancelled(greet).await.unwrap_or(Ok(())) },
     );
@@ -94,38 +99,44 @@ async fn run_all(
 pub fn api(folders: Folders, listen: &Listen) -> Result<()> {
     let settings = Settings::from_environment()?;
     require_outside_services(&settings)?;
-    let listener = bind(listen, &settings)?;
-    let prepared = Prepared::new(folders, settings)?;
+    ensure!(
+        settings.token.is_some() || matches!(settings.sandboxes.adapter, Adapter::Local),
+        "SIESTA_TOKEN{NOT_SHARED}"
+    );
+    let listeners = Listeners::bind(listen, &settings)?;
+    let prepared = Prepared::new("api", folders, settings, Needs::ProgramsForLocalSandboxes)?;
     block_on(async {
         let shutdown = Shutdown::on_signals(prepared.settings.drain_for.unwrap_or(UP_DRAINS_FOR))?;
-        let address = listener.local_addr()?;
+        let address = listeners.address;
         let parts = Parts::connect(&prepared, &Addresses::default(), address.port()).await?;
         owner_token(&prepared, &parts).await?;
+        serve_metrics(&prepared.settings).await?;
         println!("Siesta's API is at {}", url_of(address));
-        parts.serve(listener, &shutdown).await
+        parts.serve(listeners, &shutdown).await
     })
 }
 
 pub fn worker(folders: Folders) -> Result<()> {
     let settings = Settings::from_environment()?;
     require_outside_services(&settings)?;
-    let prepared = Prepared::new(folders, settings)?;
+    let prepared = Prepared::new("worker", folders, settings, Needs::ProgramsForLocalSandboxes)?;
     prepared.require_sandboxes()?;
     block_on(async {
         let shutdown = Shutdown::on_signals(prepared.settings.drain_for.unwrap_or(WORKER_DRAINS_FOR))?;
         let parts = Parts::connect(&prepared, &Addresses::default(), DEFAULT_PORT).await?;
+        serve_metrics(&prepared.settings).await?;
         println!("Siesta's worker is taking jobs");
         siesta_activities::work(parts.runtime(&shutdown), shutdown.asked.clone()).await
     })
 }
 
 pub fn services(folders: Folders) -> Result<()> {
-    let prepared = Prepared::new(folders, Settings::from_environment()?)?;
-    let Prepared { folders, settings, installed, .. } = &prepared;
+    let prepared = Prepared::new("services", folders, Settings::from_environment()?, Needs::Programs)?;
+    let folders = &prepared.folders;
     let _lock = folders.lock_services()?;
     block_on(async {
         let shutdown = Shutdown::on_signals(Duration::ZERO)?;
-        let embedded = Embedded::start(folders, installed, settings).await?;
+        let embedded = Embedded::start(&prepared).await?;
         folders.publish_addresses(&embedded.addresses)?;
         let Addresses { database_url, temporal_address, temporal_ui, .. } = &embedded.addresses;
         for (name, value) in [
@@ -147,37 +158,17 @@ fn require_outside_services(settings: &Settings) -> Result<()> {
         "this role starts no services of its own. `siesta services` runs them, and `siesta up` runs everything";
     ensure!(settings.database_url.is_some(), "SIESTA_DATABASE_URL is not set, and {advice}");
     ensure!(settings.has_outside_temporal, "TEMPORAL_ADDRESS is not set, and {advice}");
-    Ok(())
-}
-
-/// Before anything is installed or started, so that a taken port is reported at once.
-fn bind(Listen { host, port }: &Listen, settings: &Settings) -> Result<TcpListener> {
-    let listener = TcpListener::bind((host.as_str(), *port)).map_err(|error| match error.kind() {
-        std::io::ErrorKind::AddrInUse => {
-            anyhow::anyhow!("port {port} is already in use. Stop what has it, or choose another with --port")
-        }
-        _ => anyhow::anyhow!("cannot listen on {host}, port {port} (--host, --port): {error}"),
-    })?;
-    let is_guessable = settings.token.as_ref().is_some_and(|token| token.len() < SHORTEST_PUBLIC_TOKEN);
     ensure!(
-        !is_guessable || listener.local_addr()?.ip().is_loopback(),
-        "SIESTA_TOKEN: other machines can reach {host}, so it needs at least {SHORTEST_PUBLIC_TOKEN} characters"
+        settings.secret.is_some() || matches!(settings.sandboxes.adapter, Adapter::Local),
+        "SIESTA_SECRET{NOT_SHARED}"
     );
-    Ok(listener)
+    Ok(())
 }
 
 async fn owner_token(prepared: &Prepared, parts: &Parts<'_>) -> Result<String> {
     let token = prepared.settings.token.clone().map_or_else(|| prepared.folders.kept_secret(TOKEN_FILE), Ok)?;
     parts.store.set_first_owner(&token).await?;
     Ok(token)
-}
-
-fn url_of(address: SocketAddr) -> String {
-    if address.ip().is_unspecified() {
-        format!("http://127.0.0.1:{}", address.port())
-    } else {
-        format!("http://{address}")
-    }
 }
 
 fn greet(Prepared { settings, folders, .. }: &Prepared, link: &str, temporal_ui: Option<&str>, has_saved_model: bool) {
@@ -193,9 +184,9 @@ fn greet(Prepared { settings, folders, .. }: &Prepared, link: &str, temporal_ui:
             demo::PROMPT
         ),
     }
-    if settings.sandboxes.chromium.is_none() {
+    if settings.sandboxes.chromium.is_none() && matches!(settings.sandboxes.adapter, Adapter::Local) {
         println!(
-            "\nChromium was not found, so pages are not rendered and a blank one could pass. `siesta doctor` says more."
+            "\nThere is no Chromium, so pages are not rendered and a blank one could pass. `siesta doctor` says more."
         );
     }
     println!();

@@ -1,22 +1,25 @@
 //! The connections that the API and the worker share, and each of those two made from them.
 
-use std::{net::TcpListener, sync::Arc, time::Duration};
+use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow};
-use axum::serve::ListenerExt;
 use siesta_activities::{Runtime, memory::AgentsFile};
 use siesta_agent::models;
 use siesta_history::{History, Objects};
 use siesta_sandbox::{PreviewBase, SandboxProvider};
+use siesta_sandbox_e2b::E2bSandboxes;
+use siesta_sandbox_remote::{HostPool, SharedSecret};
 use siesta_store::{Feed, Sealer, Store};
 use siesta_workflows::Dispatcher;
 use temporalio_client::{Client, ClientOptions, Connection, NamespacedClient};
 
-use super::Prepared;
-use crate::{folders::Addresses, services, shutdown::Shutdown};
-
-/// For requests in flight. A preview's stream could otherwise hold the stop up for ever.
-const REQUESTS_DRAIN_FOR: Duration = Duration::from_secs(3);
+use super::{Listeners, Prepared};
+use crate::{
+    folders::{Addresses, OBJECTS_FOLDER},
+    local, services,
+    settings::sandboxes::Adapter,
+    shutdown::Shutdown,
+};
 
 pub struct Parts<'a> {
     prepared: &'a Prepared,
@@ -59,11 +62,15 @@ impl<'a> Parts<'a> {
                 let options = variables
                     .filter(|(name, _)| name.starts_with("AWS_"))
                     .map(|(name, value)| (name.to_lowercase(), value));
-                Objects::at_url(url, options).context("SIESTA_STORE_URL")?
+                Objects::at_url(url, options)
+                    .context("SIESTA_STORE_URL")?
+                    .checked()
+                    .await
+                    .context("SIESTA_STORE_URL cannot be written")?
             }
-            None => Objects::in_folder(&folders.data.join("objects"))?,
+            None => Objects::in_folder(&folders.data.join(OBJECTS_FOLDER))?,
         };
-        let on_this_port = || format!("http://localhost:{port}").parse().map_err(anyhow::Error::msg);
+        let on_this_port = || PreviewBase::new(&format!("http://localhost:{port}"), None).map_err(anyhow::Error::msg);
         Ok(Self {
             prepared,
             feed: Feed::start(store.clone()).await?,
@@ -71,7 +78,7 @@ impl<'a> Parts<'a> {
             dispatcher,
             temporal_ui: settings.temporal_ui.as_ref().map(ToString::to_string).or(embedded.temporal_ui.clone()),
             history: Arc::new(History::new(objects, scratch)?),
-            sandboxes: Arc::new(prepared.sandboxes()?),
+            sandboxes: sandboxes(prepared).await?,
             model_client: models::Client::new(settings.stream_limits)?,
             previews: settings.previews.clone().map_or_else(on_this_port, Ok)?,
         })
@@ -92,7 +99,9 @@ impl<'a> Parts<'a> {
             settings: siesta_activities::Settings {
                 rules: settings.rules.clone(),
                 previews: self.previews.clone(),
-                max_sandboxes: settings.sandboxes.max_sandboxes,
+                max_sandboxes: settings.sandboxes.max_sandboxes.unwrap_or(u32::MAX),
+                user_limits: settings.user_limits,
+                slots: settings.worker_slots,
                 unattended_retries: settings.unattended_retries,
                 idle_after: settings.idle_after,
                 sweep_every: settings.sweep_every,
@@ -102,7 +111,7 @@ impl<'a> Parts<'a> {
         })
     }
 
-    pub async fn serve(&self, listener: TcpListener, shutdown: &Shutdown) -> Result<()> {
+    pub async fn serve(&self, listeners: Listeners, shutdown: &Shutdown) -> Result<()> {
         let namespace = self.dispatcher.client.namespace();
         let router = siesta_api::router(siesta_api::Server {
             store: self.store.clone(),
@@ -113,22 +122,27 @@ impl<'a> Parts<'a> {
             model_client: self.model_client.clone(),
             models: self.prepared.settings.models.clone(),
             sealer: Sealer::new(&self.prepared.secret),
+            access: self.prepared.settings.access.clone(),
+            limits: self.prepared.settings.user_limits,
             previews: self.previews.clone(),
             temporal_workflows_url: (self.temporal_ui.as_ref())
                 .map(|ui| format!("{}/namespaces/{namespace}/workflows", ui.trim_end_matches('/'))),
             web_dir: self.prepared.settings.web_dir.clone(),
             stopping: shutdown.asked.clone(),
         });
-        listener.set_nonblocking(true)?;
-        let listener =
-            tokio::net::TcpListener::from_std(listener)?.tap_io(|connection| _ = connection.set_nodelay(true));
-        let overdue = async {
-            shutdown.asked.cancelled().await;
-            tokio::time::sleep(REQUESTS_DRAIN_FOR).await;
-        };
-        tokio::select! {
-            served = axum::serve(listener, router).with_graceful_shutdown(shutdown.asked.clone().cancelled_owned()) => Ok(served?),
-            () = overdue => Ok(()),
-        }
+        listeners.serve(router, &shutdown.asked).await
     }
+}
+
+async fn sandboxes(prepared: &Prepared) -> Result<Arc<dyn SandboxProvider>> {
+    Ok(match &prepared.settings.sandboxes.adapter {
+        Adapter::Local => local::sandboxes(prepared)?,
+        Adapter::Hosts { names, secret } => HostPool::start(names.clone(), SharedSecret::new(secret)).await,
+        Adapter::E2b { template, account, host_settings } => Arc::new(E2bSandboxes::new(siesta_sandbox_e2b::Config {
+            account: account.clone(),
+            template: template.clone(),
+            secret: prepared.secret.clone(),
+            host_settings: host_settings.clone(),
+        })?),
+    })
 }

@@ -24,7 +24,7 @@ use tokio_util::sync::CancellationToken;
 use crate::{
     folders::{Addresses, Folders},
     install::Installed,
-    settings::Settings,
+    roles::Prepared,
 };
 
 const RESTART_AFTER: Duration = Duration::from_millis(500);
@@ -45,30 +45,32 @@ struct Service {
 }
 
 impl Embedded {
-    pub async fn start(folders: &Folders, installed: &Installed, settings: &Settings) -> Result<Self> {
+    pub async fn start(prepared: &Prepared) -> Result<Self> {
+        Self::start_some(prepared, !prepared.settings.has_outside_temporal).await
+    }
+
+    pub async fn start_postgres(prepared: &Prepared) -> Result<Self> {
+        Self::start_some(prepared, false).await
+    }
+
+    async fn start_some(prepared: &Prepared, with_temporal: bool) -> Result<Self> {
         let mut embedded = Self { addresses: Addresses::default(), running: Vec::new() };
         let [database_port, temporal_port, ui_port] = free_ports()?;
-        if !settings.has_outside_temporal {
-            embedded.running.push(temporal::start(folders, installed, temporal_port, ui_port)?);
+        if with_temporal {
+            embedded.running.push(temporal::start(&prepared.folders, prepared.installed()?, temporal_port, ui_port)?);
             embedded.addresses.temporal_address = Some(format!("127.0.0.1:{temporal_port}"));
             embedded.addresses.temporal_ui = Some(format!("http://127.0.0.1:{ui_port}"));
         }
-        if let Err(error) = embedded.start_postgres_and_wait(folders, installed, settings, database_port).await {
+        if let Err(error) = embedded.start_postgres_and_wait(prepared, database_port).await {
             embedded.stop().await;
             return Err(error);
         }
         Ok(embedded)
     }
 
-    async fn start_postgres_and_wait(
-        &mut self,
-        folders: &Folders,
-        installed: &Installed,
-        settings: &Settings,
-        port: u16,
-    ) -> Result<()> {
-        if settings.database_url.is_none() {
-            let (service, url) = postgres::start(folders, installed, port)?;
+    async fn start_postgres_and_wait(&mut self, prepared: &Prepared, port: u16) -> Result<()> {
+        if prepared.settings.database_url.is_none() {
+            let (service, url) = postgres::start(&prepared.folders, prepared.installed()?, port)?;
             let service = self.running.push_mut(service);
             service.wait_until(async || siesta_store::Store::answers(&url).await).await?;
             self.addresses.database_url = Some(url);
@@ -131,7 +133,7 @@ async fn supervise(name: &'static str, mut command: tokio::process::Command, sto
 
 /// Becomes `command`, which the kernel then stops if `parent` dies, however that happens.
 pub fn tether(parent: u32, command: &[OsString]) -> Result<()> {
-    nix::sys::prctl::set_pdeathsig(Signal::SIGINT)?;
+    crate::local::end_with_parent()?;
     if std::os::unix::process::parent_id() != parent {
         bail!("the parent has already ended");
     }

@@ -15,7 +15,7 @@ const PASSWORD_FILE: &str = "postgres-password";
 /// Returns its URL too.
 pub(super) fn start(folders: &Folders, installed: &Installed, port: u16) -> Result<(Service, String)> {
     let password = folders.kept_secret(PASSWORD_FILE)?;
-    let cluster = folders.data.join("postgres");
+    let cluster = folders.database();
     if !cluster.exists() {
         // Made aside and then moved, so that an interrupted first start leaves nothing half made.
         let staged = tempfile::tempdir_in(&folders.data)?;

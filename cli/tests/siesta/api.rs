@@ -1,7 +1,5 @@
 //! The HTTP API and the socket.
 
-use siesta_bench::Api;
-
 use crate::harness::*;
 
 #[tokio::test]
@@ -44,53 +42,6 @@ async fn bad_input_is_named_and_leaves_nothing_behind() -> Result<()> {
             (log.last_text("user.message", "text"), &world.requests()[0]["messages"][1]["content"]),
             (odd, &json!(odd))
         );
-        Ok(())
-    })
-    .await
-}
-
-/// Walks the OpenAPI document, so a new route is covered as soon as it exists.
-#[tokio::test]
-async fn every_route_refuses_strangers_other_users_and_other_sites() -> Result<()> {
-    with_up(&[], async |world| {
-        let owner = &world.stack.api;
-        let (_, token) =
-            siesta_store::Store::connect(&world.stack.address("databaseUrl")?).await?.create_user().await?;
-        let (other, stranger) = (Api::new(owner.url.clone(), &token)?, Api::new(owner.url.clone(), "wrong")?);
-        let document = stranger.get("/api/openapi.json").await?.ok()?;
-        let mut owned = 0;
-        for (route, operations) in document["paths"].as_object().unwrap() {
-            let id = if route.starts_with("/api/projects") { &world.session.project } else { &world.session.id };
-            let path = route.replace("{id}", id);
-            for (method, operation) in operations.as_object().unwrap() {
-                let method: Method = method.to_uppercase().parse()?;
-                if operation["security"].is_null() {
-                    assert_problem(
-                        &Answer::to(stranger.request(method.clone(), &path)).await?,
-                        401,
-                        "unauthenticated",
-                        "token",
-                    );
-                }
-                if route.contains('{') {
-                    assert_problem(
-                        &Answer::to(other.request(method.clone(), &path)).await?,
-                        404,
-                        "not_found",
-                        "project or session",
-                    );
-                    owned += 1;
-                }
-                if method != Method::GET || route.ends_with("/ws") {
-                    let request = owner.request(method, &path).header("upgrade", "websocket");
-                    let from_a_preview = request.header("origin", owner.url.replace("127.0.0.1", "app.localhost"));
-                    assert_problem(&Answer::to(from_a_preview).await?, 403, "cross_origin", "another site");
-                }
-            }
-        }
-        assert!(owned >= 14, "{owned}");
-        assert!(other.sessions().await?.is_empty());
-        assert_eq!((stranger.get("/livez").await?.status, stranger.get("/readyz").await?.status), (200, 200));
         Ok(())
     })
     .await

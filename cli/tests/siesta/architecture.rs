@@ -9,12 +9,15 @@ const MAY_USE: &[(&str, &[&str])] = &[
     (PORT, &[]),
     ("sandbox/guest", &[PORT]),
     ("sandbox/local", &[PORT, "sandbox/guest"]),
+    ("sandbox/remote", &[PORT]),
+    ("sandbox/e2b", &[PORT, "sandbox/remote"]),
+    ("telemetry", &[]),
     ("store", &["events"]),
     ("workflows", &["events"]),
     ("verify", &["events", PORT]),
     ("agent", &["events", PORT]),
-    ("api", &["events", "store", "history", "agent", "workflows", PORT]),
-    ("activities", &["events", "store", "history", "agent", "workflows", "verify", PORT]),
+    ("api", &["events", "store", "history", "agent", "workflows", "telemetry", PORT]),
+    ("activities", &["events", "store", "history", "agent", "workflows", "verify", "telemetry", PORT]),
 ];
 /// Libraries that only one part may know.
 const OWNERS: &[(&str, &[&str])] =

@@ -6,7 +6,7 @@ pub use anyhow::Result;
 pub use reqwest::Method;
 pub use serde_json::{Value, json};
 pub use siesta_bench::{
-    Answer, Log, Session, Stack, eventually,
+    Answer, Api, Log, Session, Stack, eventually,
     model::{DROP_CHECKS, Part, Reply, ScriptedModel, run, write},
 };
 use siesta_events::Event;
@@ -15,6 +15,8 @@ pub use tokio_util::sync::CancellationToken;
 pub type Settings<'a> = &'a [(&'a str, &'a str)];
 
 pub const NO_BROWSER: (&str, &str) = ("SIESTA_CHROMIUM", "none");
+
+pub const INVITE: (&str, &str) = ("SIESTA_SIGNUP", "invite");
 
 pub struct World {
     pub stack: Stack,
@@ -39,7 +41,7 @@ pub async fn with_roles(settings: Settings<'_>, test: impl AsyncFnOnce(&mut Worl
     World::run(stack, model, test).await.map(drop)
 }
 
-async fn stack_with_model(settings: Settings<'_>) -> Result<(Stack, ScriptedModel)> {
+pub async fn stack_with_model(settings: Settings<'_>) -> Result<(Stack, ScriptedModel)> {
     let model = ScriptedModel::start().await?;
     let defaults = [
         ("SIESTA_MODEL", "compatible/scripted"),
@@ -50,7 +52,11 @@ async fn stack_with_model(settings: Settings<'_>) -> Result<(Stack, ScriptedMode
 }
 
 impl World {
-    async fn run(stack: Stack, model: ScriptedModel, test: impl AsyncFnOnce(&mut Self) -> Result<()>) -> Result<Self> {
+    pub async fn run(
+        stack: Stack,
+        model: ScriptedModel,
+        test: impl AsyncFnOnce(&mut Self) -> Result<()>,
+    ) -> Result<Self> {
         let mut world = Self { session: stack.api.create_project().await?, stack, model };
         test(&mut world).await.map_err(|error| error.context(world.stack.logs()))?;
         for first in world.stack.api.sessions().await? {
@@ -121,12 +127,19 @@ impl World {
         Ok(String::from_utf8(output.stdout)?)
     }
 
+    /// Another API process beside the first, as the same caller.
+    pub async fn second_api(&self) -> Result<(siesta_bench::Process, Api)> {
+        let mut process = self.stack.spawn(&["api", "--port", "0"])?;
+        let url = process.url_after("API is at ").await?;
+        Ok((process, Api { url, ..self.stack.api.clone() }))
+    }
+
     pub async fn database(&self) -> Result<sqlx::PgPool> {
         Ok(sqlx::PgPool::connect(&self.stack.address("databaseUrl")?).await?)
     }
 }
 
-async fn audit(session: &Session) -> Result<()> {
+pub async fn audit(session: &Session) -> Result<()> {
     session.log().await?.iter().try_for_each(|event| Event::accept(&event.to_string()).map(drop))?;
     let exported = session.get("/export?format=ledger").await?.text;
     // Where the saved ledgers and the folds' fixtures come from.
@@ -197,4 +210,20 @@ pub fn assert_problem(answer: &Answer, status: u16, code: &str, detail: &str) {
     assert_eq!((answer.status, &answer.json["code"]), (status, &json!(code)), "{}", answer.text);
     assert_eq!(answer.headers["content-type"], "application/problem+json");
     assert_has(answer.json["detail"].as_str().unwrap(), detail);
+}
+
+/// The exit code, and a part of either stream.
+#[track_caller]
+pub fn assert_exit(output: &std::process::Output, code: i32, part: &str) {
+    let printed = String::from_utf8_lossy(&[&output.stdout[..], &output.stderr].concat()).into_owned();
+    assert_eq!(output.status.code(), Some(code), "{printed}");
+    assert_has(&printed, part);
+}
+
+/// Serves on loopback for as long as the test's runtime lasts. Returns the base address.
+pub async fn serve(router: impl FnOnce(String) -> axum::Router) -> Result<String> {
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await?;
+    let url = format!("http://{}", listener.local_addr()?);
+    tokio::spawn(axum::serve(listener, router(url.clone())).into_future());
+    Ok(url)
 }

@@ -90,3 +90,26 @@ async fn a_new_package_shows_also_after_put_away_and_resume() -> Result<()> {
     })
     .await
 }
+
+#[tokio::test]
+async fn with_no_wildcard_dns_it_has_a_port_and_its_key_is_still_needed() -> Result<()> {
+    let port = siesta_bench::free_port()?.to_string();
+    with_up(&[("SIESTA_PREVIEW_URL", "http://127.0.0.1"), ("SIESTA_PREVIEW_PORTS", &port), NO_BROWSER], async |world| {
+        world.does(&[run(DROP_CHECKS), write("vite.config.ts", HOSTILE_CONFIG)]).await?;
+        let (url, origin) = (world.session.preview_url().await?, format!("http://127.0.0.1:{port}"));
+        let get = |url: &str| world.stack.api.http.get(url);
+        let page = Answer::to(get(&url)).await?;
+        assert_has(&page.text, "/src/main.tsx");
+        let cookie = page.headers["set-cookie"].to_str()?.split(';').next().unwrap();
+        let echoed = Answer::to(get(&format!("{origin}/echo")).header("cookie", cookie)).await?.ok()?;
+        assert_eq!((&echoed["host"], &echoed["cookie"]), (&json!("localhost:5173"), &Value::Null));
+        for path in ["/", "/api/me", &format!("/?siesta={}", "0".repeat(32))] {
+            assert_eq!(
+                Answer::to(get(&format!("{origin}{path}")).bearer_auth(&world.stack.api.token)).await?.status,
+                404
+            );
+        }
+        Ok(())
+    })
+    .await
+}

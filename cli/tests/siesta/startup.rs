@@ -1,17 +1,8 @@
 //! Starting, stopping, and the command line.
 
-use std::process::Output;
-
 use siesta_agent::models::demo;
 
 use crate::harness::*;
-
-#[track_caller]
-fn assert_exit(output: &Output, code: i32, says: &str) {
-    let printed = String::from_utf8_lossy(&output.stdout) + String::from_utf8_lossy(&output.stderr);
-    assert_eq!(output.status.code(), Some(code), "{printed}");
-    assert_has(&printed, says);
-}
 
 #[tokio::test]
 async fn with_no_model_the_demo_is_offered_and_ends_verified() -> Result<()> {
@@ -80,6 +71,12 @@ async fn a_taken_port_or_a_bad_setting_is_named_before_anything_starts() -> Resu
         ("SIESTA_DATABASE_URL", "mysql://localhost"),
         ("SIESTA_STORE_URL", "/a/path"),
         ("SIESTA_SIGNUP", "ajar"),
+        ("SIESTA_SHARED_MODELS", "openai/no-key-is-set=1/2"),
+        ("SIESTA_OIDC_ISSUER", "http://127.0.0.1:1"),
+        ("SIESTA_PUBLIC_URL", "https://example.invalid/siesta"),
+        ("SIESTA_PREVIEW_URL", "http://127.0.0.1"),
+        ("SIESTA_PREVIEW_PORTS", "7919-7900"),
+        ("SIESTA_LOG_FORMAT", "xml"),
         ("SIESTA_ALLOW_HOSTS", "*.example.invalid"),
         ("SIESTA_CHROMIUM", "/no/such/browser"),
     ] {

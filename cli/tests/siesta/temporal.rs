@@ -8,7 +8,7 @@ use temporalio_sdk::workflow_replayer::{WorkflowReplayer, WorkflowReplayerOption
 
 use crate::harness::*;
 
-fn payloads(value: &Value) -> String {
+pub fn payloads(value: &Value) -> String {
     match value {
         Value::Object(fields) => match fields.get("data").and_then(Value::as_str) {
             Some(data) => String::from_utf8(BASE64_STANDARD.decode(data).unwrap()).unwrap(),

@@ -9,7 +9,6 @@ mod disk;
 mod egress;
 mod folder;
 pub mod keeper;
-pub mod template;
 
 use std::{
     io,
@@ -116,17 +115,13 @@ async fn tell_guest(folder: &Folder, call: Call) -> io::Result<proto::Reply> {
 
 #[async_trait]
 impl SandboxProvider for LocalSandboxes {
-    fn template(&self) -> Vec<proto::File> {
-        template::files()
-    }
-
-    async fn create(&self, name: &SandboxName) -> Result<()> {
+    async fn create(&self, name: &SandboxName) -> Result<String> {
         self.destroy(name).await?;
         if let Err(error) = self.start(&self.folder(name)).await {
             self.destroy(name).await?;
             return Err(SandboxError::CannotStart(error.to_string()));
         }
-        Ok(())
+        Ok(String::new())
     }
 
     fn open_hosts(&self) -> Vec<Host> {
@@ -165,7 +160,7 @@ impl SandboxProvider for LocalSandboxes {
         let mut listed = Vec::new();
         for entry in std::fs::read_dir(&self.root)? {
             if let Some(name) = entry?.file_name().to_str().and_then(SandboxName::parse) {
-                listed.push(Listed { alive: self.folder(&name).keeper()?.is_some(), name });
+                listed.push(Listed { alive: self.folder(&name).keeper()?.is_some(), leaving: false, name });
             }
         }
         Ok(listed)

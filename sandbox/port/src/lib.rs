@@ -6,9 +6,14 @@ mod command;
 pub mod frame;
 mod hosts;
 mod preview;
+pub mod template;
 
 pub mod proto {
     include!(concat!(env!("OUT_DIR"), "/siesta.guest.rs"));
+
+    pub mod host {
+        include!(concat!(env!("OUT_DIR"), "/siesta.host.rs"));
+    }
 }
 
 use std::fmt;
@@ -20,7 +25,7 @@ use tokio::io::{AsyncRead, AsyncWrite};
 pub use client::Sandbox;
 pub use command::{Collected, Command, Finished, Progress};
 pub use hosts::{Grant, Host, is_public};
-pub use preview::{PREVIEW_PORT, PreviewBase, front_page_status};
+pub use preview::{Addressed, KEY_PARAMETER, PREVIEW_PORT, PreviewBase, front_page_status, is_key};
 
 /// Where the project is, as seen from inside.
 pub const WORKSPACE: &str = "/workspace";
@@ -36,6 +41,8 @@ pub enum SandboxError {
     Unreachable(String),
     #[error("the sandbox could not be started: {0}")]
     CannotStart(String),
+    #[error("there is no room for another sandbox")]
+    NoRoom,
     #[error("another worker has taken the sandbox over")]
     Fenced,
     #[error("{0}")]
@@ -58,15 +65,23 @@ impl From<std::io::Error> for SandboxError {
 pub struct SandboxName {
     pub session: String,
     pub generation: u64,
+    /// Where it is, in its adapter's own words. Empty if that is not known, or there is only one place.
+    pub place: String,
 }
 
 impl SandboxName {
     pub fn new(session: impl fmt::Display, generation: u64) -> Self {
-        Self { session: session.to_string(), generation }
+        Self { session: session.to_string(), generation, place: String::new() }
+    }
+
+    pub fn at(self, place: impl fmt::Display) -> Self {
+        Self { place: place.to_string(), ..self }
     }
 
     pub fn parse(text: &str) -> Option<Self> {
         let (session, generation) = text.rsplit_once('.')?;
+        // It becomes the name of a folder.
+        session.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-').then_some(())?;
         Some(Self::new(session, generation.parse().ok()?))
     }
 }
@@ -87,15 +102,19 @@ pub struct Listed {
     pub name: SandboxName,
     /// False for the remains of one that has died, which still want destroying.
     pub alive: bool,
+    /// Its host is about to stop.
+    pub leaving: bool,
 }
 
 #[async_trait]
 pub trait SandboxProvider: Send + Sync {
-    /// The source files that every new sandbox holds. Their packages are already installed there.
-    fn template(&self) -> Vec<proto::File>;
+    /// Whether `create` is worth trying.
+    fn has_room(&self) -> bool {
+        true
+    }
 
-    /// Returns once the guest answers.
-    async fn create(&self, name: &SandboxName) -> Result<()>;
+    /// Makes one that holds the template with its packages. Returns once the guest answers, with its place.
+    async fn create(&self, name: &SandboxName) -> Result<String>;
 
     /// What every sandbox reaches with nobody's approval.
     fn open_hosts(&self) -> Vec<Host>;
@@ -106,7 +125,7 @@ pub trait SandboxProvider: Send + Sync {
     /// A new connection to the guest.
     async fn dial(&self, name: &SandboxName) -> Result<Connection>;
 
-    /// Succeeds if it was gone already.
+    /// Succeeds if it was gone already, or its place is not known: the sweep finds what that leaves.
     async fn destroy(&self, name: &SandboxName) -> Result<()>;
 
     /// All of them, or an error: never part of the list.

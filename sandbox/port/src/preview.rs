@@ -1,6 +1,6 @@
 //! Where previews are served, and asking a dev server for its front page.
 
-use std::io;
+use std::{io, ops::RangeInclusive};
 
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 
@@ -9,35 +9,78 @@ use crate::Duplex;
 /// Where the dev server listens, on the sandbox's own loopback.
 pub const PREVIEW_PORT: u16 = 5173;
 
-/// The address that previews are subdomains of: under `http://localhost:7878`, one is `http://<key>.localhost:7878/`.
+/// In the address of an app that has a port and no subdomain.
+pub const KEY_PARAMETER: &str = "siesta";
+
+/// Gives each app an origin that is not Siesta's own. Under `http://localhost:7878` one is
+/// `http://<key>.localhost:7878/`. With ports, for a server with no wildcard DNS, it is `http://host:7903/?siesta=<key>`.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct PreviewBase(url::Url);
+pub struct PreviewBase {
+    url: url::Url,
+    ports: Option<RangeInclusive<u16>>,
+}
+
+/// What a request's `Host` says of the app that it is for.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Addressed<'a> {
+    Key(&'a str),
+    Port(u16),
+}
 
 impl PreviewBase {
+    pub fn new(url: &str, ports: Option<RangeInclusive<u16>>) -> Result<Self, &'static str> {
+        let is_bare = |url: &url::Url| url.path() == "/" && !url.authority().contains('@');
+        let url = (url::Url::parse(url).ok().filter(|url| matches!(url.scheme(), "http" | "https") && is_bare(url)))
+            .ok_or("expected an http or https address with no path, such as https://apps.example.com")?;
+        if url.domain().is_none() && ports.is_none() {
+            return Err("an IP address has no subdomains, so set SIESTA_PREVIEW_PORTS too");
+        }
+        Ok(Self { url, ports })
+    }
+
     pub fn url_for(&self, key: &str) -> String {
-        format!("{}://{key}.{}/", self.0.scheme(), self.0.authority())
+        match self.ports {
+            Some(_) => format!("{}:{}/?{KEY_PARAMETER}={key}", self.without_port(), self.port_for(key)),
+            None => format!("{}://{key}.{}/", self.url.scheme(), self.url.authority()),
+        }
     }
 
-    /// The key in a request's `Host`, if that is a preview's.
-    pub fn key_in<'a>(&self, host: &'a str) -> Option<&'a str> {
+    /// It follows from the key, so an app keeps its origin, and what browsers have stored there.
+    pub fn port_for(&self, key: &str) -> u16 {
+        let Some(ports) = &self.ports else { return self.url.port_or_known_default().unwrap_or_default() };
+        let number = key.get(..8).and_then(|digits| usize::from_str_radix(digits, 16).ok()).unwrap_or_default();
+        ports.start() + (number % ports.len()) as u16
+    }
+
+    /// Every app's origin, for a content security policy.
+    pub fn origins(&self) -> String {
+        if self.ports.is_some() { format!("{}:*", self.without_port()) } else { self.url_for("*") }
+    }
+
+    /// Those that Siesta listens on itself. With https, a proxy does.
+    pub fn own_ports(&self) -> impl Iterator<Item = u16> {
+        self.ports.clone().filter(|_| !self.is_secure()).into_iter().flatten()
+    }
+
+    pub fn is_secure(&self) -> bool {
+        self.url.scheme() == "https"
+    }
+
+    pub fn addressed<'a>(&self, host: &'a str) -> Option<Addressed<'a>> {
+        if let Some(ports) = &self.ports {
+            return host.rsplit_once(':')?.1.parse().ok().filter(|port| ports.contains(port)).map(Addressed::Port);
+        }
         let (key, rest) = host.split(':').next()?.split_once('.')?;
-        let is_key = key.len() == 32 && key.bytes().all(|byte| byte.is_ascii_hexdigit());
-        (is_key && rest.eq_ignore_ascii_case(self.0.domain()?)).then_some(key)
+        (is_key(key) && rest.eq_ignore_ascii_case(self.url.domain()?)).then_some(Addressed::Key(key))
     }
 
-    pub fn port(&self) -> u16 {
-        self.0.port_or_known_default().unwrap_or_default()
+    fn without_port(&self) -> String {
+        format!("{}://{}", self.url.scheme(), self.url.host_str().unwrap_or_default())
     }
 }
 
-impl std::str::FromStr for PreviewBase {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let is_bare = |url: &url::Url| url.domain().is_some() && url.path() == "/" && !url.authority().contains('@');
-        (url::Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https") && is_bare(url)).map(Self))
-            .ok_or("expected an http or https address with a host name and no path, such as https://apps.example.com")
-    }
+pub fn is_key(text: &str) -> bool {
+    text.len() == 32 && text.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 
 pub async fn front_page_status(mut connection: impl Duplex) -> io::Result<u16> {

@@ -3,7 +3,7 @@
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use siesta_events::{
-    ChangeType, CommitSha, EffectId, JobId, JobOutcome, JobView, PolicyMode, ProjectId, Seq, SessionId, UserId,
+    ChangeType, CommitSha, EffectId, JobId, JobOutcome, JobView, Payer, PolicyMode, ProjectId, Seq, SessionId,
 };
 use ts_rs::TS;
 use utoipa::ToSchema;
@@ -24,6 +24,10 @@ macro_rules! replies {
         $item
     )*};
 }
+
+mod accounts;
+
+pub use accounts::*;
 
 /// Tells a `null` from a key that was left out.
 fn given<'de, D: serde::Deserializer<'de>>(value: D) -> Result<Option<Option<f64>>, D::Error> {
@@ -101,10 +105,6 @@ requests! {
         pub job_id: Option<JobId>,
     }
 
-    pub struct TokenSignIn {
-        pub token: String,
-    }
-
     pub struct NewModel {
         /// `provider/name`.
         pub model: String,
@@ -125,15 +125,6 @@ replies! {
         pub code: String,
         /// For people: the cause, and what to do.
         pub detail: String,
-    }
-
-    pub struct Me {
-        pub user_id: UserId,
-        pub operator: bool,
-        /// For the operator: a job's workflow is at this address followed by `/job-<jobId>`.
-        pub temporal_workflows_url: Option<String>,
-        pub max_message_bytes: usize,
-        pub version: String,
     }
 
     pub struct ProjectCreated {
@@ -222,10 +213,11 @@ replies! {
         pub job_id: JobId,
         /// Of the event that it became.
         pub seq: Seq,
-/// Whether it was handed to that job's running turn, and is no job of its own.
-pub steered: bool, }
+        /// Whether it was handed to that job's running turn, and is no job of its own.
+        pub steered: bool,
+    }
 
- pub struct Cancelling {
+    pub struct Cancelling {
         /// `null` if no job was open.
         pub job_id: Option<JobId>,
     }
@@ -259,6 +251,7 @@ pub steered: bool, }
         pub saved: bool,
         /// The end of a saved key.
         pub key_hint: Option<String>,
+        pub payer: Payer,
     }
 
     pub struct ProviderChoice {

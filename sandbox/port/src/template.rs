@@ -3,7 +3,8 @@
 use std::{fs, io, path::Path};
 
 use sha2::{Digest, Sha256};
-use siesta_sandbox::proto::{File, FileKind};
+
+use crate::proto::{File, FileKind};
 
 #[derive(rust_embed::Embed)]
 #[folder = "../template"]

@@ -1,0 +1,101 @@
+//! OpenID Connect's code flow, with PKCE. The provider is discovered each time, so a new signing key is never missed.
+
+use std::{error::Error, time::Duration};
+
+use openidconnect::{
+    AuthorizationCode, ClientId, ClientSecret, CsrfToken, EndpointMaybeSet, EndpointNotSet, EndpointSet, HttpRequest,
+    HttpResponse, IssuerUrl, Nonce, OAuth2TokenResponse, PkceCodeChallenge, PkceCodeVerifier, RedirectUrl, Scope,
+    TokenResponse,
+    core::{CoreAuthenticationFlow, CoreClient, CoreProviderMetadata, CoreUserInfoClaims},
+};
+use serde::{Deserialize, Serialize};
+use siesta_store::Identity;
+use url::Url;
+
+use crate::wire::Signup;
+
+pub const CALLBACK_PATH: &str = "/api/auth/oidc/callback";
+const PATIENCE: Duration = Duration::from_secs(15);
+
+type Client =
+    CoreClient<EndpointSet, EndpointNotSet, EndpointNotSet, EndpointNotSet, EndpointMaybeSet, EndpointMaybeSet>;
+pub type Failure = Box<dyn Error + Send + Sync>;
+
+/// Not `Debug`: it holds a secret.
+#[derive(Clone)]
+pub struct Provider {
+    pub label: String,
+    /// As it was given, because the provider's must match it to the last slash.
+    pub issuer: String,
+    pub client_id: String,
+    pub client_secret: Option<String>,
+    pub public_url: Url,
+    /// Who of the provider's users may make an account.
+    pub signup: Signup,
+}
+
+/// What the browser keeps between its two visits.
+#[derive(Serialize, Deserialize)]
+pub struct Secrets {
+    state: CsrfToken,
+    nonce: Nonce,
+    verifier: PkceCodeVerifier,
+}
+
+impl Provider {
+    /// Where to send the browser.
+    pub(crate) async fn begin(&self) -> Result<(Url, Secrets), Failure> {
+        let (challenge, verifier) = PkceCodeChallenge::new_random_sha256();
+        let client = self.discover().await?;
+        let (url, state, nonce) = client
+            .authorize_url(CoreAuthenticationFlow::AuthorizationCode, CsrfToken::new_random, Nonce::new_random)
+            .add_scope(Scope::new("email".into()))
+            .set_pkce_challenge(challenge)
+            .url();
+        Ok((url, Secrets { state, nonce, verifier }))
+    }
+
+    /// Who came back, and their email unless the provider says that it is unverified.
+    pub(crate) async fn finish(
+        &self,
+        secrets: Secrets,
+        state: &str,
+        code: String,
+    ) -> Result<(Identity, Option<String>), Failure> {
+        if secrets.state.secret() != state {
+            return Err("the state is not that of this browser's sign-in".into());
+        }
+        let client = self.discover().await?;
+        let exchange = client.exchange_code(AuthorizationCode::new(code))?.set_pkce_verifier(secrets.verifier);
+        let tokens = exchange.request_async(&send).await?;
+        let id_token = tokens.id_token().ok_or("the provider sent no ID token")?;
+        let claims = id_token.claims(&client.id_token_verifier(), &secrets.nonce)?;
+        let (email, is_verified) = match claims.email() {
+            Some(email) => (Some(email.to_string()), claims.email_verified()),
+            None => {
+                let asking = client.user_info(tokens.access_token().clone(), Some(claims.subject().clone()))?;
+                let info: CoreUserInfoClaims = asking.request_async(&send).await?;
+                (info.email().map(|email| email.to_string()), info.email_verified())
+            }
+        };
+        let identity = Identity { issuer: self.issuer.clone(), subject: claims.subject().to_string() };
+        Ok((identity, email.filter(|_| is_verified != Some(false))))
+    }
+
+    async fn discover(&self) -> Result<Client, Failure> {
+        let metadata = CoreProviderMetadata::discover_async(IssuerUrl::new(self.issuer.clone())?, &send).await?;
+        let (id, secret) = (ClientId::new(self.client_id.clone()), self.client_secret.clone().map(ClientSecret::new));
+        let redirect = RedirectUrl::from_url(self.public_url.join(CALLBACK_PATH)?);
+        Ok(CoreClient::from_provider_metadata(metadata, id, secret).set_redirect_uri(redirect))
+    }
+}
+
+/// The library's own client is of an older reqwest.
+async fn send(request: HttpRequest) -> Result<HttpResponse, reqwest::Error> {
+    let http = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none()).timeout(PATIENCE).build()?;
+    let answer = http.execute(request.try_into()?).await?;
+    let mut response = HttpResponse::default();
+    (*response.status_mut(), *response.headers_mut()) = (answer.status(), answer.headers().clone());
+    *response.body_mut() = answer.bytes().await?.into();
+    Ok(response)
+}

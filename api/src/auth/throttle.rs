@@ -1,0 +1,72 @@
+//! Limits on guessing. An attempt is counted before it is judged, so that many at once cannot slip past.
+
+use std::{
+    net::{IpAddr, Ipv6Addr, SocketAddr},
+    time::Duration,
+};
+
+use axum::{
+    extract::{ConnectInfo, FromRequestParts},
+    http::request::Parts,
+};
+use siesta_store::Rate;
+
+use crate::{
+    Shared,
+    problem::{Problem, Reply},
+};
+
+const WINDOW: Duration = Duration::from_secs(15 * 60);
+const PER_EMAIL: Rate = Rate { count: 10, within: WINDOW };
+const PER_ADDRESS: Rate = Rate { count: 50, within: WINDOW };
+
+/// Extracting it counts an attempt by the client's address.
+pub struct Attempt {
+    server: Shared,
+    keys: Vec<String>,
+}
+
+impl FromRequestParts<Shared> for Attempt {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, server: &Shared) -> Reply<Self> {
+        let mut attempt = Self { server: server.clone(), keys: Vec::new() };
+        // From loopback it is the operator, or a proxy that all users share.
+        if let Some(address) = client_address(parts, server.access.behind_proxy).filter(|at| !at.is_loopback()) {
+            attempt.count(format!("address {}", network_of(address)), PER_ADDRESS).await?;
+        }
+        Ok(attempt)
+    }
+}
+
+impl Attempt {
+    pub async fn on(&mut self, email: &str) -> Reply<()> {
+        self.count(format!("email {email}"), PER_EMAIL).await
+    }
+
+    /// It was no guess after all.
+    pub async fn succeeded(self) -> Reply<()> {
+        Ok(self.server.store.uncount_attempts(&self.keys).await?)
+    }
+
+    async fn count(&mut self, key: String, rate: Rate) -> Reply<()> {
+        let wait = self.server.store.attempt(self.keys.push_mut(key), rate).await?;
+        wait.map_or(Ok(()), |wait| Err(Problem::rate_limited("attempts to sign in", wait)))
+    }
+}
+
+/// Only the last forwarded address is the proxy's own word. The client wrote any before it.
+fn client_address(parts: &Parts, behind_proxy: bool) -> Option<IpAddr> {
+    let forwarded = parts.headers.get_all("x-forwarded-for").iter().next_back().filter(|_| behind_proxy);
+    let forwarded = forwarded.and_then(|list| list.to_str().ok()?.rsplit(',').next()?.trim().parse().ok());
+    let peer = parts.extensions.get::<ConnectInfo<SocketAddr>>().map(|peer| peer.ip());
+    forwarded.or(peer).map(|address: IpAddr| address.to_canonical())
+}
+
+/// One customer of an IPv6 network has a whole /64.
+fn network_of(address: IpAddr) -> IpAddr {
+    match address {
+        IpAddr::V6(address) => Ipv6Addr::from_bits(address.to_bits() >> 64 << 64).into(),
+        address => address,
+    }
+}

@@ -1,0 +1,103 @@
+//! The caller's own account: its password and its API tokens.
+
+use axum::{
+    Json,
+    extract::State,
+    http::{HeaderMap, StatusCode},
+};
+use axum_extra::extract::CookieJar;
+use siesta_events::TokenId;
+use siesta_store::User;
+
+use super::signed_in;
+use crate::{
+    MAX_MESSAGE_BYTES, Server, Shared,
+    auth::{Caller, passwords, throttle::Attempt},
+    extract::{Body, Id},
+    problem::{Problem, Reply},
+    routes::projects::valid_name,
+    wire::{ApiToken, Me, NewToken, PasswordChange, TokenCreated, TokenList},
+};
+
+const MAX_TOKENS: usize = 100;
+
+/// The caller, and the server's limits.
+#[utoipa::path(get, path = "/api/me", responses((status = 200, body = Me)))]
+pub async fn me(State(server): State<Shared>, Caller(user): Caller) -> Reply<Json<Me>> {
+    describe(&server, user).await
+}
+
+pub async fn describe(server: &Server, user: User) -> Reply<Json<Me>> {
+    let allowance = server.store.allowance(&user, &server.limits).await?;
+    Ok(Json(Me {
+        user_id: user.id,
+        email: user.email,
+        operator: user.operator,
+        admin: user.admin,
+        has_password: user.has_password,
+        allowance_usd: allowance.usd,
+        allowance_spent_usd: allowance.spent_usd,
+        temporal_workflows_url: server.temporal_workflows_url.clone().filter(|_| user.operator),
+        max_message_bytes: MAX_MESSAGE_BYTES,
+        version: env!("CARGO_PKG_VERSION").into(),
+    }))
+}
+
+/// Sets the caller's password, and signs their other browsers out.
+#[utoipa::path(put, path = "/api/me/password", operation_id = "changePassword", request_body = PasswordChange,
+    responses((status = 204)))]
+pub async fn change_password(
+    State(server): State<Shared>,
+    Caller(user): Caller,
+    headers: HeaderMap,
+    mut attempt: Attempt,
+    Body(change): Body<PasswordChange>,
+) -> Reply<(StatusCode, CookieJar)> {
+    let email = passwords::plain_email(&user.email.or(change.email).unwrap_or_default())?;
+    // Nobody can give the operator a reset link, so their token is how they get back in.
+    if user.has_password && !user.operator {
+        attempt.on(&email).await?;
+        let hash = server.store.user_by_email(&email).await?.and_then(|(_, hash)| hash);
+        if !passwords::matches(change.current_password.unwrap_or_default(), hash).await? {
+            return Err(Problem::forbidden("wrong_password", "The current password is wrong."));
+        }
+    }
+    attempt.succeeded().await?;
+    server.store.set_password(user.id, &passwords::hash(change.password).await?, Some(&email)).await?;
+    Ok((StatusCode::NO_CONTENT, signed_in(&server, &headers, user.id).await?))
+}
+
+/// The caller's API tokens, oldest first.
+#[utoipa::path(get, path = "/api/tokens", operation_id = "listTokens", responses((status = 200, body = TokenList)))]
+pub async fn tokens(State(server): State<Shared>, Caller(user): Caller) -> Reply<Json<TokenList>> {
+    let tokens = server.store.api_tokens(user.id).await?.into_iter();
+    let tokens = tokens.map(|token| ApiToken { token_id: token.id, name: token.name, created_at: token.created_at });
+    Ok(Json(TokenList { tokens: tokens.collect() }))
+}
+
+/// A bearer token that may do all that the caller may, until it is revoked.
+#[utoipa::path(post, path = "/api/tokens", operation_id = "createToken", request_body = NewToken,
+    responses((status = 201, body = TokenCreated)))]
+pub async fn create_token(
+    State(server): State<Shared>,
+    Caller(user): Caller,
+    Body(new): Body<NewToken>,
+) -> Reply<(StatusCode, Json<TokenCreated>)> {
+    if server.store.api_tokens(user.id).await?.len() >= MAX_TOKENS {
+        return Err(Problem::conflict("too_many_tokens", format!("You have {MAX_TOKENS} tokens. Revoke one first.")));
+    }
+    let (token_id, token) = server.store.create_api_token(user.id, valid_name(&new.name)?).await?;
+    Ok((StatusCode::CREATED, Json(TokenCreated { token_id, token })))
+}
+
+/// Ends a token, and any cookie that it was traded for.
+#[utoipa::path(delete, path = "/api/tokens/{tokenId}", operation_id = "revokeToken",
+    params(("tokenId" = TokenId, Path)), responses((status = 204)))]
+pub async fn revoke_token(
+    State(server): State<Shared>,
+    Caller(user): Caller,
+    Id(token): Id<TokenId>,
+) -> Reply<StatusCode> {
+    let revoked = server.store.revoke_api_token(user.id, token).await?;
+    revoked.then_some(StatusCode::NO_CONTENT).ok_or_else(|| Problem::not_found("token"))
+}

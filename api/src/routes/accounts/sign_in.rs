@@ -1,0 +1,134 @@
+//! Signing a browser up, in and out.
+
+use axum::{
+    Json,
+    extract::State,
+    http::{HeaderMap, StatusCode},
+    response::Redirect,
+};
+use axum_extra::extract::CookieJar;
+use siesta_store::Credential;
+
+use super::{own::describe, signed_in};
+use crate::{
+    Shared,
+    auth::{self, cookies::SIGN_IN, passwords, throttle::Attempt},
+    extract::{Body, Query},
+    problem::{Problem, Reply},
+    wire::{AuthOptions, Me, PasswordReset, SignIn, SignUp, TokenSignIn},
+};
+
+/// The ways in that this server offers.
+#[utoipa::path(get, path = "/api/auth", operation_id = "getAuthOptions", security(()),
+    responses((status = 200, body = AuthOptions)))]
+pub async fn options(State(server): State<Shared>) -> Json<AuthOptions> {
+    let oidc_label = server.access.oidc.as_ref().map(|provider| provider.label.clone());
+    Json(AuthOptions { signup: server.access.signup, oidc_label })
+}
+
+/// Makes an account, and sets the cookie.
+#[utoipa::path(post, path = "/api/auth/signup", operation_id = "signUp", security(()), request_body = SignUp,
+    responses((status = 201, body = Me)))]
+pub async fn sign_up(
+    State(server): State<Shared>,
+    headers: HeaderMap,
+    attempt: Attempt,
+    Body(new): Body<SignUp>,
+) -> Reply<(StatusCode, CookieJar, Json<Me>)> {
+    let invitation = server.access.signup.admit(new.invitation.as_deref())?;
+    let (email, hash) = (passwords::plain_email(&new.email)?, passwords::hash(new.password).await?);
+    let user = server.store.create_user(&email, Credential::PasswordHash(&hash), invitation).await?;
+    // An open sign-up stays counted, as each account comes with an allowance.
+    if invitation.is_some() {
+        attempt.succeeded().await?;
+    }
+    Ok((StatusCode::CREATED, signed_in(&server, &headers, user.id).await?, describe(&server, user).await?))
+}
+
+/// Sets the cookie.
+#[utoipa::path(post, path = "/api/auth/signin", operation_id = "signIn", security(()), request_body = SignIn,
+    responses((status = 200, body = Me)))]
+pub async fn with_password(
+    State(server): State<Shared>,
+    headers: HeaderMap,
+    mut attempt: Attempt,
+    Body(given): Body<SignIn>,
+) -> Reply<(CookieJar, Json<Me>)> {
+    let email = passwords::plain_email(&given.email)?;
+    attempt.on(&email).await?;
+    let (user, hash) = server.store.user_by_email(&email).await?.unzip();
+    let matches = passwords::matches(given.password, hash.flatten()).await?;
+    let user = user.filter(|_| matches).ok_or_else(wrong_password)?;
+    attempt.succeeded().await?;
+    if user.disabled {
+        return Err(disabled());
+    }
+    Ok((signed_in(&server, &headers, user.id).await?, describe(&server, user).await?))
+}
+
+/// Sets a new password with a code from an admin, and sets the cookie.
+#[utoipa::path(post, path = "/api/auth/reset", operation_id = "resetPassword", security(()),
+    request_body = PasswordReset, responses((status = 200, body = Me)))]
+pub async fn reset(
+    State(server): State<Shared>,
+    headers: HeaderMap,
+    attempt: Attempt,
+    Body(reset): Body<PasswordReset>,
+) -> Reply<(CookieJar, Json<Me>)> {
+    let hash = passwords::hash(reset.password).await?;
+    let user = server.store.redeem_reset(reset.code.trim()).await?.ok_or_else(|| {
+        Problem::forbidden("invalid_reset", "This link has been used, or has expired. Ask an admin for a new one.")
+    })?;
+    attempt.succeeded().await?;
+    server.store.set_password(user, &hash, None).await?;
+    Ok((signed_in(&server, &headers, user).await?, describe(&server, server.store.user(user).await?).await?))
+}
+
+/// The link that `siesta up` prints. It sets the cookie, and takes the token out of the address bar.
+#[utoipa::path(get, path = "/signin", operation_id = "followSignInLink", security(()),
+    params(("token" = String, Query)), responses((status = 303)))]
+pub async fn follow_link(
+    State(server): State<Shared>,
+    headers: HeaderMap,
+    attempt: Attempt,
+    Query(link): Query<TokenSignIn>,
+) -> Reply<(Option<CookieJar>, Redirect)> {
+    let cookie = trade(&server, &headers, attempt, &link.token).await?;
+    let to = Redirect::to(if cookie.is_some() { "/" } else { "/?signin=failed" });
+    Ok((cookie, to))
+}
+
+/// Trades a bearer token for a cookie.
+#[utoipa::path(post, path = "/api/auth/token", operation_id = "signInWithToken", security(()),
+    request_body = TokenSignIn, responses((status = 204)))]
+pub async fn with_token(
+    State(server): State<Shared>,
+    headers: HeaderMap,
+    attempt: Attempt,
+    Body(body): Body<TokenSignIn>,
+) -> Reply<(StatusCode, CookieJar)> {
+    Ok((StatusCode::NO_CONTENT, trade(&server, &headers, attempt, &body.token).await?.ok_or_else(auth::wrong_token)?))
+}
+
+/// Ends this browser's cookie.
+#[utoipa::path(post, path = "/api/auth/signout", operation_id = "signOut", security(()), responses((status = 204)))]
+pub async fn sign_out(State(server): State<Shared>, headers: HeaderMap) -> Reply<(StatusCode, CookieJar)> {
+    if let Some(value) = SIGN_IN.read(&server, &headers) {
+        server.store.end_cookie(&value).await?;
+    }
+    Ok((StatusCode::NO_CONTENT, CookieJar::new().add(SIGN_IN.end(&server, &headers))))
+}
+
+async fn trade(server: &Shared, headers: &HeaderMap, attempt: Attempt, token: &str) -> Reply<Option<CookieJar>> {
+    let Some(value) = server.store.trade_for_cookie(token.trim(), SIGN_IN.lasts).await? else { return Ok(None) };
+    attempt.succeeded().await?;
+    Ok(Some(CookieJar::new().add(SIGN_IN.set(server, headers, value))))
+}
+
+fn wrong_password() -> Problem {
+    Problem::new(StatusCode::UNAUTHORIZED, "wrong_password", "The email or the password is wrong.")
+}
+
+pub fn disabled() -> Problem {
+    Problem::forbidden("disabled", "An admin has disabled this account.")
+}

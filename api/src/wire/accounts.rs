@@ -1,0 +1,145 @@
+//! The bodies of the routes for accounts.
+
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+use siesta_events::{InvitationId, TokenId, UserId};
+use ts_rs::TS;
+use utoipa::ToSchema;
+
+use super::given;
+
+/// Who may make an account.
+#[derive(Debug, Default, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Signup {
+    #[default]
+    Closed,
+    Invite,
+    Open,
+}
+
+requests! {
+    pub struct TokenSignIn {
+        pub token: String,
+    }
+
+    pub struct SignIn {
+        pub email: String,
+        pub password: String,
+    }
+
+    pub struct SignUp {
+        pub email: String,
+        pub password: String,
+        /// An invitation's code.
+        pub invitation: Option<String>,
+    }
+
+    pub struct PasswordChange {
+        pub password: String,
+        /// Needed if the account has one, unless it is the operator's.
+        pub current_password: Option<String>,
+        /// Needed, and taken, only if the account has none.
+        pub email: Option<String>,
+    }
+
+    pub struct PasswordReset {
+        pub code: String,
+        pub password: String,
+    }
+
+    pub struct NewToken {
+        pub name: String,
+    }
+
+    pub struct NewInvitation {
+        /// Left out, anyone who has the code may use it.
+        pub email: Option<String>,
+    }
+
+    pub struct AccountChanges {
+        pub admin: Option<bool>,
+        pub disabled: Option<bool>,
+        /// `null` means the server's default.
+        #[serde(default, deserialize_with = "given")]
+        #[ts(as = "Option<f64>")]
+        pub allowance_usd: Option<Option<f64>>,
+    }
+}
+
+replies! {
+    pub struct AuthOptions {
+        pub signup: Signup,
+        /// `null` unless there is an OpenID provider.
+        pub oidc_label: Option<String>,
+    }
+
+    pub struct Me {
+        pub user_id: UserId,
+        pub email: Option<String>,
+        pub operator: bool,
+        pub admin: bool,
+        pub has_password: bool,
+        /// Of the operator's models, in a calendar month. `null` for the operator.
+        pub allowance_usd: Option<f64>,
+        pub allowance_spent_usd: f64,
+        /// For the operator: a job's workflow is at this address followed by `/job-<jobId>`.
+        pub temporal_workflows_url: Option<String>,
+        pub max_message_bytes: usize,
+        pub version: String,
+    }
+
+    pub struct ApiToken {
+        pub token_id: TokenId,
+        pub name: String,
+        pub created_at: DateTime<Utc>,
+    }
+
+    pub struct TokenList {
+        pub tokens: Vec<ApiToken>,
+    }
+
+    pub struct TokenCreated {
+        pub token_id: TokenId,
+        /// Never shown again.
+        pub token: String,
+    }
+
+    pub struct Account {
+        pub user_id: UserId,
+        pub email: Option<String>,
+        pub operator: bool,
+        pub admin: bool,
+        pub disabled: bool,
+        pub allowance_usd: Option<f64>,
+        pub allowance_spent_usd: f64,
+        pub created_at: DateTime<Utc>,
+    }
+
+    pub struct AccountList {
+        pub users: Vec<Account>,
+    }
+
+    pub struct ResetCreated {
+        /// For the link `/reset#CODE`.
+        pub code: String,
+        pub expires_at: DateTime<Utc>,
+    }
+
+    pub struct Invitation {
+        pub invitation_id: InvitationId,
+        pub email: Option<String>,
+        pub expires_at: DateTime<Utc>,
+    }
+
+    pub struct InvitationList {
+        pub invitations: Vec<Invitation>,
+    }
+
+    pub struct InvitationCreated {
+        pub invitation_id: InvitationId,
+        /// For the link `/join#CODE`. Never shown again.
+        pub code: String,
+        pub expires_at: DateTime<Utc>,
+    }
+}

@@ -1,0 +1,147 @@
+//! `siesta backup`: the embedded stack as one `.tar.gz`. Temporal's file is left out, as the log is enough.
+
+use std::{
+    collections::HashSet,
+    fs::{self, File},
+    io::{self, BufReader, ErrorKind},
+    os::unix::fs::OpenOptionsExt,
+    path::{Path, PathBuf},
+    process::Command,
+};
+
+use anyhow::{Context, Result, ensure};
+use flate2::{Compression, bufread::GzDecoder, write::GzEncoder};
+use siesta_store::Store;
+use url::Url;
+
+use crate::{
+    block_on,
+    folders::{Folders, OBJECTS_FOLDER, SECRET_FILE, TOKEN_FILE},
+    install,
+    roles::{Needs, Prepared},
+    services::Embedded,
+    settings::Settings,
+};
+
+/// Its name holds the format's version.
+const DUMP: &str = "database-1.dump";
+
+#[derive(clap::Subcommand)]
+pub enum Backup {
+    /// Save accounts, logs, history and secrets, whether Siesta is running or not
+    Create { file: PathBuf },
+    /// Fill a new data folder from a backup
+    Restore { file: PathBuf },
+}
+
+type Archive<'a> = tar::Builder<GzEncoder<&'a File>>;
+
+/// The file is opened first, as whoever asked: root is given up soon after.
+pub fn run(folders: Folders, backup: Backup) -> Result<()> {
+    let settings = Settings::from_environment()?;
+    ensure!(
+        settings.database_url.is_none() && settings.store_url.is_none(),
+        "this is for the embedded stack. With SIESTA_DATABASE_URL or SIESTA_STORE_URL, use those services' own backups"
+    );
+    let (has_database, data) = (folders.database().exists(), folders.data.display().to_string());
+    let prepare = || Prepared::new("backup", folders, settings, Needs::Programs);
+    match backup {
+        Backup::Create { file: path } => {
+            ensure!(has_database, "{data} holds no database. Name the server's folder with --data-dir");
+            let file = File::options().write(true).create_new(true).mode(0o600).open(&path);
+            let file = file.with_context(|| format!("{} cannot be made", path.display()))?;
+            prepare()
+                .and_then(|prepared| block_on(create(&prepared, &file)))
+                .inspect_err(|_| _ = fs::remove_file(&path))?;
+            println!("Saved {}. It holds the server's secrets, so keep it private.", path.display());
+        }
+        Backup::Restore { file: path } => {
+            ensure!(!has_database, "{data} holds a database already. Restore into a new folder, with --data-dir");
+            let file = File::open(&path).with_context(|| format!("{} cannot be read", path.display()))?;
+            let prepared = prepare()?;
+            block_on(restore(&prepared, file))?;
+            println!("Restored into {data}. Jobs that were open are cancelled, as they may have gone on since.");
+        }
+    }
+    Ok(())
+}
+
+async fn create(prepared: &Prepared, file: &File) -> Result<()> {
+    let folders = &prepared.folders;
+    let Ok(_lock) = folders.lock_services() else {
+        let url = folders.addresses().and_then(|running| running.database_url);
+        return write(prepared, &url.context("Siesta is starting or stopping. Try again")?, file);
+    };
+    with_postgres(prepared, async |url| write(prepared, url, file)).await
+}
+
+fn write(prepared: &Prepared, database_url: &str, file: &File) -> Result<()> {
+    let (data, dump) = (&prepared.folders.data, prepared.scratch.join(DUMP));
+    let (mut archive, mut saved) = (tar::Builder::new(GzEncoder::new(file, Compression::fast())), HashSet::new());
+    // Before the dump for the snapshots that a put away then deletes, and after it for the packs made meanwhile.
+    append_objects(&mut archive, data, &mut saved)?;
+    install::run(postgres_tool(prepared, "pg_dump", database_url)?.args(["--format=custom", "--file"]).arg(&dump))?;
+    append_objects(&mut archive, data, &mut saved)?;
+    archive.append_path_with_name(dump, DUMP)?;
+    for secret in [SECRET_FILE, TOKEN_FILE].into_iter().filter(|name| data.join(name).exists()) {
+        archive.append_path_with_name(data.join(secret), secret)?;
+    }
+    Ok(archive.into_inner()?.finish()?.sync_all()?)
+}
+
+fn append_objects(archive: &mut Archive, data: &Path, saved: &mut HashSet<PathBuf>) -> Result<()> {
+    for entry in walkdir::WalkDir::new(data.join(OBJECTS_FOLDER)) {
+        let opened = entry.map_err(io::Error::from).and_then(|entry| Ok((File::open(entry.path())?, entry)));
+        match opened {
+            // The object store ends the name of what it is still writing with # and a number.
+            Ok((mut object, entry))
+                if entry.file_type().is_file() && !entry.file_name().as_encoded_bytes().contains(&b'#') =>
+            {
+                if saved.insert(entry.path().into()) {
+                    archive.append_file(entry.path().strip_prefix(data)?, &mut object)?;
+                }
+            }
+            Err(error) if error.kind() != ErrorKind::NotFound => return Err(error.into()),
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
+async fn restore(prepared: &Prepared, file: File) -> Result<()> {
+    let (folders, unpacked) = (&prepared.folders, prepared.scratch.join("backup"));
+    let _lock = folders.lock_services()?;
+    let mut archive = tar::Archive::new(GzDecoder::new(BufReader::new(file)));
+    // The checksum comes last.
+    (archive.unpack(&unpacked).and_then(|()| io::copy(&mut archive.into_inner(), &mut io::sink())))
+        .context("this is not a whole backup")?;
+    ensure!(unpacked.join(DUMP).exists(), "this is no backup of Siesta's, or it is one of a later version");
+
+    let restored = with_postgres(prepared, async |url| {
+        let mut pg_restore = postgres_tool(prepared, "pg_restore", url)?;
+        install::run(pg_restore.args(["--single-transaction", "--no-owner"]).arg(unpacked.join(DUMP)))?;
+        Store::connect(url).await?.cancel_every_job().await?;
+        for name in [OBJECTS_FOLDER, SECRET_FILE, TOKEN_FILE].into_iter().filter(|name| unpacked.join(name).exists()) {
+            fs::rename(unpacked.join(name), folders.data.join(name)).with_context(|| format!("placing {name}"))?;
+        }
+        Ok(())
+    });
+    restored.await.inspect_err(|_| _ = fs::remove_dir_all(folders.database()))
+}
+
+async fn with_postgres(prepared: &Prepared, work: impl AsyncFnOnce(&str) -> Result<()>) -> Result<()> {
+    let embedded = Embedded::start_postgres(prepared).await?;
+    let done = work(embedded.addresses.database_url.as_deref().unwrap_or_default()).await;
+    embedded.stop().await;
+    done
+}
+
+/// The password stays off the command line, which any user can read.
+fn postgres_tool(prepared: &Prepared, name: &str, database_url: &str) -> Result<Command> {
+    let (mut url, mut tool) =
+        (Url::parse(database_url)?, Command::new(prepared.installed()?.programs.join("bin").join(name)));
+    tool.env_clear().env("PGPASSWORD", url.password().unwrap_or_default());
+    let _ = url.set_password(None);
+    tool.args(["--dbname", url.as_str()]);
+    Ok(tool)
+}

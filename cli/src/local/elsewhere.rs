@@ -1,0 +1,48 @@
+//! What stands in the place of `linux.rs` on any other system.
+
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use anyhow::{Result, bail, ensure};
+use siesta_sandbox::SandboxProvider;
+
+use crate::{privileges, roles::Prepared};
+
+pub const HAS_SANDBOXES: bool = false;
+const NEEDS_LINUX: &str = "sandboxes on this machine need Linux. Set SIESTA_E2B_TEMPLATE or SIESTA_SANDBOX_HOSTS";
+
+pub fn drop_root(_needed: &[&Path]) -> Result<()> {
+    ensure!(!privileges::is_root(), "start Siesta as an ordinary user");
+    Ok(())
+}
+
+pub fn check_namespaces(_bubblewrap: &Path) -> Result<(), String> {
+    Err(NEEDS_LINUX.into())
+}
+
+pub fn find_chromium() -> Option<PathBuf> {
+    None
+}
+
+pub fn sandboxes(_prepared: &Prepared) -> Result<Arc<dyn SandboxProvider>> {
+    bail!(NEEDS_LINUX)
+}
+
+pub fn run_keeper(_folder: &Path) -> Result<()> {
+    bail!(NEEDS_LINUX)
+}
+
+pub fn run_guest(_processes: u64, _memory_bytes: u64, _file_bytes: u64) -> Result<()> {
+    bail!(NEEDS_LINUX)
+}
+
+/// There is no such thing here, so a Siesta that is killed leaves its services running.
+pub fn end_with_parent() -> Result<()> {
+    Ok(())
+}
+
+pub fn own_binary() -> Result<PathBuf> {
+    Ok(std::env::current_exe()?)
+}

@@ -1,0 +1,78 @@
+//! The operator's models, and which of them other users may call.
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use siesta_agent::models::{ModelName, Models, Price, Provider, parse_base_url};
+
+use super::read::{choice, list, number, parsed, text};
+
+pub fn from_environment() -> Result<Models> {
+    let real_model = |name| match parsed::<ModelName>(name)? {
+        Some(model) if model.provider == Provider::Demo => {
+            bail!("{name}: the demo is no model. Leave this unset to be offered it")
+        }
+        model => Ok(model),
+    };
+    let mut models = Models {
+        default: real_model("SIESTA_MODEL")?,
+        fallback: real_model("SIESTA_FALLBACK_MODEL")?,
+        effort: choice("SIESTA_EFFORT")?,
+        no_thinking: parsed::<bool>("SIESTA_THINKING")? == Some(false),
+        max_output_tokens: number("SIESTA_MAX_OUTPUT_TOKENS", 256..=1_000_000)?,
+        context_tokens: number("SIESTA_CONTEXT_TOKENS", 4000..=10_000_000)?,
+        ..Models::default()
+    };
+    models.prices.extend(models.default.clone().zip(parsed("SIESTA_MODEL_PRICE")?));
+    for provider in Provider::REAL {
+        let key = provider.facts().key_variable.map(text).transpose()?.flatten();
+        models.keys.extend(key.map(|key| (provider, key)));
+    }
+    let url = text("SIESTA_MODEL_URL")?.map(|url| parse_base_url(&url)).transpose().context("SIESTA_MODEL_URL")?;
+    let key = text("SIESTA_MODEL_KEY")?;
+    match models.default.as_ref().map(|model| model.provider) {
+        Some(provider) => {
+            models.urls.extend(url.map(|url| (provider, url)));
+            models.keys.extend(key.map(|key| (provider, key)));
+        }
+        None => ensure!(
+            url.is_none() && key.is_none(),
+            "SIESTA_MODEL: SIESTA_MODEL_URL and SIESTA_MODEL_KEY need it, as provider/name"
+        ),
+    }
+    for (name, model) in [("SIESTA_MODEL", &models.default), ("SIESTA_FALLBACK_MODEL", &models.fallback)] {
+        model.as_ref().map(|model| models.endpoint(model, None)).transpose().context(name)?;
+    }
+    share(models)
+}
+
+fn share(mut models: Models) -> Result<Models> {
+    const NAME: &str = "SIESTA_SHARED_MODELS";
+    if text(NAME)?.as_deref() == Some("none") {
+        return Ok(models);
+    }
+    let Some(listed) = list(NAME, priced_model)? else {
+        let own = models.default.iter().chain(&models.fallback);
+        models.shared = own.filter(|model| can_be_charged(&models, model)).cloned().collect();
+        return Ok(models);
+    };
+    for (model, price) in listed {
+        models.prices.extend(price.map(|price| (model.clone(), price)));
+        models.endpoint(&model, None).context(NAME)?;
+        ensure!(
+            can_be_charged(&models, &model),
+            "{NAME}: the price of {model} is not known, so no allowance would hold. Write {model}=INPUT/OUTPUT, in \
+             dollars per million tokens"
+        );
+        models.shared.push(model);
+    }
+    Ok(models)
+}
+
+fn priced_model(item: &str) -> Result<(ModelName, Option<Price>)> {
+    let (model, price) = item.split_once('=').map_or((item, None), |(model, price)| (model, Some(price)));
+    Ok((model.parse()?, price.map(str::parse).transpose().map_err(|why: &str| anyhow!(why))?))
+}
+
+/// OpenRouter reports each call's cost, and a server of the operator's own is free unless it is given a price.
+fn can_be_charged(models: &Models, model: &ModelName) -> bool {
+    !matches!(model.provider, Provider::Anthropic | Provider::OpenAi) || models.price_of(model).is_some()
+}

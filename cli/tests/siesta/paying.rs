@@ -1,0 +1,142 @@
+//! Whose key a job uses, and how much one user may take.
+
+use crate::{harness::*, temporal::payloads};
+
+const OPERATORS_KEY: &str = "sk-of-the-operator";
+const USERS_KEY: &str = "sk-of-the-user-alone";
+/// A scripted call costs $1.10.
+const PAID: Settings = &[
+    INVITE,
+    ("SIESTA_MODEL", "openrouter/shared"),
+    ("SIESTA_MODEL_KEY", OPERATORS_KEY),
+    ("SIESTA_MODEL_PRICE", "1000/1000"),
+    ("SIESTA_ALLOWANCE_USD", "2"),
+    ("SIESTA_LOG", "siesta=trace,info"),
+];
+
+fn last_key(world: &World) -> String {
+    world.model.received().last().unwrap().headers["authorization"].to_str().unwrap().replace("Bearer ", "")
+}
+
+#[tokio::test]
+async fn the_operator_pays_only_for_shared_models_and_only_up_to_the_allowance() -> Result<()> {
+    with_up(PAID, async |world| {
+        let user = world.stack.api.invite("one@example.test").await?;
+        let session = user.create_project().await?;
+        for model in ["openrouter/dearer", "ollama/any"] {
+            assert_problem(
+                &session.post("/turns", json!({"message": "a", "model": model})).await?,
+                403,
+                "model_not_shared",
+                model,
+            );
+            assert_eq!(user.post("/api/models", json!({"model": model})).await?.status, 403);
+        }
+        assert_eq!(user.post("/api/models", json!({"model": "ollama/any", "key": "any"})).await?.status, 403);
+        assert_eq!(user.post("/api/models", json!({"model": "openrouter/shared"})).await?.status, 400);
+        let own_address = json!({"model": "openrouter/a", "key": USERS_KEY, "url": world.model.url});
+        assert_problem(&user.post("/api/models", own_address).await?, 403, "operator_only", "address");
+        assert!(world.model.received().is_empty());
+
+        world.model.will(vec![Reply::calls(&[run("true")]); 2]);
+        let log = session.job("Go on and on").await?;
+        assert_turn_failed(&log, "budget_exceeded", "$2.00");
+        assert_eq!(
+            (log.last_text("user.message", "payer"), &*last_key(world), world.requests().len()),
+            ("operator", OPERATORS_KEY, 2)
+        );
+
+        session.post("/branch", json!({"seq": log.last().unwrap()["seq"]})).await?.ok()?;
+        user.call(Method::DELETE, &format!("/api/projects/{}", session.project), json!({})).await?.ok()?;
+        let (session, me) = (user.create_project().await?, user.get("/api/me").await?.json);
+        assert_eq!(me["allowanceSpentUsd"], 2.2);
+        assert_problem(
+            &session.post("/turns", json!({"message": "More"})).await?,
+            402,
+            "allowance_spent",
+            "key of your own",
+        );
+        let account = format!("/api/admin/users/{}", me["userId"].as_str().unwrap());
+        world.stack.api.call(Method::PATCH, &account, json!({"allowanceUsd": 5})).await?.ok()?;
+        world.model.will([Reply::done()]);
+        assert_ended(&session.job("More").await?, "unverified");
+        Ok(())
+    })
+    .await
+}
+
+#[tokio::test]
+async fn a_users_key_is_used_for_their_job_alone_and_appears_nowhere() -> Result<()> {
+    with_up(PAID, async |world| {
+        let user = world.stack.api.invite("one@example.test").await?;
+        world.model.will([Reply::calls(&[("ready", json!({}))])]);
+        user.post("/api/models", json!({"model": "openrouter/shared", "key": USERS_KEY})).await?.ok()?;
+        let session = user.create_project().await?;
+        let look = run("env; cat /proc/[0-9]*/environ; grep -rs sk-of /tmp /home /siesta/*.pem; true");
+        world.model.will([Reply::calls(&[look]), Reply::error(401, &format!("{USERS_KEY} is wrong"))]);
+        let log = session.job("Look around").await?;
+        assert_eq!((log.last_text("user.message", "payer"), &*last_key(world)), ("user", USERS_KEY));
+        assert_eq!(user.get("/api/me").await?.json["allowanceSpentUsd"], 0.0);
+        world.hears([Reply::done()]).await?;
+        assert_eq!(last_key(world), OPERATORS_KEY);
+
+        let workflow = format!("job-{}", log.last_text("job.completed", "jobId"));
+        let history =
+            world.stack.temporal().await?(&["workflow", "show", "-o", "json", "-w", &workflow]).output().await?;
+        let history = payloads(&serde_json::from_slice(&history.stdout)?);
+        assert_has(&history, "call_model");
+        for place in [json!(*log).to_string(), history, world.stack.server.as_ref().unwrap().output()] {
+            assert_lacks(&place, "sk-of-the");
+        }
+
+        let hold = CancellationToken::new();
+        world.model.will([Reply::calls(&[run("true")]).interrupted_by(Part::Hold(hold.clone()))]);
+        let job = session.send("Go on").await?;
+        until("the call", || world.model.open_streams() > 0).await?;
+        user.call(Method::DELETE, "/api/models?model=openrouter/shared", json!({})).await?.ok()?;
+        hold.cancel();
+        assert_turn_failed(&session.finish(&job).await?, "model_unavailable", "removed");
+        assert_eq!(last_key(world), USERS_KEY);
+        Ok(())
+    })
+    .await
+}
+
+#[tokio::test]
+async fn one_busy_user_meets_the_same_limits_at_every_api_and_starves_nobody() -> Result<()> {
+    with_roles(&[INVITE, ("SIESTA_MAX_SANDBOXES", "2"), ("SIESTA_USER_JOBS_PER_HOUR", "3")], async |world| {
+        let (_process, second) = world.second_api().await?;
+        let (busy, other) =
+            (world.stack.api.invite("busy@example.test").await?, second.invite("other@example.test").await?);
+        let mut sessions = Vec::new();
+        for url in [&busy.url, &second.url].repeat(3) {
+            sessions.push(Api { url: url.clone(), ..busy.clone() }.create_project().await?);
+        }
+        let hold = CancellationToken::new();
+        world.model.will([Reply::done().interrupted_by(Part::Hold(hold.clone()))]);
+        let send = |session| Session::post(session, "/turns", json!({"message": "Work"}));
+        let answers = futures_util::future::try_join_all(sessions.iter().map(send)).await?;
+        let working = answers.iter().position(|answer| answer.status == 202).unwrap();
+        for refused in answers.iter().enumerate().filter(|(index, _)| *index != working).map(|(_, answer)| answer) {
+            assert_problem(refused, 429, "too_many_sandboxes", "is 1");
+            assert!(refused.headers.contains_key("retry-after"));
+        }
+        let (working, waiting) = (&sessions[working], &sessions[(working + 1) % 6]);
+        assert_eq!(waiting.ask("/open").await?, 429);
+
+        until("the call", || world.model.open_streams() > 0).await?;
+        world.model.will(vec![Reply::done(); 3]);
+        assert_ended(&other.create_project().await?.job("Mine").await?, "unverified");
+        let queued = working.send("Queued").await?;
+        hold.cancel();
+        working.finish(&queued).await?;
+
+        assert_ended(&waiting.job("Takes the idle one's place").await?, "unverified");
+        assert!(working.get("").await?.json["previewUrl"].is_null());
+        let refused = send(working).await?;
+        assert_problem(&refused, 429, "rate_limited", "this hour");
+        assert!(refused.headers["retry-after"].to_str()?.parse::<u32>()? > 60);
+        Ok(())
+    })
+    .await
+}

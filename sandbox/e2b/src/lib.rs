@@ -1,0 +1,180 @@
+//! Sandboxes at E2B. Each of its machines runs a sandbox host with one sandbox, so the guest, the limits and the
+//! allow-list are those of any other. A sandbox's place is its machine's id.
+
+mod service;
+pub mod template;
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    time::Duration,
+};
+
+use async_trait::async_trait;
+use ring::hmac;
+use serde_json::json;
+use siesta_sandbox::{Connection, Grant, Host, Listed, Result, SandboxError, SandboxName, SandboxProvider};
+use siesta_sandbox_remote::{DEFAULT_PORT, LINK_PATH, Link, SharedSecret};
+use tokio::time::{Instant, sleep};
+use tokio_tungstenite::tungstenite::client::IntoClientRequest;
+
+pub use service::Account;
+use service::{Machine, Service, failed};
+
+/// Each sweep renews it, so machines stop costing money this long after Siesta has.
+pub const LIFETIME: Duration = Duration::from_secs(30 * 60);
+/// One that ends this soon although it is renewed has reached its plan's limit, and is put away while it can be.
+const LAST_MINUTES: Duration = Duration::from_secs(10 * 60);
+const START_PATIENCE: Duration = Duration::from_secs(60);
+const REFUSED_BACKOFF: Duration = Duration::from_secs(3);
+
+pub struct Config {
+    pub account: Account,
+    pub template: String,
+    /// The server's. It marks this Siesta's machines, and gives each a secret of its own.
+    pub secret: String,
+    /// Settings for each machine's host.
+    pub host_settings: BTreeMap<String, String>,
+}
+
+pub struct E2bSandboxes {
+    service: Service,
+    config: Config,
+    links: Mutex<HashMap<String, Arc<Link>>>,
+    /// As the latest host said.
+    open_hosts: Mutex<Vec<Host>>,
+}
+
+impl E2bSandboxes {
+    pub fn new(config: Config) -> Result<Self> {
+        let service = Service::new(config.account.clone())?;
+        Ok(Self { service, config, links: Mutex::default(), open_hosts: Mutex::default() })
+    }
+
+    fn derived(&self, purpose: &str) -> String {
+        hex::encode(hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, self.config.secret.as_bytes()), purpose.as_bytes()))
+    }
+
+    fn owner(&self) -> String {
+        self.derived("e2b owner")[..32].into()
+    }
+
+    fn host_secret(&self, machine: &Machine) -> String {
+        self.derived(&format!("e2b host {}", machine.id))
+    }
+
+    async fn start(&self, machine: &Machine, name: &SandboxName) -> Result<()> {
+        let mut settings = self.config.host_settings.clone();
+        settings.insert("SIESTA_SANDBOX_SECRET".into(), self.host_secret(machine));
+        // Its sandbox outlives a crashed host, and the next takes it over.
+        let command = format!(
+            "while :; do siesta sandbox-host --host 0.0.0.0 --port {DEFAULT_PORT} >>host.log 2>&1; sleep 1; done"
+        );
+        self.service.start(machine, &command, &settings).await?;
+        let deadline = Instant::now() + START_PATIENCE;
+        loop {
+            match self.open_link(machine).await {
+                Ok(link) => return link.create(name).await,
+                Err(error) if Instant::now() > deadline => return Err(error),
+                Err(_) => sleep(Duration::from_millis(200)).await,
+            }
+        }
+    }
+
+    async fn open_link(&self, machine: &Machine) -> Result<Arc<Link>> {
+        let (url, headers) = self.service.route(machine, DEFAULT_PORT)?;
+        let mut request =
+            format!("{}{LINK_PATH}", url.replacen("http", "ws", 1)).into_client_request().map_err(failed)?;
+        request.headers_mut().extend(headers);
+        let token = machine.traffic_access_token.as_deref().ok_or_else(|| failed("the machine is not private"))?;
+        request.headers_mut().insert("e2b-traffic-access-token", token.parse().map_err(failed)?);
+        let link = Arc::new(Link::new(request, SharedSecret::new(&self.host_secret(machine))));
+        let open_hosts = link.status().await?.open_hosts;
+        *lock(&self.open_hosts) = open_hosts.iter().flat_map(|host| host.parse()).collect();
+        let mut links = lock(&self.links);
+        links.retain(|_, link| !link.is_broken());
+        links.insert(machine.id.clone(), link.clone());
+        Ok(link)
+    }
+
+    /// E2B's proxy answers alike for a closed port and a missing machine, so only the control plane can say `Gone`.
+    async fn on_link<T, Call: Future<Output = Result<T>>>(
+        &self,
+        name: &SandboxName,
+        call: impl Fn(Arc<Link>) -> Call,
+    ) -> Result<T> {
+        let open = lock(&self.links).get(&name.place).cloned();
+        if let Some(link) = open {
+            match call(link).await {
+                Err(SandboxError::Unreachable(_)) => {}
+                done => return done,
+            }
+        }
+        call(self.open_link(&self.service.connect(machine_of(name)?).await?).await?).await
+    }
+}
+
+fn machine_of(name: &SandboxName) -> Result<&str> {
+    let is_an_id =
+        !name.place.is_empty() && name.place.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-');
+    is_an_id.then_some(&*name.place).ok_or(SandboxError::Gone)
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+#[async_trait]
+impl SandboxProvider for E2bSandboxes {
+    async fn create(&self, name: &SandboxName) -> Result<String> {
+        let (template, metadata) = (&self.config.template, json!({"siesta": self.owner(), "name": name.to_string()}));
+        let machine = match self.service.create(template, metadata, LIFETIME).await {
+            Err(SandboxError::Gone) => {
+                let why = format!("E2B has no template named {template}. Build it with `siesta e2b-template`");
+                return Err(SandboxError::CannotStart(why));
+            }
+            Err(SandboxError::NoRoom) => {
+                sleep(REFUSED_BACKOFF).await;
+                return Err(SandboxError::NoRoom);
+            }
+            machine => machine?,
+        };
+        if let Err(error) = self.start(&machine, name).await {
+            self.service.kill(&machine.id).await?;
+            return Err(SandboxError::CannotStart(error.to_string()));
+        }
+        Ok(machine.id)
+    }
+
+    fn open_hosts(&self) -> Vec<Host> {
+        lock(&self.open_hosts).clone()
+    }
+
+    async fn grant(&self, name: &SandboxName, grants: &[Grant]) -> Result<()> {
+        self.on_link(name, |link| async move { link.grant(name, grants).await }).await
+    }
+
+    async fn dial(&self, name: &SandboxName) -> Result<Connection> {
+        self.on_link(name, |link| async move { link.dial(name).await }).await
+    }
+
+    async fn destroy(&self, name: &SandboxName) -> Result<()> {
+        let Ok(machine) = machine_of(name) else { return Ok(()) };
+        lock(&self.links).remove(machine);
+        self.service.kill(machine).await
+    }
+
+    async fn list(&self) -> Result<Vec<Listed>> {
+        let mut listed = Vec::new();
+        for machine in self.service.list(&format!("siesta={}", self.owner())).await? {
+            let Some(name) = machine.metadata.get("name").and_then(|name| SandboxName::parse(name)) else { continue };
+            let alive = match self.service.extend(&machine.id, LIFETIME).await {
+                Err(SandboxError::Gone) => false,
+                extended => extended.map(|()| true)?,
+            };
+            let leaving = machine.end_at < chrono::Utc::now() + LAST_MINUTES;
+            listed.push(Listed { name: name.at(machine.id), alive, leaving });
+        }
+        Ok(listed)
+    }
+}

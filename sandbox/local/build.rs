@@ -1,4 +1,0 @@
-fn main() {
-    // The embedding macro notices changed files, but not added ones.
-    println!("cargo:rerun-if-changed=../template");
-}

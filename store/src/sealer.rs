@@ -1,0 +1,32 @@
+//! Encryption at rest, under the server's secret.
+
+use ring::aead::{AES_256_GCM, Aad, LessSafeKey, NONCE_LEN, Nonce, UnboundKey};
+use sha2::{Digest, Sha256};
+
+use crate::random_bytes;
+
+#[derive(Clone)]
+pub struct Sealer(LessSafeKey);
+
+impl Sealer {
+    pub fn new(secret: &str) -> Self {
+        let key = UnboundKey::new(&AES_256_GCM, &Sha256::digest(secret)).expect("SHA-256 is as long as an AES-256 key");
+        Self(LessSafeKey::new(key))
+    }
+
+    /// The nonce, then the ciphertext. It opens only with the same `owner`, so it is useless in another's row.
+    pub fn seal(&self, owner: impl AsRef<[u8]>, text: &str) -> Vec<u8> {
+        let nonce = random_bytes::<NONCE_LEN>();
+        let mut sealed = text.as_bytes().to_vec();
+        (self.0.seal_in_place_append_tag(Nonce::assume_unique_for_key(nonce), Aad::from(owner), &mut sealed))
+            .expect("a request is far below AES-GCM's size limit");
+        [&nonce[..], &sealed].concat()
+    }
+
+    pub fn open(&self, owner: impl AsRef<[u8]>, sealed: &[u8]) -> Option<String> {
+        let (nonce, ciphertext) = sealed.split_first_chunk::<NONCE_LEN>()?;
+        let mut buffer = ciphertext.to_vec();
+        let plain = self.0.open_in_place(Nonce::assume_unique_for_key(*nonce), Aad::from(owner), &mut buffer).ok()?;
+        String::from_utf8(plain.to_vec()).ok()
+    }
+}

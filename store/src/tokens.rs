@@ -1,0 +1,119 @@
+//! Bearer tokens, cookies and reset links. Only a hash of each is stored.
+
+use std::time::Duration;
+
+use chrono::{DateTime, Utc};
+use sha2::{Digest, Sha256};
+use siesta_events::{TokenId, UserId};
+use uuid::Uuid;
+
+use crate::{Result, Store, User, random_hex};
+
+/// Fixed, so that processes which start at the same moment agree on who the operator is.
+const OPERATOR: Uuid = Uuid::from_u128(1);
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct ApiToken {
+    pub id: TokenId,
+    pub name: String,
+    pub created_at: DateTime<Utc>,
+}
+
+pub(crate) fn hash(token: &str) -> Vec<u8> {
+    Sha256::digest(token).to_vec()
+}
+
+impl Store {
+    /// Makes `token` the operator's. An earlier one stops working, with the cookies that came from it.
+    pub async fn set_first_owner(&self, token: &str) -> Result<UserId> {
+        sqlx::query(
+            "WITH owner AS (INSERT INTO users (id, operator) VALUES ($1, true) ON CONFLICT DO NOTHING),
+                  stale AS (DELETE FROM tokens WHERE kind = 'setting' AND hash <> $2)
+             INSERT INTO tokens (hash, user_id, kind) VALUES ($2, $1, 'setting') ON CONFLICT DO NOTHING",
+        )
+        .bind(OPERATOR)
+        .bind(hash(token))
+        .execute(&self.pool)
+        .await?;
+        Ok(UserId(OPERATOR))
+    }
+
+    /// By a bearer token or a cookie's value. A disabled user's are nobody's.
+    pub async fn user_by_token(&self, token: &str) -> Result<Option<User>> {
+        let query = sqlx::query(
+            "SELECT u.* FROM tokens t JOIN users u ON u.id = t.user_id
+             WHERE t.hash = $1 AND t.kind <> 'reset' AND coalesce(t.expires_at > now(), true) AND NOT u.disabled",
+        );
+        query.bind(hash(token)).fetch_optional(&self.pool).await?.as_ref().map(User::from_row).transpose()
+    }
+
+    /// Trades a bearer token for a cookie's value, which ends when that token does. `None` if it is nobody's.
+    pub async fn trade_for_cookie(&self, token: &str, lasts: Duration) -> Result<Option<String>> {
+        let cookie = random_hex::<32>();
+        let created = sqlx::query(
+            "INSERT INTO tokens (hash, user_id, kind, parent, expires_at)
+             SELECT $2, user_id, 'browser', hash, now() + $3 FROM tokens JOIN users u ON u.id = user_id
+             WHERE hash = $1 AND kind IN ('setting', 'api') AND NOT u.disabled",
+        );
+        let created = created.bind(hash(token)).bind(hash(&cookie)).bind(lasts).execute(&self.pool).await?;
+        Ok((created.rows_affected() == 1).then_some(cookie))
+    }
+
+    pub async fn create_cookie(&self, user: UserId, lasts: Duration) -> Result<String> {
+        Ok(self.issue(user, "browser", None, Some(lasts)).await?.1)
+    }
+
+    pub async fn end_cookie(&self, cookie: &str) -> Result<()> {
+        let query = sqlx::query("DELETE FROM tokens WHERE hash = $1 AND kind = 'browser'");
+        query.bind(hash(cookie)).execute(&self.pool).await?;
+        Ok(())
+    }
+
+    pub async fn create_api_token(&self, user: UserId, name: &str) -> Result<(TokenId, String)> {
+        self.issue(user, "api", Some(name), None).await
+    }
+
+    /// Oldest first.
+    pub async fn api_tokens(&self, user: UserId) -> Result<Vec<ApiToken>> {
+        let query = sqlx::query_as(
+            "SELECT id, name, created_at FROM tokens WHERE user_id = $1 AND kind = 'api' ORDER BY created_at",
+        );
+        let rows: Vec<(Uuid, _, _)> = query.bind(user.0).fetch_all(&self.pool).await?;
+        Ok(rows.into_iter().map(|(id, name, created_at)| ApiToken { id: TokenId(id), name, created_at }).collect())
+    }
+
+    /// False if the user has no such token.
+    pub async fn revoke_api_token(&self, user: UserId, token: TokenId) -> Result<bool> {
+        let query = sqlx::query("DELETE FROM tokens WHERE user_id = $1 AND id = $2 AND kind = 'api'");
+        Ok(query.bind(user.0).bind(token.0).execute(&self.pool).await?.rows_affected() == 1)
+    }
+
+    pub async fn create_reset(&self, user: UserId, lasts: Duration) -> Result<String> {
+        Ok(self.issue(user, "reset", None, Some(lasts)).await?.1)
+    }
+
+    /// Uses it up, and says whose it was.
+    pub async fn redeem_reset(&self, code: &str) -> Result<Option<UserId>> {
+        let query = sqlx::query_scalar(
+            "DELETE FROM tokens USING users u
+             WHERE hash = $1 AND kind = 'reset' AND expires_at > now() AND u.id = user_id AND NOT u.disabled
+             RETURNING user_id",
+        );
+        Ok(query.bind(hash(code)).fetch_optional(&self.pool).await?.map(UserId))
+    }
+
+    async fn issue(
+        &self,
+        user: UserId,
+        kind: &str,
+        name: Option<&str>,
+        lasts: Option<Duration>,
+    ) -> Result<(TokenId, String)> {
+        let token = random_hex::<32>();
+        let query = sqlx::query_scalar(
+            "INSERT INTO tokens (hash, user_id, kind, name, expires_at) VALUES ($1, $2, $3, $4, now() + $5) RETURNING id",
+        );
+        let id = query.bind(hash(&token)).bind(user.0).bind(kind).bind(name).bind(lasts).fetch_one(&self.pool).await?;
+        Ok((TokenId(id), token))
+    }
+}
