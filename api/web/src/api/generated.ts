@@ -1,9 +1,21 @@
 // Generated from the Rust types by `make generate`. Do not edit.
 
+export type Account = { userId: UserId, email: string | null, operator: boolean, admin: boolean, disabled: boolean, allowanceUsd: number | null, allowanceSpentUsd: number, createdAt: string, };
+
+export type AccountChanges = { admin?: boolean | null, disabled?: boolean | null, 
+/**
+ * `null` means the server's default.
+ */
+allowanceUsd?: number | null, };
+
+export type AccountList = { users: Array<Account>, };
+
 /**
  * One batch of streamed text. The batches of a call join with nothing between them.
  */
 export type AgentText = { text: string, callId: EffectId, };
+
+export type ApiToken = { tokenId: TokenId, name: string, createdAt: string, };
 
 export type ApprovalAnswer = { toolCallId: EffectId, approve: boolean, 
 /**
@@ -26,6 +38,12 @@ export type ApprovalRequested = { jobId: JobId, toolCallId: EffectId, command: s
  * Each `host:port` that the session may not reach yet. An approval opens them for the rest of it.
  */
 hosts: Array<string>, };
+
+export type AuthOptions = { signup: Signup, 
+/**
+ * `null` unless there is an OpenID provider.
+ */
+oidcLabel: string | null, };
 
 export type Branch = { sessionId: SessionId, 
 /**
@@ -154,6 +172,18 @@ export type FileEntry = { path: string, size: number, };
 
 export type FileList = { commitSha: CommitSha, files: Array<FileEntry>, };
 
+export type Invitation = { invitationId: InvitationId, email: string | null, expiresAt: string, };
+
+export type InvitationCreated = { invitationId: InvitationId, 
+/**
+ * For the link `/join#CODE`. Never shown again.
+ */
+code: string, expiresAt: string, };
+
+export type InvitationId = string;
+
+export type InvitationList = { invitations: Array<Invitation>, };
+
 export type JobCheckpointed = { jobId: JobId, commitSha: CommitSha, };
 
 export type JobCompleted = { jobId: JobId, outcome: JobOutcome, };
@@ -195,7 +225,11 @@ spend: Spend, repairSpend: Spend, };
 
 export type JsonValue = number | string | boolean | Array<JsonValue> | { [key in string]: JsonValue } | null;
 
-export type Me = { userId: UserId, operator: boolean, 
+export type Me = { userId: UserId, email: string | null, operator: boolean, admin: boolean, hasPassword: boolean, 
+/**
+ * Of the operator's models, in a calendar month. `null` for the operator.
+ */
+allowanceUsd: number | null, allowanceSpentUsd: number, 
 /**
  * For the operator: a job's workflow is at this address followed by `/job-<jobId>`.
  */
@@ -228,7 +262,11 @@ estimatedTokens: number, estimatedCostUsd: number | null,
 /**
  * Set if the call summarizes older turns, and is no step of this one.
  */
-compaction: Compaction | null, };
+compaction: Compaction | null, 
+/**
+ * The job's, unless this is a call to the fallback model.
+ */
+payer: Payer, };
 
 export type ModelChoice = { 
 /**
@@ -242,7 +280,7 @@ saved: boolean,
 /**
  * The end of a saved key.
  */
-keyHint: string | null, };
+keyHint: string | null, payer: Payer, };
 
 export type ModelError = { kind: ModelErrorKind, message: string, retryAfterMs: number | null, };
 
@@ -273,6 +311,12 @@ export type ModelSettings = {
  */
 model: string, effort: Effort | null, thinking: boolean, maxOutputTokens: number, };
 
+export type NewInvitation = { 
+/**
+ * Left out, anyone who has the code may use it.
+ */
+email?: string | null, };
+
 export type NewModel = { 
 /**
  * `provider/name`.
@@ -288,6 +332,8 @@ key?: string | null,
 url?: string | null, };
 
 export type NewProject = { name?: string | null, };
+
+export type NewToken = { name: string, };
 
 export type NewTurn = { message: string, 
 /**
@@ -318,7 +364,24 @@ models: Array<string>, };
 
 export type OutputStream = "stdout" | "stderr";
 
+export type PasswordChange = { password: string, 
+/**
+ * Needed if the account has one, unless it is the operator's.
+ */
+currentPassword?: string | null, 
+/**
+ * Needed, and taken, only if the account has none.
+ */
+email?: string | null, };
+
+export type PasswordReset = { code: string, password: string, };
+
 export type PauseReason = "interrupted" | "approval";
+
+/**
+ * Whose key a model is called with.
+ */
+export type Payer = "operator" | "user";
 
 export type PlanAcceptance = { 
 /**
@@ -419,6 +482,12 @@ providerId: string | null, toolName: string,
  */
 input: JsonValue, };
 
+export type ResetCreated = { 
+/**
+ * For the link `/reset#CODE`.
+ */
+code: string, expiresAt: string, };
+
 export type RestoreRequest = { 
 /**
  * Any commit or shelf of the project.
@@ -459,6 +528,19 @@ export type SessionEvent = { sessionId: SessionId, turnId: TurnId | null, seq: S
 
 export type SessionId = string;
 
+export type SignIn = { email: string, password: string, };
+
+export type SignUp = { email: string, password: string, 
+/**
+ * An invitation's code.
+ */
+invitation?: string | null, };
+
+/**
+ * Who may make an account.
+ */
+export type Signup = "closed" | "invite" | "open";
+
 export type Spend = { usage: Usage, 
 /**
  * The sum of the costs that are known; `null` if none is.
@@ -466,6 +548,16 @@ export type Spend = { usage: Usage,
 costUsd: number | null, };
 
 export type SystemNotice = { level: NoticeLevel, text: string, code: NoticeCode, };
+
+export type TokenCreated = { tokenId: TokenId, 
+/**
+ * Never shown again.
+ */
+token: string, };
+
+export type TokenId = string;
+
+export type TokenList = { tokens: Array<ApiToken>, };
 
 export type TokenSignIn = { token: string, };
 
@@ -544,7 +636,7 @@ requestKey: string | null, mode: PolicyMode,
 /**
  * The job whose plan this message accepts.
  */
-acceptedPlan: JobId | null, };
+acceptedPlan: JobId | null, payer: Payer, };
 
 /**
  * A message for the running turn, which its next model call carries.
