@@ -1,11 +1,16 @@
 //! Work that belongs to no job: resume, put away, delete, and the sweep.
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+    time::Duration,
+};
 
 use futures::StreamExt;
 use siesta_events::{ProjectId, SessionId};
 use siesta_sandbox::{Listed, SandboxError, SandboxName};
 use siesta_store::{SandboxInUse, SandboxState, StoreError};
+use siesta_telemetry::metrics::METRICS;
 use siesta_workflows::{Errand, ErrandOutcome};
 
 use crate::{
@@ -62,6 +67,7 @@ impl Runtime {
 
     /// One session's trouble does not keep the sweep from the others.
     pub(crate) async fn sweep(self: &Arc<Self>) -> Result<()> {
+        let began = std::time::Instant::now();
         self.store.forget_expired().await?;
         for project in self.store.deleting_projects().await? {
             warn_of(self.delete(project).await);
@@ -69,21 +75,25 @@ impl Runtime {
         // Rows first: a sandbox made in between is then only in the listing, where its row is looked up again.
         let in_use = self.store.sandboxes_in_use().await?;
         let listed = self.sandboxes.list().await?;
-        for Listed { name, .. } in &listed {
+        let reserved: HashSet<_> = in_use.iter().map(|sandbox| name_of(sandbox.session, &sandbox.row)).collect();
+        for Listed { name, .. } in listed.iter().filter(|listed| !reserved.contains(&listed.name)) {
             warn_of(self.destroy_if_unreserved(name).await);
         }
+        let listed =
+            listed.into_iter().filter(|listed| listed.alive).map(|listed| (listed.name.clone(), listed)).collect();
         let tend = async |sandbox| warn_of(self.tend(sandbox, &listed).await);
         futures::stream::iter(in_use).for_each_concurrent(PUT_AWAY_AT_ONCE, tend).await;
+        METRICS.sweep_seconds.observe(began.elapsed().as_secs_f64());
         Ok(())
     }
 
     async fn tend(
         self: &Arc<Self>,
         SandboxInUse { session, row, idle_for, .. }: SandboxInUse,
-        listed: &[Listed],
+        alive: &HashMap<SandboxName, Listed>,
     ) -> Result<()> {
         let name = name_of(session, &row);
-        let listed = listed.iter().find(|listed| listed.alive && listed.name == name);
+        let listed = alive.get(&name);
         let needs_a_look = match row.state {
             SandboxState::Running => listed.is_none(),
             _ if row.attended => return Ok(()),

@@ -3,21 +3,27 @@
 use std::{
     collections::HashMap,
     sync::{Arc, Mutex, PoisonError},
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use siesta_agent::context::Conversation;
-use siesta_events::{Body, Job, Jobs, Seq, SessionId};
+use siesta_events::{Body, Job, JobOutcome, Jobs, Seq, SessionId};
 use siesta_store::{SessionTx, StoreError};
-use siesta_workflows::{JobAddress, Order, Step};
+use siesta_workflows::{JobAddress, Next, Order, Step};
 
 use crate::{Error, Result, Runtime, effects::Grants};
 
-const SESSIONS_KEPT: usize = 128;
+/// Long enough to span a slow model call, or the time to write the next message.
+const KEPT_FOR: Duration = Duration::from_secs(300);
+const SESSIONS_KEPT: usize = 4096;
+/// Most work ends sooner, and so never has to look.
+const LOOK_FOR_A_CANCEL_AFTER: Duration = Duration::from_millis(100);
 
 /// The log only grows, so a fold is never stale: it is only behind, and reads the rest.
 #[derive(Default)]
-pub struct Folds(Mutex<HashMap<SessionId, Arc<tokio::sync::Mutex<Folded>>>>);
+pub struct Folds(Mutex<HashMap<SessionId, (Instant, SharedFold)>>);
+
+type SharedFold = Arc<tokio::sync::Mutex<Folded>>;
 
 #[derive(Default)]
 pub(crate) struct Folded {
@@ -25,15 +31,20 @@ pub(crate) struct Folded {
     pub jobs: Jobs,
     pub conversation: Conversation,
     pub grants: Grants,
+    /// And so a sandbox, which need not be waited for.
+    has_preview: bool,
 }
 
 impl Folds {
-    fn of(&self, session: SessionId) -> Arc<tokio::sync::Mutex<Folded>> {
+    fn of(&self, session: SessionId) -> SharedFold {
         let mut folds = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        if folds.len() >= SESSIONS_KEPT {
-            folds.retain(|kept, fold| *kept == session || Arc::strong_count(fold) > 1);
-        }
-        folds.entry(session).or_default().clone()
+        let fold = folds.remove(&session).map(|(_, fold)| fold).unwrap_or_else(|| {
+            let is_full = folds.len() >= SESSIONS_KEPT;
+            folds.retain(|_, (used, _)| used.elapsed() < if is_full { KEPT_FOR / 10 } else { KEPT_FOR });
+            SharedFold::default()
+        });
+        folds.insert(session, (Instant::now(), fold.clone()));
+        fold
     }
 }
 
@@ -47,25 +58,52 @@ impl Runtime {
     pub(crate) async fn read<T>(&self, session: SessionId, look: impl FnOnce(&Folded) -> Result<T>) -> Result<T> {
         let fold = self.folds.of(session);
         let mut fold = fold.lock().await;
-        let head = self.store.head(session).await?;
-        if head > fold.head {
-            for event in self.store.decisive_events(session, fold.head, head).await? {
-                fold.jobs.apply(&event);
-                fold.conversation.apply(&event.body);
-                fold.grants.apply(&event.body);
+        let (events, head) = self.store.decisive_events(session, fold.head).await?;
+        for event in events {
+            fold.jobs.apply(&event);
+            fold.conversation.apply(&event.body);
+            fold.grants.apply(&event.body);
+            if let Body::PreviewReady(_) | Body::PreviewStopped(_) = event.body {
+                fold.has_preview = matches!(event.body, Body::PreviewReady(_));
             }
-            fold.head = head;
         }
+        fold.head = head;
         look(&fold)
     }
 
-    pub(crate) async fn next_step(&self, address: JobAddress) -> Result<Step> {
-        match self.read(address.session, |fold| Ok(self.settings.rules.next_step(fold.job(address)?))).await {
+    /// Looks at the log as it was at some moment when it called for the ordered step. That is often the one at which
+    /// this worker chose the step, and then nothing is read.
+    pub(crate) async fn recall<T>(&self, order: &Order, look: impl Fn(&Folded, &Job) -> Result<T>) -> Result<T> {
+        let look = |fold: &Folded| match fold.job(order.address) {
+            Ok(job) if self.settings.rules.next_step(job) == order.step => Some(look(fold, job)),
+            _ => None,
+        };
+        if let Some(seen) = look(&*self.folds.of(order.address.session).lock().await) {
+            return seen;
+        }
+        self.read(order.address.session, |fold| look(fold).ok_or(Error::Superseded)?).await
+    }
+
+    pub(crate) async fn next_step(&self, address: JobAddress) -> Result<Next> {
+        let choose = |fold: &Folded| {
+            let job = fold.job(address)?;
+            let step = self.settings.rules.next_step(job);
+            // Undoing a turn and making a change may each install packages.
+            let quick = match &step {
+                Step::StartTurn { .. } => fold.has_preview,
+                Step::RunTool { tool, .. } => tool != "run_command",
+                Step::CommitTurn { .. } => job.change.is_none(),
+                Step::EndJob { .. } => !job.has_failed(),
+                _ => false,
+            };
+            Ok(Next { step, quick })
+        };
+        match self.read(address.session, choose).await {
             // Its project was deleted while it was paused.
             Err(Error::Store(StoreError::NotFound)) => {
-                Ok(Step::Ended { outcome: siesta_events::JobOutcome::Abandoned })
+                Ok(Next { step: Step::Ended { outcome: JobOutcome::Abandoned }, quick: false })
             }
-            step => step,
+            next => next,
         }
     }
 
@@ -81,15 +119,13 @@ impl Runtime {
         prepare: impl Fn(&Folded, &Job) -> Result<T>,
     ) -> Result<(SessionTx, T)> {
         loop {
-            let look = |fold: &Folded| match fold.job(order.address)? {
-                job if self.settings.rules.next_step(job) == order.step => Ok((fold.head, prepare(fold, job)?)),
-                _ => Err(Error::Superseded),
-            };
-            let (head, prepared) = self.read(order.address.session, look).await?;
+            let (head, prepared) = self.recall(order, |fold, job| Ok((fold.head, prepare(fold, job)?))).await?;
             let tx = self.store.lock(order.address.session).await?;
             if tx.expect_head(head).is_ok() {
                 return Ok((tx, prepared));
             }
+            drop(tx);
+            self.read(order.address.session, |_| Ok(())).await?;
         }
     }
 
@@ -101,22 +137,16 @@ impl Runtime {
     }
 
     async fn wait_for_cancel(&self, address: JobAddress) -> Result<()> {
-        let (head, cancelled) =
-            self.read(address.session, |fold| Ok((fold.head, fold.job(address)?.cancel_requested))).await?;
-        if cancelled {
-            return Ok(());
-        }
-        let mut tail = self.feed.tail(address.session, head);
+        let mut cancels = self.cancels.tail(address.session, Seq::default());
+        let _ = tokio::time::timeout(LOOK_FOR_A_CANCEL_AFTER, cancels.grown()).await;
         loop {
-            let events = tail.stored().await?;
-            for event in &events {
-                if matches!(event.read()?.body, Body::JobCancelRequested(cancel) if cancel.job_id == address.job) {
-                    return Ok(());
-                }
+            let (head, cancelled) =
+                self.read(address.session, |fold| Ok((fold.head, fold.job(address)?.cancel_requested))).await?;
+            if cancelled {
+                return Ok(());
             }
-            if events.is_empty() {
-                tail.grown().await?;
-            }
+            cancels.skip_to(head);
+            cancels.grown().await?;
         }
     }
 

@@ -25,7 +25,7 @@ pub use worker::work;
 /// Everything that a worker works with.
 pub struct Runtime {
     pub store: Store,
-    pub feed: Feed,
+    pub cancels: Feed,
     pub history: Arc<History>,
     pub sandboxes: Arc<dyn SandboxProvider>,
     pub dispatcher: Dispatcher,

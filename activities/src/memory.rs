@@ -4,9 +4,10 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use siesta_events::{Body, NewEvent, NoticeCode, SessionId, payload::MemoryChanged, prefix};
+use siesta_events::{Body, NewEvent, NoticeCode, payload::MemoryChanged, prefix};
 use siesta_history::History;
 use siesta_store::{SessionRow, Store};
+use siesta_workflows::Order;
 
 use crate::{Result, Runtime};
 
@@ -43,12 +44,16 @@ impl MemorySource for AgentsFile {
 
 impl Runtime {
     /// The events that bring the log up to date with every source.
-    pub(crate) async fn memory_changes(&self, session: SessionId, scope: &str) -> Result<Vec<NewEvent>> {
-        let row = self.store.session(session).await?;
-        let logged = self.read(session, |fold| Ok(fold.conversation.memories.clone())).await?;
+    pub(crate) async fn memory_changes(
+        &self,
+        order: &Order,
+        session: &SessionRow,
+        scope: &str,
+    ) -> Result<Vec<NewEvent>> {
+        let logged = self.recall(order, |fold, _| Ok(fold.conversation.memories.clone())).await?;
         let mut events = Vec::new();
         for source in &self.memories {
-            let (name, whole) = (source.name(), source.recall(&row).await?);
+            let (name, whole) = (source.name(), source.recall(session).await?);
             let text = prefix(&whole, MAX_BYTES);
             if logged.get(name).map_or("", String::as_str) == text {
                 continue;

@@ -3,13 +3,14 @@
 
 use std::{sync::Arc, time::Duration};
 
-use siesta_workflows::{Errand, ErrandOutcome, JobAddress, Order, Step, definitions as declared};
+use siesta_workflows::{Errand, ErrandOutcome, JobAddress, Next, Order, definitions as declared};
 use temporalio_macros::activities;
 use temporalio_sdk::activities::{ActivityContext, ActivityError};
 
 use crate::{Error, Result, Runtime};
 
-const HEARTBEAT_EVERY: Duration = Duration::from_secs(1);
+/// Each is a write in Temporal. One that comes too late costs nothing: the claim's lease says who holds an effect.
+const HEARTBEAT_EVERY: Duration = Duration::from_millis(2500);
 
 pub struct Registered(pub Arc<Runtime>);
 
@@ -19,13 +20,13 @@ macro_rules! register {
         impl Registered {
             $(
                 #[activity(definition = declared::$definition)]
-                async fn $step(self: Arc<Self>, ctx: ActivityContext, order: Order) -> Result<Step, ActivityError> {
+                async fn $step(self: Arc<Self>, ctx: ActivityContext, order: Order) -> Result<Next, ActivityError> {
                     self.attend(&ctx, self.0.take_step(&order)).await
                 }
             )*
 
             #[activity(definition = declared::ReadJob)]
-            async fn read_job(self: Arc<Self>, _ctx: ActivityContext, address: JobAddress) -> Result<Step, ActivityError> {
+            async fn read_job(self: Arc<Self>, _ctx: ActivityContext, address: JobAddress) -> Result<Next, ActivityError> {
                 Ok(self.0.next_step(address).await?)
             }
 

@@ -1,9 +1,13 @@
 //! The worker role: Temporal's worker, and beside it the loop that makes the log enough.
 
-use std::{collections::HashMap, sync::Arc, time::Duration};
+use std::{
+    collections::HashMap,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use siesta_events::JobId;
-use siesta_store::UnfinishedJob;
+use siesta_store::{JobState, OpenJob};
 use siesta_telemetry::metrics::METRICS;
 use siesta_workflows::{ErrandWorkflow, JobAddress, JobWorkflow, SweepWorkflow};
 use temporalio_sdk::{
@@ -15,6 +19,7 @@ use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
 use crate::{Runtime, registration::Registered};
 
 const RECONCILE_EVERY: Duration = Duration::from_secs(3);
+const CHECK_SCHEDULE_EVERY: Duration = Duration::from_secs(10);
 /// How long a workflow waits for the worker that last ran it, before any other may.
 const STICKY_TIMEOUT: Duration = Duration::from_secs(1);
 const OTHER_SLOTS: usize = 200;
@@ -59,15 +64,17 @@ pub async fn work(runtime: Arc<Runtime>, stop: CancellationToken) -> anyhow::Res
 
 /// Gives every open job a workflow, and the sweep its schedule, whatever Temporal has lost or an operator has ended.
 async fn reconcile(runtime: Arc<Runtime>) {
-    let mut known = HashMap::new();
-    let mut has_set_interval = false;
+    let mut known = None;
+    let mut scheduled_at: Option<Instant> = None;
     loop {
-        match runtime.dispatcher.schedule_sweep(runtime.settings.sweep_every, !has_set_interval).await {
-            Ok(()) => has_set_interval = true,
-            Err(error) => tracing::warn!(%error, "the sweep is not scheduled yet"),
+        if scheduled_at.is_none_or(|at| at.elapsed() > CHECK_SCHEDULE_EVERY) {
+            match runtime.dispatcher.schedule_sweep(runtime.settings.sweep_every, scheduled_at.is_none()).await {
+                Ok(()) => scheduled_at = Some(Instant::now()),
+                Err(error) => tracing::warn!(%error, "the sweep is not scheduled yet"),
+            }
         }
-        match drive_open_jobs(&runtime, &known).await {
-            Ok(now) => known = now,
+        match drive_open_jobs(&runtime, known.as_ref()).await {
+            Ok(now) => known = Some(now),
             Err(error) => {
                 tracing::warn!(%error, "open jobs could not be checked");
                 // A Temporal that has lost its database has lost these too.
@@ -81,18 +88,23 @@ async fn reconcile(runtime: Arc<Runtime>) {
     }
 }
 
-/// A job whose state has changed is also woken, in case the signal for that was lost.
-async fn drive_open_jobs(
-    runtime: &Runtime,
-    known: &HashMap<JobId, UnfinishedJob>,
-) -> anyhow::Result<HashMap<JobId, UnfinishedJob>> {
-    let open = runtime.store.open_jobs().await?;
-    for (project, job) in &open {
-        let address = JobAddress { project: *project, session: job.session, job: job.id };
-        match known.get(&job.id) == Some(job) {
-            true => runtime.dispatcher.start_job(address).await?,
-            false => runtime.dispatcher.wake_job(address).await?,
+/// Whether each job was paused.
+type Known = HashMap<JobId, bool>;
+
+/// Temporal is asked only about jobs that stand still and should not. One that was paused when this worker last looked,
+/// or may have been, is woken too, in case the signal for that was lost.
+async fn drive_open_jobs(runtime: &Runtime, known: Option<&Known>) -> anyhow::Result<Known> {
+    let mut now = Known::new();
+    for OpenJob { project, job, stands_still } in runtime.store.open_jobs().await? {
+        let address = JobAddress { project, session: job.session, job: job.id };
+        let is_paused = job.state == JobState::Paused && !job.cancel_requested;
+        now.insert(job.id, is_paused);
+        match known.is_none_or(|known| known.get(&job.id) == Some(&true)) {
+            _ if is_paused => {}
+            true => runtime.dispatcher.wake_job(address).await?,
+            false if stands_still => runtime.dispatcher.start_job(address).await?,
+            false => {}
         }
     }
-    Ok(open.into_iter().map(|(_, job)| (job.id, job)).collect())
+    Ok(now)
 }

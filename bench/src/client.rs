@@ -8,7 +8,7 @@ use reqwest::{Method, RequestBuilder, header::HeaderMap};
 use serde_json::{Value, json};
 use tokio_tungstenite::{
     MaybeTlsStream, WebSocketStream,
-    tungstenite::{Message, client::IntoClientRequest},
+    tungstenite::{Message, client::IntoClientRequest, protocol::WebSocketConfig},
 };
 
 use crate::{PATIENCE, eventually};
@@ -216,7 +216,15 @@ impl Session {
         let url = format!("{}{}", self.api.url.replacen("http", "ws", 1), self.path(&format!("/ws?after={after}")));
         let mut request = url.into_client_request()?;
         request.headers_mut().insert("authorization", format!("Bearer {}", self.api.token).parse()?);
-        Ok(Socket(tokio_tungstenite::connect_async(request).await?.0))
+        Ok(Socket(
+            tokio_tungstenite::connect_async_with_config(
+                request,
+                Some(WebSocketConfig::default().read_buffer_size(4096)),
+                true,
+            )
+            .await?
+            .0,
+        ))
     }
 }
 
@@ -228,6 +236,10 @@ impl Socket {
                 return serde_json::from_str(&text).ok();
             }
         }
+    }
+
+    pub async fn close(&mut self) {
+        let _ = self.0.close(None).await;
     }
 
     pub async fn send(&mut self, frame: Value) -> Result<()> {

@@ -4,6 +4,7 @@
 pub mod cancel;
 pub mod chaos;
 mod client;
+pub mod load;
 pub mod long_session;
 pub mod model;
 mod process;
@@ -12,12 +13,15 @@ pub mod s3;
 pub mod scoring;
 mod stack;
 
-use std::time::{Duration, Instant};
+use std::{
+    sync::{Mutex, MutexGuard, PoisonError},
+    time::{Duration, Instant},
+};
 
 use anyhow::{Result, bail};
 
 pub use client::{Answer, Api, Log, Session, Socket};
-pub use process::{Process, free_port, processes_mentioning};
+pub use process::{Process, children_of, free_port, processes_mentioning};
 pub use stack::Stack;
 
 /// Long, because a wait is only ever for a fact, and the machine may be busy.
@@ -35,4 +39,8 @@ pub async fn eventually<T, Look: Future<Output = Option<T>>>(what: &str, mut loo
         }
         tokio::time::sleep(Duration::from_millis(50)).await;
     }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -5,7 +5,7 @@ use std::{path::PathBuf, process::ExitCode};
 use anyhow::Result;
 use clap::Parser;
 use siesta_bench::{
-    cancel, chaos, long_session,
+    cancel, chaos, load, long_session,
     running::{self, Settings, judge_check, read_report},
     scoring::compare::compare,
 };
@@ -30,6 +30,8 @@ enum Command {
     },
     /// Run jobs while injecting faults, and check that nothing was repeated, lost or stuck
     Chaos(chaos::Plan),
+    /// Measure latency, throughput and memory with many users. Use a release build
+    Load(load::Plan),
     /// Time how soon a cancel stops a model's stream and a command
     Cancel,
     /// Measure the input and the overhead of a session of 50 jobs, and the workflow history of a job of 500 steps
@@ -82,6 +84,7 @@ async fn run(command: Command) -> Result<ExitCode> {
                 return Ok(ExitCode::FAILURE);
             }
         }
+        Command::Load(plan) => drop(load::run(&siesta, &plan).await?),
         Command::Cancel => print!("{}", cancel::run(&siesta).await?),
         Command::LongSession => print!("{}", long_session::run(&siesta).await?),
     }

@@ -4,10 +4,10 @@ use std::{
     collections::VecDeque,
     io,
     sync::{
-        Arc, Mutex, MutexGuard, PoisonError,
+        Arc, Mutex,
         atomic::{AtomicUsize, Ordering},
     },
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use anyhow::Result;
@@ -17,9 +17,12 @@ use axum::{
     extract::{DefaultBodyLimit, State},
     http::{HeaderMap, StatusCode, Uri},
     response::{IntoResponse, Response},
+    serve::ListenerExt,
 };
 use serde_json::{Value, json};
 use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
+
+use crate::lock;
 
 /// A command, for runs of many jobs that are not about the checks.
 pub const DROP_CHECKS: &str = r#"sed -i -E 's/"(typecheck|lint|build|test)": ".*"/"\1": ""/' package.json"#;
@@ -45,6 +48,7 @@ pub struct Received {
     pub headers: HeaderMap,
     pub bytes: Bytes,
     pub json: Value,
+    pub at: Instant,
 }
 
 type Responder = Box<dyn Fn(&Received) -> Reply + Send + Sync>;
@@ -124,10 +128,6 @@ pub fn run(command: &str) -> (&'static str, Value) {
     ("run_command", json!({"command": command}))
 }
 
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 impl ScriptedModel {
     pub async fn start() -> Result<Self> {
         Self::serve(Shared::default()).await
@@ -145,7 +145,9 @@ impl ScriptedModel {
         Ok(Self {
             url,
             shared,
-            _server: AbortOnDropHandle::new(tokio::spawn(axum::serve(listener, router).into_future())),
+            _server: AbortOnDropHandle::new(tokio::spawn(
+                axum::serve(listener.tap_io(|connection| _ = connection.set_nodelay(true)), router).into_future(),
+            )),
         })
     }
 
@@ -187,8 +189,13 @@ impl Drop for OpenStream {
 }
 
 async fn answer(State(shared): State<Arc<Shared>>, uri: Uri, headers: HeaderMap, bytes: Bytes) -> Response {
-    let request =
-        Received { path: uri.path().into(), headers, json: serde_json::from_slice(&bytes).unwrap_or_default(), bytes };
+    let request = Received {
+        path: uri.path().into(),
+        headers,
+        json: serde_json::from_slice(&bytes).unwrap_or_default(),
+        bytes,
+        at: Instant::now(),
+    };
     lock(&shared.received).push(request.clone());
     if request.path.starts_with("/effect/") {
         return StatusCode::OK.into_response();

@@ -76,13 +76,17 @@ impl Process {
     }
 
     pub fn child_named(&self, name: &str) -> Option<Pid> {
-        let threads = fs::read_dir(format!("/proc/{}/task", self.pid())).ok()?.flatten();
-        let children: String =
-            threads.filter_map(|thread| fs::read_to_string(thread.path().join("children")).ok()).collect();
         let is_named =
-            |pid: &&str| fs::read_to_string(format!("/proc/{pid}/comm")).is_ok_and(|comm| comm.trim() == name);
-        children.split_whitespace().find(is_named)?.parse().ok().map(Pid::from_raw)
+            |pid: &Pid| fs::read_to_string(format!("/proc/{pid}/comm")).is_ok_and(|comm| comm.trim() == name);
+        children_of(self.pid()).into_iter().find(is_named)
     }
+}
+
+pub fn children_of(parent: Pid) -> Vec<Pid> {
+    let threads = fs::read_dir(format!("/proc/{parent}/task")).into_iter().flatten().flatten();
+    let children: String =
+        threads.filter_map(|thread| fs::read_to_string(thread.path().join("children")).ok()).collect();
+    children.split_whitespace().filter_map(|pid| pid.parse().ok()).map(Pid::from_raw).collect()
 }
 
 impl Drop for Process {

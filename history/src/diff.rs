@@ -4,7 +4,7 @@ use std::path::Path;
 
 use git2::{Delta, DiffOptions, Patch, Tree};
 
-use crate::Result;
+use crate::{Result, trees};
 
 const LOCK_FILES: &[&str] = &["package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock"];
 const MAX_DIFF_BYTES: usize = 100_000;
@@ -33,7 +33,13 @@ pub fn unified_diff(path: &str, old: Option<&[u8]>, new: &[u8]) -> Result<String
 }
 
 pub(crate) fn between(git: &git2::Repository, old: Option<&Tree>, new: &Tree) -> Result<Vec<FileDiff>> {
-    let diff = git.diff_tree_to_tree(old, Some(new), Some(DiffOptions::new().include_typechange(true)))?;
+    let mut options = DiffOptions::new();
+    // libgit2 would otherwise look at every file.
+    for changed in trees::differences(git, old, Some(new))?.into_iter().filter(|changed| !changed.is_folder) {
+        options.pathspec(changed.path);
+    }
+    let diff =
+        git.diff_tree_to_tree(old, Some(new), Some(options.disable_pathspec_match(true).include_typechange(true)))?;
     let file_diff = |(index, delta): (usize, git2::DiffDelta)| {
         let path = String::from_utf8_lossy(delta.new_file().path_bytes().unwrap_or_default()).into_owned();
         let change = match delta.status() {

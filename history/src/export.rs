@@ -5,7 +5,7 @@ use std::io::{self, Cursor, Write};
 use git2::Oid;
 use zip::{ZipWriter, result::ZipResult, write::SimpleFileOptions};
 
-use crate::{File, Mode, Repository, Result, off_thread, repository::pack};
+use crate::{File, Mode, Repository, Result, off_thread, trees};
 
 impl Repository {
     /// A file that `git clone` reads, with `commit` as its branch `main`. libgit2 writes no bundles, but one is only
@@ -13,7 +13,7 @@ impl Repository {
     pub async fn bundle(&self, commit: &str) -> Result<Vec<u8>> {
         let commit = Oid::from_str(commit)?;
         let header = format!("# v2 git bundle\n{commit} refs/heads/main\n{commit} HEAD\n\n");
-        self.with_git(move |git| Ok([header.into_bytes(), pack(git, commit, None)?].concat())).await
+        self.with_git(move |git| Ok([header.into_bytes(), trees::pack_of_history(git, commit)?].concat())).await
     }
 
     pub async fn zip(&self, commit: &str) -> Result<Vec<u8>> {

@@ -7,6 +7,7 @@ mod export;
 mod objects;
 mod repository;
 mod snapshot;
+mod trees;
 
 use std::{
     collections::{HashMap, HashSet},
@@ -58,9 +59,10 @@ impl History {
     /// Fetches whichever of `packs` are not cached. A store that cannot be reached is an error, never an empty project.
     pub async fn open(&self, project: impl Display, packs: &[String]) -> Result<Repository> {
         let project = project.to_string();
-        let repository = Repository::new(self.cache.path().join(&project), self.objects.clone(), project.clone());
         let installed =
-            self.installed.lock().unwrap_or_else(PoisonError::into_inner).entry(project).or_default().clone();
+            self.installed.lock().unwrap_or_else(PoisonError::into_inner).entry(project.clone()).or_default().clone();
+        let repository =
+            Repository::new(self.cache.path().join(&project), self.objects.clone(), project, installed.clone());
         let mut installed = installed.lock().await;
         if installed.is_empty() || !repository.exists() {
             installed.clear();

@@ -1,12 +1,14 @@
 //! Reading and adding to one project's history.
 
-use std::{io::Write, path::PathBuf};
-
-use git2::{
-    Buf, FileMode, Index, IndexEntry, IndexTime, ObjectType, Oid, Signature, Time, TreeWalkMode, TreeWalkResult,
+use std::{
+    io::Write,
+    path::PathBuf,
+    sync::{Arc, Mutex, PoisonError},
 };
 
-use crate::{FileDiff, Objects, Result, diff, off_thread};
+use git2::{FileMode, ObjectType, Oid, Signature, Time, TreeWalkMode, TreeWalkResult};
+
+use crate::{FileDiff, InstalledPacks, Objects, Result, diff, off_thread, trees};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Mode {
@@ -27,7 +29,6 @@ pub struct File {
 pub struct Entry {
     pub path: String,
     pub mode: Mode,
-    pub size: u64,
     pub blob_id: String,
 }
 
@@ -51,12 +52,15 @@ pub struct Logged {
 #[derive(Clone)]
 pub struct Repository {
     folder: PathBuf,
+    /// Opened at its first use, and kept for the objects that it has parsed.
+    git: Arc<Mutex<Option<git2::Repository>>>,
+    installed: InstalledPacks,
     pub(crate) objects: Objects,
     pub(crate) project: String,
 }
 
 impl Mode {
-    fn to_git(self) -> FileMode {
+    pub(crate) fn to_git(self) -> FileMode {
         match self {
             Self::Regular => FileMode::Blob,
             Self::Executable => FileMode::BlobExecutable,
@@ -77,8 +81,8 @@ fn pack_key(name: &str) -> String {
 }
 
 impl Repository {
-    pub(crate) fn new(folder: PathBuf, objects: Objects, project: String) -> Self {
-        Self { folder, objects, project }
+    pub(crate) fn new(folder: PathBuf, objects: Objects, project: String, installed: InstalledPacks) -> Self {
+        Self { folder, git: Arc::default(), installed, objects, project }
     }
 
     pub(crate) fn exists(&self) -> bool {
@@ -112,33 +116,45 @@ impl Repository {
         let (id, pack) = self
             .with_git(move |git| {
                 let parent = new.parent.as_deref().map(|id| git.find_commit(Oid::from_str(id)?)).transpose()?;
-                let tree = git.find_tree(write_tree(git, parent.as_ref(), &new)?)?;
+                let tree = git.find_tree(trees::write(git, parent.as_ref(), &new)?)?;
                 let author = Signature::new("Siesta", "siesta@localhost", &Time::new(new.unix_time, 0))?;
                 let message = new.message.replace('\0', "");
                 let id = git.commit(None, &author, &author, &message, &tree, &parent.iter().collect::<Vec<_>>())?;
-                Ok((id.to_string(), pack(git, id, parent.map(|parent| parent.id()))?))
+                Ok((id.to_string(), trees::pack_of_changes(git, &git.find_commit(id)?)?))
             })
             .await?;
         self.objects.put(&self.project, &pack_key(&id), pack).await?;
+        self.installed.lock().await.insert(id.clone());
         Ok(id)
     }
 
     pub async fn entries(&self, commit: &str) -> Result<Vec<Entry>> {
         let commit = Oid::from_str(commit)?;
         self.with_git(move |git| {
-            let mut blobs = Vec::new();
+            let mut entries = Vec::new();
             git.find_commit(commit)?.tree()?.walk(TreeWalkMode::PreOrder, |folder, entry| {
                 if entry.kind() == Some(ObjectType::Blob) {
                     let path = format!("{folder}{}", String::from_utf8_lossy(entry.name_bytes()));
-                    blobs.push((path, Mode::from_git(entry.filemode()), entry.id()));
+                    entries.push(Entry {
+                        path,
+                        mode: Mode::from_git(entry.filemode()),
+                        blob_id: hex::encode(entry.id()),
+                    });
                 }
                 TreeWalkResult::Ok
             })?;
+            Ok(entries)
+        })
+        .await
+    }
+
+    /// As `entries`, with each file's size, which takes a look at each.
+    pub async fn sized_entries(&self, commit: &str) -> Result<Vec<(Entry, u64)>> {
+        let entries = self.entries(commit).await?;
+        self.with_git(move |git| {
             let odb = git.odb()?;
-            let entry = |(path, mode, id): (_, _, Oid)| {
-                Ok(Entry { path, mode, size: odb.read_header(id)?.0 as u64, blob_id: id.to_string() })
-            };
-            blobs.into_iter().map(entry).collect()
+            let size = |entry: &Entry| Result::<_>::Ok(odb.read_header(Oid::from_str(&entry.blob_id)?)?.0 as u64);
+            entries.into_iter().map(|entry| size(&entry).map(|size| (entry, size))).collect()
         })
         .await
     }
@@ -197,45 +213,12 @@ impl Repository {
         &self,
         work: impl FnOnce(&git2::Repository) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let folder = self.folder.clone();
-        off_thread(move || work(&git2::Repository::open_bare(folder)?)).await
+        let (folder, git) = (self.folder.clone(), self.git.clone());
+        off_thread(move || {
+            let mut git = git.lock().unwrap_or_else(PoisonError::into_inner);
+            let opened = git.take().map_or_else(|| git2::Repository::open_bare(folder), Ok)?;
+            work(git.insert(opened))
+        })
+        .await
     }
-}
-
-/// Through an index, which copes with a path changing between file and folder.
-fn write_tree(git: &git2::Repository, parent: Option<&git2::Commit>, new: &NewCommit) -> Result<Oid> {
-    let mut index = Index::new()?;
-    if let Some(parent) = parent {
-        index.read_tree(&parent.tree()?)?;
-    }
-    new.delete.iter().try_for_each(|path| index.remove(path.as_ref(), 0))?;
-    for file in &new.write {
-        let never = IndexTime::new(0, 0);
-        index.add(&IndexEntry {
-            path: file.path.clone().into_bytes(),
-            id: git.blob(&file.content)?,
-            mode: file.mode.to_git().into(),
-            ctime: never,
-            mtime: never,
-            dev: 0,
-            ino: 0,
-            uid: 0,
-            gid: 0,
-            file_size: 0,
-            flags: 0,
-            flags_extended: 0,
-        })?;
-    }
-    Ok(index.write_tree_to(git)?)
-}
-
-pub(crate) fn pack(git: &git2::Repository, tip: Oid, already_packed: Option<Oid>) -> Result<Vec<u8>> {
-    let mut walk = git.revwalk()?;
-    walk.push(tip)?;
-    already_packed.map_or(Ok(()), |commit| walk.hide(commit))?;
-    let mut builder = git.packbuilder()?;
-    builder.insert_walk(&mut walk)?;
-    let mut bytes = Buf::new();
-    builder.write_buf(&mut bytes)?;
-    Ok(bytes.to_vec())
 }

@@ -8,7 +8,7 @@ use siesta_events::{
 use sqlx::{Row, postgres::PgRow};
 use uuid::Uuid;
 
-use crate::{Result, SessionRow, SessionTx, Store, StoreError, commit_sha, log, policy, random_hex, stored_choice};
+use crate::{Result, SessionRow, Store, StoreError, commit_sha, log, policy, random_hex, stored_choice};
 
 const COPIED_AT_ONCE: u64 = 1000;
 
@@ -64,7 +64,7 @@ impl Store {
         .execute(&mut *tx)
         .await?;
 
-        let mut tx = SessionTx::lock_in(tx, session).await?;
+        let mut tx = self.lock_in(tx, session).await?;
         while tx.head() < boundary.seq {
             let (after, count) = (tx.head(), (boundary.seq.0 - tx.head().0).min(COPIED_AT_ONCE) as u32);
             let events = log::page(&mut *tx.tx, source.id, after, count).await?;

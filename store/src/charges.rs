@@ -1,7 +1,7 @@
 //! What the operator pays for each user. A call counts as its estimate from its claim on, and stays so if it is lost.
 
-use siesta_events::{Body, Event, Payer};
-use sqlx::PgConnection;
+use siesta_events::{Body, Event, Payer, UserId};
+use sqlx::{PgConnection, Row};
 
 use crate::{Result, Store, User, UserLimits};
 
@@ -32,11 +32,14 @@ impl Allowance {
 
 impl Store {
     /// For this calendar month, in UTC.
-    pub async fn allowance(&self, user: &User, limits: &UserLimits) -> Result<Allowance> {
-        let query = sqlx::query_scalar(
-            "SELECT coalesce(sum(usd), 0) FROM charges WHERE user_id = $1 AND at >= date_trunc('month', now(), 'UTC')",
+    pub async fn allowance(&self, user: UserId, limits: &UserLimits) -> Result<Allowance> {
+        let query = sqlx::query(
+            "SELECT *, (
+                 SELECT coalesce(sum(usd), 0) FROM charges WHERE user_id = $1 AND at >= date_trunc('month', now(), 'UTC')
+             ) AS charged FROM users WHERE id = $1",
         );
-        Ok(Allowance { usd: limits.allowance_of(user), spent_usd: query.bind(user.id.0).fetch_one(&self.pool).await? })
+        let row = query.bind(user.0).fetch_one(&self.pool).await?;
+        Ok(Allowance { usd: limits.allowance_of(&User::from_row(&row)?), spent_usd: row.try_get("charged")? })
     }
 }
 

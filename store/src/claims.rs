@@ -38,26 +38,25 @@ impl Store {
 
     /// False once the effect is settled or someone else has taken it over.
     pub async fn renew(&self, claim: Claim) -> Result<bool> {
-        let renewed = sqlx::query("UPDATE claims SET lease_until = now() + $3 WHERE session_id = $1 AND nonce = $2")
-            .bind(claim.fence.session.0)
-            .bind(claim.nonce)
-            .bind(LEASE)
-            .execute(&self.pool)
-            .await?;
+        // It need not be flushed: a renewal that a crash forgets is made again.
+        let renewed = sqlx::query(
+            "UPDATE claims SET lease_until = now() + $3 WHERE session_id = $1 AND nonce = $2
+             RETURNING set_config('synchronous_commit', 'off', true)",
+        )
+        .bind(claim.fence.session.0)
+        .bind(claim.nonce)
+        .bind(LEASE)
+        .execute(&self.pool)
+        .await?;
         Ok(renewed.rows_affected() == 1)
     }
 }
 
 impl SessionTx {
     /// Takes the session over: every earlier fence stops working.
-    pub async fn raise_epoch(&mut self) -> Result<Fence> {
+    pub fn raise_epoch(&mut self) -> Fence {
         self.epoch += 1;
-        sqlx::query("UPDATE sessions SET epoch = $2 WHERE id = $1")
-            .bind(self.session.0)
-            .bind(self.epoch as i64)
-            .execute(&mut *self.tx)
-            .await?;
-        Ok(Fence { session: self.session, epoch: self.epoch })
+        Fence { session: self.session, epoch: self.epoch }
     }
 
     /// Appends a `model.call` or `tool.call`. `None` means that it was claimed before, and must not be carried out.
@@ -65,28 +64,32 @@ impl SessionTx {
         if !self.insert(call).await?.1 {
             return Ok(None);
         }
-        if self.open_job().await?.is_some_and(|job| job.cancel_requested) {
-            return Err(StoreError::Refused("a cancelled job claims no effect"));
-        }
-        self.take_over().await
+        let claim = self.take_lease(true).await?;
+        claim.map(Some).ok_or(StoreError::Refused("a cancelled job claims no effect"))
     }
 
     /// Takes the open effect's lease. `None` while its holder is alive, or if no effect is open.
     pub async fn take_over(&mut self) -> Result<Option<Claim>> {
+        self.take_lease(false).await
+    }
+
+    async fn take_lease(&mut self, unless_cancelled: bool) -> Result<Option<Claim>> {
         let nonce = Uuid::new_v4();
         let taken = sqlx::query(
             "UPDATE claims SET nonce = $2, lease_until = clock_timestamp() + $3
-             WHERE session_id = $1 AND lease_until < clock_timestamp()",
+             WHERE session_id = $1 AND lease_until < clock_timestamp()
+               AND NOT ($4 AND EXISTS (SELECT FROM unfinished_jobs WHERE session_id = $1 AND cancel_requested))",
         )
         .bind(self.session.0)
         .bind(nonce)
         .bind(LEASE)
+        .bind(unless_cancelled)
         .execute(&mut *self.tx)
         .await?;
         if taken.rows_affected() == 0 {
             return Ok(None);
         }
-        Ok(Some(Claim { fence: self.raise_epoch().await?, nonce }))
+        Ok(Some(Claim { fence: self.raise_epoch(), nonce }))
     }
 
     pub async fn has_open_effect(&mut self) -> Result<bool> {

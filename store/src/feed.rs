@@ -8,19 +8,73 @@ use std::{
 
 use siesta_events::{Seq, SessionId};
 use sqlx::{PgPool, postgres::PgListener};
-use tokio::sync::watch;
+use tokio::sync::{mpsc, watch};
 use tokio_util::task::AbortOnDropHandle;
 use uuid::Uuid;
 
 use crate::{Result, Store, StoreError, StoredEvent};
 
-pub(crate) const CHANNEL: &str = "siesta_events";
 const POLL_EVERY: Duration = Duration::from_secs(2);
 const DELIVERY_PATIENCE: Duration = Duration::from_secs(10);
 /// Also what bounds the memory that a slow reader holds.
 const PAGE: u32 = 200;
 
-/// One per process: one listening connection and one poll serve every tail.
+/// What a feed wakes its tails for.
+#[derive(Debug, Clone, Copy)]
+pub enum Topic {
+    Events,
+    /// A worker writes most events itself, and needs to hear only of these.
+    Cancels,
+}
+
+impl Topic {
+    pub(crate) fn channel(self) -> &'static str {
+        match self {
+            Self::Events => "siesta_events",
+            Self::Cancels => "siesta_cancels",
+        }
+    }
+
+    /// For each of the sessions `$1`, the seq to wake for, or null if it is deleted.
+    fn poll(self) -> &'static str {
+        match self {
+            Self::Events => "SELECT id, head FROM unnest($1::uuid[]) AS followed (id) LEFT JOIN sessions USING (id)",
+            Self::Cancels => {
+                "SELECT session_id, head FROM unfinished_jobs JOIN sessions ON id = session_id
+                 WHERE cancel_requested AND session_id = ANY($1)"
+            }
+        }
+    }
+}
+
+/// Sends NOTIFY after a commit, and not within it: there it takes a lock that makes every commit wait for the last
+/// one's flush. What a crash leaves unsent, the poll finds.
+#[derive(Debug, Clone)]
+pub(crate) struct Publisher(mpsc::UnboundedSender<String>);
+
+impl Publisher {
+    pub(crate) fn start(pool: PgPool) -> Self {
+        let (sender, mut appended) = mpsc::unbounded_channel();
+        tokio::spawn(async move {
+            let mut batch = Vec::new();
+            while appended.recv_many(&mut batch, usize::MAX).await > 0 {
+                let notify = sqlx::query("SELECT pg_notify($1, head) FROM unnest($2::text[]) AS head");
+                if let Err(error) =
+                    notify.bind(Topic::Events.channel()).bind(std::mem::take(&mut batch)).execute(&pool).await
+                {
+                    tracing::warn!(%error, "listeners will find some events by polling");
+                }
+            }
+        });
+        Self(sender)
+    }
+
+    pub(crate) fn publish(&self, session: SessionId, head: Seq) {
+        let _ = self.0.send(format!("{session} {head}"));
+    }
+}
+
+/// One per process and topic: one listening connection and one poll serve every tail.
 #[derive(Clone)]
 pub struct Feed {
     store: Store,
@@ -41,11 +95,12 @@ pub struct Tail {
 }
 
 impl Feed {
-    pub async fn start(store: Store) -> Result<Self> {
+    pub async fn start(store: Store, topic: Topic) -> Result<Self> {
         let mut listener = PgListener::connect_with(&store.pool).await?;
-        listener.listen(CHANNEL).await?;
+        listener.listen(topic.channel()).await?;
         let heads = Heads::default();
-        let tasks = [tokio::spawn(listen(listener, heads.clone())), tokio::spawn(poll(store.clone(), heads.clone()))];
+        let tasks =
+            [tokio::spawn(listen(listener, heads.clone())), tokio::spawn(poll(store.clone(), topic, heads.clone()))];
         Ok(Self { store, heads, _tasks: Arc::new(tasks.map(AbortOnDropHandle::new)) })
     }
 
@@ -56,15 +111,21 @@ impl Feed {
 }
 
 impl Tail {
-    /// The next stored events, without waiting. Empty means caught up.
-    pub async fn stored(&mut self) -> Result<Vec<StoredEvent>> {
+    /// The next stored events, without waiting, and whether they were the last.
+    pub async fn stored(&mut self) -> Result<(Vec<StoredEvent>, bool)> {
         let events = self.store.page(self.session, self.cursor, PAGE).await?;
         self.cursor = events.last().map_or(self.cursor, |last| last.seq);
-        Ok(events)
+        let is_caught_up = events.len() < PAGE as usize;
+        Ok((events, is_caught_up))
     }
 
-    /// Returns once there is more to read, or with `NotFound` when the session is deleted. Call `stored` until it is
-    /// empty first: events from before the tail began are otherwise noticed only at the next poll. Safe to cancel.
+    /// For a reader that has its own way to the rows.
+    pub fn skip_to(&mut self, seq: Seq) {
+        self.cursor = seq;
+    }
+
+    /// Returns once there is more to read, or with `NotFound` when the session is deleted. Catch up
+    /// first: events from before the tail began are otherwise noticed only at the next poll. Safe to cancel.
     pub async fn grown(&mut self) -> Result<()> {
         let cursor = self.cursor;
         self.head.wait_for(|head| *head > cursor).await.map(drop).map_err(|_| StoreError::NotFound)
@@ -112,7 +173,7 @@ async fn listen(mut listener: PgListener, heads: Heads) {
 }
 
 /// Covers wake-ups lost while the listener was reconnecting, and forgets sessions that nobody follows.
-async fn poll(store: Store, heads: Heads) {
+async fn poll(store: Store, topic: Topic, heads: Heads) {
     loop {
         tokio::time::sleep(POLL_EVERY).await;
         let followed: Vec<Uuid> = {
@@ -123,9 +184,7 @@ async fn poll(store: Store, heads: Heads) {
         if followed.is_empty() {
             continue;
         }
-        let query = sqlx::query_as::<_, (Uuid, Option<i64>)>(
-            "SELECT id, head FROM unnest($1::uuid[]) AS followed (id) LEFT JOIN sessions USING (id)",
-        );
+        let query = sqlx::query_as::<_, (Uuid, Option<i64>)>(topic.poll());
         match query.bind(followed).fetch_all(&store.pool).await {
             Ok(rows) => rows.into_iter().for_each(|(session, head)| match head {
                 Some(head) => heads.advance(SessionId(session), Seq(head as u64)),

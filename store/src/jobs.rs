@@ -1,5 +1,7 @@
 //! Admitting, queueing, cancelling and ending jobs: every decision that keeps one job open per session.
 
+use std::time::Duration;
+
 use siesta_events::{
     Body, Event, JobId, JobOutcome, NewEvent, ProjectId, Seq, SessionId, TurnId,
     payload::{JobCompleted, JobRef, JobStarted},
@@ -7,7 +9,9 @@ use siesta_events::{
 use sqlx::{PgConnection, Row, postgres::PgRow};
 use uuid::Uuid;
 
-use crate::{Result, SessionTx, Store, StoreError, log, unreadable};
+use crate::{Result, SessionTx, Store, StoreError, Topic, log, unreadable};
+
+const STANDS_STILL_AFTER: Duration = Duration::from_secs(3);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum JobState {
@@ -26,6 +30,14 @@ pub struct UnfinishedJob {
     /// Its turn, while that is one that a model takes.
     pub steerable_turn: Option<TurnId>,
     objective_seq: Seq,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct OpenJob {
+    pub project: ProjectId,
+    pub job: UnfinishedJob,
+    /// Nothing has been logged for a while, and no worker holds an effect of it.
+    pub stands_still: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -65,14 +77,17 @@ pub(crate) async fn is_busy(db: &mut PgConnection, session: SessionId) -> Result
 
 impl Store {
     /// Every job that should have a workflow.
-    pub async fn open_jobs(&self) -> Result<Vec<(ProjectId, UnfinishedJob)>> {
-        let rows = sqlx::query(
-            "SELECT j.*, s.project_id FROM unfinished_jobs j JOIN sessions s ON s.id = j.session_id
+    pub async fn open_jobs(&self) -> Result<Vec<OpenJob>> {
+        let query = sqlx::query(
+            "SELECT j.*, s.project_id, s.updated_at < now() - $1 AND coalesce(c.lease_until < now(), true) AS still
+             FROM unfinished_jobs j JOIN sessions s ON s.id = j.session_id LEFT JOIN claims c USING (session_id)
              WHERE j.state <> 'queued'",
-        )
-        .fetch_all(&self.pool)
-        .await?;
-        rows.iter().map(|row| Ok((ProjectId(row.try_get("project_id")?), UnfinishedJob::from_row(row)?))).collect()
+        );
+        let open = |row: &PgRow| {
+            let (project, job) = (ProjectId(row.try_get("project_id")?), UnfinishedJob::from_row(row)?);
+            Ok(OpenJob { project, job, stands_still: row.try_get("still")? })
+        };
+        query.bind(STANDS_STILL_AFTER).fetch_all(&self.pool).await?.iter().map(open).collect()
     }
 
     pub async fn traceparent(&self, session: SessionId, job: JobId) -> Result<Option<String>> {
@@ -82,8 +97,8 @@ impl Store {
 
     /// For a database that was restored. Its jobs may have gone on since, and would do the same things again.
     pub async fn cancel_every_job(&self) -> Result<()> {
-        for (_, open) in self.open_jobs().await? {
-            let mut tx = self.lock(open.session).await?;
+        for open in self.open_jobs().await? {
+            let mut tx = self.lock(open.job.session).await?;
             for job in tx.unfinished_jobs().await? {
                 tx.request_cancel(job).await?;
             }
@@ -119,30 +134,25 @@ impl SessionTx {
 
     /// The event that a request with this job id became.
     pub async fn request_event(&mut self, job: JobId) -> Result<Option<Event>> {
-        for kind in ["user.message", "user.steered", "change.requested"] {
-            if let Some(event) = self.event(kind, job).await? {
-                return Ok(Some(event));
-            }
-        }
-        Ok(None)
+        let keys = ["user.message", "user.steered", "change.requested"].map(|kind| format!("{kind}:{job}"));
+        log::by_key(&mut *self.tx, self.session, &keys).await
     }
 
     /// Logs a `user.message` or a `change.requested`, and starts its job or queues it behind the open one.
     pub async fn admit(&mut self, request: Body) -> Result<Admission> {
         // Delete holds this same lock while it records its intent.
-        let deleting: bool = sqlx::query_scalar(
-            "SELECT p.deleting FROM projects p JOIN sessions s ON s.project_id = p.id WHERE s.id = $1",
-        )
-        .bind(self.session.0)
-        .fetch_one(&mut *self.tx)
-        .await?;
+        let query = sqlx::query_as(
+            "SELECT p.deleting, EXISTS (SELECT FROM unfinished_jobs WHERE session_id = $1 AND state <> 'queued')
+             FROM projects p JOIN sessions s ON s.project_id = p.id WHERE s.id = $1",
+        );
+        let (deleting, has_open_job): (bool, bool) = query.bind(self.session.0).fetch_one(&mut *self.tx).await?;
         if deleting {
             return Err(StoreError::NotFound);
         }
         let (job_id, objective) = request.objective().ok_or(StoreError::Refused("this event asks for no job"))?;
         let objective = objective.to_owned();
         let (event, is_new) = self.insert(NewEvent::new(job_id, None, request)).await?;
-        let started = is_new && self.open_job().await?.is_none();
+        let started = is_new && !has_open_job;
         if started {
             self.append(NewEvent::new(job_id, None, Body::JobStarted(JobStarted { job_id, objective }))).await?;
         } else if is_new {
@@ -155,8 +165,11 @@ impl SessionTx {
     pub async fn request_cancel(&mut self, job: UnfinishedJob) -> Result<()> {
         self.append(NewEvent::new(job.id, None, Body::JobCancelRequested(JobRef { job_id: job.id }))).await?;
         if job.state == JobState::Queued {
-            self.end_job(job.id, JobOutcome::Abandoned).await?;
+            return self.end_job(job.id, JobOutcome::Abandoned).await.map(drop);
         }
+        // Postgres delivers it once this transaction has committed.
+        let notify = sqlx::query("SELECT pg_notify($1, $2)").bind(Topic::Cancels.channel());
+        notify.bind(format!("{} {}", self.session, self.head())).execute(&mut *self.tx).await?;
         Ok(())
     }
 

@@ -27,9 +27,9 @@ pub use accounts::{Credential, Identity, User};
 pub use branches::Branch;
 pub use charges::Allowance;
 pub use claims::{Claim, Fence, LEASE};
-pub use feed::{Feed, Tail};
+pub use feed::{Feed, Tail, Topic};
 pub use invitations::Invitation;
-pub use jobs::{Admission, JobState, UnfinishedJob};
+pub use jobs::{Admission, JobState, OpenJob, UnfinishedJob};
 pub use limits::{Rate, UserLimits};
 pub use log::{SessionTx, StoredEvent};
 pub use packs::{PackKind, PackRecord};
@@ -39,6 +39,8 @@ pub use saved_models::SavedModel;
 pub use sealer::Sealer;
 pub use sessions::SessionRow;
 pub use tokens::ApiToken;
+
+const TRUSTED_WHILE_IDLE: Duration = Duration::from_millis(250);
 
 #[derive(Debug, thiserror::Error)]
 pub enum StoreError {
@@ -78,6 +80,7 @@ pub type Result<T, E = StoreError> = std::result::Result<T, E>;
 #[derive(Debug, Clone)]
 pub struct Store {
     pool: PgPool,
+    publisher: feed::Publisher,
 }
 
 impl Store {
@@ -86,6 +89,11 @@ impl Store {
         let pool = PgPoolOptions::new()
             .max_connections(16)
             .acquire_timeout(Duration::from_secs(5))
+            // Asking each time would double the round trips.
+            .test_before_acquire(false)
+            .before_acquire(|connection, pooled| {
+                Box::pin(async move { Ok(pooled.idle_for < TRUSTED_WHILE_IDLE || connection.ping().await.is_ok()) })
+            })
             // A frozen or cut-off process must not hold a session's lock for ever.
             .after_connect(|connection, _| {
                 Box::pin(async move {
@@ -98,7 +106,7 @@ impl Store {
         feed::require_delivery(&pool).await?;
         // A process of the previous release must still start while the next is rolled out.
         sqlx::migrate!().set_ignore_missing(true).run(&pool).await?;
-        Ok(Self { pool })
+        Ok(Self { publisher: feed::Publisher::start(pool.clone()), pool })
     }
 
     /// Whether the database takes connections. Changes nothing in it.

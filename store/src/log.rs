@@ -3,7 +3,7 @@
 use siesta_events::{Body, Event, FORMAT_VERSION, Hash, NewEvent, Seq, SessionId};
 use sqlx::{PgExecutor, Postgres, Row, Transaction, postgres::PgRow};
 
-use crate::{Result, Store, StoreError, charges, derived, feed::CHANNEL, unreadable};
+use crate::{Result, Store, StoreError, charges, derived, feed::Publisher, unreadable};
 
 /// An event exactly as stored.
 #[derive(Debug, Clone, PartialEq)]
@@ -36,12 +36,26 @@ pub struct SessionTx {
     pub(crate) epoch: u64,
     head: Seq,
     head_hash: Hash,
-    appended: bool,
+    /// The head and the epoch as they are in the row.
+    stored: (Seq, u64),
+    publisher: Publisher,
 }
 
 impl Store {
     pub async fn lock(&self, session: SessionId) -> Result<SessionTx> {
-        SessionTx::lock_in(self.pool.begin().await?, session).await
+        self.lock_in(self.pool.begin().await?, session).await
+    }
+
+    pub(crate) async fn lock_in(
+        &self,
+        mut tx: Transaction<'static, Postgres>,
+        session: SessionId,
+    ) -> Result<SessionTx> {
+        let query = sqlx::query_as("SELECT head, head_hash, epoch FROM sessions WHERE id = $1 FOR NO KEY UPDATE");
+        let (head, hash, epoch): (i64, [u8; 32], i64) =
+            query.bind(session.0).fetch_optional(&mut *tx).await?.ok_or(StoreError::NotFound)?;
+        let stored @ (head, epoch) = (Seq(head as u64), epoch as u64);
+        Ok(SessionTx { tx, session, epoch, head, head_hash: Hash(hash), stored, publisher: self.publisher.clone() })
     }
 
     pub async fn append(&self, session: SessionId, event: NewEvent) -> Result<Event> {
@@ -63,33 +77,20 @@ impl Store {
         page(&self.pool, session, after, limit).await
     }
 
-    /// The events in `(after, through]` that decisions and model requests are made from.
-    pub async fn decisive_events(&self, session: SessionId, after: Seq, through: Seq) -> Result<Vec<Event>> {
-        let rows = sqlx::query(
-            "SELECT seq, version, bytes, hash FROM events
-             WHERE session_id = $1 AND seq > $2 AND seq <= $3 AND type <> ALL($4) ORDER BY seq",
-        )
-        .bind(session.0)
-        .bind(after.0 as i64)
-        .bind(through.0 as i64)
-        .bind(Body::STREAMED_TYPES)
-        .fetch_all(&self.pool)
-        .await?;
-        rows.into_iter().map(|row| StoredEvent::from_row(row)?.read()).collect()
+    /// The events after `after` that decisions and model requests are made from, and the head that they lead up to.
+    pub async fn decisive_events(&self, session: SessionId, after: Seq) -> Result<(Vec<Event>, Seq)> {
+        let query = sqlx::query(
+            "SELECT s.head, e.seq, e.version, e.bytes, e.hash FROM sessions s
+             LEFT JOIN events e ON e.session_id = $1 AND e.seq > $2 AND e.type <> ALL($3) WHERE s.id = $1 ORDER BY e.seq",
+        );
+        let rows = query.bind(session.0).bind(after.0 as i64).bind(Body::STREAMED_TYPES).fetch_all(&self.pool).await?;
+        let head: i64 = rows.first().ok_or(StoreError::NotFound)?.try_get("head")?;
+        let found = rows.into_iter().filter(|row| row.get::<Option<i64>, _>("seq").is_some());
+        Ok((found.map(|row| StoredEvent::from_row(row)?.read()).collect::<Result<_>>()?, Seq(head as u64)))
     }
 }
 
 impl SessionTx {
-    pub(crate) async fn lock_in(mut tx: Transaction<'static, Postgres>, session: SessionId) -> Result<Self> {
-        let (head, hash, epoch): (i64, [u8; 32], i64) =
-            sqlx::query_as("SELECT head, head_hash, epoch FROM sessions WHERE id = $1 FOR NO KEY UPDATE")
-                .bind(session.0)
-                .fetch_optional(&mut *tx)
-                .await?
-                .ok_or(StoreError::NotFound)?;
-        Ok(Self { tx, session, epoch: epoch as u64, head: Seq(head as u64), head_hash: Hash(hash), appended: false })
-    }
-
     pub fn head(&self) -> Seq {
         self.head
     }
@@ -97,7 +98,7 @@ impl SessionTx {
     /// The event of that type that was appended with that scope.
     pub async fn event(&mut self, kind: &str, scope: impl std::fmt::Display) -> Result<Option<Event>> {
         // A scope may come from a request, and Postgres takes no NUL. No stored key has one.
-        by_key(&mut *self.tx, self.session, &format!("{kind}:{scope}").replace('\0', " ")).await
+        by_key(&mut *self.tx, self.session, &[format!("{kind}:{scope}").replace('\0', " ")]).await
     }
 
     /// Makes what follows conditional on the log being as it was read.
@@ -138,12 +139,13 @@ impl SessionTx {
         .execute(&mut *self.tx)
         .await?;
         if inserted.rows_affected() == 0 {
-            let stored = by_key(&mut *self.tx, self.session, &key).await?.ok_or(StoreError::NotFound)?;
+            let stored =
+                by_key(&mut *self.tx, self.session, std::slice::from_ref(&key)).await?.ok_or(StoreError::NotFound)?;
             return if same_content(&stored, &event) { Ok((stored, false)) } else { Err(StoreError::Conflict(key)) };
         }
         derived::apply(&mut self.tx, &event).await?;
         charges::record(&mut self.tx, &event).await?;
-        (self.head, self.head_hash, self.appended) = (event.seq, hash, true);
+        (self.head, self.head_hash) = (event.seq, hash);
         Ok((event, true))
     }
 
@@ -175,26 +177,33 @@ impl SessionTx {
         .bind(hashes)
         .execute(&mut *self.tx)
         .await?;
-        self.appended = true;
         Ok(())
     }
 
+    /// Append, then publish.
     pub async fn commit(self) -> Result<()> {
-        Ok(self.finish().await?.commit().await?)
+        let (session, head, publisher) = (self.session, self.head, self.publisher.clone());
+        let has_grown = head > self.stored.0;
+        self.finish().await?.commit().await?;
+        if has_grown {
+            publisher.publish(session, head);
+        }
+        Ok(())
     }
 
-    /// Gives the transaction back, for one that spans several sessions.
+    /// Gives the transaction back, for one that spans several sessions. Its caller publishes.
     pub(crate) async fn finish(mut self) -> Result<Transaction<'static, Postgres>> {
-        if self.appended {
-            // Postgres delivers a NOTIFY only once its transaction has committed: append, then publish.
+        if (self.head, self.epoch) != self.stored {
             sqlx::query(
-                "UPDATE sessions SET head = $2, head_hash = $3, updated_at = now(), active_at = now()
-                 WHERE id = $1 RETURNING pg_notify($4, id || ' ' || head)",
+                "UPDATE sessions SET head = $2, head_hash = $3, epoch = $4,
+                     updated_at = CASE head WHEN $2 THEN updated_at ELSE now() END,
+                     active_at = CASE head WHEN $2 THEN active_at ELSE now() END
+                 WHERE id = $1",
             )
             .bind(self.session.0)
             .bind(self.head.0 as i64)
             .bind(self.head_hash.0)
-            .bind(CHANNEL)
+            .bind(self.epoch as i64)
             .execute(&mut *self.tx)
             .await?;
         }
@@ -227,11 +236,15 @@ pub(crate) async fn page(
     rows.into_iter().map(StoredEvent::from_row).collect()
 }
 
-pub(crate) async fn by_key(db: impl PgExecutor<'_>, session: SessionId, key: &str) -> Result<Option<Event>> {
-    let row = sqlx::query("SELECT seq, version, bytes, hash FROM events WHERE session_id = $1 AND key = $2")
-        .bind(session.0)
-        .bind(key)
-        .fetch_optional(db)
-        .await?;
+pub(crate) async fn by_key(db: impl PgExecutor<'_>, session: SessionId, keys: &[String]) -> Result<Option<Event>> {
+    // Each key by itself, so that no plan reads the session's whole log.
+    let row = sqlx::query(
+        "SELECT e.* FROM unnest($2::text[]) AS wanted (key),
+         LATERAL (SELECT seq, version, bytes, hash FROM events WHERE session_id = $1 AND key = wanted.key LIMIT 1) e",
+    )
+    .bind(session.0)
+    .bind(keys)
+    .fetch_optional(db)
+    .await?;
     row.map(|row| StoredEvent::from_row(row)?.read()).transpose()
 }

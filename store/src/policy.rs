@@ -3,7 +3,7 @@
 use siesta_events::{Body, NewEvent, ProjectId, SessionId, payload::ProjectPolicy};
 use sqlx::{PgConnection, Row, postgres::PgRow};
 
-use crate::{Result, SessionTx, Store, StoreError, stored_choice};
+use crate::{Result, Store, StoreError, stored_choice};
 
 pub(crate) fn from_row(project: &PgRow) -> Result<ProjectPolicy> {
     Ok(ProjectPolicy {
@@ -38,13 +38,17 @@ impl Store {
             .bind(policy.project_cap_usd)
             .execute(&mut *tx)
             .await?;
+        let mut heads = Vec::new();
         // Again, for a branch that was being made.
         for session in lock_sessions(&mut tx, project).await? {
-            let mut log = SessionTx::lock_in(tx, session).await?;
+            let mut log = self.lock_in(tx, session).await?;
             log.append(NewEvent::new(log.head(), None, Body::ProjectConfigured(policy))).await?;
+            heads.push((session, log.head()));
             tx = log.finish().await?;
         }
-        Ok(tx.commit().await?)
+        tx.commit().await?;
+        heads.into_iter().for_each(|(session, head)| self.publisher.publish(session, head));
+        Ok(())
     }
 
     /// Over all of its sessions. A lost call counts as its estimate.

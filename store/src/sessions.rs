@@ -15,6 +15,7 @@ pub struct SessionRow {
     pub project: ProjectId,
     pub owner: UserId,
     pub owner_is_operator: bool,
+    pub owner_is_disabled: bool,
     pub head: Seq,
     pub commit: CommitSha,
     pub preview_key: String,
@@ -29,7 +30,7 @@ pub struct SessionRow {
 macro_rules! select_session {
     ($condition:literal) => {
         sqlx::query(concat!(
-            "SELECT s.id, s.project_id, s.head, s.commit_sha, s.preview_key, s.preview_url, b.generation, b.place, u.operator,
+            "SELECT s.id, s.project_id, s.head, s.commit_sha, s.preview_key, s.preview_url, b.generation, b.place, u.operator, u.disabled,
                     p.owner_id, p.unattended_retries, p.name IS NOT NULL AS named, p.mode, p.job_cap_usd, p.project_cap_usd
              FROM sessions s JOIN projects p ON p.id = s.project_id JOIN users u ON u.id = p.owner_id
              LEFT JOIN sandboxes b ON b.session_id = s.id AND b.state = 'running'
@@ -52,6 +53,7 @@ impl SessionRow {
             preview_key: row.try_get("preview_key")?,
             preview_url: row.try_get("preview_url")?,
             sandbox: generation.map(|generation| generation as u64).zip(row.try_get("place")?),
+            owner_is_disabled: row.try_get("disabled")?,
             owner_is_operator: row.try_get("operator")?,
             unattended_retries: row.try_get("unattended_retries")?,
             project_is_named: row.try_get("named")?,

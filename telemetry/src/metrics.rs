@@ -40,6 +40,8 @@ metrics! {
     queue_wait_seconds: Histogram = latency();
     /// From a job's start to its first turn.started, which waits for a sandbox.
     first_event_seconds: Histogram = latency();
+    /// How long each sweep took.
+    sweep_seconds: Histogram = latency();
     /// Session sockets that this process serves.
     open_sockets: Gauge = Gauge::default();
     /// Sandboxes in use. Every worker reports all of them, and a sandbox host its own.

@@ -39,7 +39,10 @@ pub struct Dispatcher {
 
 impl Dispatcher {
     pub async fn start_job(&self, address: JobAddress) -> Result<(), DispatchError> {
-        self.client.start_workflow(JobWorkflow::run, address, self.job_options(address)).await.map(drop).map_err(failed)
+        let mut options = self.job_options(address);
+        // A worker in this process gets the first task with the reply.
+        options.enable_eager_workflow_start = true;
+        self.client.start_workflow(JobWorkflow::run, address, options).await.map(drop).map_err(failed)
     }
 
     /// Tells a job's workflow that the log has changed, and starts one if there is none.

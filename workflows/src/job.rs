@@ -15,7 +15,7 @@ use temporalio_workflow::RetryPolicy;
 
 use crate::{
     Step,
-    definitions::{Activities, options},
+    definitions::{Activities, local_options, options},
 };
 
 /// A signal ends a pause at once. This only covers one that was lost.
@@ -40,6 +40,16 @@ pub struct Order {
     pub tries: u32,
 }
 
+/// What an activity answers.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Next {
+    #[serde(flatten)]
+    pub step: Step,
+    /// It should take milliseconds, so it is a local activity, which costs no round trip to Temporal.
+    #[serde(default)]
+    pub quick: bool,
+}
+
 #[workflow]
 #[derive(Default)]
 pub struct JobWorkflow {
@@ -52,21 +62,21 @@ type Context = WorkflowContext<JobWorkflow>;
 impl JobWorkflow {
     #[run(name = "job")]
     pub async fn run(ctx: &mut WorkflowContext<Self>, address: JobAddress) -> WorkflowResult<JobOutcome> {
-        let mut order = Order { address, step: read(ctx, address).await?, tries: 0 };
+        let (mut next, mut tries) = (read(ctx, address).await?, 0);
         loop {
-            let next = match &order.step {
+            let after = match &next.step {
                 Step::Ended { outcome } => return Ok(*outcome),
-                Step::Paused => wait(ctx, address, doubling(PAUSE_RECHECK, order.tries, LONGEST_PAUSE_RECHECK)).await?,
+                Step::Paused => wait(ctx, address, doubling(PAUSE_RECHECK, tries, LONGEST_PAUSE_RECHECK)).await?,
                 Step::CallModel { not_before_ms, .. } if *not_before_ms > now_ms(ctx) => {
                     wait(ctx, address, Duration::from_millis(not_before_ms - now_ms(ctx))).await?
                 }
-                _ => match take_step(ctx, order.clone()).await {
-                    Some(next) => next,
+                step => match take_step(ctx, Order { address, step: step.clone(), tries }, next.quick).await {
+                    Some(after) => after,
                     // Temporal retries nothing: the log says how far the step got, and so what is safe to do now.
-                    None => wait(ctx, address, doubling(FAILURE_BACKOFF, order.tries, LONGEST_FAILURE_BACKOFF)).await?,
+                    None => wait(ctx, address, doubling(FAILURE_BACKOFF, tries, LONGEST_FAILURE_BACKOFF)).await?,
                 },
             };
-            order = Order { address, tries: if next == order.step { order.tries + 1 } else { 0 }, step: next };
+            (tries, next) = (if after.step == next.step { tries + 1 } else { 0 }, after);
             if ctx.continue_as_new_suggested() {
                 ctx.continue_as_new(address, ContinueAsNewOptions::default())?;
             }
@@ -80,25 +90,32 @@ impl JobWorkflow {
     }
 }
 
-async fn take_step(ctx: &Context, order: Order) -> Option<Step> {
+async fn take_step(ctx: &Context, order: Order, quick: bool) -> Option<Next> {
     ctx.state_mut(|workflow| workflow.woken = false);
-    let once = options(order.step.to_string(), 1);
-    let taken = match order.step {
-        Step::StartTurn { .. } => ctx.execute_activity(Activities::start_turn, order, once).await,
-        Step::CallModel { .. } => ctx.execute_activity(Activities::call_model, order, once).await,
-        Step::RunTool { .. } => ctx.execute_activity(Activities::run_tool, order, once).await,
-        Step::SettleEffect { .. } => ctx.execute_activity(Activities::settle_effect, order, once).await,
-        Step::CommitTurn { .. } => ctx.execute_activity(Activities::commit_turn, order, once).await,
-        Step::FailTurn { .. } => ctx.execute_activity(Activities::fail_turn, order, once).await,
-        Step::Verify { .. } => ctx.execute_activity(Activities::verify, order, once).await,
-        Step::EndJob { .. } => ctx.execute_activity(Activities::end_job, order, once).await,
-        Step::Paused | Step::Ended { .. } => return None,
-    };
-    taken.ok()
+    let summary = order.step.to_string();
+    macro_rules! once {
+        ($activity:ident) => {
+            match quick && order.tries == 0 {
+                true => ctx.execute_local_activity(Activities::$activity, order, local_options(summary)).await.ok(),
+                false => ctx.execute_activity(Activities::$activity, order, options(summary, 1)).await.ok(),
+            }
+        };
+    }
+    match order.step {
+        Step::StartTurn { .. } => once!(start_turn),
+        Step::CallModel { .. } => once!(call_model),
+        Step::RunTool { .. } => once!(run_tool),
+        Step::SettleEffect { .. } => once!(settle_effect),
+        Step::CommitTurn { .. } => once!(commit_turn),
+        Step::FailTurn { .. } => once!(fail_turn),
+        Step::Verify { .. } => once!(verify),
+        Step::EndJob { .. } => once!(end_job),
+        Step::Paused | Step::Ended { .. } => None,
+    }
 }
 
 /// Waits that long or until woken, and reads the log again.
-async fn wait(ctx: &Context, address: JobAddress, longest: Duration) -> WorkflowResult<Step> {
+async fn wait(ctx: &Context, address: JobAddress, longest: Duration) -> WorkflowResult<Next> {
     temporalio_workflow::select! {
         _ = ctx.timer(longest) => {}
         _ = ctx.wait_condition(|workflow| workflow.woken) => {}
@@ -110,7 +127,7 @@ async fn wait(ctx: &Context, address: JobAddress, longest: Duration) -> Workflow
     read(ctx, address).await
 }
 
-async fn read(ctx: &Context, address: JobAddress) -> WorkflowResult<Step> {
+async fn read(ctx: &Context, address: JobAddress) -> WorkflowResult<Next> {
     ctx.state_mut(|workflow| workflow.woken = false);
     let until_it_works = LocalActivityOptions::builder()
         .start_to_close_timeout(Duration::from_secs(30))

@@ -9,5 +9,5 @@ mod step;
 
 pub use dispatch::{DispatchError, Dispatcher, PROJECT_ATTRIBUTE, SESSION_ATTRIBUTE};
 pub use errands::{Errand, ErrandOutcome, ErrandWorkflow, SweepWorkflow};
-pub use job::{JobAddress, JobWorkflow, Order};
+pub use job::{JobAddress, JobWorkflow, Next, Order};
 pub use step::{MAX_SAME_FAILURES, Rules, Step};

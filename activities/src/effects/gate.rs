@@ -2,7 +2,7 @@
 
 use siesta_agent::policy::{self, Ruling};
 use siesta_events::{
-    Body, Decision, NewEvent, PauseReason, SessionId, TurnId,
+    Body, Decision, Job, NewEvent, PauseReason, TurnId,
     payload::{ApprovalRequested, JobPaused, ToolCall, ToolResult},
 };
 use siesta_sandbox::{Grant, Host, Sandbox};
@@ -14,7 +14,7 @@ use crate::{Error, Result, Runtime, folds::Folded, steps::running_turn};
 /// The hosts that a session's owner has approved.
 #[derive(Default)]
 pub(crate) struct Grants {
-    granted: Vec<Grant>,
+    pub granted: Vec<Grant>,
     asked: Vec<Host>,
 }
 
@@ -35,11 +35,7 @@ impl Grants {
 impl Runtime {
     /// True if the turn's next tool call may run. If not, what became of it is in the log. Needs no sandbox.
     pub(super) async fn passes_the_gate(&self, order: &Order) -> Result<bool> {
-        let rule = |fold: &Folded| {
-            let job = fold.job(order.address)?;
-            if self.settings.rules.next_step(job) != order.step {
-                return Err(Error::Superseded);
-            }
+        let rule = |fold: &Folded, job: &Job| {
             let turn = running_turn(job)?;
             let call = ToolCall::from(turn.pending_tools.front().ok_or(Error::Superseded)?);
             let answer =
@@ -48,10 +44,10 @@ impl Runtime {
             reachable.extend(fold.grants.granted.iter().map(|grant| grant.host.clone()));
             Ok((policy::rule_on(&call, job.mode, &reachable, answer), call, turn.id))
         };
-        if self.read(order.address.session, rule).await?.0 == Ruling::Run {
+        if self.recall(order, rule).await?.0 == Ruling::Run {
             return Ok(true);
         }
-        let (mut tx, (ruling, call, turn)) = self.begin_with(order, |fold, _| rule(fold)).await?;
+        let (mut tx, (ruling, call, turn)) = self.begin_with(order, rule).await?;
         match ruling {
             Ruling::Run => return Ok(true),
             Ruling::Decline(output) => Self::decline_tool(&mut tx, turn, call, output).await?,
@@ -75,8 +71,7 @@ impl Runtime {
         Ok(tx.decline_tool(event(Body::ToolCall(call)), event(Body::ToolResult(result))).await?)
     }
 
-    pub(crate) async fn open_granted_hosts(&self, session: SessionId, sandbox: &Sandbox) -> Result<()> {
-        let grants = self.read(session, |fold| Ok(fold.grants.granted.clone())).await?;
+    pub(crate) async fn open_granted_hosts(&self, grants: Vec<Grant>, sandbox: &Sandbox) -> Result<()> {
         if !grants.is_empty() {
             self.sandboxes.grant(sandbox.name(), &grants).await?;
         }

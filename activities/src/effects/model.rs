@@ -7,7 +7,7 @@ use siesta_agent::{
     models::{Call, Delta, Endpoint, ModelName},
 };
 use siesta_events::{
-    Body, EffectId, FailureReason, ModelErrorKind, NewEvent, Payer, clip,
+    Body, EffectId, FailureReason, Job, ModelErrorKind, NewEvent, Payer, clip,
     payload::{AgentText, ContextCompacted, ModelCall, ModelResult},
 };
 use siesta_store::{SessionRow, StoreError};
@@ -19,8 +19,7 @@ use crate::{Error, Result, Runtime, folds::Folded, measures, steps::running_turn
 impl Runtime {
     pub(crate) async fn call_model(self: &Arc<Self>, order: &Order) -> Result<()> {
         // First, so that no call is paid for on top of work that has been lost.
-        self.unless_cancelled(order.address, self.ensure_sandbox(order.address.session)).await?;
-        let session = self.store.session(order.address.session).await?;
+        let (session, _) = self.session_with_sandbox(order.address).await?;
         if let Some(why) = self.reached_cap(order, &session).await? {
             return self.fail_turn_because(order, FailureReason::BudgetExceeded, why).await;
         }
@@ -75,7 +74,7 @@ impl Runtime {
 
     /// Read before every call, so that a cap which is lowered holds for a job that is already running.
     async fn reached_cap(&self, order: &Order, session: &SessionRow) -> Result<Option<String>> {
-        let by_job = self.read(session.id, |fold| Ok(fold.job(order.address)?.spend().cost_usd)).await?.unwrap_or(0.0);
+        let by_job = self.recall(order, |_, job| Ok(job.spend().cost_usd)).await?.unwrap_or(0.0);
         let reached = |what: &str, spent: f64, cap: f64| {
             (spent >= cap).then(|| format!("The {what} has cost ${spent:.2}, and its cap is ${cap:.2}. Raise the cap in the project's settings to go on."))
         };
@@ -87,26 +86,22 @@ impl Runtime {
     }
 
     async fn spent_allowance(&self, session: &SessionRow, payer: Payer) -> Result<Option<String>> {
-        if session.owner_is_operator {
-            return Ok(None);
-        }
-        let owner = self.store.user(session.owner).await?;
         Ok(match payer {
-            _ if owner.disabled => Some("An admin has disabled this account.".into()),
-            Payer::Operator => self.store.allowance(&owner, &self.settings.user_limits).await?.refusal(),
+            _ if session.owner_is_operator => None,
+            _ if session.owner_is_disabled => Some("An admin has disabled this account.".into()),
+            Payer::Operator => self.store.allowance(session.owner, &self.settings.user_limits).await?.refusal(),
             Payer::User => None,
         })
     }
 
     /// The inner error is for the owner, who has to mend it.
     async fn endpoint(&self, order: &Order, session: &SessionRow) -> Result<Result<Endpoint, String>> {
-        let choose = |fold: &Folded| {
-            let job = fold.job(order.address)?;
+        let choose = |_: &Folded, job: &Job| {
             let model = self.settings.rules.model_for(job, running_turn(job)?);
             Ok((model.to_owned(), (job.model.as_deref() == Some(model)).then_some(job.payer)))
         };
         // A key that is added or removed during a job does not change who pays for it.
-        let (model, agreed) = self.read(order.address.session, choose).await?;
+        let (model, agreed) = self.recall(order, choose).await?;
         let saved = match agreed {
             Some(Payer::Operator) if !session.owner_is_operator => None,
             _ => match self.store.saved_access(&self.sealer, session.owner, &model).await {

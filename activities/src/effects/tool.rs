@@ -22,8 +22,8 @@ impl Runtime {
         if !self.passes_the_gate(order).await? {
             return Ok(());
         }
-        let sandbox = self.unless_cancelled(order.address, self.ensure_sandbox(order.address.session)).await?;
-        self.open_granted_hosts(order.address.session, &sandbox).await?;
+        let (_, sandbox) = self.session_with_sandbox(order.address).await?;
+        self.open_granted_hosts(self.recall(order, |fold, _| Ok(fold.grants.granted.clone())).await?, &sandbox).await?;
         let (mut tx, job) = self.begin(order).await?;
         let turn = running_turn(&job)?;
         let call = ToolCall::from(turn.pending_tools.front().ok_or(Error::Superseded)?);

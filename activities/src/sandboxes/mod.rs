@@ -12,7 +12,7 @@ use siesta_events::{
     payload::{PreviewReady, PreviewStopped},
 };
 use siesta_sandbox::{Sandbox, SandboxError, SandboxName};
-use siesta_store::{SandboxRow, SandboxState, SessionTx};
+use siesta_store::{SandboxRow, SandboxState, SessionRow, SessionTx};
 
 use crate::{Result, Runtime};
 pub use put_away::Occasion;
@@ -110,6 +110,10 @@ impl Runtime {
                 tracing::warn!(%error, "the preview will be announced when it is next checked");
             }
         });
+    }
+
+    pub(crate) fn has_announced_preview(&self, session: &SessionRow) -> bool {
+        session.preview_url == Some(self.settings.previews.url_for(&session.preview_key))
     }
 
     pub(crate) async fn announce_preview(&self, session: SessionId, sandbox: &Sandbox) -> Result<()> {

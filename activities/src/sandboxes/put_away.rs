@@ -42,7 +42,7 @@ impl Runtime {
         let row = tx.sandbox().await?;
         let generation = row.generation;
         tx.move_sandbox(generation, row.state, SandboxState::Saving).await?;
-        let fence = tx.raise_epoch().await?;
+        let fence = tx.raise_epoch();
         tx.commit().await?;
 
         let sandbox = self.sandbox(name_of(session, &row)).at_epoch(fence.epoch);

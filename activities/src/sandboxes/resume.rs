@@ -8,12 +8,15 @@ use std::{
 use siesta_events::{Body, CommitSha, NewEvent, NoticeCode, SessionId, UserId, clip};
 use siesta_sandbox::{Sandbox, SandboxError, SandboxName, proto};
 use siesta_store::{SandboxState, SessionRow, Snapshot};
+use siesta_workflows::JobAddress;
 use tracing::Instrument;
 
 use super::{Occasion, workspace};
 use crate::{Error, Result, Runtime, while_leased};
 
 const PACKAGE_FILES: &[&str] = &["package.json", "package-lock.json"];
+/// A sandbox that takes longer is looked into.
+const PROMPT_ANSWER: Duration = Duration::from_secs(2);
 const INSTALL_DEADLINE: Duration = Duration::from_secs(600);
 const ASK_FOR_ROOM_EVERY: Duration = Duration::from_millis(500);
 /// Then the step ends, to be taken again. Waiting jobs could otherwise fill every slot, and stall those that hold the
@@ -23,6 +26,22 @@ const WAIT_FOR_ROOM: Duration = Duration::from_secs(5);
 const IDLE_ENOUGH_TO_MAKE_ROOM: Duration = Duration::from_secs(3);
 
 impl Runtime {
+    /// What most steps begin with. A cancel cuts the wait for a new sandbox short.
+    pub(crate) async fn session_with_sandbox(self: &Arc<Self>, address: JobAddress) -> Result<(SessionRow, Sandbox)> {
+        let ready = async {
+            let session = self.store.session(address.session).await?;
+            if let Some((generation, place)) = &session.sandbox {
+                let sandbox = self.sandbox(SandboxName::new(session.id, *generation).at(place));
+                if let Ok(Ok(())) = tokio::time::timeout(PROMPT_ANSWER, sandbox.ping()).await {
+                    return Ok((session, sandbox));
+                }
+            }
+            let sandbox = self.ensure_sandbox(address.session).await?;
+            Ok((self.store.session(address.session).await?, sandbox))
+        };
+        self.unless_cancelled(address, ready).await
+    }
+
     /// Safe to cancel: a start that has begun is finished in the background.
     pub(crate) async fn ensure_sandbox(self: &Arc<Self>, session: SessionId) -> Result<Sandbox> {
         // Hosts can fill up between being asked and being used, and one wait gets one notice.
@@ -125,7 +144,7 @@ impl Runtime {
 
     async fn fill(&self, sandbox: &Sandbox, session: SessionId, snapshot: Option<Snapshot>) -> Result<()> {
         let session = self.store.session(session).await?;
-        self.open_granted_hosts(session.id, sandbox).await?;
+        self.open_granted_hosts(self.read(session.id, |fold| Ok(fold.grants.granted.clone())).await?, sandbox).await?;
         let shelf = snapshot.as_ref().and_then(|snapshot| snapshot.shelf.as_ref());
         self.check_out(sandbox, &session, shelf.unwrap_or(&session.commit)).await?;
         if let Some(Snapshot { generation, .. }) = snapshot {

@@ -11,7 +11,7 @@ use crate::{Result, Runtime, measures};
 impl Runtime {
     pub(super) async fn end_job(self: &Arc<Self>, order: &Order, outcome: JobOutcome) -> Result<()> {
         let address = order.address;
-        if self.read(address.session, |fold| Ok(fold.job(address)?.has_failed())).await? {
+        if self.recall(order, |_, job| Ok(job.has_failed())).await? {
             match self.undo_failed_turn(order).await {
                 // The next job must not build on a failed turn's files, and a new sandbox has none of them.
                 Err(error) if !error.passes() => self.discard_sandbox(address.session).await?,

@@ -11,7 +11,7 @@ use siesta_events::{FailureReason, Job, Turn};
 use siesta_sandbox::SandboxError;
 use siesta_store::Fence;
 use siesta_telemetry::traces;
-use siesta_workflows::{JobAddress, Order, Step};
+use siesta_workflows::{JobAddress, Next, Order, Step};
 use tracing::Instrument;
 
 use crate::{Error, Result, Runtime};
@@ -25,14 +25,14 @@ pub(crate) fn running_turn(job: &Job) -> Result<&Turn> {
 
 impl Runtime {
     /// Takes the step, and answers with the one that the log then calls for.
-    pub(crate) async fn take_step(self: &Arc<Self>, order: &Order) -> Result<Step> {
+    pub(crate) async fn take_step(self: &Arc<Self>, order: &Order) -> Result<Next> {
         let JobAddress { session, job, .. } = order.address;
         let request = if traces::are_enabled() { self.store.traceparent(session, job).await? } else { None };
         let span = tracing::info_span!("step", %session, %job, step = %order.step);
         self.try_step(order).instrument(traces::child_of(request.as_deref(), span)).await
     }
 
-    async fn try_step(self: &Arc<Self>, order: &Order) -> Result<Step> {
+    async fn try_step(self: &Arc<Self>, order: &Order) -> Result<Next> {
         let taken = match order.step {
             Step::StartTurn { attempt } => Box::pin(self.start_turn(order, attempt)).await,
             Step::CallModel { .. } => Box::pin(self.call_model(order)).await,
@@ -46,13 +46,13 @@ impl Runtime {
         };
         let next = self.next_step(order.address).await?;
         match taken {
-            Err(error) if next == order.step && !error.passes() && order.tries + 1 >= MAX_TRIES => {
+            Err(error) if next.step == order.step && !error.passes() && order.tries + 1 >= MAX_TRIES => {
                 tracing::error!(%error, "giving up on a job");
                 Box::pin(self.give_up(order, &error)).await?;
                 self.next_step(order.address).await
             }
-            Err(error @ Error::Sandbox(SandboxError::NoRoom)) if next == order.step => Err(error),
-            Err(error) if next == order.step => {
+            Err(error @ Error::Sandbox(SandboxError::NoRoom)) if next.step == order.step => Err(error),
+            Err(error) if next.step == order.step => {
                 tracing::warn!(%error, "a step failed, and will be tried again");
                 Err(error)
             }
@@ -78,7 +78,7 @@ impl Runtime {
     /// Takes the session over, so that an earlier worker at this step can change nothing more.
     async fn fence(&self, order: &Order) -> Result<(Fence, Job)> {
         let (mut tx, job) = self.begin(order).await?;
-        let fence = tx.raise_epoch().await?;
+        let fence = tx.raise_epoch();
         tx.commit().await?;
         Ok((fence, job))
     }

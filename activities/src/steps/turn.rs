@@ -32,14 +32,16 @@ const SUBJECT_BYTES: usize = 72;
 impl Runtime {
     pub(super) async fn start_turn(self: &Arc<Self>, order: &Order, attempt: u32) -> Result<()> {
         if (attempt, order.tries) == (0, 0) {
-            let waited =
-                self.read(order.address.session, |fold| fold.job(order.address).map(measures::seconds_since_start));
-            METRICS.queue_wait_seconds.observe(waited.await?);
+            METRICS
+                .queue_wait_seconds
+                .observe(self.recall(order, |_, job| Ok(measures::seconds_since_start(job))).await?);
         }
-        let sandbox = self.unless_cancelled(order.address, self.ensure_sandbox(order.address.session)).await?;
-        self.announce_preview_when_up(order.address.session, sandbox);
+        let (session, sandbox) = self.session_with_sandbox(order.address).await?;
+        if !self.has_announced_preview(&session) {
+            self.announce_preview_when_up(session.id, sandbox);
+        }
         let memory_changes =
-            self.memory_changes(order.address.session, &TurnId::of(order.address.job, attempt).to_string()).await?;
+            self.memory_changes(order, &session, &TurnId::of(order.address.job, attempt).to_string()).await?;
         let (mut tx, job) = self.begin(order).await?;
         for event in memory_changes {
             tx.append(event).await?;
@@ -79,10 +81,9 @@ impl Runtime {
     }
 
     pub(super) async fn commit_turn(self: &Arc<Self>, order: &Order) -> Result<()> {
-        let sandbox = self.unless_cancelled(order.address, self.ensure_sandbox(order.address.session)).await?;
+        let (session, sandbox) = self.session_with_sandbox(order.address).await?;
         let (fence, job) = self.fence(order).await?;
         let turn = running_turn(&job)?;
-        let session = self.store.session(fence.session).await?;
         let repository = self.repository(session.project).await?;
         let message = match job.repairs() {
             0 => subject(&job),

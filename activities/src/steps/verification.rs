@@ -19,16 +19,16 @@ const NO_BROWSER: &str = "Chromium is not installed, so the page was not loaded 
 impl Runtime {
     pub(super) async fn verify(self: &Arc<Self>, order: &Order) -> Result<()> {
         let address = order.address;
-        let sandbox = self.unless_cancelled(address, self.ensure_sandbox(address.session)).await?;
+        let (session, sandbox) = self.session_with_sandbox(address).await?;
         let (mut tx, job) = self.begin(order).await?;
         let turn = job.turns.last().ok_or(Error::Superseded)?.id;
         let event = |scope: &str, body| NewEvent::new(format!("{turn}{scope}"), None, body);
-        let fence = tx.raise_epoch().await?;
+        let fence = tx.raise_epoch();
         tx.append(event("", Body::VerificationStarted(JobRef { job_id: job.id }))).await?;
         tx.commit().await?;
 
         let sandbox = sandbox.at_epoch(fence.epoch);
-        let commit = self.store.session(address.session).await?.commit;
+        let commit = session.commit.clone();
         let repository = self.repository(address.project).await?;
         let (verdict, changed_checks) =
             match self.unless_cancelled(address, judge(&sandbox, &repository, &job, &commit)).await {
@@ -45,7 +45,7 @@ impl Runtime {
             self.store.set_screenshot(address.project, &commit).await?;
         }
         let ended = |name, outcome| checks.iter().any(|check| (check.name, check.outcome) == (name, outcome));
-        if ended(CheckName::Preview, CheckOutcome::Passed) {
+        if ended(CheckName::Preview, CheckOutcome::Passed) && !self.has_announced_preview(&session) {
             self.announce_preview(address.session, &sandbox).await?;
         }
 
@@ -83,7 +83,9 @@ async fn judge(
     let start = repository.parent(users_commit).await?;
     let at_start = definitions(repository, start.as_deref().unwrap_or(users_commit)).await?;
     let now = definitions(repository, commit.as_str()).await?;
-    if let Some(failure) = now.tampering(&at_start, &definitions(repository, users_commit).await?) {
+    if users_commit != commit.as_str()
+        && let Some(failure) = now.tampering(&at_start, &definitions(repository, users_commit).await?)
+    {
         return Ok((Ok(Report::failing(failure)), Vec::new()));
     }
     // An earlier worker's check may still be running.

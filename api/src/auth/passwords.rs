@@ -1,7 +1,7 @@
 //! What an email and a password must be, and Argon2id.
 
 use argon2::{
-    Argon2,
+    Argon2, Params,
     password_hash::{PasswordHasher, PasswordVerifier, phc::PasswordHash},
 };
 use tokio::sync::Semaphore;
@@ -11,7 +11,7 @@ use crate::problem::{Problem, Reply};
 const LENGTHS: std::ops::RangeInclusive<usize> = 8..=1024;
 const MAX_EMAIL_BYTES: usize = 254;
 
-/// Each hash takes 19 MB and a core.
+/// Each hash takes 7 MB and a core.
 static HASHING: Semaphore = Semaphore::const_new(2);
 
 /// The form in which it is stored.
@@ -29,20 +29,25 @@ pub async fn hash(password: String) -> Reply<String> {
         let detail = format!("A password has {} to {} characters.", LENGTHS.start(), LENGTHS.end());
         return Err(Problem::invalid("weak_password", detail));
     }
-    let hashed = off_thread(move || Argon2::default().hash_password(password.as_bytes())).await?;
+    let hashed = off_thread(move || argon2().hash_password(password.as_bytes())).await?;
     Ok(hashed.map_err(Problem::internal)?.to_string())
 }
 
 /// With no hash it takes as long, so that the time does not tell who has an account.
 pub async fn matches(password: String, hash: Option<String>) -> Reply<bool> {
     off_thread(move || match hash.as_deref().map(PasswordHash::new) {
-        Some(Ok(hash)) => Argon2::default().verify_password(password.as_bytes(), &hash).is_ok(),
+        Some(Ok(hash)) => argon2().verify_password(password.as_bytes(), &hash).is_ok(),
         _ => {
-            let _ = Argon2::default().hash_password(password.as_bytes());
+            let _ = argon2().hash_password(password.as_bytes());
             false
         }
     })
     .await
+}
+
+/// Of OWASP's equally strong settings, the one that needs least memory. A stored hash names its own.
+fn argon2() -> Argon2<'static> {
+    Params::new(7 << 10, 5, 1, None).unwrap_or_default().into()
 }
 
 async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Reply<T> {

@@ -72,10 +72,12 @@ pub async fn admit(
     if let Some(traceparent) = traces::traceparent() {
         tx.set_traceparent(job_id, &traceparent).await?;
     }
-    commit_and_continue(server, session, tx).await?;
     if admission.started {
+        tx.commit().await?;
         let (dispatcher, address) = (server.dispatcher.clone(), address(session, job_id));
         in_background(async move { dispatcher.start_job(address).await });
+    } else {
+        commit_and_continue(server, session, tx).await?;
     }
     Ok((StatusCode::ACCEPTED, Json(TurnAccepted { job_id, seq: admission.message_seq, steered: false })))
 }

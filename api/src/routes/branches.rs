@@ -18,7 +18,7 @@ pub async fn create(
     OwnedSession(session, _): OwnedSession,
     Body(BranchRequest { seq }): Body<BranchRequest>,
 ) -> Reply<(StatusCode, Json<Branched>)> {
-    let events = server.store.decisive_events(session.id, Seq::default(), session.head).await?;
+    let events = server.store.decisive_events(session.id, Seq::default()).await?.0;
     let refusal = |advice: String| {
         Problem::invalid("not_a_boundary", format!("Seq {seq} is not the end of a turn or a job. {advice}"))
     };

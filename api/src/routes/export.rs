@@ -81,7 +81,7 @@ pub async fn request(
     OwnedSession(session, _): OwnedSession,
     Query(which): Query<WhichCall>,
 ) -> Reply<Json<SentRequest>> {
-    let events = server.store.decisive_events(session.id, Seq::default(), session.head).await?;
+    let events = server.store.decisive_events(session.id, Seq::default()).await?.0;
     let rebuilt = rebuild_requests(&events, |call| call.call_id == which.call).next();
     let rebuilt = rebuilt.ok_or_else(|| Problem::not_found("model call"))?;
     Ok(Json(SentRequest {

@@ -43,10 +43,10 @@ pub async fn list(
     Query(at): Query<At>,
 ) -> Reply<Json<FileList>> {
     let (repository, commit_sha) = open(&server, &session, at.commit).await?;
-    let entries = repository.entries(commit_sha.as_str()).await?.into_iter();
+    let entries = repository.sized_entries(commit_sha.as_str()).await?.into_iter();
     Ok(Json(FileList {
         commit_sha,
-        files: entries.map(|entry| FileEntry { path: entry.path, size: entry.size }).collect(),
+        files: entries.map(|(entry, size)| FileEntry { path: entry.path, size }).collect(),
     }))
 }
 

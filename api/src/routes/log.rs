@@ -14,6 +14,7 @@ use axum::{
 use futures_util::SinkExt;
 use serde::Deserialize;
 use siesta_events::{Event, Job, Jobs, Seq, SessionId};
+use siesta_store::Tail;
 use siesta_telemetry::metrics::METRICS;
 use utoipa::{IntoParams, ToSchema};
 
@@ -70,7 +71,7 @@ pub async fn events(
 #[utoipa::path(get, path = "/api/sessions/{id}/jobs", operation_id = "listJobs", params(("id" = SessionId, Path)),
     responses((status = 200, body = JobList)))]
 pub async fn jobs(State(server): State<Shared>, OwnedSession(session, _): OwnedSession) -> Reply<Json<JobList>> {
-    let events = server.store.decisive_events(session.id, Seq::default(), session.head).await?;
+    let events = server.store.decisive_events(session.id, Seq::default()).await?.0;
     Ok(Json(JobList { jobs: Jobs::fold(&events).0.iter().map(Job::view).collect() }))
 }
 
@@ -87,7 +88,9 @@ pub async fn socket(
 ) -> Reply<Response> {
     let upgrade = upgrade.map_err(|rejection| Problem::invalid("not_a_websocket", rejection.body_text()))?;
     let token = auth::credential(&server, &headers).unwrap_or_default();
-    Ok(upgrade.max_message_size(MAX_CLIENT_FRAME_BYTES).on_upgrade(move |mut socket| async move {
+    // The default buffers are 128 KB each, and there may be thousands of sockets.
+    let upgrade = upgrade.max_message_size(MAX_CLIENT_FRAME_BYTES).max_frame_size(MAX_CLIENT_FRAME_BYTES);
+    Ok(upgrade.read_buffer_size(256).write_buffer_size(8 << 10).on_upgrade(move |mut socket| async move {
         METRICS.open_sockets.inc();
         // Whatever ends it, the client's remedy is the same: connect again with its last seq.
         tokio::select! {
@@ -121,22 +124,33 @@ async fn follow(server: &Server, socket: &mut WebSocket, session: SessionId, aft
     let mut tail = server.feed.tail(session, after);
     let mut ready = Some(Message::text(r#"{"type":"ready"}"#));
     loop {
-        let events = tail.stored().await?;
-        for event in &events {
+        let (events, is_caught_up) = tail.stored().await?;
+        for event in events {
             socket.feed(Message::text(format!(r#"{{"type":"event","event":{}}}"#, event.json))).await?;
         }
-        if let Some(ready) = ready.take_if(|_| events.is_empty()) {
+        if let Some(ready) = ready.take_if(|_| is_caught_up) {
             socket.feed(ready).await?;
         }
         socket.flush().await?;
-        if !events.is_empty() {
-            continue;
+        if is_caught_up && !wait_for_more(server, socket, &mut tail, session).await? {
+            return Ok(());
         }
+    }
+}
+
+/// False if the client has left.
+async fn wait_for_more(
+    server: &Server,
+    socket: &mut WebSocket,
+    tail: &mut Tail,
+    session: SessionId,
+) -> Result<bool, Ended> {
+    loop {
         tokio::select! {
-            grown = tail.grown() => grown?,
+            grown = tail.grown() => return Ok(grown.map(|()| true)?),
             () = tokio::time::sleep(PING_EVERY) => socket.send(Message::Ping(Default::default())).await?,
             received = socket.recv() => match received.transpose()? {
-                None | Some(Message::Close(_)) => return Ok(()),
+                None | Some(Message::Close(_)) => return Ok(false),
                 Some(Message::Text(text)) if is_presence(&text) => server.store.mark_watched(session).await?,
                 Some(_) => {}
             },

@@ -37,7 +37,7 @@ pub async fn payer_for(server: &Server, user: &User, model: &ModelName) -> Reply
     let payer = server.models.endpoint_for(user.operator, model, saved)?.payer;
     if payer == Payer::Operator
         && !user.operator
-        && let Some(detail) = server.store.allowance(user, &server.limits).await?.refusal()
+        && let Some(detail) = server.store.allowance(user.id, &server.limits).await?.refusal()
     {
         return Err(Problem::new(StatusCode::PAYMENT_REQUIRED, "allowance_spent", detail));
     }

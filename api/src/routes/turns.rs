@@ -93,7 +93,7 @@ pub async fn accept_plan(
     OwnedSession(session, user): OwnedSession,
     Body(accepted): Body<PlanAcceptance>,
 ) -> Reply<Accepted> {
-    let jobs = Jobs::fold(&server.store.decisive_events(session.id, Default::default(), session.head).await?).0;
+    let jobs = Jobs::fold(&server.store.decisive_events(session.id, Default::default()).await?.0).0;
     let planned = jobs.into_iter().find(|job| job.id == accepted.job_id).ok_or_else(|| Problem::not_found("job"))?;
     let (Some(_), Some(model)) = (planned.plan, planned.model) else {
         return Err(Problem::conflict("no_plan", "That job has proposed no plan."));
@@ -167,7 +167,7 @@ async fn choose_model(server: &Server, user: &User, session: &SessionRow, turn: 
     let name = turn.model.clone().or(asks_for_demo.then(|| demo::MODEL.into())).or(default);
     let model: ModelName = name.ok_or_else(no_model)?.parse()?;
     if model.provider == Provider::Demo {
-        let events = server.store.decisive_events(session.id, Default::default(), session.head).await?;
+        let events = server.store.decisive_events(session.id, Default::default()).await?.0;
         if !demo::is_prompt(&turn.message) || events.iter().any(|event| matches!(event.body, EventBody::UserMessage(_)))
         {
             let detail = format!(

@@ -8,6 +8,7 @@ use std::{
 
 use anyhow::{Context, Result, anyhow, ensure};
 use axum::{Router, http::header, routing::get, serve::ListenerExt};
+use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use siesta_telemetry::metrics;
 use tokio_util::sync::CancellationToken;
 
@@ -26,6 +27,9 @@ pub struct Listeners {
 impl Listeners {
     /// Before anything is installed or started, so that a taken port is reported at once.
     pub fn bind(Listen { host, port }: &Listen, settings: &Settings) -> Result<Self> {
+        // Each socket is an open file, and the usual soft limit is 1,024.
+        let _ = getrlimit(Resource::RLIMIT_NOFILE)
+            .and_then(|(_, most)| setrlimit(Resource::RLIMIT_NOFILE, most.min(1 << 16), most));
         let mut all = vec![bind(host, *port, "--port")?];
         let address = all[0].local_addr()?;
         let is_guessable = settings.token.as_ref().is_some_and(|token| token.len() < SHORTEST_PUBLIC_TOKEN);

@@ -59,7 +59,7 @@ async fn run_all(
     let address = listeners.address;
     let parts = Parts::connect(prepared, embedded, address.port()).await?;
     let token = owner_token(prepared, &parts).await?;
-    let runtime = parts.runtime(shutdown);
+    let runtime = parts.runtime(shutdown).await?;
     let greet = async {
         while !parts.dispatcher.has_worker().await.unwrap_or(false) {
             tokio::time::sleep(Duration::from_millis(40)).await;
@@ -125,8 +125,9 @@ pub fn worker(folders: Folders) -> Result<()> {
         let shutdown = Shutdown::on_signals(prepared.settings.drain_for.unwrap_or(WORKER_DRAINS_FOR))?;
         let parts = Parts::connect(&prepared, &Addresses::default(), DEFAULT_PORT).await?;
         serve_metrics(&prepared.settings).await?;
+        let runtime = parts.runtime(&shutdown).await?;
         println!("Siesta's worker is taking jobs");
-        siesta_activities::work(parts.runtime(&shutdown), shutdown.asked.clone()).await
+        siesta_activities::work(runtime, shutdown.asked.clone()).await
     })
 }
 

@@ -9,7 +9,7 @@ use siesta_history::{History, Objects};
 use siesta_sandbox::{PreviewBase, SandboxProvider};
 use siesta_sandbox_e2b::E2bSandboxes;
 use siesta_sandbox_remote::{HostPool, SharedSecret};
-use siesta_store::{Feed, Sealer, Store};
+use siesta_store::{Feed, Sealer, Store, Topic};
 use siesta_workflows::Dispatcher;
 use temporalio_client::{Client, ClientOptions, Connection, NamespacedClient};
 
@@ -26,7 +26,6 @@ pub struct Parts<'a> {
     pub store: Store,
     pub dispatcher: Dispatcher,
     pub temporal_ui: Option<String>,
-    feed: Feed,
     history: Arc<History>,
     sandboxes: Arc<dyn SandboxProvider>,
     model_client: models::Client,
@@ -73,7 +72,6 @@ impl<'a> Parts<'a> {
         let on_this_port = || PreviewBase::new(&format!("http://localhost:{port}"), None).map_err(anyhow::Error::msg);
         Ok(Self {
             prepared,
-            feed: Feed::start(store.clone()).await?,
             store,
             dispatcher,
             temporal_ui: settings.temporal_ui.as_ref().map(ToString::to_string).or(embedded.temporal_ui.clone()),
@@ -84,11 +82,11 @@ impl<'a> Parts<'a> {
         })
     }
 
-    pub fn runtime(&self, shutdown: &Shutdown) -> Arc<Runtime> {
+    pub async fn runtime(&self, shutdown: &Shutdown) -> Result<Arc<Runtime>> {
         let settings = &self.prepared.settings;
-        Arc::new(Runtime {
+        Ok(Arc::new(Runtime {
             store: self.store.clone(),
-            feed: self.feed.clone(),
+            cancels: Feed::start(self.store.clone(), Topic::Cancels).await?,
             history: self.history.clone(),
             sandboxes: self.sandboxes.clone(),
             dispatcher: self.dispatcher.clone(),
@@ -108,14 +106,14 @@ impl<'a> Parts<'a> {
             },
             out_of_time: shutdown.out_of_time.clone(),
             folds: Default::default(),
-        })
+        }))
     }
 
     pub async fn serve(&self, listeners: Listeners, shutdown: &Shutdown) -> Result<()> {
         let namespace = self.dispatcher.client.namespace();
         let router = siesta_api::router(siesta_api::Server {
             store: self.store.clone(),
-            feed: self.feed.clone(),
+            feed: Feed::start(self.store.clone(), Topic::Events).await?,
             history: self.history.clone(),
             sandboxes: self.sandboxes.clone(),
             dispatcher: self.dispatcher.clone(),

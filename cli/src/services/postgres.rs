@@ -30,6 +30,9 @@ pub(super) fn start(folders: &Folders, installed: &Installed, port: u16) -> Resu
         "--listen_addresses=127.0.0.1",
         "--unix_socket_directories=",
         "--max_connections=200",
+        // As durable as the default, in one call to the kernel and not two.
+        #[cfg(target_os = "linux")]
+        "--wal_sync_method=open_datasync",
     ];
     command.extend(options.map(OsString::from));
     let url = format!("postgres://siesta:{password}@127.0.0.1:{port}/postgres?sslmode=disable");

@@ -18,6 +18,7 @@ mod history;
 mod hosts;
 mod idle;
 mod ledger;
+mod load;
 mod long_projects;
 mod observing;
 mod outside;

@@ -5,7 +5,7 @@ use siesta_events::{
     Body, EffectId, Event, FailureReason, Hash, JobId, NewEvent, ProjectId, Seq, SessionId, TurnId, TurnSource, Usage,
     payload::*,
 };
-use siesta_store::{Feed, PackKind, PackRecord, Store, StoreError};
+use siesta_store::{Feed, PackKind, PackRecord, Store, StoreError, Topic};
 use sqlx::{PgPool, postgres::PgListener};
 
 use crate::harness::*;
@@ -91,13 +91,13 @@ async fn nothing_is_published_before_it_is_stored() -> Result<()> {
 #[tokio::test]
 async fn a_tail_from_any_seq_gets_the_rest_even_if_wake_ups_are_lost() -> Result<()> {
     let Fixture { store, session, sql, _stack } = fixture().await?;
-    let feed = Feed::start(store.clone()).await?;
+    let feed = Feed::start(store.clone(), Topic::Events).await?;
     let follow = async |after| {
         let (mut tail, mut seen) = (feed.tail(session, Seq(after)), Vec::new());
         while seen.last() != Some(&20) {
             match tail.stored().await? {
-                events if events.is_empty() => tail.grown().await?,
-                events => seen.extend(events.iter().map(|event| event.seq.0)),
+                (events, _) if events.is_empty() => tail.grown().await?,
+                (events, _) => seen.extend(events.iter().map(|event| event.seq.0)),
             }
         }
         assert_eq!(seen, (after + 1..=20).collect::<Vec<_>>());

@@ -41,7 +41,7 @@ async fn a_job_is_found_by_its_session_reads_well_and_holds_only_ids() -> Result
         let events = history["events"].as_array().unwrap().iter();
         let attempts = events
             .filter_map(|event| event.pointer("/activityTaskScheduledEventAttributes/retryPolicy/maximumAttempts"));
-        assert_eq!(attempts.collect::<Vec<_>>(), [1; 7]);
+        assert_eq!(attempts.collect::<Vec<_>>(), [1; 4]);
         Ok(())
     })
     .await

@@ -1,7 +1,8 @@
 //! Sorts the workspace's files into source, the app's ignored data, and what is never kept.
 
 use std::{
-    collections::{BTreeSet, HashMap},
+    collections::{HashMap, HashSet},
+    ffi::OsStr,
     path::{Path, PathBuf},
     sync::Mutex,
     time::SystemTime,
@@ -32,21 +33,37 @@ type Stamp = (u64, u64, i64, i64);
 
 impl Scanner {
     pub fn scan(&self, workspace: &Workspace, scan: &Scan) -> Inventory {
-        let tracked: BTreeSet<PathBuf> = (scan.tracked.iter().map(PathBuf::from))
-            .filter(|path| !path.ancestors().skip(1).any(|parent| workspace.root.join(parent).is_symlink()))
-            .collect();
-        let source: BTreeSet<PathBuf> = walk(workspace, Path::new(""), true).collect();
-        let (paths, mut room): (Vec<PathBuf>, u64) = if scan.ignored_data {
-            let is_data = |path: &PathBuf| !source.contains(path) && !tracked.contains(path);
-            (walk(workspace, Path::new(""), false).filter(is_data).collect(), MAX_DATA_BYTES)
+        let source: Vec<PathBuf> = walk(workspace, Path::new(""), true).collect();
+        let walked: HashSet<&OsStr> = source.iter().map(|path| path.as_os_str()).collect();
+        // The walk follows no link, so only what it did not find can lie behind one.
+        let is_behind_a_link =
+            |path: &Path| path.ancestors().skip(1).any(|parent| workspace.root.join(parent).is_symlink());
+        let tracked = scan
+            .tracked
+            .iter()
+            .map(Path::new)
+            .filter(|path| walked.contains(path.as_os_str()) || !is_behind_a_link(path));
+        let tracked: Vec<&Path> = tracked.collect();
+        let known: HashSet<&OsStr> = tracked.iter().map(|path| path.as_os_str()).collect();
+        let is_new = |path: &&Path| !known.contains(path.as_os_str());
+        let everything: Vec<PathBuf> =
+            if scan.ignored_data { walk(workspace, Path::new(""), false).collect() } else { Vec::new() };
+        let (paths, mut room): (Vec<&Path>, u64) = if scan.ignored_data {
+            let ignored = everything.iter().map(PathBuf::as_path).filter(|path| !walked.contains(path.as_os_str()));
+            (ignored.filter(is_new).collect(), MAX_DATA_BYTES)
         } else {
             // Tracked files come first, so that a limit falls on new ones.
-            (tracked.iter().chain(source.difference(&tracked)).cloned().collect(), MAX_SOURCE_BYTES)
+            (
+                tracked.iter().copied().chain(source.iter().map(PathBuf::as_path).filter(is_new)).collect(),
+                MAX_SOURCE_BYTES,
+            )
         };
 
         let mut inventory = Inventory::default();
         for path in paths {
-            let Ok(metadata) = workspace.dir.symlink_metadata(&path) else { continue };
+            let Ok(metadata) = workspace.root.join(path).symlink_metadata().map(Metadata::from_just_metadata) else {
+                continue;
+            };
             let Some(kind) = kind_of(&metadata) else { continue };
             let fits = metadata.len() <= MAX_FILE_BYTES.min(room) && inventory.entries.len() < MAX_FILES;
             let name = path.to_str().filter(|name| fits && git_can_hold(name));
@@ -91,7 +108,7 @@ pub fn walk(workspace: &Workspace, start: &Path, obey_gitignore: bool) -> impl I
         .git_ignore(obey_gitignore)
         .parents(obey_gitignore)
         .require_git(false)
-        .sort_by_file_name(Ord::cmp)
+        .sort_by_file_path(|one, other| one.as_os_str().cmp(other.as_os_str()))
         .filter_entry(move |entry| {
             let name = entry.file_name().to_string_lossy();
             let is_build_output = entry.path().parent() == Some(&filter_root) && BUILD_OUTPUT.contains(&&*name);

@@ -28,7 +28,7 @@ pub async fn me(State(server): State<Shared>, Caller(user): Caller) -> Reply<Jso
 }
 
 pub async fn describe(server: &Server, user: User) -> Reply<Json<Me>> {
-    let allowance = server.store.allowance(&user, &server.limits).await?;
+    let allowance = server.store.allowance(user.id, &server.limits).await?;
     Ok(Json(Me {
         user_id: user.id,
         email: user.email,

@@ -1,0 +1,116 @@
+//! The floor: a bare workflow of empty activities, on the Temporal server that Siesta is using.
+
+use std::{
+    collections::HashMap,
+    sync::{Arc, Mutex},
+    time::{Duration, Instant},
+};
+
+use anyhow::{Context, Result, anyhow};
+use temporalio_client::{Client, ClientOptions, Connection, ConnectionOptions, WorkflowStartOptions};
+use temporalio_macros::{activities, workflow, workflow_methods};
+use temporalio_sdk::{
+    ActivityOptions, LocalActivityOptions, Worker, WorkerOptions, WorkflowContext, WorkflowResult,
+    activities::{ActivityContext, ActivityError},
+    runtime::worker_tuner::{FixedSizeSlotSupplier, TunerHolder},
+};
+use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
+
+use crate::{PATIENCE, Stack, lock};
+
+const QUEUE: &str = "floor";
+
+/// For each activity in order, whether it is a local one.
+pub type Shape = Vec<bool>;
+
+#[workflow]
+#[derive(Default)]
+struct Bare;
+
+#[workflow_methods]
+impl Bare {
+    #[run(name = "floor")]
+    async fn run(ctx: &mut WorkflowContext<Self>, input: (u64, Shape)) -> WorkflowResult<()> {
+        let (run, shape) = input;
+        for is_local in shape {
+            match is_local {
+                true => ctx.execute_local_activity(Witness::empty, run, LocalActivityOptions::default()).await?,
+                false => {
+                    let options = ActivityOptions::with_start_to_close_timeout(Duration::from_secs(60)).build();
+                    ctx.execute_activity(Witness::empty, run, options).await?
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Tells each run's starter when an activity runs. A job's end is heard of in the same way, with no call to Temporal.
+#[derive(Default, Clone)]
+struct Witness(Arc<Mutex<HashMap<u64, UnboundedSender<Instant>>>>);
+
+#[activities]
+impl Witness {
+    #[activity]
+    async fn empty(self: Arc<Self>, _ctx: ActivityContext, run: u64) -> Result<(), ActivityError> {
+        lock(&self.0).get(&run).into_iter().for_each(|starter| _ = starter.send(Instant::now()));
+        Ok(())
+    }
+}
+
+#[derive(Clone)]
+pub struct Floor {
+    client: Client,
+    witness: Witness,
+}
+
+impl Floor {
+    /// Its worker, with the slots that Siesta's has, lasts as long as `measure`.
+    pub async fn with<T>(stack: &Stack, measure: impl AsyncFnOnce(Self) -> Result<T>) -> Result<T> {
+        let address = reqwest::Url::parse(&format!("http://{}", stack.address("temporalAddress")?))?;
+        let client = Client::new(
+            Connection::connect(ConnectionOptions::new(address).build()).await?,
+            ClientOptions::new("default").build(),
+        )?;
+        let (floor, slots) = (Self { client, witness: Witness::default() }, FixedSizeSlotSupplier::new);
+        let tuner = TunerHolder::builder()
+            .activity_task_slot_supplier(slots(2000))
+            .workflow_task_slot_supplier(slots(200))
+            .local_activity_task_slot_supplier(slots(200))
+            .nexus_task_slot_supplier(slots(1));
+        let options = WorkerOptions::new(QUEUE).register_workflow::<Bare>()?.register_activities(floor.witness.clone());
+        let sdk = temporalio_sdk::Runtime::from_current_tokio(Default::default())?;
+        let mut worker = Worker::new(&sdk, floor.client.clone(), options.tuner(tuner.build()).build())?;
+        tokio::select! {
+            measured = measure(floor) => measured,
+            ended = worker.run() => Err(anyhow!("the floor's worker ended: {ended:?}")),
+        }
+    }
+
+    /// When each of its activities ran.
+    pub async fn run(&self, shape: &Shape) -> Result<Vec<Instant>> {
+        let (run, (sender, mut heard)) =
+            (u64::from(rand::random::<u32>()) << 16 | u64::from(rand::random::<u16>()), unbounded_channel());
+        lock(&self.witness.0).insert(run, sender);
+        let options = WorkflowStartOptions::new(QUEUE, format!("floor-{run}")).enable_eager_workflow_start(true);
+        self.client.start_workflow(Bare::run, (run, shape.clone()), options.build()).await?;
+        let mut times = Vec::new();
+        for _ in shape {
+            times.push(tokio::time::timeout(PATIENCE, heard.recv()).await?.context("the floor's worker has gone")?);
+        }
+        Ok(times)
+    }
+}
+
+/// The activities that a job's workflow really ran.
+pub async fn shape_of(stack: &Stack, job: &str) -> Result<Shape> {
+    let (temporal, workflow) = (stack.temporal().await?, format!("job-{job}"));
+    temporal(&["workflow", "result", "-w", &workflow]).output().await?;
+    let history: serde_json::Value =
+        serde_json::from_slice(&temporal(&["workflow", "show", "-o", "json", "-w", &workflow]).output().await?.stdout)?;
+    let is_local = |event: &serde_json::Value| match event["eventType"].as_str()? {
+        "EVENT_TYPE_ACTIVITY_TASK_SCHEDULED" => Some(false),
+        _ => (event["markerRecordedEventAttributes"]["markerName"] == "core_local_activity").then_some(true),
+    };
+    Ok(history["events"].as_array().context("no history")?.iter().filter_map(is_local).collect())
+}

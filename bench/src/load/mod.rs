@@ -1,0 +1,92 @@
+//! `siesta-bench load`: how fast Siesta is with many users, through its public API. Only the model and, but for two
+//! scenarios, the sandbox are stand-ins. docs/performance.md has the method.
+
+mod crowds;
+mod figures;
+mod floor;
+mod growth;
+mod journey;
+mod rig;
+mod sandbox;
+mod script;
+mod sockets;
+mod start;
+mod temporal_cost;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use clap::ValueEnum;
+
+pub use figures::Figure;
+use script::Profile;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Scenario {
+    /// 100 users, with a model and sandboxes that take their time
+    Paced,
+    /// The same with 250
+    Crowd,
+    /// 100 users, and twelve streamed calls in each job
+    Long,
+    /// 100 users and no waits, against a bare workflow
+    Zero,
+    /// One model step, against one empty activity
+    Step,
+    /// A new and a put-away project's preview, in a real sandbox
+    Start,
+    /// 5,000 idle sockets and some that never read, beside 100 users
+    Sockets,
+    /// A log of 100,000 events against 10,000
+    Log,
+    /// A project of 2,000 files against 200, in a real sandbox
+    Files,
+    /// The sweep, with 10,000 put-away projects
+    Sweep,
+    /// As paced, on two APIs, two workers and S3, with a worker killed every 30 s
+    Crashes,
+}
+
+#[derive(clap::Args)]
+pub struct Plan {
+    /// Left out, all of them
+    pub scenarios: Vec<Scenario>,
+    /// In place of the scenario's own number
+    #[arg(long, value_parser = clap::value_parser!(u16).range(1..=2000))]
+    pub users: Option<u16>,
+    /// Draw each figure against its target, as SVG
+    #[arg(long, value_name = "FILE")]
+    pub chart: Option<PathBuf>,
+}
+
+/// Prints each scenario's figures as it ends. A missed target is a figure; a lost, doubled or failed thing is an error.
+pub async fn run(siesta: &Path, plan: &Plan) -> Result<Vec<Figure>> {
+    let scenarios = if plan.scenarios.is_empty() { Scenario::value_variants() } else { &plan.scenarios };
+    let users = |own| plan.users.map_or(own, usize::from);
+    println!("{}", figures::heading());
+    let mut all = Vec::new();
+    for scenario in scenarios {
+        let figures = match scenario {
+            Scenario::Paced => crowds::paced(siesta, users(100)).await?,
+            Scenario::Crowd => crowds::endurance(siesta, Profile::Paced, users(250)).await?,
+            Scenario::Long => crowds::endurance(siesta, Profile::Long, users(100)).await?,
+            Scenario::Zero => temporal_cost::throughput(siesta, users(100)).await?,
+            Scenario::Step => temporal_cost::step(siesta).await?,
+            Scenario::Start => start::run(siesta).await?,
+            Scenario::Sockets => sockets::run(siesta, users(100)).await?,
+            Scenario::Log => growth::log(siesta).await?,
+            Scenario::Files => growth::files(siesta).await?,
+            Scenario::Sweep => growth::sweep(siesta).await?,
+            Scenario::Crashes => crowds::crashes(siesta, users(100)).await?,
+        };
+        let name = format!("{scenario:?}").to_lowercase();
+        for mut figure in figures {
+            figure.scenario.clone_from(&name);
+            println!("{}", all.push_mut(figure));
+        }
+    }
+    if let Some(path) = &plan.chart {
+        std::fs::write(path, figures::chart(&all))?;
+    }
+    Ok(all)
+}

@@ -1,0 +1,76 @@
+//! The model of a load run. A job's prompt names its profile and seeds its waits, so a call that is replaced gets a
+//! fitting reply, and every run has the same waits.
+
+use std::time::Duration;
+
+use rand::{RngExt, SeedableRng, rngs::StdRng};
+use serde_json::json;
+
+use super::sandbox;
+use crate::model::{Part, Received, Reply, run, write};
+
+const LONG_CALLS: usize = 12;
+const DELTA_EVERY: Duration = Duration::from_millis(100);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Profile {
+    Paced,
+    Zero,
+    Long,
+}
+
+impl Profile {
+    pub fn prompt(self, job: usize) -> String {
+        format!("{self:?} {job}")
+    }
+}
+
+pub fn reply(request: &Received) -> Reply {
+    let messages = request.json["messages"].as_array().map_or(&[][..], Vec::as_slice);
+    let prompt = |(index, message): (usize, &serde_json::Value)| {
+        let (name, job) = message["content"].as_str()?.lines().last()?.split_once(' ')?;
+        let profile = [Profile::Paced, Profile::Zero, Profile::Long]
+            .into_iter()
+            .find(|profile| format!("{profile:?}") == name)?;
+        Some((index, profile, job.parse::<u64>().ok()?))
+    };
+    let asked = messages.iter().enumerate().rev().find_map(prompt).filter(|_| request.json["tools"].is_array());
+    let Some((index, profile, job)) = asked else { return Reply::chat("A summary.", &[]) };
+    // A call that a crash kept from starting is made again.
+    let is_answered = |message: &&serde_json::Value| {
+        message["role"] == "tool" && !message["content"].to_string().contains("Make it again")
+    };
+    let step = messages[index..].iter().filter(is_answered).count();
+    let mut random = StdRng::seed_from_u64(job << 8 | step as u64);
+    let mut seconds = |range| Duration::from_secs_f64(random.random_range(range));
+    let change = write("src/job.ts", &format!("export const job = {job};\n"));
+    match (profile, step) {
+        (Profile::Paced, 0) => Reply::calls(&[change]).interrupted_by(Part::Pause(seconds(8.0..43.0))),
+        (Profile::Zero, 0) => Reply::calls(&[change]),
+        (Profile::Paced | Profile::Zero, _) => Reply::done(),
+        (Profile::Long, _) => streamed(long_step(job, step), seconds(3.0..8.0)),
+    }
+}
+
+fn long_step(job: u64, step: usize) -> Reply {
+    let part = |number: usize| format!("src/parts/{number}.ts");
+    let call = match step {
+        _ if step + 1 >= LONG_CALLS => return Reply::done(),
+        0 => ("list_files", json!({})),
+        1 => ("read_file", json!({"path": "src/App.tsx"})),
+        2 => ("search_files", json!({"pattern": "export"})),
+        5 | 9 => run(&sandbox::print(10, 1000)),
+        4 | 8 => ("edit_file", json!({"path": part(step - 1), "old_string": "// first", "new_string": "// edited"})),
+        _ => write(&part(step), &format!("// first\n{}", format!("export const job = {job};\n").repeat(80))),
+    };
+    Reply::calls(&[call])
+}
+
+fn streamed(mut reply: Reply, lasts: Duration) -> Reply {
+    for _ in 0..lasts.div_duration_f64(DELTA_EVERY) as usize {
+        reply = reply
+            .interrupted_by(Part::Pause(DELTA_EVERY))
+            .interrupted_by(Part::delta(json!({"content": "Five more words of prose. "})));
+    }
+    reply
+}

@@ -1,0 +1,107 @@
+//! What Siesta adds to the cost of Temporal itself.
+
+use std::{
+    path::Path,
+    time::{Duration, Instant},
+};
+
+use anyhow::Result;
+use nix::unistd::getpid;
+
+use super::{
+    Figure,
+    crowds::ended,
+    figures::Samples,
+    floor::{Floor, shape_of},
+    journey::{User, crowd, together},
+    rig::{Rig, Sandboxes, processor_ms},
+    script::Profile,
+};
+use crate::model::{Reply, write};
+
+const JOBS_EACH: usize = 8;
+const STEPS: usize = 20;
+const ROUNDS: usize = 10;
+
+pub async fn throughput(siesta: &Path, users: usize) -> Result<Vec<Figure>> {
+    let rig = Rig::up(siesta, Sandboxes::Instant, &[]).await?;
+    let (apis, jobs) = ([rig.stack.api.clone()], (users * JOBS_EACH) as f64);
+    let warm = crowd(&apis, &rig.enrol(users).await?, Duration::ZERO, Profile::Zero, 2).await?;
+    let shape = shape_of(&rig.stack, &warm[0].seen.last_job).await?;
+    let used = || {
+        anyhow::Ok(
+            [rig.processes()?.as_slice(), &[("the driver and stand-ins", vec![getpid()])]]
+                .concat()
+                .into_iter()
+                .map(|(name, processes)| (name, processor_ms(&processes))),
+        )
+    };
+
+    let (before, began): (Vec<_>, _) = (used()?.collect(), Instant::now());
+    let done =
+        together(warm.into_iter().map(async |mut user| user.jobs(Profile::Zero, JOBS_EACH).await.map(|()| user)))
+            .await?;
+    let (rate, after): (_, Vec<_>) = (jobs / began.elapsed().as_secs_f64(), used()?.collect());
+
+    let floor = Floor::with(&rig.stack, async |floor| {
+        floor.run(&shape).await?;
+        let starter = |_| {
+            let (floor, shape) = (floor.clone(), shape.clone());
+            async move {
+                for _ in 0..JOBS_EACH {
+                    floor.run(&shape).await?;
+                }
+                Ok(())
+            }
+        };
+        let began = Instant::now();
+        together((0..users).map(starter)).await?;
+        Ok(jobs / began.elapsed().as_secs_f64())
+    });
+    let (floor, local) = (floor.await?, shape.iter().filter(|is_local| **is_local).count());
+    let mut figures = vec![
+        ended(&done),
+        Figure::new("jobs", rate, "a second"),
+        Figure::new(
+            format!("the floor, of {} regular and {local} local activities", shape.len() - local),
+            floor,
+            "a second",
+        ),
+        Figure::new("jobs as a share of the floor", 100.0 * rate / floor, "%").at_least(70.0),
+    ];
+    let per_job = |((name, after), (_, before)): ((&str, f64), (&str, f64))| {
+        Figure::new(format!("{name}, processor time for a job"), (after - before) / jobs, "ms")
+    };
+    figures.extend(after.into_iter().zip(before).map(per_job));
+    Ok(figures)
+}
+
+/// The two are measured in turns, so that whatever else the machine does falls on both.
+pub async fn step(siesta: &Path) -> Result<Vec<Figure>> {
+    let rig = Rig::up(siesta, Sandboxes::Instant, &[]).await?;
+    let (mut steps, mut empty) = (Samples::default(), Samples::default());
+    let gaps =
+        |samples: &mut Samples, times: &[Instant]| times.windows(2).for_each(|pair| samples.add(pair[1] - pair[0]));
+    Floor::with(&rig.stack, async |floor| {
+        for _ in 0..ROUNDS {
+            let (mut user, earlier) =
+                (User::at(rig.stack.api.create_project().await?, 0).await?, rig.model.received().len());
+            rig.model.will(
+                (0..STEPS)
+                    .map(|step| Reply::calls(&[write("src/step.ts", &format!("// {step}\n"))]))
+                    .chain([Reply::done()]),
+            );
+            user.job("Take steps").await?;
+            gaps(&mut steps, &rig.model.received()[earlier..].iter().map(|request| request.at).collect::<Vec<_>>());
+            gaps(&mut empty, &floor.run(&vec![false; STEPS + 1]).await?);
+        }
+        Ok(())
+    })
+    .await?;
+    Ok(vec![
+        steps.figure("one model step with a file tool", 50),
+        empty.figure("one empty activity", 50),
+        Figure::new("a step against an empty activity", steps.percentile(50) / empty.percentile(50), "times")
+            .at_most(1.4),
+    ])
+}

@@ -1,0 +1,101 @@
+//! Writing and comparing trees at a cost that follows what changed, and not how many files there are.
+
+use git2::{Buf, Commit, ObjectType, Oid, Repository, Tree, TreeEntry, build::TreeUpdateBuilder};
+
+use crate::{NewCommit, Result};
+
+/// A file or a folder that two trees do not have alike.
+pub(crate) struct Difference {
+    pub path: Vec<u8>,
+    /// What the newer tree has there.
+    new: Option<Oid>,
+    /// On neither side a file.
+    pub is_folder: bool,
+}
+
+/// Whatever is in a new file's way goes first, as a path may change between file and folder.
+pub(crate) fn write(git: &Repository, parent: Option<&Commit>, new: &NewCommit) -> Result<Oid> {
+    let mut tree = parent.map_or_else(|| git.find_tree(git.treebuilder(None)?.write()?), Commit::tree)?;
+    let kind_at = |path: &str| tree.get_path(path.as_ref()).ok()?.kind();
+    let in_the_way = new.write.iter().filter_map(|file| {
+        let mut folders = file.path.match_indices('/').map(|(end, _)| &file.path[..end]);
+        let is_folder = kind_at(&file.path) == Some(ObjectType::Tree);
+        is_folder
+            .then_some(&*file.path)
+            .or_else(|| folders.find(|folder| kind_at(folder).is_some_and(|kind| kind != ObjectType::Tree)))
+    });
+    let in_the_way: std::collections::BTreeSet<_> = in_the_way.collect();
+    let is_cleared = |path: &str| path.match_indices('/').any(|(end, _)| in_the_way.contains(&path[..end]));
+    let deleted = new.delete.iter().map(String::as_str).filter(|path| !in_the_way.contains(path) && !is_cleared(path));
+    let doomed: Vec<_> = deleted.chain(in_the_way.iter().copied()).collect();
+    if !doomed.is_empty() {
+        let mut removal = TreeUpdateBuilder::new();
+        doomed.into_iter().for_each(|path| _ = removal.remove(path));
+        tree = git.find_tree(removal.create_updated(git, &tree)?)?;
+    }
+    let mut update = TreeUpdateBuilder::new();
+    for file in &new.write {
+        update.upsert(&*file.path, git.blob(&file.content)?, file.mode.to_git());
+    }
+    Ok(update.create_updated(git, &tree)?)
+}
+
+/// Folders that have the same id are not entered.
+pub(crate) fn differences(git: &Repository, old: Option<&Tree>, new: Option<&Tree>) -> Result<Vec<Difference>> {
+    let (mut found, mut folders) = (Vec::new(), vec![(Vec::new(), old.cloned(), new.cloned())]);
+    while let Some((prefix, old, new)) = folders.pop() {
+        let named = |tree: &Option<Tree>, entry: &TreeEntry| {
+            Some(tree.as_ref()?.get_name_bytes(entry.name_bytes())?.to_owned())
+        };
+        let present = new.iter().flatten().map(|entry| (named(&old, &entry), Some(entry.to_owned())));
+        let removed = old
+            .iter()
+            .flatten()
+            .filter(|entry| named(&new, entry).is_none())
+            .map(|entry| (Some(entry.to_owned()), None));
+        for (before, after) in present.chain(removed) {
+            let [was, is] = [&before, &after].map(|entry| entry.as_ref().map(|entry| (entry.id(), entry.filemode())));
+            let Some(name) = before.as_ref().or(after.as_ref()).map(TreeEntry::name_bytes).filter(|_| was != is) else {
+                continue;
+            };
+            let path = [&prefix, name].concat();
+            let [was_folder, is_folder] = [&before, &after].map(|entry| {
+                entry
+                    .as_ref()
+                    .filter(|entry| entry.kind() == Some(ObjectType::Tree))
+                    .map(|entry| git.find_tree(entry.id()))
+                    .transpose()
+            });
+            let (was_folder, is_folder) = (was_folder?, is_folder?);
+            let has_a_file = before.is_some() != was_folder.is_some() || after.is_some() != is_folder.is_some();
+            if was_folder.is_some() || is_folder.is_some() {
+                folders.push(([&path[..], b"/"].concat(), was_folder, is_folder));
+            }
+            found.push(Difference { path, new: is.map(|(id, _)| id), is_folder: !has_a_file });
+        }
+    }
+    Ok(found)
+}
+
+/// The commit, and whatever of its tree its parent does not have in the same place.
+pub(crate) fn pack_of_changes(git: &Repository, commit: &Commit) -> Result<Vec<u8>> {
+    let parent = commit.parents().next().map(|parent| parent.tree()).transpose()?;
+    let changed =
+        differences(git, parent.as_ref(), Some(&commit.tree()?))?.into_iter().filter_map(|changed| changed.new);
+    let mut builder = git.packbuilder()?;
+    [commit.id(), commit.tree_id()].into_iter().chain(changed).try_for_each(|id| builder.insert_object(id, None))?;
+    let mut bytes = Buf::new();
+    builder.write_buf(&mut bytes)?;
+    Ok(bytes.to_vec())
+}
+
+/// The commit and all that it descends from.
+pub(crate) fn pack_of_history(git: &Repository, tip: Oid) -> Result<Vec<u8>> {
+    let mut walk = git.revwalk()?;
+    walk.push(tip)?;
+    let mut builder = git.packbuilder()?;
+    builder.insert_walk(&mut walk)?;
+    let mut bytes = Buf::new();
+    builder.write_buf(&mut bytes)?;
+    Ok(bytes.to_vec())
+}
