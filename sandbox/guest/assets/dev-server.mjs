@@ -1,158 +1,59 @@
-// Serves the project in the working directory on 127.0.0.1:PREVIEW_PORT, with its own Vite and config.
-// The project may rewrite that config at will, so the settings the preview depends on are imposed here.
+// Serves the project in the working directory on 127.0.0.1:PREVIEW_PORT, in the way that its package.json says.
 
-import { statSync, watchFile } from "node:fs";
-import { createRequire } from "node:module";
-import path from "node:path";
-import { pathToFileURL } from "node:url";
+import { existsSync, readFileSync, watchFile } from "node:fs";
+import { isDeepStrictEqual } from "node:util";
+import { exitWith } from "./exit.mjs";
+import { serveWithScript } from "./script-server.mjs";
+import { findVite, serveWithVite } from "./vite-server.mjs";
 
-/** Checks and the running app write here, which must not reload the page. */
-const UNWATCHED_FOLDERS = ["dist", "coverage", "data"];
-/** npm writes this file once the packages are in place. */
-const INSTALL_RECORD = "node_modules/.package-lock.json";
-const INSTALL_POLL_MS = 300;
-const RECOVERY_MODULE = "/@preview-recovery";
-/** File times come from a coarser clock than `Date.now()`. */
-const FILE_CLOCK_LAG_MS = 10;
+const MANIFEST = "package.json";
+const MANIFEST_POLL_MS = 100;
+/** Vite alone, with only flags that the preview overrides or passes on. Anything more needs a shell. */
+const PLAIN_VITE =
+  /^(npx +)?vite( +(dev|serve))?( +(--(host|port|strictPort|open|force|clearScreen|mode|config)|-[mc])([= ]\w[\w.:/-]*|[= ]\.[\w./-]+)?)*$/;
+const NO_SERVER = `There is no dev server to start. Add a "dev" script to ${MANIFEST} that serves the app over HTTP on the port in $PORT.`;
 
-const project = process.cwd();
-/** Files changed before this moment are seen by the newest server. */
-let upToDateAt = Date.now() - FILE_CLOCK_LAG_MS;
-/** @type {Promise<void> | undefined} */
-let restarting;
-
-/** @param {string} file */
-function isUnwatched(file) {
-  return UNWATCHED_FOLDERS.includes(path.relative(project, file).split(path.sep)[0]);
+/** @returns {{ name: string, command: string } | undefined} */
+function readScript() {
+  if (!existsSync(MANIFEST)) return undefined;
+  // Unlike `readFileSync`, a decoder drops a byte order mark.
+  const scripts = JSON.parse(new TextDecoder().decode(readFileSync(MANIFEST)))?.scripts;
+  const name = ["dev", "start"].find((name) => typeof scripts?.[name] === "string" && scripts[name].trim());
+  return name ? { name, command: scripts[name].trim() } : undefined;
 }
 
-/**
- * @param {number} port
- * @returns {import("vite").Plugin}
- */
-function previewSettings(port) {
-  return {
-    name: "preview-settings",
-    enforce: "post",
-    config: {
-      order: "post",
-      // Changed in place, because a returned config is merged and so cannot unset anything.
-      handler(config) {
-        const { cors, fs, proxy, warmup, headers, watch } = config.server ?? {};
-        config.base = "/";
-        // With `hmr` and `ws` left out, the hot reload socket dials whatever address the page came from.
-        config.server = {
-          cors,
-          fs,
-          proxy,
-          warmup,
-          headers,
-          host: "127.0.0.1",
-          port,
-          strictPort: true,
-          watch: {
-            ignored: [watch?.ignored ?? [], isUnwatched].flat(),
-            // Without this the watcher drops a write that closely follows another, and the old code stays up.
-            awaitWriteFinish: { stabilityThreshold: 60, pollInterval: 20 },
-          },
-        };
-      },
-    },
-    configResolved(config) {
-      // Certificate plugins switch HTTPS on after the config is resolved.
-      Object.defineProperty(config.server, "https", { get: () => undefined, set: () => {} });
-    },
-    configureServer: superviseRestarts,
-  };
-}
-
-/**
- * A page that threw while loading ignores hot updates, and would stay blank after the fix. This reloads it.
- * @returns {import("vite").Plugin}
- */
-function reloadAfterErrors() {
-  const source = `addEventListener("error", () => import.meta.hot.on("vite:beforeUpdate", () => location.reload()), {
-    once: true,
-  });`;
-  return {
-    name: "reload-after-errors",
-    resolveId: (id) => (id === RECOVERY_MODULE ? id : null),
-    load: (id) => (id === RECOVERY_MODULE ? source : null),
-    transformIndexHtml: () => [{ tag: "script", attrs: { type: "module", src: RECOVERY_MODULE } }],
-  };
-}
-
-/**
- * Records each restart, and exits if one fails: Vite would serve on with the old config, which hides the fault.
- * @param {import("vite").ViteDevServer} server
- */
-function superviseRestarts(server) {
-  const restart = server.restart;
-  server.restart = async (forceOptimize) => {
-    const previousConfig = server.config;
-    if (!restarting) upToDateAt = Date.now() - FILE_CLOCK_LAG_MS;
-    restarting = restart(forceOptimize).catch(exitWith);
-    await restarting;
-    restarting = undefined;
-    if (server.config === previousConfig) exitWith("The dev server could not restart.");
-  };
-}
-
-/**
- * Vite notices a changed config late, and never if it changed during a start. The checks would judge the old one.
- * @returns {import("vite").Plugin}
- */
-function neverServeStale() {
-  /** @param {import("vite").ViteDevServer} server */
-  function handler(server) {
-    const loadedAt = upToDateAt;
-    /** @param {string} file */
-    const changedAt = (file) => statSync(file, { throwIfNoEntry: false })?.ctimeMs;
-    const isStale = () =>
-      server.config.configFileDependencies.some((file) => (changedAt(file) ?? Infinity) > loadedAt) ||
-      (changedAt(INSTALL_RECORD) ?? 0) > loadedAt;
-    server.middlewares.use((request, _, next) => {
-      if (request.url !== "/" || !(restarting || isStale())) return next();
-      // A restart drops the old server's connections, and the probe then asks again.
-      void (restarting ?? server.restart()).then(() => request.socket.destroyed || next());
-    });
+/** @param {ReturnType<typeof readScript>} running */
+function exitWhenScriptChanges(running) {
+  // Not only on a change: one made just now comes before the watcher's first look.
+  function compare() {
+    try {
+      if (!isDeepStrictEqual(readScript(), running)) exitWith(`The script in ${MANIFEST} changed. Starting again.`);
+    } catch {
+      // It may be half written.
+    }
   }
-  return { name: "never-serve-stale", enforce: "pre", configureServer: { order: "pre", handler } };
-}
-
-/**
- * Vite does not watch node_modules, so it would keep a failed import or an old version of a package.
- * Polling, unlike a file watcher, survives node_modules being deleted and made again.
- * @param {import("vite").ViteDevServer} server
- */
-function restartAfterInstalls(server) {
-  watchFile(path.join(project, INSTALL_RECORD), { interval: INSTALL_POLL_MS }, (record) => {
-    if (record.isFile() && record.ctimeMs > upToDateAt) void server.restart();
-  });
-}
-
-/** @param {unknown} error */
-function exitWith(error) {
-  console.error(error instanceof Error ? (error.stack ?? error.message) : error);
-  process.exit(1);
+  watchFile(MANIFEST, { interval: MANIFEST_POLL_MS }, compare);
+  setTimeout(compare, MANIFEST_POLL_MS);
 }
 
 async function serve() {
   const port = Number(process.env.PREVIEW_PORT);
-  if (!Number.isInteger(port) || port < 1 || port > 65535) throw new Error("PREVIEW_PORT must be a port number.");
+  if (!Number.isInteger(port) || port < 1 || port > 65535) exitWith("PREVIEW_PORT must be a port number.");
 
-  const vitePath = createRequire(path.join(project, "package.json")).resolve("vite");
-  /** @type {typeof import("vite")} */
-  const vite = await import(pathToFileURL(vitePath).href);
-  const server = await vite.createServer({
-    clearScreen: false,
-    // The React plugin reads this before `previewSettings` runs.
-    server: { hmr: true },
-    plugins: [previewSettings(port), neverServeStale(), reloadAfterErrors()],
+  let script;
+  try {
+    script = readScript();
+  } catch (error) {
+    exitWith(`${MANIFEST} cannot be read. ${String(error)}`);
+  }
+  exitWhenScriptChanges(script);
+
+  if (!script) return findVite() ? serveWithVite(port, {}) : exitWith(NO_SERVER);
+  if (!PLAIN_VITE.test(script.command)) return serveWithScript(port, script.name);
+  return serveWithVite(port, {
+    mode: script.command.match(/ (?:--mode|-m)[= ](\S+)/)?.[1],
+    configFile: script.command.match(/ (?:--config|-c)[= ](\S+)/)?.[1],
   });
-  await server.listen();
-  server.printUrls();
-  restartAfterInstalls(server);
 }
 
 await serve().catch(exitWith);

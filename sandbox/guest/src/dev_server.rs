@@ -12,13 +12,24 @@ use siesta_sandbox::{PREVIEW_PORT, front_page_status, proto::Probed};
 use tokio::{net::TcpStream, sync::Notify, time::timeout};
 
 use crate::{
-    commands::Pipe,
     lock,
     processes::{Processes, end_group},
 };
 
-const LAUNCHER: &str = include_str!("../assets/dev-server.mjs");
-const LAUNCHER_PATH: &str = "/tmp/.dev-server.mjs";
+const ASSETS: &[(&str, &str)] = &[
+    ("dev-server.mjs", include_str!("../assets/dev-server.mjs")),
+    ("exit.mjs", include_str!("../assets/exit.mjs")),
+    ("listeners.mjs", include_str!("../assets/listeners.mjs")),
+    ("page.mjs", include_str!("../assets/page.mjs")),
+    ("page-bridge.mjs", include_str!("../assets/page-bridge.mjs")),
+    ("page-jsx.mjs", include_str!("../assets/page-jsx.mjs")),
+    ("page-picker.mjs", include_str!("../assets/page-picker.mjs")),
+    ("page-sources.mjs", include_str!("../assets/page-sources.mjs")),
+    ("places.mjs", include_str!("../assets/places.mjs")),
+    ("script-server.mjs", include_str!("../assets/script-server.mjs")),
+    ("vite-server.mjs", include_str!("../assets/vite-server.mjs")),
+];
+const ASSETS_FOLDER: &str = "/tmp/.dev-server";
 const START_PATIENCE: Duration = Duration::from_secs(40);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(30);
 const LOG_BYTES: usize = 4000;
@@ -109,11 +120,14 @@ impl DevServer {
     }
 
     async fn run_once(&self, processes: &Processes) -> io::Result<()> {
-        fs::write(LAUNCHER_PATH, LAUNCHER)?;
+        fs::create_dir_all(ASSETS_FOLDER)?;
+        for (name, source) in ASSETS {
+            fs::write(format!("{ASSETS_FOLDER}/{name}"), source)?;
+        }
         let env = HashMap::from([("PREVIEW_PORT".to_owned(), PREVIEW_PORT.to_string())]);
-        let mut child = processes.spawn(&format!("exec node {LAUNCHER_PATH}"), &env)?;
+        let mut child = processes.spawn(&format!("exec node {ASSETS_FOLDER}/dev-server.mjs"), &env)?;
         lock(&self.state).group = Some(child.pid);
-        let (mut stdout, mut stderr) = (Pipe::new(child.stdout, false), Pipe::new(child.stderr, true));
+        let (mut stdout, mut stderr) = (child.stdout, child.stderr);
         loop {
             tokio::select! {
                 output = stdout.next() => self.append_log(&output.text),

@@ -1,0 +1,53 @@
+// Finds out from /proc where the processes that the launcher started are listening.
+
+import { readdirSync, readFileSync, readlinkSync } from "node:fs";
+
+/** @typedef {{ inode: string, host: string, port: number }} Listener */
+
+const LISTEN_STATE = "0A";
+const IPV6_LOOPBACK = "00000000000000000000000001000000";
+
+/**
+ * Processes and their files go away while they are read, and a kernel may have no IPv6.
+ * @template T
+ * @param {() => T} read
+ */
+function ifPresent(read) {
+  try {
+    return read();
+  } catch {
+    return undefined;
+  }
+}
+
+/** @param {string} pid */
+function groupOf(pid) {
+  const stat = ifPresent(() => readFileSync(`/proc/${pid}/stat`, "utf8"));
+  // The name, in brackets, may hold spaces.
+  return stat?.slice(stat.lastIndexOf(")")).split(" ")[3];
+}
+
+/** @returns {Listener[]} Those of every process. */
+export function listeners() {
+  const rows = ["tcp", "tcp6"].flatMap(
+    (table) => ifPresent(() => readFileSync(`/proc/net/${table}`, "utf8").split("\n")) ?? [],
+  );
+  return rows.flatMap((row) => {
+    const [, local, , state, , , , , , inode] = row.trim().split(/\s+/);
+    if (state !== LISTEN_STATE) return [];
+    const [address, port] = local.split(":");
+    return { inode, host: address === IPV6_LOOPBACK ? "::1" : "127.0.0.1", port: parseInt(port, 16) };
+  });
+}
+
+/**
+ * Whether another process in the launcher's group holds it. The model's commands may run servers too.
+ * @param {Listener} listener
+ */
+export function isOfChild({ inode }) {
+  const group = groupOf("self");
+  return readdirSync("/proc")
+    .filter((pid) => /^\d+$/.test(pid) && Number(pid) !== process.pid && groupOf(pid) === group)
+    .flatMap((pid) => ifPresent(() => readdirSync(`/proc/${pid}/fd`).map((fd) => `/proc/${pid}/fd/${fd}`)) ?? [])
+    .some((link) => ifPresent(() => readlinkSync(link)) === `socket:[${inode}]`);
+}

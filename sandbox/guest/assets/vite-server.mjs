@@ -1,0 +1,177 @@
+// Serves the project in the working directory with its own Vite and config.
+// The project may rewrite that config at will, so the settings the preview depends on are imposed here.
+
+import { promises as files, statSync, watchFile } from "node:fs";
+import { createRequire } from "node:module";
+import path from "node:path";
+import { pathToFileURL } from "node:url";
+import { exitWith } from "./exit.mjs";
+import { pageBridge } from "./page-bridge.mjs";
+
+/** Checks and the running app write here, which must not reload the page. */
+const UNWATCHED_FOLDERS = ["dist", "coverage", "data"];
+/** npm writes this file once the packages are in place. */
+const INSTALL_RECORD = "node_modules/.package-lock.json";
+const INSTALL_POLL_MS = 300;
+const RECOVERY_MODULE = "/@preview-recovery";
+/** File times come from a coarser clock than `Date.now()`. */
+const FILE_CLOCK_LAG_MS = 10;
+
+const project = process.cwd();
+/** Files changed before this moment are seen by the newest server. */
+let upToDateAt = Date.now() - FILE_CLOCK_LAG_MS;
+/** @type {Promise<void> | undefined} */
+let restarting;
+
+/** @param {string} file */
+function isUnwatched(file) {
+  return UNWATCHED_FOLDERS.includes(path.relative(project, file).split(path.sep)[0]);
+}
+
+/**
+ * @param {number} port
+ * @returns {import("vite").Plugin}
+ */
+function previewSettings(port) {
+  return {
+    name: "preview-settings",
+    enforce: "post",
+    config: {
+      order: "post",
+      // Changed in place, because a returned config is merged and so cannot unset anything.
+      handler(config) {
+        const { cors, fs, proxy, warmup, headers, watch } = config.server ?? {};
+        config.base = "/";
+        // With `hmr` and `ws` left out, the hot reload socket dials whatever address the page came from.
+        config.server = {
+          cors,
+          fs,
+          proxy,
+          warmup,
+          headers,
+          host: "127.0.0.1",
+          port,
+          strictPort: true,
+          watch: {
+            ignored: [watch?.ignored ?? [], isUnwatched].flat(),
+            // Without this the watcher drops a write that closely follows another, and the old code stays up.
+            awaitWriteFinish: { stabilityThreshold: 60, pollInterval: 20 },
+          },
+        };
+      },
+    },
+    configResolved(config) {
+      // Certificate plugins switch HTTPS on after the config is resolved.
+      Object.defineProperty(config.server, "https", { get: () => undefined, set: () => {} });
+    },
+    configureServer: superviseRestarts,
+  };
+}
+
+/**
+ * A page that threw while loading ignores hot updates, and would stay blank after the fix. This reloads it.
+ * @returns {import("vite").Plugin}
+ */
+function reloadAfterErrors() {
+  const source = `addEventListener("error", () => import.meta.hot.on("vite:beforeUpdate", () => location.reload()), {
+    once: true,
+  });`;
+  return {
+    name: "reload-after-errors",
+    resolveId: (id) => (id === RECOVERY_MODULE ? id : null),
+    load: (id) => (id === RECOVERY_MODULE ? source : null),
+    transformIndexHtml: () => [{ tag: "script", attrs: { type: "module", src: RECOVERY_MODULE } }],
+  };
+}
+
+/**
+ * Records each restart, and exits if one fails: Vite would serve on with the old config, which hides the fault.
+ * @param {import("vite").ViteDevServer} server
+ */
+function superviseRestarts(server) {
+  const restart = server.restart;
+  server.restart = async (forceOptimize) => {
+    const previousConfig = server.config;
+    if (!restarting) upToDateAt = Date.now() - FILE_CLOCK_LAG_MS;
+    restarting = restart(forceOptimize).catch(exitWith);
+    await restarting;
+    restarting = undefined;
+    if (server.config === previousConfig) exitWith("The dev server could not restart.");
+  };
+}
+
+/**
+ * Vite notices a changed config late, and never if it changed during a start. The checks would judge the old one.
+ * @returns {import("vite").Plugin}
+ */
+function neverServeStale() {
+  /** @param {import("vite").ViteDevServer} server */
+  function handler(server) {
+    const loadedAt = upToDateAt;
+    /** @param {string} file */
+    const changedAt = (file) => statSync(file, { throwIfNoEntry: false })?.ctimeMs;
+    const isStale = () =>
+      server.config.configFileDependencies.some((file) => (changedAt(file) ?? Infinity) > loadedAt) ||
+      (changedAt(INSTALL_RECORD) ?? 0) > loadedAt;
+    server.middlewares.use((request, _, next) => {
+      if (request.url !== "/" || !(restarting || isStale())) return next();
+      // A restart drops the old server's connections, and the probe then asks again.
+      void (restarting ?? server.restart()).then(() => request.socket.destroyed || next());
+    });
+  }
+  return { name: "never-serve-stale", enforce: "pre", configureServer: { order: "pre", handler } };
+}
+
+/**
+ * Vite does not watch node_modules, so it would keep a failed import or an old version of a package.
+ * Polling, unlike a file watcher, survives node_modules being deleted and made again.
+ * @param {import("vite").ViteDevServer} server
+ */
+function restartAfterInstalls(server) {
+  watchFile(path.join(project, INSTALL_RECORD), { interval: INSTALL_POLL_MS }, (record) => {
+    if (record.isFile() && record.ctimeMs > upToDateAt) void server.restart();
+  });
+}
+
+/** Node and npm allow a byte order mark in package.json, but Svelte's plugin fails on one. The file stays as it is. */
+function hideByteOrderMark() {
+  const { readFile } = files;
+  const manifest = path.join(project, "package.json");
+  Object.assign(files, {
+    /** @param {Parameters<typeof readFile>} args */
+    async readFile(...args) {
+      const content = await readFile(...args);
+      return args[0] === manifest && typeof content === "string" ? content.replace(/^\uFEFF/, "") : content;
+    },
+  });
+}
+
+/** @returns {string | undefined} */
+export function findVite() {
+  try {
+    return createRequire(path.join(project, "package.json")).resolve("vite");
+  } catch {
+    return undefined;
+  }
+}
+
+/**
+ * @param {number} port
+ * @param {{ mode?: string, configFile?: string }} options
+ */
+export async function serveWithVite(port, options) {
+  const vitePath = findVite() ?? exitWith("Vite is not installed. Add it to package.json and run `npm install`.");
+  hideByteOrderMark();
+  /** @type {typeof import("vite")} */
+  const vite = await import(pathToFileURL(vitePath).href);
+  const server = await vite.createServer({
+    ...options,
+    clearScreen: false,
+    // The React plugin reads this before `previewSettings` runs.
+    server: { hmr: true },
+    plugins: [previewSettings(port), neverServeStale(), reloadAfterErrors(), pageBridge()],
+  });
+  await server.listen();
+  server.printUrls();
+  restartAfterInstalls(server);
+}
