@@ -37,7 +37,13 @@ impl Runtime {
     async fn resume(self: &Arc<Self>, session: SessionId) -> Result<()> {
         loop {
             match self.ensure_sandbox(session).await {
-                Ok(sandbox) => self.announce_preview_when_up(session, sandbox),
+                Ok(sandbox) => {
+                    // They restart the dev server, which a job's checks may be using. Its next turn gives them.
+                    if !self.store.lock(session).await?.is_busy().await? {
+                        self.give_env(&sandbox, &self.store.session(session).await?).await?;
+                    }
+                    self.announce_preview_when_up(session, sandbox);
+                }
                 Err(Error::Sandbox(SandboxError::NoRoom))
                     if !self.store.lock(session).await?.has_idled(STILL_WANTED).await? =>
                 {

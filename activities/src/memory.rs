@@ -6,7 +6,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use siesta_events::{Body, NewEvent, NoticeCode, payload::MemoryChanged, prefix};
 use siesta_history::History;
-use siesta_store::{SessionRow, Store};
+use siesta_store::{Sealer, SessionRow, Store};
 use siesta_workflows::Order;
 
 use crate::{Result, Runtime};
@@ -39,6 +39,26 @@ impl MemorySource for AgentsFile {
         let file = repository.files(session.commit.as_str(), vec![self.name().into()]).await?.pop();
         let content = file.map(|file| file.content).unwrap_or_default();
         Ok(encoding_rs::UTF_8.decode(&content).0.replace("\r\n", "\n").trim().into())
+    }
+}
+
+/// The names of the app's environment values.
+pub struct EnvNames(pub Sealer);
+
+#[async_trait]
+impl MemorySource for EnvNames {
+    fn name(&self) -> &str {
+        "the environment"
+    }
+
+    async fn recall(&self, session: &SessionRow) -> Result<String> {
+        let names = session.env.open(&self.0).into_keys().collect::<Vec<_>>().join(", ");
+        let text = format!(
+            "The dev server, the build and your commands have these variables: {names}. Their values are hidden from you, \
+             and must never be written into a file. A page reads one whose name begins with VITE_ from `import.meta.env`, \
+             where its visitors can see it."
+        );
+        Ok(if names.is_empty() { String::new() } else { text })
     }
 }
 

@@ -1,12 +1,11 @@
 //! Reading requests, so that whatever is wrong with one comes back as a problem document that names it.
 
 use axum::{
-    body::Bytes,
-    extract::{FromRequest, FromRequestParts, Path, Request},
+    body::{Bytes, HttpBody},
+    extract::{DefaultBodyLimit, FromRequest, FromRequestParts, Path, Request},
     http::{StatusCode, request::Parts},
 };
 use serde::de::DeserializeOwned;
-use siesta_events::{ProjectId, SessionId};
 use siesta_store::{ProjectRow, SessionRow, User};
 
 use crate::{
@@ -37,7 +36,26 @@ pub fn too_large() -> Problem {
     let detail = format!(
         "This is too long: a message may hold at most {MAX_MESSAGE_BYTES} bytes, and an edited file {MAX_EDIT_BYTES}."
     );
-    Problem::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", detail)
+    Problem::too_large(detail)
+}
+
+/// A body of bytes, up to `LIMIT`. One that declares more is refused before any of it is read.
+pub struct Upload<const LIMIT: usize>(pub Bytes);
+
+impl<const LIMIT: usize, S: Send + Sync> FromRequest<S> for Upload<LIMIT> {
+    type Rejection = Problem;
+
+    async fn from_request(mut request: Request, state: &S) -> Reply<Self> {
+        let too_large = || Problem::too_large(format!("This is too large: the limit is {LIMIT} bytes."));
+        if request.body().size_hint().lower() > LIMIT as u64 {
+            return Err(too_large());
+        }
+        DefaultBodyLimit::max(LIMIT).apply(&mut request);
+        Bytes::from_request(request, state).await.map(Self).map_err(|rejection| match rejection.status() {
+            StatusCode::PAYLOAD_TOO_LARGE => too_large(),
+            _ => Problem::invalid("invalid_body", rejection.body_text()),
+        })
+    }
 }
 
 pub struct Query<T>(pub T);
@@ -62,6 +80,11 @@ impl<T: DeserializeOwned + Send, S: Send + Sync> FromRequestParts<S> for Id<T> {
     }
 }
 
+#[derive(serde::Deserialize)]
+struct Owned<T> {
+    id: T,
+}
+
 /// The session in the path, if it is the caller's. A handler has no other way to one.
 pub struct OwnedSession(pub SessionRow, pub User);
 
@@ -70,7 +93,7 @@ impl FromRequestParts<Shared> for OwnedSession {
 
     async fn from_request_parts(parts: &mut Parts, server: &Shared) -> Reply<Self> {
         let Caller(user) = Caller::from_request_parts(parts, server).await?;
-        let Path::<SessionId>(id) =
+        let Path(Owned { id }) =
             Path::from_request_parts(parts, server).await.map_err(|_| Problem::not_found("session"))?;
         Ok(Self(server.store.owned_session(user.id, id).await?, user))
     }
@@ -83,7 +106,7 @@ impl FromRequestParts<Shared> for OwnedProject {
 
     async fn from_request_parts(parts: &mut Parts, server: &Shared) -> Reply<Self> {
         let Caller(user) = Caller::from_request_parts(parts, server).await?;
-        let Path::<ProjectId>(id) =
+        let Path(Owned { id }) =
             Path::from_request_parts(parts, server).await.map_err(|_| Problem::not_found("project"))?;
         Ok(Self(server.store.project(user.id, id).await?, user))
     }

@@ -2,9 +2,11 @@
 
 mod auth;
 mod extract;
+mod git_remote;
 mod preview;
 mod problem;
 mod routes;
+mod site;
 mod web;
 pub mod wire;
 
@@ -17,8 +19,8 @@ use axum::{
 };
 use siesta_agent::models::{self, Models};
 use siesta_history::History;
-use siesta_sandbox::{PreviewBase, SandboxProvider};
-use siesta_store::{Feed, Sealer, Store, UserLimits};
+use siesta_sandbox::{Host, PreviewBase, Redactor, SandboxProvider};
+use siesta_store::{Feed, Sealer, SessionRow, Store, UserLimits};
 use siesta_telemetry::traces;
 use siesta_workflows::Dispatcher;
 use tokio_util::sync::CancellationToken;
@@ -28,6 +30,8 @@ pub use auth::{Access, oidc::Provider as OidcProvider};
 pub use routes::openapi;
 
 pub const MAX_MESSAGE_BYTES: usize = 64 << 10;
+/// As base64 it stays under the 5 MB that Anthropic takes.
+pub const MAX_IMAGE_BYTES: usize = 3_500_000;
 const MAX_EDIT_BYTES: usize = 256 << 10;
 /// Room for the longest edit with every byte escaped.
 const MAX_BODY_BYTES: usize = 7 * MAX_EDIT_BYTES;
@@ -43,6 +47,8 @@ pub struct Server {
     pub sealer: Sealer,
     pub access: Access,
     pub limits: UserLimits,
+    /// The operator's, which a git URL may name even if they are private.
+    pub allowed_hosts: Vec<Host>,
     pub previews: PreviewBase,
     pub temporal_workflows_url: Option<String>,
     /// Served in place of the UI that is built in.
@@ -52,6 +58,12 @@ pub struct Server {
 }
 
 type Shared = Arc<Server>;
+
+impl Server {
+    fn redactor(&self, session: &SessionRow) -> Redactor {
+        Redactor::new(&session.env.open(&self.sealer))
+    }
+}
 
 /// Serve it with `ConnectInfo<SocketAddr>`, by which attempts to sign in are counted.
 pub fn router(server: Server) -> Router {

@@ -1,4 +1,4 @@
-//! Serves each session's dev server on an origin of its own. Knowing its address is the only permission.
+//! Serves each app, from its dev server or as published, on an origin of its own. Knowing its address is the only permission.
 
 use axum::{
     body::Body,
@@ -10,17 +10,20 @@ use axum::{
 use axum_extra::extract::CookieJar;
 use hyper_util::rt::TokioIo;
 use siesta_sandbox::{Addressed, KEY_PARAMETER, PREVIEW_PORT, Sandbox, SandboxError, SandboxName, is_key};
-use siesta_store::StoreError;
+use siesta_store::{SessionRow, StoreError};
 
 use crate::{
     Server, Shared,
     auth::{bearer_token, cookies, text_of},
+    site,
 };
 
 const PUT_AWAY: &str = "This app is put away. Open its project in Siesta, and it comes back at this address.";
 
 #[derive(Debug, thiserror::Error)]
-enum Unserved {
+pub enum Unserved {
+    #[error("its files cannot be read just now")]
+    History(#[from] siesta_history::HistoryError),
     #[error(transparent)]
     Store(#[from] StoreError),
     #[error(transparent)]
@@ -57,7 +60,12 @@ fn take_key(request: &mut Request) -> Option<String> {
 }
 
 async fn serve(server: &Server, key: &str, request: Request) -> Response {
-    let (status, text) = match forward(server, key, request).await {
+    let served = match server.store.session_by_preview_key(key).await {
+        Ok(session) => forward(server, session, request).await,
+        Err(StoreError::NotFound) => site::serve(server, key, request.into_parts().0).await,
+        Err(error) => Err(error.into()),
+    };
+    let (status, text) = match served {
         Ok(response) => return response,
         Err(Unserved::Store(StoreError::NotFound)) => (StatusCode::NOT_FOUND, "There is no such app.".into()),
         Err(Unserved::Store(_)) => {
@@ -69,8 +77,7 @@ async fn serve(server: &Server, key: &str, request: Request) -> Response {
     (status, [(header::CACHE_CONTROL, "no-store")], text).into_response()
 }
 
-async fn forward(server: &Server, key: &str, mut request: Request) -> Result<Response, Unserved> {
-    let session = server.store.session_by_preview_key(key).await?;
+async fn forward(server: &Server, session: SessionRow, mut request: Request) -> Result<Response, Unserved> {
     let (generation, place) = session.sandbox.ok_or(SandboxError::Gone)?;
     let name = SandboxName::new(session.id, generation).at(place);
     // Loading a page is a person's doing. The hot-reload socket of a forgotten tab is not.

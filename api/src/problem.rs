@@ -45,6 +45,10 @@ impl Problem {
         Self::new(StatusCode::CONFLICT, code, detail)
     }
 
+    pub fn too_large(detail: impl Into<String>) -> Self {
+        Self::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", detail)
+    }
+
     pub fn forbidden(code: &'static str, detail: impl Into<String>) -> Self {
         Self::new(StatusCode::FORBIDDEN, code, detail)
     }
@@ -120,7 +124,11 @@ impl From<StoreError> for Problem {
 
 impl From<HistoryError> for Problem {
     fn from(error: HistoryError) -> Self {
-        Self::unavailable("the project's history", error)
+        match error {
+            HistoryError::Refused(why) => Self::invalid("invalid_import", format!("This cannot be imported: {why}.")),
+            HistoryError::TooLarge(why) => Self::too_large(format!("This is too large: {why}.")),
+            other => Self::unavailable("the project's history", other),
+        }
     }
 }
 

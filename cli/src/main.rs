@@ -17,7 +17,7 @@ mod shutdown;
 use std::{ffi::OsString, path::PathBuf, process::ExitCode};
 
 use anyhow::Result;
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, CommandFactory, Parser, Subcommand};
 use siesta_events::{CommitSha, SessionId};
 
 use crate::{client::Client, folders::Folders};
@@ -74,7 +74,7 @@ enum Command {
     /// Bring back the files of a commit or a shelf, as a new commit
     Restore {
         session: SessionId,
-        #[arg(value_parser = |text: &str| CommitSha::try_from(text.to_owned()))]
+        #[arg(value_parser = commit)]
         commit: CommitSha,
     },
     /// Start a new session from the end of a turn or a job, and print its id
@@ -85,6 +85,37 @@ enum Command {
     },
     /// Save a session's history, source or ledger
     Export(client::Export),
+    /// Make a project from a folder, a zip, a git bundle or a git URL, and check it
+    Import {
+        /// For a private URL, set SIESTA_GIT_TOKEN
+        source: String,
+        #[arg(long)]
+        name: Option<String>,
+    },
+    /// Push a session's history to a git remote, with the token in SIESTA_GIT_TOKEN
+    Push {
+        session: SessionId,
+        url: String,
+        #[arg(long, default_value = "main")]
+        branch: String,
+    },
+    /// Build a checkpoint, serve it at the project's own address, and print that
+    Publish {
+        session: SessionId,
+        /// Left out, the latest checkpoint
+        #[arg(value_parser = commit)]
+        commit: Option<CommitSha>,
+        /// Serve the release before the current one
+        #[arg(long, conflicts_with = "commit")]
+        rollback: bool,
+    },
+    /// Take a published app down
+    Unpublish { session: SessionId },
+    /// The app's environment values
+    #[command(subcommand)]
+    Env(client::Env),
+    /// Print a shell's completions
+    Completions { shell: clap_complete::Shell },
     /// Verify an exported ledger offline, and list its jobs
     Replay(replay::Replay),
     /// Say what is missing or misconfigured, and how to mend it
@@ -130,6 +161,10 @@ struct Listen {
     host: String,
 }
 
+fn commit(text: &str) -> Result<CommitSha, &'static str> {
+    text.to_owned().try_into()
+}
+
 fn main() -> ExitCode {
     run(Arguments::parse()).unwrap_or_else(|error| {
         eprintln!("siesta: {}", client::plain(&format!("{error:#}")));
@@ -163,6 +198,20 @@ fn run(Arguments { data_dir, command }: Arguments) -> Result<ExitCode> {
         Command::Restore { session, commit } => return block_on(client()?.restore(session, commit)),
         Command::Branch { session, seq } => block_on(client()?.branch(session, seq))?,
         Command::Export(export) => block_on(client()?.export(export))?,
+        Command::Import { source, name } => return block_on(client()?.import(&source, name)),
+        Command::Push { session, url, branch } => block_on(client()?.push(session, &url, &branch))?,
+        Command::Publish { session, commit, rollback } => {
+            return block_on(client()?.publish(session, commit, rollback));
+        }
+        Command::Unpublish { session } => block_on(client()?.unpublish(session))?,
+        Command::Env(command) => block_on(client()?.env(command))?,
+        Command::Completions { shell } => {
+            // The generator would offer the hidden commands too.
+            let all = Arguments::command();
+            let shown = all.get_subcommands().filter(|command| !command.is_hide_set());
+            let mut offered = clap::Command::new("siesta").args(all.get_arguments()).subcommands(shown);
+            clap_complete::generate(shell, &mut offered, "siesta", &mut std::io::stdout());
+        }
         Command::Replay(replay) => replay::run(replay)?,
         Command::SandboxKeeper { folder } => local::run_keeper(&folder)?,
         Command::SandboxGuest { processes, memory_bytes, file_bytes } => {

@@ -86,6 +86,10 @@ event_types! {
     "memory.changed" => MemoryChanged(MemoryChanged),
     "project.configured" => ProjectConfigured(ProjectPolicy),
     "session.branched" => SessionBranched(SessionBranched),
+    "session.pushed" => SessionPushed(SessionPushed),
+    "site.published" => SitePublished(SitePublished),
+    "site.unpublished" => SiteUnpublished(SiteUnpublished),
+    "env.changed" => EnvChanged(EnvChanged),
 }
 
 impl Body {

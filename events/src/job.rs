@@ -10,7 +10,7 @@ use utoipa::ToSchema;
 use crate::{
     Body, ChangeKind, CheckResult, CommitSha, EffectKind, Event, FailureReason, JobId, JobOutcome, NoticeCode, Payer,
     PolicyMode, Seq, Turn, TurnEnding, Usage,
-    payload::{ApprovalRequested, ChangeRequested},
+    payload::{ApprovalRequested, ChangeRequested, Image},
 };
 
 pub const MAX_REPAIRS: u32 = 3;
@@ -50,6 +50,7 @@ pub struct Job {
     /// When it was asked for or, if it was queued, when its turn came.
     pub started_at: DateTime<Utc>,
     pub payer: Payer,
+    pub images: Vec<Image>,
     pub objective: String,
     /// What the owner added while it ran.
     pub steers: Vec<String>,
@@ -76,7 +77,7 @@ pub struct Job {
 pub struct JobView {
     pub job_id: JobId,
     pub objective: String,
-    /// `null` for a restore or an edit.
+    /// `null` for a change.
     pub model: Option<String>,
     pub change: Option<ChangeKind>,
     pub mode: PolicyMode,
@@ -108,6 +109,10 @@ impl Job {
 
     pub fn has_failed(&self) -> bool {
         self.turns.last().is_some_and(|turn| matches!(turn.ending, Some(TurnEnding::Failed(_))))
+    }
+
+    pub fn is_change(&self, kind: ChangeKind) -> bool {
+        self.change.as_ref().is_some_and(|change| change.kind == kind)
     }
 
     pub fn repairs(&self) -> u32 {
@@ -176,6 +181,7 @@ impl Job {
             message_seq: event.seq,
             started_at: event.created_at,
             payer,
+            images: if let Body::UserMessage(message) = &event.body { message.images.clone() } else { Vec::new() },
             objective: objective.into(),
             steers: Vec::new(),
             model,

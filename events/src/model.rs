@@ -109,6 +109,8 @@ pub enum ModelErrorKind {
     Refusal,
     /// The model cannot call tools, or printed a call as text.
     NoTools,
+    /// It refused a request with pictures. The next goes without them.
+    NoVision,
     Cancelled,
 }
 

@@ -47,7 +47,8 @@ choices! {
     /// Whose key a model is called with.
     #[derive(Default)]
     pub enum Payer { #[default] Operator, User }
-    pub enum ChangeKind { Restore, Edit }
+    pub enum ChangeKind { Restore, Edit, Import, Publish }
+    pub enum ReferenceKind { Element, Error }
 
     /// `closed`: the turn ended before anyone answered.
     pub enum Decision { Approved, Denied, Closed }
@@ -67,6 +68,9 @@ choices! {
         InstallFailed,
         MemoryClipped,
         FilesLeftOut,
+        NoVision,
+        ImportTidied,
+        EnvValueRemoved,
         #[serde(other)]
         Other,
     }
@@ -108,6 +112,47 @@ records! {
         pub accepted_plan: Option<JobId>,
         #[serde(default)]
         pub payer: Payer,
+        #[serde(default)]
+        pub images: Vec<Image>,
+        #[serde(default)]
+        pub references: Vec<Reference>,
+    }
+
+    /// Its bytes are in the object store.
+    pub struct Image {
+        /// The SHA-256 of its bytes.
+        pub image_id: String,
+        /// Safe as a file's name.
+        pub name: String,
+        pub media_type: String,
+    }
+
+    /// An element that the owner pointed at in the preview, or an error that it threw. The app chose these words.
+    pub struct Reference {
+        pub kind: ReferenceKind,
+        pub text: String,
+        pub path: Option<String>,
+        pub line: Option<u32>,
+    }
+
+    pub struct SitePublished {
+        pub url: String,
+        /// The job that built it.
+        pub release_id: JobId,
+        pub commit_sha: CommitSha,
+    }
+
+    pub struct SiteUnpublished {}
+
+    /// All the names that now have a value. Never the values.
+    pub struct EnvChanged {
+        pub names: Vec<String>,
+    }
+
+    pub struct SessionPushed {
+        pub url: String,
+        pub branch: String,
+        pub commit_sha: CommitSha,
     }
 
     /// New text for a message that is still queued.
@@ -123,7 +168,7 @@ records! {
         pub request_key: Option<String>,
     }
 
-    /// Asks for a job that calls no model: the files become those of `commit_sha`, and are checked.
+    /// Asks for a job that calls no model: the files become those of `commit_sha` and are checked, or are published.
     pub struct ChangeRequested {
         pub job_id: JobId,
         pub kind: ChangeKind,
@@ -225,7 +270,7 @@ records! {
     pub struct ModelCall {
         pub call_id: EffectId,
         pub model: String,
-        /// SHA-256 of the request's body.
+        /// SHA-256 of the request's body, in which `sha256:` and an image's id stand for its bytes.
         pub request_hash: String,
         /// The size that the context was trimmed to fit.
         pub token_limit: u64,

@@ -13,7 +13,13 @@ impl Repository {
     pub async fn bundle(&self, commit: &str) -> Result<Vec<u8>> {
         let commit = Oid::from_str(commit)?;
         let header = format!("# v2 git bundle\n{commit} refs/heads/main\n{commit} HEAD\n\n");
-        self.with_git(move |git| Ok([header.into_bytes(), trees::pack_of_history(git, commit)?].concat())).await
+        self.with_git(move |git| Ok([header.into_bytes(), trees::pack_of_history(git, commit, None)?].concat())).await
+    }
+
+    /// What a remote that `has` that commit lacks of `commit`.
+    pub async fn pack(&self, commit: &str, has: Option<&str>) -> Result<Vec<u8>> {
+        let (commit, has) = (Oid::from_str(commit)?, has.map(Oid::from_str).transpose()?);
+        self.with_git(move |git| trees::pack_of_history(git, commit, has)).await
     }
 
     pub async fn zip(&self, commit: &str) -> Result<Vec<u8>> {
@@ -35,4 +41,8 @@ fn zipped(files: Vec<File>) -> ZipResult<Vec<u8>> {
         }
     }
     Ok(archive.finish()?.into_inner())
+}
+
+pub fn is_branch_name(name: &str) -> bool {
+    name.len() <= 200 && git2::Branch::name_is_valid(name).unwrap_or(false)
 }

@@ -4,6 +4,7 @@
 
 mod diff;
 mod export;
+mod import;
 mod objects;
 mod repository;
 mod snapshot;
@@ -19,6 +20,8 @@ use std::{
 use tempfile::TempDir;
 
 pub use diff::{Change, FileDiff, unified_diff};
+pub use export::is_branch_name;
+pub use import::{Imported, MAX_IMPORT_BYTES, Source};
 pub use objects::Objects;
 pub use repository::{Entry, File, Logged, Mode, NewCommit, Repository};
 
@@ -30,6 +33,11 @@ pub enum HistoryError {
     Git(#[from] git2::Error),
     #[error("the history cache: {0}")]
     Io(#[from] std::io::Error),
+    /// These two are for whoever gave what is being imported.
+    #[error("{0}")]
+    Refused(String),
+    #[error("{0}")]
+    TooLarge(String),
 }
 
 impl HistoryError {
@@ -37,9 +45,33 @@ impl HistoryError {
     pub fn is_outage(&self) -> bool {
         matches!(self, Self::Store(error) if !matches!(error, object_store::Error::NotFound { .. }))
     }
+
+    pub fn is_missing(&self) -> bool {
+        matches!(self, Self::Store(object_store::Error::NotFound { .. }))
+    }
 }
 
 pub type Result<T, E = HistoryError> = std::result::Result<T, E>;
+
+/// What a project keeps beside its history.
+#[derive(Debug, Clone, Copy)]
+pub enum Blob<'a> {
+    /// By its commit.
+    Screenshot(&'a str),
+    /// These two by the hash of their content.
+    Image(&'a str),
+    Published(&'a str),
+}
+
+impl Blob<'_> {
+    fn key(self) -> String {
+        match self {
+            Self::Screenshot(commit) => format!("screenshots/{commit}.jpg"),
+            Self::Image(id) => format!("images/{id}"),
+            Self::Published(id) => format!("published/{id}"),
+        }
+    }
+}
 
 type InstalledPacks = Arc<tokio::sync::Mutex<HashSet<String>>>;
 
@@ -77,12 +109,12 @@ impl History {
         Ok(repository)
     }
 
-    pub async fn save_screenshot(&self, project: impl Display, commit: &str, jpeg: Vec<u8>) -> Result<()> {
-        self.objects.put(&project, &screenshot_key(commit), jpeg).await
+    pub async fn save_blob(&self, project: impl Display, blob: Blob<'_>, bytes: Vec<u8>) -> Result<()> {
+        self.objects.put(&project, &blob.key(), bytes).await
     }
 
-    pub async fn screenshot(&self, project: impl Display, commit: &str) -> Result<bytes::Bytes> {
-        self.objects.get(&project, &screenshot_key(commit)).await
+    pub async fn blob(&self, project: impl Display, blob: Blob<'_>) -> Result<bytes::Bytes> {
+        self.objects.get(&project, &blob.key()).await
     }
 
     /// Removes every object of the project.
@@ -105,10 +137,6 @@ fn ignore_git_configuration() {
             let _ = unsafe { git2::opts::set_search_path(level, "") };
         }
     });
-}
-
-fn screenshot_key(commit: &str) -> String {
-    format!("screenshots/{commit}.jpg")
 }
 
 async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {

@@ -6,7 +6,7 @@ use std::{
     sync::{Arc, Mutex, PoisonError},
 };
 
-use git2::{FileMode, ObjectType, Oid, Signature, Time, TreeWalkMode, TreeWalkResult};
+use git2::{FileMode, ObjectType, Oid, Signature, Time};
 
 use crate::{FileDiff, InstalledPacks, Objects, Result, diff, off_thread, trees};
 
@@ -68,7 +68,7 @@ impl Mode {
         }
     }
 
-    fn from_git(mode: i32) -> Self {
+    pub(crate) fn from_git(mode: i32) -> Self {
         [Self::Executable, Self::Symlink]
             .into_iter()
             .find(|known| i32::from(known.to_git()) == mode)
@@ -101,51 +101,36 @@ impl Repository {
 
     pub(crate) async fn install(&self, pack: &str) -> Result<()> {
         let bytes = self.objects.get(&self.project, &pack_key(pack)).await?;
-        self.with_git(move |git| {
-            let odb = git.odb()?;
-            let mut writer = odb.packwriter()?;
-            writer.write_all(&bytes)?;
-            writer.commit()?;
-            Ok(())
-        })
-        .await
+        self.with_git(move |git| add_pack(git, &bytes)).await
     }
 
     /// Makes the commit, and uploads a pack of its new objects that is named after it. Returns its id.
     pub async fn commit(&self, new: NewCommit) -> Result<String> {
-        let (id, pack) = self
-            .with_git(move |git| {
-                let parent = new.parent.as_deref().map(|id| git.find_commit(Oid::from_str(id)?)).transpose()?;
-                let tree = git.find_tree(trees::write(git, parent.as_ref(), &new)?)?;
-                let author = Signature::new("Siesta", "siesta@localhost", &Time::new(new.unix_time, 0))?;
-                let message = new.message.replace('\0', "");
-                let id = git.commit(None, &author, &author, &message, &tree, &parent.iter().collect::<Vec<_>>())?;
-                Ok((id.to_string(), trees::pack_of_changes(git, &git.find_commit(id)?)?))
-            })
-            .await?;
-        self.objects.put(&self.project, &pack_key(&id), pack).await?;
-        self.installed.lock().await.insert(id.clone());
-        Ok(id)
+        let made = self.with_git(move |git| {
+            let id = write_commit(git, &new)?;
+            Ok((id, trees::pack_of_changes(git, &git.find_commit(id)?)?))
+        });
+        let (id, pack) = made.await?;
+        self.upload(id, pack).await
+    }
+
+    /// Its objects are in the cache already.
+    pub(crate) async fn upload(&self, tip: Oid, pack: Vec<u8>) -> Result<String> {
+        let name = tip.to_string();
+        self.objects.put(&self.project, &pack_key(&name), pack).await?;
+        self.installed.lock().await.insert(name.clone());
+        Ok(name)
     }
 
     pub async fn entries(&self, commit: &str) -> Result<Vec<Entry>> {
         let commit = Oid::from_str(commit)?;
-        self.with_git(move |git| {
-            let mut entries = Vec::new();
-            git.find_commit(commit)?.tree()?.walk(TreeWalkMode::PreOrder, |folder, entry| {
-                if entry.kind() == Some(ObjectType::Blob) {
-                    let path = format!("{folder}{}", String::from_utf8_lossy(entry.name_bytes()));
-                    entries.push(Entry {
-                        path,
-                        mode: Mode::from_git(entry.filemode()),
-                        blob_id: hex::encode(entry.id()),
-                    });
-                }
-                TreeWalkResult::Ok
-            })?;
-            Ok(entries)
-        })
-        .await
+        self.with_git(move |git| trees::entries(&git.find_commit(commit)?.tree()?)).await
+    }
+
+    /// Whether `commit` is `tip` or one of its ancestors.
+    pub async fn leads_to(&self, commit: &str, tip: &str) -> Result<bool> {
+        let (commit, tip) = (Oid::from_str(commit)?, Oid::from_str(tip)?);
+        self.with_git(move |git| Ok(commit == tip || git.graph_descendant_of(tip, commit).unwrap_or(false))).await
     }
 
     /// As `entries`, with each file's size, which takes a look at each.
@@ -221,4 +206,19 @@ impl Repository {
         })
         .await
     }
+}
+
+pub(crate) fn add_pack(git: &git2::Repository, pack: &[u8]) -> Result<()> {
+    let odb = git.odb()?;
+    let mut writer = odb.packwriter()?;
+    writer.write_all(pack)?;
+    writer.commit()?;
+    Ok(())
+}
+
+pub(crate) fn write_commit(git: &git2::Repository, new: &NewCommit) -> Result<Oid> {
+    let parent = new.parent.as_deref().map(|id| git.find_commit(Oid::from_str(id)?)).transpose()?;
+    let tree = git.find_tree(trees::write(git, parent.as_ref(), new)?)?;
+    let author = Signature::new("Siesta", "siesta@localhost", &Time::new(new.unix_time, 0))?;
+    Ok(git.commit(None, &author, &author, &new.message.replace('\0', ""), &tree, &parent.iter().collect::<Vec<_>>())?)
 }

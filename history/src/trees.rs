@@ -1,8 +1,13 @@
 //! Writing and comparing trees at a cost that follows what changed, and not how many files there are.
 
-use git2::{Buf, Commit, ObjectType, Oid, Repository, Tree, TreeEntry, build::TreeUpdateBuilder};
+use git2::{
+    Buf, Commit, ObjectType, Oid, Repository, Tree, TreeEntry, TreeWalkMode, TreeWalkResult, build::TreeUpdateBuilder,
+};
 
-use crate::{NewCommit, Result};
+use crate::{Entry, HistoryError, Mode, NewCommit, Result};
+
+/// A few imported trees that name each other many times can stand for billions of files.
+const MAX_ENTRIES: usize = 200_000;
 
 /// A file or a folder that two trees do not have alike.
 pub(crate) struct Difference {
@@ -11,6 +16,23 @@ pub(crate) struct Difference {
     new: Option<Oid>,
     /// On neither side a file.
     pub is_folder: bool,
+}
+
+fn too_many() -> HistoryError {
+    HistoryError::TooLarge(format!("a commit has more than {MAX_ENTRIES} files and folders"))
+}
+
+pub(crate) fn entries(tree: &Tree) -> Result<Vec<Entry>> {
+    let (mut entries, mut seen) = (Vec::new(), 0);
+    let walked = tree.walk(TreeWalkMode::PreOrder, |folder, entry| {
+        if entry.kind() == Some(ObjectType::Blob) {
+            let path = format!("{folder}{}", String::from_utf8_lossy(entry.name_bytes()));
+            entries.push(Entry { path, mode: Mode::from_git(entry.filemode()), blob_id: hex::encode(entry.id()) });
+        }
+        seen += 1;
+        if seen > MAX_ENTRIES { TreeWalkResult::Abort } else { TreeWalkResult::Ok }
+    });
+    if seen > MAX_ENTRIES { Err(too_many()) } else { Ok(walked.map(|()| entries)?) }
 }
 
 /// Whatever is in a new file's way goes first, as a path may change between file and folder.
@@ -44,6 +66,9 @@ pub(crate) fn write(git: &Repository, parent: Option<&Commit>, new: &NewCommit) 
 pub(crate) fn differences(git: &Repository, old: Option<&Tree>, new: Option<&Tree>) -> Result<Vec<Difference>> {
     let (mut found, mut folders) = (Vec::new(), vec![(Vec::new(), old.cloned(), new.cloned())]);
     while let Some((prefix, old, new)) = folders.pop() {
+        if found.len() > MAX_ENTRIES {
+            return Err(too_many());
+        }
         let named = |tree: &Option<Tree>, entry: &TreeEntry| {
             Some(tree.as_ref()?.get_name_bytes(entry.name_bytes())?.to_owned())
         };
@@ -89,10 +114,11 @@ pub(crate) fn pack_of_changes(git: &Repository, commit: &Commit) -> Result<Vec<u
     Ok(bytes.to_vec())
 }
 
-/// The commit and all that it descends from.
-pub(crate) fn pack_of_history(git: &Repository, tip: Oid) -> Result<Vec<u8>> {
+/// The commit and all that it descends from, back to one that the reader `has`.
+pub(crate) fn pack_of_history(git: &Repository, tip: Oid, has: Option<Oid>) -> Result<Vec<u8>> {
     let mut walk = git.revwalk()?;
     walk.push(tip)?;
+    has.map_or(Ok(()), |commit| walk.hide(commit))?;
     let mut builder = git.packbuilder()?;
     builder.insert_walk(&mut walk)?;
     let mut bytes = Buf::new();

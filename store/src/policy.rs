@@ -1,7 +1,7 @@
 //! What an owner allows in a project, and what it has cost so far.
 
 use siesta_events::{Body, NewEvent, ProjectId, SessionId, payload::ProjectPolicy};
-use sqlx::{PgConnection, Row, postgres::PgRow};
+use sqlx::{PgConnection, PgTransaction, Row, postgres::PgRow};
 
 use crate::{Result, Store, StoreError, stored_choice};
 
@@ -21,11 +21,8 @@ async fn lock_sessions(db: &mut PgConnection, project: ProjectId) -> Result<Vec<
 impl Store {
     /// If that changes anything, it is logged in each of the project's sessions.
     pub async fn change_policy(&self, project: ProjectId, change: impl FnOnce(&mut ProjectPolicy)) -> Result<()> {
-        let mut tx = self.pool.begin().await?;
-        // Sessions before their project, in the order that a delete takes them.
-        lock_sessions(&mut tx, project).await?;
-        let row = sqlx::query("SELECT * FROM projects WHERE id = $1 FOR NO KEY UPDATE").bind(project.0);
-        let before = from_row(&row.fetch_optional(&mut *tx).await?.ok_or(StoreError::NotFound)?)?;
+        let (mut tx, row) = self.lock_project(project).await?;
+        let before = from_row(&row)?;
         let mut policy = before;
         change(&mut policy);
         if policy == before {
@@ -38,11 +35,29 @@ impl Store {
             .bind(policy.project_cap_usd)
             .execute(&mut *tx)
             .await?;
+        self.commit_to_every_session(tx, project, Body::ProjectConfigured(policy)).await
+    }
+
+    /// With its row. Sessions are locked before their project, in the order that a delete takes them.
+    pub(crate) async fn lock_project(&self, project: ProjectId) -> Result<(PgTransaction<'static>, PgRow)> {
+        let mut tx = self.pool.begin().await?;
+        lock_sessions(&mut tx, project).await?;
+        let row = sqlx::query("SELECT * FROM projects WHERE id = $1 FOR NO KEY UPDATE").bind(project.0);
+        let row = row.fetch_optional(&mut *tx).await?.ok_or(StoreError::NotFound)?;
+        Ok((tx, row))
+    }
+
+    pub(crate) async fn commit_to_every_session(
+        &self,
+        mut tx: PgTransaction<'static>,
+        project: ProjectId,
+        body: Body,
+    ) -> Result<()> {
         let mut heads = Vec::new();
         // Again, for a branch that was being made.
         for session in lock_sessions(&mut tx, project).await? {
             let mut log = self.lock_in(tx, session).await?;
-            log.append(NewEvent::new(log.head(), None, Body::ProjectConfigured(policy))).await?;
+            log.append(NewEvent::new(log.head(), None, body.clone())).await?;
             heads.push((session, log.head()));
             tx = log.finish().await?;
         }

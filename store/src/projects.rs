@@ -1,11 +1,11 @@
 //! Projects. Every query that a request can reach takes the owner.
 
 use chrono::{DateTime, Utc};
-use siesta_events::{CommitSha, Hash, JobOutcome, ProjectId, SessionId, UserId, payload::ProjectPolicy};
+use siesta_events::{CommitSha, Hash, JobId, JobOutcome, ProjectId, SessionId, UserId, payload::ProjectPolicy};
 use sqlx::{Row, postgres::PgRow};
 use uuid::Uuid;
 
-use crate::{PackRecord, Result, Store, StoreError, commit_sha, packs, policy, random_hex, stored_choice};
+use crate::{PackRecord, Result, SealedEnv, Store, StoreError, commit_sha, packs, policy, random_hex, stored_choice};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct ProjectRow {
@@ -22,6 +22,10 @@ pub struct ProjectRow {
     pub unattended_retries: bool,
     pub policy: ProjectPolicy,
     pub spent_usd: f64,
+    pub env: SealedEnv,
+    pub site_key: String,
+    /// The one that is published.
+    pub release: Option<JobId>,
 }
 
 impl ProjectRow {
@@ -38,6 +42,9 @@ impl ProjectRow {
             busy: row.try_get("busy")?,
             paused: row.try_get("paused")?,
             policy: policy::from_row(&row)?,
+            env: SealedEnv { project: ProjectId(row.try_get("id")?), bytes: row.try_get("sealed_env")? },
+            site_key: row.try_get("site_key")?,
+            release: row.try_get::<Option<Uuid>, _>("release_id")?.map(JobId),
             spent_usd: row.try_get("spent_usd")?,
             last_outcome: outcome.map(stored_choice).transpose()?,
             screenshot_commit: row.try_get::<Option<String>, _>("screenshot_commit")?.map(commit_sha).transpose()?,

@@ -5,7 +5,7 @@ use std::time::Duration;
 use siesta_events::{CommitSha, ProjectId, Seq, SessionId, UserId, payload::ProjectPolicy};
 use sqlx::{Row, postgres::PgRow};
 
-use crate::{Result, SessionTx, Store, StoreError, commit_sha, policy};
+use crate::{Result, SealedEnv, SessionTx, Store, StoreError, commit_sha, policy};
 
 const WATCHED_FOR: Duration = Duration::from_secs(45);
 
@@ -25,12 +25,14 @@ pub struct SessionRow {
     pub unattended_retries: bool,
     pub project_is_named: bool,
     pub policy: ProjectPolicy,
+    pub env: SealedEnv,
+    pub site_key: String,
 }
 
 macro_rules! select_session {
     ($condition:literal) => {
         sqlx::query(concat!(
-            "SELECT s.id, s.project_id, s.head, s.commit_sha, s.preview_key, s.preview_url, b.generation, b.place, u.operator, u.disabled,
+            "SELECT s.id, s.project_id, s.head, s.commit_sha, s.preview_key, s.preview_url, b.generation, b.place, u.operator, u.disabled, p.sealed_env, p.site_key,
                     p.owner_id, p.unattended_retries, p.name IS NOT NULL AS named, p.mode, p.job_cap_usd, p.project_cap_usd
              FROM sessions s JOIN projects p ON p.id = s.project_id JOIN users u ON u.id = p.owner_id
              LEFT JOIN sandboxes b ON b.session_id = s.id AND b.state = 'running'
@@ -58,6 +60,8 @@ impl SessionRow {
             unattended_retries: row.try_get("unattended_retries")?,
             project_is_named: row.try_get("named")?,
             policy: policy::from_row(&row)?,
+            env: SealedEnv { project: ProjectId(row.try_get("project_id")?), bytes: row.try_get("sealed_env")? },
+            site_key: row.try_get("site_key")?,
         })
     }
 }

@@ -40,8 +40,13 @@ impl Definitions {
         self.scripts.as_ref().err().map(|why| result(SCRIPTS[0], CheckOutcome::Failed, why))
     }
 
-    pub(crate) fn has(&self, check: CheckName) -> bool {
-        self.script(&check.to_string()).is_some_and(|script| !script.trim().is_empty() && !script.contains(NO_TESTS))
+    /// The script that is this check, by the first of its usual names that the manifest has.
+    pub(crate) fn script_for(&self, check: CheckName) -> Option<String> {
+        let others: &[&str] = if check == CheckName::Typecheck { &["type-check", "check"] } else { &[] };
+        let mut names = [check.to_string()].into_iter().chain(others.iter().map(ToString::to_string));
+        names.find(|name| {
+            self.script(name).is_some_and(|script| !script.trim().is_empty() && !script.contains(NO_TESTS))
+        })
     }
 
     /// What differs from `before`, of the checks that it had. A user's turn may do this, and the user is told.
@@ -65,7 +70,7 @@ impl Definitions {
 
     fn changes(&self, check: CheckName, at_start: &Self, also_allowed: &Self) -> Vec<String> {
         // A manifest that cannot be read is a failure of its own.
-        if !at_start.has(check) || self.scripts.is_err() {
+        if at_start.script_for(check).is_none() || self.scripts.is_err() {
             return Vec::new();
         }
         let (now, first) = (self.parts(check), at_start.parts(check));
@@ -85,7 +90,7 @@ impl Definitions {
     fn parts(&self, check: CheckName) -> Parts<'_> {
         let configuration = self.files.iter().filter(|(path, _)| configures(check, path));
         let mut parts: Parts = configuration.map(|(path, id)| (path.clone(), id.as_str())).collect();
-        let mut to_follow = vec![check.to_string()];
+        let mut to_follow = vec![self.script_for(check).unwrap_or_else(|| check.to_string())];
         while let Some(name) = to_follow.pop() {
             for name in [format!("pre{name}"), format!("post{name}"), name] {
                 let Some(script) = self.script(&name) else { continue };
@@ -187,8 +192,10 @@ mod tests {
     #[test]
     fn a_manifest_is_read_as_editors_save_it() {
         let saved = Definitions::new(Some(b"\xEF\xBB\xBF{\r\n\"scripts\": {\"lint\": \"x\"}}\r\n"), BTreeMap::new());
-        assert!(saved.has(CheckName::Lint) && !saved.has(CheckName::Test));
-        assert!(!with_script("test", r#"echo "Error: no test specified" && exit 1"#).has(CheckName::Test));
+        assert!(saved.script_for(CheckName::Lint).is_some() && !saved.script_for(CheckName::Test).is_some());
+        assert!(
+            !with_script("test", r#"echo "Error: no test specified" && exit 1"#).script_for(CheckName::Test).is_some()
+        );
         assert!(Definitions::new(None, BTreeMap::new()).broken_manifest().is_some());
     }
 }

@@ -62,9 +62,9 @@ pub async fn run(sandbox: &Sandbox, definitions: &Definitions) -> Result<Report,
     }
     let mut report = Report { checks: Vec::new(), screenshot: None };
     for name in SCRIPTS {
-        let check = match definitions.has(name) {
-            true => run_script(sandbox, name).await?,
-            false => result(name, CheckOutcome::Absent, &format!("{MANIFEST} has no `{name}` script.")),
+        let check = match definitions.script_for(name) {
+            Some(script) => run_command(sandbox, name, &npm_run(&script)).await?,
+            None => result(name, CheckOutcome::Absent, &format!("{MANIFEST} has no `{name}` script.")),
         };
         if !report.add(check) {
             return Ok(report);
@@ -78,9 +78,9 @@ pub async fn run(sandbox: &Sandbox, definitions: &Definitions) -> Result<Report,
     Ok(report)
 }
 
-async fn run_script(sandbox: &Sandbox, name: CheckName) -> Result<CheckResult, NoVerdict> {
-    // The shell is named so that the project's `.npmrc` cannot swap in one that always succeeds.
-    run_command(sandbox, name, &format!("npm run --silent --script-shell=/bin/sh {name}")).await
+/// The shell is named so that the project's `.npmrc` cannot swap in one that always succeeds.
+pub fn npm_run(script: &str) -> String {
+    format!("npm run --silent --script-shell=/bin/sh {script}")
 }
 
 /// The check passes if the command exits 0 in time.

@@ -159,7 +159,7 @@ impl Rules {
             Refusal if self.fallback_model.is_some() && !self.has_fallen_back(turn) => None,
             Refusal => Some((FailureReason::Refusal, error.message.clone())),
             Rejected | NoTools | Cancelled => Some((FailureReason::ModelUnavailable, error.message.clone())),
-            Transient | TooLong | CutOff | Empty => (tries > MAX_NEW_CALLS).then(|| {
+            Transient | TooLong | CutOff | Empty | NoVision => (tries > MAX_NEW_CALLS).then(|| {
                 (FailureReason::ModelUnavailable, format!("{tries} calls in a row failed. {}", error.message))
             }),
         }

@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use siesta_agent::{
     context::Conversation,
-    models::{Call, Delta, Endpoint, ModelName},
+    models::{Call, Delta, Endpoint, ModelName, blame_pictures},
 };
 use siesta_events::{
-    Body, EffectId, FailureReason, Job, ModelErrorKind, NewEvent, Payer, clip,
+    Body, EffectId, FailureReason, Job, ModelErrorKind, NewEvent, NoticeCode, Payer, clip,
     payload::{AgentText, ContextCompacted, ModelCall, ModelResult},
 };
 use siesta_store::{SessionRow, StoreError};
@@ -31,9 +31,12 @@ impl Runtime {
             return self.fail_turn_because(order, FailureReason::BudgetExceeded, why).await;
         }
 
+        let pictures = self
+            .recall(order, |fold, _| Ok(fold.conversation.pictures().map(|image| image.image_id.clone()).collect()));
+        let pictures = self.images_as_base64(session.project, pictures.await?).await?;
         let (mut tx, prepared) =
-            self.begin_with(order, |fold, job| self.prepare(fold, job, &endpoint, session.policy)).await?;
-        let Prepared { turn, preamble, call, request } = match prepared {
+            self.begin_with(order, |fold, job| self.prepare(fold, job, &endpoint, session.policy, &pictures)).await?;
+        let Prepared { turn, preamble, call, request, has_pictures } = match prepared {
             Ok(prepared) => prepared,
             Err(why) => {
                 drop(tx);
@@ -59,6 +62,7 @@ impl Runtime {
             let mut result = self.model_client.call(sending, self.cancelled(order.address)).await;
             // It was offered no tools, so none that it asks for is owed a result.
             result.tool_calls.retain(|_| call.compaction.is_none());
+            result.error.iter_mut().filter(|_| has_pictures).for_each(blame_pictures);
             Ok(result)
         };
         let work = async {
@@ -120,11 +124,25 @@ impl Runtime {
 }
 
 /// What is logged with a result.
-fn sequel(call: &ModelCall, result: &ModelResult) -> Option<Body> {
-    let Some(compaction) = &call.compaction else { return advice(result.error.as_ref()?.kind).map(Body::note) };
-    let summary = clip(result.text.trim(), Conversation::summary_bytes(call.token_limit)).into_owned();
-    let compacted = ContextCompacted { call_id: call.call_id.clone(), summary, turns: compaction.turns };
-    (result.ok && !compacted.summary.is_empty()).then_some(Body::ContextCompacted(compacted))
+fn sequel(call: &ModelCall, result: &ModelResult) -> Vec<Body> {
+    if let Some(compaction) = &call.compaction {
+        let summary = clip(result.text.trim(), Conversation::summary_bytes(call.token_limit)).into_owned();
+        let compacted = ContextCompacted { call_id: call.call_id.clone(), summary, turns: compaction.turns };
+        return (result.ok && !compacted.summary.is_empty())
+            .then_some(Body::ContextCompacted(compacted))
+            .into_iter()
+            .collect();
+    }
+    let Some(error) = &result.error else { return Vec::new() };
+    let blind = (error.kind == ModelErrorKind::NoVision).then(|| {
+        let text = format!(
+            "{} did not accept your images, so it goes on without seeing them. It can still put the files in the app. To \
+             have them seen, attach them again with a model that has vision. {}",
+            call.model, error.message
+        );
+        Body::warning(NoticeCode::NoVision, text)
+    });
+    advice(error.kind).map(Body::note).into_iter().chain(blind).collect()
 }
 
 fn advice(after: ModelErrorKind) -> Option<&'static str> {
@@ -135,6 +153,9 @@ fn advice(after: ModelErrorKind) -> Option<&'static str> {
         ),
         ModelErrorKind::Empty => {
             Some("Your last reply was empty. Call a tool, or say what you did if you have finished.")
+        }
+        ModelErrorKind::NoVision => {
+            Some("You cannot be shown the attached images. Do not guess what they show, and tell the owner so.")
         }
         _ => None,
     }

@@ -1,7 +1,9 @@
 //! What a turn's next model call sends: its next step, or first a summary of older turns.
 
+use std::collections::HashMap;
+
 use siesta_agent::{
-    context::estimate_tokens,
+    context::{estimate_tokens, insert_pictures},
     models::{Endpoint, Provider, Request, SetupError},
 };
 use siesta_events::{
@@ -20,6 +22,7 @@ pub(super) struct Prepared {
     pub preamble: Vec<NewEvent>,
     pub call: ModelCall,
     pub request: Request,
+    pub has_pictures: bool,
 }
 
 impl Runtime {
@@ -30,6 +33,7 @@ impl Runtime {
         job: &Job,
         endpoint: &Endpoint,
         policy: ProjectPolicy,
+        pictures: &HashMap<String, String>,
     ) -> Result<Result<Prepared, String>> {
         let turn = running_turn(job)?;
         let call_id = turn.next_call_id();
@@ -71,7 +75,7 @@ impl Runtime {
         }
         let compaction =
             (!turn.has_tried_compaction).then(|| conversation.compaction_due(&configuration, token_limit)).flatten();
-        let (configuration, messages, trim) = match &compaction {
+        let (configuration, mut messages, trim) = match &compaction {
             Some(compaction) => {
                 let (summarizing, messages) = conversation.compaction_request(&configuration, compaction, token_limit);
                 (summarizing, messages, Trim::default())
@@ -79,13 +83,17 @@ impl Runtime {
             None => (configuration, fitted.messages, fitted.trim),
         };
         let estimated_tokens = estimate_tokens(&configuration, &messages);
-        let request = Request::new(&configuration, &messages);
-        let request = request.map_err(|error: SetupError| Error::Internal(error.to_string()))?;
+        let request_of = |messages: &[_]| {
+            Request::new(&configuration, messages).map_err(|error: SetupError| Error::Internal(error.to_string()))
+        };
+        let request = request_of(&messages)?;
+        let (request_hash, has_pictures) = (request.hash(), insert_pictures(&mut messages, pictures));
+        let request = if has_pictures { request_of(&messages)? } else { request };
         let usage = Usage { input_tokens: estimated_tokens, ..Usage::default() };
         let call = ModelCall {
             call_id,
             model: configuration.settings.model,
-            request_hash: request.hash(),
+            request_hash,
             token_limit,
             trim,
             compaction,
@@ -93,7 +101,7 @@ impl Runtime {
             estimated_cost_usd: endpoint.price.map(|price| price.cost(usage)),
             payer: endpoint.payer,
         };
-        Ok(Ok(Prepared { turn: turn.id, preamble, call, request }))
+        Ok(Ok(Prepared { turn: turn.id, preamble, call, request, has_pictures }))
     }
 }
 

@@ -60,7 +60,7 @@ impl Runtime {
                         }
                         None => Err(SandboxError::Gone),
                     };
-                    effect.record_tool_outcome(turn, call, outcome).await
+                    effect.record_tool_outcome(turn, call, outcome, &self.redactor(&session)).await
                 };
                 effect.hold(work).await
             }

@@ -7,7 +7,7 @@ use siesta_events::{
     Body, ChangeType, EffectId, EffectKind, NewEvent, OutputStream, Turn,
     payload::{CommandOutput, EffectIndeterminate, FileChanged, ToolCall, ToolResult},
 };
-use siesta_sandbox::{Sandbox, SandboxError, blob_id, proto};
+use siesta_sandbox::{Redactor, Sandbox, SandboxError, blob_id, proto};
 use siesta_workflows::{JobAddress, MAX_SAME_FAILURES, Order};
 
 use super::{Effect, Piece};
@@ -22,7 +22,7 @@ impl Runtime {
         if !self.passes_the_gate(order).await? {
             return Ok(());
         }
-        let (_, sandbox) = self.session_with_sandbox(order.address).await?;
+        let (session, sandbox) = self.session_with_sandbox(order.address).await?;
         self.open_granted_hosts(self.recall(order, |fold, _| Ok(fold.grants.granted.clone())).await?, &sandbox).await?;
         let (mut tx, job) = self.begin(order).await?;
         let turn = running_turn(&job)?;
@@ -43,7 +43,7 @@ impl Runtime {
         let work = async {
             let run = async { Ok(effect.stopping_on_cancel(order.address, &sandbox, run).await) };
             let (outcome, ()) = tokio::try_join!(run, effect.stream(output))?;
-            effect.record_tool_outcome(turn, &call, outcome).await
+            effect.record_tool_outcome(turn, &call, outcome, &self.redactor(&session)).await
         };
         effect.hold(work).await
     }
@@ -69,6 +69,7 @@ impl Effect<'_> {
         turn: &Turn,
         call: &ToolCall,
         outcome: Result<Outcome, SandboxError>,
+        redactor: &Redactor,
     ) -> Result<()> {
         let mut bodies = Vec::new();
         let counted_as = outcome.as_ref().map_or(measures::INDETERMINATE, |outcome| measures::outcome(outcome.ok));
@@ -86,7 +87,7 @@ impl Effect<'_> {
         };
         if let Some(Written { path, old, new }) = written {
             bodies.push(Body::FileChanged(FileChanged {
-                diff: siesta_history::unified_diff(&path, old.as_deref(), &new)?,
+                diff: redactor.redact(siesta_history::unified_diff(&path, old.as_deref(), &new)?),
                 change_type: if old.is_some() { ChangeType::Modified } else { ChangeType::Created },
                 blob_id: Some(blob_id(&new)),
                 tool_call_id: Some(self.id.clone()),
@@ -104,7 +105,7 @@ impl Effect<'_> {
             tool_call_id: self.id.clone(),
             tool_name: call.tool_name.clone(),
             ok,
-            output,
+            output: redactor.redact(output),
         }));
         measures::effect(EffectKind::Tool, counted_as);
         self.record(bodies.into_iter().map(|body| self.event(body)).collect()).await

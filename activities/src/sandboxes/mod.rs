@@ -2,6 +2,7 @@
 
 mod put_away;
 mod resume;
+mod supplies;
 pub mod uncovered;
 pub mod workspace;
 
@@ -16,6 +17,7 @@ use siesta_store::{SandboxRow, SandboxState, SessionRow, SessionTx};
 
 use crate::{Result, Runtime};
 pub use put_away::Occasion;
+pub use resume::PACKAGE_FILES;
 
 const ASK_EVERY: Duration = Duration::from_millis(50);
 const PING_PATIENCE: Duration = Duration::from_secs(15);

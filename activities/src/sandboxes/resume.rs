@@ -12,9 +12,9 @@ use siesta_workflows::JobAddress;
 use tracing::Instrument;
 
 use super::{Occasion, workspace};
-use crate::{Error, Result, Runtime, while_leased};
+use crate::{Error, Result, Runtime, folds::Folded, while_leased};
 
-const PACKAGE_FILES: &[&str] = &["package.json", "package-lock.json"];
+pub const PACKAGE_FILES: &[&str] = &["package.json", "package-lock.json"];
 /// A sandbox that takes longer is looked into.
 const PROMPT_ANSWER: Duration = Duration::from_secs(2);
 const INSTALL_DEADLINE: Duration = Duration::from_secs(600);
@@ -144,7 +144,11 @@ impl Runtime {
 
     async fn fill(&self, sandbox: &Sandbox, session: SessionId, snapshot: Option<Snapshot>) -> Result<()> {
         let session = self.store.session(session).await?;
-        self.open_granted_hosts(self.read(session.id, |fold| Ok(fold.grants.granted.clone())).await?, sandbox).await?;
+        let look = |fold: &Folded| Ok((fold.grants.granted.clone(), fold.conversation.attachments.clone()));
+        let (grants, images) = self.read(session.id, look).await?;
+        self.open_granted_hosts(grants, sandbox).await?;
+        self.give_env(sandbox, &session).await?;
+        self.give_images(sandbox, session.project, images).await?;
         let shelf = snapshot.as_ref().and_then(|snapshot| snapshot.shelf.as_ref());
         self.check_out(sandbox, &session, shelf.unwrap_or(&session.commit)).await?;
         if let Some(Snapshot { generation, .. }) = snapshot {

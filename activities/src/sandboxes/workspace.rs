@@ -6,7 +6,7 @@ use chrono::{DateTime, Utc};
 use siesta_events::{Body, CommitSha, NoticeCode, clip};
 use siesta_history::{File, Mode, NewCommit, Repository};
 use siesta_sandbox::{
-    Sandbox,
+    Redactor, Sandbox,
     proto::{self, FileKind},
 };
 
@@ -15,10 +15,13 @@ use crate::{Error, Result};
 /// Deleting a nested `.gitignore` uncovers files that must go too.
 const DELETION_PASSES: usize = 3;
 
+#[derive(Default)]
 pub struct Captured {
     /// `None` if the workspace is as the parent was.
     pub commit: Option<CommitSha>,
     pub left_out: Vec<String>,
+    /// The files that an environment value was taken out of.
+    pub redacted: Vec<String>,
 }
 
 /// Each path's mode and content id.
@@ -29,6 +32,7 @@ pub async fn capture(
     sandbox: &Sandbox,
     repository: &Repository,
     parent: &CommitSha,
+    redactor: &Redactor,
     message: String,
     at: DateTime<Utc>,
 ) -> Result<Captured> {
@@ -37,12 +41,34 @@ pub async fn capture(
     let (present, left_out) = scan(sandbox, &committed).await?;
     let kept_as_committed: BTreeSet<_> = left_out.iter().collect();
     let delete: Vec<_> = only_in(&committed, &present).filter(|path| !kept_as_committed.contains(path)).collect();
-    let write = from_sandbox(sandbox.fetch(differing(&present, &committed)).await?);
+    let mut write = from_sandbox(sandbox.fetch(differing(&present, &committed)).await?);
+    let redacted = redact(&mut write, sandbox, repository, parent, redactor).await?;
     if delete.is_empty() && write.is_empty() {
-        return Ok(Captured { commit: None, left_out });
+        return Ok(Captured { commit: None, left_out, redacted });
     }
     let new = NewCommit { parent: Some(parent.to_string()), delete, write, message, unix_time: at.timestamp() };
-    Ok(Captured { commit: Some(upload(repository, new).await?), left_out })
+    Ok(Captured { commit: Some(upload(repository, new).await?), left_out, redacted })
+}
+
+/// In the workspace too, so that the checks judge what is committed. Returns the paths that it changed.
+async fn redact(
+    files: &mut [File],
+    sandbox: &Sandbox,
+    repository: &Repository,
+    parent: &CommitSha,
+    redactor: &Redactor,
+) -> Result<Vec<String>> {
+    let mut redacted = Vec::new();
+    for file in files.iter_mut().filter(|file| redactor.redact_file(&file.content, b"").is_some()) {
+        let committed = repository.files(parent.as_str(), vec![file.path.clone()]).await?.pop();
+        if let Some(content) = redactor.redact_file(&file.content, committed.as_ref().map_or(&[], |file| &file.content))
+        {
+            file.content = content;
+            sandbox.apply(Vec::new(), to_sandbox(vec![file.clone()])).await?;
+            redacted.push(file.path.clone());
+        }
+    }
+    Ok(redacted)
 }
 
 pub async fn upload(repository: &Repository, new: NewCommit) -> Result<CommitSha> {

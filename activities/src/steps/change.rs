@@ -1,4 +1,4 @@
-//! A restore or an edit: the turn of a job that calls no model.
+//! A restore, an edit or an import: the turn of a job that calls no model.
 
 use siesta_events::{Body, ChangeKind, CommitSha, clip, payload::ChangeRequested};
 use siesta_history::{FileDiff, NewCommit};
@@ -13,6 +13,9 @@ use crate::{
     },
 };
 
+const IMPORTED: &str = "The owner imported this project, so it is not the template and has none of its components. List \
+                        its files and read package.json before you change anything, and keep to its own ways.";
+
 impl Runtime {
     /// The commit is made from history, and only tracked files are deleted. `None` if the files are the same already.
     pub(super) async fn make_change(
@@ -22,6 +25,10 @@ impl Runtime {
         change: &ChangeRequested,
         unix_time: i64,
     ) -> Result<Option<CommitSha>> {
+        // It is the project's first commit, and the sandbox was made from it. Naming it is what gets it checked.
+        if change.kind == ChangeKind::Import {
+            return Ok(Some(session.commit.clone()));
+        }
         let repository = self.repository(session.project).await?;
         let (mut delete, mut write) = workspace::difference(&repository, &session.commit, &change.commit_sha).await?;
         if delete.is_empty() && write.is_empty() {
@@ -55,7 +62,8 @@ impl Runtime {
 pub(super) fn note(change: &ChangeRequested, diffs: &[FileDiff]) -> Body {
     let what = match change.kind {
         ChangeKind::Restore => "restored another version of the project, so work described above may be gone or back",
-        ChangeKind::Edit => "edited the project by hand",
+        ChangeKind::Edit | ChangeKind::Publish => "edited the project by hand",
+        ChangeKind::Import => return Body::note(IMPORTED),
     };
     let paths = diffs.iter().map(|diff| diff.path.as_str()).collect::<Vec<_>>().join(", ");
     Body::note(format!(

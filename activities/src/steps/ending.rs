@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use siesta_events::{Body, JobOutcome, MAX_REPAIRS, NewEvent, NoticeCode, clip, payload::JobCheckpointed};
+use siesta_events::{Body, ChangeKind, JobOutcome, MAX_REPAIRS, NewEvent, NoticeCode, clip, payload::JobCheckpointed};
 use siesta_store::SessionTx;
 use siesta_workflows::{JobAddress, Order};
 
@@ -31,7 +31,7 @@ impl Runtime {
                 let checkpoint = |commit: &_| JobCheckpointed { job_id: job.id, commit_sha: Clone::clone(commit) };
                 job.commits().last().map(checkpoint).map(Body::JobCheckpointed)
             }
-            JobOutcome::Unverified if job.plan.is_some() => None,
+            JobOutcome::Unverified if job.plan.is_some() || job.is_change(ChangeKind::Publish) => None,
             JobOutcome::Exhausted if job.change.is_some() => Some(Body::warning(
                 NoticeCode::RepairsExhausted,
                 "The checks fail on these files. They are committed as you asked, and no repair was paid for. Send a message to have them mended.",

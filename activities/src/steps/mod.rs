@@ -2,6 +2,7 @@
 
 mod change;
 mod ending;
+mod publishing;
 mod turn;
 mod verification;
 

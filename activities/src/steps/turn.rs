@@ -7,8 +7,8 @@ use chrono::Utc;
 use siesta_agent::policy::PLAN_NOTE;
 use siesta_agent::{context::repair_brief, models::demo};
 use siesta_events::{
-    Body, ChangeType, CommitSha, Decision, FailureReason, Job, NewEvent, NoticeCode, PolicyMode, TurnId, TurnSource,
-    clip,
+    Body, ChangeKind, ChangeType, CommitSha, Decision, FailureReason, Job, NewEvent, NoticeCode, PolicyMode, Turn,
+    TurnId, TurnSource, clip,
     payload::{ApprovalAnswered, PlanProposed},
     payload::{FileChanged, ToolCall, TurnCompleted, TurnFailed, TurnStarted},
     prefix,
@@ -37,6 +37,8 @@ impl Runtime {
                 .observe(self.recall(order, |_, job| Ok(measures::seconds_since_start(job))).await?);
         }
         let (session, sandbox) = self.session_with_sandbox(order.address).await?;
+        self.give_env(&sandbox, &session).await?;
+        self.give_images(&sandbox, session.project, self.recall(order, |_, job| Ok(job.images.clone())).await?).await?;
         if !self.has_announced_preview(&session) {
             self.announce_preview_when_up(session.id, sandbox);
         }
@@ -83,6 +85,9 @@ impl Runtime {
     pub(super) async fn commit_turn(self: &Arc<Self>, order: &Order) -> Result<()> {
         let (session, sandbox) = self.session_with_sandbox(order.address).await?;
         let (fence, job) = self.fence(order).await?;
+        if job.is_change(ChangeKind::Publish) {
+            return self.publish(order, &session, &sandbox, fence, &job).await;
+        }
         let turn = running_turn(&job)?;
         let repository = self.repository(session.project).await?;
         let message = match job.repairs() {
@@ -90,18 +95,21 @@ impl Runtime {
             repair => format!("Repair {repair}: {}", subject(&job)),
         };
         let sandbox = sandbox.at_epoch(fence.epoch);
+        let redactor = self.redactor(&session);
         let is_plan = job.mode == PolicyMode::Plan;
-        let Captured { commit, left_out } = match &job.change {
+        let Captured { commit, left_out, redacted } = match &job.change {
             Some(change) => {
                 let making = self.make_change(&sandbox, &session, change, turn.started_at.timestamp());
-                Captured { commit: self.unless_cancelled(order.address, making).await?, left_out: Vec::new() }
+                Captured { commit: self.unless_cancelled(order.address, making).await?, ..Captured::default() }
             }
-            None if is_plan => Captured { commit: None, left_out: Vec::new() },
-            None => workspace::capture(&sandbox, &repository, &session.commit, message, turn.replied_at).await?,
+            None if is_plan => Captured::default(),
+            None => {
+                workspace::capture(&sandbox, &repository, &session.commit, &redactor, message, turn.replied_at).await?
+            }
         };
         let diffs = match &commit {
-            Some(commit) => repository.diff(None, commit.as_str()).await?,
-            None => Vec::new(),
+            Some(commit) if !job.is_change(ChangeKind::Import) => repository.diff(None, commit.as_str()).await?,
+            _ => Vec::new(),
         };
 
         let event = |scope: &str, body| NewEvent::new(format!("{}{scope}", turn.id), Some(turn.id), body);
@@ -115,20 +123,27 @@ impl Runtime {
         }
         let unreported = diffs.into_iter().filter(|diff| turn.reported_files.get(&diff.path) != Some(&diff.blob_id));
         for (number, diff) in unreported.take(MAX_FILE_EVENTS).enumerate() {
-            tx.append(event(&format!(":{number}"), file_changed(diff))).await?;
+            tx.append(event(
+                &format!(":{number}"),
+                file_changed(FileDiff { text: redactor.redact(diff.text), ..diff }),
+            ))
+            .await?;
         }
         if let Some(notice) = workspace::left_out_notice("committed", &left_out) {
             tx.append(event(":left-out", notice)).await?;
         }
+        if !redacted.is_empty() {
+            let text = format!(
+                "An environment value was written into {}, and has been replaced there by its name. Read it from the environment.",
+                clip(&redacted.join(", "), 1000)
+            );
+            tx.append(event(":redacted", Body::note(&text))).await?;
+            tx.append(event(":redacted", Body::warning(NoticeCode::EnvValueRemoved, text))).await?;
+        }
         if let Some(tip) = commit.clone() {
             tx.record_pack(session.project, &PackRecord { name: tip.to_string(), tip, kind: PackKind::Commit }).await?;
         }
-        let duration_ms = (Utc::now() - turn.started_at).num_milliseconds().max(0) as u64;
-        tx.append(event(
-            "",
-            Body::TurnCompleted(TurnCompleted { usage: turn.spend.usage, duration_ms, commit_sha: commit }),
-        ))
-        .await?;
+        tx.append(turn_completed(turn, commit)).await?;
         tx.forget_snapshot_shelf().await?;
         Ok(tx.commit().await?)
     }
@@ -204,7 +219,9 @@ impl Runtime {
         let message = job.map_or("Uncommitted files".into(), |job| format!("Unfinished: {}", subject(job)));
         let at = job.and_then(Job::running_turn).map_or_else(Utc::now, |turn| turn.replied_at);
         let sandbox = sandbox.clone().at_epoch(fence.epoch);
-        Ok(workspace::capture(&sandbox, &repository, &session.commit, message, at).await?.commit)
+        Ok(workspace::capture(&sandbox, &repository, &session.commit, &self.redactor(&session), message, at)
+            .await?
+            .commit)
     }
 }
 
@@ -215,6 +232,15 @@ fn turn_started(job: &Job, attempt: u32) -> NewEvent {
     };
     let turn = TurnId::of(job.id, attempt);
     NewEvent::new(turn, Some(turn), Body::TurnStarted(TurnStarted { source, job_id: job.id, brief }))
+}
+
+pub(super) fn turn_completed(turn: &Turn, commit_sha: Option<CommitSha>) -> NewEvent {
+    let duration_ms = (Utc::now() - turn.started_at).num_milliseconds().max(0) as u64;
+    NewEvent::new(
+        turn.id,
+        Some(turn.id),
+        Body::TurnCompleted(TurnCompleted { usage: turn.spend.usage, duration_ms, commit_sha }),
+    )
 }
 
 fn subject(job: &Job) -> String {

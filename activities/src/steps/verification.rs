@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use siesta_events::{
-    Body, CheckName, CheckOutcome, CommitSha, Job, JobOutcome, NewEvent, NoticeCode, clip,
+    Body, ChangeKind, CheckName, CheckOutcome, CommitSha, Job, JobOutcome, NewEvent, NoticeCode, clip,
     payload::{JobRef, VerificationCompleted},
 };
-use siesta_history::Repository;
+use siesta_history::{Blob, Repository};
 use siesta_sandbox::Sandbox;
 use siesta_verify::{Definitions, MANIFEST, NoVerdict, Report};
 use siesta_workflows::Order;
@@ -41,7 +41,7 @@ impl Runtime {
             Err(NoVerdict::Interrupted(error)) => return Err(error.into()),
         };
         if let Some(jpeg) = screenshot {
-            self.history.save_screenshot(address.project, commit.as_str(), jpeg).await?;
+            self.history.save_blob(address.project, Blob::Screenshot(commit.as_str()), jpeg).await?;
             self.store.set_screenshot(address.project, &commit).await?;
         }
         let ended = |name, outcome| checks.iter().any(|check| (check.name, check.outcome) == (name, outcome));
@@ -90,7 +90,11 @@ async fn judge(
     }
     // An earlier worker's check may still be running.
     sandbox.end_processes().await?;
-    let changed = if job.repairs() == 0 { now.changes_since(&at_start) } else { Vec::new() };
+    let changed = if job.repairs() == 0 && !job.is_change(ChangeKind::Import) {
+        now.changes_since(&at_start)
+    } else {
+        Vec::new()
+    };
     Ok((siesta_verify::run(sandbox, &now).await, changed))
 }
 

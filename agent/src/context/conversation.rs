@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use siesta_events::{
-    Body, Event, JobId, Trim,
-    payload::{ContextCompacted, ContextConfigured, ModelCall, ModelResult},
+    Body, Event, JobId, ModelErrorKind, Trim,
+    payload::{ContextCompacted, ContextConfigured, Image, ModelCall, ModelResult},
 };
 
-use super::{AnsweredCall, Step};
+use super::{AnsweredCall, SVG, Step, attachments::Attached};
 
 #[derive(Debug, Default, Clone)]
 pub struct Conversation {
@@ -20,7 +20,10 @@ pub struct Conversation {
     pub memories: BTreeMap<String, String>,
     /// Stands for turns that are no longer in `turns`.
     pub(super) summary: Option<ContextCompacted>,
+    /// Those of the latest turn that had any.
+    pub attachments: Vec<Image>,
     objectives: HashMap<JobId, String>,
+    attached: HashMap<JobId, Attached>,
     /// Restores and edits, whose turns the model has no part in.
     changes: HashSet<JobId>,
     last_turn_is_a_change: bool,
@@ -38,6 +41,8 @@ pub(super) struct Turn {
     /// What Siesta had to say before the turn began.
     pub notes: Vec<String>,
     pub prompt: String,
+    /// Only one turn has any, as each costs as much as pages of text.
+    pub pictures: Vec<Image>,
     pub is_repair: bool,
     pub items: Vec<Item>,
     /// These two are only for a summary to be made from.
@@ -68,13 +73,18 @@ impl Conversation {
         match body {
             // A queued message enters here, when its job starts, and not when it was sent.
             Body::JobStarted(job) => drop(self.objectives.insert(job.job_id, job.objective.clone())),
+            Body::UserMessage(message) => {
+                self.attached.extend(Attached::to(message).map(|attached| (message.job_id, attached)))
+            }
             Body::ChangeRequested(change) => _ = self.changes.insert(change.job_id),
             Body::TurnStarted(started) if self.changes.contains(&started.job_id) => self.last_turn_is_a_change = true,
             Body::TurnStarted(started) => {
                 self.last_turn_is_a_change = false;
                 self.break_signatures();
                 let prompt = started.brief.clone().or_else(|| self.objectives.remove(&started.job_id));
+                let pictures = self.take_attached(started.job_id);
                 self.turns.push(Turn {
+                    pictures,
                     notes: std::mem::take(&mut self.notes_for_next_turn),
                     prompt: prompt.unwrap_or_default(),
                     is_repair: started.brief.is_some(),
@@ -112,7 +122,13 @@ impl Conversation {
             Body::ModelCall(ModelCall { model, trim, .. }) => {
                 (self.last_model, self.trim, self.awaited) = (model.clone(), *trim, Some(Awaited::Step));
             }
-            Body::ModelResult(result) => self.end_call(Some(result).filter(|result| result.ok)),
+            Body::ModelResult(result) => {
+                if result.error.as_ref().is_some_and(|error| error.kind == ModelErrorKind::NoVision) {
+                    self.break_signatures();
+                    self.forget_pictures();
+                }
+                self.end_call(Some(result).filter(|result| result.ok));
+            }
             Body::EffectIndeterminate(_) => self.end_call(None),
             Body::ToolResult(result) => {
                 let mut calls = self.latest_steps().rev().flat_map(|step| &mut step.calls);
@@ -122,6 +138,26 @@ impl Conversation {
             }
             _ => {}
         }
+    }
+
+    /// Those that the next request may show.
+    pub fn pictures(&self) -> impl Iterator<Item = &Image> {
+        self.turns.iter().flat_map(|turn| &turn.pictures)
+    }
+
+    /// Returns the pictures of the turn that is starting.
+    fn take_attached(&mut self, job: JobId) -> Vec<Image> {
+        let Some(Attached { images, notes }) = self.attached.remove(&job) else { return Vec::new() };
+        self.notes_for_next_turn.extend(notes);
+        if !images.is_empty() {
+            self.forget_pictures();
+            self.attachments.clone_from(&images);
+        }
+        images.into_iter().filter(|image| image.media_type != SVG).collect()
+    }
+
+    fn forget_pictures(&mut self) {
+        self.turns.iter_mut().for_each(|turn| turn.pictures.clear());
     }
 
     pub(super) fn summarized_turns(&self) -> u32 {

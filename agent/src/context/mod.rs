@@ -1,5 +1,6 @@
 //! Turns a session's log into the messages of the next request. Pure: the same log gives the same request.
 
+mod attachments;
 mod brief;
 mod compaction;
 mod conversation;
@@ -9,6 +10,7 @@ mod trimming;
 use serde_json::Value;
 use siesta_events::{EffectId, payload::ContextConfigured};
 
+pub use attachments::{SVG, insert_pictures};
 pub use brief::repair_brief;
 pub use conversation::Conversation;
 pub use replay::{Rebuilt, rebuild_requests};

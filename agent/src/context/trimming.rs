@@ -5,6 +5,7 @@ use siesta_events::{Trim, clip, payload::ContextConfigured};
 
 use super::{
     Conversation, Message, Step,
+    attachments::by_reference,
     conversation::{Item, Turn},
     estimate_tokens, json_bytes,
 };
@@ -115,7 +116,11 @@ impl Turn {
     }
 
     fn opening(&self, prompt: &str) -> Message {
-        Message::User(self.notes.iter().map(String::as_str).chain([prompt]).collect::<Vec<_>>().join("\n\n"))
+        let text = self.notes.iter().map(String::as_str).chain([prompt]).collect::<Vec<_>>().join("\n\n");
+        match &self.pictures[..] {
+            [] => Message::User(text),
+            pictures => Message::Illustrated { text, images: pictures.iter().map(by_reference).collect() },
+        }
     }
 }
 

@@ -29,6 +29,9 @@ const NO_TOOLS: &[&str] = &[
 ];
 const NO_CREDIT: &[&str] = &["spend_limit_reached", "insufficient_quota", "billing_error", "credit balance"];
 
+const NO_VISION: &[&str] = &["image", "vision", "multimodal", "multi-modal"];
+const UNEXPLAINED: &str = "The provider rejected the request";
+
 /// The statuses that providers' error types stand for.
 const STATUS_OF_TYPE: &[(&str, u16)] = &[
     ("invalid_api_key", 401),
@@ -48,6 +51,18 @@ pub fn no_tools(evidence: &str) -> ModelError {
          turn on the server's tool-call parsing. {evidence}"
     );
     ModelError::new(NoTools, message)
+}
+
+/// For the error of a request that had pictures. Servers word their refusal in many ways and give it any status, and
+/// pictures that stayed in the conversation would fail every later request too.
+pub fn blame_pictures(error: &mut ModelError) {
+    let said = error.message.to_lowercase();
+    let mentions_them = NO_VISION.iter().any(|word| {
+        said.split(|c: char| !c.is_alphanumeric() && c != '-').any(|said| said.trim_end_matches('s') == *word)
+    });
+    if matches!(error.kind, Rejected | Transient) && (mentions_them || error.message.starts_with(UNEXPLAINED)) {
+        error.kind = ModelErrorKind::NoVision;
+    }
 }
 
 pub fn from_response(status: u16, headers: &HeaderMap, body: &str) -> ModelError {
@@ -93,7 +108,7 @@ fn classify(status: u16, body: &Value) -> ModelError {
         404 => (Rejected, "The provider does not know this model. Check its name and the server's address"),
         429 => (Transient, "The provider is limiting requests"),
         408 | 409 | 500.. => (Transient, "The provider failed or is overloaded"),
-        _ => (Rejected, "The provider rejected the request"),
+        _ => (Rejected, UNEXPLAINED),
     };
     ModelError::new(kind, format!("{cause} ({status}): {}", said.trim()))
 }

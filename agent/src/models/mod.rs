@@ -22,6 +22,7 @@ use tokio::sync::mpsc::UnboundedSender;
 
 use crate::context::{AnsweredCall, Image, Message};
 pub use catalog::{Endpoint, ModelName, Models, Provider, SavedAccess, SetupError, parse_base_url};
+pub use errors::blame_pictures;
 pub use prices::Price;
 pub use reply::cut_off;
 use reply::{Decoder, Reply};

@@ -7,7 +7,7 @@ use axum::{
     extract::FromRequestParts,
     http::{StatusCode, request::Parts},
 };
-use siesta_events::{Body, Event, JobId, SessionId};
+use siesta_events::{Body, Event, JobId, SessionId, payload::ChangeRequested};
 use siesta_store::{SessionRow, SessionTx, StoreError};
 use siesta_telemetry::traces;
 use uuid::Uuid;
@@ -52,6 +52,16 @@ pub fn repeat(earlier: &Event, is_the_same: bool) -> Reply<Accepted> {
     let job_id = earlier.body.job_id().filter(|_| is_the_same).ok_or(StoreError::Conflict(earlier.seq.to_string()))?;
     let steered = matches!(earlier.body, Body::UserSteered(_));
     Ok((StatusCode::ACCEPTED, Json(TurnAccepted { job_id, seq: earlier.seq, steered })))
+}
+
+/// As `admit`, unless this very change has been asked for already.
+pub async fn admit_once(server: &Shared, session: &SessionRow, change: ChangeRequested) -> Reply<Accepted> {
+    let (job_id, request) = (change.job_id, Body::ChangeRequested(change));
+    let mut tx = server.store.lock(session.id).await?;
+    match tx.request_event(job_id).await? {
+        Some(earlier) => repeat(&earlier, earlier.body == request),
+        None => admit(server, session, tx, job_id, request).await,
+    }
 }
 
 /// Starts the job or queues it. Its sender is present, so a job that a lost call paused is continued.

@@ -37,7 +37,7 @@ pub async fn answer(
     }
     let job = tx.open_job().await?.filter(|job| !job.cancel_requested);
     let job = job.ok_or_else(|| Problem::conflict("already_answered", "Its job has been stopped."))?;
-    let note = note.filter(|note| !note.trim().is_empty());
+    let note = note.filter(|note| !note.trim().is_empty()).map(|note| server.redactor(&session).redact(note));
     let answer = ApprovalAnswered { job_id: job.id, tool_call_id, decision, note, by_operator: user.operator };
     tx.append(NewEvent::new(answer.tool_call_id.clone(), asked.turn_id, EventBody::ApprovalAnswered(answer))).await?;
     commit_and_continue(&server, &session, tx).await?;

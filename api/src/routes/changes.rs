@@ -6,7 +6,7 @@ use siesta_history::{Entry, File, Mode, NewCommit};
 use siesta_store::{PackKind, PackRecord};
 
 use super::{
-    admission::{Accepted, RequestKey, admit, repeat},
+    admission::{Accepted, RequestKey, admit, admit_once},
     files,
 };
 use crate::{
@@ -31,13 +31,7 @@ pub async fn restore(
 ) -> Reply<Accepted> {
     files::require_recorded(&server, &session, &commit_sha).await?;
     let (job_id, objective) = (key.job_id(session.id), format!("Restore {}", &commit_sha.as_str()[..7]));
-    let request =
-        EventBody::ChangeRequested(ChangeRequested { job_id, kind: ChangeKind::Restore, commit_sha, objective });
-    let mut tx = server.store.lock(session.id).await?;
-    match tx.request_event(job_id).await? {
-        Some(earlier) => repeat(&earlier, earlier.body == request),
-        None => admit(&server, &session, tx, job_id, request).await,
-    }
+    admit_once(&server, &session, ChangeRequested { job_id, kind: ChangeKind::Restore, commit_sha, objective }).await
 }
 
 /// Creates or replaces one text file. 409 while any job is unfinished, as that may be changing the same file.
@@ -55,6 +49,12 @@ pub async fn edit(
     let path = path.trim_start_matches("./").to_owned();
     let mode = mode_for(&path, &repository.entries(base.as_str()).await?)
         .map_err(|why| Problem::invalid("invalid_path", format!("This path cannot be edited: {why}.")))?;
+    let committed = repository.files(base.as_str(), vec![path.clone()]).await?.pop().map(|file| file.content);
+    if server.redactor(&session).redact_file(content.as_bytes(), &committed.unwrap_or_default()).is_some() {
+        let detail =
+            "This holds one of the app's environment values, which are never committed. Read it from the environment.";
+        return Err(Problem::invalid("holds_env_value", detail));
+    }
     let objective = format!("Edit {path}");
     let draft = NewCommit {
         parent: Some(base.to_string()),

@@ -4,16 +4,17 @@ use axum::{Json, body::Body, extract::State, http::header, response::IntoRespons
 use futures_util::{StreamExt, stream};
 use serde::Deserialize;
 use siesta_agent::context::rebuild_requests;
-use siesta_events::{EffectId, Hash, Seq, SessionId, ledger};
+use siesta_events::{EffectId, Hash, NewEvent, Seq, SessionId, ledger, payload::SessionPushed};
 use siesta_store::{SessionRow, Store, StoreError};
 use utoipa::{IntoParams, ToSchema};
 
 use super::files;
 use crate::{
     Shared,
-    extract::{OwnedSession, Query},
+    extract::{self, OwnedSession, Query},
+    git_remote::Remote,
     problem::{Problem, Reply},
-    wire::SentRequest,
+    wire::{PushRequest, Pushed, SentRequest},
 };
 
 const EVENTS_AT_ONCE: u64 = 1000;
@@ -56,6 +57,38 @@ pub async fn export(
     };
     let disposition = format!("attachment; filename=\"siesta-{}.{extension}\"", session.id);
     Ok(([(header::CONTENT_TYPE, content_type.to_owned()), (header::CONTENT_DISPOSITION, disposition)], body))
+}
+
+/// Pushes the session's history to a branch of a git remote. It never overwrites commits that are there.
+#[utoipa::path(post, path = "/api/sessions/{id}/push", operation_id = "pushSession", params(("id" = SessionId, Path)),
+    request_body = PushRequest, responses((status = 200, body = Pushed)))]
+pub async fn push(
+    State(server): State<Shared>,
+    OwnedSession(session, user): OwnedSession,
+    extract::Body(wanted): extract::Body<PushRequest>,
+) -> Reply<Json<Pushed>> {
+    let branch = wanted.branch.as_deref().map(str::trim).filter(|name| !name.is_empty()).unwrap_or("main").to_owned();
+    if !siesta_history::is_branch_name(&branch) {
+        return Err(Problem::invalid("invalid_branch", "Git does not allow a branch of that name."));
+    }
+    let mut remote = Remote::new(&server, user.operator, &wanted.url, wanted.token.as_deref())?;
+    let ((repository, commit_sha), there) =
+        (files::open(&server, &session, None).await?, remote.branch(&branch).await?);
+    let (ours, theirs) = (commit_sha.as_str(), there.as_deref());
+    if let Some(theirs) = theirs
+        && !repository.leads_to(theirs, ours).await?
+    {
+        let detail = format!("The branch {branch} has commits that this session lacks. Push to a new branch.");
+        return Err(Problem::conflict("not_fast_forward", detail));
+    }
+    if theirs != Some(ours) {
+        remote.push(&branch, theirs, ours, repository.pack(ours, theirs).await?).await?;
+    }
+    let pushed = SessionPushed { url: remote.url.into(), branch, commit_sha };
+    let mut tx = server.store.lock(session.id).await?;
+    tx.append(NewEvent::new(tx.head(), None, siesta_events::Body::SessionPushed(pushed.clone()))).await?;
+    tx.commit().await?;
+    Ok(Json(Pushed { url: pushed.url, branch: pushed.branch, commit_sha: pushed.commit_sha }))
 }
 
 /// Up to the head as it was when asked, however the log grows meanwhile.

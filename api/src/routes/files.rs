@@ -110,8 +110,14 @@ pub async fn open(server: &Server, session: &SessionRow, commit: Option<CommitSh
 }
 
 pub async fn require_recorded(server: &Server, session: &SessionRow, commit: &CommitSha) -> Reply<()> {
-    let is_recorded = server.store.has_commit(session.project, commit).await?;
-    if is_recorded { Ok(()) } else { Err(Problem::not_found("commit in this project")) }
+    if server.store.has_commit(session.project, commit).await? {
+        return Ok(());
+    }
+    // The first pack of an imported project holds its whole history.
+    let packs = server.store.packs(session.project).await?;
+    let is_imported =
+        server.history.open(session.project, &packs[..1]).await?.leads_to(commit.as_str(), &packs[0]).await?;
+    if is_imported { Ok(()) } else { Err(Problem::not_found("commit in this project")) }
 }
 
 fn change_type(change: Change) -> ChangeType {

@@ -3,14 +3,18 @@
 mod accounts;
 mod admission;
 mod approvals;
+mod attachments;
 mod branches;
 mod changes;
+mod env;
 mod export;
 mod files;
 mod health;
+mod imports;
 mod log;
 mod models;
 mod projects;
+mod publishing;
 mod sessions;
 mod turns;
 
@@ -77,6 +81,14 @@ fn documented() -> OpenApiRouter<Shared> {
         .routes(routes!(branches::list))
         .routes(routes!(export::export))
         .routes(routes!(export::request))
+        .routes(routes!(export::push))
+        .routes(routes!(imports::from_file))
+        .routes(routes!(imports::from_git))
+        .routes(routes!(attachments::upload))
+        .routes(routes!(attachments::show))
+        .routes(routes!(env::names, env::change))
+        .routes(routes!(publishing::publish))
+        .routes(routes!(publishing::show, publishing::serve, publishing::unpublish))
         .routes(routes!(files::commits))
         .routes(routes!(turns::cancel))
         .routes(routes!(log::events))

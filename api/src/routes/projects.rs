@@ -7,7 +7,7 @@ use axum::{
     response::IntoResponse,
 };
 use siesta_events::{CommitSha, ProjectId, payload::ProjectPolicy};
-use siesta_history::{File, Mode, NewCommit};
+use siesta_history::{Blob, File, Mode, NewCommit};
 use siesta_store::{PackKind, PackRecord, ProjectRow};
 use siesta_workflows::Errand;
 
@@ -96,7 +96,7 @@ pub async fn delete(State(server): State<Shared>, OwnedProject(row, user): Owned
 pub async fn screenshot(State(server): State<Shared>, OwnedProject(row, _): OwnedProject) -> Reply<impl IntoResponse> {
     let commit = row.screenshot_commit.ok_or_else(|| Problem::not_found("screenshot"))?;
     let headers = [(header::CONTENT_TYPE, "image/jpeg"), (header::CACHE_CONTROL, "private, max-age=60")];
-    Ok((headers, server.history.screenshot(row.id, commit.as_str()).await?))
+    Ok((headers, server.history.blob(row.id, Blob::Screenshot(commit.as_str())).await?))
 }
 
 fn project(row: ProjectRow) -> Project {

@@ -4,7 +4,7 @@ use axum::{Json, extract::State, http::StatusCode};
 use siesta_agent::models::{ModelName, Provider, demo};
 use siesta_events::{
     Body as EventBody, JobId, Jobs, NewEvent, Payer, PolicyMode, SessionId, clip,
-    payload::{MessageEdited, UserMessage, UserSteered},
+    payload::{Image, MessageEdited, Reference, UserMessage, UserSteered},
 };
 use siesta_store::{JobState, SessionRow, StoreError, User};
 use uuid::Uuid;
@@ -12,7 +12,7 @@ use uuid::Uuid;
 use super::{
     address,
     admission::{Accepted, RequestKey, admit, commit_and_continue, repeat},
-    in_background,
+    attachments, in_background,
     models::{default_model, payer_for},
     projects::name_from,
 };
@@ -32,9 +32,13 @@ pub async fn send(
     State(server): State<Shared>,
     OwnedSession(session, user): OwnedSession,
     key: RequestKey,
-    Body(turn): Body<NewTurn>,
+    Body(mut turn): Body<NewTurn>,
 ) -> Reply<Accepted> {
     check_message(&turn.message)?;
+    let redactor = server.redactor(&session);
+    turn.message = redactor.redact(turn.message);
+    let references = attachments::references(turn.references.as_deref().unwrap_or_default(), &redactor)?;
+    let images = attachments::images(&server, &session, turn.images.as_deref().unwrap_or_default()).await?;
     let job_id = key.job_id(session.id);
     // Its error waits: a repeat gets its first answer, and a steer is delivered, whatever became of the default model.
     let model = choose_model(&server, &user, &session, &turn).await;
@@ -43,9 +47,11 @@ pub async fn send(
     }
     let mut tx = server.store.lock(session.id).await?;
     if let Some(earlier) = tx.request_event(job_id).await? {
-        return repeat(&earlier, is_made_from(&earlier.body, &turn));
+        return repeat(&earlier, is_made_from(&earlier.body, &turn, &images, &references));
     }
     if turn.steer == Some(true)
+        && images.is_empty()
+        && references.is_empty()
         && let Some(job) = tx.open_job().await?.filter(|job| job.steerable_turn.is_some() && !job.cancel_requested)
         && tx.request_event(job.id).await?.is_some_and(|running| shares_mode(&running.body, &turn))
     {
@@ -55,8 +61,17 @@ pub async fn send(
         return repeat(&logged, true);
     }
     let ((model, payer), mode) = (model?, turn.mode.unwrap_or(session.policy.mode));
-    let message =
-        UserMessage { text: turn.message, job_id, model, request_key: key.0, mode, accepted_plan: None, payer };
+    let message = UserMessage {
+        text: turn.message,
+        job_id,
+        model,
+        request_key: key.0,
+        mode,
+        accepted_plan: None,
+        payer,
+        images,
+        references,
+    };
     admit(&server, &session, tx, job_id, EventBody::UserMessage(message)).await
 }
 
@@ -74,6 +89,7 @@ pub async fn edit(
     Body(QueuedEdit { job_id, message }): Body<QueuedEdit>,
 ) -> Reply<StatusCode> {
     check_message(&message)?;
+    let message = server.redactor(&session).redact(message);
     let mut tx = server.store.lock(session.id).await?;
     tx.request_event(job_id).await?.ok_or_else(|| Problem::not_found("job"))?;
     let edited = NewEvent::new(tx.head(), None, EventBody::MessageEdited(MessageEdited { job_id, text: message }));
@@ -109,8 +125,17 @@ pub async fn accept_plan(
         return repeat(&earlier, true);
     }
     let text = format!("Carry out the plan for: {}", clip(&planned.objective, MAX_MESSAGE_BYTES / 2));
-    let message =
-        UserMessage { text, job_id, model, request_key: None, mode, accepted_plan: Some(planned.id), payer: payer? };
+    let message = UserMessage {
+        text,
+        job_id,
+        model,
+        request_key: None,
+        mode,
+        accepted_plan: Some(planned.id),
+        payer: payer?,
+        images: Vec::new(),
+        references: Vec::new(),
+    };
     admit(&server, &session, tx, job_id, EventBody::UserMessage(message)).await
 }
 
@@ -148,10 +173,12 @@ fn check_message(message: &str) -> Reply<()> {
     Ok(())
 }
 
-fn is_made_from(logged: &EventBody, turn: &NewTurn) -> bool {
+fn is_made_from(logged: &EventBody, turn: &NewTurn, images: &[Image], references: &[Reference]) -> bool {
     match logged {
         EventBody::UserMessage(sent) => {
             sent.text == turn.message
+                && sent.images == images
+                && sent.references == references
                 && turn.model.as_ref().is_none_or(|model| *model == sent.model)
                 && turn.mode.is_none_or(|mode| mode == sent.mode)
         }

@@ -4,6 +4,7 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use siesta_events::{
     ChangeType, CommitSha, EffectId, JobId, JobOutcome, JobView, Payer, PolicyMode, ProjectId, Seq, SessionId,
+    payload::Reference,
 };
 use ts_rs::TS;
 use utoipa::ToSchema;
@@ -26,8 +27,10 @@ macro_rules! replies {
 }
 
 mod accounts;
+mod shipping;
 
 pub use accounts::*;
+pub use shipping::*;
 
 /// Tells a `null` from a key that was left out.
 fn given<'de, D: serde::Deserializer<'de>>(value: D) -> Result<Option<Option<f64>>, D::Error> {
@@ -63,6 +66,16 @@ requests! {
         pub mode: Option<PolicyMode>,
         /// Hand it to the running turn, which keeps its model and mode. With none running, it is sent as usual.
         pub steer: Option<bool>,
+        /// At most 4. A message that has any, or any references, is never a steer.
+        pub images: Option<Vec<AttachedImage>>,
+        /// At most 10.
+        pub references: Option<Vec<Reference>>,
+    }
+
+    pub struct AttachedImage {
+        /// From uploading it.
+        pub image_id: String,
+        pub name: String,
     }
 
     pub struct QueuedEdit {

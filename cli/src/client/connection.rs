@@ -73,8 +73,21 @@ impl Client {
     }
 
     pub(super) async fn exchange(&self, method: Method, path: &str, body: Value) -> Result<Vec<u8>> {
-        let request = self.http.request(method, format!("{}{path}", self.url)).bearer_auth(&self.token);
-        let response = if body.is_null() { request } else { request.json(&body) }.send().await;
+        let request = self.request(method, path);
+        self.send(if body.is_null() { request } else { request.json(&body) }).await
+    }
+
+    pub(super) async fn upload<T: DeserializeOwned>(&self, path: &str, name: &str, bytes: Vec<u8>) -> Result<T> {
+        let request = self.request(Method::POST, path).query(&[("name", name)]).timeout(10 * PATIENCE).body(bytes);
+        serde_json::from_slice(&self.send(request).await?).with_context(|| self.not_siesta())
+    }
+
+    fn request(&self, method: Method, path: &str) -> reqwest::RequestBuilder {
+        self.http.request(method, format!("{}{path}", self.url)).bearer_auth(&self.token)
+    }
+
+    async fn send(&self, request: reqwest::RequestBuilder) -> Result<Vec<u8>> {
+        let response = request.send().await;
         let response = response.map_err(|_| {
             anyhow::anyhow!("Siesta does not answer at {}. Start it with `siesta up`, or set SIESTA_URL", self.url)
         })?;

@@ -3,20 +3,25 @@
 mod connection;
 mod listing;
 mod progress;
+mod shipping;
 mod steering;
 
-use std::{io::IsTerminal, process::ExitCode};
+use std::{io::IsTerminal, path::PathBuf, process::ExitCode};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use reqwest::Method;
-use serde_json::json;
+use serde_json::{Value, json};
 use siesta_agent::models::demo;
-use siesta_api::wire::{Cancelling, ProjectCreated, Session, TurnAccepted};
-use siesta_events::{Body, Job, JobId, JobOutcome, JobPhase, Seq, SessionId};
+use siesta_api::{
+    MAX_IMAGE_BYTES,
+    wire::{Cancelling, ProjectCreated, Session, TurnAccepted},
+};
+use siesta_events::{Body, Job, JobId, JobOutcome, JobPhase, Seq, SessionId, payload::Image};
 
 pub use connection::Client;
 use progress::Progress;
 pub use progress::{first_line, plain};
+pub use shipping::Env;
 pub use steering::Export;
 
 #[derive(clap::Args)]
@@ -39,6 +44,9 @@ pub struct Build {
     /// Hand the message to the session's running turn, and do not queue it
     #[arg(long, requires = "session")]
     steer: bool,
+    /// A screenshot or a logo, for the model to see and use. Up to 4
+    #[arg(long = "image", value_name = "FILE", conflicts_with = "demo")]
+    images: Vec<PathBuf>,
     /// Return as soon as the job is accepted
     #[arg(long)]
     detach: bool,
@@ -49,6 +57,16 @@ pub struct Build {
 
 impl Client {
     pub async fn build(self, build: Build) -> Result<ExitCode> {
+        let read = |path: &PathBuf| {
+            let bytes = std::fs::read(path).with_context(|| format!("{} cannot be read", path.display()))?;
+            ensure!(
+                bytes.len() <= MAX_IMAGE_BYTES,
+                "{} is larger than {MAX_IMAGE_BYTES} bytes. Scale it down",
+                path.display()
+            );
+            Ok((path.display().to_string(), bytes))
+        };
+        let images = build.images.iter().map(read).collect::<Result<Vec<_>>>()?;
         let turn = match build.prompt {
             Some(prompt) => json!({"message": prompt, "model": build.model, "mode": build.mode, "steer": build.steer}),
             None => json!({"message": demo::PROMPT, "model": demo::MODEL, "mode": build.mode}),
@@ -60,7 +78,7 @@ impl Client {
                 (created.project_id, created.session_id)
             }
         };
-        let accepted = self.call(Method::POST, &format!("/api/sessions/{session_id}/turns"), turn).await;
+        let accepted = self.send_message(session_id, turn, images).await;
         // A message that was refused leaves no empty project behind.
         if build.session.is_none() && accepted.as_ref().is_err_and(connection::was_refused) {
             let _ = self.call::<()>(Method::DELETE, &format!("/api/projects/{project_id}"), json!({})).await;
@@ -118,6 +136,22 @@ impl Client {
         Ok(())
     }
 
+    async fn send_message(
+        &self,
+        session: SessionId,
+        mut turn: Value,
+        images: Vec<(String, Vec<u8>)>,
+    ) -> Result<TurnAccepted> {
+        let mut attached = Vec::new();
+        for (name, bytes) in images {
+            let image: Image =
+                self.upload(&format!("/api/sessions/{session}/images"), &name, bytes).await.context(name)?;
+            attached.push(json!({"imageId": image.image_id, "name": image.name}));
+        }
+        turn["images"] = attached.into();
+        self.call(Method::POST, &format!("/api/sessions/{session}/turns"), turn).await
+    }
+
     async fn session(&self, session: SessionId) -> Result<Session> {
         self.get(&format!("/api/sessions/{session}")).await
     }
@@ -149,7 +183,10 @@ impl Client {
                 Some(job) => job.apply(&event),
                 None => folded = Job::asked_by(&event).filter(|job| job.id == job_id),
             }
-            let job = folded.as_ref()?;
+            let Some(job) = &folded else {
+                progress.show_import_notice(&event.body);
+                return None;
+            };
             if event.body.job_id().map_or(job.is_open(), |named| named == job_id) {
                 progress.show(&event, job);
             }

@@ -4,7 +4,8 @@ use std::io::Write;
 
 use console::{Term, style};
 use siesta_events::{
-    Body, CheckOutcome, Event, Job, JobOutcome, MAX_REPAIRS, NoticeLevel, PauseReason, TurnSource, prefix,
+    Body, ChangeKind, CheckOutcome, Event, Job, JobOutcome, MAX_REPAIRS, NoticeCode, NoticeLevel, PauseReason,
+    TurnSource, payload::SystemNotice, prefix,
 };
 
 const FAILURE_LINES: usize = 12;
@@ -36,6 +37,13 @@ impl Progress {
 
     pub fn remark(&mut self, text: &str) {
         self.line(style(text).dim());
+    }
+
+    /// It comes before its job.
+    pub fn show_import_notice(&mut self, body: &Body) {
+        if let Body::SystemNotice(SystemNotice { code: NoticeCode::ImportTidied, text, .. }) = body {
+            self.line(style(plain(text)).cyan());
+        }
     }
 
     pub fn show(&mut self, event: &Event, job: &Job) {
@@ -114,7 +122,7 @@ impl Progress {
     }
 
     pub fn conclude(&mut self, job: &Job, preview_url: Option<&str>) {
-        let Some(outcome) = job.outcome else { return };
+        let Some(outcome) = job.outcome.filter(|_| !job.is_change(ChangeKind::Publish)) else { return };
         let spend = job.spend();
         let cost = spend.cost_usd.map(|dollars| format!(", ${dollars:.2}")).unwrap_or_default();
         let word = style(outcome).bold();

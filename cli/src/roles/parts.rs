@@ -3,7 +3,10 @@
 use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow};
-use siesta_activities::{Runtime, memory::AgentsFile};
+use siesta_activities::{
+    Runtime,
+    memory::{AgentsFile, EnvNames},
+};
 use siesta_agent::models;
 use siesta_history::{History, Objects};
 use siesta_sandbox::{PreviewBase, SandboxProvider};
@@ -93,7 +96,10 @@ impl<'a> Parts<'a> {
             model_client: self.model_client.clone(),
             models: settings.models.clone(),
             sealer: Sealer::new(&self.prepared.secret),
-            memories: vec![Box::new(AgentsFile { store: self.store.clone(), history: self.history.clone() })],
+            memories: vec![
+                Box::new(AgentsFile { store: self.store.clone(), history: self.history.clone() }),
+                Box::new(EnvNames(Sealer::new(&self.prepared.secret))),
+            ],
             settings: siesta_activities::Settings {
                 rules: settings.rules.clone(),
                 previews: self.previews.clone(),
@@ -121,6 +127,7 @@ impl<'a> Parts<'a> {
             models: self.prepared.settings.models.clone(),
             sealer: Sealer::new(&self.prepared.secret),
             access: self.prepared.settings.access.clone(),
+            allowed_hosts: self.prepared.settings.sandboxes.allowed_hosts.clone(),
             limits: self.prepared.settings.user_limits,
             previews: self.previews.clone(),
             temporal_workflows_url: (self.temporal_ui.as_ref())

@@ -21,7 +21,11 @@ fn case_of(method: &str, route: &str) -> Case {
         ("delete", "/api/tokens/{tokenId}") => Case::Refused(404, "not_found"),
         _ if route.starts_with("/api/admin/") || route == "/metrics" => Case::Refused(403, "admin_only"),
         ("get", "/api/models/ollama") => Case::Refused(403, "operator_only"),
-        (_, "/api/me" | "/api/me/password" | "/api/tokens" | "/api/models" | "/api/projects") => Case::Own,
+        (
+            _,
+            "/api/me" | "/api/me/password" | "/api/tokens" | "/api/models" | "/api/projects" | "/api/imports"
+            | "/api/imports/git",
+        ) => Case::Own,
         _ => panic!("{method} {route} has no second-user case"),
     }
 }

@@ -24,6 +24,10 @@ impl Workspace {
         Ok(Self { root: root.into(), dir: Dir::open_ambient_dir(root, cap_std::ambient_authority())? })
     }
 
+    pub fn make(root: &Path) -> io::Result<Self> {
+        std::fs::create_dir_all(root).and_then(|()| Self::open(root))
+    }
+
     /// An existing path, with `.`, `..` and symlinks resolved.
     pub fn resolve(&self, path: &str) -> Result<PathBuf, Failure> {
         let plain = self.plain(path)?;

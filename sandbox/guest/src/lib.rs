@@ -10,6 +10,7 @@ mod files;
 mod inventory;
 mod memory;
 mod outcomes;
+mod pipe;
 mod processes;
 mod search;
 mod server;

@@ -16,14 +16,14 @@ use nix::{
     },
     unistd::{Pid, getpgid},
 };
-use siesta_sandbox::WORKSPACE;
+use siesta_sandbox::{Redactor, WORKSPACE};
 use tokio::{
     process::{ChildStderr, ChildStdout},
     signal::unix::{SignalKind, signal},
     sync::oneshot,
 };
 
-use crate::lock;
+use crate::{lock, pipe::Pipe};
 
 #[derive(Debug, Clone, Copy)]
 pub struct Limits {
@@ -35,6 +35,8 @@ pub struct Limits {
 
 pub struct Processes {
     limits: Limits,
+    /// The app's own.
+    env: Mutex<HashMap<String, String>>,
     awaited: Mutex<HashMap<Pid, oneshot::Sender<i32>>>,
     last_limit_passed: Mutex<Option<(Instant, String)>>,
 }
@@ -42,14 +44,19 @@ pub struct Processes {
 pub struct Child {
     /// It leads a process group of its own.
     pub pid: Pid,
-    pub stdout: ChildStdout,
-    pub stderr: ChildStderr,
+    pub stdout: Pipe<ChildStdout>,
+    pub stderr: Pipe<ChildStderr>,
     pub exit_code: oneshot::Receiver<i32>,
 }
 
 impl Processes {
     pub fn start(limits: Limits) -> io::Result<Arc<Self>> {
-        let processes = Arc::new(Self { limits, awaited: Mutex::default(), last_limit_passed: Mutex::default() });
+        let processes = Arc::new(Self {
+            limits,
+            env: Mutex::default(),
+            awaited: Mutex::default(),
+            last_limit_passed: Mutex::default(),
+        });
         let mut child_exits = signal(SignalKind::child())?;
         let reaper = processes.clone();
         tokio::spawn(async move {
@@ -60,15 +67,21 @@ impl Processes {
         Ok(processes)
     }
 
+    /// Says whether they have changed.
+    pub fn set_env(&self, values: HashMap<String, String>) -> bool {
+        let mut env = lock(&self.env);
+        std::mem::replace(&mut *env, values) != *env
+    }
+
     /// Runs a shell command with no terminal and no input.
     pub fn spawn(&self, script: &str, env: &HashMap<String, String>) -> io::Result<Child> {
         // The shell sets the limits, and not the guest for itself, so the guest can still act once they are reached.
         let Limits { processes, file_bytes, .. } = self.limits;
         let limited = format!("ulimit -u {processes} -f {} -c 0; exec bash -c \"$0\"", file_bytes / 1024);
-        let mut awaited = lock(&self.awaited);
+        let (mut awaited, values) = (lock(&self.awaited), lock(&self.env));
         let mut child = Command::new("bash")
             .args(["-c", &limited, script])
-            .envs(env)
+            .envs(values.iter().chain(env))
             .current_dir(WORKSPACE)
             .process_group(0)
             .stdin(Stdio::null())
@@ -79,7 +92,9 @@ impl Processes {
         let (exited, exit_code) = oneshot::channel();
         awaited.insert(pid, exited);
         let (stdout, stderr) = child.stdout.take().zip(child.stderr.take()).ok_or(io::ErrorKind::BrokenPipe)?;
-        Ok(Child { pid, stdout: ChildStdout::from_std(stdout)?, stderr: ChildStderr::from_std(stderr)?, exit_code })
+        let stdout = Pipe::new(ChildStdout::from_std(stdout)?, false, Redactor::new(&*values));
+        let stderr = Pipe::new(ChildStderr::from_std(stderr)?, true, Redactor::new(&*values));
+        Ok(Child { pid, stdout, stderr, exit_code })
     }
 
     pub async fn end_all_but(&self, spared_group: Option<Pid>) {

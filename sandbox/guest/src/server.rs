@@ -24,7 +24,7 @@ const DONE: Kind = Kind::Done(Empty {});
 
 pub struct Guest {
     epoch: AtomicU64,
-    workspace: Workspace,
+    workspace: Arc<Workspace>,
     scanner: Scanner,
     outcomes: Outcomes,
     processes: Arc<Processes>,
@@ -35,7 +35,7 @@ impl Guest {
     pub fn new(workspace: &Path, processes: Arc<Processes>) -> io::Result<Self> {
         Ok(Self {
             epoch: AtomicU64::new(0),
-            workspace: Workspace::open(workspace)?,
+            workspace: Workspace::open(workspace)?.into(),
             scanner: Scanner::default(),
             outcomes: Outcomes::default(),
             dev_server: DevServer::supervise(processes.clone()),
@@ -44,7 +44,7 @@ impl Guest {
     }
 
     pub async fn serve(self: Arc<Self>, mut connection: UnixStream) -> io::Result<()> {
-        let Request { epoch, call } = frame::read(&mut connection).await?;
+        let Request { epoch, call, scratch } = frame::read(&mut connection).await?;
         let Some(call) = call else {
             return send(&mut connection, Err(refused("this guest does not know that call"))).await;
         };
@@ -52,24 +52,24 @@ impl Guest {
             let fenced = Failure { kind: failure::Kind::Fenced.into(), message: String::new() };
             return send(&mut connection, Err(fenced)).await;
         }
+        let workspace = match &*scratch {
+            "" => self.workspace.clone(),
+            name => Arc::new(Workspace::make(&Path::new("/tmp").join(name))?),
+        };
         let reply = match call {
             Call::Ping(_) => Ok(DONE),
-            Call::Read(read) => self.off_thread(move |guest| guest.workspace.read(&read).map(Kind::File)).await,
-            Call::List(list) => {
-                self.off_thread(move |guest| search::list(&guest.workspace, &list).map(Kind::Lines)).await
-            }
-            Call::Search(query) => {
-                self.off_thread(move |guest| search::search(&guest.workspace, &query).map(Kind::Lines)).await
-            }
+            Call::Read(read) => self.off_thread(move |_| workspace.read(&read).map(Kind::File)).await,
+            Call::List(list) => self.off_thread(move |_| search::list(&workspace, &list).map(Kind::Lines)).await,
+            Call::Search(query) => self.off_thread(move |_| search::search(&workspace, &query).map(Kind::Lines)).await,
             Call::Scan(scan) => {
-                self.off_thread(move |guest| Ok(Kind::Inventory(guest.scanner.scan(&guest.workspace, &scan)))).await
+                self.off_thread(move |guest| Ok(Kind::Inventory(guest.scanner.scan(&workspace, &scan)))).await
             }
             // Writes stay on this thread, so that none can still be under way once a higher epoch has been seen.
-            Call::Apply(apply) => self.workspace.apply(&apply).map(|()| DONE),
+            Call::Apply(apply) => workspace.apply(&apply).map(|()| DONE),
             Call::Write(write) => {
                 let (outcome, is_new) = self.outcomes.begin(&write.id);
                 if is_new {
-                    outcome.finish(self.workspace.write(&write).map_or_else(Kind::Failure, |()| DONE));
+                    outcome.finish(workspace.write(&write).map_or_else(Kind::Failure, |()| DONE));
                 }
                 return outcome.send_to(&mut connection).await;
             }
@@ -95,13 +95,19 @@ impl Guest {
                 Ok(DONE)
             }
             Call::Fetch(wanted) => {
-                for file in wanted.paths.iter().filter_map(|path| self.workspace.fetch(path).ok()) {
+                for file in wanted.paths.iter().filter_map(|path| workspace.fetch(path).ok()) {
                     send(&mut connection, Ok(Kind::File(file))).await?;
                 }
                 Ok(DONE)
             }
             Call::StartPreview(_) => {
                 self.dev_server.restart();
+                Ok(DONE)
+            }
+            Call::SetEnv(env) => {
+                if self.processes.set_env(env.values) && self.dev_server.group().is_some() {
+                    self.dev_server.restart();
+                }
                 Ok(DONE)
             }
             Call::Probe(_) => Ok(Kind::Probed(self.dev_server.probe().await)),

@@ -109,7 +109,7 @@ impl LocalSandboxes {
 
 async fn tell_guest(folder: &Folder, call: Call) -> io::Result<proto::Reply> {
     let mut connection = folder.connect_to_guest().await?;
-    frame::write(&mut connection, &proto::Request { epoch: 0, call: Some(call) }).await?;
+    frame::write(&mut connection, &proto::Request { call: Some(call), ..Default::default() }).await?;
     frame::read(&mut connection).await
 }
 

@@ -17,6 +17,30 @@ pub struct Sandbox {
     provider: Arc<dyn SandboxProvider>,
     name: SandboxName,
     epoch: u64,
+    scratch: Option<Scratch>,
+}
+
+/// Folders beside the workspace. Nothing in them is committed or kept.
+#[derive(Debug, Clone, Copy)]
+pub enum Scratch {
+    Attachments,
+    /// A checkpoint that is being built, and what comes of that.
+    Source,
+    Site,
+}
+
+impl Scratch {
+    pub fn path(self) -> String {
+        format!("/tmp/{}", self.name())
+    }
+
+    fn name(self) -> &'static str {
+        match self {
+            Self::Attachments => "attachments",
+            Self::Source => "published-source",
+            Self::Site => "published-site",
+        }
+    }
 }
 
 /// Sends a call and takes its one reply, which must be of the kind named.
@@ -32,11 +56,16 @@ macro_rules! ask {
 impl Sandbox {
     /// At epoch 0, which is enough for calls that change nothing.
     pub fn new(provider: Arc<dyn SandboxProvider>, name: SandboxName) -> Self {
-        Self { provider, name, epoch: 0 }
+        Self { provider, name, epoch: 0, scratch: None }
     }
 
     pub fn at_epoch(self, epoch: u64) -> Self {
         Self { epoch, ..self }
+    }
+
+    /// The same sandbox, with its file calls in that folder.
+    pub fn in_scratch(&self, scratch: Scratch) -> Self {
+        Self { scratch: Some(scratch), ..self.clone() }
     }
 
     pub fn name(&self) -> &SandboxName {
@@ -123,6 +152,10 @@ impl Sandbox {
         self.order(Call::Apply(batch)).await
     }
 
+    pub async fn set_env(&self, values: impl IntoIterator<Item = (String, String)>) -> Result<()> {
+        self.order(Call::SetEnv(proto::Env { values: values.into_iter().collect() })).await
+    }
+
     /// Starts the dev server, or restarts it. From then on the guest keeps it running.
     pub async fn start_preview(&self) -> Result<()> {
         self.order(Call::StartPreview(Empty {})).await
@@ -146,7 +179,8 @@ impl Sandbox {
 
     async fn send(&self, call: Call) -> Result<Connection> {
         let mut connection = self.provider.dial(&self.name).await?;
-        frame::write(&mut connection, &proto::Request { epoch: self.epoch, call: Some(call) }).await?;
+        let scratch = self.scratch.map_or("", Scratch::name).into();
+        frame::write(&mut connection, &proto::Request { epoch: self.epoch, call: Some(call), scratch }).await?;
         Ok(connection)
     }
 }

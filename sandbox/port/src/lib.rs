@@ -6,6 +6,7 @@ mod command;
 pub mod frame;
 mod hosts;
 mod preview;
+mod redactor;
 pub mod template;
 
 pub mod proto {
@@ -22,10 +23,11 @@ use async_trait::async_trait;
 use sha1::{Digest, Sha1};
 use tokio::io::{AsyncRead, AsyncWrite};
 
-pub use client::Sandbox;
+pub use client::{Sandbox, Scratch};
 pub use command::{Collected, Command, Finished, Progress};
 pub use hosts::{Grant, Host, is_public};
 pub use preview::{Addressed, KEY_PARAMETER, PREVIEW_PORT, PreviewBase, front_page_status, is_key};
+pub use redactor::Redactor;
 
 /// Where the project is, as seen from inside.
 pub const WORKSPACE: &str = "/workspace";

@@ -39,6 +39,12 @@ export type ApprovalRequested = { jobId: JobId, toolCallId: EffectId, command: s
  */
 hosts: Array<string>, };
 
+export type AttachedImage = { 
+/**
+ * From uploading it.
+ */
+imageId: string, name: string, };
+
 export type AuthOptions = { signup: Signup, 
 /**
  * `null` unless there is an OpenID provider.
@@ -69,10 +75,10 @@ export type Cancelling = {
  */
 jobId: JobId | null, };
 
-export type ChangeKind = "restore" | "edit";
+export type ChangeKind = "restore" | "edit" | "import" | "publish";
 
 /**
- * Asks for a job that calls no model: the files become those of `commit_sha`, and are checked.
+ * Asks for a job that calls no model: the files become those of `commit_sha` and are checked, or are published.
  */
 export type ChangeRequested = { jobId: JobId, kind: ChangeKind, commitSha: CommitSha, objective: string, };
 
@@ -140,9 +146,22 @@ export type EffectKind = "model" | "tool";
 export type Effort = "none" | "minimal" | "low" | "medium" | "high" | "xhigh" | "max";
 
 /**
+ * All the names that now have a value. Never the values.
+ */
+export type EnvChanged = { names: Array<string>, };
+
+export type EnvChanges = { 
+/**
+ * `null` removes one. Those that are not named stay.
+ */
+values: { [key in string]: string | null }, };
+
+export type EnvNames = { names: Array<string>, };
+
+/**
  * An event's `type` and `payload`.
  */
-export type EventBody = { "type": "user.message", "payload": UserMessage } | { "type": "agent.message", "payload": AgentText } | { "type": "agent.thinking", "payload": AgentText } | { "type": "job.queued", "payload": JobRef } | { "type": "job.started", "payload": JobStarted } | { "type": "job.cancel_requested", "payload": JobRef } | { "type": "job.paused", "payload": JobPaused } | { "type": "job.continued", "payload": JobRef } | { "type": "job.checkpointed", "payload": JobCheckpointed } | { "type": "job.completed", "payload": JobCompleted } | { "type": "turn.started", "payload": TurnStarted } | { "type": "turn.completed", "payload": TurnCompleted } | { "type": "turn.failed", "payload": TurnFailed } | { "type": "context.configured", "payload": ContextConfigured } | { "type": "context.note", "payload": ContextNote } | { "type": "model.call", "payload": ModelCall } | { "type": "model.result", "payload": ModelResult } | { "type": "tool.call", "payload": ToolCall } | { "type": "tool.result", "payload": ToolResult } | { "type": "command.output", "payload": CommandOutput } | { "type": "file.changed", "payload": FileChanged } | { "type": "effect.indeterminate", "payload": EffectIndeterminate } | { "type": "verification.started", "payload": JobRef } | { "type": "verification.completed", "payload": VerificationCompleted } | { "type": "preview.ready", "payload": PreviewReady } | { "type": "preview.stopped", "payload": PreviewStopped } | { "type": "system.notice", "payload": SystemNotice } | { "type": "message.edited", "payload": MessageEdited } | { "type": "user.steered", "payload": UserSteered } | { "type": "change.requested", "payload": ChangeRequested } | { "type": "approval.requested", "payload": ApprovalRequested } | { "type": "approval.answered", "payload": ApprovalAnswered } | { "type": "plan.proposed", "payload": PlanProposed } | { "type": "context.compacted", "payload": ContextCompacted } | { "type": "memory.changed", "payload": MemoryChanged } | { "type": "project.configured", "payload": ProjectPolicy } | { "type": "session.branched", "payload": SessionBranched };
+export type EventBody = { "type": "user.message", "payload": UserMessage } | { "type": "agent.message", "payload": AgentText } | { "type": "agent.thinking", "payload": AgentText } | { "type": "job.queued", "payload": JobRef } | { "type": "job.started", "payload": JobStarted } | { "type": "job.cancel_requested", "payload": JobRef } | { "type": "job.paused", "payload": JobPaused } | { "type": "job.continued", "payload": JobRef } | { "type": "job.checkpointed", "payload": JobCheckpointed } | { "type": "job.completed", "payload": JobCompleted } | { "type": "turn.started", "payload": TurnStarted } | { "type": "turn.completed", "payload": TurnCompleted } | { "type": "turn.failed", "payload": TurnFailed } | { "type": "context.configured", "payload": ContextConfigured } | { "type": "context.note", "payload": ContextNote } | { "type": "model.call", "payload": ModelCall } | { "type": "model.result", "payload": ModelResult } | { "type": "tool.call", "payload": ToolCall } | { "type": "tool.result", "payload": ToolResult } | { "type": "command.output", "payload": CommandOutput } | { "type": "file.changed", "payload": FileChanged } | { "type": "effect.indeterminate", "payload": EffectIndeterminate } | { "type": "verification.started", "payload": JobRef } | { "type": "verification.completed", "payload": VerificationCompleted } | { "type": "preview.ready", "payload": PreviewReady } | { "type": "preview.stopped", "payload": PreviewStopped } | { "type": "system.notice", "payload": SystemNotice } | { "type": "message.edited", "payload": MessageEdited } | { "type": "user.steered", "payload": UserSteered } | { "type": "change.requested", "payload": ChangeRequested } | { "type": "approval.requested", "payload": ApprovalRequested } | { "type": "approval.answered", "payload": ApprovalAnswered } | { "type": "plan.proposed", "payload": PlanProposed } | { "type": "context.compacted", "payload": ContextCompacted } | { "type": "memory.changed", "payload": MemoryChanged } | { "type": "project.configured", "payload": ProjectPolicy } | { "type": "session.branched", "payload": SessionBranched } | { "type": "session.pushed", "payload": SessionPushed } | { "type": "site.published", "payload": SitePublished } | { "type": "site.unpublished", "payload": SiteUnpublished } | { "type": "env.changed", "payload": EnvChanged };
 
 export type FailureReason = "refusal" | "budget_exceeded" | "cancelled" | "sandbox_unavailable" | "model_unavailable" | "internal";
 
@@ -171,6 +190,35 @@ baseCommit?: CommitSha | null, };
 export type FileEntry = { path: string, size: number, };
 
 export type FileList = { commitSha: CommitSha, files: Array<FileEntry>, };
+
+export type GitImport = { 
+/**
+ * `https://` or `http://`.
+ */
+url: string, 
+/**
+ * For a private repository. It is not stored.
+ */
+token?: string | null, name?: string | null, };
+
+/**
+ * Its bytes are in the object store.
+ */
+export type Image = { 
+/**
+ * The SHA-256 of its bytes.
+ */
+imageId: string, 
+/**
+ * Safe as a file's name.
+ */
+name: string, mediaType: string, };
+
+export type Imported = { projectId: ProjectId, sessionId: SessionId, 
+/**
+ * The job that installs and checks it.
+ */
+jobId: JobId, seq: Seq, };
 
 export type Invitation = { invitationId: InvitationId, email: string | null, expiresAt: string, };
 
@@ -207,7 +255,7 @@ export type JobStarted = { jobId: JobId, objective: string, };
  */
 export type JobView = { jobId: JobId, objective: string, 
 /**
- * `null` for a restore or an edit.
+ * `null` for a change.
  */
 model: string | null, change: ChangeKind | null, mode: PolicyMode, 
 /**
@@ -248,7 +296,7 @@ export type MessageEdited = { jobId: JobId, text: string, };
 
 export type ModelCall = { callId: EffectId, model: string, 
 /**
- * SHA-256 of the request's body.
+ * SHA-256 of the request's body, in which `sha256:` and an image's id stand for its bytes.
  */
 requestHash: string, 
 /**
@@ -284,7 +332,7 @@ keyHint: string | null, payer: Payer, };
 
 export type ModelError = { kind: ModelErrorKind, message: string, retryAfterMs: number | null, };
 
-export type ModelErrorKind = "transient" | "rejected" | "too_long" | "cut_off" | "empty" | "refusal" | "no_tools" | "cancelled";
+export type ModelErrorKind = "transient" | "rejected" | "too_long" | "cut_off" | "empty" | "refusal" | "no_tools" | "no_vision" | "cancelled";
 
 export type ModelList = { 
 /**
@@ -347,12 +395,20 @@ mode?: PolicyMode | null,
 /**
  * Hand it to the running turn, which keeps its model and mode. With none running, it is sent as usual.
  */
-steer?: boolean | null, };
+steer?: boolean | null, 
+/**
+ * At most 4. A message that has any, or any references, is never a steer.
+ */
+images?: Array<AttachedImage> | null, 
+/**
+ * At most 10.
+ */
+references?: Array<Reference> | null, };
 
 /**
  * Lets a client react to a notice without reading its text.
  */
-export type NoticeCode = "scripted" | "nothing_changed" | "checks_changed" | "checks_errored" | "render_absent" | "repairs_exhausted" | "fallback_model" | "unknown_price" | "sandbox_lost" | "waiting_for_sandbox" | "install_failed" | "memory_clipped" | "files_left_out" | "other";
+export type NoticeCode = "scripted" | "nothing_changed" | "checks_changed" | "checks_errored" | "render_absent" | "repairs_exhausted" | "fallback_model" | "unknown_price" | "sandbox_lost" | "waiting_for_sandbox" | "install_failed" | "memory_clipped" | "files_left_out" | "no_vision" | "import_tidied" | "env_value_removed" | "other";
 
 export type NoticeLevel = "info" | "warning";
 
@@ -467,7 +523,34 @@ export type ProviderChoice = { provider: string, label: string, needsKey: boolea
  */
 suggestedModels: Array<string>, };
 
+export type PublishRequest = { 
+/**
+ * A checkpoint of this session. Left out, its latest.
+ */
+commitSha?: CommitSha | null, };
+
+export type PushRequest = { url: string, 
+/**
+ * It is not stored.
+ */
+token?: string | null, 
+/**
+ * Left out, `main`.
+ */
+branch?: string | null, };
+
+export type Pushed = { url: string, branch: string, commitSha: CommitSha, };
+
 export type QueuedEdit = { jobId: JobId, message: string, };
+
+/**
+ * An element that the owner pointed at in the preview, or an error that it threw. The app chose these words.
+ */
+export type Reference = { kind: ReferenceKind, text: string, path: string | null, line: number | null, };
+
+export type ReferenceKind = "element" | "error";
+
+export type Release = { releaseId: JobId, commitSha: CommitSha, createdAt: string, };
 
 /**
  * A tool call that a model asked for. It has not run until its `tool.call` is in the log.
@@ -524,9 +607,11 @@ previewUrl: string | null, };
  */
 export type SessionBranched = { sourceSessionId: SessionId, seq: Seq, commitSha: CommitSha, };
 
-export type SessionEvent = { sessionId: SessionId, turnId: TurnId | null, seq: Seq, createdAt: string, } & ({ "type": "user.message", "payload": UserMessage } | { "type": "agent.message", "payload": AgentText } | { "type": "agent.thinking", "payload": AgentText } | { "type": "job.queued", "payload": JobRef } | { "type": "job.started", "payload": JobStarted } | { "type": "job.cancel_requested", "payload": JobRef } | { "type": "job.paused", "payload": JobPaused } | { "type": "job.continued", "payload": JobRef } | { "type": "job.checkpointed", "payload": JobCheckpointed } | { "type": "job.completed", "payload": JobCompleted } | { "type": "turn.started", "payload": TurnStarted } | { "type": "turn.completed", "payload": TurnCompleted } | { "type": "turn.failed", "payload": TurnFailed } | { "type": "context.configured", "payload": ContextConfigured } | { "type": "context.note", "payload": ContextNote } | { "type": "model.call", "payload": ModelCall } | { "type": "model.result", "payload": ModelResult } | { "type": "tool.call", "payload": ToolCall } | { "type": "tool.result", "payload": ToolResult } | { "type": "command.output", "payload": CommandOutput } | { "type": "file.changed", "payload": FileChanged } | { "type": "effect.indeterminate", "payload": EffectIndeterminate } | { "type": "verification.started", "payload": JobRef } | { "type": "verification.completed", "payload": VerificationCompleted } | { "type": "preview.ready", "payload": PreviewReady } | { "type": "preview.stopped", "payload": PreviewStopped } | { "type": "system.notice", "payload": SystemNotice } | { "type": "message.edited", "payload": MessageEdited } | { "type": "user.steered", "payload": UserSteered } | { "type": "change.requested", "payload": ChangeRequested } | { "type": "approval.requested", "payload": ApprovalRequested } | { "type": "approval.answered", "payload": ApprovalAnswered } | { "type": "plan.proposed", "payload": PlanProposed } | { "type": "context.compacted", "payload": ContextCompacted } | { "type": "memory.changed", "payload": MemoryChanged } | { "type": "project.configured", "payload": ProjectPolicy } | { "type": "session.branched", "payload": SessionBranched });
+export type SessionEvent = { sessionId: SessionId, turnId: TurnId | null, seq: Seq, createdAt: string, } & ({ "type": "user.message", "payload": UserMessage } | { "type": "agent.message", "payload": AgentText } | { "type": "agent.thinking", "payload": AgentText } | { "type": "job.queued", "payload": JobRef } | { "type": "job.started", "payload": JobStarted } | { "type": "job.cancel_requested", "payload": JobRef } | { "type": "job.paused", "payload": JobPaused } | { "type": "job.continued", "payload": JobRef } | { "type": "job.checkpointed", "payload": JobCheckpointed } | { "type": "job.completed", "payload": JobCompleted } | { "type": "turn.started", "payload": TurnStarted } | { "type": "turn.completed", "payload": TurnCompleted } | { "type": "turn.failed", "payload": TurnFailed } | { "type": "context.configured", "payload": ContextConfigured } | { "type": "context.note", "payload": ContextNote } | { "type": "model.call", "payload": ModelCall } | { "type": "model.result", "payload": ModelResult } | { "type": "tool.call", "payload": ToolCall } | { "type": "tool.result", "payload": ToolResult } | { "type": "command.output", "payload": CommandOutput } | { "type": "file.changed", "payload": FileChanged } | { "type": "effect.indeterminate", "payload": EffectIndeterminate } | { "type": "verification.started", "payload": JobRef } | { "type": "verification.completed", "payload": VerificationCompleted } | { "type": "preview.ready", "payload": PreviewReady } | { "type": "preview.stopped", "payload": PreviewStopped } | { "type": "system.notice", "payload": SystemNotice } | { "type": "message.edited", "payload": MessageEdited } | { "type": "user.steered", "payload": UserSteered } | { "type": "change.requested", "payload": ChangeRequested } | { "type": "approval.requested", "payload": ApprovalRequested } | { "type": "approval.answered", "payload": ApprovalAnswered } | { "type": "plan.proposed", "payload": PlanProposed } | { "type": "context.compacted", "payload": ContextCompacted } | { "type": "memory.changed", "payload": MemoryChanged } | { "type": "project.configured", "payload": ProjectPolicy } | { "type": "session.branched", "payload": SessionBranched } | { "type": "session.pushed", "payload": SessionPushed } | { "type": "site.published", "payload": SitePublished } | { "type": "site.unpublished", "payload": SiteUnpublished } | { "type": "env.changed", "payload": EnvChanged });
 
 export type SessionId = string;
+
+export type SessionPushed = { url: string, branch: string, commitSha: CommitSha, };
 
 export type SignIn = { email: string, password: string, };
 
@@ -540,6 +625,26 @@ invitation?: string | null, };
  * Who may make an account.
  */
 export type Signup = "closed" | "invite" | "open";
+
+export type Site = { 
+/**
+ * `null` while nothing is published, as is `releaseId`. Otherwise it is always the same.
+ */
+url: string | null, releaseId: JobId | null, 
+/**
+ * Newest first.
+ */
+releases: Array<Release>, };
+
+export type SiteChange = { releaseId: JobId, };
+
+export type SitePublished = { url: string, 
+/**
+ * The job that built it.
+ */
+releaseId: JobId, commitSha: CommitSha, };
+
+export type SiteUnpublished = Record<symbol, never>;
 
 export type Spend = { usage: Usage, 
 /**
@@ -636,7 +741,7 @@ requestKey: string | null, mode: PolicyMode,
 /**
  * The job whose plan this message accepts.
  */
-acceptedPlan: JobId | null, payer: Payer, };
+acceptedPlan: JobId | null, payer: Payer, images: Array<Image>, references: Array<Reference>, };
 
 /**
  * A message for the running turn, which its next model call carries.

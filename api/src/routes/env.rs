@@ -1,0 +1,98 @@
+//! The app's environment values. They go in, and only their names come out.
+
+use axum::{Json, extract::State};
+use siesta_events::ProjectId;
+use siesta_store::Env;
+use siesta_workflows::Errand;
+
+use super::in_background;
+use crate::{
+    Shared,
+    extract::{Body, OwnedProject},
+    problem::{Problem, Reply},
+    wire::{EnvChanges, EnvNames},
+};
+
+const MAX_VALUES: usize = 50;
+const MAX_NAME_BYTES: usize = 100;
+const MAX_VALUE_BYTES: usize = 8 << 10;
+/// The sandbox, the shell or the checks depend on these. Compared in upper case.
+const RESERVED: &[&str] = &[
+    "PATH",
+    "HOME",
+    "CI",
+    "PORT",
+    "HOST",
+    "ENV",
+    "IFS",
+    "SHELLOPTS",
+    "CHROMIUM",
+    "RENDERER",
+    "NODE_ENV",
+    "NODE_OPTIONS",
+    "NODE_EXTRA_CA_CERTS",
+    "HTTP_PROXY",
+    "HTTPS_PROXY",
+    "NO_PROXY",
+];
+const RESERVED_PREFIXES: &[&str] = &["LD_", "BASH", "NPM_CONFIG_", "PREVIEW_"];
+
+/// The names that have a value.
+#[utoipa::path(get, path = "/api/projects/{id}/env", operation_id = "listEnv", params(("id" = ProjectId, Path)),
+    responses((status = 200, body = EnvNames)))]
+pub async fn names(State(server): State<Shared>, OwnedProject(project, _): OwnedProject) -> Json<EnvNames> {
+    Json(EnvNames { names: project.env.open(&server.sealer).into_keys().collect() })
+}
+
+/// Sets or removes values. A running preview restarts with them, or at its next turn if a job is at work.
+#[utoipa::path(patch, path = "/api/projects/{id}/env", operation_id = "changeEnv", params(("id" = ProjectId, Path)),
+    request_body = EnvChanges, responses((status = 200, body = EnvNames)))]
+pub async fn change(
+    State(server): State<Shared>,
+    OwnedProject(project, _): OwnedProject,
+    Body(EnvChanges { values }): Body<EnvChanges>,
+) -> Reply<Json<EnvNames>> {
+    let apply = |env: &mut Env| {
+        for (name, value) in values {
+            match value {
+                Some(value) => env.insert(checked(name, &value)?, value),
+                None => env.remove(&name),
+            };
+        }
+        if env.len() > MAX_VALUES {
+            Err(invalid(format!("An app may have at most {MAX_VALUES} values.")))
+        } else {
+            Ok(())
+        }
+    };
+    let names = server.store.change_env(&server.sealer, project.id, apply).await?;
+    for branch in server.store.branches(project.id).await? {
+        if server.store.session(branch.session).await?.sandbox.is_some() {
+            let dispatcher = server.dispatcher.clone();
+            in_background(async move { dispatcher.start_errand(Errand::Resume(branch.session)).await });
+        }
+    }
+    Ok(Json(EnvNames { names }))
+}
+
+/// An error names no bad name, which may be a value pasted in the wrong field.
+fn checked(name: String, value: &str) -> Reply<String> {
+    let (upper, is_plain) =
+        (name.to_ascii_uppercase(), name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_'));
+    if !is_plain || !(1..=MAX_NAME_BYTES).contains(&name.len()) || name.starts_with(|c: char| c.is_ascii_digit()) {
+        return Err(invalid(format!(
+            "A name is up to {MAX_NAME_BYTES} letters, digits and underscores, and begins with no digit."
+        )));
+    }
+    if RESERVED.contains(&&*upper) || RESERVED_PREFIXES.iter().any(|prefix| upper.starts_with(prefix)) {
+        return Err(invalid(format!("{name} belongs to the sandbox. Choose another name.")));
+    }
+    if value.len() > MAX_VALUE_BYTES || value.contains('\0') {
+        return Err(invalid(format!("The value of {name} must be text of at most {MAX_VALUE_BYTES} bytes.")));
+    }
+    Ok(name)
+}
+
+fn invalid(detail: String) -> Problem {
+    Problem::invalid("invalid_env", detail)
+}

@@ -1,0 +1,140 @@
+//! The commands that bring a project in, set its environment, publish it and push it.
+
+use std::{
+    fs,
+    io::{Cursor, IsTerminal, Write},
+    os::unix::fs::PermissionsExt,
+    path::Path,
+    process::ExitCode,
+};
+
+use anyhow::{Context, Result, ensure};
+use reqwest::Method;
+use serde_json::json;
+use siesta_api::wire::{EnvNames, Imported, Pushed, Site, TurnAccepted};
+use siesta_events::{CommitSha, SessionId};
+use siesta_history::MAX_IMPORT_BYTES;
+use zip::{ZipWriter, write::SimpleFileOptions};
+
+use super::{Client, Progress, exit_code};
+use crate::settings;
+
+/// From the environment, as a command line can be read by any user.
+const GIT_TOKEN: &str = "SIESTA_GIT_TOKEN";
+
+#[derive(clap::Subcommand)]
+pub enum Env {
+    /// List the names that have a value
+    List { session: SessionId },
+    /// Set one, to what standard input holds
+    Set { session: SessionId, name: String },
+    /// Remove one
+    Unset { session: SessionId, name: String },
+}
+
+impl Client {
+    pub async fn import(self, source: &str, name: Option<String>) -> Result<ExitCode> {
+        let imported: Imported = if source.contains("://") || source.starts_with("git@") {
+            let wanted = json!({"url": source, "name": name, "token": settings::text(GIT_TOKEN)?});
+            self.call(Method::POST, "/api/imports/git", wanted).await?
+        } else {
+            let path = fs::canonicalize(source).with_context(|| format!("{source} cannot be read"))?;
+            let its_own = if path.is_dir() { path.file_name() } else { path.file_stem() };
+            let name = name.or(its_own.map(|name| name.display().to_string())).unwrap_or_default();
+            ensure!(path.is_dir() || path.metadata()?.len() <= MAX_IMPORT_BYTES as u64, too_large());
+            self.upload("/api/imports", &name, if path.is_dir() { zip_of(&path)? } else { fs::read(&path)? }).await?
+        };
+        let mut progress = Progress::new(false);
+        progress.remark(&format!("Session {}. Installing and checking it.", imported.session_id));
+        Ok(exit_code(
+            &self.follow_job(imported.session_id, imported.job_id, Default::default(), &mut progress).await?.0,
+        ))
+    }
+
+    pub async fn push(self, session: SessionId, url: &str, branch: &str) -> Result<()> {
+        let wanted = json!({"url": url, "branch": branch, "token": settings::text(GIT_TOKEN)?});
+        let pushed: Pushed = self.call(Method::POST, &format!("/api/sessions/{session}/push"), wanted).await?;
+        println!("The branch {} of {} is at {}.", pushed.branch, pushed.url, pushed.commit_sha);
+        Ok(())
+    }
+
+    /// With `rollback`, the release before the one that is served.
+    pub async fn publish(self, session: SessionId, commit: Option<CommitSha>, rollback: bool) -> Result<ExitCode> {
+        let route = self.project_route(session, "site").await?;
+        if rollback {
+            let Site { release_id, releases, .. } = self.get(&route).await?;
+            let earlier = releases.iter().skip_while(|release| Some(release.release_id) != release_id).nth(1);
+            let earlier = earlier.context("there is no earlier release than the one that is published")?;
+            self.call::<Site>(Method::PUT, &route, json!({"releaseId": earlier.release_id})).await?;
+        } else {
+            let publish = format!("/api/sessions/{session}/publish");
+            let accepted: TurnAccepted = self.call(Method::POST, &publish, json!({"commitSha": commit})).await?;
+            if self.follow_accepted(session, &accepted, &mut Progress::new(true)).await?.0.has_failed() {
+                return Ok(ExitCode::FAILURE);
+            }
+        }
+        println!("{}", self.get::<Site>(&route).await?.url.context("nothing is published")?);
+        Ok(ExitCode::SUCCESS)
+    }
+
+    pub async fn unpublish(self, session: SessionId) -> Result<()> {
+        self.call(Method::DELETE, &self.project_route(session, "site").await?, json!({})).await
+    }
+
+    pub async fn env(self, command: Env) -> Result<()> {
+        let (session, values) = match command {
+            Env::List { session } => (session, None),
+            Env::Set { session, name } => (session, Some(json!({name: read_value()?}))),
+            Env::Unset { session, name } => (session, Some(json!({name: null}))),
+        };
+        let route = self.project_route(session, "env").await?;
+        let EnvNames { names } = match values {
+            Some(values) => self.call(Method::PATCH, &route, json!({"values": values})).await?,
+            None => self.get(&route).await?,
+        };
+        names.iter().for_each(|name| println!("{name}"));
+        Ok(())
+    }
+
+    async fn project_route(&self, session: SessionId, rest: &str) -> Result<String> {
+        Ok(format!("/api/projects/{}/{rest}", self.session(session).await?.project_id))
+    }
+}
+
+fn read_value() -> Result<String> {
+    if std::io::stdin().is_terminal() {
+        eprint!("Value: ");
+        return Ok(console::Term::stderr().read_secure_line()?);
+    }
+    let mut bytes = Vec::new();
+    std::io::copy(&mut std::io::stdin(), &mut bytes)?;
+    Ok(encoding_rs::UTF_8.decode(&bytes).0.trim_end_matches(['\r', '\n']).into())
+}
+
+fn too_large() -> String {
+    format!("an import may hold at most {} MB, besides node_modules", MAX_IMPORT_BYTES >> 20)
+}
+
+/// With its `.git`, which is how its history gets there.
+fn zip_of(folder: &Path) -> Result<Vec<u8>> {
+    let (mut zip, mut total) = (ZipWriter::new(Cursor::new(Vec::new())), 0);
+    for entry in walkdir::WalkDir::new(folder).into_iter().filter_entry(|entry| entry.file_name() != "node_modules") {
+        let entry = entry?;
+        let (name, metadata) = (entry.path().strip_prefix(folder)?.to_string_lossy(), entry.metadata()?);
+        let options = SimpleFileOptions::default().unix_permissions(metadata.permissions().mode());
+        if metadata.is_symlink() {
+            zip.add_symlink(name, fs::read_link(entry.path())?.to_string_lossy(), options)?;
+        } else if metadata.is_file() {
+            total += metadata.len();
+            // Text shrinks, so the server has the last word on anything near the limit.
+            ensure!(total <= 4 * MAX_IMPORT_BYTES as u64, too_large());
+            zip.start_file(name, options)?;
+            zip.write_all(
+                &fs::read(entry.path()).with_context(|| format!("{} cannot be read", entry.path().display()))?,
+            )?;
+        }
+    }
+    let zipped = zip.finish()?.into_inner();
+    ensure!(zipped.len() <= MAX_IMPORT_BYTES, too_large());
+    Ok(zipped)
+}

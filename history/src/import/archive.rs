@@ -1,0 +1,203 @@
+//! A zip of a project's folder, as people make them. A `.git` inside gives the history, and the files go on top of it.
+
+use std::{
+    collections::BTreeMap,
+    io::{Cursor, Read},
+};
+
+use bstr::ByteSlice;
+use git2::{Oid, Repository};
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use zip::ZipArchive;
+
+use super::{
+    MANIFEST, MAX_FILE_BYTES, MAX_SOURCE_BYTES,
+    packs::Unpacked,
+    refused, require_within_limits,
+    tidy::{is_git_folder, is_litter, plain_manifest, require_inside, require_link_inside},
+};
+use crate::{Entry, File, HistoryError, Mode, NewCommit, Result, trees};
+
+/// Left out unless git tracks them, whatever the project's own rules say.
+const BUILD_OUTPUT: &[&str] = &["dist/", "build/", "coverage/", ".next/", ".svelte-kit/", ".vite/"];
+
+struct Member {
+    index: usize,
+    size: u64,
+    mode: Mode,
+}
+
+struct Archive<'a> {
+    zip: ZipArchive<Cursor<&'a [u8]>>,
+    /// By path from the project's top.
+    members: BTreeMap<String, Member>,
+}
+
+pub fn read(git: &Repository, bytes: &[u8], remarks: &mut Vec<String>) -> Result<NewCommit> {
+    let mut archive = Archive::open(bytes)?;
+    let head = archive.history(git, remarks)?;
+    let tracked = head.map(|head| trees::entries(&git.find_commit(head)?.tree()?)).transpose()?.unwrap_or_default();
+    let mut tracked: BTreeMap<_, _> = tracked.into_iter().map(|entry| (entry.path.clone(), entry)).collect();
+
+    let rules = archive.ignore_rules()?;
+    let in_project = archive.members.keys().filter(|path| !path.split('/').any(is_git_folder));
+    let (kept, left_out): (Vec<_>, Vec<_>) =
+        in_project.cloned().partition(|path| tracked.contains_key(path) || !is_ignored(path, &rules));
+    require_within_limits(kept.iter().map(|path| (&**path, archive.members[path].size)))?;
+    let secrets: Vec<_> = left_out.into_iter().filter(|path| holds_env_values(path)).collect();
+    remarks.extend(
+        (!secrets.is_empty())
+            .then(|| format!("Left out: {}. Give the app those values under Environment.", secrets.join(", "))),
+    );
+
+    let mut write = Vec::new();
+    for path in kept {
+        let mut file = File { content: archive.content(&path)?, mode: archive.members[&path].mode, path };
+        if file.mode == Mode::Symlink {
+            require_link_inside(&file.path, &file.content)?;
+        }
+        let plain = (file.path == MANIFEST).then(|| plain_manifest(&file.content, remarks)).flatten();
+        file.content = plain.unwrap_or(file.content);
+        match tracked.remove(&file.path) {
+            Some(entry) if is_as_committed(git, &entry, &file)? => {}
+            _ => write.push(file),
+        }
+    }
+    Ok(NewCommit {
+        parent: head.map(|head| head.to_string()),
+        delete: tracked.into_keys().collect(),
+        write,
+        ..NewCommit::default()
+    })
+}
+
+/// A checkout on Windows has CRLF, and no modes.
+fn is_as_committed(git: &Repository, entry: &Entry, file: &File) -> Result<bool> {
+    let committed = git.find_blob(Oid::from_str(&entry.blob_id)?)?;
+    let is_the_same = committed.content() == file.content || committed.content() == file.content.replace("\r\n", "\n");
+    if is_the_same && entry.mode == Mode::Symlink {
+        require_link_inside(&entry.path, committed.content())?;
+    }
+    Ok(is_the_same)
+}
+
+fn holds_env_values(path: &str) -> bool {
+    let name = path.rsplit('/').next().unwrap_or(path);
+    (name == ".env" || name.starts_with(".env."))
+        && ![".example", ".sample", ".template"].iter().any(|end| name.ends_with(end))
+}
+
+/// The innermost rules that speak of it decide.
+fn is_ignored(path: &str, rules: &BTreeMap<String, Gitignore>) -> bool {
+    let folders = path.rmatch_indices('/').map(|(end, _)| end + 1).chain([0]);
+    let mut matches =
+        folders.filter_map(|end| Some(rules.get(&path[..end])?.matched_path_or_any_parents(&path[end..], false)));
+    holds_env_values(path)
+        || BUILD_OUTPUT.iter().any(|folder| path.starts_with(folder))
+        || matches.find(|matched| !matched.is_none()).is_some_and(|matched| matched.is_ignore())
+}
+
+impl<'a> Archive<'a> {
+    fn open(bytes: &'a [u8]) -> Result<Self> {
+        let mut zip = ZipArchive::new(Cursor::new(bytes)).map_err(unreadable)?;
+        let mut members = BTreeMap::new();
+        for index in 0..zip.len() {
+            let member = zip.by_index_raw(index).map_err(unreadable)?;
+            // macOS writes UTF-8 without saying so, and PowerShell writes backslashes.
+            let name = member.name_raw().to_str().unwrap_or(member.name()).replace('\\', "/");
+            let path = name.split('/').filter(|part| *part != ".").collect::<Vec<_>>().join("/");
+            if path.is_empty() || path.ends_with('/') || is_litter(&path) {
+                continue;
+            }
+            require_inside(&path)?;
+            let mode = match member.unix_mode() {
+                _ if member.is_symlink() => Mode::Symlink,
+                Some(mode) if mode & 0o100 != 0 => Mode::Executable,
+                _ => Mode::Regular,
+            };
+            members.insert(path, Member { index, size: member.size(), mode });
+        }
+        let first_folder =
+            members.keys().next().and_then(|path| path.split_once('/')).map(|(folder, _)| format!("{folder}/"));
+        if let Some(wrapper) = first_folder.filter(|folder| members.keys().all(|path| path.starts_with(folder))) {
+            members = members.into_iter().map(|(path, member)| (path[wrapper.len()..].to_owned(), member)).collect();
+        }
+        Ok(Self { zip, members })
+    }
+
+    /// Never more than its header declares, which is what the limits were checked against.
+    fn content(&mut self, path: &str) -> Result<Vec<u8>> {
+        let (Member { index, size, .. }, mut content) = (&self.members[path], Vec::new());
+        self.zip.by_index(*index).map_err(unreadable)?.take(size + 1).read_to_end(&mut content).map_err(unreadable)?;
+        if content.len() as u64 == *size {
+            Ok(content)
+        } else {
+            Err(unreadable(format!("{path} is not of the size that it declares")))
+        }
+    }
+
+    fn text(&mut self, path: &str) -> Option<String> {
+        self.members.get(path).filter(|member| member.size <= MAX_FILE_BYTES)?;
+        Some(encoding_rs::UTF_8.decode(&self.content(path).ok()?).0.into())
+    }
+
+    fn paths_where(&self, wanted: impl Fn(&str) -> bool) -> Vec<String> {
+        self.members.keys().filter(|path| wanted(path)).cloned().collect()
+    }
+
+    /// By the folder that they are for.
+    fn ignore_rules(&mut self) -> Result<BTreeMap<String, Gitignore>> {
+        let files = self.paths_where(|path| path.rsplit('/').next() == Some(".gitignore"));
+        require_within_limits(files.iter().map(|path| (&**path, self.members[path].size)))?;
+        let mut rules = BTreeMap::new();
+        for path in files {
+            let mut builder = GitignoreBuilder::new("");
+            // Git passes over a pattern that it cannot read, too.
+            self.text(&path).unwrap_or_default().lines().for_each(|line| _ = builder.add_line(None, line));
+            rules.extend(builder.build().ok().map(|built| (path.trim_end_matches(".gitignore").to_owned(), built)));
+        }
+        Ok(rules)
+    }
+
+    /// Only objects and refs are read: never the configuration or the hooks.
+    fn history(&mut self, git: &Repository, remarks: &mut Vec<String>) -> Result<Option<Oid>> {
+        let Some(head) = self.head() else { return Ok(None) };
+        if self.members.contains_key(".git/shallow") {
+            remarks.push("Its history was left out, because it is a shallow clone's.".into());
+            return Ok(None);
+        }
+        let is_object = |name: &str| {
+            name.ends_with(".pack")
+                || name.len() == 41 && name.bytes().all(|byte| byte == b'/' || byte.is_ascii_hexdigit())
+        };
+        let objects = self.paths_where(|path| path.strip_prefix(".git/objects/").is_some_and(is_object));
+        if objects.iter().fold(0, |sum, path| self.members[path].size.saturating_add(sum)) > MAX_SOURCE_BYTES {
+            return Err(HistoryError::TooLarge(format!("its .git holds more than {} MB", MAX_SOURCE_BYTES >> 20)));
+        }
+        let mut unpacked = Unpacked::default();
+        for path in objects {
+            let content = self.content(&path)?;
+            if path.ends_with(".pack") {
+                unpacked.add_pack(git, &content)?
+            } else {
+                unpacked.add_loose(git, &content)?
+            }
+        }
+        Ok(Some(head))
+    }
+
+    /// `None` too for a repository with no commit yet.
+    fn head(&mut self) -> Option<Oid> {
+        let head = self.text(".git/HEAD")?;
+        let Some(branch) = head.trim().strip_prefix("ref: ") else { return head.trim().parse().ok() };
+        let id = self.text(&format!(".git/{branch}")).or_else(|| {
+            let packed = self.text(".git/packed-refs")?;
+            packed.lines().find_map(|line| Some(line.strip_suffix(branch)?.strip_suffix(' ')?.to_owned()))
+        });
+        id?.trim().parse().ok()
+    }
+}
+
+fn unreadable(error: impl std::fmt::Display) -> HistoryError {
+    refused(format!("the zip cannot be read: {error}"))
+}

@@ -1,0 +1,85 @@
+//! Taking in a project from outside. Nothing of it is run or written out by name, and nothing is stored unless all is.
+
+mod archive;
+mod packs;
+mod tidy;
+
+use bytes::Bytes;
+use git2::Oid;
+
+use crate::{HistoryError, NewCommit, Repository, Result, repository::write_commit, trees};
+
+/// As it is sent. The limits below are those of a commit, after what is never committed has been left out.
+pub const MAX_IMPORT_BYTES: usize = 100 << 20;
+const MAX_FILES: usize = 20_000;
+const MAX_FILE_BYTES: u64 = 20 << 20;
+const MAX_SOURCE_BYTES: u64 = 200 << 20;
+const MANIFEST: &str = "package.json";
+
+pub enum Source {
+    /// A zip or a git bundle.
+    File(Bytes),
+    Fetched {
+        head: String,
+        pack: Bytes,
+    },
+}
+
+pub struct Imported {
+    /// Also the name of the one pack that holds it and its history.
+    pub commit: String,
+    /// What was changed or left out, as sentences for the owner.
+    pub remarks: Vec<String>,
+}
+
+impl Repository {
+    pub async fn import(&self, source: Source, unix_time: i64) -> Result<Imported> {
+        let read = self.with_git(move |git| {
+            let mut remarks = Vec::new();
+            let mut changes = match source {
+                Source::File(bytes) if bytes.starts_with(b"PK") => archive::read(git, &bytes, &mut remarks)?,
+                Source::File(bytes) => tidy::of_history(git, packs::add_bundle(git, &bytes)?, &mut remarks)?,
+                Source::Fetched { head, pack } => {
+                    packs::add_checked(git, &pack)?;
+                    tidy::of_history(git, Oid::from_str(&head)?, &mut remarks)?
+                }
+            };
+            changes = NewCommit { message: "Import".into(), unix_time, ..changes };
+            let tip = match &changes.parent {
+                Some(head) if changes.write.is_empty() && changes.delete.is_empty() => Oid::from_str(head)?,
+                _ => write_commit(git, &changes)?,
+            };
+            if git.find_commit(tip)?.tree()?.get_name(MANIFEST).is_none() {
+                return Err(refused(format!(
+                    "it has no {MANIFEST} at its top, which is how its checks and dev server are found"
+                )));
+            }
+            Ok((tip, trees::pack_of_history(git, tip, None)?, remarks))
+        });
+        let (tip, pack, remarks) = read.await.map_err(|error| match error {
+            HistoryError::Git(error) => refused(format!("git cannot read it: {}", error.message())),
+            other => other,
+        })?;
+        Ok(Imported { commit: self.upload(tip, pack).await?, remarks })
+    }
+}
+
+fn refused(why: impl ToString) -> HistoryError {
+    HistoryError::Refused(why.to_string())
+}
+
+/// Each is a path and its size.
+fn require_within_limits<'a>(files: impl Iterator<Item = (&'a str, u64)>) -> Result<()> {
+    let mut total = 0;
+    for (count, (path, size)) in (1..).zip(files) {
+        total = size.saturating_add(total);
+        let why = match () {
+            () if size > MAX_FILE_BYTES => format!("{path} is larger than {} MB", MAX_FILE_BYTES >> 20),
+            () if total > MAX_SOURCE_BYTES => format!("its files hold more than {} MB", MAX_SOURCE_BYTES >> 20),
+            () if count > MAX_FILES => format!("it has more than {MAX_FILES} files"),
+            () => continue,
+        };
+        return Err(HistoryError::TooLarge(why));
+    }
+    Ok(())
+}

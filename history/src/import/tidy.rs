@@ -1,0 +1,80 @@
+//! What is the same for every import: which paths are refused, which are left out, and a manifest that tools can read.
+
+use git2::{Oid, Repository};
+
+use super::{MANIFEST, refused, require_within_limits};
+use crate::{File, Mode, NewCommit, Result, trees};
+
+const LITTER: &[&str] = &["__MACOSX", ".DS_Store", "Thumbs.db", "desktop.ini", "node_modules"];
+
+pub fn is_litter(path: &str) -> bool {
+    path.split('/').any(|name| LITTER.contains(&name) || name.starts_with("._"))
+}
+
+pub fn is_git_folder(name: &str) -> bool {
+    name.eq_ignore_ascii_case(".git")
+}
+
+pub fn require_inside(path: &str) -> Result<()> {
+    let has_drive = path.as_bytes().get(1) == Some(&b':');
+    if has_drive || path.contains('\0') || path.split('/').any(|name| matches!(name, "" | "..")) {
+        return Err(refused(format!("the path {path:?} leads outside the project")));
+    }
+    Ok(())
+}
+
+pub fn require_link_inside(path: &str, target: &[u8]) -> Result<()> {
+    let target = String::from_utf8_lossy(target);
+    let climbs = target.split('/').take_while(|name| matches!(*name, ".." | ".")).filter(|name| *name == "..").count();
+    // A later `..` could climb out of another link.
+    if target.starts_with('/')
+        || climbs > path.matches('/').count()
+        || target.split('/').filter(|name| *name == "..").count() > climbs
+    {
+        return Err(refused(format!("the link {path:?} leads outside the project")));
+    }
+    Ok(())
+}
+
+/// npm reads one with a byte order mark, but Vite does not.
+pub fn plain_manifest(content: &[u8], remarks: &mut Vec<String>) -> Option<Vec<u8>> {
+    encoding_rs::Encoding::for_bom(content)?;
+    remarks.push(format!("The byte order mark was removed from {MANIFEST}."));
+    Some(encoding_rs::UTF_8.decode(content).0.into_owned().into())
+}
+
+/// The changes, if any, that a commit from outside needs.
+pub fn of_history(git: &Repository, head: Oid, remarks: &mut Vec<String>) -> Result<NewCommit> {
+    let entries = trees::entries(&git.find_commit(head)?.tree()?)?;
+    let (litter, kept): (Vec<_>, Vec<_>) = entries.into_iter().partition(|entry| is_litter(&entry.path));
+    let (odb, mut sizes, mut write) = (git.odb()?, Vec::new(), Vec::new());
+    for entry in &kept {
+        sizes.push((&*entry.path, odb.read_header(Oid::from_str(&entry.blob_id)?)?.0 as u64));
+    }
+    require_within_limits(sizes.into_iter())?;
+    for entry in kept {
+        require_inside(&entry.path)?;
+        if entry.path.split('/').any(is_git_folder) {
+            return Err(refused(format!("git does not allow the path {:?}", entry.path)));
+        }
+        let content = || git.find_blob(Oid::from_str(&entry.blob_id)?).map(|blob| blob.content().to_vec());
+        if entry.mode == Mode::Symlink {
+            require_link_inside(&entry.path, &content()?)?;
+        } else if entry.path == MANIFEST {
+            write.extend(plain_manifest(&content()?, remarks).map(|content| File {
+                path: MANIFEST.into(),
+                mode: entry.mode,
+                content,
+            }));
+        }
+    }
+    remarks.extend(
+        (!litter.is_empty()).then(|| format!("{} files of node_modules or system litter were removed.", litter.len())),
+    );
+    Ok(NewCommit {
+        parent: Some(head.to_string()),
+        delete: litter.into_iter().map(|entry| entry.path).collect(),
+        write,
+        ..NewCommit::default()
+    })
+}
