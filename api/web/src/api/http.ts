@@ -17,6 +17,7 @@ export const hasCode = (error: unknown, code: string) => error instanceof ApiErr
 
 interface Options {
   query?: Record<string, string | undefined>;
+  /** A `Blob` goes as it is, and anything else as JSON. */
   body?: object;
   headers?: Record<string, string>;
 }
@@ -28,9 +29,9 @@ export function apiUrl(path: string, query: Options["query"] = {}): string {
 
 /** Throws an `ApiError` whose message can be shown as it is. */
 export async function request(method: string, path: string, { query, body, headers }: Options = {}) {
-  const init = body
-    ? { method, body: JSON.stringify(body), headers: { ...headers, "Content-Type": "application/json" } }
-    : { method, headers };
+  const [content, type] =
+    body instanceof Blob ? [body, "application/octet-stream"] : [JSON.stringify(body), "application/json"];
+  const init = body ? { method, body: content, headers: { ...headers, "Content-Type": type } } : { method, headers };
   const response = await fetch(apiUrl(path, query), init).catch(() => {
     throw new ApiError(null, "Siesta can’t be reached. Check that it is running, then try again.");
   });

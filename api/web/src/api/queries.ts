@@ -40,6 +40,9 @@ export const projectQuery = (id: ProjectId) =>
 export const branchesQuery = (id: ProjectId) =>
   queryOptions({ queryKey: ["projects", id, "branches"], queryFn: () => api.branches(id) });
 
+export const siteQuery = (id: ProjectId) => queryOptions({ queryKey: ["site", id], queryFn: () => api.site(id) });
+export const envQuery = (id: ProjectId) => queryOptions({ queryKey: ["env", id], queryFn: () => api.env(id) });
+
 export const sentRequestQuery = (id: SessionId, call: EffectId) =>
   queryOptions({ queryKey: ["request", id, call], queryFn: () => api.sentRequest(id, call), staleTime: Infinity });
 

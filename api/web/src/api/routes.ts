@@ -12,6 +12,10 @@ export const oidcUrl = (query: { invitation?: string; link?: "true" }) => apiUrl
 export type ExportFormat = "zip" | "bundle" | "ledger";
 export const exportUrl = (id: Wire.SessionId, format: ExportFormat) => apiUrl(`${session(id)}/export`, { format });
 
+const images = (id: Wire.SessionId) => `${session(id)}/images`;
+export const imageUrl = (id: Wire.SessionId, { imageId }: Wire.Image) =>
+  apiUrl(`${images(id)}/${encodeURIComponent(imageId)}`);
+
 export const api = {
   me: () => requestJson<Wire.Me>("GET", "/me"),
   authOptions: () => requestJson<Wire.AuthOptions>("GET", "/auth"),
@@ -45,6 +49,21 @@ export const api = {
     requestJson<Wire.Project>("PATCH", project(id), { body }),
   deleteProject: (id: Wire.ProjectId) => request("DELETE", project(id)),
   branches: (id: Wire.ProjectId) => requestJson<Wire.BranchList>("GET", `${project(id)}/sessions`),
+  importArchive: (name: string, body: Blob) =>
+    requestJson<Wire.Imported>("POST", "/imports", { query: { name }, body }),
+  importGit: (body: Wire.GitImport) => requestJson<Wire.Imported>("POST", "/imports/git", { body }),
+  env: (id: Wire.ProjectId) => requestJson<Wire.EnvNames>("GET", `${project(id)}/env`),
+  changeEnv: (id: Wire.ProjectId, body: Wire.EnvChanges) =>
+    requestJson<Wire.EnvNames>("PATCH", `${project(id)}/env`, { body }),
+
+  site: (id: Wire.ProjectId) => requestJson<Wire.Site>("GET", `${project(id)}/site`),
+  changeSite: (id: Wire.ProjectId, body: Wire.SiteChange) =>
+    requestJson<Wire.Site>("PUT", `${project(id)}/site`, { body }),
+  unpublish: (id: Wire.ProjectId) => request("DELETE", `${project(id)}/site`),
+  publish: (id: Wire.SessionId, body: Wire.PublishRequest) =>
+    requestJson<Wire.TurnAccepted>("POST", `${session(id)}/publish`, { body }),
+  push: (id: Wire.SessionId, body: Wire.PushRequest) =>
+    requestJson<Wire.Pushed>("POST", `${session(id)}/push`, { body }),
 
   session: (id: Wire.SessionId) => requestJson<Wire.Session>("GET", session(id)),
   events: (id: Wire.SessionId, after: Wire.Seq) =>
@@ -56,6 +75,8 @@ export const api = {
       body,
       headers: { "Idempotency-Key": requestKey },
     }),
+  addImage: (id: Wire.SessionId, file: File) =>
+    requestJson<Wire.Image>("POST", images(id), { query: { name: file.name }, body: file }),
   reword: (id: Wire.SessionId, body: Wire.QueuedEdit) => request("PATCH", `${session(id)}/turns`, { body }),
   answer: (id: Wire.SessionId, body: Wire.ApprovalAnswer) => request("POST", `${session(id)}/approval`, { body }),
   acceptPlan: (id: Wire.SessionId, body: Wire.PlanAcceptance) => request("POST", `${session(id)}/accept`, { body }),

@@ -1,11 +1,17 @@
-import type { KeyboardEvent, ReactNode, Ref } from "react";
+import { clsx } from "clsx";
+import { ImagePlus } from "lucide-react";
+import { useState, type ClipboardEvent, type DragEvent, type KeyboardEvent, type ReactNode, type Ref } from "react";
 import TextareaAutosize from "react-textarea-autosize";
 import type { PolicyMode } from "@/api/generated";
 import { useMe } from "@/api/queries";
 import { formatBytes } from "@/lib/format";
 import { ModelPicker } from "@/models/ModelPicker";
+import { IconButton } from "@/ui/Button";
 import { FormError } from "@/ui/Field";
+import { FilePicker } from "@/ui/FilePicker";
+import { IMAGE_TYPES } from "./fitImage";
 import { ModePicker } from "./ModePicker";
+import type { ImageIntake } from "./useImageIntake";
 
 interface Props {
   label: string;
@@ -13,6 +19,9 @@ interface Props {
   minRows: number;
   text: string;
   error: Error | null;
+  intake: ImageIntake;
+  /** Shown above the text. */
+  attachments: ReactNode;
   mode: PolicyMode;
   onModeChange: (mode: PolicyMode) => void;
   onChange: (text: string) => void;
@@ -24,6 +33,8 @@ interface Props {
 
 export function MessageBox(props: Props) {
   const { label, placeholder, minRows, text, error, mode, onModeChange, onChange, onSend, children, ref } = props;
+  const { intake, attachments } = props;
+  const [draggedOver, setDraggedOver] = useState(false);
   const limit = useMe()?.maxMessageBytes ?? Infinity;
   const bytes = new TextEncoder().encode(text).length;
   const tooLong =
@@ -32,7 +43,9 @@ export function MessageBox(props: Props) {
 
   function send(event: { preventDefault: () => void }) {
     event.preventDefault();
-    if (text.trim() && !tooLong) onSend();
+    if (!text.trim() || tooLong || intake.busy) return;
+    intake.forgetProblem();
+    onSend();
   }
 
   // On a touch keyboard there is no Shift+Enter, so Enter stays a new line.
@@ -41,10 +54,34 @@ export function MessageBox(props: Props) {
     if (plainEnter && !matchMedia("(pointer: coarse)").matches) send(event);
   }
 
+  // A word processor copies a picture of the text along with the text.
+  function pasteImages(event: ClipboardEvent) {
+    const { files, types } = event.clipboardData;
+    if (files.length === 0 || (types.includes("text/html") && types.includes("text/plain"))) return;
+    event.preventDefault();
+    intake.add([...files]);
+  }
+
+  function dragFiles(event: DragEvent) {
+    if (!event.dataTransfer.types.includes("Files")) return;
+    event.preventDefault();
+    setDraggedOver(event.type === "dragover");
+    if (event.type === "drop") intake.add([...event.dataTransfer.files]);
+  }
+
   return (
     <form onSubmit={send} className="space-y-2">
-      <FormError message={tooLong || error?.message} />
-      <div className="rounded-2xl border border-edge bg-card shadow-lift has-[textarea:focus]:border-shade has-[textarea:focus]:ring-3 has-[textarea:focus]:ring-shade/15">
+      <FormError message={tooLong || intake.problem || error?.message} />
+      <div
+        onDragOver={dragFiles}
+        onDragLeave={dragFiles}
+        onDrop={dragFiles}
+        className={clsx(
+          "rounded-2xl border shadow-lift has-[textarea:focus]:border-shade has-[textarea:focus]:ring-3 has-[textarea:focus]:ring-shade/15",
+          draggedOver ? "border-dashed border-shade bg-shade-wash" : "border-edge bg-card",
+        )}
+      >
+        <div className="max-h-44 overflow-y-auto px-3 pt-3 pb-1 empty:hidden">{attachments}</div>
         <TextareaAutosize
           ref={ref}
           aria-label={label}
@@ -54,9 +91,13 @@ export function MessageBox(props: Props) {
           value={text}
           onChange={(event) => onChange(event.target.value)}
           onKeyDown={sendOnEnter}
+          onPaste={pasteImages}
           className="block w-full resize-none px-4 pt-3.5 pb-1 text-base outline-none placeholder:text-muted md:text-prose"
         />
         <div className="flex items-center p-2">
+          <FilePicker accept={IMAGE_TYPES.join()} multiple onPick={intake.add}>
+            {(open) => <IconButton label="Attach images" icon={ImagePlus} busy={intake.busy} onClick={open} />}
+          </FilePicker>
           <ModePicker mode={mode} onChange={onModeChange} />
           <ModelPicker />
           <div className="ml-auto flex gap-1.5 pl-1.5">{children}</div>

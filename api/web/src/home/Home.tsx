@@ -9,6 +9,7 @@ import { Unloaded } from "@/ui/Placeholder";
 import { Porch } from "@/ui/Porch";
 import { DemoOffer } from "./DemoOffer";
 import { FirstRun } from "./FirstRun";
+import { ImportButton } from "./import/ImportButton";
 import { NewProject } from "./NewProject";
 import { ProjectCard } from "./ProjectCard";
 
@@ -18,7 +19,14 @@ export function Home() {
   useDocumentTitle("Siesta");
   const problem = useReturnProblem();
   return (
-    <Porch actions={<SettingsMenu />}>
+    <Porch
+      actions={
+        <div className="flex items-center gap-1">
+          <ImportButton />
+          <SettingsMenu />
+        </div>
+      }
+    >
       <div className="mx-auto max-w-xl">
         <FormError message={problem.message} />
       </div>

@@ -2,11 +2,13 @@ import { ArrowUp } from "lucide-react";
 import { useRef } from "react";
 import { MessageBox } from "@/composer/MessageBox";
 import { setDraft, useDraft } from "@/composer/drafts";
+import { Thumbnail } from "@/composer/Thumbnail";
 import { openModelsDialog, useModels } from "@/models/state";
 import { pickMode, usePickedMode } from "@/project/modes";
 import { Button } from "@/ui/Button";
 import { Greeting } from "@/ui/Porch";
 import { EXAMPLES } from "./examples";
+import { useHeldImages } from "./useHeldImages";
 import { useStartProject } from "./useStartProject";
 
 const DRAFT = "home";
@@ -16,11 +18,13 @@ export function NewProject() {
   const box = useRef<HTMLTextAreaElement>(null);
   const { chosen } = useModels();
   const mode = usePickedMode(DRAFT);
+  const { images, intake, remove } = useHeldImages();
   const start = useStartProject(() => setDraft(DRAFT, ""));
 
   function send() {
+    const files = images.map(({ file }) => file);
     if (!chosen) openModelsDialog();
-    else if (!start.isPending) start.mutate({ message: draft.trim(), model: chosen, mode });
+    else if (!start.isPending) start.mutate({ message: draft.trim(), model: chosen, mode, files });
   }
 
   function offer(prompt: string) {
@@ -39,12 +43,28 @@ export function NewProject() {
         minRows={3}
         text={draft}
         error={start.error}
+        intake={intake}
+        attachments={
+          images.length > 0 && (
+            <ul aria-label="Attachments" className="flex flex-wrap gap-2">
+              {images.map(({ file, src }, index) => (
+                <Thumbnail key={index} name={file.name} src={src} onRemove={() => remove(index)} />
+              ))}
+            </ul>
+          )
+        }
         onChange={(text) => setDraft(DRAFT, text)}
         mode={mode ?? "auto"}
         onModeChange={(next) => pickMode(DRAFT, next)}
         onSend={send}
       >
-        <Button type="submit" look="primary" icon={ArrowUp} busy={start.isPending} disabled={!draft.trim()}>
+        <Button
+          type="submit"
+          look="primary"
+          icon={ArrowUp}
+          busy={start.isPending}
+          disabled={!draft.trim() || intake.busy}
+        >
           Build
         </Button>
       </MessageBox>

@@ -1,12 +1,14 @@
 // What the transcript is made of. An item is replaced, never changed, so a row can be memoised on it.
 
 import type * as Wire from "@/api/generated";
+import type { Attachments } from "./attachments";
 import type { Job } from "./job";
 
 export interface UserItem {
   kind: "user";
   text: string;
   state: "sending" | "sent" | "steered" | "cancelled";
+  attachments?: Attachments;
   mode?: Wire.PolicyMode;
   /** Where a branch that leaves this message out begins: the end of the job before it. */
   boundary?: Wire.Seq;
@@ -52,6 +54,10 @@ export type ItemBody =
   | { kind: "memory"; memory: Wire.MemoryChanged }
   | { kind: "policy"; policy: Wire.ProjectPolicy }
   | { kind: "branch"; branch: Wire.SessionBranched }
+  | { kind: "published"; url: string; commitSha: Wire.CommitSha }
+  | { kind: "unpublished" }
+  | { kind: "env"; names: readonly string[] }
+  | { kind: "push"; push: Wire.Pushed }
   | { kind: "commit"; commitSha: Wire.CommitSha }
   | { kind: "repair"; number: number; brief: string | null }
   | { kind: "failure"; failure: Wire.TurnFailed; job: Job }

@@ -11,6 +11,7 @@ import type {
   Seq,
   SessionEvent,
 } from "@/api/generated";
+import { NO_ATTACHMENTS, type Attachments } from "./attachments";
 import { sumSpend } from "./spend";
 import { applyToTurn, NEW_TURN, type Turn } from "./turn";
 
@@ -19,6 +20,7 @@ export const MAX_REPAIRS = 3;
 export interface Job {
   jobId: JobId;
   objective: string;
+  attachments: Attachments;
   /** `null` for a change, which calls no model. */
   model: string | null;
   change: ChangeRequested | null;
@@ -45,12 +47,22 @@ export interface Job {
 
 type Request = Extract<SessionEvent, { type: "user.message" | "change.requested" }>;
 
-function termsOf({ type, payload }: Request): Pick<Job, "objective" | "model" | "change" | "mode" | "requestKey"> {
+type Terms = Pick<Job, "objective" | "attachments" | "model" | "change" | "mode" | "requestKey">;
+
+function termsOf({ type, payload }: Request): Terms {
   if (type === "change.requested")
-    return { objective: payload.objective, model: null, change: payload, mode: "auto", requestKey: null };
-  // A log from before there were modes has none.
-  const { text, model, mode, requestKey } = payload;
-  return { objective: text, model, change: null, mode: mode ?? "auto", requestKey };
+    return {
+      objective: payload.objective,
+      attachments: NO_ATTACHMENTS,
+      model: null,
+      change: payload,
+      mode: "auto",
+      requestKey: null,
+    };
+  // A log from before there were modes or attachments has none.
+  const { text, model, mode, requestKey, images, references } = payload;
+  const attachments = { images: images ?? [], references: references ?? [] };
+  return { objective: text, attachments, model, change: null, mode: mode ?? "auto", requestKey };
 }
 
 export function askedJob(request: Request): Job {
@@ -78,6 +90,10 @@ export const isOpen = (job: Job) => job.startedAt !== null && job.outcome === nu
 export const isScripted = (model: string | null) => model?.startsWith("demo/") === true;
 export const commitsOf = (job: Job) => job.turns.flatMap((turn) => turn.commitSha ?? []);
 export const repairsOf = (job: Job) => Math.max(job.turns.length - 1, 0);
+
+export const isPublish = (job: Job) => job.change?.kind === "publish";
+/** An import is where a project begins, so there is nothing before it to go back to. */
+export const firstCommitToUndo = (job: Job) => (job.change?.kind === "import" ? undefined : commitsOf(job)[0]);
 
 export function runningTurn(job: Job): Turn | undefined {
   const turn = job.turns.at(-1);

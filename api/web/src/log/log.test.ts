@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import type { SessionEvent } from "@/api/generated";
 import { LogWriter } from "@/testing/LogWriter";
 import { Log } from "./log";
-import { routeUrl, runningPreview } from "./preview";
+import { routeOf, routeUrl, runningPreview } from "./preview";
 
 const READY = { url: "http://app.localhost:7878/", port: 5173 };
 
@@ -54,4 +54,17 @@ test.each([
   ["/?siesta=old", "/?siesta=KEY"],
 ])("the route %j keeps the key of a preview on its own port", (route, path) => {
   expect(routeUrl({ seq: 1, url: "http://box:9000/?siesta=KEY" }, route)).toBe(`http://box:9000${path}`);
+});
+
+test("a path that the app reports is a route only if it stays in the app, and never shows the key", () => {
+  const preview = { seq: 1, url: "http://siesta.test:9000/?siesta=key" };
+  expect(routeOf(preview, "/a?siesta=key&b=%20#c")).toBe("/a?b=%20#c");
+  for (const path of [
+    "//other.test/",
+    "/\\other.test/",
+    "/.//other.test",
+    "javascript:0",
+    "blob:http://siesta.test:9000/a",
+  ])
+    expect(routeOf(preview, path)).toBeNull();
 });

@@ -1,4 +1,4 @@
-import type { CommitSha, Seq, SessionEvent } from "@/api/generated";
+import type { CommitSha, Pushed, Seq, SessionEvent } from "@/api/generated";
 import { Jobs } from "./jobs";
 import { applyToPreview, type Preview } from "./preview";
 import { Transcript } from "./transcript";
@@ -11,6 +11,7 @@ export class Log {
   preview: Preview | null = null;
   latestCommit: CommitSha | null = null;
   latestCheckpoint: CommitSha | null = null;
+  latestPush: Pushed | null = null;
 
   /** The replay cursor. */
   get head(): Seq {
@@ -36,6 +37,7 @@ export class Log {
     this.preview = applyToPreview(this.preview, event);
     if (event.type === "turn.completed") this.latestCommit = event.payload.commitSha ?? this.latestCommit;
     if (event.type === "job.checkpointed") this.latestCheckpoint = event.payload.commitSha;
+    if (event.type === "session.pushed") this.latestPush = event.payload;
     return "appended";
   }
 }

@@ -19,6 +19,22 @@ export function runningPreview(preview: Preview | null, session: Pick<Session, "
   return session.previewUrl === null ? null : { seq: preview.seq, url: session.previewUrl };
 }
 
+/** Split as text, because `searchParams` would respell the app's own query. */
+const ownQuery = ({ search }: URL) =>
+  search
+    .slice(1)
+    .split("&")
+    .filter((pair) => pair && !pair.startsWith(`${KEY}=`));
+
+/** The route to show for a path that the app reports, or `null` if it leads out of the app. */
+export function routeOf(preview: Preview, path: string): string | null {
+  const url = path.startsWith("/") ? URL.parse(path, preview.url) : null;
+  // Read again as a route, a path that begins with two slashes would name a host.
+  if (url?.origin !== new URL(preview.url).origin || url.pathname.startsWith("//")) return null;
+  url.search = ownQuery(url).join("&");
+  return url.pathname + url.search + url.hash;
+}
+
 /** The address of a route of the app, or `null` if the route leads out of it. */
 export function routeUrl(preview: Preview, route: string): string | null {
   const url = URL.parse(route, preview.url);
@@ -28,11 +44,6 @@ export function routeUrl(preview: Preview, route: string): string | null {
   // A preview on a port of its own admits only those who bring its key.
   const key = home.searchParams.get(KEY);
   if (key === null) return url.href;
-  // Joined as text, because `searchParams` would respell the app's own query.
-  const own = url.search
-    .slice(1)
-    .split("&")
-    .filter((pair) => pair && !pair.startsWith(`${KEY}=`));
-  url.search = [...own, `${KEY}=${encodeURIComponent(key)}`].join("&");
+  url.search = [...ownQuery(url), `${KEY}=${encodeURIComponent(key)}`].join("&");
   return url.href;
 }

@@ -109,3 +109,19 @@ test("a policy that is logged again unchanged is not news", () => {
     "policy",
   ]);
 });
+
+test("a model that can't see leaves no broken reply", () => {
+  const error = { kind: "no_vision", message: "No images", retryAfterMs: null } as const;
+  expect(kinds(started().call().result("", error))).toEqual(["user"]);
+});
+
+test("the site, the environment and pushes have items, with or without a job", () => {
+  const writer = new LogWriter()
+    .add("env.changed", { names: ["KEY"] })
+    .add("session.pushed", { url: "http://127.0.0.1/a.git", branch: "main", commitSha: "a" })
+    .change("publish")
+    .add("site.published", { url: "http://a.localhost/", releaseId: "1", commitSha: "a" })
+    .end("unverified")
+    .add("site.unpublished", {});
+  expect(kinds(writer)).toEqual(["env", "push", "change", "published", "ending", "unpublished"]);
+});

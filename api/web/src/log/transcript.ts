@@ -47,6 +47,14 @@ export class Transcript {
         return this.#addPolicy(payload);
       case "session.branched":
         return this.#add({ kind: "branch", branch: payload });
+      case "site.published":
+        return this.#add({ kind: "published", url: payload.url, commitSha: payload.commitSha });
+      case "site.unpublished":
+        return this.#add({ kind: "unpublished" });
+      case "env.changed":
+        return this.#add({ kind: "env", names: payload.names });
+      case "session.pushed":
+        return this.#add({ kind: "push", push: payload });
     }
   }
 
@@ -145,7 +153,10 @@ export class Transcript {
     if (job.change) return this.#add({ kind: "change", change: job.change, cancelled: state === "cancelled" });
     const boundary = state === "sent" ? this.#boundary : undefined;
     const key = messageKey(job.requestKey ?? job.jobId);
-    this.#add({ kind: "user", text: job.objective, state, mode: job.mode, boundary }, key);
+    this.#add(
+      { kind: "user", text: job.objective, attachments: job.attachments, state, mode: job.mode, boundary },
+      key,
+    );
   }
 
   /** A queued message steers by being withdrawn and sent again, and is still one message. */
@@ -182,7 +193,9 @@ export class Transcript {
   }
 
   #settleReply({ callId, ok, text, error }: ModelResult, job: Job) {
-    const hasNothingToShow = !this.#indexByKey.has(callId) && text === "" && (ok || error?.kind === "cancelled");
+    // A notice says that the model can't see, and the job goes on.
+    const isNoSetback = ok || error?.kind === "cancelled" || error?.kind === "no_vision";
+    const hasNothingToShow = !this.#indexByKey.has(callId) && text === "" && isNoSetback;
     if (hasNothingToShow) return;
     this.#changeReply(callId, job, (reply) => {
       if (!ok) return { state: "broken", text: reply.text || text, error };

@@ -22,7 +22,9 @@ export function AllowanceDialog({ account, name, onClose }: { account: Account; 
   function save() {
     const amount = parseCap(typed);
     setUnreadable(amount === undefined);
-    if (amount !== undefined) change.mutate(amount, { onSuccess: onClose });
+    // What is shown may be the server's default, and saving it would stop the account from following that.
+    if (amount === account.allowanceUsd) onClose();
+    else if (amount !== undefined) change.mutate(amount, { onSuccess: onClose });
   }
 
   return (

@@ -1,7 +1,8 @@
-import { FolderArchive, GitBranch, ScrollText } from "lucide-react";
-import type { SessionId } from "@/api/generated";
+import { FolderArchive, GitBranch, ScrollText, Upload } from "lucide-react";
 import { exportUrl } from "@/api/routes";
 import { Dialog } from "@/ui/Dialog";
+import { Disclosure } from "@/ui/Disclosure";
+import { PushForm, type PushProps } from "./PushForm";
 
 const FORMATS = [
   { format: "zip", icon: FolderArchive, label: "Zip", hint: "The files at the latest commit." },
@@ -9,7 +10,7 @@ const FORMATS = [
   { format: "ledger", icon: ScrollText, label: "Ledger", hint: "Every event. Check it with “siesta replay”." },
 ] as const;
 
-export function ExportDialog({ sessionId, onClose }: { sessionId: SessionId; onClose: () => void }) {
+export function ExportDialog({ sessionId, latestPush, onClose }: PushProps & { onClose: () => void }) {
   return (
     <Dialog
       title="Export"
@@ -33,6 +34,23 @@ export function ExportDialog({ sessionId, onClose }: { sessionId: SessionId; onC
           </li>
         ))}
       </ul>
+      <div className="mt-2 rounded-xl border p-1">
+        <Disclosure
+          summary={
+            <>
+              <Upload className="size-5!" />
+              <span className="py-2 pl-1 text-sm font-medium text-ink">
+                Push to a remote
+                <span className="block text-small font-normal text-muted">
+                  Every commit, to a git host over HTTP(S).
+                </span>
+              </span>
+            </>
+          }
+        >
+          <PushForm sessionId={sessionId} latestPush={latestPush} />
+        </Disclosure>
+      </div>
     </Dialog>
   );
 }

@@ -1,21 +1,22 @@
 import { useMutation } from "@tanstack/react-query";
-import { Download, Ellipsis, Gauge, Moon, Pencil, SlidersHorizontal, Trash2 } from "lucide-react";
+import { Download, Ellipsis, Gauge, KeyRound, Moon, Pencil, SlidersHorizontal, Trash2 } from "lucide-react";
 import { useState } from "react";
-import type { Project, ProjectId, SessionId } from "@/api/generated";
+import type { Project, ProjectId } from "@/api/generated";
 import { refreshProjects } from "@/api/queries";
 import { api } from "@/api/routes";
 import { IconButton } from "@/ui/Button";
 import { Menu, MenuItem, MenuSeparator } from "@/ui/Menu";
 import { DeleteDialog } from "./DeleteDialog";
+import { EnvDialog } from "./EnvDialog";
 import { ExportDialog } from "./ExportDialog";
 import { PolicyDialog } from "./PolicyDialog";
+import type { PushProps } from "./PushForm";
 import { RenameDialog } from "./RenameDialog";
 import { RetriesDialog } from "./RetriesDialog";
 
-interface Props {
+/** Its session is the one to export. */
+interface Props extends PushProps {
   project: Project;
-  /** The one to export. */
-  sessionId: SessionId;
   running: boolean;
   busy: boolean;
 }
@@ -28,8 +29,8 @@ async function putAwayEverySession(projectId: ProjectId) {
   if (refused) throw refused.reason;
 }
 
-export function ProjectMenu({ project, sessionId, running, busy }: Props) {
-  const [dialog, setDialog] = useState<"rename" | "policy" | "retries" | "export" | "delete" | null>(null);
+export function ProjectMenu({ project, sessionId, latestPush, running, busy }: Props) {
+  const [dialog, setDialog] = useState<"rename" | "policy" | "env" | "retries" | "export" | "delete" | null>(null);
   const putAway = useMutation({ mutationFn: () => putAwayEverySession(project.projectId), onSettled: refreshProjects });
   const dialogProps = { project, onClose: () => setDialog(null) };
 
@@ -41,6 +42,9 @@ export function ProjectMenu({ project, sessionId, running, busy }: Props) {
         </MenuItem>
         <MenuItem icon={Gauge} onSelect={() => setDialog("policy")}>
           Mode and caps
+        </MenuItem>
+        <MenuItem icon={KeyRound} onSelect={() => setDialog("env")}>
+          Environment values
         </MenuItem>
         <MenuItem icon={SlidersHorizontal} onSelect={() => setDialog("retries")}>
           Unattended retries
@@ -59,7 +63,10 @@ export function ProjectMenu({ project, sessionId, running, busy }: Props) {
       </Menu>
       {dialog === "rename" && <RenameDialog {...dialogProps} />}
       {dialog === "policy" && <PolicyDialog {...dialogProps} />}
-      {dialog === "export" && <ExportDialog sessionId={sessionId} onClose={dialogProps.onClose} />}
+      {dialog === "env" && <EnvDialog {...dialogProps} />}
+      {dialog === "export" && (
+        <ExportDialog sessionId={sessionId} latestPush={latestPush} onClose={dialogProps.onClose} />
+      )}
       {dialog === "retries" && <RetriesDialog {...dialogProps} />}
       {dialog === "delete" && <DeleteDialog {...dialogProps} />}
     </>

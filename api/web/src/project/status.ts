@@ -9,13 +9,14 @@ import {
   CircleX,
   ClipboardList,
   Clock,
+  Globe,
   Hand,
   Sun,
   type LucideIcon,
 } from "lucide-react";
-import type { JobOutcome, Project } from "@/api/generated";
+import type { ChangeKind, JobOutcome, Project } from "@/api/generated";
 import { checkTitle, count } from "@/lib/format";
-import { MAX_REPAIRS, phaseOf, repairsOf, runningTurn, viewOf, type Job } from "@/log/job";
+import { isPublish, MAX_REPAIRS, phaseOf, repairsOf, runningTurn, viewOf, type Job } from "@/log/job";
 import type { Tone } from "@/ui/Badge";
 
 export interface Status {
@@ -36,7 +37,16 @@ const STOPPED: Status = { label: "Stopped", tone: "neutral", icon: CircleStop };
 const PAUSED: Status = { label: "Paused", tone: "warn", icon: CirclePause };
 const ASKING: Status = { label: "Needs approval", tone: "warn", icon: Hand };
 const PLANNED: Status = { label: "Planned", tone: "neutral", icon: ClipboardList };
+const PUBLISHED: Status = { label: "Published", tone: "good", icon: Globe };
+const NOT_PUBLISHED: Status = { label: "Not published", tone: "bad", icon: CircleX };
 const QUEUED: Status = { label: "Queued", tone: "neutral", icon: Clock };
+
+const CHANGING: Record<ChangeKind, string> = {
+  restore: "Restoring",
+  edit: "Saving",
+  publish: "Publishing",
+  import: "Importing",
+};
 
 const active = (label: string): Status => ({ label, tone: "warn", icon: Sun, active: true });
 const ended = (outcome: JobOutcome) => OUTCOMES[outcome] ?? UNKNOWN_OUTCOME;
@@ -45,6 +55,8 @@ const wasStopped = (job: Job) =>
 
 export function jobStatus(job: Job): Status {
   if (job.outcome === "unverified" && job.plan !== null) return PLANNED;
+  if (job.outcome && isPublish(job) && !wasStopped(job))
+    return job.outcome === "unverified" ? PUBLISHED : NOT_PUBLISHED;
   if (job.outcome) return wasStopped(job) ? STOPPED : ended(job.outcome);
   if (job.cancelRequested) return active("Stopping");
   if (runningTurn(job)?.openApproval) return ASKING;
@@ -58,7 +70,7 @@ export function jobStatus(job: Job): Status {
     case "repairing":
       return active(`Repairing ${repairsOf(job)} of ${MAX_REPAIRS}`);
     default:
-      if (job.change) return active(job.change.kind === "edit" ? "Saving" : "Restoring");
+      if (job.change) return active(CHANGING[job.change.kind] ?? "Working");
       return active(job.mode === "plan" ? "Planning" : "Working");
   }
 }
@@ -74,12 +86,14 @@ export function explainEnding(job: Job): string {
   const { repairs, checks, commits, failure } = viewOf(job);
   if (job.cutByBranch) return "This branch began before the job ended.";
   if (wasStopped(job)) return job.startedAt ? "You stopped this job." : "Cancelled before it started.";
+  if (isPublish(job)) return job.outcome === "unverified" ? "The site was updated." : "The site is as it was.";
   switch (job.outcome) {
     case "verified":
       if (job.change) return "The checks pass.";
       return repairs > 0 ? `Passed after ${count(repairs, "repair")}.` : "Passed with no repairs.";
     case "unverified":
       if (job.plan !== null) return "No file changed.";
+      if (job.change?.kind === "import") return "No check could vouch for these files.";
       return commits.length > 0
         ? "No check could vouch for the changes."
         : "No file changed, so there was nothing to check.";

@@ -1,4 +1,5 @@
 import type {
+  ChangeKind,
   CheckResult,
   Compaction,
   EventBody,
@@ -55,8 +56,14 @@ export class LogWriter {
 
   message(text: string, { model = "openai/test", requestKey = null as string | null } = {}) {
     const jobId = `job-${this.head + 1}`;
-    this.add("user.message", { text, jobId, model, requestKey, mode: "auto", payer: "operator", acceptedPlan: null });
+    const terms = { mode: "auto", payer: "operator", acceptedPlan: null } as const;
+    this.add("user.message", { text, jobId, model, requestKey, images: [], references: [], ...terms });
     return jobId;
+  }
+
+  change(kind: ChangeKind) {
+    const [jobId, objective] = [`job-${this.head + 1}`, kind];
+    return this.add("change.requested", { jobId, kind, objective, commitSha: this.#sha() }).start(objective, jobId);
   }
 
   start(objective: string, jobId = this.message(objective)) {

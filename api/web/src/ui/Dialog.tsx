@@ -49,7 +49,9 @@ export function Dialog({ title, description, shape = "box", onClose, children }:
 function focusFirstField(event: Event) {
   if (!(event.currentTarget instanceof HTMLElement)) return;
   event.preventDefault();
-  const field = event.currentTarget.querySelector<HTMLInputElement>("input:not([aria-hidden], [type=radio]), textarea");
+  const field = event.currentTarget.querySelector<HTMLInputElement>(
+    "input:not([aria-hidden], [hidden], [type=radio]), textarea",
+  );
   (field ?? event.currentTarget).focus();
   field?.select();
 }

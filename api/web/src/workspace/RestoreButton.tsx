@@ -1,11 +1,13 @@
 import { ArchiveRestore } from "lucide-react";
 import type { ReactNode } from "react";
 import type { CommitSha } from "@/api/generated";
-import { isOpen } from "@/log/job";
+import { isOpen, type Job } from "@/log/job";
 import { Button } from "@/ui/Button";
 import { useRestore } from "./history";
 import { useLatestCommit } from "./session";
 import { useWorkspace } from "./store";
+
+const restores = ({ change }: Job, commit: CommitSha) => change?.commitSha === commit && change.kind !== "publish";
 
 /** Shows nothing if the files are that commit's already. */
 export function RestoreButton({ commit, children }: { commit: CommitSha; children: ReactNode }) {
@@ -13,8 +15,8 @@ export function RestoreButton({ commit, children }: { commit: CommitSha; childre
   const latest = useLatestCommit();
   const state = useWorkspace(({ log }) => {
     const current = log.jobs.current();
-    if (log.jobs.queued().some((job) => job.change?.commitSha === commit)) return "underway";
-    if (current?.change?.commitSha !== commit || current.outcome === "abandoned") return "offered";
+    if (log.jobs.queued().some((job) => restores(job, commit))) return "underway";
+    if (!current || !restores(current, commit) || current.outcome === "abandoned") return "offered";
     return isOpen(current) ? "underway" : "done";
   });
   if (commit === latest || state === "done") return null;

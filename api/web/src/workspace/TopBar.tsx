@@ -13,6 +13,7 @@ import { Mark } from "@/ui/Logo";
 import { BranchSwitcher } from "./BranchSwitcher";
 import { JobStripMirror } from "./jobs/JobStrip";
 import { turnNotificationsOff, turnNotificationsOn, useNotifications } from "./notifications";
+import { PublishButton } from "./publish/PublishButton";
 import { useRunningPreview } from "./session";
 import { useCurrentJob, useSessionId, useWorkspace } from "./store";
 
@@ -27,6 +28,7 @@ export function TopBar({ project, chatShown, onToggleChat, children }: Props) {
   const sessionId = useSessionId();
   const job = useCurrentJob();
   const running = useRunningPreview() !== null || project.running;
+  const latestPush = useWorkspace(({ log }) => log.latestPush);
   const dropped = useWorkspace(({ connection }) => connection === "dropped");
   useDocumentTitle([job && jobStatus(job).label, project.name, "Siesta"].filter(Boolean).join(" · "));
 
@@ -40,6 +42,7 @@ export function TopBar({ project, chatShown, onToggleChat, children }: Props) {
       <ProjectMenu
         project={project}
         sessionId={sessionId}
+        latestPush={latestPush}
         running={running}
         busy={job !== undefined && isOpen(job) && !job.paused}
       />
@@ -60,6 +63,7 @@ export function TopBar({ project, chatShown, onToggleChat, children }: Props) {
         )}
       </output>
       {children}
+      <PublishButton />
       <NotificationToggle />
       <SettingsMenu />
     </header>

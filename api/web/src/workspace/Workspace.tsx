@@ -7,6 +7,7 @@ import { useOpenSession } from "./actions";
 import { Chat } from "./chat/Chat";
 import { usePlace } from "./place";
 import { Stage } from "./Stage";
+import { useWorkspace } from "./store";
 import { TopBar } from "./TopBar";
 import { ViewTabs } from "./ViewTabs";
 
@@ -23,6 +24,8 @@ export function Workspace({ project }: { project: Project }) {
 function SideBySide({ project }: { project: Project }) {
   const [chatShown, setChatShown] = useState(true);
   const { view } = usePlace();
+  const composerWanted = useWorkspace((state) => state.composerWanted);
+  if (composerWanted && !chatShown) setChatShown(true);
   const staged = view === "chat" ? "preview" : view;
   return (
     <>

@@ -2,8 +2,10 @@ import { useMutation } from "@tanstack/react-query";
 import type { JobId, NewTurn } from "@/api/generated";
 import { api } from "@/api/routes";
 import { restoreDraft } from "@/composer/drafts";
+import { NO_ATTACHMENTS, type Attachments } from "@/log/attachments";
 import { openModelsDialog, useModels } from "@/models/state";
 import { usePickedMode } from "@/project/modes";
+import { attach } from "./chat/attached";
 import { stillOutgoing, useProjectId, useSessionId, useWorkspaceStore } from "./store";
 
 /** Returns a function that sends a message, or asks for a model and returns `false`. */
@@ -17,13 +19,14 @@ export function useSend() {
     meta: { showsOwnError: true },
     // Messages reach the server in the order written.
     scope: { id: sessionId },
-    mutationFn: ({ turn, requestKey }: { turn: NewTurn; requestKey: string }) =>
+    mutationFn: ({ turn, requestKey }: { turn: NewTurn; requestKey: string; attachments: Attachments }) =>
       api.sendTurn(sessionId, turn, requestKey),
     onSuccess: (_accepted, { turn }) => requestKeys.confirm(turn),
-    onError(error, { turn, requestKey }) {
+    onError(error, { turn, requestKey, attachments }) {
       const onlyTheAnswerWasLost = log.jobs.sentWith(requestKey) !== undefined;
       if (onlyTheAnswerWasLost) return requestKeys.confirm(turn);
       restoreDraft(sessionId, turn.message);
+      attach(sessionId, attachments);
       store.setState(({ outbox }) => ({
         outbox: outbox.filter((message) => message.requestKey !== requestKey),
         sendError: error,
@@ -31,8 +34,9 @@ export function useSend() {
     },
   });
 
-  return function send(text: string, terms: Omit<NewTurn, "message"> = {}): boolean {
-    const turn = { message: text, model: chosen, mode, ...terms };
+  return function send(text: string, terms: Omit<NewTurn, "message"> = {}, attachments = NO_ATTACHMENTS): boolean {
+    const images = attachments.images.map(({ imageId, name }) => ({ imageId, name }));
+    const turn = { message: text, model: chosen, mode, images, references: [...attachments.references], ...terms };
     if (!turn.model) {
       openModelsDialog();
       return false;
@@ -40,9 +44,12 @@ export function useSend() {
     const requestKey = requestKeys.keyFor(turn);
     store.setState((state) => {
       const others = state.outbox.filter((message) => message.requestKey !== requestKey);
-      return { outbox: stillOutgoing({ ...state, outbox: [...others, { requestKey, text }] }), sendError: null };
+      return {
+        outbox: stillOutgoing({ ...state, outbox: [...others, { requestKey, text, attachments }] }),
+        sendError: null,
+      };
     });
-    mutate({ turn, requestKey });
+    mutate({ turn, requestKey, attachments });
     return true;
   };
 }

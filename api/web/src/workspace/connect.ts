@@ -1,12 +1,12 @@
 import type { SessionEvent } from "@/api/generated";
-import { queryClient, refreshProjects, sessionQuery } from "@/api/queries";
+import { queryClient, refreshProjects, sessionQuery, siteQuery } from "@/api/queries";
 import { followLog } from "@/log/socket";
 import { notifyOfApproval, notifyOfEnding } from "./notifications";
 import { stillOutgoing, type WorkspaceStore } from "./store";
 
 /** Feeds the store from the session's socket until `signal` aborts. */
 export function connect(store: WorkspaceStore, signal: AbortSignal) {
-  const { sessionId, log } = store.getState();
+  const { projectId, sessionId, log } = store.getState();
   const refreshSession = () => queryClient.invalidateQueries(sessionQuery(sessionId), { cancelRefetch: false });
   const progress = () => ({ head: log.head, outbox: stillOutgoing(store.getState()) });
 
@@ -20,6 +20,8 @@ export function connect(store: WorkspaceStore, signal: AbortSignal) {
     if (event.type === "job.completed" && job?.startedAt) notifyOfEnding(job);
     if (event.type === "approval.requested" && job) notifyOfApproval(job, event.payload);
     if (event.type === "project.configured") void refreshProjects();
+    if (event.type === "site.published" || event.type === "site.unpublished")
+      void queryClient.invalidateQueries(siteQuery(projectId));
     // An unnamed project takes its name from its first message.
     if (event.type === "user.message" && !log.jobs.current()) void refreshProjects();
   }

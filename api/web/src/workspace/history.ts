@@ -7,6 +7,8 @@ import type { CommitSha, Seq } from "@/api/generated";
 import { refreshProjects } from "@/api/queries";
 import { api } from "@/api/routes";
 import { setDraft } from "@/composer/drafts";
+import type { Attachments } from "@/log/attachments";
+import { attach } from "./chat/attached";
 import { sessionHref } from "./place";
 import { useProject } from "./session";
 import { useSessionId } from "./store";
@@ -30,15 +32,16 @@ export function useRestoreParent() {
   });
 }
 
-/** Opens the new session, with `draft` in its composer. */
+/** Opens the new session, with `draft` and `attachments` in its composer. */
 export function useBranch() {
   const [, navigate] = useLocation();
   const project = useProject();
   const sessionId = useSessionId();
   return useMutation({
-    mutationFn: ({ seq }: { seq: Seq; draft?: string }) => api.branch(sessionId, { seq }),
-    async onSuccess(branched, { draft }) {
+    mutationFn: ({ seq }: { seq: Seq; draft?: string; attachments?: Attachments }) => api.branch(sessionId, { seq }),
+    async onSuccess(branched, { draft, attachments }) {
       if (draft) setDraft(branched.sessionId, draft);
+      if (attachments) attach(branched.sessionId, attachments);
       await refreshProjects();
       if (project) navigate(sessionHref(project, branched.sessionId));
       toast("You are in a new branch. The session that you left is unchanged.");

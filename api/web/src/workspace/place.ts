@@ -9,6 +9,7 @@ export type View = (typeof VIEWS)[number];
 export interface Place {
   view: View;
   path?: string;
+  line?: number;
   commit?: CommitSha;
   base?: CommitSha;
   /** The inspector shows this job's timeline, or the whole ledger. */
@@ -21,7 +22,7 @@ export const sessionHref = ({ projectId, sessionId: first }: Project, sessionId:
   sessionId === first ? `/projects/${projectId}` : `/projects/${projectId}/${sessionId}`;
 
 export function placeHref(place: Place): string {
-  const given = Object.entries(place).filter((entry): entry is [string, string] => typeof entry[1] === "string");
+  const given = Object.entries(place).flatMap(([name, value]) => (value === undefined ? [] : [[name, String(value)]]));
   return `${location.pathname}?${new URLSearchParams(given)}`;
 }
 
@@ -30,6 +31,7 @@ export function usePlace(): Place {
   return {
     view: VIEWS.find((view) => view === params.get("view")) ?? "chat",
     path: params.get("path") ?? undefined,
+    line: Number.parseInt(params.get("line") ?? "") || undefined,
     commit: params.get("commit") ?? undefined,
     base: params.get("base") ?? undefined,
     job: params.get("job") ?? undefined,

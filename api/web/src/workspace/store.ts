@@ -2,6 +2,7 @@ import { createContext, use } from "react";
 import { createStore, useStore } from "zustand";
 import type { ProjectId, Seq, SessionId } from "@/api/generated";
 import { RequestKeys } from "@/composer/requestKeys";
+import type { Attachments } from "@/log/attachments";
 import { isOpen } from "@/log/job";
 import { Log } from "@/log/log";
 import type { Seam } from "@/log/seam";
@@ -9,6 +10,7 @@ import type { Seam } from "@/log/seam";
 export interface OutgoingMessage {
   requestKey: string;
   text: string;
+  attachments: Attachments;
 }
 
 /** The log, and beside it what only this tab knows. */
@@ -28,6 +30,8 @@ export interface WorkspaceState {
   /** Sent from this tab, and not yet shown by the log. */
   outbox: readonly OutgoingMessage[];
   sendError: Error | null;
+  /** Whether the composer has yet to be shown and focused. */
+  composerWanted: boolean;
   /** Kept here because a row forgets its state when it scrolls out of view. */
   expanded: Readonly<Record<string, boolean>>;
 }
@@ -45,6 +49,7 @@ export const createWorkspace = (projectId: ProjectId, sessionId: SessionId) =>
     seamIsNew: false,
     outbox: [],
     sendError: null,
+    composerWanted: false,
     expanded: {},
   }));
 

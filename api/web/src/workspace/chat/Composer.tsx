@@ -1,13 +1,19 @@
 import { ArrowUp, CircleStop, ListEnd } from "lucide-react";
+import { useEffect, useRef } from "react";
+import { api } from "@/api/routes";
 import { setDraft, useDraft } from "@/composer/drafts";
 import { MessageBox } from "@/composer/MessageBox";
+import { useImageIntake } from "@/composer/useImageIntake";
+import { countAttachments, NO_ATTACHMENTS } from "@/log/attachments";
 import { canSteer, isOpen } from "@/log/job";
 import { useModels } from "@/models/state";
 import { pickMode, usePickedMode } from "@/project/modes";
 import { Button, IconButton } from "@/ui/Button";
 import { useCancel, useSend } from "../actions";
 import { useProject } from "../session";
-import { useCurrentJob, useProjectId, useSessionId, useWorkspace } from "../store";
+import { useCurrentJob, useProjectId, useSessionId, useWorkspace, useWorkspaceStore } from "../store";
+import { attach, setAttached, useAttached } from "./attached";
+import { AttachmentList } from "./AttachmentList";
 
 export function Composer() {
   const sessionId = useSessionId();
@@ -20,19 +26,34 @@ export function Composer() {
   const { chosen, loaded } = useModels();
   const send = useSend();
   const cancel = useCancel();
-  const sendDraft = (steer?: true) => send(draft.trim(), { steer }) && setDraft(sessionId, "");
+  const box = useFocusWhenWanted();
+  const attached = useAttached(sessionId);
+  const intake = useImageIntake(attached.images.length, async (file) =>
+    attach(sessionId, { images: [await api.addImage(sessionId, file)] }),
+  );
+  const onlyWords = countAttachments(attached) === 0 && !intake.busy;
+
+  function sendDraft(steer?: true) {
+    if (!send(draft.trim(), { steer }, attached)) return;
+    setDraft(sessionId, "");
+    setAttached(sessionId, NO_ATTACHMENTS);
+  }
 
   let placeholder = job ? "Ask for a change…" : "Describe an app…";
   if (openJob) placeholder = "Queue the next change…";
+  if (!onlyWords) placeholder = "Say what to do with this…";
   if (loaded && !chosen) placeholder = "Connect a model to ask for changes…";
 
   return (
     <MessageBox
+      ref={box}
       label="Message"
       placeholder={placeholder}
       minRows={1}
       text={draft}
       error={error}
+      intake={intake}
+      attachments={<AttachmentList attachments={attached} onChange={(left) => setAttached(sessionId, left)} />}
       onChange={(text) => setDraft(sessionId, text)}
       mode={pickedMode ?? project?.mode ?? "auto"}
       onModeChange={(mode) => pickMode(projectId, mode)}
@@ -47,7 +68,7 @@ export function Composer() {
           Stop
         </Button>
       )}
-      {canSteer(job) && draft.trim() && (
+      {canSteer(job) && onlyWords && draft.trim() && (
         <Button title="Tell the running job now, without queueing" onClick={() => sendDraft(true)}>
           Steer
         </Button>
@@ -57,8 +78,20 @@ export function Composer() {
         look="primary"
         label={openJob ? "Queue" : "Send"}
         icon={openJob ? ListEnd : ArrowUp}
-        disabled={!draft.trim()}
+        disabled={!draft.trim() || intake.busy}
       />
     </MessageBox>
   );
+}
+
+function useFocusWhenWanted() {
+  const store = useWorkspaceStore();
+  const wanted = useWorkspace((state) => state.composerWanted);
+  const box = useRef<HTMLTextAreaElement>(null);
+  useEffect(() => {
+    if (!wanted) return;
+    box.current?.focus();
+    store.setState({ composerWanted: false });
+  }, [wanted, store]);
+  return box;
 }

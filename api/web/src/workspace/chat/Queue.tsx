@@ -1,6 +1,8 @@
 import { Clock, Pencil, X } from "lucide-react";
 import { useState, type ReactNode } from "react";
 import { useShallow } from "zustand/shallow";
+import { count } from "@/lib/format";
+import { countAttachments } from "@/log/attachments";
 import { canSteer, type Job } from "@/log/job";
 import { Button, IconButton } from "@/ui/Button";
 import { useCancel, useSend } from "../actions";
@@ -34,6 +36,7 @@ function QueuedJob({ job, onReword }: { job: Job; onReword: () => void }) {
   const steerable = useWorkspace(({ log }) => canSteer(log.jobs.current()));
   const cancel = useCancel();
   const send = useSend();
+  const attached = countAttachments(job.attachments);
   const leaving = job.cancelRequested || cancel.isPending;
 
   // Withdrawn first, so that it cannot run twice. If the sending then fails, its text goes to the composer.
@@ -46,7 +49,8 @@ function QueuedJob({ job, onReword }: { job: Job; onReword: () => void }) {
 
   return (
     <Row state="Queued" text={job.objective}>
-      {!job.change && steerable && (
+      {attached > 0 && <span className="self-center px-1 text-xs text-muted">{count(attached, "attachment")}</span>}
+      {!job.change && steerable && attached === 0 && (
         <Button look="quiet" title="Tell the running job now" disabled={leaving} onClick={steer}>
           Steer now
         </Button>

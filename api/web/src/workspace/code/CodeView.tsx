@@ -45,7 +45,11 @@ export default function CodeView() {
           fileChosen && "max-md:hidden",
         )}
       >
-        <FileTree nodes={nodes} selected={path} hrefOf={(chosen) => placeHref({ ...place, path: chosen })} />
+        <FileTree
+          nodes={nodes}
+          selected={path}
+          hrefOf={(chosen) => placeHref({ ...place, path: chosen, line: undefined })}
+        />
         {lacksMemory && (
           <PlaceLink to={{ view: "code", path: MEMORY_FILE }} className={clsx(buttonClasses("quiet", "small"), "mt-2")}>
             <Plus />
@@ -91,7 +95,7 @@ function FileReader({
         )}
       </FileBar>
       <div className="min-h-0 flex-1">
-        {file && <FileView commit={commitSha} file={file} />}
+        {file && <FileView commit={commitSha} file={file} line={place.line} />}
         {!file && !offersMemory && <Placeholder title="Choose a file" text={`This commit has no ${path}.`} />}
         {offersMemory && (
           <Placeholder title="The agent’s memory" text="Whatever you write in AGENTS.md goes with every request.">

@@ -31,7 +31,7 @@ export function EditButton({ commit, file: { path, size } }: Props) {
   );
 }
 
-export function FileView({ commit, file: { path, size } }: Props) {
+export function FileView({ commit, file: { path, size }, line }: Props & { line?: number }) {
   const sessionId = useSessionId();
   const tooLarge = size > LARGEST_SHOWN_BYTES;
   const bytes = useQuery({ ...fileQuery(sessionId, commit, path), enabled: !tooLarge });
@@ -40,7 +40,7 @@ export function FileView({ commit, file: { path, size } }: Props) {
     [bytes.data],
   );
 
-  if (text !== null) return <Source path={path} text={text} />;
+  if (text !== null) return <Source path={path} text={text} line={line} />;
   if (!tooLarge && !bytes.data) return <Unloaded query={bytes} />;
   return (
     <Placeholder title={tooLarge ? "Too large to show" : "Not a text file"} text={formatBytes(size)}>

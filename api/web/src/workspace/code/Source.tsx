@@ -1,8 +1,8 @@
 import { defaultKeymap, history, historyKeymap } from "@codemirror/commands";
 import { syntaxHighlighting } from "@codemirror/language";
 import { search, searchKeymap } from "@codemirror/search";
-import { EditorState } from "@codemirror/state";
-import { EditorView, keymap, lineNumbers } from "@codemirror/view";
+import { EditorState, StateEffect } from "@codemirror/state";
+import { Decoration, EditorView, keymap, lineNumbers } from "@codemirror/view";
 import { classHighlighter } from "@lezer/highlight";
 import { useEffect, useEffectEvent, useRef } from "react";
 import { languageOf } from "./languages";
@@ -14,11 +14,13 @@ interface Props {
   label?: string;
   text: string;
   wrap?: boolean;
+  /** Marked and scrolled to, counting from 1. */
+  line?: number;
   /** Makes it an editor. That owns its text, and takes `text` only as where to begin. */
   editing?: { locked: boolean; onChange: (text: string) => void; onSave: () => void };
 }
 
-export function Source({ path, label = path, text, wrap = path.endsWith(".md"), editing }: Props) {
+export function Source({ path, label = path, text, wrap = path.endsWith(".md"), line, editing }: Props) {
   const parent = useRef<HTMLDivElement>(null);
   const readOnlyText = editing ? null : text;
   const currentText = useEffectEvent(() => text);
@@ -50,7 +52,20 @@ export function Source({ path, label = path, text, wrap = path.endsWith(".md"), 
       ],
     });
     if (readOnlyText === null) view.focus();
+    else if (line) showLine(view, line);
     return () => view.destroy();
-  }, [path, label, wrap, readOnlyText]);
+  }, [path, label, wrap, line, readOnlyText]);
   return <div ref={parent} className="source h-full" />;
+}
+
+function showLine(view: EditorView, line: number) {
+  if (line < 1 || line > view.state.doc.lines) return;
+  const { from } = view.state.doc.line(line);
+  const mark = Decoration.line({ attributes: { "aria-current": "location" } }).range(from);
+  view.dispatch({
+    effects: [
+      StateEffect.appendConfig.of(EditorView.decorations.of(Decoration.set(mark))),
+      EditorView.scrollIntoView(from, { y: "center" }),
+    ],
+  });
 }

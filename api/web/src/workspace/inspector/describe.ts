@@ -26,6 +26,12 @@ function wordsOf({ type, payload }: SessionEvent): string {
     case "job.checkpointed":
     case "session.branched":
       return payload.commitSha ? shortSha(payload.commitSha) : "no commit";
+    case "site.published":
+      return `${shortSha(payload.commitSha)} at ${payload.url}`;
+    case "session.pushed":
+      return `${shortSha(payload.commitSha)} to ${payload.branch} of ${payload.url}`;
+    case "env.changed":
+      return payload.names.join(", ");
     case "context.configured":
       return `${payload.settings.model}, ${count(payload.tools.length, "tool")}`;
     default:

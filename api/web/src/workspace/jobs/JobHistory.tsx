@@ -48,7 +48,7 @@ const JobCard = memo(function JobCard({ job, onLeave }: { job: Job; onLeave: () 
       <div>
         <h3 className="line-clamp-3 text-prose font-medium wrap-anywhere">{job.objective}</h3>
         {job.outcome && (
-          <p className="text-small wrap-anywhere text-muted">
+          <p className="line-clamp-6 text-small wrap-anywhere text-muted">
             {job.turns.at(-1)?.failure?.message ?? explainEnding(job)}
           </p>
         )}

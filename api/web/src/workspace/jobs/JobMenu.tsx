@@ -1,6 +1,6 @@
 import { ArchiveRestore, Ellipsis, GitBranch, ListTree, Undo2 } from "lucide-react";
 import { useLocation } from "wouter";
-import { commitsOf, type Job } from "@/log/job";
+import { commitsOf, firstCommitToUndo, type Job } from "@/log/job";
 import { IconButton } from "@/ui/Button";
 import { Menu, MenuItem } from "@/ui/Menu";
 import { useBranch, useRestore, useRestoreParent } from "../history";
@@ -25,8 +25,7 @@ function Choices({ job, onChosen }: Props) {
   const [, navigate] = useLocation();
   const [restore, restoreParent, branch] = [useRestore(), useRestoreParent(), useBranch()];
   const latest = useWorkspace(({ log }) => log.latestCommit);
-  const commits = job.outcome ? commitsOf(job) : [];
-  const [first, last] = [commits[0], commits.at(-1)];
+  const [first, last] = job.outcome ? [firstCommitToUndo(job), commitsOf(job).at(-1)] : [];
   const shelf = job.turns.at(-1)?.failure?.shelfSha;
   const boundary = job.startedAt === null ? null : job.endedSeq;
 

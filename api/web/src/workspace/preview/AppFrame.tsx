@@ -1,12 +1,19 @@
 import { clsx } from "clsx";
+import { useState, type ComponentProps, type Ref } from "react";
 import { Loading } from "@/ui/Placeholder";
 import { useFrameLoad } from "./useFrameLoad";
 
 // The app is on another origin, so allow-same-origin gives it its own storage and nothing of Siesta's.
 const APP_MAY = "allow-scripts allow-same-origin allow-forms allow-modals allow-popups allow-downloads";
 
+interface Props {
+  url: string;
+  phoneWidth: boolean;
+  ref: Ref<HTMLIFrameElement>;
+}
+
 /** Give it a new key to load the app again. */
-export function AppFrame({ url, phoneWidth }: { url: string; phoneWidth: boolean }) {
+export function AppFrame({ url, phoneWidth, ref }: Props) {
   const { key, loaded, onLoad } = useFrameLoad();
   return (
     <div className={clsx("relative flex min-h-0 flex-1 items-center justify-center bg-well", phoneWidth && "p-4")}>
@@ -16,12 +23,10 @@ export function AppFrame({ url, phoneWidth }: { url: string; phoneWidth: boolean
           <Loading />
         </div>
       )}
-      <iframe
+      <Frame
         key={key}
-        title="The app"
+        ref={ref}
         src={url}
-        sandbox={APP_MAY}
-        allow="clipboard-write; fullscreen"
         onLoad={onLoad}
         className={clsx(
           "relative h-full",
@@ -31,4 +36,10 @@ export function AppFrame({ url, phoneWidth }: { url: string; phoneWidth: boolean
       />
     </div>
   );
+}
+
+/** Keeps its first address. Later ones only follow the app's own navigation, and passing them on would reload it. */
+function Frame({ src, ...rest }: ComponentProps<"iframe">) {
+  const [first] = useState(src);
+  return <iframe title="The app" src={first} sandbox={APP_MAY} allow="clipboard-write; fullscreen" {...rest} />;
 }

@@ -1,38 +1,54 @@
-import { Monitor, RotateCw, Smartphone, SquareArrowOutUpRight } from "lucide-react";
+import { Monitor, MousePointerClick, RotateCw, Smartphone, SquareArrowOutUpRight } from "lucide-react";
 import { useState, type SubmitEvent } from "react";
 import { toast } from "sonner";
 import { routeUrl, type Preview } from "@/log/preview";
 import { buttonClasses, IconButton } from "@/ui/Button";
+import { hasOpenJob, useWorkspace } from "../store";
+import { AppError } from "./AppError";
 import { AppFrame } from "./AppFrame";
+import { useApp } from "./useApp";
 
 export function Browser({ preview }: { preview: Preview }) {
-  const [typed, setTyped] = useState("/");
-  const [route, setRoute] = useState("/");
+  const { frame, route, setRoute, ready, picking, togglePicking, errors } = useApp(preview);
+  // Set while a route is being typed, which the app's own navigation must not overwrite.
+  const [typed, setTyped] = useState<string | null>(null);
+  // Half-made changes throw errors of their own, which the next edit clears.
+  const jobIsOpen = useWorkspace(hasOpenJob);
+  const [error, ...otherErrors] = jobIsOpen ? [] : errors.waiting;
   const [loads, setLoads] = useState(0);
   const [phoneWidth, setPhoneWidth] = useState(false);
   const url = routeUrl(preview, route) ?? preview.url;
 
   function go(event: SubmitEvent) {
     event.preventDefault();
-    if (!routeUrl(preview, typed)) return void toast.error("Give a route within the app, such as /about.");
-    setRoute(typed);
+    if (!routeUrl(preview, typed ?? route)) return void toast.error("Give a route within the app, such as /about.");
+    setRoute(typed ?? route);
+    setTyped(null);
     setLoads(loads + 1);
   }
 
   return (
-    <section aria-label="Preview" className="flex h-full flex-col">
+    <section aria-label="Preview" className="relative flex h-full flex-col">
       <div className="flex h-12 shrink-0 items-center gap-1 border-b px-2">
         <IconButton label="Reload the preview" icon={RotateCw} onClick={() => setLoads(loads + 1)} />
         <form onSubmit={go} className="mx-1 min-w-0 flex-1">
           <input
             aria-label="Route"
-            value={typed}
+            value={typed ?? route}
             onChange={(event) => setTyped(event.target.value)}
+            onBlur={() => setTyped(null)}
             autoCapitalize="off"
             spellCheck={false}
             className="h-8 w-full rounded-lg bg-well px-3 font-mono text-base outline-offset-0 md:text-xs"
           />
         </form>
+        <IconButton
+          label="Point at something"
+          icon={MousePointerClick}
+          aria-pressed={picking}
+          disabled={!ready}
+          onClick={togglePicking}
+        />
         <div className="flex gap-1 max-md:hidden">
           <IconButton
             label="Desktop width"
@@ -58,7 +74,11 @@ export function Browser({ preview }: { preview: Preview }) {
           <SquareArrowOutUpRight />
         </a>
       </div>
-      <AppFrame key={`${preview.seq}:${loads}`} url={url} phoneWidth={phoneWidth} />
+      <output className="pointer-events-none absolute inset-x-0 top-14 z-10 mx-auto w-fit rounded-full bg-ink px-3 py-1 text-xs text-wall empty:p-0">
+        {picking && "Choose something in the app to talk about."}
+      </output>
+      <AppFrame key={`${preview.seq}:${preview.url}:${loads}`} ref={frame} url={url} phoneWidth={phoneWidth} />
+      {error && <AppError error={error} others={otherErrors.length} onDone={errors.dismissFirst} />}
     </section>
   );
 }

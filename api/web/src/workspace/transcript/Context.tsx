@@ -2,7 +2,6 @@
 
 import { useQuery } from "@tanstack/react-query";
 import { BookOpenText, FoldVertical, Gauge, GitBranch, LoaderCircle } from "lucide-react";
-import type { ReactNode } from "react";
 import { Link } from "wouter";
 import { branchesQuery } from "@/api/queries";
 import { count, formatExactUsd } from "@/lib/format";
@@ -14,16 +13,8 @@ import { sessionHref } from "../place";
 import { PlaceLink } from "../PlaceLink";
 import { useProject } from "../session";
 import { useProjectId } from "../store";
+import { Line } from "./Line";
 import { RowDisclosure } from "./RowDisclosure";
-
-function Line({ icon, children }: { icon: ReactNode; children: ReactNode }) {
-  return (
-    <p className="flex gap-2 py-1.5 text-small text-muted [&>svg]:mt-0.5">
-      {icon}
-      <span>{children}</span>
-    </p>
-  );
-}
 
 export function Compaction({ item: { key, state, turns, summary } }: { item: ItemOf<"compaction"> }) {
   if (state === "running")

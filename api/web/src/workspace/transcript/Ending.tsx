@@ -1,6 +1,6 @@
 import { Undo2 } from "lucide-react";
 import { checkTitle } from "@/lib/format";
-import { viewOf, type Job } from "@/log/job";
+import { firstCommitToUndo, viewOf, type Job } from "@/log/job";
 import { explainEnding, jobStatus } from "@/project/status";
 import { StatusBadge } from "@/project/StatusBadge";
 import { Button } from "@/ui/Button";
@@ -30,10 +30,10 @@ export function Ending({ job }: { job: Job }) {
 }
 
 function Offers({ job }: { job: Job }) {
-  const { outcome, failure, checks, commits, cancelRequested } = viewOf(job);
+  const { outcome, failure, checks, cancelRequested } = viewOf(job);
   const checkpoint = useWorkspace(({ log }) => log.latestCheckpoint);
   const undo = useRestoreParent();
-  const [firstCommit] = commits;
+  const firstCommit = firstCommitToUndo(job);
   const exhausted = outcome === "exhausted";
   const failedCheck = checkTitle(checks.find((check) => check.outcome === "failed")?.name);
 

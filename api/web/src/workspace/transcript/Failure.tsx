@@ -1,13 +1,21 @@
 import { clsx } from "clsx";
 import type { FailureReason } from "@/api/generated";
 import type { ItemOf } from "@/log/items";
+import { isPublish } from "@/log/job";
 import { openModelsDialog } from "@/models/state";
 import { Button, buttonClasses } from "@/ui/Button";
+import { Output } from "@/ui/Output";
 import { PlaceLink } from "../PlaceLink";
 import { RestoreButton } from "../RestoreButton";
 import { TryAgain, WhileLatest } from "./NextStep";
 
-const WORDING: Record<FailureReason, { title: string; advice: string; offersModels?: boolean }> = {
+interface Wording {
+  title: string;
+  advice: string;
+  offersModels?: boolean;
+}
+
+const WORDING: Record<FailureReason, Wording> = {
   refusal: { title: "The model declined", advice: "Put it another way, or choose another model.", offersModels: true },
   budget_exceeded: {
     title: "The turn went over its budget",
@@ -26,9 +34,12 @@ const WORDING: Record<FailureReason, { title: string; advice: string; offersMode
   internal: { title: "Something went wrong in Siesta", advice: "Try again. The server’s output has the details." },
 };
 
+const UNPUBLISHED: Wording = { title: "Publishing failed", advice: "Visitors see what they saw before." };
+
 export function Failure({ item: { failure, job } }: { item: ItemOf<"failure"> }) {
-  const { title, advice, offersModels } = WORDING[failure.reason] ?? WORDING.internal;
   const stopped = failure.reason === "cancelled";
+  const unpublished = isPublish(job) && !stopped;
+  const { title, advice, offersModels } = unpublished ? UNPUBLISHED : (WORDING[failure.reason] ?? WORDING.internal);
   return (
     <div className="py-2">
       <article
@@ -36,7 +47,8 @@ export function Failure({ item: { failure, job } }: { item: ItemOf<"failure"> })
         className={clsx("space-y-1 rounded-xl p-3.5", stopped ? "bg-well" : "bg-bad-wash")}
       >
         <h2 className={clsx("font-semibold", !stopped && "text-bad")}>{title}</h2>
-        {!stopped && <p className="wrap-anywhere whitespace-pre-wrap">{failure.message}</p>}
+        {unpublished && <Output label="Why it failed" text={failure.message} fromEnd />}
+        {!stopped && !unpublished && <p className="wrap-anywhere whitespace-pre-wrap">{failure.message}</p>}
         <p className="text-small text-muted">
           {advice} {failure.shelfSha && "Its unfinished work is on a shelf."}
         </p>

@@ -1,9 +1,11 @@
 import { RotateCcw } from "lucide-react";
 import type { ReactNode } from "react";
+import type { Attachments } from "@/log/attachments";
 import type { Job } from "@/log/job";
 import { Button } from "@/ui/Button";
 import { useSend } from "../actions";
 import { useRestore } from "../history";
+import { usePublish } from "../publish/usePublish";
 import { useWorkspace } from "../store";
 
 /** An offer that stands until something else has been asked. */
@@ -12,11 +14,18 @@ export function WhileLatest({ job, children }: { job: Job; children: ReactNode }
   return isLatest ? children : null;
 }
 
+interface Props {
+  job: Job;
+  message: string;
+  attachments?: Attachments;
+  children: ReactNode;
+}
+
 /** Sends `message` in the job's own mode, so that another try is allowed no more than the first was. */
-export function NextStep({ job, message, children }: { job: Job; message: string; children: ReactNode }) {
+export function NextStep({ job, message, attachments, children }: Props) {
   const send = useSend();
   return (
-    <Button icon={RotateCcw} onClick={() => send(message, job.mode === "auto" ? {} : { mode: job.mode })}>
+    <Button icon={RotateCcw} onClick={() => send(message, job.mode === "auto" ? {} : { mode: job.mode }, attachments)}>
       {children}
     </Button>
   );
@@ -24,16 +33,17 @@ export function NextStep({ job, message, children }: { job: Job; message: string
 
 /** An edit's text is in its commit, so restoring that is the edit over again. */
 export function TryAgain({ job }: { job: Job }) {
-  const restore = useRestore();
+  const [restore, publish] = [useRestore(), usePublish()];
   const { change } = job;
   if (!change)
     return (
-      <NextStep job={job} message={job.objective}>
+      <NextStep job={job} message={job.objective} attachments={job.attachments}>
         Try again
       </NextStep>
     );
+  const again = change.kind === "publish" ? publish : restore;
   return (
-    <Button icon={RotateCcw} busy={restore.isPending} onClick={() => restore.mutate(change.commitSha)}>
+    <Button icon={RotateCcw} busy={again.isPending} onClick={() => again.mutate(change.commitSha)}>
       Try again
     </Button>
   );

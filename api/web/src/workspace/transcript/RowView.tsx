@@ -5,6 +5,7 @@ import { BranchPoint, Compaction, Memory, Policy } from "./Context";
 import { Ending } from "./Ending";
 import { Failure } from "./Failure";
 import { Commit, Notice, Pause } from "./Notices";
+import { EnvChange, Published, Push, Unpublished } from "./Outside";
 import { Plan } from "./Plan";
 import type { Row } from "./rows";
 import { SeamView } from "./SeamView";
@@ -30,6 +31,14 @@ export const RowView = memo(function RowView({ row }: { row: Row | undefined }) 
       return <Policy item={row} />;
     case "branch":
       return <BranchPoint item={row} />;
+    case "published":
+      return <Published item={row} />;
+    case "unpublished":
+      return <Unpublished />;
+    case "push":
+      return <Push item={row} />;
+    case "env":
+      return <EnvChange item={row} />;
     case "reply":
       return <AgentReply item={row} />;
     case "tool":

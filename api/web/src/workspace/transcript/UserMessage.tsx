@@ -1,9 +1,11 @@
 import { clsx } from "clsx";
-import { ArchiveRestore, GitBranch, Pencil } from "lucide-react";
+import { ArchiveRestore, FolderInput, GitBranch, Globe, Pencil } from "lucide-react";
 import type { Seq } from "@/api/generated";
+import type { Attachments } from "@/log/attachments";
 import type { ItemOf, UserItem } from "@/log/items";
 import { modeLabel } from "@/project/modes";
 import { IconButton } from "@/ui/Button";
+import { AttachmentList } from "../chat/AttachmentList";
 import { useBranch } from "../history";
 
 const BUBBLE = "min-w-0 rounded-2xl rounded-br-md border px-3.5 py-2 text-prose wrap-anywhere whitespace-pre-wrap";
@@ -17,12 +19,13 @@ function captionOf({ state, mode }: UserItem): string | null {
 }
 
 export function UserMessage({ item }: { item: UserItem }) {
-  const { text, state, boundary } = item;
+  const { text, attachments, state, boundary } = item;
   const caption = captionOf(item);
   return (
     <article aria-label="You" aria-busy={state === "sending"} className="group flex flex-col items-end gap-1 py-3">
+      {attachments && <AttachmentList attachments={attachments} className="max-w-full justify-end pl-9" />}
       <div className={clsx("flex max-w-full items-end gap-1", !boundary && "pl-9")}>
-        {boundary && <BranchBefore seq={boundary} text={text} />}
+        {boundary && <BranchBefore seq={boundary} text={text} attachments={attachments} />}
         <p className={clsx(BUBBLE, state === "sent" || state === "steered" ? LOGGED : NOT_RUN)}>{text}</p>
       </div>
       {caption && <p className="text-xs text-muted">{caption}</p>}
@@ -30,22 +33,24 @@ export function UserMessage({ item }: { item: UserItem }) {
   );
 }
 
-function BranchBefore({ seq, text }: { seq: Seq; text: string }) {
+function BranchBefore({ seq, text, attachments }: { seq: Seq; text: string; attachments?: Attachments }) {
   const branch = useBranch();
   return (
     <IconButton
       label="Branch from this message"
       icon={GitBranch}
       busy={branch.isPending}
-      onClick={() => branch.mutate({ seq, draft: text })}
+      onClick={() => branch.mutate({ seq, draft: text, attachments })}
       className="mb-1 group-hover:opacity-100 focus-visible:opacity-100 pointer-fine:opacity-0"
     />
   );
 }
 
-/** A restore or an edit: something that the owner did, not said. */
+const CHANGE_ICONS = { restore: ArchiveRestore, edit: Pencil, publish: Globe, import: FolderInput };
+
+/** Something that the owner did, not said. */
 export function OwnerChange({ item: { change, cancelled } }: { item: ItemOf<"change"> }) {
-  const Icon = change.kind === "edit" ? Pencil : ArchiveRestore;
+  const Icon = CHANGE_ICONS[change.kind] ?? Pencil;
   return (
     <article aria-label="Your change" className="flex flex-col items-end gap-1 py-3 pl-9">
       <p className={clsx(BUBBLE, "flex max-w-full items-center gap-2", cancelled ? NOT_RUN : LOGGED)}>

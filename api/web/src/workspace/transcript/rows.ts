@@ -16,5 +16,7 @@ export function rowAt(
   if (itemIndex < items.length) return items[itemIndex];
 
   const message = outgoing[itemIndex - items.length];
-  return message && { kind: "user", key: messageKey(message.requestKey), seq: 0, text: message.text, state: "sending" };
+  if (!message) return undefined;
+  const { requestKey, text, attachments } = message;
+  return { kind: "user", key: messageKey(requestKey), seq: 0, text, attachments, state: "sending" };
 }

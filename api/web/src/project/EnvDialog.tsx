@@ -1,0 +1,94 @@
+import { useMutation, useQuery } from "@tanstack/react-query";
+import { Pencil, Trash2 } from "lucide-react";
+import { useRef, useState } from "react";
+import type { EnvChanges } from "@/api/generated";
+import { envQuery, queryClient } from "@/api/queries";
+import { api } from "@/api/routes";
+import { IconButton } from "@/ui/Button";
+import { Dialog } from "@/ui/Dialog";
+import { Field } from "@/ui/Field";
+import { Form } from "@/ui/Form";
+import { Row, Rows } from "@/ui/Section";
+import type { ProjectDialogProps } from "./useChangeProject";
+
+const PUBLIC_PREFIX = "VITE_";
+
+export function EnvDialog({ project: { projectId }, onClose }: ProjectDialogProps) {
+  const env = useQuery(envQuery(projectId));
+  const [name, setName] = useState("");
+  const [value, setValue] = useState("");
+  const nameField = useRef<HTMLInputElement>(null);
+  const valueField = useRef<HTMLInputElement>(null);
+  const change = useMutation({
+    mutationFn: (values: EnvChanges["values"]) => api.changeEnv(projectId, { values }),
+    meta: { showsOwnError: true },
+    // A value is not to linger in the cache.
+    gcTime: 0,
+    async onSuccess(names) {
+      await queryClient.cancelQueries(envQuery(projectId));
+      queryClient.setQueryData(envQuery(projectId).queryKey, names);
+      nameField.current?.focus();
+    },
+  });
+  const names = env.data?.names ?? [];
+
+  function fill(nextName: string) {
+    setName(nextName);
+    setValue("");
+  }
+
+  function replace(known: string) {
+    fill(known);
+    valueField.current?.focus();
+  }
+
+  return (
+    <Dialog
+      title="Environment values"
+      description="Keys and settings that stay out of the code. The preview restarts with them, and a published site gets them at its next build."
+      onClose={onClose}
+    >
+      <div className="grid gap-4">
+        <Rows>
+          {names.map((known) => (
+            <Row
+              key={known}
+              title={known}
+              detail={known.startsWith(PUBLIC_PREFIX) ? "Visitors can read it" : "Value hidden"}
+            >
+              <IconButton label={`Replace ${known}`} icon={Pencil} onClick={() => replace(known)} />
+              <IconButton label={`Remove ${known}`} icon={Trash2} onClick={() => change.mutate({ [known]: null })} />
+            </Row>
+          ))}
+        </Rows>
+        <Form
+          action={names.includes(name.trim()) ? "Replace value" : "Add value"}
+          error={(change.error ?? env.error)?.message}
+          busy={change.isPending}
+          onSubmit={() => change.mutate({ [name.trim()]: value }, { onSuccess: () => fill("") })}
+        >
+          <Field
+            ref={nameField}
+            label="Name"
+            hint={`A value whose name begins with ${PUBLIC_PREFIX} ends up in the app’s pages, where visitors can read it.`}
+            required
+            autoCapitalize="characters"
+            className="field font-mono"
+            value={name}
+            onChange={(event) => setName(event.target.value)}
+          />
+          <Field
+            ref={valueField}
+            label="Value"
+            hint="Siesta never shows it again."
+            required
+            autoCapitalize="off"
+            className="field font-mono"
+            value={value}
+            onChange={(event) => setValue(event.target.value)}
+          />
+        </Form>
+      </div>
+    </Dialog>
+  );
+}
