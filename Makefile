@@ -1,6 +1,7 @@
-# Each target installs what it lacks. ARGS goes to `siesta up`: make run ARGS="--port 8000".
+# Each target installs what it lacks. ARGS goes to `siesta up` or `siesta-bench load`: make run ARGS="--port 8000".
 
-SIESTA := $(abspath $(or $(CARGO_TARGET_DIR),target))/debug/siesta
+OUT := $(abspath $(or $(CARGO_TARGET_DIR),target))
+SIESTA := $(OUT)/debug/siesta
 # Siesta installs its own pinned Node, and the UI is built and tested with that one.
 NODE = programs="$$($(SIESTA) setup)" && export PATH="$$programs:$$PATH" &&
 WEB = $(NODE) cd api/web &&
@@ -11,7 +12,7 @@ TARGETS :=
 test lint: TARGETS := --all-targets
 BUILD = cargo build --locked --workspace $(TARGETS)
 
-.PHONY: run build bench test lint generate chromium
+.PHONY: run build release dist load bench test test-install lint generate chromium
 .NOTPARALLEL:
 
 run: build
@@ -25,6 +26,22 @@ build:
 	@$(MAKE) --no-print-directory api/web/dist/index.html
 	@echo "==> Embedding the web UI"
 	$(BUILD)
+
+# Node comes from a first build, and the UI from Node. A checkout that has its UI already needs only the second.
+release: SIESTA := $(OUT)/release/siesta
+release:
+	@$(MAKE) -sq api/web/dist/index.html || \
+		{ cargo build --locked --workspace --release && $(MAKE) SIESTA=$(SIESTA) api/web/dist/index.html; }
+	cargo build --locked --workspace --release
+
+dist: release
+	@sh scripts/archive.sh $(OUT)/release/siesta $(OUT)/dist
+
+load: release
+	$(OUT)/release/siesta-bench load $(ARGS)
+
+test-install: chromium build
+	@bash scripts/test-install.sh $(SIESTA) $(OUT)/install
 
 bench: chromium build $(DRIVER_PACKAGES)
 	@echo "==> The benchmark is $(SIESTA)-bench"

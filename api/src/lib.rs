@@ -28,6 +28,7 @@ use tower_http::trace::TraceLayer;
 
 pub use auth::{Access, oidc::Provider as OidcProvider};
 pub use routes::openapi;
+pub use web::has_embedded_ui;
 
 pub const MAX_MESSAGE_BYTES: usize = 64 << 10;
 /// As base64 it stays under the 5 MB that Anthropic takes.

@@ -50,8 +50,8 @@ pub async fn serve(server: &Server, key: &str, request: Parts) -> Result<Respons
 fn is_named_after_its_content(path: &str) -> bool {
     let stem = path.strip_prefix("assets/").and_then(|name| name.rsplit_once('.')).map_or("", |(stem, _)| stem);
     let hash = stem.len().checked_sub(9).and_then(|start| stem.get(start..)?.strip_prefix('-')).unwrap_or_default();
-    let is_mixed = hash.bytes().skip(1).any(|byte| byte.is_ascii_uppercase())
-        || hash.contains(char::is_uppercase) && hash.contains(char::is_numeric);
+    let capitals = hash.chars().skip(1).filter(char::is_ascii_uppercase).count();
+    let is_mixed = hash.contains(char::is_lowercase) && capitals + usize::from(hash.contains(char::is_numeric)) > 1;
     is_mixed || path.starts_with("_app/immutable/") || path.starts_with("_next/static/")
 }
 
@@ -61,12 +61,17 @@ mod tests {
     fn only_a_name_that_cannot_be_a_persons_is_cached_for_good() {
         let names = [
             "assets/index-B7kQ_x2a.js",
-            "assets/a-B-c3d4e5.css",
+            "assets/a-B-cXd4e5.css",
+            "assets/logo-DarkMode.png",
+            "assets/top-Banner01.png",
             "assets/hero-portrait.jpg",
             "assets/logo-20260101.png",
             "a-B7kQ_x2a.js",
             "assets/é.js",
         ];
-        assert_eq!(names.map(super::is_named_after_its_content), [true, true, false, false, false, false]);
+        assert_eq!(
+            names.map(super::is_named_after_its_content),
+            [true, true, false, false, false, false, false, false]
+        );
     }
 }

@@ -2,7 +2,7 @@
 
 use axum::{
     extract::{Request, State},
-    http::{HeaderValue, Method, StatusCode, Uri, header},
+    http::{HeaderValue, Method, Uri, header},
     middleware::Next,
     response::{IntoResponse, Response},
 };
@@ -15,6 +15,10 @@ use crate::{
 #[derive(rust_embed::Embed)]
 #[folder = "web/dist"]
 struct Built;
+
+pub fn has_embedded_ui() -> bool {
+    Built::get("index.html").is_some()
+}
 
 pub async fn serve(State(server): State<Shared>, method: Method, uri: Uri) -> Reply<Response> {
     let path = uri.path().trim_start_matches('/');
@@ -29,15 +33,7 @@ pub async fn serve(State(server): State<Shared>, method: Method, uri: Uri) -> Re
     let is_asset = path.starts_with("assets/");
     let (path, cache) =
         if is_asset { (path, "public, max-age=31536000, immutable") } else { ("index.html", "no-cache") };
-    let Some(content) = load(path).await else {
-        let unbuilt =
-            "This binary was built without the web UI. Build it with `make`; the API and `siesta build` work as it is.";
-        return Err(if is_asset {
-            Problem::not_found("file")
-        } else {
-            Problem::new(StatusCode::NOT_FOUND, "not_found", unbuilt)
-        });
-    };
+    let content = load(path).await.ok_or_else(|| Problem::not_found("file"))?;
     let kind = mime_guess::from_path(path).first_or_octet_stream();
     Ok(([(header::CONTENT_TYPE, kind.as_ref()), (header::CACHE_CONTROL, cache)], content).into_response())
 }

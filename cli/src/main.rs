@@ -166,10 +166,22 @@ fn commit(text: &str) -> Result<CommitSha, &'static str> {
 }
 
 fn main() -> ExitCode {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    hold_less_memory();
     run(Arguments::parse()).unwrap_or_else(|error| {
         eprintln!("siesta: {}", client::plain(&format!("{error:#}")));
         ExitCode::FAILURE
     })
+}
+
+/// glibc would keep eight heaps for each core, and in each its largest allocations, such as a password hash's megabytes.
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+#[allow(unsafe_code)]
+fn hold_less_memory() {
+    use nix::libc::{M_ARENA_MAX, M_MMAP_THRESHOLD, mallopt};
+    let cores = std::thread::available_parallelism().map_or(2, |cores| cores.get() as i32);
+    // SAFETY: no other thread exists yet.
+    unsafe { (mallopt(M_MMAP_THRESHOLD, 128 << 10), mallopt(M_ARENA_MAX, cores)) };
 }
 
 /// No runtime is started here: dropping privileges and entering namespaces need a process with one thread.

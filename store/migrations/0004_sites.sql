@@ -23,3 +23,6 @@ CREATE TABLE release_files (
     blob_id text NOT NULL,
     PRIMARY KEY (release_id, path)
 );
+
+-- A job that only publishes says nothing about the app, so it leaves the session's last outcome alone.
+ALTER TABLE unfinished_jobs ADD publishes boolean NOT NULL DEFAULT false;

@@ -1,7 +1,7 @@
 //! The tables that are derived from the log. Keeping them is also how the store refuses an event out of order:
 //! each statement must touch a row, or the append fails.
 
-use siesta_events::{Body, EffectId, EffectKind, Event, JobId, Seq, SessionId};
+use siesta_events::{Body, ChangeKind, EffectId, EffectKind, Event, JobId, Seq, SessionId};
 use sqlx::{PgConnection, Postgres, postgres::PgArguments, query::Query};
 
 use crate::{Result, Store, StoreError, log};
@@ -12,10 +12,11 @@ pub(crate) async fn apply(db: &mut PgConnection, event: &Event) -> Result<()> {
     let sql = |text: &'static str| sqlx::query(text).bind(event.session_id.0);
     let turn = event.turn_id.map(|turn| turn.0);
     let job = |text: &'static str, job: JobId| sql(text).bind(job.0);
-    let ask = |id: JobId, calls_a_model: bool| {
-        let insert = "INSERT INTO unfinished_jobs (session_id, job_id, message_seq, state, calls_a_model)
-                      VALUES ($1, $2, $3, 'queued', $4)";
-        (job(insert, id).bind(event.seq.0 as i64).bind(calls_a_model), "a job is asked for once")
+    let ask = |id: JobId, change: Option<ChangeKind>| {
+        let insert = "INSERT INTO unfinished_jobs (session_id, job_id, message_seq, state, calls_a_model, publishes)
+                      VALUES ($1, $2, $3, 'queued', $4, $5)";
+        let insert = job(insert, id).bind(event.seq.0 as i64).bind(change.is_none());
+        (insert.bind(change == Some(ChangeKind::Publish)), "a job is asked for once")
     };
     let claim = |effect: &EffectId, estimated_usd: Option<f64>, carries_steers: bool| {
         sql("WITH heard AS (
@@ -48,8 +49,8 @@ pub(crate) async fn apply(db: &mut PgConnection, event: &Event) -> Result<()> {
     const SETTLE_RULE: &str = "only an open effect is settled";
 
     let (statement, rule): (Statement, _) = match &event.body {
-        Body::UserMessage(message) => ask(message.job_id, true),
-        Body::ChangeRequested(change) => ask(change.job_id, false),
+        Body::UserMessage(message) => ask(message.job_id, None),
+        Body::ChangeRequested(change) => ask(change.job_id, Some(change.kind)),
         Body::MessageEdited(edited) => (
             job(
                 "UPDATE unfinished_jobs SET edited_seq = $3
@@ -128,9 +129,10 @@ pub(crate) async fn apply(db: &mut PgConnection, event: &Event) -> Result<()> {
         Body::JobCompleted(ended) => (
             job(
                 "WITH ended AS (
-                     DELETE FROM unfinished_jobs WHERE session_id = $1 AND job_id = $2 AND turn_id IS NULL RETURNING state
+                     DELETE FROM unfinished_jobs WHERE session_id = $1 AND job_id = $2 AND turn_id IS NULL
+                     RETURNING state = 'queued' OR publishes AS judged_nothing
                  )
-                 UPDATE sessions SET last_outcome = CASE ended.state WHEN 'queued' THEN last_outcome ELSE $3 END
+                 UPDATE sessions SET last_outcome = CASE WHEN judged_nothing THEN last_outcome ELSE $3 END
                  FROM ended WHERE id = $1",
                 ended.job_id,
             )

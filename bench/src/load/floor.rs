@@ -7,6 +7,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, anyhow};
+use futures_util::FutureExt;
 use temporalio_client::{Client, ClientOptions, Connection, ConnectionOptions, WorkflowStartOptions};
 use temporalio_macros::{activities, workflow, workflow_methods};
 use temporalio_sdk::{
@@ -81,10 +82,10 @@ impl Floor {
         let options = WorkerOptions::new(QUEUE).register_workflow::<Bare>()?.register_activities(floor.witness.clone());
         let sdk = temporalio_sdk::Runtime::from_current_tokio(Default::default())?;
         let mut worker = Worker::new(&sdk, floor.client.clone(), options.tuner(tuner.build()).build())?;
-        tokio::select! {
-            measured = measure(floor) => measured,
-            ended = worker.run() => Err(anyhow!("the floor's worker ended: {ended:?}")),
-        }
+        let stop = worker.shutdown_handle();
+        let (measured, ended) = tokio::join!(measure(floor).inspect(|_| stop()), worker.run());
+        ended.map_err(|error| anyhow!("the floor's worker failed: {error:?}"))?;
+        measured
     }
 
     /// When each of its activities ran.

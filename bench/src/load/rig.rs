@@ -81,6 +81,8 @@ impl Rig {
         );
         let database = sqlx::PgPool::connect(&self.stack.address("databaseUrl")?).await?;
         let ids: Vec<String> = copy.bind(&of.id).bind(copies).fetch_all(&database).await?;
+        // As autovacuum would have done while so many were made.
+        sqlx::query("ANALYZE").execute(&database).await?;
         Ok(ids.into_iter().map(|id| Session { api: of.api.clone(), project: id.clone(), id }).collect())
     }
 

@@ -9,6 +9,7 @@ use serde_json::json;
 use super::sandbox;
 use crate::model::{Part, Received, Reply, run, write};
 
+const ONE_CHECK: &str = r#"{"scripts": {"dev": "vite", "build": "vite build"}}"#;
 const LONG_CALLS: usize = 12;
 const DELTA_EVERY: Duration = Duration::from_millis(100);
 
@@ -43,10 +44,14 @@ pub fn reply(request: &Received) -> Reply {
     let step = messages[index..].iter().filter(is_answered).count();
     let mut random = StdRng::seed_from_u64(job << 8 | step as u64);
     let mut seconds = |range| Duration::from_secs_f64(random.random_range(range));
-    let change = write("src/job.ts", &format!("export const job = {job};\n"));
+    let is_first = messages[..index].iter().all(|message| message["role"] == "system");
+    let change = [match is_first {
+        true => write("package.json", ONE_CHECK),
+        false => write("src/job.ts", &format!("export const job = {job};\n")),
+    }];
     match (profile, step) {
-        (Profile::Paced, 0) => Reply::calls(&[change]).interrupted_by(Part::Pause(seconds(8.0..43.0))),
-        (Profile::Zero, 0) => Reply::calls(&[change]),
+        (Profile::Paced, 0) => Reply::calls(&change).interrupted_by(Part::Pause(seconds(8.0..43.0))),
+        (Profile::Zero, 0) => Reply::calls(&change),
         (Profile::Paced | Profile::Zero, _) => Reply::done(),
         (Profile::Long, _) => streamed(long_step(job, step), seconds(3.0..8.0)),
     }

@@ -2,6 +2,7 @@
 //! Each is named after its content and never changed, so instances of several versions can share the cache.
 
 mod micromamba;
+pub mod web_ui;
 
 use std::{
     fs::{self, File},
@@ -46,12 +47,7 @@ pub fn has_programs(folders: &Folders) -> bool {
 
 pub fn ensure(folders: &Folders) -> Result<Installed> {
     let user = privileges::run_user()?;
-    let lock = fs::create_dir_all(&folders.cache).and_then(|()| File::create(folders.cache.join("install.lock")));
-    let lock = lock.with_context(|| {
-        format!("the cache folder {} cannot be written; set SIESTA_CACHE_DIR", folders.cache.display())
-    })?;
-    lock.lock()?;
-
+    let _installing = lock(folders)?;
     let programs = programs_folder(folders);
     if !has_programs(folders) {
         eprintln!("Installing {} from conda-forge into {}", PROGRAMS.join(", "), programs.display());
@@ -71,6 +67,15 @@ pub fn ensure(folders: &Folders) -> Result<Installed> {
     }
     let (own_copy, in_use) = copy_self(&folders.cache.join("binaries"))?;
     Ok(Installed { programs, template, own_copy, _own_copy_in_use: in_use })
+}
+
+fn lock(folders: &Folders) -> Result<File> {
+    let lock = fs::create_dir_all(&folders.cache).and_then(|()| File::create(folders.cache.join("install.lock")));
+    let lock = lock.with_context(|| {
+        format!("the cache folder {} cannot be written; set SIESTA_CACHE_DIR", folders.cache.display())
+    })?;
+    lock.lock()?;
+    Ok(lock)
 }
 
 impl Installed {

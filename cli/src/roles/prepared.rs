@@ -36,12 +36,16 @@ pub enum Needs {
 }
 
 impl Prepared {
-    pub fn new(role: &str, mut folders: Folders, settings: Settings, needs: Needs) -> Result<Self> {
+    pub fn new(role: &str, mut folders: Folders, mut settings: Settings, needs: Needs) -> Result<Self> {
         siesta_agent::models::use_ring_for_tls();
         privileges::prepare_data_folder(&folders.data)?;
         folders.data = folders.data.canonicalize()?;
-        let installs = needs == Needs::Programs || matches!(settings.sandboxes.adapter, Adapter::Local);
+        let lacks_ui = matches!(role, "up" | "api") && settings.web_dir.is_none() && !siesta_api::has_embedded_ui();
+        let installs = needs == Needs::Programs || lacks_ui || matches!(settings.sandboxes.adapter, Adapter::Local);
         let installed = installs.then(|| install::ensure(&folders)).transpose()?;
+        if let Some(installed) = installed.as_ref().filter(|_| lacks_ui) {
+            settings.web_dir = Some(install::web_ui::build(&folders, installed)?);
+        }
         let npm_registry = installed.as_ref().map(Installed::npm_registry).transpose()?;
         let certificates = settings::text("NODE_EXTRA_CA_CERTS")?.and_then(|path| fs::read(path).ok());
         let store_folder = settings.store_url.as_ref().and_then(|url| url.to_file_path().ok());

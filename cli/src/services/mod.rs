@@ -88,13 +88,19 @@ impl Embedded {
 }
 
 impl Service {
-    fn start(name: &'static str, folders: &Folders, installed: &Installed, command: Vec<OsString>) -> Result<Self> {
+    fn start(
+        name: &'static str,
+        folders: &Folders,
+        installed: &Installed,
+        command: Vec<OsString>,
+        env: &[(&str, &str)],
+    ) -> Result<Self> {
         let log = folders.data.join(format!("{}.log", name.to_lowercase()));
         let output = File::create(&log)?;
         let mut tethered = tokio::process::Command::new(&installed.own_copy);
         tethered.args(["tether", &std::process::id().to_string(), "--"]).args(command);
         // In a process group of its own, so that Ctrl-C leaves it up until the sandboxes have been put away.
-        tethered.process_group(0).env_clear().env("HOME", &folders.data);
+        tethered.process_group(0).env_clear().env("HOME", &folders.data).envs(env.iter().copied());
         tethered.stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output);
         let stop = CancellationToken::new();
         Ok(Self { name, log, supervisor: tokio::spawn(supervise(name, tethered, stop.clone())), stop })

@@ -36,5 +36,5 @@ pub(super) fn start(folders: &Folders, installed: &Installed, port: u16) -> Resu
     ];
     command.extend(options.map(OsString::from));
     let url = format!("postgres://siesta:{password}@127.0.0.1:{port}/postgres?sslmode=disable");
-    Ok((Service::start("Postgres", folders, installed, command)?, url))
+    Ok((Service::start("Postgres", folders, installed, command, &[])?, url))
 }

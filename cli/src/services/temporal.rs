@@ -23,12 +23,15 @@ pub(super) fn start(folders: &Folders, installed: &Installed, port: u16, ui_port
         "--dynamic-config-value=system.enableActivityEagerExecution=true",
         "--sqlite-pragma=journal_mode=WAL",
         "--sqlite-pragma=synchronous=NORMAL",
+        // Tasks are otherwise picked up only 20 times a second. Faster than this, polling costs more than it saves.
+        "--dynamic-config-value=history.transferProcessorMaxPollRPS=50",
         "--db-filename",
     ];
     let mut command: Vec<OsString> = vec![installed.programs.join("bin/temporal").into()];
     command.extend(options.map(OsString::from));
     command.push(folders.data.join("temporal.db").into());
-    Service::start("Temporal", folders, installed, command)
+    // Go then collects garbage half as often.
+    Service::start("Temporal", folders, installed, command, &[("GOGC", "200")])
 }
 
 pub async fn connect(address: &str) -> Result<Client> {

@@ -127,6 +127,19 @@ impl World {
         Ok(String::from_utf8(output.stdout)?)
     }
 
+    /// Runs a script as a user would on their own machine, with git and Node, and returns what it printed.
+    pub async fn outside(&self, script: &str) -> Result<String> {
+        let mut shell = tokio::process::Command::new("bash");
+        shell.args(["-ec", script]).current_dir(self.stack.path("")).env("GIT_CONFIG_GLOBAL", "/dev/null");
+        shell.env("PATH", format!("{}:{}", self.stack.programs().await?.display(), std::env::var("PATH")?));
+        for role in ["AUTHOR", "COMMITTER"] {
+            shell.env(format!("GIT_{role}_NAME"), "Owner").env(format!("GIT_{role}_EMAIL"), "owner@example.com");
+        }
+        let output = shell.output().await?;
+        anyhow::ensure!(output.status.success(), "{script}: {output:?}");
+        Ok(String::from_utf8(output.stdout)?)
+    }
+
     /// Another API process beside the first, as the same caller.
     pub async fn second_api(&self) -> Result<(siesta_bench::Process, Api)> {
         let mut process = self.stack.spawn(&["api", "--port", "0"])?;

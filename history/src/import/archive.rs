@@ -44,6 +44,9 @@ pub fn read(git: &Repository, bytes: &[u8], remarks: &mut Vec<String>) -> Result
     let (kept, left_out): (Vec<_>, Vec<_>) =
         in_project.cloned().partition(|path| tracked.contains_key(path) || !is_ignored(path, &rules));
     require_within_limits(kept.iter().map(|path| (&**path, archive.members[path].size)))?;
+    let is_there = |folder: &&&str| left_out.iter().any(|path| path.starts_with(**folder));
+    remarks
+        .extend(BUILD_OUTPUT.iter().filter(is_there).map(|folder| format!("{folder} was left out, as build output.")));
     let secrets: Vec<_> = left_out.into_iter().filter(|path| holds_env_values(path)).collect();
     remarks.extend(
         (!secrets.is_empty())

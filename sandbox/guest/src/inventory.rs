@@ -11,7 +11,7 @@ use std::{
 use cap_std::fs::{Metadata, MetadataExt};
 use ignore::WalkBuilder;
 use siesta_sandbox::{
-    MAX_FILE_BYTES, blob_id,
+    MAX_FILE_BYTES, Scratch, blob_id,
     proto::{Entry, Inventory, Scan},
 };
 
@@ -103,16 +103,19 @@ impl Scanner {
 /// `start` is inside them.
 pub fn walk(workspace: &Workspace, start: &Path, obey_gitignore: bool) -> impl Iterator<Item = PathBuf> + use<> {
     let (root, filter_root) = (workspace.root.clone(), workspace.root.clone());
+    // A build that is to be published is taken whole.
+    let is_site = root == Path::new(&Scratch::Site.path());
     WalkBuilder::new(root.join(start))
         .standard_filters(false)
-        .git_ignore(obey_gitignore)
+        .git_ignore(obey_gitignore && !is_site)
         .parents(obey_gitignore)
         .require_git(false)
         .sort_by_file_path(|one, other| one.as_os_str().cmp(other.as_os_str()))
         .filter_entry(move |entry| {
             let name = entry.file_name().to_string_lossy();
             let is_build_output = entry.path().parent() == Some(&filter_root) && BUILD_OUTPUT.contains(&&*name);
-            !(is_build_output || name == "node_modules" || name == ".git" || name.ends_with(".tsbuildinfo"))
+            let is_made = is_build_output || name == "node_modules" || name.ends_with(".tsbuildinfo");
+            name != ".git" && (is_site || !is_made)
         })
         .build()
         .flatten()

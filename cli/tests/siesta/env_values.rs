@@ -1,0 +1,45 @@
+//! An app's environment values reach its sandbox, and nothing else.
+
+use crate::harness::*;
+
+const VALUE: &str = "sk-live 'q' $HOME 4242";
+const TELLTALE: &str = "HOME 4242";
+
+async fn change(world: &World, values: Value) -> Result<Answer> {
+    let route = format!("/api/projects/{}/env", world.session.project);
+    world.stack.api.call(Method::PATCH, &route, json!({"values": values})).await
+}
+
+#[tokio::test]
+async fn a_value_is_in_the_sandbox_and_in_no_commit_event_request_or_row() -> Result<()> {
+    with_up(&[NO_BROWSER], async |world| {
+        assert_eq!(change(world, json!({"API_KEY": VALUE})).await?.ok()?["names"], json!(["API_KEY"]));
+        assert_problem(&change(world, json!({"PATH": "/tmp"})).await?, 400, "invalid_env", "PATH");
+        assert_problem(&change(world, json!({"A=B": ""})).await?, 400, "invalid_env", "letters");
+
+        let leak = r#"echo "${#API_KEY} $API_KEY" | tee leak.txt"#;
+        let log = world.does(&[run(DROP_CHECKS), run(leak), ("read_file", json!({"path": "leak.txt"}))]).await?;
+        assert_eq!(results(&log)[1].1, format!("{} [value of API_KEY]\nExit code 0.", VALUE.len()));
+        assert_notice(&log, "env_value_removed");
+        assert_has(&world.session.file("leak.txt").await?.unwrap(), "[value of API_KEY]");
+        assert_has(&world.last_request(), "API_KEY");
+
+        world.model.will([Reply::done()]);
+        world.session.job(&format!("My key is {VALUE}")).await?;
+        assert_eq!(world.session.ask("/close").await?, 204);
+        assert_has(&world.shell(r#"echo "length ${#API_KEY}""#).await?, &format!("length {}", VALUE.len()));
+
+        let database = world.database().await?;
+        let row: String =
+            sqlx::query_scalar("SELECT encode(sealed_env, 'escape') FROM projects").fetch_one(&database).await?;
+        let ledger = world.session.get("/export?format=ledger").await?.text;
+        for text in [row, ledger, json!(world.requests()).to_string(), world.stack.logs()] {
+            assert_lacks(&text, TELLTALE);
+        }
+
+        change(world, json!({"API_KEY": null})).await?.ok()?;
+        assert_has(&world.shell(r#"echo "length ${#API_KEY}""#).await?, "length 0");
+        Ok(())
+    })
+    .await
+}

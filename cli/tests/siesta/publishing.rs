@@ -1,0 +1,68 @@
+//! Publishing, going back, and taking down.
+
+use crate::harness::*;
+
+const BUILD_ONLY: &str = "npm pkg delete scripts.typecheck scripts.lint scripts.test";
+
+async fn checkpoint(world: &World, title: &str) -> Result<()> {
+    let retitle = format!("{BUILD_ONLY}; sed -i 's|<title>.*</title>|<title>{title}</title>|' index.html");
+    assert_ended(&world.does(&[run(&retitle)]).await?, "verified");
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_checkpoint_is_served_with_no_sandbox_and_can_be_rolled_back_and_taken_down() -> Result<()> {
+    with_up(&[], async |world| {
+        let (api, id) = (&world.stack.api, &*world.session.id);
+        assert_problem(&world.session.post("/publish", json!({})).await?, 409, "not_a_checkpoint", "checks");
+        world.does(&[run(BUILD_ONLY), write("public/build/app.js", "kept")]).await?;
+        checkpoint(world, "First").await?;
+        let publish = async |flags: &[&str]| {
+            let printed = world.siesta(&[&["publish", id], flags].concat()).await?;
+            anyhow::Ok(printed.lines().last().unwrap().to_owned())
+        };
+        let url = publish(&[]).await?;
+        assert_ne!(url, world.session.preview_url().await?);
+        checkpoint(world, "Second").await?;
+        let get = |path: &str| Answer::to(api.preview(&url, path));
+        assert_has(&get("/").await?.text, "<title>First");
+        assert_eq!(get("/build/app.js").await?.text, "kept");
+        assert_eq!(publish(&[]).await?, url);
+        assert_has(&world.siesta(&["ls"]).await?, " verified");
+
+        assert_eq!(world.session.ask("/close").await?, 204);
+        let page = get("/orders/7").await?;
+        assert_has(&page.text, "<title>Second");
+        assert_eq!(page.headers["cache-control"], "no-cache");
+        let unchanged = Answer::to(api.preview(&url, "/").header("if-none-match", &page.headers["etag"])).await?;
+        assert_eq!(unchanged.status, 304);
+        let script = get(page.text.split('"').find(|part| part.ends_with(".js")).unwrap()).await?;
+        assert_has(script.headers["content-type"].to_str()?, "javascript");
+        for private in ["/assets/gone.js", "/src/App.tsx", "/package.json"] {
+            assert_eq!(get(private).await?.status, 404, "{private}");
+        }
+
+        assert_eq!(publish(&["--rollback"]).await?, url);
+        assert_has(&get("/").await?.text, "<title>First");
+        world.siesta(&["unpublish", id]).await?;
+        assert_eq!(get("/").await?.status, 404);
+        assert_eq!(world.stack.sandboxes(), [""; 0]);
+        let log = world.session.log().await?;
+        assert_eq!((log.of("site.published").len(), log.of("site.unpublished").len()), (3, 1));
+        Ok(())
+    })
+    .await
+}
+
+#[tokio::test]
+async fn a_build_that_makes_no_site_publishes_nothing_and_says_why() -> Result<()> {
+    with_up(&[], async |world| {
+        let log = world.does(&[run(&format!("{BUILD_ONLY}; npm pkg set scripts.build=true"))]).await?;
+        assert_ended(&log, "verified");
+        assert_exit(&world.stack.run(&["publish", &world.session.id]).await?, 1, "no index.html");
+        let site = world.stack.api.get(&format!("/api/projects/{}/site", world.session.project)).await?;
+        assert_eq!(site.ok()?, json!({"url": null, "releaseId": null, "releases": []}));
+        Ok(())
+    })
+    .await
+}
