@@ -48,8 +48,17 @@ test("someone is invited, works apart from the admin, and is disabled", async ({
     await guest.button("Close").click();
   });
 
-  await test.step("the admin sets an allowance, and the guest spends it", async () => {
+  await test.step("saving the default allowance unchanged does not pin it", async () => {
+    const methods: string[] = [];
     await page.reload();
+    page.on("request", (request) => methods.push(request.method()));
+    await admin.choose(`Manage ${ADA}`, "Set allowance");
+    await admin.button("Save").click();
+    await expect(page.getByRole("dialog")).toBeHidden();
+    expect(methods).not.toContain("PATCH");
+  });
+
+  await test.step("the admin sets an allowance, and the guest spends it", async () => {
     await admin.choose(`Manage ${ADA}`, "Set allowance");
     await admin.submit({ "Dollars a month": "0.10" }, "Save");
     await expect(admin.rows("Accounts").filter({ hasText: ADA })).toContainText("$0.10 of $0.10 left");

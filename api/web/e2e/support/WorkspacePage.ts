@@ -1,4 +1,4 @@
-import { expect, type Page } from "@playwright/test";
+import { expect, type FileChooser, type Page } from "@playwright/test";
 
 export class WorkspacePage {
   readonly transcript;
@@ -8,6 +8,9 @@ export class WorkspacePage {
   readonly card;
   readonly app;
   readonly queued;
+  /** Of the message being written. */
+  readonly attached;
+  readonly dialog;
 
   constructor(readonly page: Page) {
     this.transcript = page.getByRole("log", { name: "Transcript" });
@@ -16,6 +19,8 @@ export class WorkspacePage {
     this.seam = page.getByRole("separator", { name: "New since you last looked" });
     this.card = page.getByRole("region", { name: "While you were away" });
     this.queued = page.getByRole("list", { name: "Queued messages" }).getByRole("listitem");
+    this.attached = page.locator("form").getByRole("list", { name: "Attachments" }).getByRole("listitem");
+    this.dialog = page.getByRole("dialog");
     this.app = page.frameLocator("iframe");
   }
 
@@ -42,6 +47,17 @@ export class WorkspacePage {
     await expect(this.button(/^Model: /)).toBeVisible();
     await this.composer.fill(message);
     await this.composer.press("Enter");
+  }
+
+  async chooseFiles(button: string, files: Parameters<FileChooser["setFiles"]>[0]) {
+    const [chooser] = await Promise.all([this.page.waitForEvent("filechooser"), this.button(button).click()]);
+    await chooser.setFiles(files);
+  }
+
+  /** Resolves once the app has heard, which its cursor shows. */
+  async startPointing() {
+    await this.button("Point at something").click();
+    await expect(this.app.locator("body")).toHaveCSS("cursor", "crosshair");
   }
 
   async chooseFromProjectMenu(name: string) {

@@ -20,6 +20,28 @@ export const writeApp = (heading: string): Part => ({
 export const run = (command: string, hosts?: string[]): Part => ({ tool: "run_command", input: { command, hosts } });
 export const writeFile = (path: string, content: string): Part => ({ tool: "write_file", input: { path, content } });
 
+/** Its heading is on line 4, and line 10 throws when "Count" is pressed. */
+export const FRAGILE_APP = `export default function App() {
+  return (
+    <main className="flex flex-col items-start gap-4 p-8">
+      <h1 className="text-2xl">Basket</h1>
+      <button type="button" onClick={() => history.pushState(null, "", "/about?tab=2")}>About</button>
+      <input aria-label="Note" className="border" />
+      <button
+        type="button"
+        onClick={() => {
+          document.title = JSON.parse("null").length;
+        }}
+      >
+        Count
+      </button>
+    </main>
+  );
+}
+`;
+
+export const FRAGILE_JOB: Reply[] = [[writeFile("src/App.tsx", FRAGILE_APP)], ["The page is written."]];
+
 export const VERIFIED_JOB: Reply[] = [["Writing the page.", writeApp('"Good afternoon"')], ["The page is written."]];
 
 export const REPAIRED_JOB: Reply[] = [

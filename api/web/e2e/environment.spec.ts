@@ -1,0 +1,50 @@
+import { expectAccessible } from "./support/axe";
+import { expect, test } from "./support/fixtures";
+import { writeApp } from "./support/scripts";
+import { Visitor } from "./support/Visitor";
+
+const VALUE = "greetings-from-the-environment";
+
+test("an environment value reaches the app, and stays out of the log and the code", async ({
+  page,
+  workspace,
+  model,
+  project: { session },
+}) => {
+  const owner = new Visitor(page);
+  const heading = workspace.app.getByRole("heading");
+  model.will([writeApp('import.meta.env.VITE_GREETING ?? "Unset"')], ["Written."]);
+  await workspace.send("Greet me from the environment");
+  await session.ended("verified");
+  await expect(heading).toHaveText("Unset");
+
+  await workspace.chooseFromProjectMenu("Environment values");
+  await expect(workspace.dialog).toContainText("where visitors can read it");
+  await owner.submit({ Name: "not a name", Value: VALUE }, "Add value");
+  await expect(owner.alert).toBeVisible();
+  await owner.submit({ Name: "VITE_GREETING" }, "Add value");
+  await expect(workspace.dialog.getByRole("listitem")).toContainText(["VITE_GREETING"]);
+  await expect(page.getByLabel("Value", { exact: true })).toHaveValue("");
+  await expectAccessible(page);
+  await page.keyboard.press("Escape");
+  await expect(heading).toHaveText(VALUE);
+  await expect(workspace.transcript).toContainText("now has VITE_GREETING");
+  expect(JSON.stringify(await session.events()) + (await owner.stored())).not.toContain(VALUE);
+
+  await test.step("a hand edit that holds it is refused", async () => {
+    await workspace.link("Code").click();
+    await workspace.button("Edit").click();
+    await expect(page.getByRole("textbox", { name: "src/App.tsx" })).toBeFocused();
+    await page.keyboard.insertText(`// ${VALUE}\n`);
+    await workspace.button("Save").click();
+    await expect(owner.alert).toContainText(/environment/i);
+    expect(await session.payloads("change.requested")).toEqual([]);
+    await workspace.link("Preview").click();
+  });
+
+  await workspace.chooseFromProjectMenu("Environment values");
+  await workspace.button("Remove VITE_GREETING").click();
+  await expect(workspace.dialog.getByRole("listitem")).toHaveCount(0);
+  await page.keyboard.press("Escape");
+  await expect(heading).toHaveText("Unset");
+});

@@ -1,0 +1,104 @@
+import { cp, mkdir, writeFile } from "node:fs/promises";
+import { basename, join } from "node:path";
+import type { CommitList } from "@/api/generated";
+import { expectAccessible } from "./support/axe";
+import { expect, test } from "./support/fixtures";
+import { git, GIT_TOKEN, startGitHost } from "./support/GitHost";
+import { Visitor } from "./support/Visitor";
+import { WorkspacePage } from "./support/WorkspacePage";
+
+const TEMPLATE = new URL("../../../sandbox/template/", import.meta.url);
+
+async function makeRepository(folder: string) {
+  await cp(TEMPLATE, folder, { recursive: true, filter: (path) => basename(path) !== "node_modules" });
+  await writeFile(
+    join(folder, "src/App.tsx"),
+    "export default function App() {\n  return <h1>From elsewhere</h1>;\n}\n",
+  );
+  git(folder, "init", "--initial-branch=main");
+  git(folder, "add", ".");
+  git(folder, "commit", "--message", "Begun elsewhere");
+  return folder;
+}
+
+test("a folder is imported with its history, before any model is set up", async ({
+  page,
+  freshSiesta: siesta,
+}, testInfo) => {
+  const folder = await makeRepository(testInfo.outputPath("garden"));
+  await mkdir(join(folder, "node_modules"));
+  await writeFile(join(folder, "node_modules/left-behind.js"), "");
+  const workspace = new WorkspacePage(page);
+  await page.goto(siesta.signInLink);
+  await expect(page.getByRole("heading", { name: "Welcome to Siesta" })).toBeVisible();
+  await workspace.button("Import a project").click();
+
+  await workspace.chooseFiles("Choose a zip or git bundle", {
+    name: "a.zip",
+    mimeType: "application/zip",
+    buffer: Buffer.from("No zip"),
+  });
+  await expect(page.getByRole("alert")).toBeVisible();
+  expect(await siesta.call("GET", "/projects")).toEqual({ projects: [] });
+  await expectAccessible(page);
+
+  await workspace.chooseFiles("Choose a folder", folder);
+  await expect(page.getByRole("heading", { name: "garden" })).toBeVisible();
+  const { session } = await siesta.onlyProject();
+  await session.ended("verified");
+  await expect(workspace.status).toHaveText("Verified");
+  await expect(workspace.app.getByRole("heading")).toHaveText("From elsewhere");
+  await expect(workspace.items("Your change")).toContainText("Import");
+  await expect(workspace.button("Undo")).toBeHidden();
+  // The server would have left it out too, and said so.
+  expect(JSON.stringify(await session.payloads("system.notice"))).not.toContain("node_modules");
+  const { commits } = await siesta.call<CommitList>("GET", `/sessions/${session.id}/commits`);
+  expect(commits.map(({ commitSha }) => commitSha)).toContain(git(folder, "rev-parse", "HEAD"));
+});
+
+test("a project comes from a URL, and a push is refused until its branch is free", async ({
+  page,
+  siesta,
+}, testInfo) => {
+  using host = await startGitHost(testInfo.outputPath("host"));
+  const folder = await makeRepository(testInfo.outputPath("theirs"));
+  git(folder, "push", "--quiet", host.folder, "main");
+  const [workspace, owner] = [new WorkspacePage(page), new Visitor(page)];
+  async function openPush() {
+    await workspace.chooseFromProjectMenu("Export");
+    await workspace.button(/^Push to a remote/).click();
+  }
+
+  await page.goto(siesta.url);
+  await workspace.button("Import a project").click();
+  await owner.submit({ "Repository URL": host.url, "Access token": GIT_TOKEN }, "Import from the URL");
+  await expect(workspace.transcript).toBeVisible();
+  const { session } = await siesta.onlyProject();
+  await session.ended("verified");
+
+  git(folder, "commit", "--allow-empty", "--message", "Carried on elsewhere");
+  git(folder, "push", "--quiet", host.folder, "main");
+  await openPush();
+  const refusal = page.waitForResponse("**/push");
+  await owner.submit({ "Repository URL": host.url, "Access token": GIT_TOKEN }, "Push");
+  const problem = (await (await refusal).json()) as { code: string; detail: string };
+  expect(problem.code).toBe("not_fast_forward");
+  await expect(owner.alert).toHaveText(problem.detail);
+  await expectAccessible(page);
+
+  await owner.submit({ Branch: "siesta" }, "Push");
+  const pushed = workspace.dialog.getByRole("status");
+  await expect(pushed).toContainText("Pushed");
+  await expect(pushed).toContainText(git(host.folder, "rev-parse", "siesta").slice(0, 7));
+  await page.keyboard.press("Escape");
+  await expect(workspace.transcript).toContainText(`to siesta of ${host.url}`);
+  expect(JSON.stringify(await session.events()) + (await owner.stored())).not.toContain(GIT_TOKEN);
+
+  for (const place of [page.url(), siesta.url]) {
+    await page.goto(place);
+    await openPush();
+    await expect(page.getByLabel("Repository URL")).toHaveValue(host.url);
+    await expect(page.getByLabel("Branch", { exact: true })).toHaveValue("siesta");
+    await expect(page.getByLabel("Access token")).toHaveValue("");
+  }
+});
