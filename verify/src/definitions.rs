@@ -192,9 +192,9 @@ mod tests {
     #[test]
     fn a_manifest_is_read_as_editors_save_it() {
         let saved = Definitions::new(Some(b"\xEF\xBB\xBF{\r\n\"scripts\": {\"lint\": \"x\"}}\r\n"), BTreeMap::new());
-        assert!(saved.script_for(CheckName::Lint).is_some() && !saved.script_for(CheckName::Test).is_some());
+        assert!(saved.script_for(CheckName::Lint).is_some() && saved.script_for(CheckName::Test).is_none());
         assert!(
-            !with_script("test", r#"echo "Error: no test specified" && exit 1"#).script_for(CheckName::Test).is_some()
+            with_script("test", r#"echo "Error: no test specified" && exit 1"#).script_for(CheckName::Test).is_none()
         );
         assert!(Definitions::new(None, BTreeMap::new()).broken_manifest().is_some());
     }

@@ -9,6 +9,8 @@ const MAX_ERRORS = 10;
 const MAX_ERROR_LENGTH = 300;
 const MAX_LABEL_LENGTH = 60;
 const PLACE_WAIT_MS = 3_000;
+const RESTART_POLL_MS = 500;
+const RESTART_POLLS = 120;
 
 /** Taken before the app can replace it. */
 const fetch = window.fetch.bind(window);
@@ -130,7 +132,16 @@ function pickOnRequest() {
   });
 }
 
+/** Vite's own client waits for this too, but in a frame it has been seen never to notice. */
+async function reloadOnceServed(tries = RESTART_POLLS) {
+  await new Promise((resolve) => setTimeout(resolve, RESTART_POLL_MS));
+  const response = await fetch(`${location.origin}/@vite/client`, { cache: "no-store" }).catch(() => null);
+  if (response?.ok) location.reload();
+  else if (tries > 0) await reloadOnceServed(tries - 1);
+}
+
 if (parent !== window) {
+  import.meta.hot?.on("vite:ws:disconnect", () => void reloadOnceServed());
   tell({ siesta: "ready" });
   reportRoutes();
   reportErrorsAndUpdates();

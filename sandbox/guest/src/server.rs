@@ -10,7 +10,7 @@ use std::{
 };
 
 use siesta_sandbox::{
-    frame,
+    Scratch, frame,
     proto::{Empty, Failure, Reply, Request, failure, reply::Kind, request::Call},
 };
 use tokio::net::UnixStream;
@@ -48,7 +48,9 @@ impl Guest {
         let Some(call) = call else {
             return send(&mut connection, Err(refused("this guest does not know that call"))).await;
         };
-        if self.epoch.fetch_max(epoch, Ordering::SeqCst) > epoch && changes_anything(&call) {
+        // The owner's images are the same whoever brings them, and arrive before a step has its epoch.
+        let is_fenced = changes_anything(&call) && scratch != Scratch::Attachments.name();
+        if self.epoch.fetch_max(epoch, Ordering::SeqCst) > epoch && is_fenced {
             let fenced = Failure { kind: failure::Kind::Fenced.into(), message: String::new() };
             return send(&mut connection, Err(fenced)).await;
         }

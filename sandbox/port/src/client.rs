@@ -34,7 +34,7 @@ impl Scratch {
         format!("/tmp/{}", self.name())
     }
 
-    fn name(self) -> &'static str {
+    pub fn name(self) -> &'static str {
         match self {
             Self::Attachments => "attachments",
             Self::Source => "published-source",
