@@ -95,11 +95,11 @@ fn append_objects(archive: &mut Archive, data: &Path, saved: &mut HashSet<PathBu
         match opened {
             // The object store ends the name of what it is still writing with # and a number.
             Ok((mut object, entry))
-                if entry.file_type().is_file() && !entry.file_name().as_encoded_bytes().contains(&b'#') =>
+                if entry.file_type().is_file()
+                    && !entry.file_name().as_encoded_bytes().contains(&b'#')
+                    && saved.insert(entry.path().into()) =>
             {
-                if saved.insert(entry.path().into()) {
-                    archive.append_file(entry.path().strip_prefix(data)?, &mut object)?;
-                }
+                archive.append_file(entry.path().strip_prefix(data)?, &mut object)?;
             }
             Err(error) if error.kind() != ErrorKind::NotFound => return Err(error.into()),
             _ => {}

@@ -144,7 +144,7 @@ async fn sandboxes(prepared: &Prepared) -> Result<Arc<dyn SandboxProvider>> {
         Adapter::Local => local::sandboxes(prepared)?,
         Adapter::Hosts { names, secret } => HostPool::start(names.clone(), SharedSecret::new(secret)).await,
         Adapter::E2b { template, account, host_settings } => Arc::new(E2bSandboxes::new(siesta_sandbox_e2b::Config {
-            account: account.clone(),
+            account: (**account).clone(),
             template: template.clone(),
             secret: prepared.secret.clone(),
             host_settings: host_settings.clone(),

@@ -19,7 +19,7 @@ const HOST_SETTINGS: &[&str] =
 pub enum Adapter {
     Local,
     Hosts { names: Vec<Host>, secret: String },
-    E2b { template: String, account: Account, host_settings: BTreeMap<String, String> },
+    E2b { template: String, account: Box<Account>, host_settings: BTreeMap<String, String> },
 }
 
 pub struct SandboxSettings {
@@ -62,7 +62,7 @@ fn adapter() -> Result<Adapter> {
         (Some(names), None) => Ok(Adapter::Hosts { names, secret: host_secret()? }),
         (None, Some(template)) => {
             let given = HOST_SETTINGS.iter().filter_map(|name| Some((name.to_string(), text(name).ok()??)));
-            Ok(Adapter::E2b { template, account: e2b_account()?, host_settings: given.collect() })
+            Ok(Adapter::E2b { template, account: e2b_account()?.into(), host_settings: given.collect() })
         }
         (None, None) => Ok(Adapter::Local),
     }
