@@ -48,7 +48,7 @@ pub struct EnvNames(pub Sealer);
 #[async_trait]
 impl MemorySource for EnvNames {
     fn name(&self) -> &str {
-        "the environment"
+        "the names of environment values"
     }
 
     async fn recall(&self, session: &SessionRow) -> Result<String> {

@@ -30,6 +30,10 @@ pub async fn probe(sandbox: &Sandbox) -> Result<CheckResult, NoVerdict> {
     let proto::Probed { status, log } = sandbox.probe().await?;
     match status {
         0 => return Ok(result(Preview, Failed, &format!("The dev server does not start. It printed:\n{log}"))),
+        404 => {
+            let why = "It has no page at /: an index.html, or a `dev` script that serves one, is missing";
+            return Ok(result(Preview, Failed, &format!("The dev server answers 404. {why}. It printed:\n{log}")));
+        }
         400.. => return Ok(result(Preview, Failed, &format!("The dev server answers {status}. It printed:\n{log}"))),
         _ => {}
     }

@@ -68,3 +68,10 @@ test("a path that the app reports is a route only if it stays in the app, and ne
   ])
     expect(routeOf(preview, path)).toBeNull();
 });
+
+test("a change of environment is owed to the site until a job builds it again", () => {
+  const release = { url: READY.url, releaseId: "release", commitSha: "a" };
+  const rolledBack = new LogWriter().add("env.changed", { names: ["VITE_KEY"] }).add("site.published", release);
+  expect(rolledBack.fold().envChangedSinceBuild).toBe(true);
+  expect(rolledBack.change("publish").add("site.published", release).fold().envChangedSinceBuild).toBe(false);
+});

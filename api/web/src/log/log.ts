@@ -12,6 +12,8 @@ export class Log {
   latestCommit: CommitSha | null = null;
   latestCheckpoint: CommitSha | null = null;
   latestPush: Pushed | null = null;
+  /** A build holds the values that it was made with, and only a job makes a build. */
+  envChangedSinceBuild = false;
 
   /** The replay cursor. */
   get head(): Seq {
@@ -38,6 +40,8 @@ export class Log {
     if (event.type === "turn.completed") this.latestCommit = event.payload.commitSha ?? this.latestCommit;
     if (event.type === "job.checkpointed") this.latestCheckpoint = event.payload.commitSha;
     if (event.type === "session.pushed") this.latestPush = event.payload;
+    if (event.type === "env.changed") this.envChangedSinceBuild = true;
+    if (event.type === "site.published" && event.turnId) this.envChangedSinceBuild = false;
     return "appended";
   }
 }

@@ -19,7 +19,7 @@ export default function PublishDialog({ onClose }: { onClose: () => void }) {
   return (
     <Dialog
       title="Publish"
-      description="Builds the app, and serves it to anyone who has its address."
+      description="Builds the app, and serves it, with no sign-in, to anyone who can reach its address."
       onClose={onClose}
     >
       {site.data ? (
@@ -57,6 +57,7 @@ function NextRelease({ site: { url, releaseId, releases } }: { site: Site }) {
   const publish = usePublish({ showsOwnError: true });
   const checkpoint = useWorkspace(({ log }) => log.latestCheckpoint);
   const hasUnchecked = useWorkspace(({ log }) => log.latestCommit !== null && log.latestCommit !== checkpoint);
+  const envChanged = useWorkspace(({ log }) => log.envChangedSinceBuild);
   const job = useWorkspace(({ log }) => log.jobs.all().findLast(isPublish));
   // The answer can come before the log has the job.
   const awaitsLog = useWorkspace(({ log }) => publish.isSuccess && !log.jobs.get(publish.data.jobId));
@@ -71,6 +72,7 @@ function NextRelease({ site: { url, releaseId, releases } }: { site: Site }) {
       <output>
         {underway ? progress : describeStanding(live, checkpoint)}
         {!underway && checkpoint && hasUnchecked && " Later changes have not passed the checks, and are left out."}
+        {!underway && live && envChanged && " Publish again to give it the environment values that have changed."}
       </output>
       {failure && failure.reason !== "cancelled" && (
         <>

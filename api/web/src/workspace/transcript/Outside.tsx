@@ -10,7 +10,7 @@ const Code = ({ children }: { children: string }) => <code className="text-xs te
 export function Published({ item: { url, commitSha } }: { item: ItemOf<"published"> }) {
   return (
     <Line icon={<Globe />}>
-      Published <Code>{shortSha(commitSha)}</Code> at{" "}
+      The site now shows <Code>{shortSha(commitSha)}</Code> at{" "}
       <a href={url} target="_blank" rel="noreferrer" className="link">
         {url}
       </a>
