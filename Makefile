@@ -41,7 +41,7 @@ load: release
 	$(OUT)/release/siesta-bench load $(ARGS)
 
 test-install: chromium build
-	@bash scripts/test-install.sh $(SIESTA) $(OUT)/install
+	@bash scripts/test-install.sh $(SIESTA) $(OUT)
 
 bench: chromium build $(DRIVER_PACKAGES)
 	@echo "==> The benchmark is $(SIESTA)-bench"

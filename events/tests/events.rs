@@ -14,8 +14,12 @@ fn samples() -> Vec<(&'static str, Value, &'static str)> {
     vec![
         (
             "user.message",
-            json!({"text": "hi", "jobId": ID, "model": "a/b", "requestKey": null, "mode": "ask", "acceptedPlan": null}),
-            "text",
+            json!({
+                "text": "hi", "jobId": ID, "model": "a/b", "requestKey": null, "mode": "ask", "acceptedPlan": null,
+                "payer": "user", "images": [{"imageId": "ab", "name": "a.png", "mediaType": "image/png"}],
+                "references": [{"kind": "element", "text": "t", "path": "a", "line": 1}],
+            }),
+            "references[0].line",
         ),
         ("agent.message", text.clone(), "text"),
         ("agent.thinking", text, "callId"),
@@ -44,7 +48,7 @@ fn samples() -> Vec<(&'static str, Value, &'static str)> {
             json!({
                 "callId": "m3_1", "model": "a/b", "requestHash": "ab",
                 "tokenLimit": 9, "trim": siesta_events::Trim::default(), "estimatedTokens": 3, "estimatedCostUsd": 0.1,
-                "compaction": {"turns": 2, "instructions": "i"},
+                "compaction": {"turns": 2, "instructions": "i"}, "payer": "operator",
             }),
             "requestHash",
         ),
@@ -90,6 +94,10 @@ fn samples() -> Vec<(&'static str, Value, &'static str)> {
         ("memory.changed", json!({"source": "AGENTS.md", "text": "t"}), "source"),
         ("project.configured", json!({"mode": "plan", "jobCapUsd": 0.5, "projectCapUsd": null}), "mode"),
         ("session.branched", json!({"sourceSessionId": ID, "seq": 4, "commitSha": SHA}), "seq"),
+        ("session.pushed", json!({"url": "https://a.test/a.git", "branch": "main", "commitSha": SHA}), "branch"),
+        ("site.published", json!({"url": "http://a.localhost:1/", "releaseId": ID, "commitSha": SHA}), "releaseId"),
+        ("site.unpublished", json!({}), ""),
+        ("env.changed", json!({"names": ["KEY"]}), "names[0]"),
     ]
 }
 
