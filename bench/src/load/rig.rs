@@ -27,7 +27,7 @@ pub struct Rig {
 impl Rig {
     /// Nothing of Siesta's is started yet.
     pub async fn new(siesta: &Path, sandboxes: Sandboxes, settings: &[(&str, &str)]) -> Result<Self> {
-        let model = ScriptedModel::answering(script::reply).await?;
+        let model = ScriptedModel::answering(script::model()).await?;
         let common = [
             ("SIESTA_MODEL", "compatible/scripted"),
             ("SIESTA_MODEL_URL", &model.url),

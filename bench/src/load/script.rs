@@ -1,13 +1,16 @@
 //! The model of a load run. A job's prompt names its profile and seeds its waits, so a call that is replaced gets a
 //! fitting reply, and every run has the same waits.
 
-use std::time::Duration;
+use std::{collections::HashMap, sync::Mutex, time::Duration};
 
 use rand::{RngExt, SeedableRng, rngs::StdRng};
 use serde_json::json;
 
 use super::sandbox;
-use crate::model::{Part, Received, Reply, run, write};
+use crate::{
+    lock,
+    model::{Part, Received, Reply, run, write},
+};
 
 const ONE_CHECK: &str = r#"{"scripts": {"dev": "vite", "build": "vite build"}}"#;
 const LONG_CALLS: usize = 12;
@@ -26,7 +29,13 @@ impl Profile {
     }
 }
 
-pub fn reply(request: &Received) -> Reply {
+pub fn model() -> impl Fn(&Received) -> Reply {
+    let tries = Mutex::default();
+    move |request| reply(request, &tries)
+}
+
+/// `tries` counts the calls for each step, so that one which outlasts every worker is not replaced by its like for ever.
+fn reply(request: &Received, tries: &Mutex<HashMap<u64, u64>>) -> Reply {
     let messages = request.json["messages"].as_array().map_or(&[][..], Vec::as_slice);
     let prompt = |(index, message): (usize, &serde_json::Value)| {
         let (name, job) = message["content"].as_str()?.lines().last()?.split_once(' ')?;
@@ -42,7 +51,9 @@ pub fn reply(request: &Received) -> Reply {
         message["role"] == "tool" && !message["content"].to_string().contains("Make it again")
     };
     let step = messages[index..].iter().filter(is_answered).count();
-    let mut random = StdRng::seed_from_u64(job << 8 | step as u64);
+    let seed = job << 8 | step as u64;
+    let earlier = *lock(tries).entry(seed).and_modify(|earlier| *earlier += 1).or_default();
+    let mut random = StdRng::seed_from_u64(earlier << 48 | seed);
     let mut seconds = |range| Duration::from_secs_f64(random.random_range(range));
     let is_first = messages[..index].iter().all(|message| message["role"] == "system");
     let change = [match is_first {
