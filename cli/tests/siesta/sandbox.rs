@@ -48,7 +48,7 @@ async fn processes_memory_and_disk_are_limited_and_the_sandbox_lives_on() -> Res
         let results = results(&log);
         assert_has(results[0].1, "700 MB of memory");
         assert_has(results[1].1, "64 MB of disk");
-        assert!(results[2].0);
+        assert_eq!(results[2], (true, "Exit code 0."));
         assert_has(&results[3].1.to_lowercase(), "fork");
         assert_eq!(world.shell("echo alive").await?, "alive\nExit code 0.");
         assert_eq!(world.session.log().await?.of("preview.stopped").len(), 0);

@@ -97,10 +97,16 @@ impl Processes {
         Ok(Child { pid, stdout, stderr, exit_code })
     }
 
+    /// What is started meanwhile is left alone: the next command may arrive while a large process is still dying.
     pub async fn end_all_but(&self, spared_group: Option<Pid>) {
+        let earlier: Vec<Pid> = lock(&self.awaited).keys().copied().collect();
+        let is_spared = |group: Pid| {
+            Some(group) == spared_group || (lock(&self.awaited).contains_key(&group) && !earlier.contains(&group))
+        };
         // Repeated, because a process may fork between being listed and being killed.
         for _ in 0..200 {
-            let victims: Vec<_> = all().filter(|pid| getpgid(Some(*pid)).ok() != spared_group).collect();
+            let victims: Vec<_> =
+                all().filter(|pid| getpgid(Some(*pid)).is_ok_and(|group| !is_spared(group))).collect();
             if victims.is_empty() {
                 return;
             }
