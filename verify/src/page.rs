@@ -1,6 +1,6 @@
 //! The last two checks: the dev server answers, and the page draws something in a real browser.
 
-use std::{collections::HashMap, time::Duration};
+use std::{collections::HashMap, sync::LazyLock, time::Duration};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::Deserialize;
@@ -13,7 +13,19 @@ use siesta_sandbox::{PREVIEW_PORT, Sandbox, front_page_status, proto};
 
 use crate::{NoVerdict, result};
 
-const RENDERER: &str = include_str!("../assets/render.mjs");
+const LOADER: &str = include_str!("../assets/loader.mjs");
+static RENDERER: LazyLock<String> = LazyLock::new(|| {
+    let modules = serde_json::json!({
+        "./browser.mjs": include_str!("../assets/browser.mjs"),
+        "./exceptions.mjs": include_str!("../assets/exceptions.mjs"),
+        "./judge.mjs": include_str!("../assets/judge.mjs"),
+        "./look.mjs": include_str!("../assets/look.mjs"),
+        "./page.mjs": include_str!("../assets/page.mjs"),
+        "./render.mjs": include_str!("../assets/render.mjs"),
+        "./report.mjs": include_str!("../assets/report.mjs"),
+    });
+    modules.to_string()
+});
 const RENDER_DEADLINE: Duration = Duration::from_secs(120);
 const RELAY_PATIENCE: Duration = Duration::from_secs(20);
 const MAX_REPORT_BYTES: u32 = 4 << 20;
@@ -47,10 +59,11 @@ pub async fn probe(sandbox: &Sandbox) -> Result<CheckResult, NoVerdict> {
 pub async fn render(sandbox: &Sandbox) -> Result<(CheckResult, Option<Vec<u8>>), NoVerdict> {
     let run = proto::Run {
         command: format!(
-            r#"[ -n "$CHROMIUM" ] || exec echo {NO_BROWSER}; exec /opt/node/bin/node --input-type=module -e "$RENDERER""#
+            r#"[ -n "$CHROMIUM" ] || exec echo {NO_BROWSER}; exec /opt/node/bin/node --input-type=module -e "$RENDERER_LOADER""#
         ),
         env: HashMap::from([
-            ("RENDERER".into(), RENDERER.into()),
+            ("RENDERER".into(), RENDERER.clone()),
+            ("RENDERER_LOADER".into(), LOADER.into()),
             ("PREVIEW_URL".into(), format!("http://localhost:{PREVIEW_PORT}/")),
         ]),
         timeout_ms: RENDER_DEADLINE.as_millis() as u64,
