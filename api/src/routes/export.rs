@@ -2,6 +2,7 @@
 
 use axum::{Json, body::Body, extract::State, http::header, response::IntoResponse};
 use futures_util::{StreamExt, stream};
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
 use siesta_agent::context::rebuild_requests;
 use siesta_events::{EffectId, Hash, NewEvent, Seq, SessionId, ledger, payload::SessionPushed};
@@ -18,6 +19,7 @@ use crate::{
 };
 
 const EVENTS_AT_ONCE: u64 = 1000;
+const WORDS_IN_A_FILE_NAME: usize = 6;
 
 #[derive(Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
@@ -46,7 +48,7 @@ pub struct WhichCall {
     params(("id" = SessionId, Path), Wanted), responses((status = 200, content_type = "application/octet-stream")))]
 pub async fn export(
     State(server): State<Shared>,
-    OwnedSession(session, _): OwnedSession,
+    OwnedSession(session, user): OwnedSession,
     Query(wanted): Query<Wanted>,
 ) -> Reply<impl IntoResponse> {
     let (commit, repository) = (session.commit.as_str(), files::open(&server, &session, None));
@@ -55,8 +57,17 @@ pub async fn export(
         Format::Zip => ("application/zip", "zip", repository.await?.0.zip(commit).await?.into()),
         Format::Ledger => ("application/x-ndjson", "jsonl", ledger_of(server.store.clone(), &session).await?),
     };
-    let disposition = format!("attachment; filename=\"siesta-{}.{extension}\"", session.id);
+    let name = server.store.project(user.id, session.project).await?.name;
+    let disposition = format!("attachment; filename*=UTF-8''{}.{extension}", file_stem(&name.unwrap_or_default()));
     Ok(([(header::CONTENT_TYPE, content_type.to_owned()), (header::CONTENT_DISPOSITION, disposition)], body))
+}
+
+/// The name's first words, percent-encoded.
+fn file_stem(name: &str) -> String {
+    let words = name.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).take(WORDS_IN_A_FILE_NAME);
+    let words: Vec<_> =
+        words.map(|word| utf8_percent_encode(&word.to_lowercase(), NON_ALPHANUMERIC).to_string()).collect();
+    if words.is_empty() { "app".into() } else { words.join("-") }
 }
 
 /// Pushes the session's history to a branch of a git remote. It never overwrites commits that are there.

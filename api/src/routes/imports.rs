@@ -41,6 +41,7 @@ pub async fn from_file(
     Query(Named { name }): Query<Named>,
     Upload(bytes): Upload<MAX_IMPORT_BYTES>,
 ) -> Created {
+    count_attempt(&server, &user).await?;
     import(server, user, name, Source::File(bytes)).await
 }
 
@@ -51,8 +52,19 @@ pub async fn from_git(State(server): State<Shared>, Caller(user): Caller, Body(w
     let remote = Remote::new(&server, user.operator, &wanted.url, wanted.token.as_deref())?;
     let its_own = remote.url.path().trim_end_matches('/').trim_end_matches(".git").rsplit('/').next();
     let name = wanted.name.or(its_own.and_then(|name| valid_name(name).ok()).map(Into::into));
+    count_attempt(&server, &user).await?;
     let source = remote.fetch().await?;
     import(server, user, name, source).await
+}
+
+/// Apart from jobs, because one that is refused after it was fetched and unpacked never becomes a job.
+async fn count_attempt(server: &Shared, user: &User) -> Reply<()> {
+    if !user.operator
+        && let Some(wait) = server.store.attempt(&format!("imports {}", user.id), server.limits.turns).await?
+    {
+        return Err(Problem::rate_limited("imports of yours this hour", wait));
+    }
+    Ok(())
 }
 
 /// On a task of its own, so that a caller who hangs up leaves all of a project or nothing.

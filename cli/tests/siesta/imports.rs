@@ -85,6 +85,32 @@ async fn a_zip_as_people_make_it_is_the_same_project_as_a_clean_one() -> Result<
 }
 
 #[tokio::test]
+async fn a_script_can_be_run_though_its_zip_has_no_modes() -> Result<()> {
+    with_up(&[NO_BROWSER], async |world| {
+        let files: &[(&str, &[u8])] = &[("package.json", br#"{"scripts": {"test": "./t"}}"#), ("t", b"#!/bin/sh\n")];
+        let (_, log) = finished(world, import(world, zip_of(files)?).await?).await?;
+        assert_has(&verdicts(&log).concat(), "test:passed");
+        Ok(())
+    })
+    .await
+}
+
+#[tokio::test]
+async fn imports_that_fail_count_against_a_users_rate() -> Result<()> {
+    with_up(&[NO_BROWSER, INVITE, ("SIESTA_USER_JOBS_PER_HOUR", "1")], async |world| {
+        let user = world.stack.api.invite("user@example.test").await?;
+        let upload = || Answer::to(user.request(Method::POST, "/api/imports").body("a letter"));
+        assert_eq!(upload().await?.status, 400);
+        assert_problem(&upload().await?, 429, "rate_limited", "imports");
+        let fetch = user.call(Method::POST, "/api/imports/git", json!({"url": world.model.url})).await?;
+        assert_problem(&fetch, 429, "rate_limited", "imports");
+        assert_eq!(world.model.received().len(), 0);
+        Ok(())
+    })
+    .await
+}
+
+#[tokio::test]
 async fn an_archive_that_escapes_or_is_too_large_is_refused_and_leaves_nothing() -> Result<()> {
     with_up(&[NO_BROWSER], async |world| {
         let with = |name: &str, content: &[u8]| zip_of(&[("package.json", b"{}"), (name, content)]);
@@ -115,7 +141,10 @@ async fn an_archive_that_escapes_or_is_too_large_is_refused_and_leaves_nothing()
 #[tokio::test]
 async fn an_export_runs_by_itself_and_holds_nothing_of_siestas() -> Result<()> {
     with_up(&[NO_BROWSER], async |world| {
+        let project = format!("/api/projects/{}", world.session.project);
+        world.stack.api.call(Method::PATCH, &project, json!({"name": "Café \"Menu\"; ../x"})).await?.ok()?;
         let zip = world.stack.api.request(Method::GET, &world.session.path("/export?format=zip")).send().await?;
+        assert_eq!(zip.headers()["content-disposition"], "attachment; filename*=UTF-8''caf%C3%A9-menu-x.zip");
         zip::ZipArchive::new(Cursor::new(zip.bytes().await?))?
             .extract_unwrapped_root_dir(world.stack.path("app"), zip::read::root_dir_common_filter)?;
         let serve = r#"cd app; if grep -ril siesta .; then exit 1; fi; npm install --no-audit >&2

@@ -53,11 +53,17 @@ pub fn read(git: &Repository, bytes: &[u8], remarks: &mut Vec<String>) -> Result
             .then(|| format!("Left out: {}. Give the app those values under Environment.", secrets.join(", "))),
     );
 
+    // A browser and Windows know no modes.
+    let has_modes = archive.members.values().any(|member| member.mode == Mode::Executable);
     let mut write = Vec::new();
     for path in kept {
         let mut file = File { content: archive.content(&path)?, mode: archive.members[&path].mode, path };
         if file.mode == Mode::Symlink {
             require_link_inside(&file.path, &file.content)?;
+        }
+        let was_executable = tracked.get(&file.path).map(|entry| entry.mode == Mode::Executable);
+        if !has_modes && file.mode == Mode::Regular && was_executable.unwrap_or(file.content.starts_with(b"#!/")) {
+            file.mode = Mode::Executable;
         }
         let plain = (file.path == MANIFEST).then(|| plain_manifest(&file.content, remarks)).flatten();
         file.content = plain.unwrap_or(file.content);
