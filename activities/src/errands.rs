@@ -38,7 +38,7 @@ impl Runtime {
         loop {
             match self.ensure_sandbox(session).await {
                 Ok(sandbox) => {
-                    // They restart the dev server, which a job's checks may be using. Its next turn gives them.
+                    // They restart the dev server, which a job's checks may be using. Its next turn or its end gives them.
                     if !self.store.lock(session).await?.is_busy().await? {
                         self.give_env(&sandbox, &self.store.session(session).await?).await?;
                     }

@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use siesta_events::{Body, ChangeKind, JobOutcome, MAX_REPAIRS, NewEvent, NoticeCode, clip, payload::JobCheckpointed};
+use siesta_events::{
+    Body, ChangeKind, JobOutcome, MAX_REPAIRS, NewEvent, NoticeCode, SessionId, clip, payload::JobCheckpointed,
+};
 use siesta_store::SessionTx;
 use siesta_workflows::{JobAddress, Order};
 
@@ -48,7 +50,23 @@ impl Runtime {
             )),
             JobOutcome::Abandoned => None,
         };
-        self.complete_job(tx, address, outcome, last_word.map(|body| NewEvent::new(job.id, None, body))).await
+        self.complete_job(tx, address, outcome, last_word.map(|body| NewEvent::new(job.id, None, body))).await?;
+        if let Err(error) = self.give_late_env(address.session).await {
+            tracing::warn!(%error, "the sandbox will get its environment values at its next turn");
+        }
+        Ok(())
+    }
+
+    /// Values that were changed while the job was at work.
+    async fn give_late_env(self: &Arc<Self>, session: SessionId) -> Result<()> {
+        let session = self.store.session(session).await?;
+        if session.env.is_set()
+            && !self.store.lock(session.id).await?.is_busy().await?
+            && let Some(sandbox) = self.running_sandbox(session.id).await?
+        {
+            self.give_env(&sandbox, &session).await?;
+        }
+        Ok(())
     }
 
     pub(super) async fn complete_job(

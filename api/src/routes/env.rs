@@ -27,7 +27,6 @@ const RESERVED: &[&str] = &[
     "IFS",
     "SHELLOPTS",
     "CHROMIUM",
-    "RENDERER",
     "NODE_ENV",
     "NODE_OPTIONS",
     "NODE_EXTRA_CA_CERTS",
@@ -35,7 +34,7 @@ const RESERVED: &[&str] = &[
     "HTTPS_PROXY",
     "NO_PROXY",
 ];
-const RESERVED_PREFIXES: &[&str] = &["LD_", "BASH", "NPM_CONFIG_", "PREVIEW_"];
+const RESERVED_PREFIXES: &[&str] = &["LD_", "BASH", "NPM_CONFIG_", "PREVIEW_", "RENDERER"];
 
 /// The names that have a value.
 #[utoipa::path(get, path = "/api/projects/{id}/env", operation_id = "listEnv", params(("id" = ProjectId, Path)),
@@ -44,7 +43,7 @@ pub async fn names(State(server): State<Shared>, OwnedProject(project, _): Owned
     Json(EnvNames { names: project.env.open(&server.sealer).into_keys().collect() })
 }
 
-/// Sets or removes values. A running preview restarts with them, or at its next turn if a job is at work.
+/// Sets or removes values. A running preview restarts with them, or when the turn or job at work has ended.
 #[utoipa::path(patch, path = "/api/projects/{id}/env", operation_id = "changeEnv", params(("id" = ProjectId, Path)),
     request_body = EnvChanges, responses((status = 200, body = EnvNames)))]
 pub async fn change(

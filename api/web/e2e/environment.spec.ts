@@ -43,6 +43,8 @@ test("an environment value reaches the app, and stays out of the log and the cod
   });
 
   await workspace.chooseFromProjectMenu("Environment values");
+  await owner.submit({ Name: "VITE_GREETING", Value: "Two\nlines\n" }, "Replace value");
+  await expect.poll(() => page.frames()[1]?.locator("h1").textContent()).toBe("Two\nlines");
   await workspace.button("Remove VITE_GREETING").click();
   await expect(workspace.dialog.getByRole("listitem")).toHaveCount(0);
   await page.keyboard.press("Escape");

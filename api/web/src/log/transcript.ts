@@ -40,7 +40,8 @@ export class Transcript {
   #applySessionEvent({ type, payload }: SessionEvent) {
     switch (type) {
       case "system.notice":
-        return this.#add({ kind: "notice", notice: payload });
+        // The job's ending says so too.
+        return payload.code === "nothing_changed" ? undefined : this.#add({ kind: "notice", notice: payload });
       case "memory.changed":
         return this.#add({ kind: "memory", memory: payload });
       case "project.configured":

@@ -6,7 +6,7 @@ import { envQuery, queryClient } from "@/api/queries";
 import { api } from "@/api/routes";
 import { IconButton } from "@/ui/Button";
 import { Dialog } from "@/ui/Dialog";
-import { Field } from "@/ui/Field";
+import { Field, LinesField } from "@/ui/Field";
 import { Form } from "@/ui/Form";
 import { Row, Rows } from "@/ui/Section";
 import type { ProjectDialogProps } from "./useChangeProject";
@@ -18,7 +18,7 @@ export function EnvDialog({ project: { projectId }, onClose }: ProjectDialogProp
   const [name, setName] = useState("");
   const [value, setValue] = useState("");
   const nameField = useRef<HTMLInputElement>(null);
-  const valueField = useRef<HTMLInputElement>(null);
+  const valueField = useRef<HTMLTextAreaElement>(null);
   const change = useMutation({
     mutationFn: (values: EnvChanges["values"]) => api.changeEnv(projectId, { values }),
     meta: { showsOwnError: true },
@@ -65,7 +65,7 @@ export function EnvDialog({ project: { projectId }, onClose }: ProjectDialogProp
           action={names.includes(name.trim()) ? "Replace value" : "Add value"}
           error={(change.error ?? env.error)?.message}
           busy={change.isPending}
-          onSubmit={() => change.mutate({ [name.trim()]: value }, { onSuccess: () => fill("") })}
+          onSubmit={() => change.mutate({ [name.trim()]: value.replace(/\n+$/, "") }, { onSuccess: () => fill("") })}
         >
           <Field
             ref={nameField}
@@ -77,13 +77,12 @@ export function EnvDialog({ project: { projectId }, onClose }: ProjectDialogProp
             value={name}
             onChange={(event) => setName(event.target.value)}
           />
-          <Field
+          <LinesField
             ref={valueField}
             label="Value"
             hint="Siesta never shows it again."
             required
             autoCapitalize="off"
-            className="field font-mono"
             value={value}
             onChange={(event) => setValue(event.target.value)}
           />

@@ -1,27 +1,50 @@
 import { CircleAlert } from "lucide-react";
-import { useId, type ComponentProps } from "react";
+import { useId, type ComponentProps, type ReactNode } from "react";
 
-export function Field({ label, hint, ...input }: ComponentProps<"input"> & { label: string; hint?: string }) {
+interface Labels {
+  label: string;
+  hint?: string;
+}
+
+function useControl({ label, hint }: Labels) {
   const id = useId();
-  return (
+  const props = { id, "aria-describedby": hint && `${id}-hint`, autoComplete: "off", spellCheck: false };
+  const labelled = (control: ReactNode) => (
     <div className="space-y-1.5">
       <label htmlFor={id} className="block font-medium">
         {label}
       </label>
-      <input
-        id={id}
-        aria-describedby={hint && `${id}-hint`}
-        autoComplete="off"
-        spellCheck={false}
-        className="field"
-        {...input}
-      />
+      {control}
       {hint && (
         <p id={`${id}-hint`} className="text-small text-muted">
           {hint}
         </p>
       )}
     </div>
+  );
+  return { props, labelled };
+}
+
+export function Field({ label, hint, ...input }: ComponentProps<"input"> & Labels) {
+  const { props, labelled } = useControl({ label, hint });
+  return labelled(<input {...props} className="field" {...input} />);
+}
+
+/** Enter submits, as in a `Field`, but line breaks that are pasted are kept. */
+export function LinesField({ label, hint, ...textarea }: ComponentProps<"textarea"> & Labels) {
+  const { props, labelled } = useControl({ label, hint });
+  return labelled(
+    <textarea
+      {...props}
+      rows={1}
+      className="field block field-sizing-content h-auto max-h-40 min-h-10 resize-none py-2 font-mono"
+      onKeyDown={(event) => {
+        if (event.key !== "Enter" || event.shiftKey || event.nativeEvent.isComposing) return;
+        event.preventDefault();
+        event.currentTarget.form?.requestSubmit();
+      }}
+      {...textarea}
+    />,
   );
 }
 
