@@ -12,13 +12,15 @@ const PREFIX: &str = "siesta_";
 /// A browser lets no other host, such as a preview's, set a cookie whose name begins so.
 const HOST_ONLY: &str = "__Host-";
 
-pub const SIGN_IN: Kind = Kind { name: "", lasts: Duration::from_secs(90 * 24 * 3600) };
-pub const OIDC_FLOW: Kind = Kind { name: "oidc_", lasts: Duration::from_secs(15 * 60) };
+pub const SIGN_IN: Kind = Kind { name: "", is_for_frames: false, lasts: Duration::from_secs(90 * 24 * 3600) };
+pub const OIDC_FLOW: Kind = Kind { name: "oidc_", is_for_frames: false, lasts: Duration::from_secs(15 * 60) };
 /// Says which app a preview's port is to show.
-pub const APP: Kind = Kind { name: "app_", lasts: SIGN_IN.lasts };
+pub const APP: Kind = Kind { name: "app_", is_for_frames: true, lasts: SIGN_IN.lasts };
 
 pub struct Kind {
     name: &'static str,
+    /// In a frame on another site's page, which browsers allow only over TLS.
+    is_for_frames: bool,
     pub lasts: Duration,
 }
 
@@ -44,6 +46,7 @@ impl Kind {
     fn cookie(&self, server: &Server, headers: &HeaderMap) -> Cookie<'static> {
         let host = text_of(headers, header::HOST);
         let is_secure = text_of(headers, HeaderName::from_static("x-forwarded-proto")) == Some("https")
+            || self.is_for_frames && server.previews.is_secure()
             || server
                 .access
                 .public_url
@@ -51,7 +54,12 @@ impl Kind {
                 .is_some_and(|url| url.scheme() == "https" && Some(url.authority()) == host);
         let port = host.and_then(|host| host.rsplit_once(':')?.1.parse::<u16>().ok()).unwrap_or_default();
         let name = format!("{}{PREFIX}{}{port}", if is_secure { HOST_ONLY } else { "" }, self.name);
-        Cookie::build(name).path("/").http_only(true).same_site(SameSite::Lax).secure(is_secure).build()
+        let cookie = Cookie::build(name).path("/").http_only(true).secure(is_secure);
+        if self.is_for_frames && is_secure {
+            cookie.same_site(SameSite::None).partitioned(true).build()
+        } else {
+            cookie.same_site(SameSite::Lax).build()
+        }
     }
 }
 

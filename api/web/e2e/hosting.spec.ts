@@ -57,6 +57,27 @@ test("behind a TLS proxy, the cookie is Secure and the preview hot reloads", asy
   });
 });
 
+test("behind a TLS proxy, a preview on a port of another site keeps its cookie", async ({ page, model }) => {
+  const port = await freePorts(1);
+  await withTlsProxy(port, (tlsPort) =>
+    withTlsProxy(port, (previewPort) => {
+      const settings = {
+        SIESTA_PUBLIC_URL: `https://siesta.test:${tlsPort}`,
+        SIESTA_PREVIEW_URL: "https://apps.test",
+        SIESTA_PREVIEW_PORTS: `${previewPort}-${previewPort}`,
+        SIESTA_BEHIND_PROXY: "true",
+      };
+      return withSiesta(
+        async (siesta) => {
+          await expectHotReload(page, siesta, model);
+        },
+        settings,
+        port,
+      );
+    }),
+  );
+});
+
 test("a preview on a port of its own hot reloads, and its links keep its key", async ({ page, guest, model }) => {
   const port = await freePorts(3);
   const settings = {
