@@ -154,7 +154,7 @@ impl Models {
         saved: SavedAccess,
     ) -> Result<Endpoint, SetupError> {
         let is_shared = model.provider == Provider::Demo || self.shared.contains(model);
-        if is_operator || is_shared || payer(model, &saved) == Payer::User {
+        if is_operator || is_shared || self.payer(model, &saved) == Payer::User {
             self.endpoint(model, saved)
         } else {
             Err(SetupError::NotShared(model.to_string()))
@@ -163,7 +163,7 @@ impl Models {
 
     /// The operator's key goes only to the operator's address.
     pub fn endpoint(&self, model: &ModelName, saved: SavedAccess) -> Result<Endpoint, SetupError> {
-        let payer = payer(model, &saved);
+        let payer = self.payer(model, &saved);
         let facts = model.provider.facts();
         let (saved_url, saved_key) = saved.unwrap_or_default();
         let key = saved_key.or_else(|| self.keys.get(&model.provider).filter(|_| saved_url.is_none()).cloned());
@@ -196,13 +196,14 @@ impl Models {
     pub fn context_tokens(&self, model: &ModelName) -> u64 {
         self.context_tokens.unwrap_or(if model.provider == Provider::Ollama { 48_000 } else { 160_000 })
     }
-}
 
-/// A server that needs no key would take any, so only a hosted provider's key makes a call the user's own.
-fn payer(model: &ModelName, saved: &SavedAccess) -> Payer {
-    match saved {
-        Some((Some(_), _)) => Payer::User,
-        Some((None, Some(_))) if model.provider.facts().key_variable.is_some() => Payer::User,
-        _ => Payer::Operator,
+    /// A server that needs no key would take any, so only a key that is checked makes a call the user's own.
+    fn payer(&self, ModelName { provider, .. }: &ModelName, saved: &SavedAccess) -> Payer {
+        let is_keyless_gateway = self.urls.contains_key(provider) && !self.keys.contains_key(provider);
+        match saved {
+            Some((Some(_), _)) => Payer::User,
+            Some((None, Some(_))) if provider.facts().key_variable.is_some() && !is_keyless_gateway => Payer::User,
+            _ => Payer::Operator,
+        }
     }
 }

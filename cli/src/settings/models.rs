@@ -72,7 +72,7 @@ fn priced_model(item: &str) -> Result<(ModelName, Option<Price>)> {
     Ok((model.parse()?, price.map(str::parse).transpose().map_err(|why: &str| anyhow!(why))?))
 }
 
-/// OpenRouter reports each call's cost, and a server of the operator's own is free unless it is given a price.
+/// OpenRouter reports the cost of a finished call only. A server of the operator's own is free unless it has a price.
 fn can_be_charged(models: &Models, model: &ModelName) -> bool {
-    !matches!(model.provider, Provider::Anthropic | Provider::OpenAi) || models.price_of(model).is_some()
+    model.provider.facts().key_variable.is_none() || models.price_of(model).is_some()
 }

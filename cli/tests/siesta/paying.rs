@@ -66,6 +66,20 @@ async fn the_operator_pays_only_for_shared_models_and_only_up_to_the_allowance()
 }
 
 #[tokio::test]
+async fn a_made_up_key_buys_nothing_at_a_gateway_that_needs_none() -> Result<()> {
+    with_up(&[INVITE, ("SIESTA_MODEL", "openrouter/unpriced")], async |world| {
+        let user = world.stack.api.invite("one@example.test").await?;
+        for model in ["openrouter/dearer", "openrouter/unpriced"] {
+            let saved = user.post("/api/models", json!({"model": model, "key": "made-up"})).await?;
+            assert_problem(&saved, 403, "model_not_shared", model);
+        }
+        assert!(world.model.received().is_empty());
+        Ok(())
+    })
+    .await
+}
+
+#[tokio::test]
 async fn a_users_key_is_used_for_their_job_alone_and_appears_nowhere() -> Result<()> {
     with_up(PAID, async |world| {
         let user = world.stack.api.invite("one@example.test").await?;
