@@ -38,7 +38,11 @@ impl Store {
     ) -> Result<Vec<String>, E> {
         let (mut tx, row) = self.lock_project(project).await?;
         let mut env = SealedEnv { project, bytes: row.try_get("sealed_env").map_err(StoreError::from)? }.open(sealer);
+        let before = env.clone();
         change(&mut env)?;
+        if env == before {
+            return Ok(env.into_keys().collect());
+        }
         let sealed = sealer.seal(project.0, &serde_json::json!(env).to_string());
         let update = sqlx::query("UPDATE projects SET sealed_env = $2 WHERE id = $1").bind(project.0).bind(sealed);
         update.execute(&mut *tx).await.map_err(StoreError::from)?;

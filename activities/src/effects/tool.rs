@@ -34,7 +34,11 @@ impl Runtime {
         let effect = Effect { runtime: self, claim, id: call.tool_call_id.clone(), turn: turn.id };
         let sandbox = sandbox.at_epoch(claim.fence.epoch);
         let (live, output) = tokio::sync::mpsc::unbounded_channel();
+        let redactor = self.redactor(&session);
         let run = async {
+            if let Some(refusal) = tools::refuse_stand_in(&call, &redactor) {
+                return Ok(refusal);
+            }
             match tools::run(&sandbox, &call, live).await {
                 Err(SandboxError::Unreachable(_)) => tools::collect(&sandbox, &call).await,
                 ran => ran,
@@ -43,7 +47,7 @@ impl Runtime {
         let work = async {
             let run = async { Ok(effect.stopping_on_cancel(order.address, &sandbox, run).await) };
             let (outcome, ()) = tokio::try_join!(run, effect.stream(output))?;
-            effect.record_tool_outcome(turn, &call, outcome, &self.redactor(&session)).await
+            effect.record_tool_outcome(turn, &call, outcome, &redactor).await
         };
         effect.hold(work).await
     }

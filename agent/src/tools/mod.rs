@@ -10,7 +10,7 @@ use std::time::Duration;
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;
 use siesta_events::{clip, payload::ToolCall};
-use siesta_sandbox::{Collected, Finished, MAX_FILE_BYTES, Progress, Sandbox, SandboxError, proto};
+use siesta_sandbox::{Collected, Finished, MAX_FILE_BYTES, Progress, Redactor, Sandbox, SandboxError, proto};
 use tokio::sync::mpsc::UnboundedSender;
 
 pub use schemas::{NAMES, schemas};
@@ -21,6 +21,8 @@ const DEFAULT_COMMAND: Duration = Duration::from_secs(120);
 const COMMAND_KEEP_BYTES: u32 = 10_000;
 /// A last cap on any tool's result.
 const MAX_OUTPUT_BYTES: usize = 50_000;
+/// The arguments that hold text for a file.
+const NEW_TEXT: [&str; 2] = ["content", "new_string"];
 const MAX_LISTED: u32 = 500;
 const MAX_MATCHES: u32 = 100;
 
@@ -114,6 +116,15 @@ pub async fn collect(sandbox: &Sandbox, call: &ToolCall) -> Result<Outcome, Sand
     }))
 }
 
+/// For a call that would write `[value of NAME]` into a file.
+pub fn refuse_stand_in(call: &ToolCall, redactor: &Redactor) -> Option<Outcome> {
+    let stand_in = NEW_TEXT.iter().find_map(|name| redactor.stand_in_within(call.input[name].as_str()?))?;
+    Some(Outcome::failed(format!(
+        "Nothing was written: `{stand_in}` is only what you are shown in the place of an environment value. Have the \
+         code read it from the environment, or edit around that text."
+    )))
+}
+
 fn settle(result: Result<Outcome, Failure>) -> Result<Outcome, SandboxError> {
     match result {
         Ok(outcome) => Ok(outcome),
@@ -173,7 +184,7 @@ fn parse<T: DeserializeOwned>(call: &ToolCall) -> Result<T, String> {
                     was long, write it in smaller parts."
             .into());
     }
-    if ["content", "new_string"].iter().any(|name| call.input[name] == crate::context::LEFT_OUT) {
+    if NEW_TEXT.iter().any(|name| call.input[name] == crate::context::LEFT_OUT) {
         return Err("That text only marks where an old argument was left out. Send the real content.".into());
     }
     serde_path_to_error::deserialize(&call.input).map_err(|error| {

@@ -50,9 +50,17 @@ pub async fn edit(
     let mode = mode_for(&path, &repository.entries(base.as_str()).await?)
         .map_err(|why| Problem::invalid("invalid_path", format!("This path cannot be edited: {why}.")))?;
     let committed = repository.files(base.as_str(), vec![path.clone()]).await?.pop().map(|file| file.content);
-    if server.redactor(&session).redact_file(content.as_bytes(), &committed.unwrap_or_default()).is_some() {
-        let detail =
-            "This holds one of the app's environment values, which are never committed. Read it from the environment.";
+    let redactor = server.redactor(&session);
+    if let Some(redacted) = redactor.redact_file(content.as_bytes(), &committed.unwrap_or_default()) {
+        let redacted = String::from_utf8_lossy(&redacted);
+        let changed = (1..).zip(redacted.lines().zip(content.lines())).find(|(_, (now, before))| now != before);
+        let (line, value) = changed
+            .and_then(|(line, (now, _))| Some((line, redactor.stand_in_within(now)?)))
+            .unwrap_or((1, "value of a variable"));
+        let detail = format!(
+            "Line {line} holds the {}, which is never committed. Read it from the environment.",
+            value.trim_matches(['[', ']'])
+        );
         return Err(Problem::invalid("holds_env_value", detail));
     }
     let objective = format!("Edit {path}");

@@ -67,8 +67,12 @@ pub async fn change(
     let names = server.store.change_env(&server.sealer, project.id, apply).await?;
     for branch in server.store.branches(project.id).await? {
         if server.store.session(branch.session).await?.sandbox.is_some() {
-            let dispatcher = server.dispatcher.clone();
-            in_background(async move { dispatcher.start_errand(Errand::Resume(branch.session)).await });
+            let (dispatcher, errand) = (server.dispatcher.clone(), Errand::Resume(branch.session));
+            // The first may join one that has read the old values already.
+            in_background(async move {
+                dispatcher.run_errand(errand).await?;
+                dispatcher.start_errand(errand).await
+            });
         }
     }
     Ok(Json(EnvNames { names }))

@@ -24,6 +24,10 @@ async fn a_value_is_in_the_sandbox_and_in_no_commit_event_request_or_row() -> Re
         assert_has(&world.session.file("leak.txt").await?.unwrap(), "[value of API_KEY]");
         assert_has(&world.last_request(), "API_KEY");
 
+        let log = world.does(&[write("key.ts", "const key = '[value of API_KEY]'")]).await?;
+        assert_has(results(&log)[0].1, "Nothing was written");
+        assert_eq!(world.session.file("key.ts").await?, None);
+
         world.model.will([Reply::done()]);
         world.session.job(&format!("My key is {VALUE}")).await?;
         assert_eq!(world.session.ask("/close").await?, 204);
@@ -59,6 +63,23 @@ async fn a_value_that_is_set_during_a_job_reaches_the_preview_when_it_ends() -> 
         world.session.finish(&job).await?;
         let served = async || world.preview("/src/mood.ts").await.ok()?.text.contains("sunny").then_some(());
         eventually("the value in the preview", served).await
+    })
+    .await
+}
+
+#[tokio::test]
+async fn the_command_line_takes_a_projects_id_and_a_change_that_changes_nothing_is_not_logged() -> Result<()> {
+    with_up(&[NO_BROWSER], async |world| {
+        let project = &*world.session.project;
+        for _ in 0..2 {
+            change(world, json!({"A": "1", "GONE": null})).await?.ok()?;
+        }
+        assert_eq!(world.siesta(&["env", "list", project]).await?.trim(), "A");
+        assert_exit(&world.stack.run(&["env", "unset", project, "TYPO"]).await?, 1, "TYPO");
+        assert_eq!(world.session.log().await?.of("env.changed").len(), 1);
+        world.siesta(&["env", "unset", &world.session.id, "A"]).await?;
+        assert_eq!(world.siesta(&["env", "list", project]).await?, "");
+        Ok(())
     })
     .await
 }

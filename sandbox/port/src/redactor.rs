@@ -16,9 +16,8 @@ pub struct Redactor {
 impl Redactor {
     /// A value of several lines is looked for line by line, as tools number and wrap them.
     pub fn new<'a>(values: impl IntoIterator<Item = (&'a String, &'a String)>) -> Self {
-        let is_word = |line: &str| line.len() <= LONGEST_WORD && line.bytes().all(|byte| byte.is_ascii_lowercase());
         let lines = values.into_iter().flat_map(|(name, value)| value.lines().map(move |line| (line.trim(), name)));
-        let secret = lines.filter(|(line, _)| line.len() >= SHORTEST_SECRET && !is_word(line));
+        let secret = lines.filter(|(line, name)| could_be_secret(name, line));
         let mut secrets: Vec<_> = secret.map(|(line, name)| (line.to_owned(), format!("[value of {name}]"))).collect();
         secrets.sort_by_key(|(secret, _)| std::cmp::Reverse(secret.len()));
         Self { secrets }
@@ -26,6 +25,11 @@ impl Redactor {
 
     pub fn redact(&self, text: String) -> String {
         self.secrets.iter().fold(text, |text, (secret, stand_in)| text.replace(secret, stand_in))
+    }
+
+    /// Whoever writes one back was shown it in the place of a value, and would put it into a file as if it were that.
+    pub fn stand_in_within(&self, text: &str) -> Option<&str> {
+        self.secrets.iter().map(|(_, stand_in)| stand_in.as_str()).find(|stand_in| text.contains(stand_in))
     }
 
     /// `None` if a file gains no value. One that its committed version has is in history already.
@@ -51,6 +55,19 @@ impl Redactor {
     }
 }
 
+fn could_be_secret(name: &str, line: &str) -> bool {
+    let is_word = line.len() <= LONGEST_WORD
+        && line.starts_with(char::is_alphabetic)
+        && line.chars().skip(1).all(char::is_lowercase);
+    // Vite shows these to every visitor, and an app's title turns up all over its code.
+    let is_public_prose = name.starts_with("VITE_")
+        && line
+            .split(' ')
+            .all(|word| word.len() <= LONGEST_WORD && word.chars().all(|c| c.is_alphabetic() || "'’,!&".contains(c)));
+    let is_pem_armour = line.starts_with("-----") && line.ends_with("-----") && line.matches("-----").count() == 2;
+    line.len() >= SHORTEST_SECRET && !is_word && !is_public_prose && !is_pem_armour
+}
+
 #[cfg(test)]
 mod tests {
     use std::collections::BTreeMap;
@@ -71,6 +88,13 @@ mod tests {
             let passed = [&text[..cut], &text[cut..]].map(|piece| redactor().redact_next(&mut held, piece)).concat();
             assert_eq!(passed + &held, "sk-[value of KEY] in production on 8080, 2\t[value of PEM] sk");
         }
+    }
+
+    #[test]
+    fn a_title_is_no_secret_but_a_passphrase_is() {
+        let values =
+            [("TITLE", "Dashboard"), ("VITE_TITLE", "Rosa's RecipeBox"), ("PASS", "my own words"), ("KEY", "xKqPzLmW")];
+        assert_eq!(values.map(|(name, value)| could_be_secret(name, value)), [false, false, true, true]);
     }
 
     #[test]
