@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Deserialize;
 use siesta_events::{CheckName, CheckOutcome, CheckResult};
 
-use crate::{SCRIPTS, result};
+use crate::{SCRIPTS, npm_run, result};
 
 pub const MANIFEST: &str = "package.json";
 /// What `npm init` writes where there are no tests.
@@ -47,6 +47,14 @@ impl Definitions {
         names.find(|name| {
             self.script(name).is_some_and(|script| !script.trim().is_empty() && !script.contains(NO_TESTS))
         })
+    }
+
+    /// For a site at the top of its own origin, as the preview is, whatever `base` it has for another host.
+    pub fn site_build(&self) -> Option<String> {
+        let name = self.script_for(CheckName::Build)?;
+        let last_command = self.script(&name)?.rsplit(['&', ';', '|']).next()?.trim();
+        let arguments = if last_command.starts_with("vite build") { " -- --base=/" } else { "" };
+        Some(npm_run(&name) + arguments)
     }
 
     /// What differs from `before`, of the checks that it had. A user's turn may do this, and the user is told.

@@ -79,7 +79,7 @@ pub async fn run(sandbox: &Sandbox, definitions: &Definitions) -> Result<Report,
 }
 
 /// The shell is named so that the project's `.npmrc` cannot swap in one that always succeeds.
-pub fn npm_run(script: &str) -> String {
+fn npm_run(script: &str) -> String {
     format!("npm run --silent --script-shell=/bin/sh {script}")
 }
 

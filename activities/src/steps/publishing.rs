@@ -8,10 +8,10 @@ use siesta_events::{Body, CheckName, CheckOutcome, CommitSha, FailureReason, Job
 use siesta_history::Blob;
 use siesta_sandbox::{Sandbox, Scratch, WORKSPACE, blob_id, proto};
 use siesta_store::{Fence, SessionRow};
-use siesta_verify::{NoVerdict, npm_run, run_command};
+use siesta_verify::{NoVerdict, run_command};
 use siesta_workflows::Order;
 
-use super::{running_turn, turn::turn_completed};
+use super::{running_turn, turn::turn_completed, verification::definitions};
 use crate::{
     Error, Result, Runtime,
     sandboxes::{PACKAGE_FILES, workspace},
@@ -62,6 +62,10 @@ impl Runtime {
         session: &SessionRow,
         commit: &CommitSha,
     ) -> Result<Result<Vec<proto::File>, String>> {
+        let repository = self.repository(session.project).await?;
+        let Some(build) = definitions(&repository, commit.as_str()).await?.site_build() else {
+            return Ok(Err("Its package.json has no `build` script. Ask for one in a message.".into()));
+        };
         let (source, site) = (Scratch::Source.path(), Scratch::Site.path());
         let run = async |command: String| match run_command(sandbox, CheckName::Build, &command).await {
             Ok(check) => Ok((check.outcome != CheckOutcome::Passed).then_some(check.output)),
@@ -71,7 +75,6 @@ impl Runtime {
         // An earlier worker's build may still be running.
         sandbox.end_processes().await?;
         run(format!("rm -rf {source} {site}")).await?;
-        let repository = self.repository(session.project).await?;
         let paths = repository.entries(commit.as_str()).await?.into_iter().map(|entry| entry.path).collect();
         let files = workspace::to_sandbox(repository.files(commit.as_str(), paths).await?);
         sandbox.in_scratch(Scratch::Source).apply(Vec::new(), files).await?;
@@ -85,10 +88,9 @@ impl Runtime {
             false => "npm install --no-save".into(),
         };
         let script = format!(
-            "set -e; cd {source}; {install}; {}
+            "set -e; cd {source}; {install}; {build}
              for out in {OUTPUT_FOLDERS}; do [ -f $out/index.html ] && exec cp -rL $out {site}; done
-             echo 'The build left no index.html in any of: {OUTPUT_FOLDERS}. Only static sites can be published.'; exit 1",
-            npm_run("build")
+             echo 'The build left no index.html in any of: {OUTPUT_FOLDERS}. Only static sites can be published.'; exit 1"
         );
         if let Some(output) = run(script).await? {
             return Ok(Err(format!("The build failed:\n{output}")));

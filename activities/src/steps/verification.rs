@@ -98,7 +98,7 @@ async fn judge(
     Ok((siesta_verify::run(sandbox, &now).await, changed))
 }
 
-async fn definitions(repository: &Repository, commit: &str) -> Result<Definitions> {
+pub(super) async fn definitions(repository: &Repository, commit: &str) -> Result<Definitions> {
     let manifest = repository.files(commit, vec![MANIFEST.into()]).await?.pop();
     let files = repository.entries(commit).await?.into_iter().map(|entry| (entry.path, entry.blob_id));
     Ok(Definitions::new(manifest.as_ref().map(|file| file.content.as_slice()), files.collect()))

@@ -3,6 +3,8 @@
 use crate::harness::*;
 
 const BUILD_ONLY: &str = "npm pkg delete scripts.typecheck scripts.lint scripts.test";
+const FOR_ANOTHER_HOST: &str =
+    "sed -i 's|plugins:|base: \"/my-repo/\", &|' vite.config.ts; grep my-repo vite.config.ts";
 
 async fn checkpoint(world: &World, title: &str) -> Result<()> {
     let retitle = format!("{BUILD_ONLY}; sed -i 's|<title>.*</title>|<title>{title}</title>|' index.html");
@@ -15,7 +17,7 @@ async fn a_checkpoint_is_served_with_no_sandbox_and_can_be_rolled_back_and_taken
     with_up(&[], async |world| {
         let (api, id) = (&world.stack.api, &*world.session.id);
         assert_problem(&world.session.post("/publish", json!({})).await?, 409, "not_a_checkpoint", "checks");
-        world.does(&[run(BUILD_ONLY), write("public/build/app.js", "kept")]).await?;
+        world.does(&[run(BUILD_ONLY), run(FOR_ANOTHER_HOST), write("public/build/app.js", "kept")]).await?;
         checkpoint(world, "First").await?;
         let publish = async |flags: &[&str]| {
             let printed = world.siesta(&[&["publish", id], flags].concat()).await?;
@@ -28,7 +30,9 @@ async fn a_checkpoint_is_served_with_no_sandbox_and_can_be_rolled_back_and_taken
         assert_has(&get("/").await?.text, "<title>First");
         assert_eq!(get("/build/app.js").await?.text, "kept");
         assert_eq!(publish(&[]).await?, url);
-        assert_has(&world.siesta(&["ls"]).await?, " verified");
+        let listed = world.siesta(&["ls"]).await?;
+        assert_has(&listed, " verified");
+        assert_has(&listed, "(published)");
 
         assert_eq!(world.session.ask("/close").await?, 204);
         let page = get("/orders/7").await?;
@@ -60,6 +64,8 @@ async fn a_build_that_makes_no_site_publishes_nothing_and_says_why() -> Result<(
         let log = world.does(&[run(&format!("{BUILD_ONLY}; npm pkg set scripts.build=true"))]).await?;
         assert_ended(&log, "verified");
         assert_exit(&world.stack.run(&["publish", &world.session.id]).await?, 1, "no index.html");
+        assert_ended(&world.does(&[run("npm pkg delete scripts.build")]).await?, "verified");
+        assert_exit(&world.stack.run(&["publish", &world.session.id]).await?, 1, "no `build` script");
         let site = world.stack.api.get(&format!("/api/projects/{}/site", world.session.project)).await?;
         assert_eq!(site.ok()?, json!({"url": null, "releaseId": null, "releases": []}));
         Ok(())
