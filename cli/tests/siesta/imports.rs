@@ -39,10 +39,12 @@ pub async fn history_of(world: &World, session: &Session) -> Result<String> {
 #[tokio::test]
 async fn what_create_vite_makes_is_verified_however_it_was_packed() -> Result<()> {
     with_up(&[], async |world| {
-        let make = r"for kind in react vue svelte; do npm create -y vite@9.4.1 -- $kind --template $kind-ts --no-interactive; done
+        // The date pins what the templates leave to ranges.
+        let make = r"for kind in react vue svelte; do npm create -y vite@9.4.1 -- $kind --template $kind-ts --no-interactive
+            echo before=2026-12-26 >$kind/.npmrc; done
             cd react; git init -q; git add .; git commit -qm Begin
             cd ../vue; git init -q; git add .; git commit -qm Begin; git bundle create -q ../vue.bundle HEAD
-            cd ../svelte; sed -i 's/$/\r/' *.json *.ts *.html src/*.svelte; sed -i '1s/^/\xef\xbb\xbf/' package.json";
+            cd ../svelte; mkdir .next; truncate -s 1G .next/cache; sed -i 's/$/\r/' *.json *.ts *.html src/*.svelte; sed -i '1s/^/\xef\xbb\xbf/' package.json";
         world.outside(make).await?;
         for source in ["react", "vue.bundle", "svelte"] {
             let printed = world.siesta(&["import", world.stack.path(source).to_str().unwrap()]).await?;
@@ -72,6 +74,8 @@ async fn a_zip_as_people_make_it_is_the_same_project_as_a_clean_one() -> Result<
             ("My App/node_modules/.bin/vite -> /usr/bin/vite", b""),
             ("My App/dist/index.html", b""),
             ("My App/.env", b"KEY=secret"),
+            ("My App/.git/info/exclude", b"private.json"),
+            ("My App/private.json", b"{}"),
         ])?;
         let clean = zip_of(&[("package.json", MANIFEST.as_bytes()), ("src/été.js", b"1")])?;
         let (untidy, _) = finished(world, import(world, untidy).await?).await?;
@@ -79,6 +83,10 @@ async fn a_zip_as_people_make_it_is_the_same_project_as_a_clean_one() -> Result<
         assert_eq!(history_of(world, &untidy).await?, history_of(world, &clean).await?);
         assert_eq!(untidy.file("package.json").await?.unwrap(), MANIFEST);
         assert_notice(&untidy.log().await?, "import_tidied");
+
+        let worktree = zip_of(&[("package.json", MANIFEST.as_bytes()), (".git", b"gitdir: ../app/.git/worktrees/a")])?;
+        let (worktree, _) = finished(world, import(world, worktree).await?).await?;
+        assert_has(&json!(*worktree.log().await?).to_string(), "git bundle create");
         Ok(())
     })
     .await
@@ -147,6 +155,9 @@ async fn an_export_runs_by_itself_and_holds_nothing_of_siestas() -> Result<()> {
         assert_eq!(zip.headers()["content-disposition"], "attachment; filename*=UTF-8''caf%C3%A9-menu-x.zip");
         zip::ZipArchive::new(Cursor::new(zip.bytes().await?))?
             .extract_unwrapped_root_dir(world.stack.path("app"), zip::read::root_dir_common_filter)?;
+        let named = world.stack.path("app.ZIP");
+        world.siesta(&["export", &world.session.id, "-o", named.to_str().unwrap()]).await?;
+        assert!(std::fs::read(named)?.starts_with(b"PK"));
         let serve = r#"cd app; if grep -ril siesta .; then exit 1; fi; npm install --no-audit >&2
             export NO_COLOR=1; timeout 120 npm run dev -- --port 0 >../dev.log & trap "kill $!" EXIT
             until url=$(grep -om1 'http://[^ ]*' ../dev.log); do kill -0 $!; sleep 0.1; done

@@ -20,6 +20,7 @@ use crate::{Entry, File, HistoryError, Mode, NewCommit, Result, trees};
 
 /// Left out unless git tracks them, whatever the project's own rules say.
 const BUILD_OUTPUT: &[&str] = &["dist/", "build/", "coverage/", ".next/", ".svelte-kit/", ".vite/"];
+const OWN_EXCLUDES: &str = ".git/info/exclude";
 
 struct Member {
     index: usize,
@@ -156,20 +157,26 @@ impl<'a> Archive<'a> {
 
     /// By the folder that they are for.
     fn ignore_rules(&mut self) -> Result<BTreeMap<String, Gitignore>> {
-        let files = self.paths_where(|path| path.rsplit('/').next() == Some(".gitignore"));
+        let mut files = self.paths_where(|path| path == OWN_EXCLUDES);
+        files.extend(self.paths_where(|path| path.rsplit('/').next() == Some(".gitignore")));
         require_within_limits(files.iter().map(|path| (&**path, self.members[path].size)))?;
-        let mut rules = BTreeMap::new();
+        let mut builders = BTreeMap::new();
         for path in files {
-            let mut builder = GitignoreBuilder::new("");
+            let folder = path.strip_suffix(".gitignore").unwrap_or_default().to_owned();
+            let builder = builders.entry(folder).or_insert_with(|| GitignoreBuilder::new(""));
             // Git passes over a pattern that it cannot read, too.
             self.text(&path).unwrap_or_default().lines().for_each(|line| _ = builder.add_line(None, line));
-            rules.extend(builder.build().ok().map(|built| (path.trim_end_matches(".gitignore").to_owned(), built)));
         }
-        Ok(rules)
+        Ok(builders.into_iter().filter_map(|(folder, builder)| Some((folder, builder.build().ok()?))).collect())
     }
 
     /// Only objects and refs are read: never the configuration or the hooks.
     fn history(&mut self, git: &Repository, remarks: &mut Vec<String>) -> Result<Option<Oid>> {
+        if self.members.keys().any(|path| path == ".git" || path.starts_with(".git/reftable/")) {
+            let why = "Its history was left out: it is a worktree or a submodule, or uses reftable.";
+            remarks.push(format!("{why} To keep it, import what `git bundle create app.bundle HEAD` makes."));
+            return Ok(None);
+        }
         let Some(head) = self.head() else { return Ok(None) };
         if self.members.contains_key(".git/shallow") {
             remarks.push("Its history was left out, because it is a shallow clone's.".into());
