@@ -47,7 +47,7 @@ impl Runtime {
         };
         let next = self.next_step(order.address).await?;
         match taken {
-            Err(error) if next.step == order.step && !error.passes() && order.tries + 1 >= MAX_TRIES => {
+            Err(error) if next.step == order.step && !error.passes() && order.tries + 1 >= max_tries(order, &error) => {
                 tracing::error!(%error, "giving up on a job");
                 Box::pin(self.give_up(order, &error)).await?;
                 self.next_step(order.address).await
@@ -82,5 +82,13 @@ impl Runtime {
         let fence = tx.raise_epoch();
         tx.commit().await?;
         Ok((fence, job))
+    }
+}
+
+/// Crashes and outages use up tries too, and one lost sandbox after them must not leave finished work unchecked.
+fn max_tries(order: &Order, error: &Error) -> u32 {
+    match (&order.step, error) {
+        (Step::Verify { .. }, Error::Sandbox(SandboxError::Gone | SandboxError::Unreachable(_))) => 2 * MAX_TRIES,
+        _ => MAX_TRIES,
     }
 }

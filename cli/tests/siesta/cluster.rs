@@ -73,7 +73,8 @@ async fn with_one_process_of_each_kind_killed_every_job_ends_and_no_effect_repea
             let session = sessions.push_mut(Session { api: world.stack.api.clone(), ..made.clone() });
             sockets.push(tokio::spawn(events_until_the_end(session.socket(0).await?)));
             made.send(&job.to_string()).await?;
-            until("its effect", || world.model.open_streams() + world.marks() == job + 1).await?;
+            until("its effect", || (world.model.open_streams(), world.marks()) == (job / 2 + 1, job.div_ceil(2)))
+                .await?;
         }
         let on_the_lost_host = sessions.iter().filter(|session| hosts_of(&world.stack, session) == [0]).count();
         assert!((1..JOBS).contains(&on_the_lost_host), "{on_the_lost_host}");

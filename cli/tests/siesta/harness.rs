@@ -109,7 +109,7 @@ impl World {
     }
 
     pub fn marks(&self) -> usize {
-        self.model.received().len() - self.requests().len()
+        self.model.received().iter().filter(|request| request.path.starts_with("/effect/")).count()
     }
 
     pub async fn preview(&self, path: &str) -> Result<Answer> {

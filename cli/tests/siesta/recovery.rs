@@ -128,10 +128,13 @@ async fn a_lost_model_call_is_replaced_if_the_owner_allowed_that_or_is_watching(
 async fn a_signature_is_sent_back_unchanged_by_the_next_worker() -> Result<()> {
     with_roles(&[("SIESTA_MODEL", "anthropic/claude-sonnet-5-6"), ("SIESTA_UNATTENDED_RETRIES", "1")], async |world| {
         world.model.will([Reply::frames(anthropic_frames("tool_use"))]);
-        let (job, _) = world.held_in_model_call(Reply::frames(anthropic_frames("tool_use"))).await?;
-        let log = world.session.wait_for(1, "tool.call").await?;
+        let held = Reply::frames(anthropic_frames("tool_use")).interrupted_by(Part::Hold(CancellationToken::new()));
+        world.model.will([held.clone(), held]);
+        let job = world.session.send("Do it").await?;
+        until("the second request", || world.requests().len() == 2).await?;
         replace_worker(world).await?;
-        until("the next request", || world.requests().len() >= 2).await?;
+        until("the next worker's request", || world.requests().len() == 3).await?;
+        let log = world.session.log().await?;
         let sent_back = &world.requests().pop().unwrap()["messages"][1]["content"];
         assert_eq!(sent_back.to_string(), log.all("model.result", "blocks")[0].to_string());
         assert_eq!(sent_back[0]["signature"], "sig/+=");

@@ -37,7 +37,11 @@ export class Visitor {
   }
 
   async signOut() {
-    await Promise.all([this.page.waitForEvent("load"), this.choose("Settings", "Sign out")]);
+    await this.button("Settings").click();
+    // So that the load which is waited for is not still the sign-in's.
+    await this.page.waitForLoadState("load");
+    const signOut = this.page.getByRole("menuitem", { name: "Sign out", exact: true });
+    await Promise.all([this.page.waitForEvent("load"), signOut.click()]);
     await this.expectSignedOut();
   }
 
