@@ -123,8 +123,9 @@ impl<'a> Remote<'a> {
             (self.server.allowed_hosts.contains(&host), Grant { host, by_operator: self.by_operator });
         let addresses: Vec<_> = resolved.filter(|at| is_named || grant.covers(at.ip())).collect();
         if addresses.is_empty() {
-            let detail =
-                format!("{} is on a private network. The operator can allow it with SIESTA_ALLOW_HOSTS.", grant.host);
+            let remedy =
+                if self.by_operator { "Give its IP address, or allow it" } else { "The operator can allow it" };
+            let detail = format!("{} is on a private network. {remedy} with SIESTA_ALLOW_HOSTS.", grant.host);
             return Err(Problem::forbidden("forbidden_address", detail));
         }
         if self.login.is_some() && self.url.scheme() == "http" && addresses.iter().any(|at| is_public(at.ip())) {
@@ -144,7 +145,9 @@ impl<'a> Remote<'a> {
 async fn body_of(mut response: reqwest::Response) -> Reply<Bytes> {
     match response.status() {
         StatusCode::OK => {}
-        StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => return Err(failed("it needs a token that may do this")),
+        StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => {
+            return Err(failed("it refused: a token is missing, wrong, or not allowed to do this"));
+        }
         StatusCode::NOT_FOUND => return Err(failed("there is no such repository, or it is private and needs a token")),
         status => return Err(failed(format!("it answered {status}"))),
     }

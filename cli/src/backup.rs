@@ -20,7 +20,7 @@ use crate::{
     install,
     roles::{Needs, Prepared},
     services::Embedded,
-    settings::Settings,
+    settings::{self, Settings},
 };
 
 /// Its name holds the format's version.
@@ -54,6 +54,9 @@ pub fn run(folders: Folders, backup: Backup) -> Result<()> {
                 .and_then(|prepared| block_on(create(&prepared, &file)))
                 .inspect_err(|_| _ = fs::remove_file(&path))?;
             println!("Saved {}. It holds the server's secrets, so keep it private.", path.display());
+            if settings::text("SIESTA_SECRET")?.is_some() {
+                println!("It lacks SIESTA_SECRET. Keep that too: saved keys and environment values need it.");
+            }
         }
         Backup::Restore { file: path } => {
             ensure!(!has_database, "{data} holds a database already. Restore into a new folder, with --data-dir");

@@ -244,7 +244,12 @@ pub(super) fn turn_completed(turn: &Turn, commit_sha: Option<CommitSha>) -> NewE
 }
 
 fn subject(job: &Job) -> String {
-    prefix(job.objective.trim().lines().next().unwrap_or_default(), SUBJECT_BYTES).to_owned()
+    let line = job.objective.trim().lines().next().unwrap_or_default();
+    if line.len() <= SUBJECT_BYTES {
+        return line.into();
+    }
+    let start = prefix(line, SUBJECT_BYTES - '…'.len_utf8());
+    format!("{}…", start.rsplit_once(' ').map_or(start, |(words, _)| words))
 }
 
 fn file_changed(FileDiff { path, change, blob_id, text }: FileDiff) -> Body {

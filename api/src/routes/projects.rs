@@ -109,6 +109,7 @@ fn project(row: ProjectRow) -> Project {
         running: row.running,
         busy: row.busy,
         paused: row.paused,
+        published: row.release.is_some(),
         last_outcome: row.last_outcome,
         screenshot_url: row.screenshot_commit.map(|commit| format!("/api/projects/{}/screenshot?v={commit}", row.id)),
         unattended_retries: row.unattended_retries,

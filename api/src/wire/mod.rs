@@ -156,6 +156,7 @@ replies! {
         pub running: bool,
         pub busy: bool,
         pub paused: bool,
+        pub published: bool,
         pub last_outcome: Option<JobOutcome>,
         pub screenshot_url: Option<String>,
         pub unattended_retries: bool,

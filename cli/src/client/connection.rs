@@ -78,8 +78,16 @@ impl Client {
     }
 
     pub(super) async fn upload<T: DeserializeOwned>(&self, path: &str, name: &str, bytes: Vec<u8>) -> Result<T> {
-        let request = self.request(Method::POST, path).query(&[("name", name)]).timeout(10 * PATIENCE).body(bytes);
-        serde_json::from_slice(&self.send(request).await?).with_context(|| self.not_siesta())
+        self.send_patiently(self.request(Method::POST, path).query(&[("name", name)]).body(bytes)).await
+    }
+
+    /// For what has the server wait on a git remote.
+    pub(super) async fn post_patiently<T: DeserializeOwned>(&self, path: &str, body: Value) -> Result<T> {
+        self.send_patiently(self.request(Method::POST, path).json(&body)).await
+    }
+
+    async fn send_patiently<T: DeserializeOwned>(&self, request: reqwest::RequestBuilder) -> Result<T> {
+        serde_json::from_slice(&self.send(request.timeout(10 * PATIENCE)).await?).with_context(|| self.not_siesta())
     }
 
     fn request(&self, method: Method, path: &str) -> reqwest::RequestBuilder {
@@ -88,8 +96,10 @@ impl Client {
 
     async fn send(&self, request: reqwest::RequestBuilder) -> Result<Vec<u8>> {
         let response = request.send().await;
-        let response = response.map_err(|_| {
-            anyhow::anyhow!("Siesta does not answer at {}. Start it with `siesta up`, or set SIESTA_URL", self.url)
+        let response = response.map_err(|error| {
+            let advice = if error.is_connect() { ". Start it with `siesta up`, or set SIESTA_URL" } else { "" };
+            let error = anyhow::Error::from(error);
+            anyhow::anyhow!("Siesta does not answer at {} ({}){advice}", self.url, error.root_cause())
         })?;
         let (status, bytes) = (response.status(), response.bytes().await?);
 

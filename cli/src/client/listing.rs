@@ -25,15 +25,16 @@ impl Client {
         println!("{:36}  {:10}  {:8}  NAME", "SESSION", "JOB", "SANDBOX");
         for project in list.projects {
             let BranchList { sessions } = self.get(&format!("/api/projects/{}/sessions", project.project_id)).await?;
+            let name = format!("{}{}", project.name, if project.published { " (published)" } else { "" });
             // A project's state sums up all of its sessions.
             if sessions.len() == 1 {
                 let (session, outcome) = (project.session_id, project.last_outcome);
                 Row { session, busy: project.busy, paused: project.paused, outcome, running: project.running }
-                    .print(&project.name);
+                    .print(&name);
                 continue;
             }
             for branch in sessions {
-                let name = format!("{}{}", project.name, branch.source_session_id.map_or("", |_| " (branch)"));
+                let name = format!("{name}{}", branch.source_session_id.map_or("", |_| " (branch)"));
                 self.row(branch.session_id, branch.last_outcome).await?.print(&name);
             }
         }

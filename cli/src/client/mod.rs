@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 use siesta_agent::models::demo;
 use siesta_api::{
     MAX_IMAGE_BYTES,
-    wire::{Cancelling, ProjectCreated, Session, TurnAccepted},
+    wire::{Cancelling, Project, ProjectCreated, Session, TurnAccepted},
 };
 use siesta_events::{Body, Job, JobId, JobOutcome, JobPhase, Seq, SessionId, payload::Image};
 
@@ -34,7 +34,7 @@ pub struct Build {
     demo: bool,
     /// Carry on in this session, and not in a new project
     #[arg(long, value_name = "ID")]
-    session: Option<SessionId>,
+    pub session: Option<SessionId>,
     /// provider/name, in place of the default model
     #[arg(long)]
     model: Option<String>,
@@ -56,6 +56,14 @@ pub struct Build {
 }
 
 impl Client {
+    /// A project's id, which the browser's address shows, stands for its first session.
+    pub async fn session_meant_by(self, id: SessionId) -> Result<SessionId> {
+        match self.get::<Project>(&format!("/api/projects/{id}")).await {
+            Err(error) if connection::was_refused(&error) => Ok(id),
+            project => Ok(project?.session_id),
+        }
+    }
+
     pub async fn build(self, build: Build) -> Result<ExitCode> {
         let read = |path: &PathBuf| {
             let bytes = std::fs::read(path).with_context(|| format!("{} cannot be read", path.display()))?;

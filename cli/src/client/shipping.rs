@@ -22,6 +22,9 @@ use crate::settings;
 /// From the environment, as a command line can be read by any user.
 const GIT_TOKEN: &str = "SIESTA_GIT_TOKEN";
 
+/// Tools fill these, often past the limit. The web UI's `zipFolder.ts` has the same list.
+const CACHES: &[&str] = &["node_modules", ".next", ".nuxt", ".svelte-kit", ".turbo", ".venv", ".vite"];
+
 #[derive(clap::Subcommand)]
 pub enum Env {
     /// List the names that have a value
@@ -36,7 +39,7 @@ impl Client {
     pub async fn import(self, source: &str, name: Option<String>) -> Result<ExitCode> {
         let imported: Imported = if source.contains("://") || source.starts_with("git@") {
             let wanted = json!({"url": source, "name": name, "token": settings::text(GIT_TOKEN)?});
-            self.call(Method::POST, "/api/imports/git", wanted).await?
+            self.post_patiently("/api/imports/git", wanted).await?
         } else {
             let path = fs::canonicalize(source).with_context(|| format!("{source} cannot be read"))?;
             let its_own = if path.is_dir() { path.file_name() } else { path.file_stem() };
@@ -53,7 +56,7 @@ impl Client {
 
     pub async fn push(self, session: SessionId, url: &str, branch: &str) -> Result<()> {
         let wanted = json!({"url": url, "branch": branch, "token": settings::text(GIT_TOKEN)?});
-        let pushed: Pushed = self.call(Method::POST, &format!("/api/sessions/{session}/push"), wanted).await?;
+        let pushed: Pushed = self.post_patiently(&format!("/api/sessions/{session}/push"), wanted).await?;
         println!("The branch {} of {} is at {}.", pushed.branch, pushed.url, pushed.commit_sha);
         Ok(())
     }
@@ -63,6 +66,7 @@ impl Client {
         let route = self.project_route(session, "site").await?;
         if rollback {
             let Site { release_id, releases, .. } = self.get(&route).await?;
+            ensure!(release_id.is_some(), "nothing is published, so there is nothing to roll back");
             let earlier = releases.iter().skip_while(|release| Some(release.release_id) != release_id).nth(1);
             let earlier = earlier.context("there is no earlier release than the one that is published")?;
             self.call::<Site>(Method::PUT, &route, json!({"releaseId": earlier.release_id})).await?;
@@ -82,17 +86,20 @@ impl Client {
     }
 
     pub async fn env(self, command: Env) -> Result<()> {
-        let (session, values) = match command {
-            Env::List { session } => (session, None),
-            Env::Set { session, name } => (session, Some(json!({name: read_value()?}))),
-            Env::Unset { session, name } => (session, Some(json!({name: null}))),
-        };
+        let (Env::List { session } | Env::Set { session, .. } | Env::Unset { session, .. }) = command;
         let route = self.project_route(session, "env").await?;
-        let EnvNames { names } = match values {
-            Some(values) => self.call(Method::PATCH, &route, json!({"values": values})).await?,
-            None => self.get(&route).await?,
+        let EnvNames { names } = self.get(&route).await?;
+        let (name, value, done) = match command {
+            Env::List { .. } => {
+                names.iter().for_each(|name| println!("{name}"));
+                return Ok(());
+            }
+            Env::Set { name, .. } => (name, Some(read_value()?), "set"),
+            Env::Unset { name, .. } => (name, None, "removed"),
         };
-        names.iter().for_each(|name| println!("{name}"));
+        ensure!(value.is_some() || names.contains(&name), "{name} has no value to remove");
+        self.call::<EnvNames>(Method::PATCH, &route, json!({"values": {&name: value}})).await?;
+        println!("{name} is {done}.");
         Ok(())
     }
 
@@ -118,7 +125,8 @@ fn too_large() -> String {
 /// With its `.git`, which is how its history gets there.
 fn zip_of(folder: &Path) -> Result<Vec<u8>> {
     let (mut zip, mut total) = (ZipWriter::new(Cursor::new(Vec::new())), 0);
-    for entry in walkdir::WalkDir::new(folder).into_iter().filter_entry(|entry| entry.file_name() != "node_modules") {
+    let is_wanted = |entry: &walkdir::DirEntry| CACHES.iter().all(|cache| entry.file_name() != *cache);
+    for entry in walkdir::WalkDir::new(folder).into_iter().filter_entry(is_wanted) {
         let entry = entry?;
         let (name, metadata) = (entry.path().strip_prefix(folder)?.to_string_lossy(), entry.metadata()?);
         let options = SimpleFileOptions::default().unix_permissions(metadata.permissions().mode());
@@ -127,7 +135,7 @@ fn zip_of(folder: &Path) -> Result<Vec<u8>> {
         } else if metadata.is_file() {
             total += metadata.len();
             // Text shrinks, so the server has the last word on anything near the limit.
-            ensure!(total <= 4 * MAX_IMPORT_BYTES as u64, too_large());
+            ensure!(total <= 4 * MAX_IMPORT_BYTES as u64, "{}, and this folder is past that at {name}", too_large());
             zip.start_file(name, options)?;
             zip.write_all(
                 &fs::read(entry.path()).with_context(|| format!("{} cannot be read", entry.path().display()))?,

@@ -12,10 +12,11 @@ use super::{Client, Progress, exit_code, first_line};
 
 #[derive(clap::Args)]
 pub struct Export {
-    session: SessionId,
-    /// A git bundle of its history, a zip of its source, or its log for `siesta replay`
-    #[arg(long, default_value = "bundle", value_parser = ["bundle", "zip", "ledger"])]
-    format: String,
+    pub session: SessionId,
+    /// A git bundle of its history, a zip of its source, or its log for `siesta replay`. Left out, it is zip for a
+    /// .zip, ledger for a .jsonl, and otherwise bundle
+    #[arg(long, value_parser = ["bundle", "zip", "ledger"])]
+    format: Option<String>,
     /// Left out, standard output
     #[arg(long, short, value_name = "FILE")]
     output: Option<PathBuf>,
@@ -25,6 +26,12 @@ impl Client {
     pub async fn export(self, Export { session, format, output }: Export) -> Result<()> {
         let to_a_terminal = output.is_none() && std::io::IsTerminal::is_terminal(&std::io::stdout());
         anyhow::ensure!(!to_a_terminal, "name a file with --output, or redirect standard output");
+        let extension = output.as_ref().and_then(|file| file.extension()?.to_str()).map(str::to_lowercase);
+        let format = format.as_deref().unwrap_or(match extension.as_deref() {
+            Some("zip") => "zip",
+            Some("jsonl") => "ledger",
+            _ => "bundle",
+        });
         let path = format!("/api/sessions/{session}/export?format={format}");
         let bytes = self.exchange(Method::GET, &path, Value::Null).await?;
         match output {
@@ -39,7 +46,7 @@ impl Client {
         for commit in commits {
             let is_checkpoint = jobs.iter().any(|job| job.checkpoint.as_ref() == Some(&commit.commit_sha));
             let kind = if is_checkpoint { "checkpoint" } else { "commit" };
-            writeln!(std::io::stdout(), "{}  {kind:10}  {}", commit.commit_sha, first_line(&commit.message))?;
+            println!("{}  {kind:10}  {}", commit.commit_sha, first_line(&commit.message));
         }
         Ok(())
     }

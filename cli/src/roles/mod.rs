@@ -71,6 +71,11 @@ async fn run_all(
         if !address.ip().is_loopback() && prepared.settings.previews.is_none() {
             tracing::warn!("previews open only on this machine, until SIESTA_PREVIEW_URL says where others find them");
         }
+        if address.ip().is_unspecified() && prepared.settings.access.public_url.is_none() {
+            tracing::warn!(
+                "this link, and invitations made through it, open only on this machine. Set SIESTA_PUBLIC_URL"
+            );
+        }
         let has_model = parts.store.user_by_token(&token).await?.is_some_and(|owner| owner.default_model.is_some());
         greet(prepared, link.as_str(), parts.temporal_ui.as_deref(), has_model);
         if open_browser && std::io::stdout().is_terminal() {
@@ -181,7 +186,7 @@ fn greet(Prepared { settings, folders, .. }: &Prepared, link: &str, temporal_ui:
         None if has_saved_model => {}
         None => println!(
             "\nNo model is set up. Add one in the web app, or set SIESTA_MODEL (provider/name) and SIESTA_MODEL_KEY.\n\
-             To see Siesta work without one, run the scripted demo:\n\n  siesta build \"{}\"",
+             To see Siesta work without one, run the scripted demo:\n\n  siesta build \"{}\"   # or: siesta build --demo",
             demo::PROMPT
         ),
     }

@@ -72,7 +72,7 @@ async fn revoking_resetting_and_disabling_each_end_what_they_should() -> Result<
         let change = |current| json!({"currentPassword": current, "password": "second password"});
         assert_problem(
             &first.call(Method::PUT, "/api/me/password", change("guess")).await?,
-            403,
+            401,
             "wrong_password",
             "current",
         );

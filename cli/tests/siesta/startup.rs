@@ -115,3 +115,12 @@ async fn a_job_outlives_ctrl_c_and_kill_with_its_work_in_progress() -> Result<()
     })
     .await
 }
+
+#[test]
+fn a_reader_that_has_had_enough_causes_no_panic() -> Result<()> {
+    let (reader, writer) = std::io::pipe()?;
+    drop(reader);
+    let output = std::process::Command::new(binary()).args(["completions", "bash"]).stdout(writer).output()?;
+    assert_eq!((output.status.code(), &*String::from_utf8(output.stderr)?), (Some(0), ""));
+    Ok(())
+}

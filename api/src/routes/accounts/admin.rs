@@ -88,7 +88,7 @@ pub async fn invite(
     if server.access.signup == Signup::Closed
         && server.access.oidc.as_ref().is_none_or(|by| by.signup == Signup::Closed)
     {
-        return Err(Problem::conflict("signup_closed", "Nobody can sign up. Start Siesta with SIESTA_SIGNUP=invite."));
+        return Err(Problem::forbidden("signup_closed", "Nobody can sign up. Start Siesta with SIESTA_SIGNUP=invite."));
     }
     let email =
         new.email.as_deref().filter(|email| !email.trim().is_empty()).map(passwords::plain_email).transpose()?;

@@ -59,7 +59,7 @@ pub async fn change_password(
         attempt.on(&email).await?;
         let hash = server.store.user_by_email(&email).await?.and_then(|(_, hash)| hash);
         if !passwords::matches(change.current_password.unwrap_or_default(), hash).await? {
-            return Err(Problem::forbidden("wrong_password", "The current password is wrong."));
+            return Err(Problem::new(StatusCode::UNAUTHORIZED, "wrong_password", "The current password is wrong."));
         }
     }
     attempt.succeeded().await?;
