@@ -31,13 +31,17 @@ test("an environment value reaches the app, and stays out of the log and the cod
   await expect(workspace.transcript).toContainText("now has VITE_GREETING");
   expect(JSON.stringify(await session.events()) + (await owner.stored())).not.toContain(VALUE);
 
+  await workspace.chooseFromProjectMenu("Export");
+  await expect(workspace.dialog).toContainText("set VITE_GREETING");
+  await page.keyboard.press("Escape");
+
   await test.step("a hand edit that holds it is refused", async () => {
     await workspace.link("Code").click();
     await workspace.button("Edit").click();
     await expect(page.getByRole("textbox", { name: "src/App.tsx" })).toBeFocused();
     await page.keyboard.insertText(`// ${VALUE}\n`);
     await workspace.button("Save").click();
-    await expect(owner.alert).toContainText(/environment/i);
+    await expect(owner.alert).toContainText("Line 1 holds the value of VITE_GREETING");
     expect(await session.payloads("change.requested")).toEqual([]);
     await workspace.link("Preview").click();
   });

@@ -3,6 +3,7 @@ import { expectAccessible } from "./support/axe";
 import { expect, test } from "./support/fixtures";
 import { png } from "./support/pictures";
 import { hold } from "./support/ScriptedModel";
+import { run } from "./support/scripts";
 import { WorkspacePage } from "./support/WorkspacePage";
 
 function hand(box: Locator, how: "paste" | "drop", { name, mimeType, buffer }: ReturnType<typeof png>) {
@@ -87,4 +88,14 @@ test("a first message takes a large image, and leaves no project behind if refus
   await expect(workspace.items("Agent")).toHaveText("I see it.");
   await expect(workspace.items("You").getByRole("img", { name: "photo.jpg" })).toHaveJSProperty("naturalWidth", 2000);
   expect(model.requests[0]).toContain("data:image/jpeg;base64,");
+});
+
+test("an image that became an asset is shown in the code view", async ({ workspace, project: { session }, model }) => {
+  model.will([run("cp /tmp/attachments/logo.png public/")], ["Copied."]);
+  await workspace.chooseFiles("Attach images", png("logo.png"));
+  await expect(workspace.attached).toHaveCount(1);
+  await workspace.send("Keep this logo");
+  await session.ended("verified");
+  await workspace.page.goto(`${workspace.page.url()}?view=code&path=public/logo.png`);
+  await expect(workspace.page.getByRole("img", { name: "public/logo.png" })).toHaveJSProperty("naturalWidth", 16);
 });

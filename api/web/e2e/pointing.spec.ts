@@ -56,6 +56,7 @@ test("an error from real use is shown with its line, and Fix sends it", async ({
   model,
 }) => {
   const error = page.getByRole("region", { name: "Error in the app" });
+  await page.setViewportSize({ width: 1280, height: 480 });
   await workspace.composer.fill("Half a thought");
   await workspace.app.getByRole("button", { name: "Count" }).click();
   await expect(error).toContainText("TypeError: Cannot read properties of null");
@@ -69,6 +70,8 @@ test("an error from real use is shown with its line, and Fix sends it", async ({
   await session.ended("verified", "verified");
   expect(model.requests.at(-1)).toContain("Cannot read properties of null");
   await expect(workspace.status).toHaveText("Verified");
+  await expect(workspace.items("Agent").last()).toHaveText("Fixed.");
+  await expect(workspace.items("Job ending").last()).toBeInViewport();
   await expect(error).toBeHidden();
   await expect(workspace.composer).toHaveValue("Half a thought");
 });

@@ -41,6 +41,8 @@ test("an app is published, updated, rolled back and unpublished", async ({
   await publish.click();
   await session.ended("verified", "unverified", "verified", "unverified");
   await expect(releases).toContainText(["Live", "Roll back"]);
+  await expect(releases).toContainText(["Make it evening", "A page that greets me"]);
+  await expect(workspace.dialog).toContainText("only on this computer");
   await expectSite("Good evening");
   await expectAccessible(page);
 

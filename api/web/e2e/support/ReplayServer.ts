@@ -35,6 +35,7 @@ const PROJECT: Project = {
   busy: false,
   paused: false,
   lastOutcome: null,
+  published: false,
   screenshotUrl: null,
   unattendedRetries: false,
   mode: "auto",

@@ -481,7 +481,7 @@ sessionId: SessionId, name: string, createdAt: string, updatedAt: string,
 /**
  * Whether it has a sandbox. If not, it is put away.
  */
-running: boolean, busy: boolean, paused: boolean, lastOutcome: JobOutcome | null, screenshotUrl: string | null, unattendedRetries: boolean, mode: PolicyMode, jobCapUsd: number | null, projectCapUsd: number | null, 
+running: boolean, busy: boolean, paused: boolean, published: boolean, lastOutcome: JobOutcome | null, screenshotUrl: string | null, unattendedRetries: boolean, mode: PolicyMode, jobCapUsd: number | null, projectCapUsd: number | null, 
 /**
  * Over all of its sessions, as far as prices are known.
  */

@@ -1,4 +1,4 @@
-import { Moon } from "lucide-react";
+import { Globe, Moon } from "lucide-react";
 import { useState } from "react";
 import { Link } from "wouter";
 import type { Project } from "@/api/generated";
@@ -20,6 +20,12 @@ export function ProjectCard({ project }: { project: Project }) {
               {project.name}
             </Link>
           </h3>
+          {project.published && (
+            <span className="flex items-center gap-1 text-xs text-muted">
+              <Globe className="size-3.5" />
+              Published
+            </span>
+          )}
           <div className="relative">
             <ProjectMenu
               project={project}

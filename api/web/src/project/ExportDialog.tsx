@@ -1,4 +1,7 @@
+import { useQuery } from "@tanstack/react-query";
 import { FolderArchive, GitBranch, ScrollText, Upload } from "lucide-react";
+import type { ProjectId } from "@/api/generated";
+import { envQuery } from "@/api/queries";
 import { exportUrl } from "@/api/routes";
 import { Dialog } from "@/ui/Dialog";
 import { Disclosure } from "@/ui/Disclosure";
@@ -10,7 +13,10 @@ const FORMATS = [
   { format: "ledger", icon: ScrollText, label: "Ledger", hint: "Every event. Check it with “siesta replay”." },
 ] as const;
 
-export function ExportDialog({ sessionId, latestPush, onClose }: PushProps & { onClose: () => void }) {
+type Props = PushProps & { projectId: ProjectId; onClose: () => void };
+
+export function ExportDialog({ projectId, sessionId, latestPush, onClose }: Props) {
+  const names = useQuery(envQuery(projectId)).data?.names ?? [];
   return (
     <Dialog
       title="Export"
@@ -51,6 +57,11 @@ export function ExportDialog({ sessionId, latestPush, onClose }: PushProps & { o
           <PushForm sessionId={sessionId} latestPush={latestPush} />
         </Disclosure>
       </div>
+      {names.length > 0 && (
+        <p className="mt-3 text-small wrap-anywhere text-muted">
+          Environment values stay behind. Where the app runs, set <code>{names.join(", ")}</code>.
+        </p>
+      )}
     </Dialog>
   );
 }

@@ -65,7 +65,12 @@ export function ProjectMenu({ project, sessionId, latestPush, running, busy }: P
       {dialog === "policy" && <PolicyDialog {...dialogProps} />}
       {dialog === "env" && <EnvDialog {...dialogProps} />}
       {dialog === "export" && (
-        <ExportDialog sessionId={sessionId} latestPush={latestPush} onClose={dialogProps.onClose} />
+        <ExportDialog
+          projectId={project.projectId}
+          sessionId={sessionId}
+          latestPush={latestPush}
+          onClose={dialogProps.onClose}
+        />
       )}
       {dialog === "retries" && <RetriesDialog {...dialogProps} />}
       {dialog === "delete" && <DeleteDialog {...dialogProps} />}

@@ -13,6 +13,7 @@ import { Source } from "./Source";
 import { editableText, LARGEST_EDIT_BYTES } from "./text";
 
 const LARGEST_SHOWN_BYTES = 2_000_000;
+const PICTURE = /\.(avif|gif|ico|jpe?g|png|webp)$/i;
 
 interface Props {
   commit: CommitSha;
@@ -39,16 +40,20 @@ export function FileView({ commit, file: { path, size }, line }: Props & { line?
     () => (bytes.data && !bytes.data.includes(0) ? new TextDecoder().decode(bytes.data) : null),
     [bytes.data],
   );
+  const url = apiUrl(`/sessions/${sessionId}/file`, { path, commit });
 
+  if (PICTURE.test(path)) {
+    return (
+      <div className="flex h-full items-center justify-center bg-well p-8">
+        <img src={url} alt={path} className="max-h-full max-w-full object-contain" />
+      </div>
+    );
+  }
   if (text !== null) return <Source path={path} text={text} line={line} />;
   if (!tooLarge && !bytes.data) return <Unloaded query={bytes} />;
   return (
     <Placeholder title={tooLarge ? "Too large to show" : "Not a text file"} text={formatBytes(size)}>
-      <a
-        href={apiUrl(`/sessions/${sessionId}/file`, { path, commit })}
-        download={path.split("/").at(-1)}
-        className={buttonClasses("plain", "large")}
-      >
+      <a href={url} download={path.split("/").at(-1)} className={buttonClasses("plain", "large")}>
         Download
       </a>
     </Placeholder>

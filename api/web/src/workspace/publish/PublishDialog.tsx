@@ -36,13 +36,21 @@ export default function PublishDialog({ onClose }: { onClose: () => void }) {
 }
 
 function Address({ url }: { url: string }) {
+  const isLocal = new URL(url).hostname.endsWith(".localhost");
   return (
-    <CopyField label="Address" value={url}>
-      <a href={url} target="_blank" rel="noreferrer" className={buttonClasses("plain", "large")}>
-        <SquareArrowOutUpRight />
-        <span className="max-sm:sr-only">Open</span>
-      </a>
-    </CopyField>
+    <div className="space-y-1.5">
+      <CopyField label="Address" value={url}>
+        <a href={url} target="_blank" rel="noreferrer" className={buttonClasses("plain", "large")}>
+          <SquareArrowOutUpRight />
+          <span className="max-sm:sr-only">Open</span>
+        </a>
+      </CopyField>
+      {isLocal && (
+        <p className="text-small text-muted">
+          This address works only on this computer. To share apps, start Siesta with <code>SIESTA_PREVIEW_URL</code>.
+        </p>
+      )}
+    </div>
   );
 }
 

@@ -7,7 +7,11 @@ import { Badge } from "@/ui/Badge";
 import { Button } from "@/ui/Button";
 import { FormError } from "@/ui/Field";
 import { Row, Rows } from "@/ui/Section";
-import { useProjectId } from "../store";
+import { useProjectId, useWorkspace } from "../store";
+
+const LONGEST_TITLE = 60;
+const firstWords = (text: string) =>
+  text.length > LONGEST_TITLE ? `${text.slice(0, LONGEST_TITLE).trimEnd()}…` : text;
 
 /** Asks for no confirmation, because any release can be put back at once. */
 export function Releases({ site: { url, releaseId, releases } }: { site: Site }) {
@@ -19,6 +23,7 @@ export function Releases({ site: { url, releaseId, releases } }: { site: Site })
     meta: { showsOwnError: true },
     onSettled: () => queryClient.invalidateQueries(siteQuery(projectId)),
   });
+  const log = useWorkspace((state) => state.log);
   const liveIndex = url ? releases.findIndex((release) => release.releaseId === releaseId) : -1;
   if (releases.length === 0) return null;
 
@@ -30,8 +35,13 @@ export function Releases({ site: { url, releaseId, releases } }: { site: Site })
         {releases.map((release, index) => {
           const isLive = index === liveIndex;
           const offer = liveIndex >= 0 && index > liveIndex ? "Roll back" : "Make live";
+          const madeBy = log.jobs.all().find(({ checkpoint }) => checkpoint === release.commitSha);
           return (
-            <Row key={release.releaseId} title={shortSha(release.commitSha)} detail={formatMoment(release.createdAt)}>
+            <Row
+              key={release.releaseId}
+              title={madeBy ? firstWords(madeBy.objective) : "From another branch"}
+              detail={`${shortSha(release.commitSha)}, ${formatMoment(release.createdAt)}`}
+            >
               {isLive && <Badge tone="good">Live</Badge>}
               {/* One button that stays enabled, so that it keeps the focus. */}
               <Button onClick={() => !serve.isPending && serve.mutate(isLive ? null : release)}>

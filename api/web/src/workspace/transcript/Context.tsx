@@ -42,7 +42,7 @@ export function Memory({ item: { key, memory } }: { item: ItemOf<"memory"> }) {
   const title = (
     <>
       <BookOpenText />
-      Memory updated from <code className="truncate text-xs text-ink">{memory.source}</code>
+      <span className="truncate">The agent is now given {memory.source}</span>
     </>
   );
   return (

@@ -12,6 +12,7 @@ export const FOOTER_HEIGHT_PX = 44;
 export function useRowList(count: number, getItemKey: (index: number) => string | number) {
   const scroller = useRef<HTMLDivElement>(null);
   const following = useRef(true);
+  const lastTop = useRef(0);
   const list = useVirtualizer({
     count,
     getItemKey,
@@ -26,7 +27,11 @@ export function useRowList(count: number, getItemKey: (index: number) => string 
   const height = list.getTotalSize();
 
   const follow = useCallback(() => {
-    if (following.current) scroller.current?.scrollTo({ top: scroller.current.scrollHeight });
+    const element = scroller.current;
+    if (!following.current || !element) return;
+    element.scrollTo({ top: element.scrollHeight });
+    // A list that shrinks moves up too. Its scroll event comes later, and must not pass for the reader's.
+    lastTop.current = element.scrollTop;
   }, []);
 
   useLayoutEffect(() => {
@@ -36,11 +41,11 @@ export function useRowList(count: number, getItemKey: (index: number) => string 
   useLayoutEffect(() => {
     const element = scroller.current;
     if (!element) return;
-    let lastTop = element.scrollTop;
+    lastTop.current = element.scrollTop;
     const onScroll = () => {
-      if (element.scrollTop < lastTop) following.current = list.isAtEnd(1);
+      if (element.scrollTop < lastTop.current) following.current = list.isAtEnd(1);
       else following.current ||= list.isAtEnd(NEAR_END_PX);
-      lastTop = element.scrollTop;
+      lastTop.current = element.scrollTop;
     };
     const resizes = new ResizeObserver(follow);
     resizes.observe(element);
