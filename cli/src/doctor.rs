@@ -9,6 +9,7 @@ use siesta_sandbox_remote::{HostPool, SharedSecret};
 
 use crate::{
     block_on,
+    client::{self, Client},
     folders::Folders,
     install, local, roles,
     settings::{Settings, sandboxes::Adapter},
@@ -50,6 +51,7 @@ pub fn examine(folders: Folders) -> Result<ExitCode> {
         Ok(settings) => findings.extend(block_on(async { Ok(configured(settings).await) })?),
         Err(error) => findings.push(("settings", Problem(format!("{error:#}")))),
     }
+    findings.push(("server", block_on(async { Ok(server(&folders).await) })?));
     for (subject, finding) in &findings {
         let (mark, text) = match finding {
             Good(text) => (style("ok     ").green(), text),
@@ -76,6 +78,15 @@ fn folder(path: &Path) -> Finding {
     } else {
         Good(path.display().to_string())
     }
+}
+
+/// Never a problem, as the doctor is also asked before a start.
+async fn server(folders: &Folders) -> Finding {
+    if folders.addresses().and_then(|addresses| addresses.url).is_none() {
+        return Note("none is running on this data folder".into());
+    }
+    let ready = async { anyhow::Ok(format!("ready at {}", Client::new(folders)?.ready_at(PATIENCE).await?)) };
+    ready.await.map_or_else(|error| Note(client::plain(&format!("{error:#}"))), Good)
 }
 
 /// Tried as the user that Siesta runs as: root may make namespaces where that user may not.

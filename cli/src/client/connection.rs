@@ -63,6 +63,11 @@ impl Client {
         })
     }
 
+    /// The server's address, if it could run a job now.
+    pub async fn ready_at(&self, patience: Duration) -> Result<&str> {
+        self.send(self.request(Method::GET, "/readyz").timeout(patience)).await.map(|_| &*self.url)
+    }
+
     pub(super) async fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T> {
         self.call(Method::GET, path, Value::Null).await
     }

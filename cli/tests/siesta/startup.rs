@@ -22,8 +22,10 @@ async fn with_no_model_the_demo_is_offered_and_ends_verified() -> Result<()> {
     assert!(verdicts(&log)[1].ends_with("render:passed"));
     assert_eq!(Answer::to(stack.api.preview(result["previewUrl"].as_str().unwrap(), "/")).await?.status, 200);
     assert_exit(&stack.run(&["up", "--port", "0"]).await?, 1, "already running");
+    assert_exit(&stack.run(&["doctor"]).await?, 0, "server: ready at http://");
 
     stack.stop_up().await?;
+    assert_exit(&stack.run(&["doctor"]).await?, 0, "server: none is running");
     assert_exit(&stack.run(&["ls"]).await?, 1, "siesta up");
     stack.start_up().await?;
     assert!(session.log().await?.starts_with(&log));
