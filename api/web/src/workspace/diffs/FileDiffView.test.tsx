@@ -16,6 +16,15 @@ test("code is highlighted and stays text, whatever its path", () => {
   expect(shown).toContain("&lt;b&gt;");
 });
 
+test("what changed within a line is marked, unless the hunk is a long rewrite", () => {
+  const marked = (rest: string) =>
+    [...html("notes.txt", `@@ -1 +1 @@\n-pay 10 ${rest}\n+pay 25 ${rest}\n`).matchAll(/diff-code-edit">(.*?)</g)].map(
+      (match) => match[1],
+    );
+  expect(marked("euros")).toEqual(["10", "25"]);
+  expect(marked("euros ".repeat(400))).toEqual([]);
+});
+
 test("a summary with no hunks is shown as it is", () => {
   expect(html("logo.png", "Binary file, 2 kB")).toContain("Binary file, 2 kB");
 });

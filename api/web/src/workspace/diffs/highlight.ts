@@ -1,11 +1,18 @@
 import { classHighlighter, highlightCode } from "@lezer/highlight";
-import { tokenize, type HunkData, type HunkTokens, type TokenNode } from "react-diff-view";
+import { markEdits, tokenize, type HunkData, type HunkTokens, type TokenNode } from "react-diff-view";
 import { languageOf } from "../code/languages";
 
+// Comparing takes time that grows with the square of the length, and a rewrite would be all marks anyway.
+const MOST_CHARACTERS_COMPARED = 2000;
+
+const changedCharacters = ({ changes }: HunkData) =>
+  changes.reduce((sum, change) => sum + (change.type === "normal" ? 0 : change.content.length), 0);
+
 /** The diff view expects refractor. This gives it the code view's parsers in that shape, so that both look alike. */
-export function highlightHunks(hunks: HunkData[], path: string): HunkTokens | undefined {
+export function highlightHunks(hunks: HunkData[], path: string): HunkTokens {
+  const enhancers = [markEdits(hunks.filter((hunk) => changedCharacters(hunk) <= MOST_CHARACTERS_COMPARED))];
   const language = languageOf(path);
-  if (!language) return undefined;
+  if (!language) return tokenize(hunks, { enhancers });
 
   function highlight(code: string) {
     const nodes: TokenNode[] = [];
@@ -16,5 +23,5 @@ export function highlightHunks(hunks: HunkData[], path: string): HunkTokens | un
     if (language) highlightCode(code, language.parser.parse(code), classHighlighter, put, () => put("\n"));
     return nodes;
   }
-  return tokenize(hunks, { highlight: true, language: language.name, refractor: { highlight } });
+  return tokenize(hunks, { highlight: true, language: language.name, refractor: { highlight }, enhancers });
 }
