@@ -18,6 +18,16 @@ async fn held_in_command(world: &World) -> Result<String> {
     Ok(job)
 }
 
+/// The same for a check. In a later sandbox it passes at once.
+async fn held_in_check(world: &World) -> Result<String> {
+    let check = format!("{}; while [ -e /tmp/first -a ! -e /tmp/go ]; do sleep 0.05; done", world.witnessed());
+    let use_it = r#"touch /tmp/first; sed -i 's/"lint": ""/"lint": "bash check.sh"/' package.json"#;
+    world.model.will_do(&[run(DROP_CHECKS), write("check.sh", &check), run(use_it)]);
+    let job = world.session.send("Do it").await?;
+    until("the check", || world.marks() == 1).await?;
+    Ok(job)
+}
+
 fn let_go(world: &World) -> Result<()> {
     Ok(std::fs::write(world.stack.data().join(format!("sandboxes/{}.1/tmp/go", world.session.id)), "")?)
 }
@@ -147,11 +157,7 @@ async fn a_signature_is_sent_back_unchanged_by_the_next_worker() -> Result<()> {
 #[tokio::test]
 async fn a_crash_in_verification_costs_no_commit_and_no_repair() -> Result<()> {
     with_roles(&[NO_BROWSER], async |world| {
-        let check = format!("{}; until [ -e /tmp/go ]; do sleep 0.05; done", world.witnessed());
-        let use_it = r#"sed -i 's/"lint": ""/"lint": "bash check.sh"/' package.json"#;
-        world.model.will_do(&[run(DROP_CHECKS), write("check.sh", &check), run(use_it)]);
-        let job = world.session.send("Do it").await?;
-        until("the check", || world.marks() == 1).await?;
+        let job = held_in_check(world).await?;
         let commit = world.commit().await?;
         replace_worker(world).await?;
         let_go(world)?;
@@ -161,6 +167,21 @@ async fn a_crash_in_verification_costs_no_commit_and_no_repair() -> Result<()> {
             (log.all("turn.completed", "commitSha"), log.of("verification.completed").len()),
             (vec![&commit], 1)
         );
+        Ok(())
+    })
+    .await
+}
+
+#[tokio::test]
+async fn checks_outlast_two_crashes_and_then_a_lost_sandbox() -> Result<()> {
+    with_roles(&[NO_BROWSER], async |world| {
+        let job = held_in_check(world).await?;
+        for run in 2..=3 {
+            replace_worker(world).await?;
+            until("the check", || world.marks() == run).await?;
+        }
+        assert!(world.stack.kill_sandbox(&world.session.id));
+        assert_ended(&world.session.finish(&job).await?, "verified");
         Ok(())
     })
     .await
