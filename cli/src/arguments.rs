@@ -3,7 +3,7 @@
 use std::{ffi::OsString, path::PathBuf};
 
 use clap::{Args, CommandFactory, Parser, Subcommand};
-use siesta_events::{CommitSha, SessionId};
+use siesta_events::SessionId;
 
 use crate::{backup, client, e2b, replay, settings};
 
@@ -60,8 +60,8 @@ pub enum Command {
     /// Bring back the files of a commit or a shelf, as a new commit
     Restore {
         session: SessionId,
-        #[arg(value_parser = commit)]
-        commit: CommitSha,
+        /// Its id. For one in `siesta commits`, the start is enough
+        commit: String,
     },
     /// Start a new session from the end of a turn or a job, and print its id
     Branch {
@@ -88,9 +88,8 @@ pub enum Command {
     /// Build a checkpoint, serve it at the project's own address, and print that
     Publish {
         session: SessionId,
-        /// Left out, the latest checkpoint
-        #[arg(value_parser = commit)]
-        commit: Option<CommitSha>,
+        /// An id from `siesta commits`, or its start. Left out, the latest checkpoint
+        commit: Option<String>,
         /// Serve the release before the current one
         #[arg(long, conflicts_with = "commit")]
         rollback: bool,
@@ -145,10 +144,6 @@ pub struct Listen {
     pub port: u16,
     #[arg(long, default_value = "127.0.0.1")]
     pub host: String,
-}
-
-fn commit(text: &str) -> Result<CommitSha, &'static str> {
-    text.to_owned().try_into()
 }
 
 fn explain_session(command: clap::Command) -> clap::Command {

@@ -132,8 +132,8 @@ async fn configured(settings: &Settings) -> Vec<(&'static str, Finding)> {
     let model = match &settings.models.default {
         Some(model) => Good(model.to_string()),
         None => Note(
-            "SIESTA_MODEL is not set, so the one saved in the web app is used. If there is none, add one there, or set \
-             it and SIESTA_MODEL_KEY".into()),
+            "SIESTA_MODEL is not set in this shell, so a server started here uses the one saved in the web app. If there \
+             is none, add one there, or set it and SIESTA_MODEL_KEY".into()),
     };
     let mut findings = vec![("settings", Good("valid".into())), ("model", model)];
     match &settings.sandboxes.adapter {

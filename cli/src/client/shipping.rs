@@ -12,7 +12,7 @@ use anyhow::{Context, Result, ensure};
 use reqwest::Method;
 use serde_json::json;
 use siesta_api::wire::{EnvNames, Imported, Pushed, Site, TurnAccepted};
-use siesta_events::{CommitSha, SessionId};
+use siesta_events::SessionId;
 use siesta_history::MAX_IMPORT_BYTES;
 use zip::{ZipWriter, write::SimpleFileOptions};
 
@@ -62,7 +62,7 @@ impl Client {
     }
 
     /// With `rollback`, the release before the one that is served.
-    pub async fn publish(self, session: SessionId, commit: Option<CommitSha>, rollback: bool) -> Result<ExitCode> {
+    pub async fn publish(self, session: SessionId, commit: Option<String>, rollback: bool) -> Result<ExitCode> {
         let route = self.project_route(session, "site").await?;
         if rollback {
             let Site { release_id, releases, .. } = self.get(&route).await?;
@@ -70,7 +70,12 @@ impl Client {
             let earlier = releases.iter().skip_while(|release| Some(release.release_id) != release_id).nth(1);
             let earlier = earlier.context("there is no earlier release than the one that is published")?;
             self.call::<Site>(Method::PUT, &route, json!({"releaseId": earlier.release_id})).await?;
+            eprintln!("Rolled back to commit {}.", earlier.commit_sha);
         } else {
+            let commit = match commit {
+                Some(id) => Some(self.commit_meant_by(session, &id).await?),
+                None => None,
+            };
             let publish = format!("/api/sessions/{session}/publish");
             let accepted: TurnAccepted = self.call(Method::POST, &publish, json!({"commitSha": commit})).await?;
             if self.follow_accepted(session, &accepted, &mut Progress::new(true)).await?.0.has_failed() {
@@ -82,7 +87,9 @@ impl Client {
     }
 
     pub async fn unpublish(self, session: SessionId) -> Result<()> {
-        self.call(Method::DELETE, &self.project_route(session, "site").await?, json!({})).await
+        self.call::<()>(Method::DELETE, &self.project_route(session, "site").await?, json!({})).await?;
+        println!("The app is not published any more.");
+        Ok(())
     }
 
     pub async fn env(self, command: Env) -> Result<()> {

@@ -2,13 +2,16 @@
 
 use std::{io::Write, path::PathBuf, process::ExitCode};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail, ensure};
 use reqwest::Method;
 use serde_json::{Value, json};
 use siesta_api::wire::{Branched, CommitList, JobList};
 use siesta_events::{CommitSha, JobView, SessionId};
 
 use super::{Client, Progress, exit_code, first_line};
+
+/// As in git.
+const SHORTEST_ID: usize = 4;
 
 #[derive(clap::Args)]
 pub struct Export {
@@ -25,7 +28,7 @@ pub struct Export {
 impl Client {
     pub async fn export(self, Export { session, format, output }: Export) -> Result<()> {
         let to_a_terminal = output.is_none() && std::io::IsTerminal::is_terminal(&std::io::stdout());
-        anyhow::ensure!(!to_a_terminal, "name a file with --output, or redirect standard output");
+        ensure!(!to_a_terminal, "name a file with --output, or redirect standard output");
         let extension = output.as_ref().and_then(|file| file.extension()?.to_str()).map(str::to_lowercase);
         let format = format.as_deref().unwrap_or(match extension.as_deref() {
             Some("zip") => "zip",
@@ -51,8 +54,25 @@ impl Client {
         Ok(())
     }
 
-    pub async fn restore(self, session: SessionId, commit: CommitSha) -> Result<ExitCode> {
+    pub async fn restore(self, session: SessionId, commit: &str) -> Result<ExitCode> {
+        let commit = self.commit_meant_by(session, commit).await?;
         self.ask_and_follow(session, "restore", json!({"commitSha": commit})).await
+    }
+
+    /// The web UI shows only the start of an id.
+    pub(super) async fn commit_meant_by(&self, session: SessionId, id: &str) -> Result<CommitSha> {
+        if let Ok(whole) = id.to_owned().try_into() {
+            return Ok(whole);
+        }
+        ensure!(id.len() >= SHORTEST_ID, "give at least the first {SHORTEST_ID} digits of a commit's id");
+        let CommitList { commits } = self.get(&format!("/api/sessions/{session}/commits")).await?;
+        let start = id.to_lowercase();
+        let mut found = commits.into_iter().map(|it| it.commit_sha).filter(|sha| sha.as_str().starts_with(&start));
+        match (found.next(), found.next()) {
+            (Some(only), None) => Ok(only),
+            (Some(_), Some(_)) => bail!("several commits begin with {id}. See `siesta commits {session}`"),
+            (None, _) => bail!("no commit of this session begins with {id}. See `siesta commits {session}`"),
+        }
     }
 
     pub async fn accept(self, session: SessionId) -> Result<ExitCode> {

@@ -33,7 +33,10 @@ async fn a_restore_is_a_new_checked_commit_that_can_be_undone_and_the_model_is_t
         assert_eq!(world.session.file("kept/db").await?, None);
 
         world.session.ask("/close").await?;
-        assert_has(&world.siesta(&["restore", &world.session.id, second]).await?, "ended verified");
+        for (id, why) in [("", "at least"), ("latest", "no commit")] {
+            assert_exit(&world.stack.run(&["restore", &world.session.id, id]).await?, 1, why);
+        }
+        assert_has(&world.siesta(&["restore", &world.session.id, &second[..7]]).await?, "ended verified");
         assert_eq!(world.shell("cat a.txt b.txt kept/db").await?, "twonewrow\nExit code 0.");
         assert_has(&world.last_request(), "restored another version");
         assert_lacks(&world.last_request(), &format!("Restore {}", &first[..7]));

@@ -29,7 +29,7 @@ async fn a_checkpoint_is_served_with_no_sandbox_and_can_be_rolled_back_and_taken
         let get = |path: &str| Answer::to(api.preview(&url, path));
         assert_has(&get("/").await?.text, "<title>First");
         assert_eq!(get("/build/app.js").await?.text, "kept");
-        assert_eq!(publish(&[]).await?, url);
+        assert_eq!(publish(&[&world.commit().await?.as_str().unwrap()[..7]]).await?, url);
         let listed = world.siesta(&["ls"]).await?;
         assert_has(&listed, " verified");
         assert_has(&listed, "(published)");
