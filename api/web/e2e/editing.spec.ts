@@ -82,7 +82,6 @@ test("an edit is refused during a job and when stale, and its text is kept", asy
   await page.goBack();
   await expect(editor).toContainText("mine");
 
-  await workspace.button("Save").click();
   await workspace.button("Save over the latest").click();
   await session.ended("verified", "verified", "verified");
   expect(await session.file("notes.txt")).toBe("mine\r\none\r\ntwo\r\n");

@@ -45,9 +45,9 @@ test("a job with a repair, from its first word to its history", async ({ page, w
       .button(/^Write src\/App\.tsx/)
       .last()
       .click();
-    await expect(workspace.transcript.getByRole("region", { name: "Diff of src/App.tsx" })).toContainText(
-      "Good afternoon",
-    );
+    const diff = workspace.transcript.getByRole("region", { name: "Diff of src/App.tsx" });
+    await expect(diff).toContainText("Good afternoon");
+    await expect(diff.locator(".diff-code").first()).toHaveCSS("white-space", "pre-wrap");
     await expectAccessible(page);
   });
 

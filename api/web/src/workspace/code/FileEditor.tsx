@@ -8,14 +8,15 @@ import { Dialog } from "@/ui/Dialog";
 import { FormError } from "@/ui/Field";
 import { PlaceLink } from "../PlaceLink";
 import { useSessionId, useWorkspace } from "../store";
-import { setEdit, type Edit } from "./edits";
+import { markStale, setEdit, type Edit } from "./edits";
 import { FileBar } from "./FileBar";
 import { Source } from "./Source";
 import { LARGEST_EDIT_BYTES, withLineEnds } from "./text";
 
-function explain(error: Error): string {
-  if (hasCode(error, "stale"))
-    return "Not saved: the project has changed since you began this edit. Your text is kept.";
+const STALE = "Not saved: the project has changed since you began this edit. Your text is kept.";
+
+function explain(error: Error | null): string {
+  if (!error || hasCode(error, "stale")) return STALE;
   if (hasCode(error, "busy")) return "Not saved: a job is unfinished. Your text is kept, so save again when it ends.";
   if (hasCode(error, "too_large"))
     return `Not saved: a file edited here can be up to ${LARGEST_EDIT_BYTES / 1024} KiB.`;
@@ -31,6 +32,7 @@ export function FileEditor({ path, edit, latest }: { path: string; edit: Edit; l
       api.editFile(sessionId, { path, content: withLineEnds(edit.text, edit.crlf), baseCommit }),
     meta: { showsOwnError: true },
     onSuccess: ({ jobId }) => setEdit(sessionId, path, { ...edit, jobId }),
+    onError: (error) => hasCode(error, "stale") && markStale(sessionId, path),
   });
   const saving = save.isPending || edit.jobId !== undefined;
   useSettleSave(path, edit);
@@ -50,10 +52,10 @@ export function FileEditor({ path, edit, latest }: { path: string; edit: Edit; l
           Save
         </Button>
       </FileBar>
-      {save.error && (
+      {(save.error || edit.stale) && !saving && (
         <div className="space-y-2 border-b p-2">
           <FormError message={explain(save.error)} />
-          {hasCode(save.error, "stale") && (
+          {edit.stale && (
             <div className="flex items-center gap-3 text-small">
               <Button onClick={() => save.mutate(latest)}>Save over the latest</Button>
               <PlaceLink to={{ view: "diffs", commit: latest, base: edit.baseCommit }}>See what changed</PlaceLink>

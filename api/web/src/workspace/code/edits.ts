@@ -10,6 +10,8 @@ export interface Edit {
   /** The commit that the file was read at. */
   baseCommit: CommitSha;
   changed: boolean;
+  /** A save was refused, as the project has changed since `baseCommit`. */
+  stale?: boolean;
   /** The job that is saving it. */
   jobId?: JobId;
 }
@@ -25,6 +27,12 @@ export const useEdit = (sessionId: SessionId, path: string) => useEdits((edits) 
 
 export const setEdit = (sessionId: SessionId, path: string, edit: Edit | undefined) =>
   useEdits.setState({ [`${sessionId}:${path}`]: edit });
+
+/** Keeps what was typed while the refusal was on its way. */
+export function markStale(sessionId: SessionId, path: string) {
+  const edit = useEdits.getState()[`${sessionId}:${path}`];
+  if (edit) setEdit(sessionId, path, { ...edit, stale: true });
+}
 
 export const beginEdit = (sessionId: SessionId, path: string, baseCommit: CommitSha, text: string) =>
   setEdit(sessionId, path, { text, crlf: text.includes("\r\n"), baseCommit, changed: false });

@@ -12,7 +12,7 @@ const LINES_SHOWN_UNASKED = 800;
 // The parser trips over unusual paths, and only the hunks are wanted from it.
 const PLAIN_HEADER = "diff --git a/file b/file\n--- a/file\n+++ b/file\n";
 
-/** `compact` suits the narrow transcript: no line numbers, and a limited height. */
+/** `compact` suits the narrow transcript: no line numbers, wrapped lines, and a limited height. */
 export default function FileDiffView({ file, compact }: { file: FileDiff; compact?: boolean }) {
   return (
     <section aria-label={`Diff of ${file.path}`} className="overflow-hidden rounded-xl border bg-card">
@@ -21,7 +21,7 @@ export default function FileDiffView({ file, compact }: { file: FileDiff; compac
         <span className="mr-auto text-muted">{file.changeType}</span>
         <LineCounts changes={[file]} />
       </div>
-      <div tabIndex={0} className={clsx("overflow-auto -outline-offset-2", compact && "max-h-72")}>
+      <div tabIndex={0} className={clsx("overflow-auto -outline-offset-2", compact && "diff-wrapped max-h-72")}>
         <Hunks file={file} hideNumbers={compact} />
       </div>
     </section>
