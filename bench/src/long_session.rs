@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
 use crate::{
-    Log, Stack,
+    Log, Socket, Stack,
     model::{self, Received, Reply, ScriptedModel},
 };
 
@@ -29,11 +29,11 @@ pub async fn run(siesta: &Path) -> Result<String> {
     let mut stack = Stack::new(siesta, &settings)?;
     stack.start_roles(1).await?;
     let session = stack.api.create_project().await?;
-    let mut overheads = Vec::new();
+    let (mut socket, mut overheads) = (session.socket(0).await?, Vec::new());
     for job in 0..JOBS {
         model.will(replies(job));
-        let log =
-            session.job(&format!("Change {job}: add a filter to the list, and remember it between visits.")).await?;
+        session.send(&format!("Change {job}: add a filter to the list, and remember it between visits.")).await?;
+        let log = until_a_job_ends(&mut socket).await?;
         ensure!(log.outcome() == "verified", "job {job} failed:\n{}", log.tail());
         overheads.push(overhead(&log)?);
     }
@@ -50,6 +50,15 @@ pub async fn run(siesta: &Path) -> Result<String> {
         ratio(median(&overheads[JOBS - 5..]), median(&overheads[2..7]))
     )?;
     Ok(report + &long_job(&stack, &model).await?)
+}
+
+/// Polling would read the whole log again and again, and so slow a late job more than an early one.
+async fn until_a_job_ends(socket: &mut Socket) -> Result<Log> {
+    let mut events = Vec::<Value>::new();
+    while events.last().is_none_or(|event| event["type"] != "job.completed") {
+        events.extend(socket.next().await.context("the socket closed")?.get("event").cloned());
+    }
+    Ok(Log(events))
 }
 
 /// Reads three files, writes one of 7 KB, edits another, runs a command, and says what it did.
@@ -102,9 +111,7 @@ async fn long_job(stack: &Stack, model: &ScriptedModel) -> Result<String> {
     let step = |number| Reply::calls(&[("search_files", json!({"pattern": format!("absent{number}"), "path": "src"}))]);
     model.will((1..LONG_JOB_STEPS).map(step).chain([Reply::done()]));
     let job = session.send("Look everywhere").await?;
-    let mut socket = session.socket(0).await?;
-    while socket.next().await.context("the socket closed")?["event"]["type"] != "job.completed" {}
-    let log = session.finish(&job).await?;
+    let log = until_a_job_ends(&mut session.socket(0).await?).await?;
     ensure!(log.of("model.result").len() == LONG_JOB_STEPS, "the long job failed:\n{}", log.tail());
 
     let (temporal, query) = (stack.temporal().await?, format!("WorkflowId='job-{job}'"));
