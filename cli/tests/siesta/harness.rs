@@ -179,6 +179,17 @@ pub async fn until(what: &str, holds: impl Fn() -> bool) -> Result<()> {
     eventually(what, || std::future::ready(holds().then_some(()))).await
 }
 
+/// Prints what the table `notes` of `data/app.db` holds, with commas between.
+pub const READ_NOTES: &str = r#"node --no-warnings -p "new (require('node:sqlite').DatabaseSync)('data/app.db')
+    .prepare('SELECT text FROM notes').all().map((note) => note.text).join()""#;
+
+/// A file of a commit or a shelf.
+pub async fn file_at(session: &Session, commit: &str, path: &str) -> Result<String> {
+    let answer = session.get(&format!("/file?commit={commit}&path={path}")).await?;
+    anyhow::ensure!(answer.status == 200, "{path} at {commit:?}: {}", answer.text);
+    Ok(answer.text)
+}
+
 /// Each tool call's `ok` and output.
 pub fn results(log: &Log) -> Vec<(bool, &str)> {
     log.of("tool.result").into_iter().map(|result| (result["ok"] == true, result["output"].as_str().unwrap())).collect()

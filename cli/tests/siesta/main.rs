@@ -41,3 +41,4 @@ mod steering;
 mod store;
 mod temporal;
 mod tools;
+mod upgrade;
