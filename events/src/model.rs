@@ -97,8 +97,12 @@ pub struct RequestedTool {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum ModelErrorKind {
-    /// An overload, a rate limit or a broken stream: a new call may work.
+    /// A reply began and broke, so it may be billed. A new call may work.
     Transient,
+    /// No reply began, and waiting may help: an overload, a rate limit, silence or a dropped connection.
+    Unavailable,
+    /// No connection could be made.
+    Unreachable,
     /// A wrong key, an unknown model, no credit: a person must act.
     Rejected,
     /// The request did not fit the model's context.
@@ -119,6 +123,7 @@ pub enum ModelErrorKind {
 pub struct ModelError {
     pub kind: ModelErrorKind,
     pub message: String,
+    /// The provider's `Retry-After`, however long.
     pub retry_after_ms: Option<u64>,
 }
 

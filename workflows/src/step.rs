@@ -107,7 +107,7 @@ impl Rules {
         }
         let not_before_ms = match &turn.reply {
             Reply::Final => return Step::CommitTurn { attempt: job.repairs() },
-            Reply::Failed(error) if error.kind == ModelErrorKind::Transient => {
+            Reply::Failed(error) if PASSING.contains(&error.kind) => {
                 let backoff = FIRST_BACKOFF_MS << setbacks(turn, error.kind).saturating_sub(1);
                 turn.replied_at.timestamp_millis() as u64
                     + error.retry_after_ms.unwrap_or(backoff).min(LONGEST_BACKOFF_MS)
@@ -143,7 +143,8 @@ impl Rules {
 
     /// The fallback takes over after a refusal or a second outage, and keeps the rest of the turn.
     pub fn model_for<'a>(&'a self, job: &'a Job, turn: &Turn) -> &'a str {
-        let needed = setbacks(turn, ModelErrorKind::Refusal) > 0 || setbacks(turn, ModelErrorKind::Transient) > 1;
+        let needed = setbacks(turn, ModelErrorKind::Refusal) > 0
+            || PASSING.iter().map(|kind| setbacks(turn, *kind)).sum::<usize>() > 1;
         let fallback = self.fallback_model.as_deref().filter(|_| needed || self.has_fallen_back(turn));
         fallback.or(job.model.as_deref()).unwrap_or_default()
     }
@@ -159,9 +160,10 @@ impl Rules {
             Refusal if self.fallback_model.is_some() && !self.has_fallen_back(turn) => None,
             Refusal => Some((FailureReason::Refusal, error.message.clone())),
             Rejected | NoTools | Cancelled => Some((FailureReason::ModelUnavailable, error.message.clone())),
-            Transient | TooLong | CutOff | Empty | NoVision => (tries > MAX_NEW_CALLS).then(|| {
-                (FailureReason::ModelUnavailable, format!("{tries} calls in a row failed. {}", error.message))
-            }),
+            Transient | Unavailable | Unreachable | TooLong | CutOff | Empty | NoVision => (tries > MAX_NEW_CALLS)
+                .then(|| {
+                    (FailureReason::ModelUnavailable, format!("{tries} calls in a row failed. {}", error.message))
+                }),
         }
     }
 
@@ -177,6 +179,9 @@ impl Rules {
         }
     }
 }
+
+const PASSING: [ModelErrorKind; 3] =
+    [ModelErrorKind::Transient, ModelErrorKind::Unavailable, ModelErrorKind::Unreachable];
 
 fn setbacks(turn: &Turn, kind: ModelErrorKind) -> usize {
     turn.setbacks.iter().filter(|setback| **setback == kind).count()

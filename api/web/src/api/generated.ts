@@ -330,9 +330,13 @@ saved: boolean,
  */
 keyHint: string | null, payer: Payer, };
 
-export type ModelError = { kind: ModelErrorKind, message: string, retryAfterMs: number | null, };
+export type ModelError = { kind: ModelErrorKind, message: string, 
+/**
+ * The provider's `Retry-After`, however long.
+ */
+retryAfterMs: number | null, };
 
-export type ModelErrorKind = "transient" | "rejected" | "too_long" | "cut_off" | "empty" | "refusal" | "no_tools" | "no_vision" | "cancelled";
+export type ModelErrorKind = "transient" | "unavailable" | "unreachable" | "rejected" | "too_long" | "cut_off" | "empty" | "refusal" | "no_tools" | "no_vision" | "cancelled";
 
 export type ModelList = { 
 /**
