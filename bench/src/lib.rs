@@ -4,6 +4,7 @@
 pub mod cancel;
 pub mod chaos;
 mod client;
+mod disk;
 pub mod load;
 pub mod long_session;
 pub mod model;
@@ -21,6 +22,7 @@ use std::{
 use anyhow::{Result, bail};
 
 pub use client::{Answer, Api, Log, Session, Socket};
+pub use disk::Disk;
 pub use process::{Process, children_of, free_port, processes_mentioning};
 pub use stack::Stack;
 

@@ -1,6 +1,7 @@
 //! One child process, with its output in a file.
 
 use std::{
+    collections::BTreeSet,
     fs::{self, File},
     net::TcpListener,
     os::unix::process::CommandExt,
@@ -87,6 +88,36 @@ pub fn children_of(parent: Pid) -> Vec<Pid> {
     let children: String =
         threads.filter_map(|thread| fs::read_to_string(thread.path().join("children")).ok()).collect();
     children.split_whitespace().filter_map(|pid| pid.parse().ok()).map(Pid::from_raw).collect()
+}
+
+/// Kills the processes that `find` names, and all that descend from them. All are frozen first, so that none sees
+/// another end, or starts a new one.
+pub async fn kill_at_once(find: impl Fn() -> Vec<Pid>) -> Result<()> {
+    let mut frozen = BTreeSet::new();
+    loop {
+        let known = frozen.len();
+        let mut found = find();
+        found.extend(frozen.iter().copied().flat_map(children_of));
+        while let Some(pid) = found.pop() {
+            if frozen.insert(pid) {
+                let _ = kill(pid, Signal::SIGSTOP);
+                found.extend(children_of(pid));
+            }
+        }
+        if frozen.len() == known {
+            break;
+        }
+    }
+    for pid in &frozen {
+        let _ = kill(*pid, Signal::SIGKILL);
+    }
+    eventually("killed processes to end", || std::future::ready(frozen.iter().all(has_ended).then_some(()))).await
+}
+
+/// It may be a zombie still, but its last thread has let go of its files and ports.
+fn has_ended(pid: &Pid) -> bool {
+    let Ok(status) = fs::read_to_string(format!("/proc/{pid}/status")) else { return true };
+    status.contains("State:\tZ") && status.contains("Threads:\t1\n")
 }
 
 impl Drop for Process {

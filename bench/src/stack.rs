@@ -12,7 +12,7 @@ use nix::sys::signal::{Signal, kill};
 use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::{Api, Process, eventually, free_port, processes_mentioning};
+use crate::{Api, Disk, Process, eventually, free_port, process, processes_mentioning};
 
 /// Named one by one, so that no model key or address of the developer's reaches the server.
 const INHERITED: &[&str] = &[
@@ -39,6 +39,8 @@ pub struct Stack {
     pub services: Option<Process>,
     binary: PathBuf,
     spawned: AtomicU32,
+    has_started_services: bool,
+    disk: Option<Disk>,
     folder: Folder,
 }
 
@@ -78,12 +80,27 @@ impl Stack {
             services: None,
             binary: binary.into(),
             spawned: AtomicU32::new(0),
+            has_started_services: false,
+            disk: None,
             folder: Folder(folder),
         })
     }
 
+    /// Puts the data folder on a disk of its own. Call it before anything is started or written there.
+    pub fn use_own_disk(&mut self) -> Result<()> {
+        self.binary = std::path::absolute(&self.binary)?;
+        self.disk = Some(Disk::mount(&self.path("data"))?);
+        Ok(())
+    }
+
+    /// To fill and to free.
+    pub fn disk(&self) -> Result<&Disk> {
+        self.disk.as_ref().context("this stack has no disk of its own")
+    }
+
+    /// Where this process finds the data folder. Siesta knows it as `path("data")`, which differs on a disk of its own.
     pub fn data(&self) -> PathBuf {
-        self.path("data")
+        self.disk.as_ref().map_or_else(|| self.path("data"), Disk::seen_from_outside)
     }
 
     /// In a folder that goes with the stack, as does any process that names it.
@@ -92,9 +109,10 @@ impl Stack {
     }
 
     pub fn command(&self, arguments: &[&str]) -> Command {
-        let mut command = Command::new(&self.binary);
+        let mut command =
+            self.disk.as_ref().map_or_else(|| Command::new(&self.binary), |disk| disk.command(&self.binary));
         command.env_clear().envs(INHERITED.iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
-        command.envs(&self.settings).env("SIESTA_DATA_DIR", self.data()).args(arguments);
+        command.envs(&self.settings).env("SIESTA_DATA_DIR", self.path("data")).args(arguments);
         command
     }
 
@@ -141,6 +159,11 @@ impl Stack {
     }
 
     pub async fn start_services(&mut self) -> Result<()> {
+        // After a power cut these still name the last services, which would be taken for outside ones.
+        if self.has_started_services {
+            self.settings.retain(|name, _| name != "SIESTA_DATABASE_URL" && name != "TEMPORAL_ADDRESS");
+        }
+        self.has_started_services = true;
         let services = self.services.insert(self.spawn(&["services"])?);
         services.wait_for_output("SIESTA_TEMPORAL_UI").await?;
         for (setting, key) in [("SIESTA_DATABASE_URL", "databaseUrl"), ("TEMPORAL_ADDRESS", "temporalAddress")] {
@@ -174,6 +197,20 @@ impl Stack {
         for mut worker in std::mem::take(&mut self.workers) {
             worker.signal(Signal::SIGKILL);
             worker.wait().await?;
+        }
+        Ok(())
+    }
+
+    /// Kills every process of the stack in the same instant, sandboxes included, and leaves its files as they are.
+    /// Any `start_…` may follow. Unlike a real power cut, it spares what the kernel has not yet written to the disk.
+    pub async fn cut_power(&mut self) -> Result<()> {
+        let mut own: Vec<Process> = self.workers.drain(..).chain(self.server.take()).collect();
+        own.extend(self.hosts.drain(..).map(|(host, _)| host).chain(self.services.take()));
+        let running: Vec<_> = own.iter_mut().filter_map(|own| own.status().is_none().then(|| own.pid())).collect();
+        let named = || processes_mentioning(self.folder.0.path()).into_iter().map(|(pid, _)| pid);
+        process::kill_at_once(|| named().chain(running.iter().copied()).collect()).await?;
+        for process in &mut own {
+            process.wait().await?;
         }
         Ok(())
     }
@@ -248,13 +285,14 @@ impl Stack {
 
     /// The names of those that have a folder or a process.
     pub fn sandboxes(&self) -> Vec<String> {
-        let root = self.data().join("sandboxes");
-        let folders = std::fs::read_dir(&root)
+        let folders = std::fs::read_dir(self.data().join("sandboxes"))
             .into_iter()
             .flatten()
             .flatten()
             .map(|entry| entry.file_name().display().to_string());
-        folders.chain(processes_mentioning(&root).into_iter().map(|(_, command)| command)).collect()
+        folders
+            .chain(processes_mentioning(&self.path("data/sandboxes")).into_iter().map(|(_, command)| command))
+            .collect()
     }
 
     /// Ctrl-C, after which no process may remain.
@@ -262,7 +300,7 @@ impl Stack {
         let mut server = self.server.take().context("it is not running")?;
         nix::sys::signal::killpg(server.pid(), Signal::SIGINT)?;
         ensure!(server.wait().await?.success(), "it did not stop cleanly:\n{}", server.output());
-        let left = processes_mentioning(&self.data());
+        let left = processes_mentioning(&self.path("data"));
         ensure!(left.is_empty(), "processes were left behind: {left:?}");
         Ok(())
     }
