@@ -2,5 +2,5 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     println!("cargo:rerun-if-changed=proto");
     // The embedding macro notices changed files, but not added ones.
     println!("cargo:rerun-if-changed=../template");
-    Ok(prost_build::compile_fds(protox::compile(["guest.proto", "host.proto"], ["proto"])?)?)
+    Ok(prost_build::compile_fds(protox::compile(["guest.proto", "host.proto", "save.proto"], ["proto"])?)?)
 }

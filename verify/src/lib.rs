@@ -29,7 +29,7 @@ pub struct Report {
 pub enum NoVerdict {
     #[error("{0}")]
     Errored(String),
-    /// The sandbox was lost or taken over. Another run may get further.
+    /// The sandbox was lost, taken over or short of room. Another run may get further.
     #[error(transparent)]
     Interrupted(SandboxError),
 }
@@ -91,7 +91,7 @@ pub async fn run_command(sandbox: &Sandbox, name: CheckName, command: &str) -> R
         keep_bytes: MAX_OUTPUT_BYTES as u32,
         ..Default::default()
     };
-    let finished = sandbox.run(run).await?.finish().await?;
+    let finished = sandbox.run(run).await?.finish().await?.unless_disk_was_full()?;
     let output = finished.plain_output();
     Ok(match finished.succeeded() {
         true => result(name, CheckOutcome::Passed, &output),

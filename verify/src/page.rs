@@ -70,7 +70,7 @@ pub async fn render(sandbox: &Sandbox) -> Result<(CheckResult, Option<Vec<u8>>),
         keep_bytes: MAX_REPORT_BYTES,
         ..Default::default()
     };
-    let finished = sandbox.run(run).await?.finish().await?;
+    let finished = sandbox.run(run).await?.finish().await?.unless_disk_was_full()?;
     if finished.output.trim() == NO_BROWSER {
         return Ok((result(Render, Absent, "Chromium is not installed."), None));
     }

@@ -64,8 +64,8 @@ impl Guest {
                 .unwrap_or(Kind::Failure(proto::Failure { kind: failure::Kind::NotFound.into(), message: read.path })),
             Call::List(_) | Call::Search(_) => lines(),
             Call::Fetch(wanted) => return wanted.paths.iter().filter_map(|path| file(path)).chain([DONE]).collect(),
-            Call::Scan(scan) => {
-                let entries = self.files.iter().filter(|_| !scan.ignored_data).map(|(path, file)| proto::Entry {
+            Call::Scan(_) => {
+                let entries = self.files.iter().map(|(path, file)| proto::Entry {
                     path: path.clone(),
                     kind: 0,
                     size: file.1.len() as u64,
@@ -90,6 +90,7 @@ impl Guest {
                 return output;
             }
             Call::Collect(id) => self.outcomes.get(&id).cloned().unwrap_or(Kind::NeverStarted(Empty {})),
+            Call::Survey(_) => Kind::Digest(proto::Digest::default()),
             Call::Probe(_) => Kind::Probed(proto::Probed { status: 200, log: String::new() }),
             _ => DONE,
         };
@@ -118,7 +119,7 @@ async fn serve(guest: Arc<Mutex<Guest>>, mut connection: DuplexStream, takes_tim
     let is_relay = matches!(call, Call::Relay(_));
     let replies = lock(&guest).answer(call);
     for kind in replies {
-        frame::write(&mut connection, &proto::Reply { kind: Some(kind) }).await?;
+        frame::write(&mut connection, &proto::Reply { kind: Some(kind), ..Default::default() }).await?;
     }
     if is_relay && connection.read(&mut [0; 1024]).await? > 0 {
         connection.write_all(b"HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n").await?;
@@ -135,6 +136,10 @@ impl SandboxProvider for StandIns {
         lock(&self.guests)
             .insert(name.clone(), Arc::new(Mutex::new(Guest { files: TEMPLATE.clone(), outcomes: HashMap::new() })));
         Ok(String::new())
+    }
+
+    async fn restart(&self, name: &SandboxName) -> Result<()> {
+        lock(&self.guests).get(name).map(drop).ok_or(SandboxError::Gone)
     }
 
     fn open_hosts(&self) -> Vec<Host> {
@@ -158,6 +163,9 @@ impl SandboxProvider for StandIns {
     }
 
     async fn list(&self) -> Result<Vec<Listed>> {
-        Ok(lock(&self.guests).keys().map(|name| Listed { name: name.clone(), alive: true, leaving: false }).collect())
+        Ok(lock(&self.guests)
+            .keys()
+            .map(|name| Listed { name: name.clone(), alive: true, leaving: false, expiring: false })
+            .collect())
     }
 }

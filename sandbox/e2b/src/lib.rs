@@ -11,6 +11,7 @@ use std::{
 };
 
 use async_trait::async_trait;
+use futures_util::{StreamExt, stream};
 use ring::hmac;
 use serde_json::json;
 use siesta_sandbox::{Connection, Grant, Host, Listed, Result, SandboxError, SandboxName, SandboxProvider};
@@ -19,13 +20,14 @@ use tokio::time::{Instant, sleep};
 use tokio_tungstenite::tungstenite::client::IntoClientRequest;
 
 pub use service::Account;
-use service::{Machine, Service, failed};
+use service::{ListedMachine, Machine, Service, failed};
 
 /// Each sweep renews it, so machines stop costing money this long after Siesta has.
 pub const LIFETIME: Duration = Duration::from_secs(30 * 60);
 /// One that ends this soon although it is renewed has reached its plan's limit, and is put away while it can be.
 const LAST_MINUTES: Duration = Duration::from_secs(10 * 60);
 const START_PATIENCE: Duration = Duration::from_secs(60);
+const RENEWALS_AT_ONCE: usize = 16;
 const REFUSED_BACKOFF: Duration = Duration::from_secs(3);
 
 pub struct Config {
@@ -97,6 +99,17 @@ impl E2bSandboxes {
         Ok(link)
     }
 
+    /// A renewal that fails is tried again by the next sweep, and keeps no other machine from its own.
+    async fn renew(&self, machine: ListedMachine) -> Option<Listed> {
+        let name = SandboxName::parse(machine.metadata.get("name")?)?.at(&machine.id);
+        let renewed = self.service.extend(&machine.id, LIFETIME).await;
+        if let Err(error) = &renewed {
+            tracing::warn!(%error, machine = machine.id, "a sandbox could not be renewed");
+        }
+        let expiring = machine.end_at < chrono::Utc::now() + LAST_MINUTES;
+        Some(Listed { name, alive: !matches!(renewed, Err(SandboxError::Gone)), leaving: expiring, expiring })
+    }
+
     /// E2B's proxy answers alike for a closed port and a missing machine, so only the control plane can say `Gone`.
     async fn on_link<T, Call: Future<Output = Result<T>>>(
         &self,
@@ -146,6 +159,10 @@ impl SandboxProvider for E2bSandboxes {
         Ok(machine.id)
     }
 
+    async fn restart(&self, name: &SandboxName) -> Result<()> {
+        self.on_link(name, |link| async move { link.restart(name).await }).await
+    }
+
     fn open_hosts(&self) -> Vec<Host> {
         lock(&self.open_hosts).clone()
     }
@@ -165,16 +182,8 @@ impl SandboxProvider for E2bSandboxes {
     }
 
     async fn list(&self) -> Result<Vec<Listed>> {
-        let mut listed = Vec::new();
-        for machine in self.service.list(&format!("siesta={}", self.owner())).await? {
-            let Some(name) = machine.metadata.get("name").and_then(|name| SandboxName::parse(name)) else { continue };
-            let alive = match self.service.extend(&machine.id, LIFETIME).await {
-                Err(SandboxError::Gone) => false,
-                extended => extended.map(|()| true)?,
-            };
-            let leaving = machine.end_at < chrono::Utc::now() + LAST_MINUTES;
-            listed.push(Listed { name: name.at(machine.id), alive, leaving });
-        }
-        Ok(listed)
+        let machines = self.service.list(&format!("siesta={}", self.owner())).await?;
+        let renewals = stream::iter(machines).map(|machine| self.renew(machine)).buffer_unordered(RENEWALS_AT_ONCE);
+        Ok(renewals.collect::<Vec<_>>().await.into_iter().flatten().collect())
     }
 }

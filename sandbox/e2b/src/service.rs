@@ -1,6 +1,10 @@
 //! E2B's HTTP interfaces: its control plane, and the daemon in each of its sandboxes.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::{
+    collections::BTreeMap,
+    sync::atomic::{AtomicBool, Ordering},
+    time::Duration,
+};
 
 use chrono::{DateTime, Utc};
 use reqwest::{Method, RequestBuilder, Response, StatusCode, header::HeaderMap};
@@ -11,6 +15,10 @@ use url::Url;
 
 const DAEMON_PORT: u16 = 49983;
 const PATIENCE: Duration = Duration::from_secs(60);
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// Whether E2B has answered this process at all. If not, its address is more likely wrong than down.
+static HAS_ANSWERED: AtomicBool = AtomicBool::new(false);
 
 /// E2B's own settings, as its SDKs read them. Not `Debug`: it holds a key.
 #[derive(Clone)]
@@ -49,8 +57,8 @@ pub struct ListedMachine {
 
 impl Service {
     pub fn new(account: Account) -> Result<Self> {
-        let http = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none()).timeout(PATIENCE).build();
-        Ok(Self { http: http.map_err(failed)?, account })
+        let http = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none()).timeout(PATIENCE);
+        Ok(Self { http: http.connect_timeout(CONNECT_TIMEOUT).build().map_err(failed)?, account })
     }
 
     pub fn request(&self, method: Method, path: &str) -> RequestBuilder {
@@ -148,15 +156,23 @@ pub async fn read<T: DeserializeOwned>(request: RequestBuilder) -> Result<T> {
 }
 
 pub async fn send(request: RequestBuilder) -> Result<Response> {
-    let response = request.send().await.map_err(|error| failed(error.without_url()))?;
+    let response = match request.send().await.map_err(reqwest::Error::without_url) {
+        Ok(response) => response,
+        Err(error) if HAS_ANSWERED.load(Ordering::Relaxed) => return Err(failed(error)),
+        Err(error) => return Err(failed(format!("it has never answered, so its address may be wrong ({error})"))),
+    };
+    HAS_ANSWERED.store(true, Ordering::Relaxed);
     match response.status() {
         status if status.is_success() => Ok(response),
         StatusCode::NOT_FOUND => Err(SandboxError::Gone),
         StatusCode::TOO_MANY_REQUESTS => Err(SandboxError::NoRoom),
-        StatusCode::UNAUTHORIZED => Err(failed("it refuses E2B_API_KEY")),
+        StatusCode::UNAUTHORIZED => Err(SandboxError::Refused("E2B refuses E2B_API_KEY".into())),
         status => {
             let said: Value = response.json().await.unwrap_or_default();
-            Err(failed(format!("{status}: {}", said["message"].as_str().unwrap_or_default())))
+            let why = format!("{status}: {}", said["message"].as_str().unwrap_or_default());
+            let may_pass =
+                !status.is_client_error() || matches!(status, StatusCode::REQUEST_TIMEOUT | StatusCode::CONFLICT);
+            Err(if may_pass { failed(why) } else { SandboxError::Refused(format!("E2B: {why}")) })
         }
     }
 }

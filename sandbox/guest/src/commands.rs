@@ -2,13 +2,17 @@
 
 use std::{
     sync::Arc,
-    time::{Duration, Instant},
+    time::{Duration, Instant, SystemTime},
 };
 
-use siesta_sandbox::proto::{Exit, Run, exit::Ending, reply::Kind};
+use siesta_sandbox::{
+    WORKSPACE, disk,
+    proto::{Exit, Run, exit::Ending, reply::Kind},
+};
 
 use crate::{
     capped_output::CappedOutput,
+    flush,
     outcomes::Outcome,
     processes::{Child, Processes, end_group},
     refused,
@@ -16,19 +20,26 @@ use crate::{
 
 /// Past this a command is printing in a loop, and would only burn its whole timeout.
 const FLOOD_BYTES: usize = 256 << 20;
+const CHECK_DISK_EVERY: Duration = Duration::from_millis(200);
 
 pub fn start(processes: &Arc<Processes>, run: Run, outcome: Arc<Outcome>) {
+    let (processes, started) = (processes.clone(), SystemTime::now());
     match processes.spawn(&run.command, &run.env) {
-        Ok(child) => drop(tokio::spawn(follow(processes.clone(), child, run, outcome))),
+        Ok(child) => drop(tokio::spawn(async move {
+            let exit = follow(&processes, child, run, &outcome).await;
+            flush::changed_since(started).await;
+            outcome.finish(Kind::Exit(exit));
+        })),
         Err(error) => outcome.finish(Kind::Failure(refused(format!("the command could not be started: {error}")))),
     }
 }
 
-async fn follow(processes: Arc<Processes>, mut child: Child, run: Run, outcome: Arc<Outcome>) {
+async fn follow(processes: &Processes, mut child: Child, run: Run, outcome: &Outcome) -> Exit {
     let started = Instant::now();
     let (mut stdout, mut stderr) = (child.stdout, child.stderr);
     let mut capped = CappedOutput::new(run.keep_bytes as usize);
     let mut deadline = std::pin::pin!(tokio::time::sleep(Duration::from_millis(run.timeout_ms)));
+    let mut disk_checks = tokio::time::interval(CHECK_DISK_EVERY);
     let mut exit = Exit::default();
 
     exit.code = loop {
@@ -37,6 +48,10 @@ async fn follow(processes: Arc<Processes>, mut child: Child, run: Run, outcome: 
             code = &mut child.exit_code => break code.unwrap_or(-1),
             () = &mut deadline, if running => Ending::TimedOut,
             () = outcome.stop.cancelled(), if running => Ending::Stopped,
+            _ = disk_checks.tick() => {
+                exit.disk_was_full |= disk::is_full(WORKSPACE.as_ref());
+                continue;
+            }
             output = async { tokio::select! { output = stdout.next() => output, output = stderr.next() => output } } => {
                 capped.push(output).into_iter().for_each(|head| outcome.push(Kind::Output(head)));
                 if !running || capped.dropped() < FLOOD_BYTES {
@@ -49,6 +64,7 @@ async fn follow(processes: Arc<Processes>, mut child: Child, run: Run, outcome: 
         exit.set_ending(ending);
         end_group(child.pid);
     };
+    exit.disk_was_full |= disk::is_full(WORKSPACE.as_ref());
     if exit.code != 0
         && let Some(limit) = processes.limit_passed_since(started)
     {
@@ -58,5 +74,5 @@ async fn follow(processes: Arc<Processes>, mut child: Child, run: Run, outcome: 
     // A background process may hold the pipes open for ever, so only what is in them now is waited for.
     let heads: Vec<_> = [stdout.leave(), stderr.leave()].into_iter().filter_map(|rest| capped.push(rest)).collect();
     heads.into_iter().chain(capped.into_tail()).for_each(|output| outcome.push(Kind::Output(output)));
-    outcome.finish(Kind::Exit(exit));
+    exit
 }

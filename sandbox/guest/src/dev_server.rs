@@ -62,6 +62,11 @@ impl DevServer {
         self.wanted.notify_one();
     }
 
+    /// It is not started again once it ends.
+    pub fn disable(&self) {
+        lock(&self.state).enabled = false;
+    }
+
     pub fn group(&self) -> Option<Pid> {
         lock(&self.state).group
     }
@@ -100,9 +105,13 @@ impl DevServer {
     }
 
     async fn keep_running(self: Arc<Self>, processes: Arc<Processes>) {
-        self.wanted.notified().await;
         let mut backoff = Duration::ZERO;
         loop {
+            processes.unpaused().await;
+            if !lock(&self.state).enabled {
+                self.wanted.notified().await;
+                continue;
+            }
             let started = Instant::now();
             if let Err(error) = self.run_once(&processes).await {
                 self.append_log(&format!("the dev server could not be started: {error}\n"));

@@ -2,11 +2,15 @@
 
 use std::{
     io,
-    os::unix::ffi::OsStringExt,
+    os::unix::{ffi::OsStringExt, fs::FileExt},
     path::{Component, Path, PathBuf},
 };
 
-use cap_std::fs::{Dir, Metadata, Permissions, PermissionsExt};
+use cap_std::fs::{Dir, Metadata, OpenOptions, Permissions, PermissionsExt};
+use nix::{
+    errno::Errno,
+    fcntl::{FallocateFlags, fallocate},
+};
 use siesta_sandbox::{
     MAX_FILE_BYTES,
     proto::{Apply, Failure, File, FileKind, Read, Write, failure},
@@ -51,13 +55,26 @@ impl Workspace {
         Ok(File { path: path.to_string_lossy().into(), kind: FileKind::Regular.into(), content })
     }
 
-    pub fn write(&self, write: &Write) -> Result<(), Failure> {
+    /// Returns the path that it wrote to.
+    pub fn write(&self, write: &Write) -> Result<PathBuf, Failure> {
         let path = self.plain(&write.path)?;
         if self.dir.metadata(&path).is_ok_and(|existing| !existing.is_file()) {
             return Err(refused(format!("{} is not a regular file", path.display())));
         }
-        (self.make_parents(&path).and_then(|()| self.dir.write(&path, &write.content)))
-            .map_err(|error| explain(&path, &error))
+        self.overwrite(&path, &write.content).map_err(|error| explain(&path, &error))?;
+        self.resolve(&write.path)
+    }
+
+    /// The room is taken first, so that a full disk leaves the old content whole.
+    fn overwrite(&self, path: &Path, content: &[u8]) -> io::Result<()> {
+        self.make_parents(path)?;
+        let file = self.dir.open_with(path, OpenOptions::new().write(true).create(true))?.into_std();
+        let room = fallocate(&file, FallocateFlags::FALLOC_FL_KEEP_SIZE, 0, content.len() as i64);
+        if let Err(full @ (Errno::ENOSPC | Errno::EDQUOT)) = room {
+            return Err(full.into());
+        }
+        file.write_all_at(content, 0)?;
+        file.set_len(content.len() as u64)
     }
 
     /// A file as history holds it: a symlink is its target, not what it points to.
@@ -80,15 +97,20 @@ impl Workspace {
         apply.write.iter().try_for_each(|file| self.place(file).map_err(|error| explain(Path::new(&file.path), &error)))
     }
 
-    fn place(&self, file: &File) -> io::Result<()> {
-        let path = Path::new(&file.path);
+    /// Makes the folders that lead to `path`, and removes whatever is there or in the way.
+    pub fn clear_place(&self, path: &Path) -> io::Result<()> {
         for parent in path.ancestors().skip(1) {
             if self.dir.symlink_metadata(parent).is_ok_and(|in_the_way| !in_the_way.is_dir()) {
                 self.dir.remove_file(parent)?;
             }
         }
         self.make_parents(path)?;
-        self.remove(path)?;
+        self.remove(path)
+    }
+
+    fn place(&self, file: &File) -> io::Result<()> {
+        let path = Path::new(&file.path);
+        self.clear_place(path)?;
         if file.kind() == FileKind::Symlink {
             return self.dir.symlink_contents(std::ffi::OsString::from_vec(file.content.clone()), path);
         }
@@ -139,7 +161,7 @@ fn outside(path: &Path) -> Failure {
     refused(format!("{} is outside the workspace", path.display()))
 }
 
-fn explain(path: &Path, error: &io::Error) -> Failure {
+pub fn explain(path: &Path, error: &io::Error) -> Failure {
     match error.kind() {
         io::ErrorKind::NotFound => {
             Failure { kind: failure::Kind::NotFound.into(), message: path.display().to_string() }

@@ -1,8 +1,9 @@
-//! Sorts the workspace's files into source, the app's ignored data, and what is never kept.
+//! Finds the workspace's files, and which of them are source.
 
 use std::{
     collections::{HashMap, HashSet},
     ffi::OsStr,
+    fs, io,
     path::{Path, PathBuf},
     sync::Mutex,
     time::SystemTime,
@@ -23,17 +24,23 @@ use crate::{
 const BUILD_OUTPUT: &[&str] = &["dist", "build", "coverage", ".next", ".svelte-kit", ".vite"];
 const MAX_FILES: usize = 20_000;
 const MAX_SOURCE_BYTES: u64 = 200 << 20;
-const MAX_DATA_BYTES: u64 = 100 << 20;
 
 /// Remembers content ids, so that a scan reads only the files that changed.
 #[derive(Default)]
 pub struct Scanner(Mutex<HashMap<String, (Stamp, String)>>);
 
-type Stamp = (u64, u64, i64, i64);
+/// A file with the same stamp has the same content.
+pub type Stamp = (u64, u64, i64, i64);
+
+/// `None` for a file that changed just now. It could change again within the clock's grain, and keep its stamp.
+pub fn stamp(metadata: &Metadata) -> Option<Stamp> {
+    let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs() as i64;
+    (metadata.ctime() < now - 1).then(|| (metadata.ino(), metadata.len(), metadata.ctime(), metadata.ctime_nsec()))
+}
 
 impl Scanner {
     pub fn scan(&self, workspace: &Workspace, scan: &Scan) -> Inventory {
-        let source: Vec<PathBuf> = walk(workspace, Path::new(""), true).collect();
+        let source: Vec<PathBuf> = walk(workspace, Path::new("")).collect();
         let walked: HashSet<&OsStr> = source.iter().map(|path| path.as_os_str()).collect();
         // The walk follows no link, so only what it did not find can lie behind one.
         let is_behind_a_link =
@@ -46,19 +53,10 @@ impl Scanner {
         let tracked: Vec<&Path> = tracked.collect();
         let known: HashSet<&OsStr> = tracked.iter().map(|path| path.as_os_str()).collect();
         let is_new = |path: &&Path| !known.contains(path.as_os_str());
-        let everything: Vec<PathBuf> =
-            if scan.ignored_data { walk(workspace, Path::new(""), false).collect() } else { Vec::new() };
-        let (paths, mut room): (Vec<&Path>, u64) = if scan.ignored_data {
-            let ignored = everything.iter().map(PathBuf::as_path).filter(|path| !walked.contains(path.as_os_str()));
-            (ignored.filter(is_new).collect(), MAX_DATA_BYTES)
-        } else {
-            // Tracked files come first, so that a limit falls on new ones.
-            (
-                tracked.iter().copied().chain(source.iter().map(PathBuf::as_path).filter(is_new)).collect(),
-                MAX_SOURCE_BYTES,
-            )
-        };
+        // Tracked files come first, so that a limit falls on new ones.
+        let paths = tracked.iter().copied().chain(source.iter().map(PathBuf::as_path).filter(is_new));
 
+        let mut room = MAX_SOURCE_BYTES;
         let mut inventory = Inventory::default();
         for path in paths {
             let Ok(metadata) = workspace.root.join(path).symlink_metadata().map(Metadata::from_just_metadata) else {
@@ -85,42 +83,74 @@ impl Scanner {
     }
 
     fn content_id(&self, workspace: &Workspace, path: &str, metadata: &Metadata) -> Option<String> {
-        let stamp = (metadata.ino(), metadata.len(), metadata.ctime(), metadata.ctime_nsec());
-        if let Some((_, id)) = lock(&self.0).get(path).filter(|(known, _)| *known == stamp) {
+        let stamp = stamp(metadata);
+        if let Some((_, id)) = lock(&self.0).get(path).filter(|(known, _)| Some(*known) == stamp) {
             return Some(id.clone());
         }
-        let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs() as i64;
         let id = blob_id(&workspace.fetch(path).ok()?.content);
-        // A file changed just now could change again within the clock's grain and keep its stamp.
-        if metadata.ctime() < now - 1 {
+        if let Some(stamp) = stamp {
             lock(&self.0).insert(path.into(), (stamp, id.clone()));
         }
         Some(id)
     }
 }
 
-/// The files under `start`, in order and relative to the workspace. Packages and build output are entered only if
-/// `start` is inside them.
-pub fn walk(workspace: &Workspace, start: &Path, obey_gitignore: bool) -> impl Iterator<Item = PathBuf> + use<> {
+/// The files under `start` that are not ignored, in order and relative to the workspace. Packages and build output
+/// are entered only if `start` is inside them.
+pub fn walk(workspace: &Workspace, start: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     let (root, filter_root) = (workspace.root.clone(), workspace.root.clone());
     // A build that is to be published is taken whole.
     let is_site = root == Path::new(&Scratch::Site.path());
     WalkBuilder::new(root.join(start))
         .standard_filters(false)
-        .git_ignore(obey_gitignore && !is_site)
-        .parents(obey_gitignore)
+        .git_ignore(!is_site)
+        .parents(true)
         .require_git(false)
         .sort_by_file_path(|one, other| one.as_os_str().cmp(other.as_os_str()))
         .filter_entry(move |entry| {
-            let name = entry.file_name().to_string_lossy();
-            let is_build_output = entry.path().parent() == Some(&filter_root) && BUILD_OUTPUT.contains(&&*name);
-            let is_made = is_build_output || name == "node_modules" || name.ends_with(".tsbuildinfo");
-            name != ".git" && (is_site || !is_made)
+            let is_generated = entry.path().strip_prefix(&filter_root).is_ok_and(is_generated);
+            entry.file_name() != ".git" && (is_site || !is_generated)
         })
         .build()
         .flatten()
         .filter(|entry| entry.file_type().is_some_and(|kind| !kind.is_dir()))
         .filter_map(move |entry| Some(entry.path().strip_prefix(&root).ok()?.to_owned()))
+}
+
+/// Sees every file and folder but packages and build output, and follows no link. A folder is seen before it is opened.
+/// What vanishes meanwhile is passed over.
+pub fn visit_all(root: &Path, mut see: impl FnMut(&Path, Metadata)) -> io::Result<()> {
+    let mut folders = vec![PathBuf::new()];
+    while let Some(folder) = folders.pop() {
+        let Some(entries) = unless_vanished(fs::read_dir(root.join(&folder)))? else { continue };
+        for entry in entries {
+            let Some(entry) = unless_vanished(entry)? else { break };
+            let path = folder.join(entry.file_name());
+            if is_generated(&path) {
+                continue;
+            }
+            let Some(metadata) = unless_vanished(entry.metadata())? else { continue };
+            if metadata.is_dir() {
+                folders.push(path.clone());
+            }
+            see(&path, Metadata::from_just_metadata(metadata));
+        }
+    }
+    Ok(())
+}
+
+pub fn unless_vanished<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => Ok(None),
+        result => result.map(Some),
+    }
+}
+
+/// Packages and build output can be made again, so they are never kept. `path` is relative to the workspace.
+fn is_generated(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let is_build_output = path.parent() == Some(Path::new("")) && BUILD_OUTPUT.contains(&&*name);
+    is_build_output || name == "node_modules" || name.ends_with(".tsbuildinfo")
 }
 
 /// Git refuses every name that some file system would take for `.git`.

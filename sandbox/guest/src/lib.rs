@@ -7,13 +7,17 @@ mod capped_output;
 mod commands;
 mod dev_server;
 mod files;
+mod flush;
 mod inventory;
 mod memory;
 mod outcomes;
 mod pipe;
 mod processes;
+mod restore;
+mod save;
 mod search;
 mod server;
+mod unversioned;
 
 use std::{io, os::fd::AsFd, path::Path, sync::Arc};
 

@@ -88,7 +88,7 @@ impl Outcome {
                 let ready = ready.map_err(io::Error::other)?;
                 (ready.output.get(sent).or(ready.last.as_ref()).cloned(), ready.output.len() <= sent)
             };
-            frame::write(connection, &Reply { kind: next }).await?;
+            frame::write(connection, &Reply { kind: next, ..Default::default() }).await?;
             if is_last {
                 return Ok(());
             }

@@ -20,10 +20,17 @@ use siesta_sandbox::{Redactor, WORKSPACE};
 use tokio::{
     process::{ChildStderr, ChildStdout},
     signal::unix::{SignalKind, signal},
-    sync::oneshot,
+    sync::{OwnedMutexGuard, oneshot},
 };
 
 use crate::{lock, pipe::Pipe};
+
+/// For the first process of a sandbox, this stands for all the others.
+const EVERY_PROCESS: Pid = Pid::from_raw(-1);
+const PAUSE_TIMEOUT: Duration = Duration::from_secs(5);
+/// How long an app gets to write out what it holds in memory.
+const TERMINATE_TIMEOUT: Duration = Duration::from_secs(3);
+const POLL_EVERY: Duration = Duration::from_millis(2);
 
 #[derive(Debug, Clone, Copy)]
 pub struct Limits {
@@ -39,6 +46,18 @@ pub struct Processes {
     env: Mutex<HashMap<String, String>>,
     awaited: Mutex<HashMap<Pid, oneshot::Sender<i32>>>,
     last_limit_passed: Mutex<Option<(Instant, String)>>,
+    pause: Arc<tokio::sync::Mutex<()>>,
+}
+
+/// Every process stands still until this is dropped.
+pub struct Paused {
+    _held: OwnedMutexGuard<()>,
+}
+
+impl Drop for Paused {
+    fn drop(&mut self) {
+        let _ = kill(EVERY_PROCESS, Signal::SIGCONT);
+    }
 }
 
 pub struct Child {
@@ -56,6 +75,7 @@ impl Processes {
             env: Mutex::default(),
             awaited: Mutex::default(),
             last_limit_passed: Mutex::default(),
+            pause: Arc::default(),
         });
         let mut child_exits = signal(SignalKind::child())?;
         let reaper = processes.clone();
@@ -118,6 +138,28 @@ impl Processes {
         }
     }
 
+    /// Asks every process to end, and kills those that do not.
+    pub async fn terminate_all(&self) {
+        let _ = kill(EVERY_PROCESS, Signal::SIGTERM);
+        holds_within(TERMINATE_TIMEOUT, || all().next().is_none()).await;
+        self.end_all_but(None).await;
+    }
+
+    pub async fn pause(&self) -> io::Result<Paused> {
+        let paused = Paused { _held: self.pause.clone().lock_owned().await };
+        let _ = kill(EVERY_PROCESS, Signal::SIGSTOP);
+        if holds_within(PAUSE_TIMEOUT, || all().all(stands_still)).await {
+            Ok(paused)
+        } else {
+            Err(io::Error::other("the app's processes could not be paused"))
+        }
+    }
+
+    /// Whoever is about to write a file or start a process waits for this.
+    pub async fn unpaused(&self) {
+        drop(self.pause.lock().await);
+    }
+
     /// Notes why processes are about to be killed, for the command that they belong to.
     pub fn blame(&self, limit: String) {
         *lock(&self.last_limit_passed) = Some((Instant::now(), limit));
@@ -140,6 +182,27 @@ impl Processes {
             }
         }
     }
+}
+
+async fn holds_within(timeout: Duration, holds: impl Fn() -> bool) -> bool {
+    let deadline = Instant::now() + timeout;
+    while !holds() {
+        if Instant::now() > deadline {
+            return false;
+        }
+        tokio::time::sleep(POLL_EVERY).await;
+    }
+    true
+}
+
+/// Whether each of its threads has stopped or ended. One in the middle of a write finishes that first.
+fn stands_still(pid: Pid) -> bool {
+    fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten().all(|thread| {
+        let stat = fs::read(thread.path().join("stat")).unwrap_or_default();
+        // The state follows the name, which is in parentheses and may hold anything.
+        let state = stat.iter().rposition(|byte| *byte == b')').and_then(|end| stat.get(end + 2));
+        state.is_none_or(|state| b"TtZX".contains(state))
+    })
 }
 
 pub fn end_group(leader: Pid) {

@@ -48,7 +48,7 @@ pub fn search(workspace: &Workspace, search: &Search) -> Result<Lines, Failure> 
 
 fn files_under(workspace: &Workspace, path: &str) -> Result<impl Iterator<Item = PathBuf> + use<>, Failure> {
     let start = workspace.resolve(path)?;
-    Ok(walk(workspace, start.strip_prefix(".").unwrap_or(&start), true))
+    Ok(walk(workspace, start.strip_prefix(".").unwrap_or(&start)))
 }
 
 fn shorten(line: &str) -> String {

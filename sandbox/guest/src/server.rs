@@ -2,7 +2,7 @@
 
 use std::{
     io,
-    path::Path,
+    path::{Path, PathBuf},
     sync::{
         Arc,
         atomic::{AtomicU64, Ordering},
@@ -10,14 +10,14 @@ use std::{
 };
 
 use siesta_sandbox::{
-    Scratch, frame,
+    Scratch, disk, frame,
     proto::{Empty, Failure, Reply, Request, failure, reply::Kind, request::Call},
 };
 use tokio::net::UnixStream;
 
 use crate::{
-    commands, dev_server::DevServer, files::Workspace, inventory::Scanner, outcomes::Outcomes, processes::Processes,
-    refused, search,
+    commands, dev_server::DevServer, files::Workspace, flush, inventory::Scanner, outcomes::Outcomes,
+    processes::Processes, refused, restore::restore, save::Saver, search,
 };
 
 const DONE: Kind = Kind::Done(Empty {});
@@ -25,7 +25,8 @@ const DONE: Kind = Kind::Done(Empty {});
 pub struct Guest {
     epoch: AtomicU64,
     workspace: Arc<Workspace>,
-    scanner: Scanner,
+    scanner: Arc<Scanner>,
+    saver: Arc<Saver>,
     outcomes: Outcomes,
     processes: Arc<Processes>,
     dev_server: Arc<DevServer>,
@@ -33,10 +34,13 @@ pub struct Guest {
 
 impl Guest {
     pub fn new(workspace: &Path, processes: Arc<Processes>) -> io::Result<Self> {
+        let workspace = Arc::new(Workspace::open(workspace)?);
+        let scanner = Arc::<Scanner>::default();
         Ok(Self {
             epoch: AtomicU64::new(0),
-            workspace: Workspace::open(workspace)?.into(),
-            scanner: Scanner::default(),
+            saver: Saver { workspace: workspace.clone(), scanner: scanner.clone(), chunker: Default::default() }.into(),
+            workspace,
+            scanner,
             outcomes: Outcomes::default(),
             dev_server: DevServer::supervise(processes.clone()),
             processes,
@@ -50,6 +54,9 @@ impl Guest {
         };
         // The owner's images are the same whoever brings them, and arrive before a step has its epoch.
         let is_fenced = changes_anything(&call) && scratch != Scratch::Attachments.name();
+        if is_fenced {
+            self.processes.unpaused().await;
+        }
         if self.epoch.fetch_max(epoch, Ordering::SeqCst) > epoch && is_fenced {
             let fenced = Failure { kind: failure::Kind::Fenced.into(), message: String::new() };
             return send(&mut connection, Err(fenced)).await;
@@ -59,7 +66,10 @@ impl Guest {
             name => Arc::new(Workspace::make(&Path::new("/tmp").join(name))?),
         };
         let reply = match call {
-            Call::Ping(_) => Ok(DONE),
+            Call::Ping(_) => {
+                let pong = Reply { kind: Some(DONE), disk_is_full: disk::is_full(&workspace.root) };
+                return frame::write(&mut connection, &pong).await;
+            }
             Call::Read(read) => self.off_thread(move |_| workspace.read(&read).map(Kind::File)).await,
             Call::List(list) => self.off_thread(move |_| search::list(&workspace, &list).map(Kind::Lines)).await,
             Call::Search(query) => self.off_thread(move |_| search::search(&workspace, &query).map(Kind::Lines)).await,
@@ -67,11 +77,17 @@ impl Guest {
                 self.off_thread(move |guest| Ok(Kind::Inventory(guest.scanner.scan(&workspace, &scan)))).await
             }
             // Writes stay on this thread, so that none can still be under way once a higher epoch has been seen.
-            Call::Apply(apply) => workspace.apply(&apply).map(|()| DONE),
+            Call::Apply(apply) if !scratch.is_empty() => workspace.apply(&apply).map(|()| DONE),
+            Call::Apply(apply) => {
+                let paths = apply.delete.iter().chain(apply.write.iter().map(|file| &file.path)).map(PathBuf::from);
+                flushed(workspace.apply(&apply).map(|()| paths.collect())).await
+            }
+            Call::Restore(pieces) => flushed(restore(&workspace, &pieces)).await,
             Call::Write(write) => {
                 let (outcome, is_new) = self.outcomes.begin(&write.id);
                 if is_new {
-                    outcome.finish(workspace.write(&write).map_or_else(Kind::Failure, |()| DONE));
+                    let written = workspace.write(&write).map(|path| vec![path]);
+                    outcome.finish(flushed(written).await.unwrap_or_else(Kind::Failure));
                 }
                 return outcome.send_to(&mut connection).await;
             }
@@ -90,6 +106,18 @@ impl Guest {
             Call::EndProcesses(_) => {
                 self.processes.end_all_but(self.dev_server.group()).await;
                 Ok(DONE)
+            }
+            Call::ShutDown(_) => {
+                self.dev_server.disable();
+                self.processes.terminate_all().await;
+                Ok(DONE)
+            }
+            Call::Survey(save) => {
+                self.off_thread(move |guest| guest.saver.survey(&save.committed).map(Kind::Digest).map_err(unsaved))
+                    .await
+            }
+            Call::Save(save) => {
+                self.saver.clone().save(save, &self.processes, &mut connection).await.map(Kind::Digest).map_err(unsaved)
             }
             Call::Halt(limit) => {
                 self.processes.blame(limit);
@@ -134,9 +162,19 @@ impl Guest {
 
 fn changes_anything(call: &Call) -> bool {
     use Call::*;
-    matches!(call, Write(_) | Run(_) | Collect(_) | Stop(_) | EndProcesses(_) | Apply(_) | StartPreview(_))
+    let writes = matches!(call, Write(_) | Apply(_) | Restore(_));
+    writes || matches!(call, Run(_) | Collect(_) | Stop(_) | EndProcesses(_) | ShutDown(_) | StartPreview(_))
 }
 
-async fn send(connection: &mut UnixStream, reply: Result<Kind, Failure>) -> io::Result<()> {
-    frame::write(connection, &Reply { kind: Some(reply.unwrap_or_else(Kind::Failure)) }).await
+async fn flushed(written: Result<Vec<PathBuf>, Failure>) -> Result<Kind, Failure> {
+    flush::files(written?).await;
+    Ok(DONE)
+}
+
+fn unsaved(error: io::Error) -> Failure {
+    refused(format!("the workspace cannot be saved: {error}"))
+}
+
+pub async fn send(connection: &mut UnixStream, reply: Result<Kind, Failure>) -> io::Result<()> {
+    frame::write(connection, &Reply { kind: Some(reply.unwrap_or_else(Kind::Failure)), ..Default::default() }).await
 }

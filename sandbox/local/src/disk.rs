@@ -7,9 +7,10 @@ use std::{
     path::Path,
 };
 
+/// An empty file counts as one block, so that the limit bounds the number of files too.
 pub fn used_bytes(root: &Path) -> u64 {
     let mut used = 0;
-    visit(root, |_, metadata| used += metadata.blocks() * 512);
+    visit(root, |_, metadata| used += (metadata.blocks() * 512).max(4096));
     used
 }
 

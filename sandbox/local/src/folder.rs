@@ -2,7 +2,7 @@
 
 use std::{
     fs::{self, File},
-    io,
+    io::{self, Write},
     os::fd::AsRawFd,
     path::PathBuf,
 };
@@ -15,11 +15,12 @@ use nix::{
 use siesta_sandbox::Grant;
 use tokio::net::UnixStream;
 
-use crate::{Config, Overlay};
+use crate::{Config, Overlay, disk};
 
 pub const GUEST_SOCKET: &str = "guest.sock";
 pub const PROXY_SOCKET: &str = "proxy.sock";
 
+const CONFIG: &str = "config.json";
 const GRANTS: &str = "grants.json";
 const ETC_FILES: &[(&str, &str)] = &[
     ("hosts", "127.0.0.1 localhost sandbox\n::1 localhost\n"),
@@ -57,21 +58,55 @@ impl Folder {
     }
 
     pub async fn prepare(&self, config: &Config) -> io::Result<()> {
-        [self.workspace(), self.overlay_scratch(), self.tmp(), self.home()].iter().try_for_each(fs::create_dir_all)?;
-        ETC_FILES.iter().try_for_each(|(name, content)| fs::write(self.0.join(name), content))?;
-        fs::write(self.0.join("config.json"), serde_json::to_vec(config)?)?;
+        self.lay_out(config)?;
         if config.overlay == Overlay::Copy {
             let mut copy = tokio::process::Command::new("cp");
             let copied = copy.arg("-a").arg(config.installed_template.join(".")).arg(self.workspace()).output().await?;
             if !copied.status.success() {
                 return Err(io::Error::other(String::from_utf8_lossy(&copied.stderr)));
             }
+            let workspace = File::open(self.workspace())?;
+            tokio::task::spawn_blocking(move || nix::unistd::syncfs(workspace)).await??;
         }
         Ok(())
     }
 
+    /// Readies the folder of a sandbox that has stopped for a new keeper, with today's settings.
+    pub fn reopen(&self, current: &Config) -> io::Result<()> {
+        let made_with = self.config()?;
+        let mut config = current.clone();
+        // An overlay holds only changes, which mean something only over the template that they were made on.
+        if made_with.overlay == Overlay::Copy {
+            config.overlay = Overlay::Copy;
+        } else if made_with.installed_template.exists() {
+            (config.overlay, config.installed_template) = (Overlay::Mount, made_with.installed_template);
+        } else {
+            // A workspace with no packages tells its worker to bring back from history what the template had given.
+            config.installed_template = self.0.join("no-template");
+            fs::create_dir_all(&config.installed_template)?;
+            let packages = self.workspace().join("node_modules");
+            if packages.symlink_metadata().is_ok_and(|packages| packages.is_dir()) {
+                disk::remove(&packages)?;
+            }
+        }
+        disk::remove(&self.overlay_scratch())?;
+        self.lay_out(&config)
+    }
+
+    fn lay_out(&self, config: &Config) -> io::Result<()> {
+        [self.workspace(), self.overlay_scratch(), self.tmp(), self.home()].iter().try_for_each(fs::create_dir_all)?;
+        ETC_FILES.iter().try_for_each(|(name, content)| fs::write(self.0.join(name), content))?;
+        // A restart after a power cut needs it whole.
+        let draft = self.0.join(format!("{CONFIG}.new"));
+        let mut file = File::create(&draft)?;
+        file.write_all(&serde_json::to_vec(config)?)?;
+        file.sync_all()?;
+        fs::rename(draft, self.0.join(CONFIG))?;
+        File::open(&self.0)?.sync_all()
+    }
+
     pub fn config(&self) -> io::Result<Config> {
-        Ok(serde_json::from_slice(&fs::read(self.0.join("config.json"))?)?)
+        Ok(serde_json::from_slice(&fs::read(self.0.join(CONFIG))?)?)
     }
 
     /// None, if there is no file or it cannot be read.

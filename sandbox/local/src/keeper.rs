@@ -33,6 +33,9 @@ async fn keep(folder: &Folder) -> io::Result<()> {
     let mut terminate = signal(SignalKind::terminate())?;
     // Relative names keep the sockets' addresses short.
     std::env::set_current_dir(&folder.0)?;
+    for left_behind in [PROXY_SOCKET, GUEST_SOCKET] {
+        let _ = std::fs::remove_file(left_behind);
+    }
     let proxy = UnixListener::bind(PROXY_SOCKET)?;
     let guest_socket = OwnedFd::from(std::os::unix::net::UnixListener::bind(GUEST_SOCKET)?);
     let mut sandbox =

@@ -83,6 +83,10 @@ impl LocalSandboxes {
 
     async fn start(&self, folder: &Folder) -> io::Result<()> {
         folder.prepare(&self.config).await?;
+        self.start_keeper(folder).await
+    }
+
+    async fn start_keeper(&self, folder: &Folder) -> io::Result<()> {
         let mut keeper = Command::new(&self.config.program)
             .arg("sandbox-keeper")
             .arg(&folder.0)
@@ -107,6 +111,19 @@ impl LocalSandboxes {
     }
 }
 
+async fn stop_keeper(folder: &Folder) -> Result<()> {
+    let deadline = Instant::now() + PATIENCE;
+    while let Some(keeper) = folder.keeper()? {
+        if Instant::now() > deadline {
+            return Err(SandboxError::Unreachable(format!("its keeper, process {keeper}, will not stop")));
+        }
+        // It may have ended since it was looked up.
+        let _ = kill(keeper, Signal::SIGTERM);
+        tokio::time::sleep(POLL_EVERY).await;
+    }
+    Ok(())
+}
+
 async fn tell_guest(folder: &Folder, call: Call) -> io::Result<proto::Reply> {
     let mut connection = folder.connect_to_guest().await?;
     frame::write(&mut connection, &proto::Request { call: Some(call), ..Default::default() }).await?;
@@ -122,6 +139,24 @@ impl SandboxProvider for LocalSandboxes {
             return Err(SandboxError::CannotStart(error.to_string()));
         }
         Ok(String::new())
+    }
+
+    async fn restart(&self, name: &SandboxName) -> Result<()> {
+        let folder = self.folder(name);
+        if !folder.workspace().try_exists()? {
+            return Err(SandboxError::Gone);
+        }
+        let ping = tokio::time::timeout(PATIENCE, tell_guest(&folder, Call::Ping(proto::Empty {})));
+        if folder.config().is_ok_and(|config| config.program == self.config.program) && matches!(ping.await, Ok(Ok(_)))
+        {
+            return Ok(());
+        }
+        stop_keeper(&folder).await?;
+        let started = async {
+            folder.reopen(&self.config)?;
+            self.start_keeper(&folder).await
+        };
+        started.await.map_err(|error| SandboxError::CannotStart(error.to_string()))
     }
 
     fn open_hosts(&self) -> Vec<Host> {
@@ -144,15 +179,7 @@ impl SandboxProvider for LocalSandboxes {
 
     async fn destroy(&self, name: &SandboxName) -> Result<()> {
         let folder = self.folder(name);
-        let deadline = Instant::now() + PATIENCE;
-        while let Some(keeper) = folder.keeper()? {
-            if Instant::now() > deadline {
-                return Err(SandboxError::Unreachable(format!("its keeper, process {keeper}, will not stop")));
-            }
-            // It may have ended since it was looked up.
-            let _ = kill(keeper, Signal::SIGTERM);
-            tokio::time::sleep(POLL_EVERY).await;
-        }
+        stop_keeper(&folder).await?;
         Ok(tokio::task::spawn_blocking(move || disk::remove(&folder.0)).await.map_err(io::Error::other)??)
     }
 
@@ -160,7 +187,8 @@ impl SandboxProvider for LocalSandboxes {
         let mut listed = Vec::new();
         for entry in std::fs::read_dir(&self.root)? {
             if let Some(name) = entry?.file_name().to_str().and_then(SandboxName::parse) {
-                listed.push(Listed { alive: self.folder(&name).keeper()?.is_some(), leaving: false, name });
+                let alive = self.folder(&name).keeper()?.is_some();
+                listed.push(Listed { name, alive, leaving: false, expiring: false });
             }
         }
         Ok(listed)

@@ -3,12 +3,12 @@
 use std::{sync::Arc, time::Duration};
 
 use crate::{
-    Collected, Command, Connection, Result, SandboxError, SandboxName, SandboxProvider, frame,
+    Collected, Command, Connection, Result, SandboxError, SandboxName, SandboxProvider, SaveStream, frame,
     proto::{self, Empty, failure, reply::Kind, request::Call},
 };
 
 /// How long a guest may take over anything but a command.
-const PATIENCE: Duration = Duration::from_secs(90);
+pub(crate) const PATIENCE: Duration = Duration::from_secs(90);
 const APPLY_BATCH_BYTES: usize = 8 << 20;
 
 /// One sandbox, as seen by a caller at one epoch.
@@ -76,6 +76,12 @@ impl Sandbox {
         self.order(Call::Ping(Empty {})).await
     }
 
+    /// A ping that also fails if the sandbox's disk is full.
+    pub async fn require_room(&self) -> Result<()> {
+        let reply = next_frame(&mut self.send(Call::Ping(Empty {})).await?, PATIENCE).await?;
+        if reply.disk_is_full { Err(SandboxError::DiskFull) } else { Ok(()) }
+    }
+
     /// The file's path comes back in its plain form, relative to the workspace.
     pub async fn read(&self, path: &str, max_bytes: u64) -> Result<proto::File> {
         ask!(self, Call::Read(proto::Read { path: path.into(), max_bytes }) => File)
@@ -114,14 +120,28 @@ impl Sandbox {
         self.order(Call::EndProcesses(Empty {})).await
     }
 
-    /// The files that belong in history.
-    pub async fn scan(&self, tracked: Vec<String>) -> Result<proto::Inventory> {
-        ask!(self, Call::Scan(proto::Scan { tracked, ignored_data: false }) => Inventory)
+    /// Ends the dev server too, so that nothing writes any more. `start_preview` undoes it.
+    pub async fn shut_down(&self) -> Result<()> {
+        self.order(Call::ShutDown(Empty {})).await
     }
 
-    /// The ignored files that are the app's own: never packages or build output.
-    pub async fn scan_ignored_data(&self, tracked: Vec<String>) -> Result<proto::Inventory> {
-        ask!(self, Call::Scan(proto::Scan { tracked, ignored_data: true }) => Inventory)
+    /// The files that belong in history.
+    pub async fn scan(&self, tracked: Vec<String>) -> Result<proto::Inventory> {
+        ask!(self, Call::Scan(proto::Scan { tracked }) => Inventory)
+    }
+
+    /// The digest that a save would end with. It sends no content, and does not pause the app.
+    pub async fn survey(&self, committed: Vec<proto::Entry>) -> Result<proto::Digest> {
+        ask!(self, Call::Survey(proto::Save { committed, stored: Vec::new() }) => Digest)
+    }
+
+    /// All that the workspace holds beyond `committed`, but for packages and build output.
+    pub async fn save(&self, committed: Vec<proto::Entry>, stored: Vec<Vec<u8>>) -> Result<SaveStream> {
+        Ok(SaveStream::new(self.send(Call::Save(proto::Save { committed, stored })).await?))
+    }
+
+    pub async fn restore(&self, pieces: Vec<proto::restore::Piece>) -> Result<()> {
+        self.order(Call::Restore(proto::Restore { pieces })).await
     }
 
     /// A file that has vanished since it was scanned is passed over.
@@ -185,11 +205,13 @@ impl Sandbox {
     }
 }
 
+async fn next_frame(connection: &mut Connection, patience: Duration) -> Result<proto::Reply> {
+    let read = tokio::time::timeout(patience, frame::read(connection)).await;
+    Ok(read.map_err(|_| SandboxError::Unreachable("the guest did not answer in time".into()))??)
+}
+
 pub(crate) async fn next_reply(connection: &mut Connection, patience: Duration) -> Result<Kind> {
-    let reply: proto::Reply = tokio::time::timeout(patience, frame::read(connection))
-        .await
-        .map_err(|_| SandboxError::Unreachable("the guest did not answer in time".into()))??;
-    match reply.kind.ok_or_else(out_of_turn)? {
+    match next_frame(connection, patience).await?.kind.ok_or_else(out_of_turn)? {
         Kind::Failure(failed) => Err(match failed.kind() {
             failure::Kind::Refused => SandboxError::Refused(failed.message),
             failure::Kind::NotFound => SandboxError::NotFound(failed.message),

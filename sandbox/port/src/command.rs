@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::{
-    Connection, Result,
+    Connection, Result, SandboxError,
     client::{next_reply, out_of_turn},
     proto::{self, exit::Ending, reply::Kind},
 };
@@ -36,6 +36,11 @@ pub enum Collected {
 impl Finished {
     pub fn succeeded(&self) -> bool {
         self.exit.ending() == Ending::Exited && self.exit.code == 0
+    }
+
+    /// For a command that is run to judge the project, of which it says nothing if it was short of room.
+    pub fn unless_disk_was_full(self) -> Result<Self> {
+        if self.exit.disk_was_full { Err(SandboxError::DiskFull) } else { Ok(self) }
     }
 
     /// Without the colour codes that some programs print even with no terminal.

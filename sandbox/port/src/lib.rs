@@ -3,10 +3,12 @@
 
 mod client;
 mod command;
+pub mod disk;
 pub mod frame;
 mod hosts;
 mod preview;
 mod redactor;
+mod save;
 pub mod template;
 
 pub mod proto {
@@ -28,15 +30,16 @@ pub use command::{Collected, Command, Finished, Progress};
 pub use hosts::{Grant, Host, is_public};
 pub use preview::{Addressed, KEY_PARAMETER, PREVIEW_PORT, PreviewBase, front_page_status, is_key};
 pub use redactor::Redactor;
+pub use save::{CHUNK_BYTES, SavePart, SaveStream, chunk_id};
 
 /// Where the project is, as seen from inside.
 pub const WORKSPACE: &str = "/workspace";
-/// The largest file that is committed or saved.
+/// The largest file that is committed.
 pub const MAX_FILE_BYTES: u64 = 20 << 20;
 
 #[derive(Debug, thiserror::Error)]
 pub enum SandboxError {
-    /// It certainly no longer exists, unlike one that is `Unreachable`.
+    /// It certainly runs no more, unlike one that is `Unreachable`. Only a restart tells whether its files are left.
     #[error("the sandbox is gone")]
     Gone,
     #[error("the sandbox cannot be reached: {0}")]
@@ -45,6 +48,8 @@ pub enum SandboxError {
     CannotStart(String),
     #[error("there is no room for another sandbox")]
     NoRoom,
+    #[error("the sandbox's disk is full")]
+    DiskFull,
     #[error("another worker has taken the sandbox over")]
     Fenced,
     #[error("{0}")]
@@ -102,10 +107,12 @@ pub type Connection = Box<dyn Duplex>;
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Listed {
     pub name: SandboxName,
-    /// False for the remains of one that has died, which still want destroying.
+    /// False for one whose processes have died. Its files are still there.
     pub alive: bool,
-    /// Its host is about to stop.
+    /// Its host stops once it is empty, so it goes when its job has ended.
     pub leaving: bool,
+    /// It will soon be ended whatever it is doing, so its job cannot be waited for.
+    pub expiring: bool,
 }
 
 #[async_trait]
@@ -117,6 +124,10 @@ pub trait SandboxProvider: Send + Sync {
 
     /// Makes one that holds the template with its packages. Returns once the guest answers, with its place.
     async fn create(&self, name: &SandboxName) -> Result<String>;
+
+    /// Starts one again on the files that it left. `Gone` means that those are gone too. One that runs this version's
+    /// guest, and answers, is left as it is.
+    async fn restart(&self, name: &SandboxName) -> Result<()>;
 
     /// What every sandbox reaches with nobody's approval.
     fn open_hosts(&self) -> Vec<Host>;

@@ -130,6 +130,7 @@ impl SandboxHost {
         match self.carry_out(request).await {
             Ok(listed) => reply.listed = listed,
             Err(SandboxError::NoRoom) => reply.no_room = true,
+            Err(SandboxError::Gone) => reply.gone = true,
             Err(SandboxError::CannotStart(why) | SandboxError::Unreachable(why)) => {
                 reply.failure = format!("on its host: {why}")
             }
@@ -158,6 +159,7 @@ impl SandboxHost {
         match host::Request::decode(body).map_err(unreachable)?.call {
             None => {}
             Some(Call::Create(name)) => self.create(named(&name)?).await?,
+            Some(Call::Restart(name)) => self.provider.restart(&named(&name)?).await?,
             Some(Call::Destroy(name)) => {
                 let name = named(&name)?;
                 self.provider.destroy(&name).await?;

@@ -50,6 +50,10 @@ impl Link {
         }
     }
 
+    pub async fn restart(&self, name: &SandboxName) -> Result<()> {
+        checked(self.call(Some(Call::Restart(name.to_string()))).await?, SandboxError::CannotStart).map(drop)
+    }
+
     pub async fn grant(&self, name: &SandboxName, grants: &[Grant]) -> Result<()> {
         let grants =
             grants.iter().map(|grant| host::Grant { host: grant.host.to_string(), by_operator: grant.by_operator });
@@ -116,5 +120,8 @@ impl Link {
 }
 
 fn checked(reply: host::Reply, as_error: fn(String) -> SandboxError) -> Result<host::Reply> {
+    if reply.gone {
+        return Err(SandboxError::Gone);
+    }
     if reply.failure.is_empty() { Ok(reply) } else { Err(as_error(reply.failure)) }
 }

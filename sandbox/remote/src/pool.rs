@@ -81,6 +81,18 @@ impl HostPool {
         hosts
     }
 
+    /// Why no host can be used, if none answers.
+    fn outage(&self) -> Option<SandboxError> {
+        let hosts = self.hosts();
+        let troubles: Vec<String> = hosts.iter().map(|host| host.health().trouble()).collect::<Option<_>>()?;
+        let why = troubles.first().map_or("no name resolves", String::as_str);
+        Some(unreachable(if hosts.iter().any(|host| host.has_answered()) {
+            format!("no sandbox host answers ({why})")
+        } else {
+            format!("the sandbox hosts have never answered, so SIESTA_SANDBOX_HOSTS may be wrong ({why})")
+        }))
+    }
+
     async fn on_host<T, Call: Future<Output = Result<T>>>(
         &self,
         name: &SandboxName,
@@ -98,10 +110,9 @@ impl HostPool {
         // A host that answers gets one more try: the link may have broken, and been made again.
         let mut has_retried = false;
         loop {
-            if let Health::Lost(why) = host.settled().await {
+            if let Health::Lost(_) = host.settled().await {
                 // With no host left there is nowhere to resume, and it may be this process that is cut off.
-                let has_others = self.hosts().iter().any(|other| other.health().trouble().is_none());
-                return Err(if has_others { SandboxError::Gone } else { unreachable(why) });
+                return Err(self.outage().unwrap_or(SandboxError::Gone));
             }
             match call(host.clone()).await {
                 Err(SandboxError::Unreachable(_))
@@ -123,7 +134,8 @@ impl HostPool {
 #[async_trait]
 impl SandboxProvider for HostPool {
     fn has_room(&self) -> bool {
-        !self.with_room().is_empty()
+        // In an outage `create` is tried, because its error names the cause.
+        !self.with_room().is_empty() || self.outage().is_some()
     }
 
     async fn create(&self, name: &SandboxName) -> Result<String> {
@@ -138,7 +150,11 @@ impl SandboxProvider for HostPool {
             }
             host.ask().await;
         }
-        Err(failure)
+        Err(self.outage().unwrap_or(failure))
+    }
+
+    async fn restart(&self, name: &SandboxName) -> Result<()> {
+        self.on_host(name, |host| async move { host.link.restart(name).await }).await
     }
 
     fn open_hosts(&self) -> Vec<Host> {
@@ -172,7 +188,8 @@ impl SandboxProvider for HostPool {
             };
             let leaving = reply.status.is_some_and(|status| status.draining);
             let listed = reply.listed.into_iter().filter_map(|listed| {
-                Some(Listed { name: SandboxName::parse(&listed.name)?.at(host.address), alive: listed.alive, leaving })
+                let name = SandboxName::parse(&listed.name)?.at(host.address);
+                Some(Listed { name, alive: listed.alive, leaving, expiring: false })
             });
             Result::<Vec<_>>::Ok(listed.collect())
         };

@@ -4,7 +4,7 @@ use std::{
     net::SocketAddr,
     sync::{
         Arc,
-        atomic::{AtomicU32, Ordering},
+        atomic::{AtomicBool, AtomicU32, Ordering},
     },
     time::Duration,
 };
@@ -38,6 +38,7 @@ pub struct WatchedHost {
     pub link: Link,
     health: watch::Sender<Health>,
     silent_beats: AtomicU32,
+    has_answered: AtomicBool,
 }
 
 impl Health {
@@ -59,7 +60,13 @@ impl WatchedHost {
     pub fn start(address: SocketAddr, secret: SharedSecret) -> Arc<Self> {
         let request = format!("ws://{address}{LINK_PATH}").into_client_request().unwrap_or_default();
         let (link, health) = (Link::new(request, secret), watch::Sender::new(Health::Unasked));
-        let host = Arc::new(Self { address, link, health, silent_beats: AtomicU32::new(0) });
+        let host = Arc::new(Self {
+            address,
+            link,
+            health,
+            silent_beats: AtomicU32::new(0),
+            has_answered: AtomicBool::new(false),
+        });
         let watched = Arc::downgrade(&host);
         tokio::spawn(async move {
             let mut beat = tokio::time::interval(ASK_EVERY);
@@ -90,6 +97,11 @@ impl WatchedHost {
         });
     }
 
+    /// Since this process started.
+    pub fn has_answered(&self) -> bool {
+        self.has_answered.load(Ordering::Relaxed)
+    }
+
     pub fn is_long_lost(&self) -> bool {
         self.silent_beats.load(Ordering::Relaxed) > BEATS_UNTIL_FORGOTTEN
     }
@@ -109,6 +121,7 @@ impl WatchedHost {
         let why = match timeout(ANSWER_PATIENCE, self.link.status()).await {
             Ok(Ok(status)) => {
                 self.silent_beats.store(0, Ordering::Relaxed);
+                self.has_answered.store(true, Ordering::Relaxed);
                 self.health.send_replace(Health::Up(status));
                 return true;
             }

@@ -1,0 +1,74 @@
+//! Puts the workspace's changes on the disk before they are reported, so that a power cut undoes no finished step.
+//! A flush that fails changes nothing about what was done, so none is an error.
+
+use std::{
+    collections::BTreeSet,
+    fs::File,
+    os::unix::fs::OpenOptionsExt,
+    path::{Path, PathBuf},
+    time::{Duration, SystemTime},
+};
+
+use cap_std::fs::{Metadata, MetadataExt};
+use nix::libc;
+use siesta_sandbox::WORKSPACE;
+
+use crate::inventory::visit_all;
+
+/// Flushing the whole disk also waits for other sandboxes' writes, so it pays only past this many files.
+const MAX_SINGLE_FLUSHES: usize = 200;
+/// A file's times come from a clock that lags by up to one tick.
+const CLOCK_GRAIN: Duration = Duration::from_millis(20);
+
+/// Flushes those files, and the folders that name them.
+pub async fn files(paths: Vec<PathBuf>) {
+    let _ = tokio::task::spawn_blocking(move || flush_paths(&paths)).await;
+}
+
+pub async fn changed_since(start: SystemTime) {
+    let _ = tokio::task::spawn_blocking(move || flush_changed(start - CLOCK_GRAIN)).await;
+}
+
+fn flush_changed(start: SystemTime) {
+    let start = start.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
+    let has_changed =
+        |metadata: &Metadata| Duration::new(metadata.ctime().max(0) as u64, metadata.ctime_nsec() as u32) >= start;
+    let has_changed_at = |path: &str| {
+        let metadata = Path::new(WORKSPACE).join(path).metadata();
+        metadata.is_ok_and(|metadata| has_changed(&Metadata::from_just_metadata(metadata)))
+    };
+    // npm writes this file at the end of each install.
+    if has_changed_at("node_modules/.package-lock.json") {
+        return flush_disk();
+    }
+    let mut changed = Vec::new();
+    if has_changed_at("") {
+        changed.push(PathBuf::new());
+    }
+    let _ = visit_all(WORKSPACE.as_ref(), |path, metadata| {
+        if has_changed(&metadata) && changed.len() <= MAX_SINGLE_FLUSHES {
+            changed.push(path.to_owned());
+        }
+    });
+    flush_paths(&changed);
+}
+
+fn flush_paths(paths: &[PathBuf]) {
+    if paths.len() > MAX_SINGLE_FLUSHES {
+        return flush_disk();
+    }
+    let with_folders: BTreeSet<&Path> = paths.iter().flat_map(|path| path.ancestors()).collect();
+    for path in with_folders.into_iter().rev() {
+        // Opening a named pipe would otherwise wait for ever.
+        let flags = libc::O_NONBLOCK | libc::O_NOFOLLOW;
+        if let Ok(file) = File::options().read(true).custom_flags(flags).open(Path::new(WORKSPACE).join(path)) {
+            let _ = file.sync_all();
+        }
+    }
+}
+
+fn flush_disk() {
+    if let Ok(root) = File::open(WORKSPACE) {
+        let _ = nix::unistd::syncfs(root);
+    }
+}

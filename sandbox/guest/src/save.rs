@@ -1,0 +1,117 @@
+//! Sends a save: the workspace's unversioned files, all as they were at one instant.
+//!
+//! A first pass sends the bulk while the app runs on. A second, with every process paused, sends what changed
+//! meanwhile. To a database the result looks like a crash, from which it knows how to recover.
+
+use std::{collections::HashSet, io, sync::Arc, time::Duration};
+
+use prost::Message;
+use siesta_sandbox::{
+    chunk_id,
+    proto::{Digest, Entry, Save, Unversioned, reply::Kind},
+};
+use tokio::{net::UnixStream, sync::mpsc, time::timeout};
+
+use crate::{
+    files::Workspace,
+    inventory::Scanner,
+    processes::{Paused, Processes},
+    server::send,
+    unversioned::{ChunkId, ChunkSink, Chunker},
+};
+
+/// This many changed chunks wait in memory, so that the app need not stay paused while they are uploaded.
+const CHUNKS_HELD: usize = 32;
+/// A worker that has stopped reading must not keep the app paused.
+const SEND_TIMEOUT: Duration = Duration::from_secs(30);
+const FILES_PER_REPLY: usize = 200;
+
+pub struct Saver {
+    pub workspace: Arc<Workspace>,
+    pub scanner: Arc<Scanner>,
+    pub chunker: Chunker,
+}
+
+/// For a survey, which wants no content.
+struct Discard;
+
+impl ChunkSink for Discard {
+    fn has(&self, _: &ChunkId) -> bool {
+        true
+    }
+
+    fn take(&mut self, _: &ChunkId, _: Vec<u8>) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+struct Outbox {
+    sent: HashSet<ChunkId>,
+    chunks: mpsc::Sender<Vec<u8>>,
+}
+
+impl ChunkSink for Outbox {
+    fn has(&self, id: &ChunkId) -> bool {
+        self.sent.contains(id)
+    }
+
+    fn take(&mut self, id: &ChunkId, content: Vec<u8>) -> io::Result<()> {
+        self.sent.insert(id.clone());
+        self.chunks.blocking_send(content).map_err(|_| io::ErrorKind::BrokenPipe.into())
+    }
+}
+
+impl Saver {
+    pub fn survey(&self, committed: &[Entry]) -> io::Result<Digest> {
+        Ok(digest(&self.chunker.list(&self.workspace, &self.scanner, committed, &mut Discard)?))
+    }
+
+    /// Sends all but the last reply, which it returns.
+    pub async fn save(
+        self: Arc<Self>,
+        save: Save,
+        processes: &Processes,
+        connection: &mut UnixStream,
+    ) -> io::Result<Digest> {
+        let committed: Arc<[Entry]> = save.committed.into();
+        let stored = save.stored.into_iter().collect();
+        let (_, sent) = self.clone().pass(committed.clone(), stored, None, connection).await?;
+        let paused = processes.pause().await?;
+        let (unversioned, _) = self.pass(committed, sent, Some(paused), connection).await?;
+
+        for files in unversioned.files.chunks(FILES_PER_REPLY) {
+            send(connection, Ok(Kind::Unversioned(Unversioned { files: files.into(), deleted: Vec::new() }))).await?;
+        }
+        let digest = digest(&unversioned);
+        send(connection, Ok(Kind::Unversioned(Unversioned { files: Vec::new(), ..unversioned }))).await?;
+        Ok(digest)
+    }
+
+    async fn pass(
+        self: Arc<Self>,
+        committed: Arc<[Entry]>,
+        sent: HashSet<ChunkId>,
+        paused: Option<Paused>,
+        connection: &mut UnixStream,
+    ) -> io::Result<(Unversioned, HashSet<ChunkId>)> {
+        let (chunks, mut waiting) = mpsc::channel(if paused.is_some() { CHUNKS_HELD } else { 1 });
+        let listing = tokio::task::spawn_blocking(move || {
+            let mut outbox = Outbox { sent, chunks };
+            let listed = self.chunker.list(&self.workspace, &self.scanner, &committed, &mut outbox);
+            drop(paused);
+            listed.map(|unversioned| (unversioned, outbox.sent))
+        });
+        while let Some(chunk) = waiting.recv().await {
+            timeout(SEND_TIMEOUT, send(connection, Ok(Kind::Chunk(chunk)))).await??;
+        }
+        listing.await?
+    }
+}
+
+fn digest(unversioned: &Unversioned) -> Digest {
+    let encoded = unversioned.encode_to_vec();
+    Digest {
+        id: if encoded.is_empty() { String::new() } else { hex::encode(chunk_id(&encoded)) },
+        has_source: !unversioned.deleted.is_empty() || unversioned.files.iter().any(|file| file.is_source),
+    }
+}
