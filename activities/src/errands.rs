@@ -105,6 +105,9 @@ impl Runtime {
             _ if row.attended => return Ok(()),
             _ => true,
         };
+        if listed.is_some_and(|listed| listed.expiring) {
+            self.store.mark_expiring(session, row.generation).await?;
+        }
         if idle_for.is_some_and(|idle| idle >= self.settings.idle_after) {
             self.put_away(session, Occasion::IdleFor(self.settings.idle_after)).await?;
         } else if listed.is_some_and(|listed| listed.leaving) {

@@ -96,15 +96,20 @@ impl Runtime {
                 Step::EndJob { .. } => !job.has_failed(),
                 _ => false,
             };
-            Ok(Next { step, quick })
+            Ok(Next { step, quick, not_before_ms: self.settings.rules.not_before_ms(job) })
         };
         match self.read(address.session, choose).await {
             // Its project was deleted while it was paused.
             Err(Error::Store(StoreError::NotFound)) => {
-                Ok(Next { step: Step::Ended { outcome: JobOutcome::Abandoned }, quick: false })
+                Ok(Next { step: Step::Ended { outcome: JobOutcome::Abandoned }, quick: false, not_before_ms: 0 })
             }
             next => next,
         }
+    }
+
+    pub(crate) async fn may_wait(&self, order: &Order) -> Result<bool> {
+        let look = |fold: &Folded| Ok(self.settings.rules.may_wait(fold.job(order.address)?, chrono::Utc::now()));
+        self.read(order.address.session, look).await
     }
 
     /// Locks the session at a moment when its log calls for the ordered step.

@@ -2,6 +2,7 @@
 
 mod effects;
 mod errands;
+mod error;
 mod folds;
 mod measures;
 pub mod memory;
@@ -10,16 +11,17 @@ mod sandboxes;
 mod steps;
 mod worker;
 
-use std::{sync::Arc, time::Duration};
+use std::{path::PathBuf, sync::Arc, time::Duration};
 
 use siesta_agent::models::{self, Models};
 use siesta_events::ProjectId;
-use siesta_history::{History, HistoryError, Repository};
-use siesta_sandbox::{PreviewBase, SandboxError, SandboxProvider};
+use siesta_history::{History, Repository};
+use siesta_sandbox::{PreviewBase, SandboxProvider, disk};
 use siesta_store::{Feed, Sealer, Store, StoreError, UserLimits};
 use siesta_workflows::{Dispatcher, Rules};
 use tokio_util::sync::CancellationToken;
 
+pub use error::{Error, Result};
 pub use worker::work;
 
 /// Everything that a worker works with.
@@ -45,6 +47,8 @@ pub use folds::Folds;
 pub struct Settings {
     pub rules: Rules,
     pub previews: PreviewBase,
+    /// Jobs wait while its disk is full.
+    pub data_folder: PathBuf,
     pub max_sandboxes: u32,
     pub user_limits: UserLimits,
     /// How many activities this worker runs at once.
@@ -54,38 +58,13 @@ pub struct Settings {
     pub sweep_every: Duration,
 }
 
-#[derive(Debug, thiserror::Error)]
-pub enum Error {
-    /// Nothing is wrong: someone else took the step, or the job was cancelled.
-    #[error("the log no longer calls for this step")]
-    Superseded,
-    #[error(transparent)]
-    Store(#[from] StoreError),
-    #[error(transparent)]
-    History(#[from] HistoryError),
-    #[error(transparent)]
-    Sandbox(#[from] SandboxError),
-    #[error("{0}")]
-    Internal(String),
-}
-
-pub type Result<T, E = Error> = std::result::Result<T, E>;
-
-impl Error {
-    /// Whether a job should wait it out, however long that takes, rather than give up.
-    fn passes(&self) -> bool {
-        match self {
-            Self::Superseded | Self::Sandbox(SandboxError::Fenced | SandboxError::NoRoom) => true,
-            Self::Store(error) => matches!(error, StoreError::Database(_) | StoreError::Fenced),
-            Self::History(error) => error.is_outage(),
-            Self::Sandbox(_) | Self::Internal(_) => false,
-        }
-    }
-}
-
 impl Runtime {
     async fn repository(&self, project: ProjectId) -> Result<Repository> {
         Ok(self.history.open(project, &self.store.packs(project).await?).await?)
+    }
+
+    fn require_room(&self) -> Result<()> {
+        if disk::is_full(&self.settings.data_folder) { Err(Error::DiskFull) } else { Ok(()) }
     }
 }
 

@@ -49,6 +49,7 @@ pub async fn work(runtime: Arc<Runtime>, stop: CancellationToken) -> anyhow::Res
     let shut_down = worker.shutdown_handle();
 
     let reconciling = AbortOnDropHandle::new(tokio::spawn(reconcile(runtime.clone())));
+    let _saving = AbortOnDropHandle::new(tokio::spawn(runtime.clone().save_on_a_timer()));
     let drain = async {
         stop.cancelled().await;
         drop(reconciling);

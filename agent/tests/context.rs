@@ -38,6 +38,7 @@ fn conversation(turns: &[Vec<usize>]) -> Conversation {
                 error: None,
             }));
             conversation.apply(&Body::ToolResult(ToolResult {
+                source_digest: None,
                 tool_call_id,
                 tool_name,
                 ok: true,

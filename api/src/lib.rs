@@ -52,6 +52,8 @@ pub struct Server {
     pub allowed_hosts: Vec<Host>,
     pub previews: PreviewBase,
     pub temporal_workflows_url: Option<String>,
+    /// No job can run while its disk is full.
+    pub data_folder: PathBuf,
     /// Served in place of the UI that is built in.
     pub web_dir: Option<PathBuf>,
     /// Ends the sockets, which a graceful shutdown would otherwise wait on for ever.

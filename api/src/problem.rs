@@ -80,6 +80,14 @@ impl Problem {
         )
     }
 
+    pub fn disk_full() -> Self {
+        Self::new(
+            StatusCode::SERVICE_UNAVAILABLE,
+            "unavailable",
+            "The server's disk is full. Jobs wait until it has room.",
+        )
+    }
+
     pub fn internal(cause: impl std::fmt::Display) -> Self {
         tracing::error!(%cause, "a request failed");
         Self::new(StatusCode::INTERNAL_SERVER_ERROR, "internal", "Siesta failed. Its log says why.")
@@ -116,7 +124,7 @@ impl From<StoreError> for Problem {
                 "This invitation has been used, has expired, or is for another email. Ask an admin for a new one.",
             ),
             StoreError::Unsealable => Self::invalid("model_key_unreadable", format!("Save the key again: {error}.")),
-            StoreError::Database(cause) => Self::unavailable("its database", cause),
+            outage if outage.is_outage() => Self::unavailable("its database", outage),
             other => Self::internal(other),
         }
     }

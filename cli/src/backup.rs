@@ -7,11 +7,12 @@ use std::{
     os::unix::fs::OpenOptionsExt,
     path::{Path, PathBuf},
     process::Command,
+    time::{Duration, Instant},
 };
 
 use anyhow::{Context, Result, ensure};
 use flate2::{Compression, bufread::GzDecoder, write::GzEncoder};
-use siesta_store::Store;
+use siesta_store::{BackupHold, Store};
 use url::Url;
 
 use crate::{
@@ -25,10 +26,12 @@ use crate::{
 
 /// Its name holds the format's version.
 const DUMP: &str = "database-1.dump";
+const SAVES_TIMEOUT: Duration = Duration::from_secs(120);
+const ASK_EVERY: Duration = Duration::from_millis(200);
 
 #[derive(clap::Subcommand)]
 pub enum Backup {
-    /// Save accounts, logs, history and secrets, whether Siesta is running or not
+    /// Save accounts, logs, history, apps' data and secrets, whether Siesta is running or not
     Create { file: PathBuf },
     /// Fill a new data folder from a backup
     Restore { file: PathBuf },
@@ -73,15 +76,43 @@ async fn create(prepared: &Prepared, file: &File) -> Result<()> {
     let folders = &prepared.folders;
     let Ok(_lock) = folders.lock_services() else {
         let url = folders.addresses().and_then(|running| running.database_url);
-        return write(prepared, &url.context("Siesta is starting or stopping. Try again")?, file);
+        let url = url.context("Siesta is starting or stopping. Try again")?;
+        let mut hold = BackupHold::take(&url).await?;
+        save_apps(&mut hold, SAVES_TIMEOUT).await;
+        return write(prepared, &url, file);
     };
-    with_postgres(prepared, async |url| write(prepared, url, file)).await
+    with_postgres(prepared, async |url| {
+        // No worker runs, so this only tells of the sandboxes that a crash has left.
+        save_apps(&mut BackupHold::take(url).await?, Duration::ZERO).await;
+        write(prepared, url, file)
+    })
+    .await
+}
+
+/// Has the workers save every running app's data. A backup that lacks the last seconds of it is still better than none.
+async fn save_apps(hold: &mut BackupHold, timeout: Duration) {
+    let deadline = Instant::now() + timeout;
+    let unsaved = async {
+        let asked = hold.ask_for_saves().await?;
+        loop {
+            let unsaved = hold.unsaved_since(asked).await?;
+            if unsaved == 0 || Instant::now() >= deadline {
+                return anyhow::Ok(unsaved);
+            }
+            tokio::time::sleep(ASK_EVERY).await;
+        }
+    };
+    match unsaved.await {
+        Ok(0) => {}
+        Ok(count) => eprintln!("Apps that could not be saved now are in the backup as they were last saved: {count}."),
+        Err(error) => eprintln!("Running apps are in the backup as they were last saved: {error}."),
+    }
 }
 
 fn write(prepared: &Prepared, database_url: &str, file: &File) -> Result<()> {
     let (data, dump) = (&prepared.folders.data, prepared.scratch.join(DUMP));
     let (mut archive, mut saved) = (tar::Builder::new(GzEncoder::new(file, Compression::fast())), HashSet::new());
-    // Before the dump for the snapshots that a put away then deletes, and after it for the packs made meanwhile.
+    // Before the dump for the objects of a project that is deleted meanwhile, and after it for those that it names.
     append_objects(&mut archive, data, &mut saved)?;
     install::run(postgres_tool(prepared, "pg_dump", database_url)?.args(["--format=custom", "--file"]).arg(&dump))?;
     append_objects(&mut archive, data, &mut saved)?;

@@ -56,12 +56,14 @@ event_types! {
     "job.started" => JobStarted(JobStarted),
     "job.cancel_requested" => JobCancelRequested(JobRef),
     "job.paused" => JobPaused(JobPaused),
+    "job.waiting" => JobWaiting(JobWaiting),
     "job.continued" => JobContinued(JobRef),
     "job.checkpointed" => JobCheckpointed(JobCheckpointed),
     "job.completed" => JobCompleted(JobCompleted),
     "turn.started" => TurnStarted(TurnStarted),
     "turn.completed" => TurnCompleted(TurnCompleted),
     "turn.failed" => TurnFailed(TurnFailed),
+    "turn.shelved" => TurnShelved(TurnShelved),
     "context.configured" => ContextConfigured(ContextConfigured),
     "context.note" => ContextNote(ContextNote),
     "model.call" => ModelCall(ModelCall),
@@ -132,6 +134,7 @@ impl Body {
             | Self::JobStarted(JobStarted { job_id, .. })
             | Self::JobCancelRequested(JobRef { job_id })
             | Self::JobPaused(JobPaused { job_id, .. })
+            | Self::JobWaiting(JobWaiting { job_id, .. })
             | Self::JobContinued(JobRef { job_id })
             | Self::JobCheckpointed(JobCheckpointed { job_id, .. })
             | Self::JobCompleted(JobCompleted { job_id, .. })

@@ -10,7 +10,7 @@ use utoipa::ToSchema;
 use crate::{
     Body, ChangeKind, CheckResult, CommitSha, EffectKind, Event, FailureReason, JobId, JobOutcome, NoticeCode, Payer,
     PolicyMode, Seq, Turn, TurnEnding, Usage,
-    payload::{ApprovalRequested, ChangeRequested, Image},
+    payload::{ApprovalRequested, ChangeRequested, Image, JobWaiting},
 };
 
 pub const MAX_REPAIRS: u32 = 3;
@@ -66,6 +66,11 @@ pub struct Job {
     pub turns: Vec<Turn>,
     pub lost_model_calls: u32,
     pub lost_sandboxes: u32,
+    pub restarted_sandboxes: u32,
+    /// The latest wait, until the job gets further.
+    pub waiting: Option<JobWaiting>,
+    /// How many waits in a row that makes.
+    pub waits: u32,
     pub checkpoint: Option<CommitSha>,
     pub outcome: Option<JobOutcome>,
     verifying: bool,
@@ -85,6 +90,8 @@ pub struct JobView {
     pub approval: Option<ApprovalRequested>,
     pub plan: Option<String>,
     pub phase: JobPhase,
+    /// What it waits for, if anything.
+    pub waiting: Option<JobWaiting>,
     pub repairs: u32,
     pub cancel_requested: bool,
     pub outcome: Option<JobOutcome>,
@@ -153,6 +160,7 @@ impl Job {
             approval: self.running_turn().and_then(Turn::open_approval).cloned(),
             plan: self.plan.clone(),
             phase: self.phase(),
+            waiting: self.waiting.clone(),
             repairs: self.repairs(),
             cancel_requested: self.cancel_requested,
             outcome: self.outcome,
@@ -194,6 +202,9 @@ impl Job {
             turns: Vec::new(),
             lost_model_calls: 0,
             lost_sandboxes: 0,
+            restarted_sandboxes: 0,
+            waiting: None,
+            waits: 0,
             checkpoint: None,
             outcome: None,
             verifying: false,
@@ -205,7 +216,14 @@ impl Job {
         if !event.body.job_id().map_or(self.is_open(), |named| named == self.id) {
             return;
         }
+        if ends_a_wait(&event.body) {
+            (self.waiting, self.waits) = (None, 0);
+        }
         match &event.body {
+            Body::JobWaiting(waiting) if !self.cancel_requested => {
+                self.waiting = Some(waiting.clone());
+                self.waits += 1;
+            }
             Body::JobStarted(started) => {
                 (self.started, self.started_at) = (true, event.created_at);
                 self.objective.clone_from(&started.objective);
@@ -227,12 +245,20 @@ impl Job {
                 self.lost_model_calls += u32::from(!self.running_turn().is_some_and(Turn::is_compacting));
             }
             Body::SystemNotice(notice) if notice.code == NoticeCode::SandboxLost => self.lost_sandboxes += 1,
+            Body::SystemNotice(notice) if notice.code == NoticeCode::SandboxRestarted => self.restarted_sandboxes += 1,
             _ => {}
         }
         if let Some(turn) = self.turns.last_mut() {
             turn.apply(event);
         }
     }
+}
+
+/// A tool's result is not among these: it may only say that the outcome was lost to the outage.
+fn ends_a_wait(body: &Body) -> bool {
+    use Body::*;
+    let is_progress = matches!(body, ModelCall(_) | ToolCall(_) | TurnStarted(_) | TurnCompleted(_) | TurnFailed(_));
+    is_progress || matches!(body, VerificationCompleted(_) | JobCancelRequested(_) | JobPaused(_) | JobCompleted(_))
 }
 
 fn sum_spend(turns: &[Turn]) -> Spend {

@@ -23,7 +23,7 @@ pub use job::{Job, JobPhase, JobView, Jobs, MAX_REPAIRS, Spend};
 pub use model::{Effort, ModelError, ModelErrorKind, ModelSettings, RequestedTool, ToolSchema, Trim, Usage};
 pub use payload::{
     ChangeKind, ChangeType, CheckName, CheckOutcome, CheckResult, Decision, EffectKind, FailureReason, JobOutcome,
-    NoticeCode, NoticeLevel, OutputStream, PauseReason, Payer, PolicyMode, TurnSource,
+    NoticeCode, NoticeLevel, OutputStream, PauseReason, Payer, PolicyMode, TurnSource, WaitCause,
 };
 pub use text::{clip, prefix};
 pub use turn::{OpenEffect, Reply, Turn, TurnEnding};

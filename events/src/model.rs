@@ -127,6 +127,13 @@ pub struct ModelError {
     pub retry_after_ms: Option<u64>,
 }
 
+impl ModelErrorKind {
+    /// Whether no reply began, so that the call cost nothing and is made again until the outage is over.
+    pub fn is_outage(self) -> bool {
+        matches!(self, Self::Unavailable | Self::Unreachable)
+    }
+}
+
 impl ModelError {
     pub fn new(kind: ModelErrorKind, message: impl Into<String>) -> Self {
         Self { kind, message: message.into(), retry_after_ms: None }

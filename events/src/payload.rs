@@ -2,6 +2,7 @@
 //!
 //! These are a stored format. A field added after a release must be an `Option` or have a serde default.
 
+use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use ts_rs::TS;
@@ -37,6 +38,8 @@ choices! {
     pub enum CheckName { Typecheck, Lint, Build, Test, Preview, Render }
     pub enum CheckOutcome { Passed, Failed, Absent }
     pub enum PauseReason { Interrupted, Approval }
+    /// `storage` is a disk, the object store or the database.
+    pub enum WaitCause { Model, Sandbox, Storage, #[serde(other)] Other }
     pub enum JobOutcome { Verified, Unverified, Exhausted, Abandoned }
     pub enum NoticeLevel { Info, Warning }
 
@@ -64,6 +67,8 @@ choices! {
         FallbackModel,
         UnknownPrice,
         SandboxLost,
+        SandboxRestarted,
+        DataNotSaved,
         WaitingForSandbox,
         InstallFailed,
         MemoryClipped,
@@ -309,6 +314,8 @@ records! {
         pub tool_name: String,
         pub ok: bool,
         pub output: String,
+        /// For a call that failed, a digest of the source files as it left them.
+        pub source_digest: Option<String>,
     }
 
     pub struct CommandOutput {
@@ -345,6 +352,11 @@ records! {
         pub shelf_sha: Option<CommitSha>,
     }
 
+    /// A failed turn's work, which could not be shelved when it failed.
+    pub struct TurnShelved {
+        pub shelf_sha: CommitSha,
+    }
+
     pub struct CheckResult {
         pub name: CheckName,
         pub outcome: CheckOutcome,
@@ -364,6 +376,16 @@ records! {
     pub struct JobPaused {
         pub job_id: JobId,
         pub reason: PauseReason,
+    }
+
+    /// Something that the job needs has failed in a way that may pass.
+    pub struct JobWaiting {
+        pub job_id: JobId,
+        pub cause: WaitCause,
+        pub text: String,
+        pub retry_at: DateTime<Utc>,
+        /// A try that fails after this is the last.
+        pub give_up_at: DateTime<Utc>,
     }
 
     pub struct JobCompleted {

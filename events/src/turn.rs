@@ -55,6 +55,8 @@ pub struct Turn {
     pub started_at: DateTime<Utc>,
     pub spend: Spend,
     pub model_calls: u32,
+    /// Those of them for which no reply began. They use up no budget.
+    pub unanswered_calls: u32,
     /// A compaction is never this.
     pub last_call: Option<ModelCall>,
     /// When the model last answered. A commit takes its time from here, so that a retry makes the same one.
@@ -70,14 +72,19 @@ pub struct Turn {
     pub approval: Option<(ApprovalRequested, Option<ApprovalAnswered>)>,
     /// The model calls that failed since the last that worked, oldest first.
     pub setbacks: Vec<ModelErrorKind>,
+    /// When the first of those failed.
+    pub failing_since: Option<DateTime<Utc>>,
     pub open_effect: Option<OpenEffect>,
     pub pending_tools: VecDeque<RequestedTool>,
     /// How many times the latest tool call has failed with no file changed in between.
     pub repeated_failures: usize,
-    recent_failures: VecDeque<(String, serde_json::Value)>,
+    /// Each call, with the digest of the source files that it failed on.
+    recent_failures: VecDeque<(ToolCall, Option<String>)>,
     /// The content id last reported for each path; `None` for a deletion.
     pub reported_files: BTreeMap<String, Option<String>>,
     pub ending: Option<TurnEnding>,
+    /// The one that it failed with.
+    pub shelf: Option<CommitSha>,
     pub verification: Option<VerificationCompleted>,
 }
 
@@ -89,6 +96,7 @@ impl Turn {
             started_at: started.created_at,
             spend: Spend::default(),
             model_calls: 0,
+            unanswered_calls: 0,
             last_call: None,
             replied_at: started.created_at,
             reply: Reply::Owed,
@@ -97,12 +105,14 @@ impl Turn {
             has_tried_compaction: false,
             approval: None,
             setbacks: Vec::new(),
+            failing_since: None,
             open_effect: None,
             pending_tools: VecDeque::new(),
             repeated_failures: 0,
             recent_failures: VecDeque::new(),
             reported_files: BTreeMap::new(),
             ending: None,
+            shelf: None,
             verification: None,
         }
     }
@@ -119,9 +129,12 @@ impl Turn {
         matches!(&self.open_effect, Some(OpenEffect::Model(call)) if call.compaction.is_some())
     }
 
-    /// How many times this very call has lately failed.
-    pub fn failures_of(&self, call: &ToolCall) -> usize {
-        self.recent_failures.iter().filter(|(name, input)| *name == call.tool_name && *input == call.input).count()
+    /// How many times this very call has lately failed on these very files.
+    pub fn failures_of(&self, call: &ToolCall, source_digest: Option<&str>) -> usize {
+        let is_same = |(failed, digest): &&(ToolCall, Option<String>)| {
+            failed.tool_name == call.tool_name && failed.input == call.input && digest.as_deref() == source_digest
+        };
+        self.recent_failures.iter().filter(is_same).count()
     }
 
     pub(crate) fn apply(&mut self, event: &Event) {
@@ -155,7 +168,10 @@ impl Turn {
             Body::ApprovalAnswered(answer) => self.approval.iter_mut().for_each(|asked| asked.1 = Some(answer.clone())),
             Body::ContextNote(_) if self.reply == Reply::Final => self.reply = Reply::Owed,
             Body::TurnCompleted(done) => self.ending = Some(TurnEnding::Completed(done.commit_sha.clone())),
-            Body::TurnFailed(failed) => self.ending = Some(TurnEnding::Failed(failed.reason)),
+            Body::TurnFailed(failed) => {
+                self.ending = Some(TurnEnding::Failed(failed.reason));
+                self.shelf.clone_from(&failed.shelf_sha);
+            }
             Body::VerificationCompleted(verification) => self.verification = Some(verification.clone()),
             _ => {}
         }
@@ -165,15 +181,20 @@ impl Turn {
         let was_compacting = self.is_compacting();
         self.open_effect = None;
         self.spend += Spend { usage: result.usage, cost_usd: result.cost_usd };
+        if result.error.as_ref().is_some_and(|error| error.kind.is_outage()) {
+            self.unanswered_calls += 1;
+        }
         if was_compacting {
             return;
         }
         self.replied_at = at;
         if let Some(error) = &result.error {
             self.setbacks.push(error.kind);
+            self.failing_since.get_or_insert(at);
             self.reply = Reply::Failed(error.clone());
         } else {
             self.setbacks.clear();
+            self.failing_since = None;
             self.pending_tools = result.tool_calls.iter().cloned().collect();
             self.last_words.clone_from(&result.text);
             self.reply = if self.pending_tools.is_empty() && !self.unheard { Reply::Final } else { Reply::Owed };
@@ -192,9 +213,10 @@ impl Turn {
 
     fn take_tool_result(&mut self, result: &ToolResult) {
         let Some(OpenEffect::Tool(call)) = self.open_effect.take() else { return };
-        self.repeated_failures = if result.ok { 0 } else { self.failures_of(&call) + 1 };
+        self.repeated_failures =
+            if result.ok { 0 } else { self.failures_of(&call, result.source_digest.as_deref()) + 1 };
         if !result.ok {
-            self.recent_failures.push_front((call.tool_name, call.input));
+            self.recent_failures.push_front((call, result.source_digest.clone()));
             self.recent_failures.truncate(FAILURES_REMEMBERED);
         }
     }

@@ -7,7 +7,7 @@ mod export;
 mod import;
 mod objects;
 mod repository;
-mod snapshot;
+mod saves;
 mod trees;
 
 use std::{
@@ -24,11 +24,14 @@ pub use export::is_branch_name;
 pub use import::{Imported, MAX_IMPORT_BYTES, Source};
 pub use objects::Objects;
 pub use repository::{Entry, File, Logged, Mode, NewCommit, Repository};
+pub use saves::Saves;
 
 #[derive(Debug, thiserror::Error)]
 pub enum HistoryError {
     #[error("the object store: {0}")]
     Store(#[from] object_store::Error),
+    #[error("the object store has gone silent")]
+    Silent,
     #[error("git: {}", .0.message())]
     Git(#[from] git2::Error),
     #[error("the history cache: {0}")]
@@ -41,9 +44,11 @@ pub enum HistoryError {
 }
 
 impl HistoryError {
-    /// Whether waiting may mend it. A missing object will not come back.
+    /// Whether waiting may mend it. A missing object will not come back, nor will a refused key be let in.
     pub fn is_outage(&self) -> bool {
-        matches!(self, Self::Store(error) if !matches!(error, object_store::Error::NotFound { .. }))
+        use object_store::Error::{AlreadyExists, Generic, JoinError};
+        // S3 answers 409 to writes that collide.
+        matches!(self, Self::Silent | Self::Store(Generic { .. } | JoinError { .. } | AlreadyExists { .. }))
     }
 
     pub fn is_missing(&self) -> bool {

@@ -28,7 +28,7 @@ impl Store {
     /// Locks the session, unless it has been taken over since `fence` was issued.
     pub async fn lock_fenced(&self, fence: Fence) -> Result<SessionTx> {
         let tx = self.lock(fence.session).await?;
-        if tx.epoch == fence.epoch { Ok(tx) } else { Err(StoreError::Fenced) }
+        if tx.is_held_by(fence) { Ok(tx) } else { Err(StoreError::Fenced) }
     }
 
     pub async fn holds(&self, fence: Fence) -> Result<bool> {
@@ -53,6 +53,10 @@ impl Store {
 }
 
 impl SessionTx {
+    pub fn is_held_by(&self, fence: Fence) -> bool {
+        self.epoch == fence.epoch
+    }
+
     /// Takes the session over: every earlier fence stops working.
     pub fn raise_epoch(&mut self) -> Fence {
         self.epoch += 1;

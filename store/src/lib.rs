@@ -1,6 +1,7 @@
 //! All of Siesta's SQL. It enforces the log's rules, and knows nothing of what a job does.
 
 mod accounts;
+mod addresses;
 mod branches;
 mod charges;
 mod claims;
@@ -16,6 +17,7 @@ mod policy;
 mod projects;
 mod sandboxes;
 mod saved_models;
+mod saves;
 mod sealer;
 mod sessions;
 mod sites;
@@ -39,6 +41,7 @@ pub use packs::{PackKind, PackRecord};
 pub use projects::ProjectRow;
 pub use sandboxes::{SandboxInUse, SandboxRow, SandboxState, Snapshot};
 pub use saved_models::SavedModel;
+pub use saves::{BackupHold, DueSave, SaveLease, SaveTurn, Saved};
 pub use sealer::Sealer;
 pub use sessions::SessionRow;
 pub use sites::Release;
@@ -77,6 +80,25 @@ pub enum StoreError {
     Database(#[from] sqlx::Error),
     #[error("migrating the database: {0}")]
     Migration(#[from] sqlx::migrate::MigrateError),
+}
+
+impl StoreError {
+    /// Whether Postgres is down, busy or out of room. A query that it finds wrong will stay wrong.
+    pub fn is_outage(&self) -> bool {
+        use sqlx::Error::{Database, Io, PoolClosed, PoolTimedOut, Protocol, Tls, WorkerCrashed};
+        // The classes of SQLSTATE for connections, a standby or an idle transaction, deadlocks, resources, locks, a
+        // shutdown, and the server's own disk.
+        const PASSING: [&str; 7] = ["08", "25", "40", "53", "55", "57", "58"];
+        match self {
+            Self::Database(Database(refusal)) => {
+                refusal.code().is_some_and(|code| PASSING.iter().any(|class| code.starts_with(class)))
+            }
+            Self::Database(error) => {
+                matches!(error, Io(_) | Tls(_) | Protocol(_) | PoolTimedOut | PoolClosed | WorkerCrashed)
+            }
+            _ => false,
+        }
+    }
 }
 
 pub type Result<T, E = StoreError> = std::result::Result<T, E>;

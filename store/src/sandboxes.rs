@@ -14,7 +14,11 @@ const CAPACITY_LOCK: i64 = 0x5135_7A01;
 pub enum SandboxState {
     Starting,
     Running,
+    /// It is being started again on its files.
+    Restarting,
     Saving,
+    /// It holds a failed turn's files, so it does no more work. It is saved, and destroyed, as soon as it can be.
+    Retiring,
     #[default]
     Gone,
 }
@@ -52,7 +56,9 @@ impl SandboxState {
         match self {
             Self::Starting => "starting",
             Self::Running => "running",
+            Self::Restarting => "restarting",
             Self::Saving => "saving",
+            Self::Retiring => "retiring",
             Self::Gone => "gone",
         }
     }
@@ -60,10 +66,11 @@ impl SandboxState {
 
 impl SandboxRow {
     fn from_row(row: &PgRow) -> Result<Self> {
+        use SandboxState::{Restarting, Retiring, Running, Saving, Starting};
         let state: &str = row.try_get("state")?;
         let shelf = row.try_get::<Option<String>, _>("snapshot_shelf")?.map(commit_sha).transpose()?;
         let snapshot_generation: Option<i64> = row.try_get("snapshot_generation")?;
-        let live = [SandboxState::Starting, SandboxState::Running, SandboxState::Saving];
+        let live = [Starting, Running, Restarting, Saving, Retiring];
         Ok(Self {
             generation: row.try_get::<i64, _>("generation")? as u64,
             state: live.into_iter().find(|known| known.as_str() == state).unwrap_or_default(),
@@ -101,6 +108,13 @@ impl Store {
 
     pub async fn count_sandboxes(&self) -> Result<i64> {
         Ok(sqlx::query_scalar("SELECT count(*) FROM sandboxes WHERE state <> 'gone'").fetch_one(&self.pool).await?)
+    }
+
+    /// Tells the session's job to move out of that sandbox before its next step.
+    pub async fn mark_expiring(&self, session: SessionId, generation: u64) -> Result<()> {
+        let query = sqlx::query("UPDATE sandboxes SET expiring_generation = $2 WHERE session_id = $1");
+        query.bind(session.0).bind(generation as i64).execute(&self.pool).await?;
+        Ok(())
     }
 
     /// Says that the caller is still starting or saving it. False once the row has moved on.
@@ -154,7 +168,7 @@ impl SessionTx {
     /// From `starting` to `running`. False if the row has moved on.
     pub async fn place_sandbox(&mut self, generation: u64, place: &str) -> Result<bool> {
         let placed = sqlx::query(
-            "UPDATE sandboxes SET state = 'running', place = $3
+            "UPDATE sandboxes SET state = 'running', place = $3, saved_at = now()
              WHERE session_id = $1 AND generation = $2 AND state = 'starting'",
         );
         let placed = placed.bind(self.session.0).bind(generation as i64).bind(place).execute(&mut *self.tx).await?;
@@ -177,11 +191,18 @@ impl SessionTx {
         Ok(moved.rows_affected() == 1)
     }
 
+    /// Leaves a starting or a saving to whoever comes next, who need not wait for the lease to lapse.
+    pub async fn release_sandbox(&mut self) -> Result<()> {
+        let query = sqlx::query("UPDATE sandboxes SET lease_until = '-infinity' WHERE session_id = $1");
+        query.bind(self.session.0).execute(&mut *self.tx).await?;
+        Ok(())
+    }
+
     /// False unless the sandbox that the snapshot was taken from is still being saved.
     pub async fn record_snapshot(&mut self, snapshot: &Snapshot) -> Result<bool> {
         let recorded = sqlx::query(
             "UPDATE sandboxes SET snapshot_generation = $2, snapshot_shelf = $3
-             WHERE session_id = $1 AND generation = $2 AND state = 'saving'",
+             WHERE session_id = $1 AND generation = $2 AND state IN ('saving', 'retiring')",
         )
         .bind(self.session.0)
         .bind(snapshot.generation as i64)

@@ -22,6 +22,8 @@ pub struct SessionRow {
     pub preview_url: Option<String>,
     /// The generation and the place of its sandbox, while that is running.
     pub sandbox: Option<(u64, String)>,
+    /// Its provider is about to end that sandbox.
+    pub sandbox_is_expiring: bool,
     pub unattended_retries: bool,
     pub project_is_named: bool,
     pub policy: ProjectPolicy,
@@ -33,7 +35,8 @@ macro_rules! select_session {
     ($condition:literal) => {
         sqlx::query(concat!(
             "SELECT s.id, s.project_id, s.head, s.commit_sha, s.preview_key, s.preview_url, b.generation, b.place, u.operator, u.disabled, p.sealed_env, p.site_key,
-                    p.owner_id, p.unattended_retries, p.name IS NOT NULL AS named, p.mode, p.job_cap_usd, p.project_cap_usd
+                    p.owner_id, p.unattended_retries, p.name IS NOT NULL AS named, p.mode, p.job_cap_usd, p.project_cap_usd,
+                    (b.expiring_generation = b.generation) IS TRUE AS expiring
              FROM sessions s JOIN projects p ON p.id = s.project_id JOIN users u ON u.id = p.owner_id
              LEFT JOIN sandboxes b ON b.session_id = s.id AND b.state = 'running'
              WHERE NOT p.deleting AND ",
@@ -55,6 +58,7 @@ impl SessionRow {
             preview_key: row.try_get("preview_key")?,
             preview_url: row.try_get("preview_url")?,
             sandbox: generation.map(|generation| generation as u64).zip(row.try_get("place")?),
+            sandbox_is_expiring: row.try_get("expiring")?,
             owner_is_disabled: row.try_get("disabled")?,
             owner_is_operator: row.try_get("operator")?,
             unattended_retries: row.try_get("unattended_retries")?,

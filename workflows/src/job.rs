@@ -48,6 +48,9 @@ pub struct Next {
     /// It should take milliseconds, so it is a local activity, which costs no round trip to Temporal.
     #[serde(default)]
     pub quick: bool,
+    /// Unix time, if the job is waiting out an outage.
+    #[serde(default)]
+    pub not_before_ms: u64,
 }
 
 #[workflow]
@@ -67,6 +70,12 @@ impl JobWorkflow {
             let after = match &next.step {
                 Step::Ended { outcome } => return Ok(*outcome),
                 Step::Paused => wait(ctx, address, doubling(PAUSE_RECHECK, tries, LONGEST_PAUSE_RECHECK)).await?,
+                // A wait is no try, so an outage uses up none of those that a lasting error gets.
+                _ if next.not_before_ms > now_ms(ctx) => {
+                    (tries, next) =
+                        (0, wait(ctx, address, Duration::from_millis(next.not_before_ms - now_ms(ctx))).await?);
+                    continue;
+                }
                 Step::CallModel { not_before_ms, .. } if *not_before_ms > now_ms(ctx) => {
                     wait(ctx, address, Duration::from_millis(not_before_ms - now_ms(ctx))).await?
                 }

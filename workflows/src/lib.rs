@@ -6,6 +6,7 @@ mod dispatch;
 mod errands;
 mod job;
 mod step;
+mod waiting;
 
 pub use dispatch::{DispatchError, Dispatcher, PROJECT_ATTRIBUTE, SESSION_ATTRIBUTE};
 pub use errands::{Errand, ErrandOutcome, ErrandWorkflow, SweepWorkflow};

@@ -2,17 +2,22 @@
 
 use std::fmt;
 
+use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
 use siesta_events::{
     EffectId, FailureReason, Job, JobOutcome, MAX_REPAIRS, ModelError, ModelErrorKind, Reply, Turn, TurnEnding,
 };
 
-/// New calls after a failed one, of each kind of failure.
+use crate::waiting::passing_failures;
+
+/// New calls after a failed one, of each kind of failure. An outage is waited out instead.
 const MAX_NEW_CALLS: usize = 3;
 pub const MAX_SAME_FAILURES: usize = 5;
 const MAX_LOST_SANDBOXES: u32 = 2;
-const FIRST_BACKOFF_MS: u64 = 1000;
-const LONGEST_BACKOFF_MS: u64 = 120_000;
+/// A restart loses nothing, so this only ends a job whose own work keeps bringing its sandbox down.
+const MAX_RESTARTS: u32 = 9;
+/// A provider that asks for a longer wait is passed over for the fallback at once.
+const LONGEST_WAIT_BEFORE_FALLBACK_MS: u64 = 60_000;
 
 /// `attempt` is 0 for the user's turn, and counts the repairs from 1.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -59,6 +64,8 @@ pub struct Rules {
     pub tokens_per_turn: u64,
     pub dollars_per_job: f64,
     pub fallback_model: Option<String>,
+    /// How long an outage is waited out.
+    pub outage: TimeDelta,
     /// Any other name is the model's own text, which stays out of Temporal.
     pub tool_names: &'static [&'static str],
 }
@@ -79,7 +86,7 @@ impl Rules {
         match (&turn.ending, &turn.verification) {
             (Some(TurnEnding::Failed(_)), _) => end(JobOutcome::Abandoned),
             (Some(TurnEnding::Completed(None)), _) if job.repairs() == 0 => end(JobOutcome::Unverified),
-            (_, None) if job.lost_sandboxes > MAX_LOST_SANDBOXES => end(JobOutcome::Abandoned),
+            (_, None) if sandbox_keeps_failing(job).is_some() => end(JobOutcome::Abandoned),
             (_, None) => Step::Verify { attempt: job.repairs() },
             (_, Some(checks)) if checks.failure().is_none() => end(JobOutcome::Verified),
             // The owner asked for exactly these files, so no model is paid to make others of them.
@@ -105,15 +112,10 @@ impl Rules {
             let tool = self.tool_names.iter().find(|name| **name == call.tool_name).unwrap_or(&"an unknown tool");
             return Step::RunTool { call: call.tool_call_id.clone(), tool: (*tool).into() };
         }
-        let not_before_ms = match &turn.reply {
-            Reply::Final => return Step::CommitTurn { attempt: job.repairs() },
-            Reply::Failed(error) if PASSING.contains(&error.kind) => {
-                let backoff = FIRST_BACKOFF_MS << setbacks(turn, error.kind).saturating_sub(1);
-                turn.replied_at.timestamp_millis() as u64
-                    + error.retry_after_ms.unwrap_or(backoff).min(LONGEST_BACKOFF_MS)
-            }
-            _ => 0,
-        };
+        if turn.reply == Reply::Final {
+            return Step::CommitTurn { attempt: job.repairs() };
+        }
+        let not_before_ms = self.model_wait(job, turn).map_or(0, |wait| wait.retry_at.timestamp_millis() as u64);
         Step::CallModel { call: turn.next_call_id(), not_before_ms }
     }
 
@@ -122,8 +124,7 @@ impl Rules {
         if job.cancel_requested {
             return Some((FailureReason::Cancelled, "The job was cancelled.".into()));
         }
-        if job.lost_sandboxes > MAX_LOST_SANDBOXES {
-            let message = format!("The sandbox was lost {} times during this job.", job.lost_sandboxes);
+        if let Some(message) = sandbox_keeps_failing(job) {
             return Some((FailureReason::SandboxUnavailable, message));
         }
         if turn.repeated_failures >= MAX_SAME_FAILURES {
@@ -136,6 +137,9 @@ impl Rules {
         {
             return Some(failure);
         }
+        if let Some(message) = self.model_wait_is_over(job, turn) {
+            return Some((FailureReason::ModelUnavailable, message));
+        }
         // What has been paid for is used: a budget stops only the next call.
         let needs_a_call = job.change.is_none() && turn.reply != Reply::Final && turn.pending_tools.is_empty();
         self.spent_budget(job, turn).filter(|_| needs_a_call).map(|message| (FailureReason::BudgetExceeded, message))
@@ -143,8 +147,9 @@ impl Rules {
 
     /// The fallback takes over after a refusal or a second outage, and keeps the rest of the turn.
     pub fn model_for<'a>(&'a self, job: &'a Job, turn: &Turn) -> &'a str {
-        let needed = setbacks(turn, ModelErrorKind::Refusal) > 0
-            || PASSING.iter().map(|kind| setbacks(turn, *kind)).sum::<usize>() > 1;
+        let is_long_wait =
+            matches!(&turn.reply, Reply::Failed(error) if error.retry_after_ms > Some(LONGEST_WAIT_BEFORE_FALLBACK_MS));
+        let needed = setbacks(turn, ModelErrorKind::Refusal) > 0 || passing_failures(turn) > 1 || is_long_wait;
         let fallback = self.fallback_model.as_deref().filter(|_| needed || self.has_fallen_back(turn));
         fallback.or(job.model.as_deref()).unwrap_or_default()
     }
@@ -160,15 +165,15 @@ impl Rules {
             Refusal if self.fallback_model.is_some() && !self.has_fallen_back(turn) => None,
             Refusal => Some((FailureReason::Refusal, error.message.clone())),
             Rejected | NoTools | Cancelled => Some((FailureReason::ModelUnavailable, error.message.clone())),
-            Transient | Unavailable | Unreachable | TooLong | CutOff | Empty | NoVision => (tries > MAX_NEW_CALLS)
-                .then(|| {
-                    (FailureReason::ModelUnavailable, format!("{tries} calls in a row failed. {}", error.message))
-                }),
+            Unavailable | Unreachable => None,
+            Transient | TooLong | CutOff | Empty | NoVision => (tries > MAX_NEW_CALLS).then(|| {
+                (FailureReason::ModelUnavailable, format!("{tries} calls in a row failed. {}", error.message))
+            }),
         }
     }
 
     fn spent_budget(&self, job: &Job, turn: &Turn) -> Option<String> {
-        if turn.model_calls >= self.steps_per_turn {
+        if turn.model_calls - turn.unanswered_calls >= self.steps_per_turn {
             Some(format!("The turn used its {} model calls (SIESTA_MAX_STEPS).", self.steps_per_turn))
         } else if turn.spend.usage.total() >= self.tokens_per_turn {
             Some(format!("The turn used its {} tokens (SIESTA_MAX_TURN_TOKENS).", self.tokens_per_turn))
@@ -180,8 +185,15 @@ impl Rules {
     }
 }
 
-const PASSING: [ModelErrorKind; 3] =
-    [ModelErrorKind::Transient, ModelErrorKind::Unavailable, ModelErrorKind::Unreachable];
+fn sandbox_keeps_failing(job: &Job) -> Option<String> {
+    if job.lost_sandboxes > MAX_LOST_SANDBOXES {
+        Some(format!("The sandbox was lost {} times during this job.", job.lost_sandboxes))
+    } else if job.restarted_sandboxes > MAX_RESTARTS {
+        Some(format!("The sandbox stopped {} times during this job.", job.restarted_sandboxes))
+    } else {
+        None
+    }
+}
 
 fn setbacks(turn: &Turn, kind: ModelErrorKind) -> usize {
     turn.setbacks.iter().filter(|setback| **setback == kind).count()

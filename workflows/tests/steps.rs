@@ -97,6 +97,7 @@ proptest! {
     fn every_job_ends_within_its_budgets_and_keeps_the_logs_rules(lucks in vec(any::<u8>(), 200), cancel_at in 0..100usize) {
         let rules = Rules {
             steps_per_turn: STEPS_PER_TURN, tokens_per_turn: u64::MAX, dollars_per_job: 1.0, fallback_model: None, tool_names: &[],
+            outage: chrono::TimeDelta::hours(1),
         };
         let mut play = Play::default();
         play.add("user.message", json!({"text": "x", "jobId": JOB, "model": "a/b"}));

@@ -66,7 +66,13 @@ impl Runtime {
 
     pub(crate) async fn decline_tool(tx: &mut SessionTx, turn: TurnId, call: ToolCall, output: String) -> Result<()> {
         let id = call.tool_call_id.clone();
-        let result = ToolResult { tool_call_id: id.clone(), tool_name: call.tool_name.clone(), ok: false, output };
+        let result = ToolResult {
+            tool_call_id: id.clone(),
+            tool_name: call.tool_name.clone(),
+            ok: false,
+            output,
+            source_digest: None,
+        };
         let event = |body| NewEvent::new(&id, Some(turn), body);
         Ok(tx.decline_tool(event(Body::ToolCall(call)), event(Body::ToolResult(result))).await?)
     }

@@ -2,6 +2,7 @@
 
 mod gate;
 mod model;
+mod outage;
 mod request;
 mod settle;
 mod tool;
@@ -9,7 +10,7 @@ mod tool;
 use std::time::Duration;
 
 use siesta_events::{Body, EffectId, NewEvent, TurnId};
-use siesta_store::{Claim, StoreError};
+use siesta_store::Claim;
 use tokio::sync::mpsc::UnboundedReceiver;
 
 use crate::{Result, Runtime, while_leased};
@@ -55,7 +56,7 @@ impl Effect<'_> {
                 tx.commit().await
             };
             match appended.await {
-                Err(StoreError::Database(error)) => tracing::warn!(%error, effect = %self.id, "cannot append yet"),
+                Err(error) if error.is_outage() => tracing::warn!(%error, effect = %self.id, "cannot append yet"),
                 appended => return Ok(appended?),
             }
             tokio::time::sleep(APPEND_RETRY).await;

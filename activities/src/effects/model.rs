@@ -31,6 +31,7 @@ impl Runtime {
             return self.fail_turn_because(order, FailureReason::BudgetExceeded, why).await;
         }
 
+        let job = self.recall(order, |_, job| Ok(job.clone())).await?;
         let pictures = self
             .recall(order, |fold, _| Ok(fold.conversation.pictures().map(|image| image.image_id.clone()).collect()));
         let pictures = self.images_as_base64(session.project, pictures.await?).await?;
@@ -66,9 +67,11 @@ impl Runtime {
             Ok(result)
         };
         let work = async {
-            let (result, ()) = tokio::try_join!(exchange, effect.stream(deltas))?;
+            let (mut result, ()) = tokio::try_join!(exchange, effect.stream(deltas))?;
+            self.judge_address(&job, &endpoint.url, &mut result).await;
             measures::model_call(&result, call.payer);
-            let sequel = sequel(&call, &result);
+            let mut sequel = sequel(&call, &result);
+            sequel.extend(self.wait_after(session.id, job, &call, &result));
             effect
                 .record([Body::ModelResult(result)].into_iter().chain(sequel).map(|body| effect.event(body)).collect())
                 .await

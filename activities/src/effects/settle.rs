@@ -20,10 +20,15 @@ const PROJECT_UNATTENDED_RETRIES: u32 = 3;
 impl Runtime {
     pub(crate) async fn settle_effect(self: &Arc<Self>, order: &Order) -> Result<()> {
         let session = self.store.session(order.address.session).await?;
-        // No sandbox is made while an effect is open, so this is the one that the call went to, or none.
-        let sandbox = match self.running_sandbox(session.id).await {
-            Err(Error::Sandbox(SandboxError::Unreachable(_))) if order.tries > 1 => None,
-            sandbox => sandbox?,
+        let may_wait = self.may_wait(order).await?;
+        let is_tool = self
+            .recall(order, |_, job| Ok(matches!(running_turn(job)?.open_effect, Some(OpenEffect::Tool(_)))))
+            .await?;
+        // No sandbox is made or restarted while an effect is open, so this is the one that the call went to, or none.
+        let found = if is_tool { self.running_sandbox(session.id).await } else { Ok(None) };
+        let sandbox = match found {
+            Err(error) if error.is_worth_waiting_for(may_wait) => return Err(error),
+            found => found.unwrap_or_default(),
         };
         let (mut tx, job, claim) = loop {
             let (mut tx, job) = self.begin(order).await?;
@@ -53,14 +58,22 @@ impl Runtime {
             OpenEffect::Tool(call) => {
                 tx.commit().await?;
                 let effect = Effect { runtime: self, claim, id: call.tool_call_id.clone(), turn: turn.id };
+                let sandbox = sandbox.map(|sandbox| sandbox.at_epoch(claim.fence.epoch));
                 let work = async {
-                    let outcome = match sandbox.map(|sandbox| sandbox.at_epoch(claim.fence.epoch)) {
+                    let outcome = match &sandbox {
                         Some(sandbox) => {
-                            effect.stopping_on_cancel(order.address, &sandbox, tools::collect(&sandbox, call)).await
+                            effect.stopping_on_cancel(order.address, sandbox, tools::collect(sandbox, call)).await
                         }
                         None => Err(SandboxError::Gone),
                     };
-                    effect.record_tool_outcome(turn, call, outcome, &self.redactor(&session)).await
+                    match outcome {
+                        Err(error @ SandboxError::Unreachable(_)) if may_wait => Err(error.into()),
+                        _ => {
+                            effect
+                                .record_tool_outcome(turn, call, outcome, sandbox.as_ref(), &self.redactor(&session))
+                                .await
+                        }
+                    }
                 };
                 effect.hold(work).await
             }

@@ -11,10 +11,15 @@ use siesta_sandbox::{Redactor, Sandbox, SandboxError, blob_id, proto};
 use siesta_workflows::{JobAddress, MAX_SAME_FAILURES, Order};
 
 use super::{Effect, Piece};
-use crate::{Error, Result, Runtime, measures, steps::running_turn};
+use crate::{
+    Error, Result, Runtime, measures,
+    sandboxes::{Source, workspace},
+    steps::running_turn,
+};
 
 const WARN_AFTER_SAME_FAILURES: usize = 3;
-const INDETERMINATE: &str = "The sandbox was lost during this call, so whether it ran, and how far, is not known. Look \
+const READ_ONLY_TOOLS: [&str; 3] = ["read_file", "list_files", "search_files"];
+const INDETERMINATE: &str = "The sandbox stopped during this call, so whether it ran, and how far, is not known. Look \
                              at the current state before you repeat anything.";
 
 impl Runtime {
@@ -47,9 +52,23 @@ impl Runtime {
         let work = async {
             let run = async { Ok(effect.stopping_on_cancel(order.address, &sandbox, run).await) };
             let (outcome, ()) = tokio::try_join!(run, effect.stream(output))?;
-            effect.record_tool_outcome(turn, &call, outcome, &redactor).await
+            match outcome {
+                // The call stays open, and is collected once the sandbox answers again.
+                Err(error @ SandboxError::Unreachable(_)) => Err(error.into()),
+                _ => effect.record_tool_outcome(turn, &call, outcome, Some(&sandbox), &redactor).await,
+            }
         };
-        effect.hold(work).await
+        effect.hold(work).await?;
+
+        // Another machine can be lost with its disk, and that must not undo a step that was paid for.
+        if !sandbox.name().place.is_empty()
+            && !READ_ONLY_TOOLS.contains(&call.tool_name.as_str())
+            && let Err(error) =
+                self.unless_cancelled(order.address, self.save(&sandbox, session.id, Source::Keep)).await
+        {
+            tracing::warn!(%error, "a step's changes will be saved by the timer");
+        }
+        Ok(())
     }
 }
 
@@ -73,9 +92,15 @@ impl Effect<'_> {
         turn: &Turn,
         call: &ToolCall,
         outcome: Result<Outcome, SandboxError>,
+        sandbox: Option<&Sandbox>,
         redactor: &Redactor,
     ) -> Result<()> {
         let mut bodies = Vec::new();
+        // A command's edits are logged only at the commit, so this is how the same failure is told from progress.
+        let source_digest = match (&outcome, sandbox) {
+            (Ok(Outcome { ok: false, .. }), Some(sandbox)) => workspace::source_digest(sandbox).await.ok(),
+            _ => None,
+        };
         let counted_as = outcome.as_ref().map_or(measures::INDETERMINATE, |outcome| measures::outcome(outcome.ok));
         let Outcome { ok, mut output, written } = match outcome {
             Ok(outcome) => outcome,
@@ -98,7 +123,7 @@ impl Effect<'_> {
                 path,
             }));
         }
-        let failures = turn.failures_of(call) + 1;
+        let failures = turn.failures_of(call, source_digest.as_deref()) + 1;
         if !ok && failures >= WARN_AFTER_SAME_FAILURES {
             output += &format!(
                 "\n[Siesta] This very call has now failed {failures} times. Try another way: at {MAX_SAME_FAILURES} the \
@@ -110,6 +135,7 @@ impl Effect<'_> {
             tool_name: call.tool_name.clone(),
             ok,
             output: redactor.redact(output),
+            source_digest,
         }));
         measures::effect(EffectKind::Tool, counted_as);
         self.record(bodies.into_iter().map(|body| self.event(body)).collect()).await

@@ -1,7 +1,12 @@
-//! A session's sandbox through its life: `starting`, `running`, `saving`, `gone`.
+//! A session's sandbox through its life: `starting`, `running`, `saving`, `gone`. One whose processes have died is
+//! `restarting`, and one that cannot be rid of a failed turn's files is `retiring`.
 
 mod put_away;
+mod restart;
+mod restore;
 mod resume;
+mod save;
+mod save_timer;
 mod supplies;
 pub mod uncovered;
 pub mod workspace;
@@ -15,17 +20,17 @@ use siesta_events::{
 use siesta_sandbox::{Sandbox, SandboxError, SandboxName};
 use siesta_store::{SandboxRow, SandboxState, SessionRow, SessionTx};
 
-use crate::{Result, Runtime};
+use crate::{Error, Result, Runtime};
 pub use put_away::Occasion;
 pub use resume::PACKAGE_FILES;
+pub use save::Source;
 
 const ASK_EVERY: Duration = Duration::from_millis(50);
 const PING_PATIENCE: Duration = Duration::from_secs(15);
 
-const LOST_NOTICE: &str =
-    "The sandbox was lost. A new one is built from history, without anything that was not yet saved.";
-const LOST_NOTE: &str = "The sandbox was lost and has been rebuilt from history. The changes and processes of this \
-                         turn may be gone. Read the files, and redo what is missing.";
+const LOST_NOTICE: &str = "The sandbox was lost with its files. A new one is built from history and the latest save, which may be a little behind.";
+const LOST_NOTE: &str = "The sandbox was lost and has been rebuilt from history. The processes of this turn are \
+                         gone, and its latest changes may be. Read the files, and redo what is missing.";
 
 pub(crate) fn name_of(session: SessionId, row: &SandboxRow) -> SandboxName {
     SandboxName::new(session, row.generation).at(&row.place)
@@ -36,7 +41,14 @@ impl Runtime {
         Sandbox::new(self.sandboxes.clone(), name)
     }
 
-    /// The session's sandbox if it has a live one. Waits out a start or a save, and finishes any that was orphaned.
+    /// The one that its row calls running. It has not been asked.
+    pub(crate) fn sandbox_of(&self, session: &SessionRow) -> Option<Sandbox> {
+        let (generation, place) = session.sandbox.as_ref()?;
+        Some(self.sandbox(SandboxName::new(session.id, *generation).at(place)))
+    }
+
+    /// The session's sandbox if it has one, restarted if it had stopped. Waits out a start or a save, and finishes any
+    /// that was orphaned.
     pub(crate) async fn running_sandbox(self: &Arc<Self>, session: SessionId) -> Result<Option<Sandbox>> {
         loop {
             let mut tx = self.store.lock(session).await?;
@@ -45,14 +57,24 @@ impl Runtime {
             match state {
                 SandboxState::Gone => return Ok(None),
                 SandboxState::Running => {
+                    let head = tx.head();
                     drop(tx);
                     let silent = || Err(SandboxError::Unreachable("the guest does not answer".into()));
                     match tokio::time::timeout(PING_PATIENCE, sandbox.ping()).await.unwrap_or_else(|_| silent()) {
                         Ok(()) => return Ok(Some(sandbox)),
-                        Err(SandboxError::Gone) if self.record_loss(session, sandbox.name(), state).await? => {}
-                        Err(SandboxError::Gone) => return Ok(None),
+                        Err(SandboxError::Gone) => {}
                         Err(error) => return Err(error.into()),
                     }
+                    let mut tx = self.store.lock(session).await?;
+                    // Someone else may have restarted it since the ping.
+                    if tx.head() != head || tx.sandbox().await?.state != state {
+                        continue;
+                    }
+                    // A new guest would say of the open call that it never started, which may not be so.
+                    if tx.has_open_effect().await? {
+                        return Ok(None);
+                    }
+                    Box::pin(self.restart_sandbox(tx, session)).await?;
                 }
                 _ if attended => {
                     drop(tx);
@@ -63,43 +85,34 @@ impl Runtime {
                     tx.commit().await?;
                     self.sandboxes.destroy(sandbox.name()).await?;
                 }
-                SandboxState::Saving => self.save_and_destroy(tx, session).await?,
+                SandboxState::Restarting => {
+                    if tx.has_open_effect().await? {
+                        return Ok(None);
+                    }
+                    Box::pin(self.restart_sandbox(tx, session)).await?;
+                }
+                SandboxState::Saving | SandboxState::Retiring => Box::pin(self.save_and_destroy(tx, session)).await?,
             }
         }
     }
 
-    /// False while an effect is open. It is settled first, so that the model hears of the loss after it.
-    async fn record_loss(&self, session: SessionId, name: &SandboxName, from: SandboxState) -> Result<bool> {
+    /// Only for a sandbox of which its provider says that the files are gone too.
+    async fn record_loss(&self, session: SessionId, name: &SandboxName, from: SandboxState) -> Result<()> {
         let generation = name.generation;
         let turn = self
             .read(session, |fold| Ok(fold.jobs.0.iter().find_map(|job| job.running_turn()).map(|turn| turn.id)))
             .await?;
         let mut tx = self.store.lock(session).await?;
-        if from == SandboxState::Running && tx.has_open_effect().await? {
-            return Ok(false);
+        if !mark_gone(&mut tx, generation, from).await? {
+            return Err(Error::Superseded);
         }
-        if mark_gone(&mut tx, generation, from).await? {
-            let scope = format!("lost:{generation}");
-            tx.append(NewEvent::new(&scope, turn, Body::warning(NoticeCode::SandboxLost, LOST_NOTICE))).await?;
-            if turn.is_some() {
-                tx.append(NewEvent::new(&scope, turn, Body::note(LOST_NOTE))).await?;
-            }
+        let scope = format!("lost:{generation}");
+        tx.append(NewEvent::new(&scope, turn, Body::warning(NoticeCode::SandboxLost, LOST_NOTICE))).await?;
+        if turn.is_some() {
+            tx.append(NewEvent::new(&scope, turn, Body::note(LOST_NOTE))).await?;
         }
         tx.commit().await?;
-        self.sandboxes.destroy(name).await?;
-        Ok(true)
-    }
-
-    /// For a sandbox that no longer does as it is told. Nothing of it is saved.
-    pub(crate) async fn discard_sandbox(&self, session: SessionId) -> Result<()> {
-        let mut tx = self.store.lock(session).await?;
-        let name = name_of(session, &tx.sandbox().await?);
-        mark_gone(&mut tx, name.generation, SandboxState::Running).await?;
-        tx.commit().await?;
-        if let Err(error) = self.sandboxes.destroy(&name).await {
-            tracing::warn!(%error, "the sweep will try again to destroy a sandbox");
-        }
-        Ok(())
+        Ok(self.sandboxes.destroy(name).await?)
     }
 
     /// In the background, so that the model starts work while the dev server is still coming up.
@@ -130,6 +143,18 @@ impl Runtime {
         }
         Ok(tx.commit().await?)
     }
+}
+
+/// Takes the sandbox out of use, and leaves it to be saved by whoever next looks at it. False if there is none.
+pub(crate) async fn retire(tx: &mut SessionTx) -> Result<bool> {
+    let SandboxRow { generation, state, .. } = tx.sandbox().await?;
+    if matches!(state, SandboxState::Starting | SandboxState::Gone) {
+        return Ok(false);
+    }
+    tx.move_sandbox(generation, state, SandboxState::Retiring).await?;
+    tx.release_sandbox().await?;
+    tx.append(NewEvent::new(generation, None, Body::PreviewStopped(PreviewStopped {}))).await?;
+    Ok(true)
 }
 
 /// False if the row has moved on already.

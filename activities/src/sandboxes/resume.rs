@@ -1,4 +1,4 @@
-//! Making a session's sandbox, from its history and its latest snapshot.
+//! Making a session's sandbox, from its history and its latest save.
 
 use std::{
     sync::Arc,
@@ -26,17 +26,21 @@ const WAIT_FOR_ROOM: Duration = Duration::from_secs(5);
 const IDLE_ENOUGH_TO_MAKE_ROOM: Duration = Duration::from_secs(3);
 
 impl Runtime {
-    /// What most steps begin with. A cancel cuts the wait for a new sandbox short.
+    /// What most steps begin with. A cancel cuts the wait for a new sandbox short. Nothing is done, or paid for, on a
+    /// full disk.
     pub(crate) async fn session_with_sandbox(self: &Arc<Self>, address: JobAddress) -> Result<(SessionRow, Sandbox)> {
         let ready = async {
+            self.require_room()?;
             let session = self.store.session(address.session).await?;
-            if let Some((generation, place)) = &session.sandbox {
-                let sandbox = self.sandbox(SandboxName::new(session.id, *generation).at(place));
-                if let Ok(Ok(())) = tokio::time::timeout(PROMPT_ANSWER, sandbox.ping()).await {
-                    return Ok((session, sandbox));
-                }
+            if session.sandbox_is_expiring {
+                Box::pin(self.put_away(session.id, Occasion::Expiring)).await?;
+            } else if let Some(sandbox) = self.sandbox_of(&session)
+                && let Ok(Ok(())) = tokio::time::timeout(PROMPT_ANSWER, sandbox.require_room()).await
+            {
+                return Ok((session, sandbox));
             }
             let sandbox = self.ensure_sandbox(address.session).await?;
+            sandbox.require_room().await?;
             Ok((self.store.session(address.session).await?, sandbox))
         };
         self.unless_cancelled(address, ready).await
@@ -150,15 +154,8 @@ impl Runtime {
         self.give_env(sandbox, &session).await?;
         self.give_images(sandbox, session.project, images).await?;
         let shelf = snapshot.as_ref().and_then(|snapshot| snapshot.shelf.as_ref());
-        self.check_out(sandbox, &session, shelf.unwrap_or(&session.commit)).await?;
-        if let Some(Snapshot { generation, .. }) = snapshot {
-            let repository = self.repository(session.project).await?;
-            let mut data = repository.snapshot_data(session.id, generation).await?;
-            // What was ignored then may have been committed since, and history is the later of the two.
-            let tracked = repository.entries(shelf.unwrap_or(&session.commit).as_str()).await?;
-            data.retain(|file| !tracked.iter().any(|entry| entry.path == file.path));
-            sandbox.apply(Vec::new(), workspace::to_sandbox(data)).await?;
-        }
+        let written = Box::pin(self.restore_workspace(sandbox, &session, shelf)).await?;
+        self.install_packages(sandbox, &session, &written).await?;
         Ok(sandbox.start_preview().await?)
     }
 
@@ -184,7 +181,7 @@ impl Runtime {
             keep_bytes: 1000,
             ..Default::default()
         };
-        let finished = sandbox.run(install).await?.finish().await?;
+        let finished = sandbox.run(install).await?.finish().await?.unless_disk_was_full()?;
         if !finished.succeeded() {
             let text = format!(
                 "The project's packages could not be installed:\n{}",

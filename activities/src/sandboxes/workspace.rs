@@ -3,10 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use chrono::{DateTime, Utc};
+use prost::Message;
 use siesta_events::{Body, CommitSha, NoticeCode, clip};
 use siesta_history::{File, Mode, NewCommit, Repository};
 use siesta_sandbox::{
-    Redactor, Sandbox,
+    Redactor, Sandbox, chunk_id,
     proto::{self, FileKind},
 };
 
@@ -42,7 +43,12 @@ pub async fn capture(
     let kept_as_committed: BTreeSet<_> = left_out.iter().collect();
     let delete: Vec<_> = only_in(&committed, &present).filter(|path| !kept_as_committed.contains(path)).collect();
     let mut write = from_sandbox(sandbox.fetch(differing(&present, &committed)).await?);
-    let redacted = redact(&mut write, sandbox, repository, parent, redactor).await?;
+    let redacted = redact(&mut write, repository, parent, redactor).await?;
+    if !redacted.is_empty() {
+        // In the workspace too, so that the checks judge what is committed.
+        let files = write.iter().filter(|file| redacted.contains(&file.path)).cloned().collect();
+        sandbox.apply(Vec::new(), to_sandbox(files)).await?;
+    }
     if delete.is_empty() && write.is_empty() {
         return Ok(Captured { commit: None, left_out, redacted });
     }
@@ -50,10 +56,9 @@ pub async fn capture(
     Ok(Captured { commit: Some(upload(repository, new).await?), left_out, redacted })
 }
 
-/// In the workspace too, so that the checks judge what is committed. Returns the paths that it changed.
-async fn redact(
+/// Returns the paths that it changed.
+pub async fn redact(
     files: &mut [File],
-    sandbox: &Sandbox,
     repository: &Repository,
     parent: &CommitSha,
     redactor: &Redactor,
@@ -64,7 +69,6 @@ async fn redact(
         if let Some(content) = redactor.redact_file(&file.content, committed.as_ref().map_or(&[], |file| &file.content))
         {
             file.content = content;
-            sandbox.apply(Vec::new(), to_sandbox(vec![file.clone()])).await?;
             redacted.push(file.path.clone());
         }
     }
@@ -84,7 +88,11 @@ pub async fn difference(repository: &Repository, from: &CommitSha, to: &CommitSh
 /// Makes the workspace's source that of `commit`, and leaves ignored files alone. Returns the paths it wrote.
 pub async fn reset(sandbox: &Sandbox, repository: &Repository, commit: &CommitSha) -> Result<Vec<String>> {
     let wanted = committed(repository, commit).await?;
-    let written = differing(&wanted, &scan(sandbox, &wanted).await?.0);
+    let (present, left_out) = scan(sandbox, &wanted).await?;
+    let mut written = differing(&wanted, &present);
+    // No shelf holds a file that has outgrown the limits, so this is its only copy.
+    let left_out: BTreeSet<_> = left_out.into_iter().collect();
+    written.retain(|path| !left_out.contains(path));
     // Writes come first: they put the ignore rules back, which say what is data and must not be deleted.
     sandbox.apply(Vec::new(), to_sandbox(repository.files(commit.as_str(), written.clone()).await?)).await?;
     for _ in 0..DELETION_PASSES {
@@ -97,15 +105,23 @@ pub async fn reset(sandbox: &Sandbox, repository: &Repository, commit: &CommitSh
     Ok(written)
 }
 
-/// The app's own ignored files, and the paths of those past a limit.
-pub async fn ignored_data(
-    sandbox: &Sandbox,
-    repository: &Repository,
-    commit: &CommitSha,
-) -> Result<(Vec<File>, Vec<String>)> {
-    let inventory = sandbox.scan_ignored_data(committed(repository, commit).await?.into_keys().collect()).await?;
-    let files = sandbox.fetch(inventory.entries.into_iter().map(|entry| entry.path).collect()).await?;
-    Ok((from_sandbox(files), inventory.left_out))
+/// Writes those of the commit's files that the workspace lacks, and changes no other.
+pub async fn write_missing(sandbox: &Sandbox, repository: &Repository, commit: &CommitSha) -> Result<()> {
+    let wanted = committed(repository, commit).await?;
+    let (present, left_out) = scan(sandbox, &wanted).await?;
+    let missing = only_in(&wanted, &present).filter(|path| !left_out.contains(path)).collect();
+    Ok(sandbox.apply(Vec::new(), to_sandbox(repository.files(commit.as_str(), missing).await?)).await?)
+}
+
+/// A commit's files, as a guest compares them with its own.
+pub async fn entries(repository: &Repository, commit: &CommitSha) -> Result<Vec<proto::Entry>> {
+    let entry = |(path, (mode, blob_id))| proto::Entry { path, kind: kind(mode).into(), size: 0, blob_id };
+    Ok(committed(repository, commit).await?.into_iter().map(entry).collect())
+}
+
+/// It changes whenever a source file does.
+pub async fn source_digest(sandbox: &Sandbox) -> Result<String> {
+    Ok(hex::encode(&chunk_id(&sandbox.scan(Vec::new()).await?.encode_to_vec())[..8]))
 }
 
 pub fn left_out_notice(what: &str, paths: &[String]) -> Option<Body> {
@@ -114,11 +130,6 @@ pub fn left_out_notice(what: &str, paths: &[String]) -> Option<Body> {
 }
 
 pub fn to_sandbox(files: Vec<File>) -> Vec<proto::File> {
-    let kind = |mode| match mode {
-        Mode::Regular => FileKind::Regular,
-        Mode::Executable => FileKind::Executable,
-        Mode::Symlink => FileKind::Symlink,
-    };
     files
         .into_iter()
         .map(|File { path, mode, content }| proto::File { path, kind: kind(mode).into(), content })
@@ -127,6 +138,14 @@ pub fn to_sandbox(files: Vec<File>) -> Vec<proto::File> {
 
 fn from_sandbox(files: Vec<proto::File>) -> Vec<File> {
     files.into_iter().map(|file| File { mode: mode(file.kind()), path: file.path, content: file.content }).collect()
+}
+
+fn kind(mode: Mode) -> FileKind {
+    match mode {
+        Mode::Regular => FileKind::Regular,
+        Mode::Executable => FileKind::Executable,
+        Mode::Symlink => FileKind::Symlink,
+    }
 }
 
 fn mode(kind: FileKind) -> Mode {

@@ -5,10 +5,15 @@ use std::sync::Arc;
 use siesta_events::{
     Body, ChangeKind, JobOutcome, MAX_REPAIRS, NewEvent, NoticeCode, SessionId, clip, payload::JobCheckpointed,
 };
-use siesta_store::SessionTx;
+use siesta_store::{SandboxState, SessionTx};
 use siesta_workflows::{JobAddress, Order};
 
-use crate::{Result, Runtime, measures};
+use crate::{
+    Result, Runtime,
+    error::Remedy,
+    measures,
+    sandboxes::{Source, retire},
+};
 
 impl Runtime {
     pub(super) async fn end_job(self: &Arc<Self>, order: &Order, outcome: JobOutcome) -> Result<()> {
@@ -16,10 +21,16 @@ impl Runtime {
         if self.recall(order, |_, job| Ok(job.has_failed())).await? {
             match self.undo_failed_turn(order).await {
                 // The next job must not build on a failed turn's files, and a new sandbox has none of them.
-                Err(error) if !error.passes() => self.discard_sandbox(address.session).await?,
+                Err(error) if error.remedy() != Remedy::Retry => {
+                    tracing::warn!(%error, "a failed turn cannot be undone, so its sandbox is retired");
+                    let (mut tx, _) = self.begin(order).await?;
+                    retire(&mut tx).await?;
+                    tx.commit().await?;
+                }
                 undone => undone?,
             }
         }
+        self.save_before_the_end(order).await?;
         let (mut tx, job) = self.begin(order).await?;
         if let (JobOutcome::Exhausted, Some(failure)) =
             (outcome, job.turns.last().and_then(|turn| turn.verification.as_ref()?.failure()))
@@ -57,6 +68,19 @@ impl Runtime {
         Ok(())
     }
 
+    /// Neither a Stop nor a save that fails holds the end up. The data is still in the sandbox, for the timer to save.
+    async fn save_before_the_end(&self, order: &Order) -> Result<()> {
+        let session = self.store.session(order.address.session).await?;
+        let Some(sandbox) = self.sandbox_of(&session) else { return Ok(()) };
+        if !self.recall(order, |_, job| Ok(job.cancel_requested)).await? {
+            match self.save(&sandbox, session.id, Source::Keep).await {
+                Ok(()) => return Ok(()),
+                Err(error) => tracing::warn!(%error, "the app's data will be saved by the timer"),
+            }
+        }
+        Ok(self.store.ask_for_save(session.id).await?)
+    }
+
     /// Values that were changed while the job was at work.
     async fn give_late_env(self: &Arc<Self>, session: SessionId) -> Result<()> {
         let session = self.store.session(session).await?;
@@ -91,8 +115,15 @@ impl Runtime {
     }
 
     async fn undo_failed_turn(self: &Arc<Self>, order: &Order) -> Result<()> {
+        let state = self.store.lock(order.address.session).await?.sandbox().await?.state;
+        if state == SandboxState::Retiring {
+            return Ok(());
+        }
         let Some(sandbox) = self.running_sandbox(order.address.session).await? else { return Ok(()) };
-        let (fence, _) = self.fence(order).await?;
+        let (fence, job) = self.fence(order, None).await?;
+        if job.turns.last().is_some_and(|turn| turn.shelf.is_none()) {
+            self.shelve_late(&sandbox, fence, &job).await?;
+        }
         let session = self.store.session(fence.session).await?;
         let sandbox = sandbox.at_epoch(fence.epoch);
         sandbox.end_processes().await?;

@@ -2,23 +2,21 @@
 
 mod change;
 mod ending;
+mod failing;
 mod publishing;
+mod retrying;
 mod turn;
 mod verification;
 
 use std::sync::Arc;
 
-use siesta_events::{FailureReason, Job, Turn};
-use siesta_sandbox::SandboxError;
-use siesta_store::Fence;
+use siesta_events::{Job, Turn};
+use siesta_store::{Fence, SessionTx, StoreError};
 use siesta_telemetry::traces;
 use siesta_workflows::{JobAddress, Next, Order, Step};
 use tracing::Instrument;
 
 use crate::{Error, Result, Runtime};
-
-/// After this many tries, an error that is no outage ends the job.
-const MAX_TRIES: u32 = 3;
 
 pub(crate) fn running_turn(job: &Job) -> Result<&Turn> {
     job.running_turn().ok_or(Error::Superseded)
@@ -47,48 +45,37 @@ impl Runtime {
         };
         let next = self.next_step(order.address).await?;
         match taken {
-            Err(error) if next.step == order.step && !error.passes() && order.tries + 1 >= max_tries(order, &error) => {
-                tracing::error!(%error, "giving up on a job");
-                Box::pin(self.give_up(order, &error)).await?;
-                self.next_step(order.address).await
-            }
-            Err(error @ Error::Sandbox(SandboxError::NoRoom)) if next.step == order.step => Err(error),
             Err(error) if next.step == order.step => {
-                tracing::warn!(%error, "a step failed, and will be tried again");
-                Err(error)
+                Box::pin(self.recover(order, error)).await?;
+                self.next_step(order.address).await
             }
             _ => Ok(next),
         }
     }
 
-    async fn give_up(self: &Arc<Self>, order: &Order, error: &Error) -> Result<()> {
-        let (reason, message) = match error {
-            Error::Sandbox(_) => (
-                FailureReason::SandboxUnavailable,
-                format!("No work is possible: {error}. `siesta doctor` may say why."),
-            ),
-            _ => (FailureReason::Internal, format!("Siesta could not go on: {error}.")),
-        };
-        match order.step {
-            Step::StartTurn { attempt } => self.fail_turn_at_its_start(order, attempt, reason, message).await,
-            Step::Verify { .. } => self.abandon_unchecked(order, &error.to_string()).await,
-            _ => self.fail_turn_because(order, reason, message).await,
-        }
-    }
-
     /// Takes the session over, so that an earlier worker at this step can change nothing more.
-    async fn fence(&self, order: &Order) -> Result<(Fence, Job)> {
-        let (mut tx, job) = self.begin(order).await?;
+    async fn fence(&self, order: &Order, held: Option<Fence>) -> Result<(Fence, Job)> {
+        let (mut tx, job) = self.begin_holding(order, held).await?;
         let fence = tx.raise_epoch();
         tx.commit().await?;
         Ok((fence, job))
     }
-}
 
-/// Crashes and outages use up tries too, and one lost sandbox after them must not leave finished work unchecked.
-fn max_tries(order: &Order, error: &Error) -> u32 {
-    match (&order.step, error) {
-        (Step::Verify { .. }, Error::Sandbox(SandboxError::Gone | SandboxError::Unreachable(_))) => 2 * MAX_TRIES,
-        _ => MAX_TRIES,
+    /// As `begin`, for a step that may have taken a fence already. It is refused if it has been replaced since.
+    async fn begin_holding(&self, order: &Order, held: Option<Fence>) -> Result<(SessionTx, Job)> {
+        let (tx, job) = self.begin(order).await?;
+        if held.is_some_and(|fence| !tx.is_held_by(fence)) {
+            return Err(StoreError::Fenced.into());
+        }
+        Ok((tx, job))
+    }
+
+    /// A worker that takes a step over ends its predecessor's processes. The errors that the predecessor then meets
+    /// must not count against the job.
+    async fn unless_replaced(&self, fence: Fence, taken: Result<()>) -> Result<()> {
+        if taken.is_err() && !self.store.holds(fence).await? {
+            return Err(Error::Superseded);
+        }
+        taken
     }
 }

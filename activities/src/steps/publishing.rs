@@ -34,9 +34,8 @@ impl Runtime {
         let files = match self.unless_cancelled(order.address, self.build(&sandbox, session, commit)).await? {
             Ok(files) => files,
             Err(why) => {
-                return self
-                    .fail_turn_because(order, FailureReason::Internal, format!("Nothing was published. {why}"))
-                    .await;
+                let message = format!("Nothing was published. {why}");
+                return self.fail_turn_holding(order, Some(fence), FailureReason::Internal, message).await;
             }
         };
         let upload = async |proto::File { path, content, .. }| {

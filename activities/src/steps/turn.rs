@@ -1,4 +1,4 @@
-//! A turn's start, and its two endings: a commit, or a shelf.
+//! A turn's start, and its commit.
 
 use std::sync::Arc;
 
@@ -7,21 +7,19 @@ use chrono::Utc;
 use siesta_agent::policy::PLAN_NOTE;
 use siesta_agent::{context::repair_brief, models::demo};
 use siesta_events::{
-    Body, ChangeKind, ChangeType, CommitSha, Decision, FailureReason, Job, NewEvent, NoticeCode, PolicyMode, Turn,
-    TurnId, TurnSource, clip,
-    payload::{ApprovalAnswered, PlanProposed},
-    payload::{FileChanged, ToolCall, TurnCompleted, TurnFailed, TurnStarted},
+    Body, ChangeKind, ChangeType, CommitSha, Job, NewEvent, NoticeCode, PolicyMode, Turn, TurnId, TurnSource, clip,
+    payload::{FileChanged, PlanProposed, TurnCompleted, TurnStarted},
     prefix,
 };
 use siesta_history::{Change, FileDiff};
 use siesta_sandbox::Sandbox;
-use siesta_store::{Fence, PackKind, PackRecord};
+use siesta_store::{Fence, PackKind, PackRecord, SessionRow};
 use siesta_telemetry::metrics::METRICS;
 use siesta_workflows::Order;
 
 use super::running_turn;
 use crate::{
-    Error, Result, Runtime, measures,
+    Result, Runtime, measures,
     sandboxes::workspace::{self, Captured},
 };
 
@@ -67,27 +65,18 @@ impl Runtime {
         Ok(())
     }
 
-    pub(super) async fn fail_turn_at_its_start(
-        &self,
-        order: &Order,
-        attempt: u32,
-        reason: FailureReason,
-        message: String,
-    ) -> Result<()> {
-        let (mut tx, job) = self.begin(order).await?;
-        let turn = TurnId::of(job.id, attempt);
-        tx.append(turn_started(&job, attempt)).await?;
-        tx.append(NewEvent::new(turn, Some(turn), Body::TurnFailed(TurnFailed { reason, message, shelf_sha: None })))
-            .await?;
-        Ok(tx.commit().await?)
-    }
-
     pub(super) async fn commit_turn(self: &Arc<Self>, order: &Order) -> Result<()> {
         let (session, sandbox) = self.session_with_sandbox(order.address).await?;
-        let (fence, job) = self.fence(order).await?;
-        if job.is_change(ChangeKind::Publish) {
-            return self.publish(order, &session, &sandbox, fence, &job).await;
-        }
+        let (fence, job) = self.fence(order, None).await?;
+        let taken = if job.is_change(ChangeKind::Publish) {
+            self.publish(order, &session, &sandbox, fence, &job).await
+        } else {
+            self.commit(order, session, sandbox, fence, job).await
+        };
+        self.unless_replaced(fence, taken).await
+    }
+
+    async fn commit(&self, order: &Order, session: SessionRow, sandbox: Sandbox, fence: Fence, job: Job) -> Result<()> {
         let turn = running_turn(&job)?;
         let repository = self.repository(session.project).await?;
         let message = match job.repairs() {
@@ -147,85 +136,9 @@ impl Runtime {
         tx.forget_snapshot_shelf().await?;
         Ok(tx.commit().await?)
     }
-
-    pub(super) async fn fail_turn(self: &Arc<Self>, order: &Order) -> Result<()> {
-        let look = |fold: &crate::folds::Folded| {
-            let job = fold.job(order.address)?;
-            self.settings.rules.failure(job, running_turn(job)?).ok_or(Error::Superseded)
-        };
-        let (reason, message) = self.read(order.address.session, look).await?;
-        self.fail_turn_because(order, reason, message).await
-    }
-
-    /// The workspace is put back when the job ends, so that a crash before this is recorded loses no work.
-    pub(crate) async fn fail_turn_because(
-        self: &Arc<Self>,
-        order: &Order,
-        reason: FailureReason,
-        message: String,
-    ) -> Result<()> {
-        let sandbox = match self.running_sandbox(order.address.session).await {
-            Err(Error::Sandbox(_)) => None,
-            sandbox => sandbox?,
-        };
-        let (fence, job) = self.fence(order).await?;
-        let turn = running_turn(&job)?;
-        let shelved = match &sandbox {
-            Some(sandbox) => match self.shelve(sandbox, fence, Some(&job)).await {
-                Err(error) if !error.passes() => {
-                    tracing::warn!(%error, "a failed turn's work could not be shelved");
-                    None
-                }
-                shelf => shelf?,
-            },
-            None => None,
-        };
-
-        let event = |scope: &dyn std::fmt::Display, body| NewEvent::new(scope, Some(turn.id), body);
-        let mut tx = self.store.lock_fenced(fence).await?;
-        if let Some(request) = turn.open_approval() {
-            let (job_id, tool_call_id) = (job.id, request.tool_call_id.clone());
-            let closed =
-                ApprovalAnswered { job_id, tool_call_id, decision: Decision::Closed, note: None, by_operator: false };
-            tx.append(event(&request.tool_call_id, Body::ApprovalAnswered(closed))).await?;
-        }
-        for call in turn.pending_tools.iter().map(ToolCall::from) {
-            Self::decline_tool(&mut tx, turn.id, call, "Not run: the turn ended first.".into()).await?;
-        }
-        if let Some(tip) = shelved.clone() {
-            tx.record_pack(order.address.project, &PackRecord { name: tip.to_string(), tip, kind: PackKind::Shelf })
-                .await?;
-        }
-        let put_away_shelf =
-            tx.sandbox().await?.snapshot.and_then(|snapshot| snapshot.shelf).filter(|_| sandbox.is_none());
-        let failed = TurnFailed { reason, message: clip(&message, 4000).into(), shelf_sha: shelved.or(put_away_shelf) };
-        // Before the ending, so that a branch from there has it.
-        if job.change.is_none() {
-            let note = format!(
-                "The previous turn failed ({reason}), so every change that it made was undone. The files are as they \
-                 were before it; read them again before you edit."
-            );
-            tx.append(event(&turn.id, Body::note(note))).await?;
-        }
-        tx.append(event(&turn.id, Body::TurnFailed(failed))).await?;
-        tx.forget_snapshot_shelf().await?;
-        Ok(tx.commit().await?)
-    }
-
-    /// Uploads what is not committed, if anything is. The caller records it.
-    pub(crate) async fn shelve(&self, sandbox: &Sandbox, fence: Fence, job: Option<&Job>) -> Result<Option<CommitSha>> {
-        let session = self.store.session(fence.session).await?;
-        let repository = self.repository(session.project).await?;
-        let message = job.map_or("Uncommitted files".into(), |job| format!("Unfinished: {}", subject(job)));
-        let at = job.and_then(Job::running_turn).map_or_else(Utc::now, |turn| turn.replied_at);
-        let sandbox = sandbox.clone().at_epoch(fence.epoch);
-        Ok(workspace::capture(&sandbox, &repository, &session.commit, &self.redactor(&session), message, at)
-            .await?
-            .commit)
-    }
 }
 
-fn turn_started(job: &Job, attempt: u32) -> NewEvent {
+pub(super) fn turn_started(job: &Job, attempt: u32) -> NewEvent {
     let (source, brief) = match attempt {
         0 => (TurnSource::User, None),
         _ => (TurnSource::Verification, Some(repair_brief(job))),
@@ -243,7 +156,7 @@ pub(super) fn turn_completed(turn: &Turn, commit_sha: Option<CommitSha>) -> NewE
     )
 }
 
-fn subject(job: &Job) -> String {
+pub(super) fn subject(job: &Job) -> String {
     let line = job.objective.trim().lines().next().unwrap_or_default();
     if line.len() <= SUBJECT_BYTES {
         return line.into();

@@ -8,6 +8,7 @@ use siesta_events::{
 };
 use siesta_history::{Blob, Repository};
 use siesta_sandbox::Sandbox;
+use siesta_store::{Fence, SessionRow};
 use siesta_verify::{Definitions, MANIFEST, NoVerdict, Report};
 use siesta_workflows::Order;
 
@@ -18,16 +19,20 @@ const NO_BROWSER: &str = "Chromium is not installed, so the page was not loaded 
 
 impl Runtime {
     pub(super) async fn verify(self: &Arc<Self>, order: &Order) -> Result<()> {
-        let address = order.address;
-        let (session, sandbox) = self.session_with_sandbox(address).await?;
+        let (session, sandbox) = self.session_with_sandbox(order.address).await?;
         let (mut tx, job) = self.begin(order).await?;
         let turn = job.turns.last().ok_or(Error::Superseded)?.id;
-        let event = |scope: &str, body| NewEvent::new(format!("{turn}{scope}"), None, body);
         let fence = tx.raise_epoch();
-        tx.append(event("", Body::VerificationStarted(JobRef { job_id: job.id }))).await?;
+        tx.append(NewEvent::new(turn, None, Body::VerificationStarted(JobRef { job_id: job.id }))).await?;
         tx.commit().await?;
+        let checked = self.check(order, session, sandbox.at_epoch(fence.epoch), fence, job).await;
+        self.unless_replaced(fence, checked).await
+    }
 
-        let sandbox = sandbox.at_epoch(fence.epoch);
+    async fn check(&self, order: &Order, session: SessionRow, sandbox: Sandbox, fence: Fence, job: Job) -> Result<()> {
+        let address = order.address;
+        let turn = job.turns.last().ok_or(Error::Superseded)?.id;
+        let event = |scope: &str, body| NewEvent::new(format!("{turn}{scope}"), None, body);
         let commit = session.commit.clone();
         let repository = self.repository(address.project).await?;
         let (verdict, changed_checks) =
@@ -35,9 +40,11 @@ impl Runtime {
                 Err(Error::Superseded) => return Ok(sandbox.end_processes().await?),
                 judged => judged?,
             };
+        // A sandbox that has stopped, or filled its disk, may be why a check failed.
+        sandbox.require_room().await?;
         let Report { checks, screenshot } = match verdict {
             Ok(report) => report,
-            Err(NoVerdict::Errored(why)) => return self.abandon_unchecked(order, &why).await,
+            Err(NoVerdict::Errored(why)) => return self.abandon_unchecked(order, Some(fence), &why).await,
             Err(NoVerdict::Interrupted(error)) => return Err(error.into()),
         };
         if let Some(jpeg) = screenshot {
@@ -63,12 +70,13 @@ impl Runtime {
     }
 
     /// Nothing was learned about the project, so a repair would be paid for with nothing to mend.
-    pub(super) async fn abandon_unchecked(&self, order: &Order, why: &str) -> Result<()> {
+    pub(super) async fn abandon_unchecked(&self, order: &Order, held: Option<Fence>, why: &str) -> Result<()> {
         let text =
             format!("The checks could not be run: {}. The changes are committed, but not verified.", clip(why, 2000));
-        let (tx, job) = self.begin(order).await?;
+        let (tx, job) = self.begin_holding(order, held).await?;
         let notice = Body::warning(NoticeCode::ChecksErrored, text);
-        self.complete_job(tx, order.address, JobOutcome::Abandoned, Some(NewEvent::new(job.id, None, notice))).await
+        self.complete_job(tx, order.address, JobOutcome::Abandoned, Some(NewEvent::new(job.id, None, notice))).await?;
+        Ok(self.store.ask_for_save(order.address.session).await?)
     }
 }
 

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use axum::{extract::State, http::header, response::IntoResponse};
+use siesta_sandbox::disk;
 use siesta_telemetry::metrics;
 
 use crate::{
@@ -19,9 +20,12 @@ pub async fn live() -> &'static str {
     "ok\n"
 }
 
-/// A job can run: Postgres and Temporal answer, and a worker is taking work.
+/// A job can run: the disk has room, Postgres and Temporal answer, and a worker is taking work.
 #[utoipa::path(get, path = "/readyz", security(()), responses((status = 200)))]
 pub async fn ready(State(server): State<Shared>) -> Reply<&'static str> {
+    if disk::is_full(&server.data_folder) {
+        return Err(Problem::disk_full());
+    }
     server.store.ping().await?;
     match tokio::time::timeout(PATIENCE, server.dispatcher.has_worker()).await {
         Ok(Ok(true)) if !server.stopping.is_cancelled() => Ok("ok\n"),

@@ -2,10 +2,13 @@
 
 use std::io::Write;
 
+use chrono::{DateTime, Utc};
 use console::{Term, style};
 use siesta_events::{
     Body, ChangeKind, CheckOutcome, Event, Job, JobOutcome, MAX_REPAIRS, NoticeCode, NoticeLevel, PauseReason,
-    TurnSource, payload::SystemNotice, prefix,
+    TurnSource, WaitCause,
+    payload::{JobWaiting, SystemNotice, TurnShelved},
+    prefix,
 };
 
 const FAILURE_LINES: usize = 12;
@@ -28,6 +31,22 @@ pub fn first_line(text: &str) -> String {
 
 fn visible(c: char) -> String {
     if "'\"\\".contains(c) { c.into() } else { c.escape_debug().collect() }
+}
+
+fn describe_wait(waiting: &JobWaiting, now: DateTime<Utc>) -> String {
+    let awaited = match waiting.cause {
+        WaitCause::Model => "the model",
+        WaitCause::Sandbox => "the sandbox",
+        WaitCause::Storage => "storage",
+        WaitCause::Other => "a service",
+    };
+    format!(
+        "Waiting for {awaited}. {}\n  The next try is in {:.0} s, at {}. The job gives up at {}.",
+        plain(&waiting.text),
+        (waiting.retry_at - now).as_seconds_f64(),
+        waiting.retry_at.format("%H:%M:%S UTC"),
+        waiting.give_up_at.format("%H:%M UTC"),
+    )
 }
 
 impl Progress {
@@ -75,6 +94,14 @@ impl Progress {
                     ));
                 }
             }
+            Body::JobWaiting(waiting) => {
+                self.setback = None;
+                self.line(style(describe_wait(waiting, event.created_at)).yellow());
+            }
+            Body::TurnShelved(TurnShelved { shelf_sha }) => self.remark(&format!(
+                "A failed turn's work is shelved. To have it: siesta restore {} {shelf_sha}",
+                event.session_id
+            )),
             Body::UserSteered(steer) => self.remark(&format!("You added: {}", first_line(&steer.text))),
             Body::ContextCompacted(_) => self.remark("Older turns were summarized."),
             Body::PlanProposed(_) => {

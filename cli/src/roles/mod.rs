@@ -3,6 +3,7 @@
 mod listeners;
 mod parts;
 mod prepared;
+mod reserve;
 mod sandbox_host;
 
 use std::{io::IsTerminal, process::Stdio, time::Duration};
@@ -41,6 +42,7 @@ pub fn up(folders: Folders, listen: &Listen, demo: bool, open_browser: bool) -> 
     block_on(async {
         let shutdown = Shutdown::on_signals(settings.drain_for.unwrap_or(UP_DRAINS_FOR))?;
         serve_metrics(settings).await?;
+        let _reserve = reserve::keep(folders.data.clone());
         let embedded = Embedded::start(&prepared).await?;
         let ran = run_all(&prepared, &embedded.addresses, listeners, &shutdown, open_browser).await;
         folders.withdraw_addresses();
@@ -142,6 +144,7 @@ pub fn services(folders: Folders) -> Result<()> {
     let _lock = folders.lock_services()?;
     block_on(async {
         let shutdown = Shutdown::on_signals(Duration::ZERO)?;
+        let _reserve = reserve::keep(folders.data.clone());
         let embedded = Embedded::start(&prepared).await?;
         folders.publish_addresses(&embedded.addresses)?;
         let Addresses { database_url, temporal_address, temporal_ui, .. } = &embedded.addresses;

@@ -103,6 +103,7 @@ impl<'a> Parts<'a> {
             settings: siesta_activities::Settings {
                 rules: settings.rules.clone(),
                 previews: self.previews.clone(),
+                data_folder: self.prepared.folders.data.clone(),
                 max_sandboxes: settings.sandboxes.max_sandboxes.unwrap_or(u32::MAX),
                 user_limits: settings.user_limits,
                 slots: settings.worker_slots,
@@ -132,6 +133,7 @@ impl<'a> Parts<'a> {
             previews: self.previews.clone(),
             temporal_workflows_url: (self.temporal_ui.as_ref())
                 .map(|ui| format!("{}/namespaces/{namespace}/workflows", ui.trim_end_matches('/'))),
+            data_folder: self.prepared.folders.data.clone(),
             web_dir: self.prepared.settings.web_dir.clone(),
             stopping: shutdown.asked.clone(),
         });

@@ -8,6 +8,7 @@ mod team;
 use std::{net::SocketAddr, path::PathBuf, time::Duration};
 
 use anyhow::{Result, anyhow, bail, ensure};
+use chrono::TimeDelta;
 use siesta_agent::models::{Models, StreamLimits};
 use siesta_api::Access;
 use siesta_sandbox::PreviewBase;
@@ -79,6 +80,7 @@ impl Settings {
                 tokens_per_turn: number("SIESTA_MAX_TURN_TOKENS", 1..=1 << 40)?.unwrap_or(5_000_000),
                 dollars_per_job: number("SIESTA_MAX_JOB_USD", 0.0001..=1e6)?.unwrap_or(10.0),
                 fallback_model: models.fallback.as_ref().map(ToString::to_string),
+                outage: TimeDelta::seconds(number("SIESTA_OUTAGE_SECONDS", 0..=30 * 24 * 3600)?.unwrap_or(3600)),
                 tool_names: &siesta_agent::tools::NAMES,
             },
             models,

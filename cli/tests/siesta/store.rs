@@ -131,7 +131,13 @@ async fn an_effect_is_claimed_once_and_settled_once_by_whoever_holds_the_epoch()
         event(name, Body::ToolCall(ToolCall { tool_call_id: id(name), tool_name: tool_name(), input: json!({}) }))
     };
     let result = |key| {
-        let result = ToolResult { tool_call_id: id("a"), tool_name: tool_name(), ok: true, output: String::new() };
+        let result = ToolResult {
+            tool_call_id: id("a"),
+            tool_name: tool_name(),
+            ok: true,
+            output: String::new(),
+            source_digest: None,
+        };
         event(key, Body::ToolResult(result))
     };
     let completed = TurnCompleted { usage: Usage::default(), duration_ms: 0, commit_sha: None };

@@ -1,0 +1,59 @@
+//! Why a step failed, and what can be done about it.
+
+use siesta_events::WaitCause;
+use siesta_history::HistoryError;
+use siesta_sandbox::SandboxError;
+use siesta_store::StoreError;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// Nothing is wrong: someone else took the step, or the job was cancelled.
+    #[error("the log no longer calls for this step")]
+    Superseded,
+    #[error("the server's disk is full")]
+    DiskFull,
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    #[error(transparent)]
+    History(#[from] HistoryError),
+    #[error(transparent)]
+    Sandbox(#[from] SandboxError),
+    #[error("{0}")]
+    Internal(String),
+}
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Remedy {
+    /// The step is taken again, for as long as it takes. Nothing is wrong, or the log that would say so is down.
+    Retry,
+    /// An outage, which the job waits out in sight of its owner.
+    Wait(WaitCause),
+    /// Waiting cannot mend it.
+    GiveUp,
+}
+
+impl Error {
+    pub(crate) fn remedy(&self) -> Remedy {
+        match self {
+            Self::Superseded
+            | Self::Store(StoreError::Fenced)
+            | Self::Sandbox(SandboxError::Fenced | SandboxError::NoRoom) => Remedy::Retry,
+            Self::Store(error) if error.is_outage() => Remedy::Retry,
+            Self::Sandbox(SandboxError::Gone | SandboxError::Unreachable(_)) => Remedy::Wait(WaitCause::Sandbox),
+            Self::DiskFull | Self::Sandbox(SandboxError::DiskFull) => Remedy::Wait(WaitCause::Storage),
+            Self::History(error) if error.is_outage() => Remedy::Wait(WaitCause::Storage),
+            Self::Store(_) | Self::History(_) | Self::Sandbox(_) | Self::Internal(_) => Remedy::GiveUp,
+        }
+    }
+
+    /// Whether a step that could do without what failed should still be taken again.
+    pub(crate) fn is_worth_waiting_for(&self, may_wait: bool) -> bool {
+        match self.remedy() {
+            Remedy::Retry => true,
+            Remedy::Wait(_) => may_wait,
+            Remedy::GiveUp => false,
+        }
+    }
+}
