@@ -32,10 +32,12 @@ fn conversation(turns: &[Vec<usize>]) -> Conversation {
                 ok: true,
                 usage: Usage::default(),
                 cost_usd: None,
+                cost_source: None,
                 blocks: Vec::new(),
                 text: format!("Turn {number}"),
                 tool_calls: vec![tool],
                 error: None,
+                quirk: None,
             }));
             conversation.apply(&Body::ToolResult(ToolResult {
                 source_digest: None,

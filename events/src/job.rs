@@ -8,8 +8,8 @@ use ts_rs::TS;
 use utoipa::ToSchema;
 
 use crate::{
-    Body, ChangeKind, CheckResult, CommitSha, EffectKind, Event, FailureReason, JobId, JobOutcome, NoticeCode, Payer,
-    PolicyMode, Seq, Turn, TurnEnding, Usage,
+    Body, ChangeKind, CheckResult, CommitSha, CostSource, EffectKind, Event, FailureReason, JobId, JobOutcome,
+    NoticeCode, Payer, PolicyMode, Seq, Turn, TurnEnding, Usage,
     payload::{ApprovalRequested, ChangeRequested, Image, JobWaiting},
 };
 
@@ -21,11 +21,21 @@ pub struct Spend {
     pub usage: Usage,
     /// The sum of the costs that are known; `null` if none is.
     pub cost_usd: Option<f64>,
+    /// Whether any of that rests on an assumed price.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub assumed: bool,
+}
+
+impl Spend {
+    pub(crate) fn new(usage: Usage, cost_usd: Option<f64>, source: Option<CostSource>) -> Self {
+        Self { usage, cost_usd, assumed: source == Some(CostSource::Assumed) && usage.total() > 0 }
+    }
 }
 
 impl AddAssign for Spend {
     fn add_assign(&mut self, other: Self) {
         self.usage += other.usage;
+        self.assumed |= other.assumed;
         if let Some(cost) = other.cost_usd {
             self.cost_usd = Some(self.cost_usd.unwrap_or(0.0) + cost);
         }

@@ -1,5 +1,6 @@
 //! The vocabulary of a session's log, and the pure folds over it. Knows no storage and does no I/O.
 
+mod access;
 mod audit;
 mod body;
 mod boundary;
@@ -13,6 +14,7 @@ pub mod payload;
 mod text;
 mod turn;
 
+pub use access::{GivenPrice, SavedAccess};
 pub use audit::{Violation, audit};
 pub use body::Body;
 pub use boundary::{Boundary, nearest_boundary};
@@ -20,7 +22,9 @@ pub use chain::{FORMAT_VERSION, Hash};
 pub use envelope::{Event, InvalidEvent, NewEvent};
 pub use ids::{CommitSha, EffectId, InvitationId, JobId, ProjectId, Seq, SessionId, TokenId, TurnId, UserId};
 pub use job::{Job, JobPhase, JobView, Jobs, MAX_REPAIRS, Spend};
-pub use model::{Effort, ModelError, ModelErrorKind, ModelSettings, RequestedTool, ToolSchema, Trim, Usage};
+pub use model::{
+    CostSource, Effort, ModelError, ModelErrorKind, ModelSettings, Quirk, RequestedTool, ToolSchema, Trim, Usage,
+};
 pub use payload::{
     ChangeKind, ChangeType, CheckName, CheckOutcome, CheckResult, Decision, EffectKind, FailureReason, JobOutcome,
     NoticeCode, NoticeLevel, OutputStream, PauseReason, Payer, PolicyMode, TurnSource, WaitCause,

@@ -57,6 +57,51 @@ pub struct ModelSettings {
     pub effort: Option<Effort>,
     pub thinking: bool,
     pub max_output_tokens: u64,
+    /// The context that Ollama is asked for. Without it, Ollama is called through Chat Completions.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub context_window: Option<u64>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub quirks: Vec<Quirk>,
+}
+
+/// A way in which one server's requests must differ from the usual form.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Quirk {
+    /// A user's message may follow only the assistant's.
+    AlternatingRoles,
+    /// In place of `max_tokens`.
+    MaxCompletionTokens,
+    NoStreamOptions,
+    /// A tool call's id is nine letters or digits.
+    ShortCallIds,
+    /// Every reply carries it, even one that another model made.
+    ReasoningContent,
+    /// Every reply's first tool call carries one, even if another model made it.
+    ThoughtSignature,
+    NoReasoningSummary,
+    /// A message keeps its `phase` when it is rebuilt.
+    Phase,
+    /// Only Chat Completions can be reached at this Ollama's address.
+    NoOllamaApi,
+    #[serde(other)]
+    Other,
+}
+
+/// Where a cost or a price comes from.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum CostSource {
+    /// The provider's own figure for the call.
+    Provider,
+    /// A price that the model's owner or the operator gave.
+    Given,
+    /// Siesta's table.
+    Listed,
+    /// Free, on the owner's own machine or network.
+    Local,
+    /// A high guess.
+    Assumed,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS, ToSchema)]
@@ -115,6 +160,8 @@ pub enum ModelErrorKind {
     NoTools,
     /// It refused a request with pictures. The next goes without them.
     NoVision,
+    /// It refused the form of the request. The next allows for the result's `quirk`.
+    Unsupported,
     Cancelled,
 }
 

@@ -9,7 +9,8 @@ use ts_rs::TS;
 use utoipa::ToSchema;
 
 use crate::{
-    CommitSha, EffectId, JobId, ModelError, ModelSettings, RequestedTool, Seq, SessionId, ToolSchema, Trim, Usage,
+    CommitSha, CostSource, EffectId, JobId, ModelError, ModelSettings, Quirk, RequestedTool, Seq, SessionId,
+    ToolSchema, Trim, Usage,
 };
 
 macro_rules! records {
@@ -66,6 +67,7 @@ choices! {
         RepairsExhausted,
         FallbackModel,
         UnknownPrice,
+        ContextDropped,
         SandboxLost,
         SandboxRestarted,
         DataNotSaved,
@@ -283,6 +285,11 @@ records! {
         /// Charged to the budgets if the call's real usage is never learned.
         pub estimated_tokens: u64,
         pub estimated_cost_usd: Option<f64>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub cost_source: Option<CostSource>,
+        /// Set if a cap left money only for a shorter reply than the settings allow.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub max_output_tokens: Option<u64>,
         /// Set if the call summarizes older turns, and is no step of this one.
         pub compaction: Option<Compaction>,
         /// The job's, unless this is a call to the fallback model.
@@ -295,12 +302,17 @@ records! {
         pub ok: bool,
         pub usage: Usage,
         pub cost_usd: Option<f64>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub cost_source: Option<CostSource>,
         /// The provider's own content, to be sent back untouched.
         pub blocks: Vec<Value>,
         /// The reply's prose, whole.
         pub text: String,
         pub tool_calls: Vec<RequestedTool>,
         pub error: Option<ModelError>,
+        /// What the error showed about the server. The session's later requests to this model allow for it.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub quirk: Option<Quirk>,
     }
 
     pub struct ToolCall {

@@ -180,7 +180,7 @@ impl Turn {
     fn take_reply(&mut self, result: &ModelResult, at: DateTime<Utc>) {
         let was_compacting = self.is_compacting();
         self.open_effect = None;
-        self.spend += Spend { usage: result.usage, cost_usd: result.cost_usd };
+        self.spend += Spend::new(result.usage, result.cost_usd, result.cost_source);
         if result.error.as_ref().is_some_and(|error| error.kind.is_outage()) {
             self.unanswered_calls += 1;
         }
@@ -207,7 +207,7 @@ impl Turn {
         }
         if let Some(OpenEffect::Model(call)) = self.open_effect.take() {
             let usage = Usage { input_tokens: call.estimated_tokens, ..Usage::default() };
-            self.spend += Spend { usage, cost_usd: call.estimated_cost_usd };
+            self.spend += Spend::new(usage, call.estimated_cost_usd, call.cost_source);
         }
     }
 

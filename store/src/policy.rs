@@ -66,6 +66,15 @@ impl Store {
         Ok(())
     }
 
+    /// As `spent_usd`, with the estimates of the calls that are in flight.
+    pub async fn spent_or_claimed_usd(&self, project: ProjectId) -> Result<f64> {
+        let query = sqlx::query_scalar(
+            "SELECT coalesce(sum(s.spent_usd + coalesce(c.estimated_usd, 0)), 0)
+             FROM sessions s LEFT JOIN claims c ON c.session_id = s.id WHERE s.project_id = $1",
+        );
+        Ok(query.bind(project.0).fetch_one(&self.pool).await?)
+    }
+
     /// Over all of its sessions. A lost call counts as its estimate.
     pub async fn spent_usd(&self, project: ProjectId) -> Result<f64> {
         let query = sqlx::query_scalar("SELECT coalesce(sum(spent_usd), 0) FROM sessions WHERE project_id = $1");

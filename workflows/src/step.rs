@@ -166,7 +166,7 @@ impl Rules {
             Refusal => Some((FailureReason::Refusal, error.message.clone())),
             Rejected | NoTools | Cancelled => Some((FailureReason::ModelUnavailable, error.message.clone())),
             Unavailable | Unreachable => None,
-            Transient | TooLong | CutOff | Empty | NoVision => (tries > MAX_NEW_CALLS).then(|| {
+            Transient | TooLong | CutOff | Empty | NoVision | Unsupported => (tries > MAX_NEW_CALLS).then(|| {
                 (FailureReason::ModelUnavailable, format!("{tries} calls in a row failed. {}", error.message))
             }),
         }

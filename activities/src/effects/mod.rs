@@ -1,5 +1,6 @@
 //! Model calls and tool calls. Each is claimed in the log before it happens, and happens at most once.
 
+mod budget;
 mod gate;
 mod model;
 mod outage;

@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use siesta_agent::{
     context::Conversation,
-    models::{Call, Delta, Endpoint, ModelName, blame_pictures},
+    models::{Call, Delta, Endpoint, ModelName, Provider, blame_pictures, was_read_in_part},
 };
 use siesta_events::{
-    Body, EffectId, FailureReason, Job, ModelErrorKind, NewEvent, NoticeCode, Payer, clip,
+    Body, EffectId, FailureReason, Job, ModelErrorKind, NewEvent, NoticeCode, Payer, TurnId, clip,
     payload::{AgentText, ContextCompacted, ModelCall, ModelResult},
 };
 use siesta_store::{SessionRow, StoreError};
@@ -20,24 +20,23 @@ impl Runtime {
     pub(crate) async fn call_model(self: &Arc<Self>, order: &Order) -> Result<()> {
         // First, so that no call is paid for on top of work that has been lost.
         let (session, _) = self.session_with_sandbox(order.address).await?;
-        if let Some(why) = self.reached_cap(order, &session).await? {
+        if session.owner_is_disabled && !session.owner_is_operator {
+            let why = "An admin has disabled this account.".into();
             return self.fail_turn_because(order, FailureReason::BudgetExceeded, why).await;
         }
         let endpoint = match self.endpoint(order, &session).await? {
             Ok(endpoint) => endpoint,
             Err(why) => return self.fail_turn_because(order, FailureReason::ModelUnavailable, why).await,
         };
-        if let Some(why) = self.spent_allowance(&session, endpoint.payer).await? {
-            return self.fail_turn_because(order, FailureReason::BudgetExceeded, why).await;
-        }
+        let budget = self.budget(order, &session, endpoint.payer).await?;
 
         let job = self.recall(order, |_, job| Ok(job.clone())).await?;
         let pictures = self
             .recall(order, |fold, _| Ok(fold.conversation.pictures().map(|image| image.image_id.clone()).collect()));
         let pictures = self.images_as_base64(session.project, pictures.await?).await?;
         let (mut tx, prepared) =
-            self.begin_with(order, |fold, job| self.prepare(fold, job, &endpoint, session.policy, &pictures)).await?;
-        let Prepared { turn, preamble, call, request, has_pictures } = match prepared {
+            self.begin_with(order, |fold, job| self.prepare(fold, job, &endpoint, budget, &pictures)).await?;
+        let Prepared { turn, preamble, call, request, has_pictures, price } = match prepared {
             Ok(prepared) => prepared,
             Err(why) => {
                 drop(tx);
@@ -58,6 +57,7 @@ impl Runtime {
         if call.compaction.is_some() {
             deltas.close();
         }
+        let endpoint = Endpoint { price, ..endpoint };
         let sending = Call { id: &effect.id, endpoint: &endpoint, request, estimated_tokens, live };
         let exchange = async {
             let mut result = self.model_client.call(sending, self.cancelled(order.address)).await;
@@ -72,33 +72,11 @@ impl Runtime {
             measures::model_call(&result, call.payer);
             let mut sequel = sequel(&call, &result);
             sequel.extend(self.wait_after(session.id, job, &call, &result));
-            effect
-                .record([Body::ModelResult(result)].into_iter().chain(sequel).map(|body| effect.event(body)).collect())
-                .await
+            let warning = if has_pictures { None } else { dropped_context(turn, &call, &result) };
+            let bodies = [Body::ModelResult(result)].into_iter().chain(sequel);
+            effect.record(bodies.map(|body| effect.event(body)).chain(warning).collect()).await
         };
         effect.hold(work).await
-    }
-
-    /// Read before every call, so that a cap which is lowered holds for a job that is already running.
-    async fn reached_cap(&self, order: &Order, session: &SessionRow) -> Result<Option<String>> {
-        let by_job = self.recall(order, |_, job| Ok(job.spend().cost_usd)).await?.unwrap_or(0.0);
-        let reached = |what: &str, spent: f64, cap: f64| {
-            (spent >= cap).then(|| format!("The {what} has cost ${spent:.2}, and its cap is ${cap:.2}. Raise the cap in the project's settings to go on."))
-        };
-        let of_job = session.policy.job_cap_usd.and_then(|cap| reached("job", by_job, cap));
-        match session.policy.project_cap_usd {
-            Some(cap) => Ok(reached("project", self.store.spent_usd(session.project).await?, cap).or(of_job)),
-            None => Ok(of_job),
-        }
-    }
-
-    async fn spent_allowance(&self, session: &SessionRow, payer: Payer) -> Result<Option<String>> {
-        Ok(match payer {
-            _ if session.owner_is_operator => None,
-            _ if session.owner_is_disabled => Some("An admin has disabled this account.".into()),
-            Payer::Operator => self.store.allowance(session.owner, &self.settings.user_limits).await?.refusal(),
-            Payer::User => None,
-        })
     }
 
     /// The inner error is for the owner, who has to mend it.
@@ -146,6 +124,21 @@ fn sequel(call: &ModelCall, result: &ModelResult) -> Vec<Body> {
         Body::warning(NoticeCode::NoVision, text)
     });
     advice(error.kind).map(Body::note).into_iter().chain(blind).collect()
+}
+
+/// Only a warning, since some gateways leave cached tokens out of their count. Its key makes it appear once in a turn.
+fn dropped_context(turn: TurnId, call: &ModelCall, result: &ModelResult) -> Option<NewEvent> {
+    let is_compatible = call.model.parse().is_ok_and(|model: ModelName| model.provider == Provider::Compatible);
+    if !is_compatible || !result.ok || !was_read_in_part(call.estimated_tokens, result.usage) {
+        return None;
+    }
+    let text = format!(
+        "{} counted far fewer tokens than it was sent, so its server may be dropping part of the conversation. Give \
+         it a larger context, or lower SIESTA_CONTEXT_TOKENS. If the server is Ollama, connect it as Ollama.",
+        call.model
+    );
+    let notice = Body::warning(NoticeCode::ContextDropped, text);
+    Some(NewEvent::new(format!("dropped:{turn}:{}", call.model), Some(turn), notice))
 }
 
 fn advice(after: ModelErrorKind) -> Option<&'static str> {

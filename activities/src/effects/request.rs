@@ -4,13 +4,13 @@ use std::collections::HashMap;
 
 use siesta_agent::{
     context::{estimate_tokens, insert_pictures},
-    models::{Endpoint, Provider, Request, SetupError},
+    models::{Endpoint, Price, Provider, Request, SetupError},
 };
 use siesta_events::{
-    Body, Job, ModelErrorKind, NewEvent, NoticeCode, Reply, Trim, Turn, TurnId, Usage,
-    payload::{ModelCall, ProjectPolicy},
+    Body, Job, ModelErrorKind, NewEvent, NoticeCode, Reply, Trim, Turn, TurnId, Usage, payload::ModelCall,
 };
 
+use super::budget::Budget;
 use crate::{Error, Result, Runtime, folds::Folded, steps::running_turn};
 
 /// A provider that counts more tokens than we do is sent this share of the request that it rejected.
@@ -23,22 +23,27 @@ pub(super) struct Prepared {
     pub call: ModelCall,
     pub request: Request,
     pub has_pictures: bool,
+    /// The endpoint's, or a better guess than an assumed one.
+    pub price: Price,
 }
 
 impl Runtime {
-    /// The inner error says why no request can be small enough.
+    /// The inner error says why no request can be small enough, or be paid for.
     pub(super) fn prepare(
         &self,
         fold: &Folded,
         job: &Job,
         endpoint: &Endpoint,
-        policy: ProjectPolicy,
+        money: Budget,
         pictures: &HashMap<String, String>,
     ) -> Result<Result<Prepared, String>> {
         let turn = running_turn(job)?;
         let call_id = turn.next_call_id();
-        let configuration = siesta_agent::configuration(self.models.settings(&endpoint.model));
-        let mut preamble = notices(job, turn, endpoint, policy);
+        let mut settings = self.models.settings(&endpoint.model);
+        let experience = fold.conversation.experience_of(&settings.model);
+        settings.quirks.extend(experience.quirks);
+        let configuration = siesta_agent::configuration(settings);
+        let mut preamble = notices(job, turn, endpoint);
         let reconfigured;
         let conversation = if fold.conversation.configuration.as_ref() == Some(&configuration) {
             &fold.conversation
@@ -75,7 +80,7 @@ impl Runtime {
         }
         let compaction =
             (!turn.has_tried_compaction).then(|| conversation.compaction_due(&configuration, token_limit)).flatten();
-        let (configuration, mut messages, trim) = match &compaction {
+        let (mut configuration, mut messages, trim) = match &compaction {
             Some(compaction) => {
                 let (summarizing, messages) = conversation.compaction_request(&configuration, compaction, token_limit);
                 (summarizing, messages, Trim::default())
@@ -83,12 +88,25 @@ impl Runtime {
             None => (configuration, fitted.messages, fitted.trim),
         };
         let estimated_tokens = estimate_tokens(&configuration, &messages);
+        let price = match experience.last_bill {
+            Some((usage, usd)) => endpoint.price.calibrated(usage, usd),
+            None => endpoint.price,
+        };
+        let max_output_tokens = match money.output_tokens(price, estimated_tokens) {
+            Ok(tokens) if tokens < configuration.settings.max_output_tokens => {
+                configuration.settings.max_output_tokens = tokens;
+                Some(tokens)
+            }
+            Ok(_) => None,
+            Err(why) => return Ok(Err(why)),
+        };
         let request_of = |messages: &[_]| {
             Request::new(&configuration, messages).map_err(|error: SetupError| Error::Internal(error.to_string()))
         };
         let request = request_of(&messages)?;
         let (request_hash, has_pictures) = (request.hash(), insert_pictures(&mut messages, pictures));
-        let request = if has_pictures { request_of(&messages)? } else { request };
+        let mut request = if has_pictures { request_of(&messages)? } else { request };
+        request.tests_tool_support &= !experience.has_called_tools;
         let usage = Usage { input_tokens: estimated_tokens, ..Usage::default() };
         let call = ModelCall {
             call_id,
@@ -98,15 +116,17 @@ impl Runtime {
             trim,
             compaction,
             estimated_tokens,
-            estimated_cost_usd: endpoint.price.map(|price| price.cost(usage)),
+            estimated_cost_usd: Some(price.cost(usage)),
+            cost_source: Some(price.source),
+            max_output_tokens,
             payer: endpoint.payer,
         };
-        Ok(Ok(Prepared { turn: turn.id, preamble, call, request, has_pictures }))
+        Ok(Ok(Prepared { turn: turn.id, preamble, call, request, has_pictures, price }))
     }
 }
 
-/// The fallback's key makes it appear once in a turn.
-fn notices(job: &Job, turn: &Turn, endpoint: &Endpoint, policy: ProjectPolicy) -> Vec<NewEvent> {
+/// Their keys make each appear once: the fallback's in a turn, and the price's in a job.
+fn notices(job: &Job, turn: &Turn, endpoint: &Endpoint) -> Vec<NewEvent> {
     let model = endpoint.model.to_string();
     let mut notices = Vec::new();
     if let Some(asked) = job.model.as_ref().filter(|asked| **asked != model) {
@@ -114,17 +134,16 @@ fn notices(job: &Job, turn: &Turn, endpoint: &Endpoint, policy: ProjectPolicy) -
         let notice = Body::warning(NoticeCode::FallbackModel, text);
         notices.push(NewEvent::new(format!("fallback:{}:{model}", turn.id), Some(turn.id), notice));
     }
-    let needs_a_price = match endpoint.model.provider {
-        Provider::OpenAi => true,
-        // One reports each call's cost, and the other has none.
-        Provider::OpenRouter | Provider::Demo => false,
-        _ => policy.job_cap_usd.or(policy.project_cap_usd).is_some(),
-    };
-    if endpoint.price.is_none() && needs_a_price && job.turns[0].model_calls == 0 {
+    // OpenRouter reports what each call cost.
+    if endpoint.price.is_assumed() && endpoint.model.provider != Provider::OpenRouter {
+        let rates = endpoint.price.rates;
         let text = format!(
-            "The price of {model} is not known, so only the token budgets limit this job. Set SIESTA_MODEL_PRICE."
+            "The price of {model} is not known, so costs and caps use a high assumed one: ${} in and ${} out per \
+             million tokens. Give the real price in the model settings, or with SIESTA_MODEL_PRICE.",
+            rates.input, rates.output
         );
-        notices.push(NewEvent::new(format!("price:{}", job.id), None, Body::info(NoticeCode::UnknownPrice, text)));
+        let notice = Body::info(NoticeCode::UnknownPrice, text);
+        notices.push(NewEvent::new(format!("price:{}:{model}", job.id), None, notice));
     }
     notices
 }

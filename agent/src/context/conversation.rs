@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use siesta_events::{
-    Body, Event, JobId, ModelErrorKind, Trim,
+    Body, CostSource, Event, JobId, ModelErrorKind, Quirk, Trim, Usage,
     payload::{ContextCompacted, ContextConfigured, Image, ModelCall, ModelResult},
 };
 
@@ -34,6 +34,17 @@ pub struct Conversation {
     notes_for_next_turn: Vec<String>,
     turn_is_running: bool,
     last_model: String,
+    /// By model.
+    experience: HashMap<String, Experience>,
+}
+
+/// What a session's calls have shown about one model.
+#[derive(Debug, Default, Clone)]
+pub struct Experience {
+    pub quirks: Vec<Quirk>,
+    pub has_called_tools: bool,
+    /// The latest call whose cost the provider gave.
+    pub last_bill: Option<(Usage, f64)>,
 }
 
 #[derive(Debug, Clone)]
@@ -123,6 +134,7 @@ impl Conversation {
                 (self.last_model, self.trim, self.awaited) = (model.clone(), *trim, Some(Awaited::Step));
             }
             Body::ModelResult(result) => {
+                self.learn_from(result);
                 if result.error.as_ref().is_some_and(|error| error.kind == ModelErrorKind::NoVision) {
                     self.break_signatures();
                     self.forget_pictures();
@@ -137,6 +149,20 @@ impl Conversation {
                 }
             }
             _ => {}
+        }
+    }
+
+    pub fn experience_of(&self, model: &str) -> Experience {
+        self.experience.get(model).cloned().unwrap_or_default()
+    }
+
+    fn learn_from(&mut self, result: &ModelResult) {
+        let Some(configuration) = &self.configuration else { return };
+        let experience = self.experience.entry(configuration.settings.model.clone()).or_default();
+        experience.quirks.extend(result.quirk);
+        experience.has_called_tools |= !result.tool_calls.is_empty();
+        if let (true, Some(CostSource::Provider), Some(usd)) = (result.ok, result.cost_source, result.cost_usd) {
+            experience.last_bill = Some((result.usage, usd));
         }
     }
 

@@ -12,12 +12,12 @@ use siesta_events::{EffectId, payload::ContextConfigured};
 
 pub use attachments::{SVG, insert_pictures};
 pub use brief::repair_brief;
-pub use conversation::Conversation;
+pub use conversation::{Conversation, Experience};
 pub use replay::{Rebuilt, rebuild_requests};
 pub use trimming::{Fitted, LEFT_OUT};
 
 /// A low figure for code and JSON, so that estimates err on the large side.
-const BYTES_PER_TOKEN: usize = 3;
+pub(crate) const BYTES_PER_TOKEN: usize = 3;
 const BYTES_AROUND_A_MESSAGE: usize = 48;
 /// Providers scale a picture down, so its file's size says little.
 const TOKENS_PER_IMAGE: usize = 2000;

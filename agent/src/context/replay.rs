@@ -36,12 +36,13 @@ pub fn rebuild_requests(events: &[Event], wanted: impl Fn(&ModelCall) -> bool) -
 impl Conversation {
     fn request_of(&self, call: &ModelCall) -> Option<Request> {
         let configuration = self.configuration.as_ref()?;
-        match &call.compaction {
-            Some(compaction) => {
-                let (summarizing, messages) = self.compaction_request(configuration, compaction, call.token_limit);
-                Request::new(&summarizing, &messages).ok()
-            }
-            None => Request::new(configuration, &self.messages(&call.model, call.trim)).ok(),
+        let (mut configuration, messages) = match &call.compaction {
+            Some(compaction) => self.compaction_request(configuration, compaction, call.token_limit),
+            None => (configuration.clone(), self.messages(&call.model, call.trim)),
+        };
+        if let Some(tokens) = call.max_output_tokens {
+            configuration.settings.max_output_tokens = tokens;
         }
+        Request::new(&configuration, &messages).ok()
     }
 }

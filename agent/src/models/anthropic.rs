@@ -105,6 +105,7 @@ impl Decoder for Stream {
             "message_start" => self.take_usage(&frame["message"]["usage"], reply),
             "content_block_start" if frame["content_block"].is_object() => {
                 let block = &frame["content_block"];
+                reply.has_content = true;
                 self.inside_a_tool_call = block["type"] == "tool_use";
                 reply.say(text(&block["text"]));
                 self.blocks.insert(count(&frame["index"]), (block.clone(), String::new()));
@@ -114,6 +115,7 @@ impl Decoder for Stream {
             "message_delta" => {
                 self.stop = frame["delta"].clone();
                 self.take_usage(&frame["usage"], reply);
+                reply.usage_is_final = frame["usage"]["output_tokens"].is_u64();
             }
             "message_stop" => return Ok(true),
             "error" => return Err(errors::from_frame(frame)),
@@ -162,7 +164,10 @@ impl Stream {
                 reply.think(text(&delta["thinking"]));
             }
             "signature_delta" => append(&mut block["signature"], text(&delta["signature"])),
-            "input_json_delta" => arguments.push_str(text(&delta["partial_json"])),
+            "input_json_delta" => {
+                arguments.push_str(text(&delta["partial_json"]));
+                reply.receive(text(&delta["partial_json"]).len());
+            }
             _ => {}
         }
     }

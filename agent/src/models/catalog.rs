@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, fmt, str::FromStr};
 
-use siesta_events::{Effort, ModelSettings, Payer};
+use siesta_events::{Effort, ModelSettings, Payer, Quirk, SavedAccess};
 
 use super::{Price, demo};
 
@@ -72,12 +72,19 @@ pub enum SetupError {
     NoKey { model: String, variable: &'static str },
     #[error("The operator does not share {0}. Choose another model, or add a key of your own in the model settings.")]
     NotShared(String),
-    #[error("{0} needs its server's address. Start Siesta with SIESTA_MODEL={0} and SIESTA_MODEL_URL set.")]
+    #[error(
+        "{0} needs its server's address. Save it with one in the model settings, or start Siesta with \
+         SIESTA_MODEL={0} and SIESTA_MODEL_URL set."
+    )]
     NoUrl(String),
     #[error("the address must be an http or https URL with no password or query, such as http://127.0.0.1:8000/v1")]
     BadUrl,
     #[error("the key holds characters that no key does; paste it again")]
     BadKey,
+    #[error("a workspace's id looks like wrkspc_01AB; paste it again")]
+    BadWorkspace,
+    #[error("a price is a number of US dollars per million tokens, from 0 to under a million")]
+    BadPrice,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -119,12 +126,10 @@ pub struct Endpoint {
     pub model: ModelName,
     pub url: String,
     pub key: Option<String>,
-    pub price: Option<Price>,
+    pub workspace_id: Option<String>,
+    pub price: Price,
     pub payer: Payer,
 }
-
-/// The address and the key that a user saved for a model.
-pub type SavedAccess = Option<(Option<String>, Option<String>)>;
 
 /// The operator's settings. Not `Debug` either.
 #[derive(Clone, Default)]
@@ -135,6 +140,8 @@ pub struct Models {
     pub demo: bool,
     pub urls: BTreeMap<Provider, String>,
     pub keys: BTreeMap<Provider, String>,
+    /// Goes with the operator's Anthropic key.
+    pub workspace_id: Option<String>,
     /// What other users may call at the operator's cost.
     pub shared: Vec<ModelName>,
     /// These come before the built-in table.
@@ -151,58 +158,76 @@ impl Models {
         &self,
         is_operator: bool,
         model: &ModelName,
-        saved: SavedAccess,
+        saved: Option<SavedAccess>,
     ) -> Result<Endpoint, SetupError> {
-        let is_shared = model.provider == Provider::Demo || self.shared.contains(model);
-        if is_operator || is_shared || self.payer(model, &saved) == Payer::User {
+        if is_operator || self.payer(model, saved.as_ref()) == Payer::User {
             self.endpoint(model, saved)
+        } else if model.provider == Provider::Demo || self.shared.contains(model) {
+            // What the operator pays for is counted at the operator's price, and in the operator's workspace.
+            self.endpoint(model, None)
         } else {
             Err(SetupError::NotShared(model.to_string()))
         }
     }
 
     /// The operator's key goes only to the operator's address.
-    pub fn endpoint(&self, model: &ModelName, saved: SavedAccess) -> Result<Endpoint, SetupError> {
-        let payer = self.payer(model, &saved);
+    pub fn endpoint(&self, model: &ModelName, saved: Option<SavedAccess>) -> Result<Endpoint, SetupError> {
+        let payer = self.payer(model, saved.as_ref());
         let facts = model.provider.facts();
-        let (saved_url, saved_key) = saved.unwrap_or_default();
-        let key = saved_key.or_else(|| self.keys.get(&model.provider).filter(|_| saved_url.is_none()).cloned());
-        let own_url = saved_url.or_else(|| self.urls.get(&model.provider).cloned());
+        let SavedAccess { url, mut key, mut workspace_id, price } = saved.unwrap_or_default();
+        if url.is_none() && key.is_none() {
+            key = self.keys.get(&model.provider).cloned();
+            workspace_id = workspace_id.or_else(|| self.workspace_id.clone());
+        }
+        let own_url = url.or_else(|| self.urls.get(&model.provider).cloned());
         if let (None, None, Some(variable)) = (&key, &own_url, facts.key_variable) {
             return Err(SetupError::NoKey { model: model.to_string(), variable });
         }
-        if key.as_ref().is_some_and(|key| !key.bytes().all(|byte| byte.is_ascii_graphic())) {
+        let is_garbled = |text: &String| !text.bytes().all(|byte| byte.is_ascii_graphic());
+        if key.as_ref().is_some_and(is_garbled) {
             return Err(SetupError::BadKey);
         }
+        if workspace_id.as_ref().is_some_and(is_garbled) {
+            return Err(SetupError::BadWorkspace);
+        }
         let url = own_url.or(facts.url.map(str::to_owned)).ok_or_else(|| SetupError::NoUrl(model.to_string()))?;
-        Ok(Endpoint { model: model.clone(), url, key, price: self.price_of(model), payer })
-    }
-
-    pub fn price_of(&self, model: &ModelName) -> Option<Price> {
-        self.prices.iter().find(|(priced, _)| priced == model).map(|(_, price)| *price).or_else(|| Price::of(model))
+        let price = match (price, self.prices.iter().find(|(priced, _)| priced == model)) {
+            (Some(given), _) => Price::given(given).ok_or(SetupError::BadPrice)?,
+            (None, Some((_, price))) => *price,
+            (None, None) => Price::of(model, &url),
+        };
+        Ok(Endpoint { model: model.clone(), url, key, workspace_id, price, payer })
     }
 
     pub fn settings(&self, model: &ModelName) -> ModelSettings {
         let is_large = matches!(model.provider, Provider::Anthropic | Provider::OpenAi | Provider::OpenRouter);
+        let max_output_tokens = self.max_output_tokens.unwrap_or(if is_large { 32_000 } else { 8_192 });
+        let is_ollama = model.provider == Provider::Ollama;
         ModelSettings {
             model: model.to_string(),
             effort: self.effort,
             thinking: !self.no_thinking,
-            max_output_tokens: self.max_output_tokens.unwrap_or(if is_large { 32_000 } else { 8_192 }),
+            max_output_tokens,
+            context_window: is_ollama.then(|| self.context_tokens(model) + max_output_tokens),
+            quirks: if model.provider == Provider::OpenAi { vec![Quirk::Phase] } else { Vec::new() },
         }
     }
 
-    /// Ollama drops what does not fit without saying so, so its requests are kept small.
+    /// Ollama sets memory aside for its whole context, so its requests are kept small.
     pub fn context_tokens(&self, model: &ModelName) -> u64 {
         self.context_tokens.unwrap_or(if model.provider == Provider::Ollama { 48_000 } else { 160_000 })
     }
 
     /// A server that needs no key would take any, so only a key that is checked makes a call the user's own.
-    fn payer(&self, ModelName { provider, .. }: &ModelName, saved: &SavedAccess) -> Payer {
+    fn payer(&self, ModelName { provider, .. }: &ModelName, saved: Option<&SavedAccess>) -> Payer {
         let is_keyless_gateway = self.urls.contains_key(provider) && !self.keys.contains_key(provider);
         match saved {
-            Some((Some(_), _)) => Payer::User,
-            Some((None, Some(_))) if provider.facts().key_variable.is_some() && !is_keyless_gateway => Payer::User,
+            Some(SavedAccess { url: Some(_), .. }) => Payer::User,
+            Some(SavedAccess { key: Some(_), .. })
+                if provider.facts().key_variable.is_some() && !is_keyless_gateway =>
+            {
+                Payer::User
+            }
             _ => Payer::Operator,
         }
     }

@@ -1,7 +1,8 @@
 //! Chat Completions, as OpenRouter, Ollama, llama.cpp, vLLM and others each speak it.
 
 use serde_json::{Map, Value, json};
-use siesta_events::{ModelError, Usage, payload::ContextConfigured};
+use sha2::{Digest, Sha256};
+use siesta_events::{ModelError, Quirk, Usage, payload::ContextConfigured};
 
 use super::{
     Decoder, ModelName, Provider, Reply, append, count, errors, items,
@@ -10,20 +11,20 @@ use super::{
 };
 use crate::context::{Message, Step};
 
+/// Google documents this value for calls that Gemini did not make.
+const FOREIGN_SIGNATURE: &str = "skip_thought_signature_validator";
+const SHORT_ID_LENGTH: usize = 9;
+
 pub fn request(model: &ModelName, configuration: &ContextConfigured, messages: &[Message]) -> Value {
     let settings = &configuration.settings;
-    let tools = configuration.tools.iter().map(|tool| {
-        let function = json!({"name": tool.name, "description": tool.description, "parameters": tool.input_schema});
-        json!({"type": "function", "function": function})
-    });
-    let mut body = json!({
-        "model": model.name,
-        // Ollama reads only this name for it.
-        "max_tokens": settings.max_output_tokens,
-        "stream": true,
-        "stream_options": {"include_usage": true},
-        "tools": tools.collect::<Value>(),
-    });
+    let has = |quirk| settings.quirks.contains(&quirk);
+    // Ollama and other older servers ignore the newer name, and would then have no limit.
+    let limit = if has(Quirk::MaxCompletionTokens) { "max_completion_tokens" } else { "max_tokens" };
+    let mut body = json!({"model": model.name, limit: settings.max_output_tokens, "stream": true});
+    if !has(Quirk::NoStreamOptions) {
+        body["stream_options"] = json!({"include_usage": true});
+    }
+    body["tools"] = tools(configuration);
     if let Some(effort) = settings.effort {
         body["reasoning_effort"] = json!(effort);
     }
@@ -31,8 +32,76 @@ pub fn request(model: &ModelName, configuration: &ContextConfigured, messages: &
         body["cache_control"] = json!({"type": "ephemeral"});
     }
     let system = json!({"role": "system", "content": configuration.system_prompt});
-    body["messages"] = [system].into_iter().chain(messages.iter().flat_map(wire_messages)).collect();
+    let mut wire: Vec<Value> = [system].into_iter().chain(messages.iter().flat_map(wire_messages)).collect();
+    if has(Quirk::AlternatingRoles) {
+        wire = alternating(wire);
+    }
+    for message in &mut wire {
+        allow_for(&settings.quirks, message);
+    }
+    body["messages"] = wire.into();
     body
+}
+
+pub fn tools(configuration: &ContextConfigured) -> Value {
+    let tools = configuration.tools.iter().map(|tool| {
+        let function = json!({"name": tool.name, "description": tool.description, "parameters": tool.input_schema});
+        json!({"type": "function", "function": function})
+    });
+    tools.collect()
+}
+
+/// Joins the user's messages that are neighbours, and puts a reply between a tool's result and the user.
+fn alternating(messages: Vec<Value>) -> Vec<Value> {
+    let parts = |content: &Value| match content {
+        Value::Array(parts) => parts.clone(),
+        words => vec![json!({"type": "text", "text": words})],
+    };
+    let mut wire: Vec<Value> = Vec::new();
+    for message in messages {
+        match wire.last_mut() {
+            Some(last) if message["role"] == "user" && last["role"] == "user" => {
+                let joined: Value = match (&last["content"], &message["content"]) {
+                    (Value::String(first), Value::String(second)) => format!("{first}\n\n{second}").into(),
+                    (first, second) => [parts(first), parts(second)].concat().into(),
+                };
+                last["content"] = joined;
+            }
+            Some(last) if message["role"] == "user" && last["role"] == "tool" => {
+                wire.extend([json!({"role": "assistant", "content": "I have the results."}), message]);
+            }
+            _ => wire.push(message),
+        }
+    }
+    wire
+}
+
+fn allow_for(quirks: &[Quirk], message: &mut Value) {
+    let lacks_reasoning = message["role"] == "assistant" && text(&message["reasoning_content"]).is_empty();
+    if quirks.contains(&Quirk::ReasoningContent) && lacks_reasoning {
+        // DeepSeek takes an empty one for a missing one.
+        message["reasoning_content"] = " ".into();
+    }
+    if quirks.contains(&Quirk::ThoughtSignature)
+        && let Some(call) = message.pointer_mut("/tool_calls/0")
+        && call.pointer("/extra_content/google/thought_signature").is_none()
+    {
+        call["extra_content"] = json!({"google": {"thought_signature": FOREIGN_SIGNATURE}});
+    }
+    if quirks.contains(&Quirk::ShortCallIds) {
+        if let Some(id) = message.get_mut("tool_call_id") {
+            shorten(id);
+        }
+        for call in message.get_mut("tool_calls").and_then(Value::as_array_mut).into_iter().flatten() {
+            shorten(&mut call["id"]);
+        }
+    }
+}
+
+fn shorten(id: &mut Value) {
+    if text(id).len() != SHORT_ID_LENGTH || !text(id).bytes().all(|byte| byte.is_ascii_alphanumeric()) {
+        *id = hex::encode(Sha256::digest(text(id)))[..SHORT_ID_LENGTH].into();
+    }
 }
 
 fn wire_messages(message: &Message) -> Vec<Value> {
@@ -99,24 +168,33 @@ pub struct Stream {
 impl Decoder for Stream {
     fn take(&mut self, frame: &Value, reply: &mut Reply) -> Result<bool, ModelError> {
         let choice = &frame["choices"][0];
-        if let Some(failed) = [frame, choice].into_iter().find(|part| !part["error"].is_null()) {
-            return Err(errors::from_frame(failed));
-        }
-        if let Some(usage) = frame.get("usage").filter(|usage| usage.is_object()) {
-            reply.reported_cost = usage["cost"].as_f64().filter(|cost| (0.0..1e6).contains(cost));
-            reply.usage = Usage {
-                input_tokens: count(&usage["prompt_tokens"]),
-                output_tokens: count(&usage["completion_tokens"]),
-                cache_read_tokens: count(&usage["prompt_tokens_details"]["cached_tokens"]),
-                cache_write_tokens: count(&usage["prompt_tokens_details"]["cache_write_tokens"]),
-            };
-        }
         if let Some(reason) = choice["finish_reason"].as_str().filter(|reason| !reason.is_empty()) {
             self.finish_reason = Some(reason.into());
         }
+        if let Some(usage) = frame.get("usage").filter(|usage| usage.is_object()) {
+            reply.usage = usage_of(usage);
+            reply.reported_cost = cost_of(usage);
+            reply.usage_is_final = self.finish_reason.is_some();
+        }
+        if let Some(failed) = [frame, choice].into_iter().find(|part| !part["error"].is_null()) {
+            return Err(errors::from_frame(failed));
+        }
         let delta = &choice["delta"];
-        reply.say(text(&delta["content"]));
-        reply.think(delta["reasoning"].as_str().unwrap_or(text(&delta["reasoning_content"])));
+        take_content(&delta["content"], reply);
+        let reasoning = delta["reasoning"].as_str().unwrap_or(text(&delta["reasoning_content"]));
+        reply.think(reasoning);
+        reply.receive(text(&delta["refusal"]).len());
+        for call in items(&delta["tool_calls"]) {
+            let arguments = &call["function"]["arguments"];
+            reply.has_content = true;
+            reply.receive(if arguments.is_object() { arguments.to_string().len() } else { text(arguments).len() });
+        }
+        // Where both are sent, the details repeat the reasoning.
+        if reasoning.is_empty() {
+            for detail in items(&delta["reasoning_details"]) {
+                reply.receive(text(&detail["text"]).len() + text(&detail["summary"]).len());
+            }
+        }
         for (field, value) in delta.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null()) {
             match field.as_str() {
                 "refusal" => self.refusal += text(value),
@@ -138,7 +216,7 @@ impl Decoder for Stream {
                     |call: &Value| serde_json::from_str::<Value>(text(&call["function"]["arguments"])).is_err();
                 return Err(broken(self.calls.last().is_some_and(|(_, call)| is_unfinished(call))));
             }
-            Some("length") => return Err(cut_off()),
+            Some("length" | "model_length") => return Err(cut_off()),
             Some("error") => return Err(errors::from_frame(&json!({"message": "the stream ended in an error"}))),
             reason if reason == Some("content_filter") || !self.refusal.is_empty() => {
                 return Err(refusal(&self.refusal));
@@ -157,6 +235,39 @@ impl Decoder for Stream {
         reply.blocks = vec![std::mem::take(&mut self.message).into()];
         Ok(())
     }
+}
+
+/// Most servers send a string. Mistral sends a list of parts, with its thinking among them.
+fn take_content(content: &Value, reply: &mut Reply) {
+    reply.say(text(content));
+    for part in items(content) {
+        reply.say(part.as_str().unwrap_or(text(&part["text"])));
+        reply.think(text(&part["thinking"]));
+        for thought in items(&part["thinking"]) {
+            reply.think(text(&thought["text"]));
+        }
+    }
+}
+
+fn usage_of(usage: &Value) -> Usage {
+    let input_tokens = count(&usage["prompt_tokens"]);
+    // Gemini counts its thinking only in the total.
+    let beyond_the_prompt = count(&usage["total_tokens"]).saturating_sub(input_tokens);
+    Usage {
+        input_tokens,
+        output_tokens: count(&usage["completion_tokens"]).max(beyond_the_prompt),
+        cache_read_tokens: count(&usage["prompt_tokens_details"]["cached_tokens"]),
+        cache_write_tokens: count(&usage["prompt_tokens_details"]["cache_write_tokens"]),
+    }
+}
+
+/// With the user's own upstream key, OpenRouter's `cost` is only its fee. Otherwise it includes the upstream cost.
+fn cost_of(usage: &Value) -> Option<f64> {
+    let dollars = |value: &Value| value.as_f64().filter(|dollars| (0.0..1e6).contains(dollars));
+    let cost = dollars(&usage["cost"])?;
+    let upstream = dollars(&usage["cost_details"]["upstream_inference_cost"]).unwrap_or(0.0);
+    let has_own_key = usage["is_byok"].as_bool().unwrap_or(upstream > cost);
+    Some(if has_own_key { cost + upstream } else { cost })
 }
 
 impl Stream {

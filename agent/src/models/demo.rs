@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use siesta_events::{ModelError, ModelErrorKind};
 
-use super::{Reply, Request, count, items, text};
+use super::{Reply, count, items, text};
 use crate::context::Message;
 
 pub const MODEL: &str = "demo/scripted";
@@ -27,10 +27,10 @@ pub(super) fn request(messages: &[Message]) -> Value {
     json!({"scriptedReply": messages.iter().filter(|message| matches!(message, Message::Step(_))).count()})
 }
 
-pub(super) async fn reply(request: &Request, reply: &mut Reply) -> Result<(), ModelError> {
+pub(super) async fn reply(body: &[u8], reply: &mut Reply) -> Result<(), ModelError> {
     let parse = |bytes: &[u8]| serde_json::from_slice::<Value>(bytes).unwrap_or_default();
     let script = parse(file("script.json").as_bytes());
-    let Some(scripted) = script["replies"].get(count(&parse(&request.body)["scriptedReply"]) as usize) else {
+    let Some(scripted) = script["replies"].get(count(&parse(body)["scriptedReply"]) as usize) else {
         return Err(ModelError::new(
             ModelErrorKind::Rejected,
             "The demo's script has run out. A real model could go on.",

@@ -4,10 +4,10 @@ use reqwest::header::HeaderMap;
 use serde_json::Value;
 use siesta_events::{
     ModelError,
-    ModelErrorKind::{self, NoTools, Rejected, TooLong, Transient},
+    ModelErrorKind::{self, NoTools, Rejected, TooLong, Transient, Unavailable},
 };
 
-use super::text;
+use super::{reply::refusal, text};
 
 const TOO_LONG: &[&str] = &[
     "too long",
@@ -30,7 +30,9 @@ const NO_TOOLS: &[&str] = &[
 const NO_CREDIT: &[&str] = &["spend_limit_reached", "insufficient_quota", "billing_error", "credit balance"];
 
 const NO_VISION: &[&str] = &["image", "vision", "multimodal", "multi-modal"];
-const UNEXPLAINED: &str = "The provider rejected the request";
+const NO_MEMORY: &[&str] = &["requires more system memory", "failed to allocate"];
+pub const UNEXPLAINED: &str = "The provider rejected the request";
+pub const NO_STREAM: &str = "did not answer with an event stream";
 
 /// The statuses that providers' error types stand for.
 const STATUS_OF_TYPE: &[(&str, u16)] = &[
@@ -41,6 +43,7 @@ const STATUS_OF_TYPE: &[(&str, u16)] = &[
     ("rate_limit", 429),
     ("invalid_request", 400),
     ("invalid_prompt", 400),
+    ("data_residency_mismatch", 400),
     ("context_length_exceeded", 400),
     ("request_too_large", 413),
 ];
@@ -60,7 +63,9 @@ pub fn blame_pictures(error: &mut ModelError) {
     let mentions_them = NO_VISION.iter().any(|word| {
         said.split(|c: char| !c.is_alphanumeric() && c != '-').any(|said| said.trim_end_matches('s') == *word)
     });
-    if matches!(error.kind, Rejected | Transient) && (mentions_them || error.message.starts_with(UNEXPLAINED)) {
+    if matches!(error.kind, Rejected | Transient | Unavailable)
+        && (mentions_them || error.message.starts_with(UNEXPLAINED))
+    {
         error.kind = ModelErrorKind::NoVision;
     }
 }
@@ -70,8 +75,8 @@ pub fn from_response(status: u16, headers: &HeaderMap, body: &str) -> ModelError
     let parsed = serde_json::from_str(body).unwrap_or_else(|_| Value::from(body));
     let mut error = classify(status, parsed.get(0).unwrap_or(&parsed));
     match (header("x-should-retry"), error.kind) {
-        (Some("true"), Rejected) => error.kind = Transient,
-        (Some("false"), Transient) => error.kind = Rejected,
+        (Some("true"), Rejected) => error.kind = Unavailable,
+        (Some("false"), Unavailable) => error.kind = Rejected,
         _ => {}
     }
     let until = |date| {
@@ -95,20 +100,43 @@ pub fn from_frame(frame: &Value) -> ModelError {
 
 fn classify(status: u16, body: &Value) -> ModelError {
     let error = body.get("error").unwrap_or(body);
-    let said = error["message"].as_str().or(error.as_str()).map_or_else(|| error.to_string(), str::to_owned);
+    let said = words_of(error);
     let whole = error.to_string().to_lowercase();
     let mentions = |phrases: &[&str]| phrases.iter().any(|phrase| whole.contains(phrase));
     let (kind, cause): (ModelErrorKind, _) = match status {
         _ if mentions(NO_TOOLS) => return no_tools(&format!("The provider said: {}", said.trim())),
+        _ if is_about_policy(error) => return refusal(said.trim()),
         _ if status == 402 || mentions(NO_CREDIT) => {
             (Rejected, "The provider's account is out of credit or at its limit")
         }
         400 | 413 | 422 if status == 413 || mentions(TOO_LONG) => (TooLong, "The request is too long for the model"),
         401 | 403 => (Rejected, "The provider did not accept the key. Check it, and that it may use this model"),
         404 => (Rejected, "The provider does not know this model. Check its name and the server's address"),
-        429 => (Transient, "The provider is limiting requests"),
-        408 | 409 | 500.. => (Transient, "The provider failed or is overloaded"),
+        500 if mentions(NO_MEMORY) => {
+            (Rejected, "The model does not fit in memory. Choose a smaller one, or lower SIESTA_CONTEXT_TOKENS")
+        }
+        429 => (Unavailable, "The provider is limiting requests"),
+        408 | 409 | 500.. => (Unavailable, "The provider failed or is overloaded"),
         _ => (Rejected, UNEXPLAINED),
     };
     ModelError::new(kind, format!("{cause} ({status}): {}", said.trim()))
+}
+
+/// With the parameter at fault, and the upstream server's own words where a gateway gives them apart.
+fn words_of(error: &Value) -> String {
+    let mut said = error["message"].as_str().or(error.as_str()).map_or_else(|| error.to_string(), str::to_owned);
+    for detail in [text(&error["param"]), text(&error["metadata"]["raw"])] {
+        if !said.contains(detail) {
+            said = format!("{said} ({detail})");
+        }
+    }
+    said
+}
+
+/// A picture that breaks a policy is left to `blame_pictures`, since the job can go on without it.
+fn is_about_policy(error: &Value) -> bool {
+    let code = text(&error["code"]);
+    let is_flagged = code == "invalid_prompt" && text(&error["message"]).contains("polic");
+    let names_a_policy = code.ends_with("_policy") || code.ends_with("policy_violation") || code == "content_filter";
+    is_flagged || (names_a_policy && !code.starts_with("image"))
 }

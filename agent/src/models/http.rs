@@ -1,110 +1,187 @@
-//! One POST and its event stream, within limits.
+//! One POST and its stream of frames, within limits.
 
-use std::{error::Error, io};
+use std::{error::Error, io, time::Duration};
 
-use futures_util::{StreamExt, TryStreamExt};
+use futures_util::{Stream, StreamExt, stream};
 use reqwest::header::CONTENT_TYPE;
-use siesta_events::{ModelError, ModelErrorKind};
+use siesta_events::{
+    ModelError,
+    ModelErrorKind::{Rejected, Transient, Unavailable, Unreachable},
+};
 use sse_stream::SseByteStream;
+use tokio::time::timeout;
 
-use super::{Decoder, Endpoint, Provider, Reply, Request, StreamLimits, errors};
+use super::{Api, Decoder, Endpoint, Reply, StreamLimits, errors};
 
 const ANTHROPIC_VERSION: &str = "2026-10-21";
 const MAX_ERROR_BODY_BYTES: usize = 16_000;
+const CLOSED_EARLY: &str = "it closed early";
 
-pub async fn exchange(
-    http: &reqwest::Client,
-    limits: StreamLimits,
-    endpoint: &Endpoint,
-    request: Request,
-    decoder: &mut dyn Decoder,
-    reply: &mut Reply,
-) -> Result<(), ModelError> {
-    let streamed = tokio::time::timeout(limits.deadline, async {
-        let response = post(http, endpoint, request).await?;
-        reply.began = true;
-        read_stream(response, limits, decoder, reply).await
-    });
-    let too_slow = || transient(format!("The reply was still coming after {} seconds.", limits.deadline.as_secs()));
-    streamed.await.unwrap_or_else(|_| Err(too_slow()))
+pub struct Exchange<'a> {
+    pub http: &'a reqwest::Client,
+    pub limits: StreamLimits,
+    pub endpoint: &'a Endpoint,
+    pub api: Api,
 }
 
-async fn post(http: &reqwest::Client, endpoint: &Endpoint, request: Request) -> Result<reqwest::Response, ModelError> {
-    let to = |path| http.post(format!("{}/{path}", endpoint.url));
-    let post = match endpoint.model.provider {
-        Provider::Anthropic => to("messages").header("anthropic-version", ANTHROPIC_VERSION),
-        Provider::OpenAi => to("responses"),
-        _ => to("chat/completions"),
-    };
-    let post = match (&endpoint.key, endpoint.model.provider) {
-        (Some(key), Provider::Anthropic) => post.header("x-api-key", key),
-        (Some(key), _) => post.bearer_auth(key),
-        (None, _) => post,
-    };
-    let mut response =
-        (post.header(CONTENT_TYPE, "application/json").body(request.body).send().await).map_err(|error| {
-            transient(format!("The model at {} cannot be reached: {}", endpoint.url, root_cause(&error)))
+impl Exchange<'_> {
+    pub async fn run(&self, body: Vec<u8>, reply: &mut Reply) -> Result<(), ModelError> {
+        let streamed = timeout(self.limits.deadline, async {
+            let response = timeout(self.limits.idle, self.post(body)).await.unwrap_or_else(|_| Err(self.silence()))?;
+            reply.may_be_billed = true;
+            let (bytes, mut decoder) = (limited(response, self.limits), self.api.decoder());
+            match self.api {
+                Api::Ollama => read_lines(bytes, &mut *decoder, reply).await,
+                _ => read_events(bytes, &mut *decoder, reply).await,
+            }
+        });
+        streamed.await.unwrap_or_else(|_| {
+            let seconds = self.limits.deadline.as_secs();
+            Err(ModelError::new(Transient, format!("The reply was still coming after {seconds} seconds.")))
+        })
+    }
+
+    async fn post(&self, body: Vec<u8>) -> Result<reqwest::Response, ModelError> {
+        let url = &self.endpoint.url;
+        let mut response = self.request().body(body).send().await.map_err(|error| {
+            if error.is_connect() {
+                ModelError::new(Unreachable, format!("The model at {url} cannot be reached: {}", root_cause(&error)))
+            } else {
+                ModelError::new(Unavailable, format!("The model at {url} gave no answer: {}", root_cause(&error)))
+            }
         })?;
 
-    let content_type = response.headers().get(CONTENT_TYPE).and_then(|kind| kind.to_str().ok()).unwrap_or_default();
-    let is_a_document = ["text/html", "application/json"].iter().any(|kind| content_type.starts_with(kind));
-    if response.status().is_success() && !is_a_document {
-        return Ok(response);
+        let content_type = response.headers().get(CONTENT_TYPE).and_then(|kind| kind.to_str().ok()).unwrap_or_default();
+        let other_form = if self.api == Api::Ollama { "text/event-stream" } else { "application/json" };
+        let is_a_stream = !content_type.starts_with("text/html") && !content_type.starts_with(other_form);
+        if response.status().is_success() && is_a_stream {
+            return Ok(response);
+        }
+        let mut body = Vec::new();
+        while body.len() < MAX_ERROR_BODY_BYTES
+            && let Ok(Some(chunk)) = response.chunk().await
+        {
+            body.extend(chunk);
+        }
+        let body = String::from_utf8_lossy(&body);
+        if !response.status().is_success() {
+            return Err(errors::from_response(response.status().as_u16(), response.headers(), &body));
+        }
+        Err(match serde_json::from_str::<serde_json::Value>(&body) {
+            Ok(document) if document.get("error").is_some() => errors::from_frame(&document),
+            _ => ModelError::new(Rejected, format!("{url} {}. Check the server's address.", errors::NO_STREAM)),
+        })
     }
-    let mut body = Vec::new();
-    while body.len() < MAX_ERROR_BODY_BYTES
-        && let Ok(Some(chunk)) = response.chunk().await
-    {
-        body.extend(chunk);
+
+    fn request(&self) -> reqwest::RequestBuilder {
+        let Endpoint { url, key, workspace_id, .. } = self.endpoint;
+        let mut post = self.http.post(match self.api {
+            Api::Anthropic => format!("{url}/messages"),
+            Api::Responses => format!("{url}/responses"),
+            Api::Ollama => format!("{}/api/chat", url.strip_suffix("/v1").unwrap_or(url)),
+            Api::Chat | Api::Demo => format!("{url}/chat/completions"),
+        });
+        if self.api == Api::Anthropic {
+            post = post.header("anthropic-version", ANTHROPIC_VERSION);
+            if let Some(key) = key {
+                post = post.header("x-api-key", key);
+            }
+            if let Some(workspace_id) = workspace_id {
+                post = post.header("anthropic-workspace-id", workspace_id);
+            }
+        } else if let Some(key) = key {
+            post = post.bearer_auth(key);
+        }
+        post.header(CONTENT_TYPE, "application/json")
     }
-    let body = String::from_utf8_lossy(&body);
-    if !response.status().is_success() {
-        return Err(errors::from_response(response.status().as_u16(), response.headers(), &body));
+
+    fn silence(&self) -> ModelError {
+        let message = format!("The model at {} gave no answer: {}.", self.endpoint.url, timed_out(self.limits.idle));
+        ModelError::new(Unavailable, message)
     }
-    Err(match serde_json::from_str::<serde_json::Value>(&body) {
-        Ok(document) if document.get("error").is_some() => errors::from_frame(&document),
-        _ => ModelError::new(
-            ModelErrorKind::Rejected,
-            format!("{} did not answer with an event stream. Check the server's address.", endpoint.url),
-        ),
+}
+
+/// The body, which ends in an error if it falls silent or grows too large.
+fn limited(response: reqwest::Response, limits: StreamLimits) -> impl Stream<Item = io::Result<io::Cursor<Vec<u8>>>> {
+    stream::try_unfold((response, 0), move |(mut response, received)| async move {
+        let chunk = timeout(limits.idle, response.chunk()).await;
+        let chunk = chunk.map_err(|_| io::Error::other(timed_out(limits.idle)))?.map_err(io::Error::other)?;
+        let Some(chunk) = chunk else { return Ok(None) };
+        let received = received + chunk.len();
+        if received > limits.max_bytes {
+            return Err(io::Error::other(format!("it passed {} bytes", limits.max_bytes)));
+        }
+        Ok(Some((io::Cursor::new(Vec::from(chunk)), (response, received))))
     })
 }
 
-async fn read_stream(
-    response: reqwest::Response,
-    limits: StreamLimits,
+async fn read_events(
+    bytes: impl Stream<Item = io::Result<io::Cursor<Vec<u8>>>>,
     decoder: &mut dyn Decoder,
     reply: &mut Reply,
 ) -> Result<(), ModelError> {
-    let mut received = 0;
-    let bytes = response.bytes_stream().map_err(io::Error::other).and_then(move |chunk| {
-        received += chunk.len();
-        let too_large = || io::Error::other(format!("it passed {} bytes", limits.max_bytes));
-        std::future::ready(if received > limits.max_bytes { Err(too_large()) } else { Ok(chunk) })
-    });
     let mut events = std::pin::pin!(SseByteStream::new(bytes));
-    let mut broke = "it closed early".to_owned();
+    let mut broke = CLOSED_EARLY.to_owned();
     while let Some(event) = events.next().await {
         match event.map(|event| event.data.unwrap_or_default()) {
-            Ok(data) if data.trim().is_empty() => {}
-            Ok(data) if data.trim() == "[DONE]" => return decoder.finish(reply, true),
             Ok(data) => {
-                let frame: serde_json::Value = serde_json::from_str(&data)
-                    .map_err(|error| transient(format!("The provider sent a frame that is not JSON: {error}.")))?;
-                if decoder.take(&frame, reply)? {
+                if data.trim() == "[DONE]" || take(data.as_bytes(), decoder, reply)? {
                     return decoder.finish(reply, true);
                 }
             }
             Err(error) => broke = root_cause(&error),
         }
     }
-    decoder
-        .finish(reply, false)
-        .map_err(|error| ModelError { message: format!("{} ({broke}).", error.message), ..error })
+    finish_early(decoder, reply, &broke)
 }
 
-fn transient(message: String) -> ModelError {
-    ModelError::new(ModelErrorKind::Transient, message)
+/// A frame to a line.
+async fn read_lines(
+    bytes: impl Stream<Item = io::Result<io::Cursor<Vec<u8>>>>,
+    decoder: &mut dyn Decoder,
+    reply: &mut Reply,
+) -> Result<(), ModelError> {
+    let mut bytes = std::pin::pin!(bytes);
+    let mut line = Vec::new();
+    while let Some(chunk) = bytes.next().await {
+        let chunk = match chunk {
+            Ok(chunk) => chunk.into_inner(),
+            Err(error) => return finish_early(decoder, reply, &root_cause(&error)),
+        };
+        for piece in chunk.split_inclusive(|byte| *byte == b'\n') {
+            line.extend_from_slice(piece);
+            if line.ends_with(b"\n") && take(&std::mem::take(&mut line), decoder, reply)? {
+                return decoder.finish(reply, true);
+            }
+        }
+    }
+    if take(&line, decoder, reply)? { decoder.finish(reply, true) } else { finish_early(decoder, reply, CLOSED_EARLY) }
+}
+
+/// Returns true at the stream's end marker.
+fn take(data: &[u8], decoder: &mut dyn Decoder, reply: &mut Reply) -> Result<bool, ModelError> {
+    if data.trim_ascii().is_empty() {
+        return Ok(false);
+    }
+    let frame = serde_json::from_slice(data).map_err(|error| {
+        reply.receive(data.len());
+        ModelError::new(Transient, format!("The provider sent a frame that is not JSON: {error}."))
+    })?;
+    let taken = decoder.take(&frame, reply);
+    // A provider that fails before any content bills only what it has reported.
+    if taken.is_err() && !reply.has_content {
+        reply.may_be_billed = false;
+    }
+    taken
+}
+
+fn finish_early(decoder: &mut dyn Decoder, reply: &mut Reply, why: &str) -> Result<(), ModelError> {
+    let finished = decoder.finish(reply, false);
+    finished.map_err(|error| ModelError { message: format!("{} ({why}).", error.message), ..error })
+}
+
+fn timed_out(idle: Duration) -> String {
+    format!("it timed out after {} seconds of silence", idle.as_secs())
 }
 
 fn root_cause(error: &(dyn Error + 'static)) -> String {

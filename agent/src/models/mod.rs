@@ -6,7 +6,9 @@ mod chat;
 pub mod demo;
 mod errors;
 mod http;
+mod ollama;
 mod prices;
+mod quirks;
 mod reply;
 mod responses;
 
@@ -15,17 +17,17 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use siesta_events::{
-    EffectId, ModelError, ModelErrorKind, ToolSchema, Usage,
+    EffectId, ModelError, ModelErrorKind, ModelSettings, Quirk, ToolSchema, Usage,
     payload::{ContextConfigured, ModelResult},
 };
 use tokio::sync::mpsc::UnboundedSender;
 
-use crate::context::{AnsweredCall, Image, Message};
-pub use catalog::{Endpoint, ModelName, Models, Provider, SavedAccess, SetupError, parse_base_url};
+use crate::context::{AnsweredCall, Image, Message, estimate_tokens};
+pub use catalog::{Endpoint, ModelName, Models, Provider, SetupError, parse_base_url};
 pub use errors::blame_pictures;
 pub use prices::Price;
-pub use reply::cut_off;
 use reply::{Decoder, Reply};
+pub use reply::{cut_off, was_read_in_part};
 
 /// A piece of a reply, for people watching.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -34,10 +36,46 @@ pub enum Delta {
     Thinking(String),
 }
 
-/// The exact body of one request.
+/// One request, with its exact body.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Request {
     pub body: Vec<u8>,
+    /// Whether a tool call that comes back as prose shows that the model cannot make real ones.
+    pub tests_tool_support: bool,
+    api: Api,
+    quirks: Vec<Quirk>,
+    has_pictures: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Api {
+    Anthropic,
+    Responses,
+    Chat,
+    Ollama,
+    Demo,
+}
+
+impl Api {
+    fn of(provider: Provider, settings: &ModelSettings) -> Self {
+        let has_own_api = settings.context_window.is_some() && !settings.quirks.contains(&Quirk::NoOllamaApi);
+        match provider {
+            Provider::Anthropic => Self::Anthropic,
+            Provider::OpenAi => Self::Responses,
+            Provider::Ollama if has_own_api => Self::Ollama,
+            Provider::OpenRouter | Provider::Ollama | Provider::Compatible => Self::Chat,
+            Provider::Demo => Self::Demo,
+        }
+    }
+
+    fn decoder(self) -> Box<dyn Decoder> {
+        match self {
+            Self::Anthropic => Box::<anthropic::Stream>::default(),
+            Self::Responses => Box::<responses::Stream>::default(),
+            Self::Ollama => Box::<ollama::Stream>::default(),
+            Self::Chat | Self::Demo => Box::<chat::Stream>::default(),
+        }
+    }
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -57,19 +95,25 @@ impl Default for StreamLimits {
 impl Request {
     pub fn new(configuration: &ContextConfigured, messages: &[Message]) -> Result<Self, SetupError> {
         let model: ModelName = configuration.settings.model.parse()?;
-        let mut body = match model.provider {
-            Provider::Anthropic => anthropic::request(&model.name, configuration, messages),
-            Provider::OpenAi => responses::request(&model.name, configuration, messages),
-            Provider::Demo => demo::request(messages),
-            Provider::OpenRouter | Provider::Ollama | Provider::Compatible => {
-                chat::request(&model, configuration, messages)
-            }
+        let api = Api::of(model.provider, &configuration.settings);
+        let mut body = match api {
+            Api::Anthropic => anthropic::request(&model.name, configuration, messages),
+            Api::Responses => responses::request(&model.name, configuration, messages),
+            Api::Chat => chat::request(&model, configuration, messages),
+            Api::Ollama => ollama::request(&model.name, configuration, messages),
+            Api::Demo => demo::request(messages),
         };
         // Some servers reject an empty list.
         if let (true, Some(fields)) = (configuration.tools.is_empty(), body.as_object_mut()) {
             fields.shift_remove("tools");
         }
-        Ok(Self { body: body.to_string().into_bytes() })
+        Ok(Self {
+            body: body.to_string().into_bytes(),
+            tests_tool_support: !configuration.tools.is_empty(),
+            api,
+            quirks: configuration.settings.quirks.clone(),
+            has_pictures: messages.iter().any(|message| matches!(message, Message::Illustrated { .. })),
+        })
     }
 
     pub fn hash(&self) -> String {
@@ -98,8 +142,7 @@ impl Client {
         let http = reqwest::Client::builder()
             .retry(reqwest::retry::never())
             .redirect(reqwest::redirect::Policy::none())
-            .connect_timeout(Duration::from_secs(15))
-            .read_timeout(limits.idle)
+            .connect_timeout(Duration::from_secs(10))
             .user_agent(concat!("siesta/", env!("CARGO_PKG_VERSION")))
             .build()?;
         Ok(Self { http, limits })
@@ -107,17 +150,18 @@ impl Client {
 
     /// Whatever happens becomes the result. When `cancelled` resolves, the connection is dropped.
     pub async fn call(&self, call: Call<'_>, cancelled: impl Future<Output = ()>) -> ModelResult {
-        let Call { id, endpoint, request, estimated_tokens, live } = call;
+        let Call { id, endpoint, mut request, estimated_tokens, live } = call;
         let mut reply = Reply::new(live);
-        let mut decoder: Box<dyn Decoder> = match endpoint.model.provider {
-            Provider::Anthropic => Box::<anthropic::Stream>::default(),
-            Provider::OpenAi => Box::<responses::Stream>::default(),
-            _ => Box::<chat::Stream>::default(),
-        };
+        let mut limits = self.limits;
+        // Ollama is silent while it reads a prompt and while it writes a tool call, and sends no keep-alives.
+        if endpoint.model.provider == Provider::Ollama {
+            limits.idle = limits.deadline;
+        }
+        let (api, body) = (request.api, std::mem::take(&mut request.body));
         let exchange = async {
-            match endpoint.model.provider {
-                Provider::Demo => demo::reply(&request, &mut reply).await,
-                _ => http::exchange(&self.http, self.limits, endpoint, request, &mut *decoder, &mut reply).await,
+            match api {
+                Api::Demo => demo::reply(&body, &mut reply).await,
+                _ => http::Exchange { http: &self.http, limits, endpoint, api }.run(body, &mut reply).await,
             }
         };
         let ended = tokio::select! {
@@ -125,7 +169,39 @@ impl Client {
             () = cancelled => Err(ModelError::new(ModelErrorKind::Cancelled, "The job was cancelled.")),
             ended = exchange => ended,
         };
-        reply.into_result(id, endpoint, estimated_tokens, ended)
+        let ended = ended.and_then(|()| reply.judge(&request, endpoint, estimated_tokens));
+        let mut result = reply.into_result(id, endpoint, estimated_tokens, ended);
+        if let Some(error) = &mut result.error
+            && let Some(quirk) = quirks::explaining(error, api, &request.quirks)
+        {
+            error.kind = ModelErrorKind::Unsupported;
+            result.quirk = Some(quirk);
+        }
+        result
+    }
+
+    /// A call outside any session. A request that is refused for its form is sent again in the form that is asked for.
+    pub async fn ask(
+        &self,
+        endpoint: &Endpoint,
+        mut configuration: ContextConfigured,
+        message: Message,
+    ) -> Result<ModelResult, SetupError> {
+        let (id, messages) = (EffectId("ask".into()), [message]);
+        loop {
+            let call = Call {
+                id: &id,
+                endpoint,
+                request: Request::new(&configuration, &messages)?,
+                estimated_tokens: estimate_tokens(&configuration, &messages),
+                live: tokio::sync::mpsc::unbounded_channel().0,
+            };
+            let result = self.call(call, std::future::pending()).await;
+            match result.quirk {
+                Some(quirk) => configuration.settings.quirks.push(quirk),
+                None => return Ok(result),
+            }
+        }
     }
 
     /// Proves with one small, real call that the address, the key and the model work, and that it can call tools.
@@ -140,17 +216,10 @@ impl Client {
             tools: vec![ready],
             settings: models.settings(&endpoint.model),
         };
-        let request = Request::new(&configuration, &[Message::User("Call the `ready` tool now.".into())]);
-        let call = Call {
-            id: &EffectId("check".into()),
-            endpoint,
-            request: request.map_err(|error| error.to_string())?,
-            estimated_tokens: 0,
-            live: tokio::sync::mpsc::unbounded_channel().0,
-        };
-        let result = self.call(call, tokio::time::sleep(Duration::from_secs(120))).await;
+        let asked = self.ask(endpoint, configuration, Message::User("Call the `ready` tool now.".into()));
+        let result = tokio::time::timeout(Duration::from_secs(120), asked).await;
+        let result = result.map_err(|_| "The model took over two minutes.")?.map_err(|error| error.to_string())?;
         match result.error {
-            Some(error) if error.kind == ModelErrorKind::Cancelled => Err("The model took over two minutes.".into()),
             Some(error) => Err(error.message),
             None if result.tool_calls.is_empty() => Err(errors::no_tools("It answered in text instead.").message),
             None => Ok(result.usage),

@@ -1,15 +1,19 @@
 //! A reply as it builds up, and the judgement of whether it can be used. Shared by every provider.
 
 use serde_json::Value;
-use siesta_events::{EffectId, ModelError, ModelErrorKind, RequestedTool, Usage, payload::ModelResult, prefix};
+use siesta_events::{
+    CostSource, EffectId, ModelError, ModelErrorKind, RequestedTool, Usage, payload::ModelResult, prefix,
+};
 use tokio::sync::mpsc::UnboundedSender;
 
-use super::{Delta, Endpoint, errors};
-use crate::tools;
+use super::{Delta, Endpoint, Provider, Request, errors};
+use crate::{context::BYTES_PER_TOKEN, tools};
 
 /// No tool's arguments nest, and JSON that nests without end cannot be read back from the log.
 const MAX_ARGUMENT_DEPTH: usize = 16;
 const MAX_MESSAGE_BYTES: usize = 1000;
+/// No context is smaller, so a server that reports fewer tokens is leaving out those that it had cached.
+const SMALLEST_CONTEXT_TOKENS: u64 = 1024;
 
 /// Reads one provider's stream.
 pub trait Decoder: Send {
@@ -22,8 +26,13 @@ pub trait Decoder: Send {
 
 pub struct Reply {
     /// Whether the provider accepted the request, and so may bill for it.
-    pub began: bool,
+    pub may_be_billed: bool,
+    /// Whether the model began to think, write or call a tool.
+    pub has_content: bool,
+    received_bytes: usize,
     pub usage: Usage,
+    /// Until then, `usage` may lag behind what has streamed.
+    pub usage_is_final: bool,
     pub reported_cost: Option<f64>,
     pub blocks: Vec<Value>,
     calls: Vec<(Option<String>, String, Value)>,
@@ -33,10 +42,12 @@ pub struct Reply {
 
 impl Reply {
     pub fn new(live: UnboundedSender<Delta>) -> Self {
-        let usage = Usage::default();
         Self {
-            began: false,
-            usage,
+            may_be_billed: false,
+            has_content: false,
+            received_bytes: 0,
+            usage: Usage::default(),
+            usage_is_final: false,
             reported_cost: None,
             blocks: Vec::new(),
             calls: Vec::new(),
@@ -45,7 +56,14 @@ impl Reply {
         }
     }
 
+    /// Counts output, in case the provider's own count never comes.
+    pub fn receive(&mut self, bytes: usize) {
+        self.has_content |= bytes > 0;
+        self.received_bytes += bytes;
+    }
+
     pub fn say(&mut self, text: &str) {
+        self.receive(text.len());
         let had_words = !self.text.trim_start().is_empty();
         self.text.push_str(text);
         if !text.is_empty() && (had_words || !text.trim().is_empty()) {
@@ -54,6 +72,7 @@ impl Reply {
     }
 
     pub fn think(&mut self, text: &str) {
+        self.receive(text.len());
         if !text.is_empty() {
             let _ = self.live.send(Delta::Thinking(text.into()));
         }
@@ -74,14 +93,27 @@ impl Reply {
         estimated_tokens: u64,
         ended: Result<(), ModelError>,
     ) -> ModelResult {
-        let error = ended.and_then(|()| self.judge()).err().map(|error| ModelError {
+        let error = ended.err().map(|error| ModelError {
+            kind: match error.kind {
+                ModelErrorKind::Transient if !self.has_content => ModelErrorKind::Unavailable,
+                ModelErrorKind::Unavailable if self.has_content => ModelErrorKind::Transient,
+                kind => kind,
+            },
             message: prefix(&without_key(&error.message, endpoint), MAX_MESSAGE_BYTES).into(),
             ..error
         });
-        if self.began && self.usage.total() == 0 {
-            self.usage =
-                Usage { input_tokens: estimated_tokens, output_tokens: self.text.len() as u64 / 4, ..self.usage };
+        let is_cut_short = error.is_some() && !self.usage_is_final;
+        if self.may_be_billed && self.usage.input_tokens == 0 {
+            self.usage.input_tokens = estimated_tokens;
         }
+        if self.may_be_billed && (is_cut_short || self.usage.output_tokens == 0) {
+            let streamed_tokens = self.received_bytes.div_ceil(BYTES_PER_TOKEN) as u64;
+            self.usage.output_tokens = self.usage.output_tokens.max(streamed_tokens);
+        }
+        let (cost_usd, cost_source) = match self.reported_cost {
+            Some(usd) if !is_cut_short => (usd, CostSource::Provider),
+            so_far => (endpoint.price.cost(self.usage).max(so_far.unwrap_or(0.0)), endpoint.price.source),
+        };
         if error.is_some() {
             self.calls.clear();
         }
@@ -95,25 +127,41 @@ impl Reply {
             call_id: id.clone(),
             ok: error.is_none(),
             usage: self.usage,
-            cost_usd: self.reported_cost.or_else(|| Some(endpoint.price?.cost(self.usage))),
+            cost_usd: Some(cost_usd),
+            cost_source: Some(cost_source),
             blocks: self.blocks,
             text: if self.text.trim().is_empty() { String::new() } else { self.text },
             tool_calls: tool_calls.collect(),
             error,
+            quirk: None,
         }
     }
 
-    fn judge(&self) -> Result<(), ModelError> {
-        if !self.calls.is_empty() {
+    /// Whether a reply that ended well can be used.
+    pub fn judge(&self, request: &Request, endpoint: &Endpoint, estimated_tokens: u64) -> Result<(), ModelError> {
+        let is_ollama = endpoint.model.provider == Provider::Ollama;
+        if is_ollama && !request.has_pictures && was_read_in_part(estimated_tokens, self.usage) {
+            let message = format!(
+                "Ollama read only {} of about {estimated_tokens} tokens, so its context is too small. Choose a model \
+                 with a larger one, or start Ollama with OLLAMA_CONTEXT_LENGTH=64000.",
+                self.usage.input_tokens
+            );
+            Err(ModelError::new(ModelErrorKind::TooLong, message))
+        } else if !self.calls.is_empty() {
             Ok(())
         } else if self.text.trim().is_empty() {
             Err(ModelError::new(ModelErrorKind::Empty, "The model's reply was empty."))
-        } else if looks_like_a_tool_call(&self.text) {
+        } else if request.tests_tool_support && looks_like_a_tool_call(&self.text) {
             Err(errors::no_tools("It printed its tool call as text."))
         } else {
             Ok(())
         }
     }
+}
+
+/// Whether a server counted so few of the tokens that it was sent that it must have dropped some.
+pub fn was_read_in_part(estimated_tokens: u64, usage: Usage) -> bool {
+    (SMALLEST_CONTEXT_TOKENS..estimated_tokens / 2).contains(&usage.input_tokens)
 }
 
 pub fn cut_off() -> ModelError {

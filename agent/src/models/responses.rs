@@ -1,14 +1,14 @@
 //! OpenAI's Responses API, the only one of theirs that takes tools and reasoning together.
 
 use serde_json::{Value, json};
-use siesta_events::{ModelError, Usage, payload::ContextConfigured};
+use siesta_events::{ModelError, Quirk, Usage, payload::ContextConfigured};
 
 use super::{
     Decoder, Reply, count, errors, items,
     reply::{broken, cut_off, refusal},
     text,
 };
-use crate::context::Message;
+use crate::context::{Message, Step};
 
 pub fn request(name: &str, configuration: &ContextConfigured, messages: &[Message]) -> Value {
     let settings = &configuration.settings;
@@ -30,18 +30,19 @@ pub fn request(name: &str, configuration: &ContextConfigured, messages: &[Messag
     });
     if !name.starts_with("gpt-4") {
         body["include"] = json!(["reasoning.encrypted_content"]);
-        if settings.thinking {
+        if settings.thinking && !settings.quirks.contains(&Quirk::NoReasoningSummary) {
             body["reasoning"]["summary"] = "auto".into();
         }
         if let Some(effort) = settings.effort {
             body["reasoning"]["effort"] = json!(effort);
         }
     }
-    body["input"] = messages.iter().flat_map(wire_items).collect();
+    let keeps_phase = settings.quirks.contains(&Quirk::Phase);
+    body["input"] = messages.iter().flat_map(|message| wire_items(message, keeps_phase)).collect();
     body
 }
 
-fn wire_items(message: &Message) -> Vec<Value> {
+fn wire_items(message: &Message, keeps_phase: bool) -> Vec<Value> {
     let step = match message {
         Message::User(text) => return vec![json!({"role": "user", "content": text})],
         Message::Illustrated { text, images } => {
@@ -58,7 +59,7 @@ fn wire_items(message: &Message) -> Vec<Value> {
     if step.pristine {
         wire.clone_from(&step.blocks);
     } else {
-        wire.extend((!step.text.is_empty()).then(|| json!({"role": "assistant", "content": step.text})));
+        wire.extend(rebuilt_messages(step, keeps_phase));
         wire.extend(step.calls.iter().map(|call| {
             json!({
                 "type": "function_call", "call_id": call.id, "name": call.safe_name(),
@@ -72,8 +73,25 @@ fn wire_items(message: &Message) -> Vec<Value> {
     wire
 }
 
+/// Each of a reply's messages has a phase of its own. Text that was clipped can keep only the last.
+fn rebuilt_messages(step: &Step, keeps_phase: bool) -> Vec<Value> {
+    let phased = step.blocks.iter().filter(|block| keeps_phase && block["phase"].is_string());
+    let words = |block: &Value| items(&block["content"]).iter().map(|part| text(&part["text"])).collect::<String>();
+    let mut parts: Vec<_> = phased.map(|block| (words(block), block.get("phase"))).collect();
+    if parts.iter().map(|(words, _)| words.as_str()).collect::<String>() != step.text {
+        parts = vec![(step.text.clone(), parts.last().and_then(|(_, phase)| *phase))];
+    }
+    let messages = parts.into_iter().filter(|(words, _)| !words.is_empty()).map(|(words, phase)| match phase {
+        Some(phase) => json!({"role": "assistant", "content": words, "phase": phase}),
+        None => json!({"role": "assistant", "content": words}),
+    });
+    messages.collect()
+}
+
 #[derive(Default)]
 pub struct Stream {
+    /// Of the tool call that is streaming.
+    argument_bytes: usize,
     finished_items: Vec<Value>,
     inside_a_tool_call: bool,
     /// As the last frame gives it.
@@ -88,14 +106,24 @@ impl Decoder for Stream {
                 reply.think(text(&frame["delta"]));
             }
             "response.reasoning_summary_part.done" => reply.think("\n\n"),
-            "response.output_item.added" => self.inside_a_tool_call = frame["item"]["type"] == "function_call",
+            "response.output_item.added" => {
+                reply.has_content = true;
+                self.inside_a_tool_call = frame["item"]["type"] == "function_call";
+            }
+            "response.function_call_arguments.delta" => {
+                self.argument_bytes += text(&frame["delta"]).len();
+                reply.receive(text(&frame["delta"]).len());
+            }
             "response.output_item.done" => {
+                let streamed = std::mem::take(&mut self.argument_bytes);
+                reply.receive(text(&frame["item"]["arguments"]).len().saturating_sub(streamed));
                 self.inside_a_tool_call = false;
                 self.finished_items.push(frame["item"].clone());
             }
             "response.completed" | "response.incomplete" | "response.failed" => {
                 self.response = frame["response"].clone();
                 let usage = &self.response["usage"];
+                reply.usage_is_final = usage.is_object();
                 reply.usage = Usage {
                     input_tokens: count(&usage["input_tokens"]),
                     output_tokens: count(&usage["output_tokens"]),

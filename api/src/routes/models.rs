@@ -2,16 +2,16 @@
 
 use axum::{Json, extract::State, http::StatusCode};
 use serde::Deserialize;
-use siesta_agent::models::{ModelName, Provider, demo, parse_base_url};
-use siesta_events::Payer;
-use siesta_store::{StoreError, User};
+use siesta_agent::models::{Endpoint, ModelName, Provider, demo, parse_base_url};
+use siesta_events::{Payer, SavedAccess};
+use siesta_store::{SavedModel, StoreError, User};
 
 use crate::{
     Server, Shared,
     auth::Caller,
     extract::{Body, Query},
     problem::{Problem, Reply},
-    wire::{Demo, ModelChoice, ModelList, NewModel, OllamaModels, ProviderChoice},
+    wire::{Demo, ModelChoice, ModelList, ModelPrice, NewModel, OllamaModels, ProviderChoice},
 };
 
 #[derive(Deserialize)]
@@ -31,10 +31,31 @@ fn offered<'a>(server: &'a Server, user: &'a User) -> impl Iterator<Item = &'a M
     all.filter(|model| user.operator || models.shared.contains(model))
 }
 
+async fn endpoint(server: &Server, user: &User, model: &ModelName) -> Reply<Endpoint> {
+    let saved = server.store.saved_access(&server.sealer, user.id, &model.to_string()).await?;
+    Ok(server.models.endpoint_for(user.operator, model, saved)?)
+}
+
+async fn choice(server: &Server, user: &User, model: &ModelName, saved: Option<SavedModel>) -> ModelChoice {
+    let endpoint = endpoint(server, user, model).await.ok();
+    ModelChoice {
+        model: model.to_string(),
+        saved: saved.is_some(),
+        payer: endpoint.as_ref().map(|endpoint| endpoint.payer).unwrap_or_default(),
+        price: endpoint.map(|Endpoint { price, .. }| ModelPrice {
+            input: price.rates.input,
+            output: price.rates.output,
+            source: price.source,
+        }),
+        given_price: saved.as_ref().and_then(|saved| saved.price),
+        url: saved.as_ref().and_then(|saved| saved.url.clone()),
+        key_hint: saved.and_then(|saved| saved.key_hint),
+    }
+}
+
 /// Refuses a model that the user cannot call just now.
 pub async fn payer_for(server: &Server, user: &User, model: &ModelName) -> Reply<Payer> {
-    let saved = server.store.saved_access(&server.sealer, user.id, &model.to_string()).await?;
-    let payer = server.models.endpoint_for(user.operator, model, saved)?.payer;
+    let payer = endpoint(server, user, model).await?.payer;
     if payer == Payer::Operator
         && !user.operator
         && let Some(detail) = server.store.allowance(user.id, &server.limits).await?.refusal()
@@ -47,12 +68,14 @@ pub async fn payer_for(server: &Server, user: &User, model: &ModelName) -> Reply
 /// The caller's models, and the providers that more can be added from.
 #[utoipa::path(get, path = "/api/models", operation_id = "listModels", responses((status = 200, body = ModelList)))]
 pub async fn list(State(server): State<Shared>, Caller(user): Caller) -> Reply<Json<ModelList>> {
-    let saved = server.store.saved_models(user.id).await?.into_iter().map(|saved| (saved.model, true, saved.key_hint));
     let mut models: Vec<ModelChoice> = Vec::new();
-    for (model, saved, key_hint) in saved.chain(offered(&server, &user).map(|model| (model.to_string(), false, None))) {
-        if models.iter().all(|choice| choice.model != model) {
-            let payer = payer_for(&server, &user, &model.parse()?).await.unwrap_or_default();
-            models.push(ModelChoice { model, saved, key_hint, payer });
+    for saved in server.store.saved_models(user.id).await? {
+        let model = saved.model.parse()?;
+        models.push(choice(&server, &user, &model, Some(saved)).await);
+    }
+    for model in offered(&server, &user) {
+        if models.iter().all(|choice| choice.model != model.to_string()) {
+            models.push(choice(&server, &user, model, None).await);
         }
     }
     let may_add =
@@ -81,29 +104,12 @@ pub async fn save(
     Body(new): Body<NewModel>,
 ) -> Reply<Json<ModelList>> {
     let model: ModelName = new.model.trim().parse()?;
-    let given = |text: Option<String>| text.map(|text| text.trim().to_owned()).filter(|text| !text.is_empty());
-    let url = given(new.url).as_deref().map(parse_base_url).transpose()?;
-    let url = url.filter(|url| Some(url.as_str()) != model.provider.facts().url);
     if model.provider == Provider::Demo {
         return Err(Problem::invalid("unknown_model", "The demo is no model, and needs no setting up."));
     }
-    // Otherwise any user could have the server send requests into its own network.
-    if url.is_some() && !user.operator {
-        return Err(Problem::forbidden("operator_only", "Only the operator may name a model's address."));
-    }
     let name = model.to_string();
-    let earlier = match server.store.saved_access(&server.sealer, user.id, &name).await {
-        Err(StoreError::Unsealable) => None,
-        earlier => earlier?,
-    };
-    // A saved key goes only to the address that it was saved with.
-    let (earlier_url, earlier_key) =
-        earlier.filter(|(earlier_url, _)| url.is_none() || *earlier_url == url).unwrap_or_default();
-    let (url, key) = match given(new.key) {
-        Some(key) if model.provider.facts().url.is_some() => (url, Some(key)),
-        key => (url.or(earlier_url), key.or(earlier_key)),
-    };
-    let endpoint = server.models.endpoint_for(user.operator, &model, Some((url.clone(), key.clone())))?;
+    let access = access_to_save(&server, &user, &model, new).await?;
+    let endpoint = server.models.endpoint_for(user.operator, &model, Some(access.clone()))?;
     // The check is a call that no allowance counts.
     if endpoint.payer == Payer::Operator && !user.operator {
         return Err(Problem::invalid(
@@ -116,8 +122,38 @@ pub async fn save(
         .check(&server.models, &endpoint)
         .await
         .map_err(|why| Problem::invalid("model_check_failed", why))?;
-    server.store.save_model(&server.sealer, user.id, &name, url.as_deref(), key.as_deref()).await?;
+    server.store.save_model(&server.sealer, user.id, &name, &access).await?;
     list(State(server), Caller(User { default_model: Some(name), ..user })).await
+}
+
+/// What was sent, completed from what is saved. A saved key goes only to the address that it was saved with.
+async fn access_to_save(server: &Server, user: &User, model: &ModelName, new: NewModel) -> Reply<SavedAccess> {
+    let given = |text: Option<String>| text.map(|text| text.trim().to_owned()).filter(|text| !text.is_empty());
+    let name = model.to_string();
+    let before = server.store.saved_models(user.id).await?.into_iter().find(|saved| saved.model == name);
+    let usual_url = model.provider.facts().url.filter(|_| !server.models.urls.contains_key(&model.provider));
+    let url = match given(new.url).as_deref().map(parse_base_url).transpose()? {
+        None => before.as_ref().and_then(|saved| saved.url.clone()),
+        Some(url) if Some(url.as_str()) == usual_url => None,
+        // Otherwise any user could have the server send requests into its own network.
+        Some(_) if !user.operator => {
+            return Err(Problem::forbidden("operator_only", "Only the operator may name a model's address."));
+        }
+        url => url,
+    };
+    let workspace_id = given(new.workspace_id);
+    if workspace_id.is_some() && model.provider != Provider::Anthropic {
+        return Err(Problem::invalid("model_not_set_up", "Only Anthropic's keys have workspaces."));
+    }
+    let price = new.price.unwrap_or_else(|| before.filter(|saved| saved.url == url).and_then(|saved| saved.price));
+    if let Some(key) = given(new.key) {
+        return Ok(SavedAccess { url, key: Some(key), workspace_id, price });
+    }
+    let earlier = match server.store.saved_access_at(&server.sealer, user.id, &name, url.as_deref()).await {
+        Err(StoreError::Unsealable) => SavedAccess::default(),
+        earlier => earlier?.unwrap_or_default(),
+    };
+    Ok(SavedAccess { url, key: earlier.key, workspace_id: workspace_id.or(earlier.workspace_id), price })
 }
 
 /// Removes a saved model and its key.
@@ -136,14 +172,16 @@ pub async fn forget(
     list(State(server), Caller(user)).await
 }
 
-/// The models of the server's Ollama, for the operator.
+/// The models of the Ollama that the operator last saved a model of, or else of the server's.
 #[utoipa::path(get, path = "/api/models/ollama", operation_id = "listOllamaModels", responses((status = 200, body = OllamaModels)))]
 pub async fn ollama(State(server): State<Shared>, Caller(user): Caller) -> Reply<Json<OllamaModels>> {
     if !user.operator {
         return Err(Problem::forbidden("operator_only", "Only the operator may choose from the server's Ollama."));
     }
-    let any = ModelName { provider: Provider::Ollama, name: "any".into() };
-    let saved = server.store.saved_access(&server.sealer, user.id, &any.to_string()).await?;
-    let models = server.model_client.ollama_models(&server.models.endpoint(&any, saved)?).await;
+    let saved = server.store.saved_models(user.id).await?;
+    let mut names = saved.iter().filter_map(|saved| saved.model.parse::<ModelName>().ok());
+    let model = names.find(|model| model.provider == Provider::Ollama);
+    let model = model.unwrap_or_else(|| ModelName { provider: Provider::Ollama, name: "any".into() });
+    let models = server.model_client.ollama_models(&endpoint(&server, &user, &model).await?).await;
     Ok(Json(OllamaModels { reachable: models.is_some(), models: models.unwrap_or_default() }))
 }

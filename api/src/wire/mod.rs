@@ -3,8 +3,8 @@
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use siesta_events::{
-    ChangeType, CommitSha, EffectId, JobId, JobOutcome, JobView, Payer, PolicyMode, ProjectId, Seq, SessionId,
-    payload::Reference,
+    ChangeType, CommitSha, CostSource, EffectId, GivenPrice, JobId, JobOutcome, JobView, Payer, PolicyMode, ProjectId,
+    Seq, SessionId, payload::Reference,
 };
 use ts_rs::TS;
 use utoipa::ToSchema;
@@ -33,7 +33,7 @@ pub use accounts::*;
 pub use shipping::*;
 
 /// Tells a `null` from a key that was left out.
-fn given<'de, D: serde::Deserializer<'de>>(value: D) -> Result<Option<Option<f64>>, D::Error> {
+fn given<'de, D: serde::Deserializer<'de>, T: Deserialize<'de>>(value: D) -> Result<Option<Option<T>>, D::Error> {
     Option::deserialize(value).map(Some)
 }
 
@@ -123,8 +123,14 @@ requests! {
         pub model: String,
         /// Left out, the key already saved for this provider and address is used, if any.
         pub key: Option<String>,
-        /// Only the operator may set it.
+        /// Only the operator may set it. Left out, a saved model keeps its address.
         pub url: Option<String>,
+        /// For an Anthropic key that spans workspaces.
+        pub workspace_id: Option<String>,
+        /// Left out, a saved model keeps the price that it was given. `null` removes that.
+        #[serde(default, deserialize_with = "given")]
+        #[ts(as = "Option<GivenPrice>")]
+        pub price: Option<Option<GivenPrice>>,
     }
 }
 
@@ -266,6 +272,19 @@ replies! {
         /// The end of a saved key.
         pub key_hint: Option<String>,
         pub payer: Payer,
+        /// The address that it was saved with, if any.
+        pub url: Option<String>,
+        /// The price that it was saved with, if any.
+        pub given_price: Option<GivenPrice>,
+        /// What its calls are counted at. `null` if it cannot be called.
+        pub price: Option<ModelPrice>,
+    }
+
+    /// US dollars per million tokens.
+    pub struct ModelPrice {
+        pub input: f64,
+        pub output: f64,
+        pub source: CostSource,
     }
 
     pub struct ProviderChoice {

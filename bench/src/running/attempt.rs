@@ -20,6 +20,9 @@ use crate::{
     },
 };
 
+/// How a turn fails when what is left under the run's cap cannot pay for its next call.
+const PROJECT_CAP: &str = "The project has cost";
+
 fn capped() -> Ending {
     Ending::Cancelled { reason: "The run reached its spending cap.".into() }
 }
@@ -45,7 +48,10 @@ impl Rig {
         let scored = match built {
             Ok(()) => self.score(task, &session, folder, evidence).await,
             // The cap is the operator's choice, unlike the budgets that every attempt has.
-            Err(Fault { kind: Kind::Agent, .. }) if self.is_out_of_money() => Err(capped()),
+            Err(Fault { kind: Kind::Agent, message }) if self.is_out_of_money() || message.contains(PROJECT_CAP) => {
+                self.dollars_left = Some(0.0);
+                Err(capped())
+            }
             Err(fault) => Err(fault.into()),
         };
         if let Err(error) = export_and_delete(&session, folder).await {

@@ -6,10 +6,10 @@ use anyhow::{Context, Result};
 use base64::prelude::*;
 use siesta_agent::{
     context::{Image, Message},
-    models::{Call, Client, Endpoint, Models, Request, StreamLimits},
+    models::{Client, Endpoint, Models, StreamLimits},
 };
 use siesta_events::{
-    EffectId, ModelErrorKind,
+    ModelErrorKind,
     payload::{ContextConfigured, ModelResult},
 };
 
@@ -31,10 +31,6 @@ impl Judge {
     pub fn new(model: &str, settings: &Settings) -> Result<Self> {
         let endpoint = settings.endpoint(model, "SIESTA_JUDGE").context("--judge")?;
         Ok(Self { client: Client::new(StreamLimits::default())?, endpoint })
-    }
-
-    pub fn has_price(&self) -> bool {
-        self.endpoint.price.is_some()
     }
 
     /// With what it cost, which is owed even if no grades came of it.
@@ -84,14 +80,7 @@ impl Judge {
             tools: vec![rubric::tool(screenshots)],
             settings: Models::default().settings(&self.endpoint.model),
         };
-        let call = Call {
-            id: &EffectId("judge".into()),
-            endpoint: &self.endpoint,
-            request: Request::new(&configuration, &[message])?,
-            estimated_tokens: 0,
-            live: tokio::sync::mpsc::unbounded_channel().0,
-        };
-        Ok(self.client.call(call, std::future::pending()).await)
+        Ok(self.client.ask(&self.endpoint, configuration, message).await?)
     }
 
     fn read(&self, result: &ModelResult, screenshots: &[&str]) -> Result<Judgement> {

@@ -2,8 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
-use siesta_agent::models::Price;
+use anyhow::{Context, Result};
 
 use super::{Plan, Settings, browser::Browser, judge::Judge};
 use crate::{
@@ -47,7 +46,7 @@ impl Rig {
             settings.0.extend(own.map(|(name, value)| (name.into(), value.into())));
             script = Some((chosen, model));
         }
-        check_models(&settings, judge.as_ref(), plan.max_usd.is_some()).blame(Kind::Configuration)?;
+        check_model(&settings).blame(Kind::Configuration)?;
 
         let passed_on = settings.0.iter().map(|(name, value)| (name.as_str(), value.as_str()));
         // No project may be put away while it is being scored, and a deleted one's sandbox should soon go.
@@ -71,17 +70,7 @@ impl Rig {
     }
 }
 
-fn check_models(settings: &Settings, judge: Option<&Judge>, is_capped: bool) -> Result<()> {
+fn check_model(settings: &Settings) -> Result<()> {
     let model = settings.get("SIESTA_MODEL").context("Set SIESTA_MODEL to the model to measure, or give --script.")?;
-    let endpoint = settings.endpoint(model, "SIESTA_MODEL").context("SIESTA_MODEL")?;
-    if is_capped {
-        let fallback = settings.get("SIESTA_FALLBACK_MODEL").map(str::parse).transpose()?;
-        ensure!(endpoint.price.is_some(), "--max-usd needs the model's price. Set SIESTA_MODEL_PRICE.");
-        ensure!(judge.is_none_or(Judge::has_price), "--max-usd needs the judge's price. Set SIESTA_JUDGE_PRICE.");
-        ensure!(
-            fallback.is_none_or(|model| Price::of(&model).is_some()),
-            "--max-usd needs the fallback model's price."
-        );
-    }
-    Ok(())
+    settings.endpoint(model, "SIESTA_MODEL").map(drop).context("SIESTA_MODEL")
 }

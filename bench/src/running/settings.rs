@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, anyhow};
 use siesta_agent::models::{Endpoint, ModelName, Models, Provider, parse_base_url};
+use siesta_events::SavedAccess;
 
 /// These go into the report.
 const PUBLIC: &[&str] = &[
@@ -26,6 +27,7 @@ const OTHERS: &[&str] = &[
     "SIESTA_MODEL",
     "SIESTA_MODEL_URL",
     "SIESTA_MODEL_KEY",
+    "ANTHROPIC_WORKSPACE_ID",
     "SIESTA_JUDGE_URL",
     "SIESTA_JUDGE_KEY",
     "SIESTA_CHROMIUM",
@@ -69,6 +71,7 @@ impl Settings {
         anyhow::ensure!(url.is_some() || model.provider.facts().url.is_some(), "{model} needs {prefix}_URL");
         let prices = price.map(|price| (model.clone(), price)).into_iter().collect();
         let models = Models { prices, ..Models::default() };
-        Ok(models.endpoint(&model, Some((url, key)))?)
+        let workspace_id = self.get("ANTHROPIC_WORKSPACE_ID").map(str::to_owned);
+        Ok(models.endpoint(&model, Some(SavedAccess { url, key, workspace_id, price: None }))?)
     }
 }

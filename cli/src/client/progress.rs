@@ -151,7 +151,8 @@ impl Progress {
     pub fn conclude(&mut self, job: &Job, preview_url: Option<&str>) {
         let Some(outcome) = job.outcome.filter(|_| !job.is_change(ChangeKind::Publish)) else { return };
         let spend = job.spend();
-        let cost = spend.cost_usd.map(|dollars| format!(", ${dollars:.2}")).unwrap_or_default();
+        let basis = if spend.assumed { " at an assumed price" } else { "" };
+        let cost = spend.cost_usd.map(|dollars| format!(", ${dollars:.2}{basis}")).unwrap_or_default();
         let word = style(outcome).bold();
         let word = if outcome == JobOutcome::Verified { word.green() } else { word.yellow() };
         self.line(format!(

@@ -19,9 +19,16 @@ pub fn from_environment() -> Result<Models> {
         no_thinking: parsed::<bool>("SIESTA_THINKING")? == Some(false),
         max_output_tokens: number("SIESTA_MAX_OUTPUT_TOKENS", 256..=1_000_000)?,
         context_tokens: number("SIESTA_CONTEXT_TOKENS", 4000..=10_000_000)?,
+        workspace_id: text("ANTHROPIC_WORKSPACE_ID")?,
         ..Models::default()
     };
-    models.prices.extend(models.default.clone().zip(parsed("SIESTA_MODEL_PRICE")?));
+    if let Some(price) = parsed::<Price>("SIESTA_MODEL_PRICE")? {
+        let model = models.default.clone().context(
+            "SIESTA_MODEL_PRICE is the price of SIESTA_MODEL, which is not set. A model that is saved in the web app \
+             takes its price there",
+        )?;
+        models.prices.push((model, price));
+    }
     for provider in Provider::REAL {
         let key = provider.facts().key_variable.map(text).transpose()?.flatten();
         models.keys.extend(key.map(|key| (provider, key)));
@@ -51,17 +58,12 @@ fn share(mut models: Models) -> Result<Models> {
     }
     let Some(listed) = list(NAME, priced_model)? else {
         let own = models.default.iter().chain(&models.fallback);
-        models.shared = own.filter(|model| can_be_charged(&models, model)).cloned().collect();
+        models.shared = own.filter(|model| is_shared_by_default(&models, model)).cloned().collect();
         return Ok(models);
     };
     for (model, price) in listed {
         models.prices.extend(price.map(|price| (model.clone(), price)));
         models.endpoint(&model, None).context(NAME)?;
-        ensure!(
-            can_be_charged(&models, &model),
-            "{NAME}: the price of {model} is not known, so no allowance would hold. Write {model}=INPUT/OUTPUT, in \
-             dollars per million tokens"
-        );
         models.shared.push(model);
     }
     Ok(models)
@@ -72,7 +74,8 @@ fn priced_model(item: &str) -> Result<(ModelName, Option<Price>)> {
     Ok((model.parse()?, price.map(str::parse).transpose().map_err(|why: &str| anyhow!(why))?))
 }
 
-/// OpenRouter reports the cost of a finished call only. A server of the operator's own is free unless it has a price.
-fn can_be_charged(models: &Models, model: &ModelName) -> bool {
-    model.provider.facts().key_variable.is_none() || models.price_of(model).is_some()
+/// A maker's model that the table lacks could be one of the few that cost more than the assumed price.
+fn is_shared_by_default(models: &Models, model: &ModelName) -> bool {
+    model.provider.facts().key_variable.is_none()
+        || models.endpoint(model, None).is_ok_and(|endpoint| !endpoint.price.is_assumed())
 }

@@ -51,7 +51,7 @@ impl Bench {
             NO_BROWSER,
             ("SIESTA_MODEL", "compatible/scripted"),
             ("SIESTA_MODEL_URL", &model.url),
-            ("SIESTA_MODEL_PRICE", "1000/0"),
+            ("SIESTA_MODEL_PRICE", "0/10000"),
             ("SIESTA_JUDGE_URL", &model.url),
             ("SIESTA_MAX_STEPS", "6"),
         ]);
@@ -127,9 +127,8 @@ async fn a_run_that_is_set_up_wrongly_has_a_report_and_no_rewards() -> Result<()
         ("SIESTA_MODEL_KEY", "sk-secret"),
     ];
     let bad_setting = [&model[..], &[("SIESTA_MAX_STEPS", "many")]].concat();
-    let cases: [(&[&str], &[_], &str); 4] = [
+    let cases: [(&[&str], &[_], &str); 3] = [
         (&[], &[], "SIESTA_MODEL"),
-        (&["--max-usd", "1"], &model, "SIESTA_MODEL_PRICE"),
         (&["--judge", "compatible/y"], &model, "SIESTA_JUDGE_URL"),
         (&[], &bad_setting, "SIESTA_MAX_STEPS"),
     ];
@@ -218,7 +217,7 @@ async fn the_judge_sees_only_screenshots_and_the_purpose_and_must_cite_them() ->
 
 #[tokio::test]
 async fn a_cap_cancels_the_attempt_that_it_stops_and_those_after() -> Result<()> {
-    let mut bench = Bench::start(&["--max-usd", "1.5"]).await?;
+    let mut bench = Bench::start(&["--max-usd", "4"]).await?;
     let stopped = bench.hears(vec![Reply::calls(&[run("true")]); 5]).await?;
     assert_eq!(
         [&stopped["status"], &stopped["trajectory"]["costUsd"]],

@@ -3,8 +3,8 @@
 use crate::harness::*;
 
 const SMALL_CONTEXT: (&str, &str) = ("SIESTA_CONTEXT_TOKENS", "12000");
-/// A scripted call then costs $0.10.
-const PRICED: (&str, &str) = ("SIESTA_MODEL_PRICE", "100/0");
+/// A scripted call then costs $0.10, and none starts with under $0.256 left, the price of the shortest reply.
+const PRICED: (&str, &str) = ("SIESTA_MODEL_PRICE", "0/1000");
 
 fn long_reply() -> Reply {
     Reply::chat(&"Many words. ".repeat(625), &[])
@@ -99,9 +99,9 @@ async fn caps_stop_the_next_call_and_a_projects_counts_each_branch_once() -> Res
     with_up(&[PRICED], async |world| {
         let look = || Reply::calls(&[("list_files", json!({}))]);
         assert_problem(&world.session.configure(json!({"jobCapUsd": -1})).await?, 400, "invalid_cap", "dollars");
-        world.session.configure(json!({"jobCapUsd": 0.15, "projectCapUsd": 0.25})).await?.ok()?;
+        world.session.configure(json!({"jobCapUsd": 0.4, "projectCapUsd": 0.5})).await?.ok()?;
         let log = world.hears([look(), look()]).await?;
-        assert_turn_failed(&log, "budget_exceeded", "job has cost $0.20, and its cap is $0.15");
+        assert_turn_failed(&log, "budget_exceeded", "job has cost $0.20, and its cap is $0.40");
 
         let branched = world.session.post("/branch", json!({"seq": log.seq_of("job.completed")})).await?.ok()?;
         let branch = world.stack.api.session_of(&branched);
@@ -111,7 +111,7 @@ async fn caps_stop_the_next_call_and_a_projects_counts_each_branch_once() -> Res
         assert_eq!(world.requests().len(), 3);
 
         let project = world.session.configure(json!({"projectCapUsd": null})).await?.ok()?;
-        assert_eq!((&project["jobCapUsd"], &project["projectCapUsd"]), (&json!(0.15), &Value::Null));
+        assert_eq!((&project["jobCapUsd"], &project["projectCapUsd"]), (&json!(0.4), &Value::Null));
         assert_eq!(branch.log().await?.all("project.configured", "projectCapUsd").last(), Some(&&Value::Null));
         assert_ended(&world.hears([Reply::done()]).await?, "unverified");
         Ok(())

@@ -4,13 +4,13 @@ use crate::{harness::*, temporal::payloads};
 
 const OPERATORS_KEY: &str = "sk-of-the-operator";
 const USERS_KEY: &str = "sk-of-the-user-alone";
-/// A scripted call costs $1.10.
+/// A scripted call costs $1.10, and none starts with under $2.82 left, the price of the shortest reply.
 const PAID: Settings = &[
     INVITE,
     ("SIESTA_MODEL", "openrouter/shared"),
     ("SIESTA_MODEL_KEY", OPERATORS_KEY),
-    ("SIESTA_MODEL_PRICE", "1000/1000"),
-    ("SIESTA_ALLOWANCE_USD", "2"),
+    ("SIESTA_MODEL_PRICE", "0/11000"),
+    ("SIESTA_ALLOWANCE_USD", "4"),
     ("SIESTA_LOG", "siesta=trace,info"),
 ];
 
@@ -40,7 +40,7 @@ async fn the_operator_pays_only_for_shared_models_and_only_up_to_the_allowance()
 
         world.model.will(vec![Reply::calls(&[run("true")]); 2]);
         let log = session.job("Go on and on").await?;
-        assert_turn_failed(&log, "budget_exceeded", "$2.00");
+        assert_turn_failed(&log, "budget_exceeded", "$2.20 of this month's $4.00");
         assert_eq!(
             (log.last_text("user.message", "payer"), &*last_key(world), world.requests().len()),
             ("operator", OPERATORS_KEY, 2)
@@ -50,14 +50,15 @@ async fn the_operator_pays_only_for_shared_models_and_only_up_to_the_allowance()
         user.call(Method::DELETE, &format!("/api/projects/{}", session.project), json!({})).await?.ok()?;
         let (session, me) = (user.create_project().await?, user.get("/api/me").await?.json);
         assert_eq!(me["allowanceSpentUsd"], 2.2);
+        let account = format!("/api/admin/users/{}", me["userId"].as_str().unwrap());
+        world.stack.api.call(Method::PATCH, &account, json!({"allowanceUsd": 2})).await?.ok()?;
         assert_problem(
             &session.post("/turns", json!({"message": "More"})).await?,
             402,
             "allowance_spent",
             "key of your own",
         );
-        let account = format!("/api/admin/users/{}", me["userId"].as_str().unwrap());
-        world.stack.api.call(Method::PATCH, &account, json!({"allowanceUsd": 5})).await?.ok()?;
+        world.stack.api.call(Method::PATCH, &account, json!({"allowanceUsd": 6})).await?.ok()?;
         world.model.will([Reply::done()]);
         assert_ended(&session.job("More").await?, "unverified");
         Ok(())

@@ -7,7 +7,7 @@ use siesta_agent::{
     models::{Call, Client, Delta, ModelName, Models, Request, StreamLimits},
 };
 use siesta_bench::model::Received;
-use siesta_events::{EffectId, Effort, ModelErrorKind, ModelErrorKind::*, Usage, payload::ModelResult};
+use siesta_events::{EffectId, Effort, ModelErrorKind, ModelErrorKind::*, SavedAccess, Usage, payload::ModelResult};
 
 use crate::harness::*;
 
@@ -24,15 +24,26 @@ struct Exchange {
 async fn exchange(model: &str, earlier: Option<Step>, reply: Reply, limits: StreamLimits) -> Result<Exchange> {
     let server = ScriptedModel::start().await?;
     server.will([reply]);
+    let (result, live) = call_at(&server.url, model, earlier, limits).await?;
+    let [sent] = server.received().try_into().expect("one call is one request");
+    Ok(Exchange { result, sent, live })
+}
+
+async fn call_at(
+    url: &str,
+    model: &str,
+    earlier: Option<Step>,
+    limits: StreamLimits,
+) -> Result<(ModelResult, Vec<Delta>)> {
     let (name, models) = (model.parse::<ModelName>()?, Models { effort: Some(Effort::High), ..Models::default() });
-    let endpoint = models.endpoint(&name, Some((Some(server.url.clone()), Some("the-key".into()))))?;
+    let access = SavedAccess { url: Some(url.into()), key: Some("the-key".into()), ..SavedAccess::default() };
+    let endpoint = models.endpoint(&name, Some(access))?;
     let messages: Vec<_> = [Message::User("Build it".into())].into_iter().chain(earlier.map(Message::Step)).collect();
     let request = Request::new(&siesta_agent::configuration(models.settings(&name)), &messages)?;
     let (live, mut deltas) = tokio::sync::mpsc::unbounded_channel();
     let call = Call { id: &EffectId("m1_1".into()), endpoint: &endpoint, request, estimated_tokens: 77, live };
     let result = Client::new(limits)?.call(call, std::future::pending()).await;
-    let [sent] = server.received().try_into().expect("one call is one request");
-    Ok(Exchange { result, sent, live: std::iter::from_fn(|| deltas.try_recv().ok()).collect() })
+    Ok((result, std::iter::from_fn(|| deltas.try_recv().ok()).collect()))
 }
 
 async fn first(model: &str, reply: Reply) -> Result<Exchange> {
@@ -92,7 +103,7 @@ async fn anthropic_streams_counts_and_gets_its_signatures_back() -> Result<()> {
     assert_eq!(live, [Delta::Thinking("Hm.".into()), Delta::Text("Looking.".into())]);
     assert_eq!(result.tool_calls[0].input, json!({"command": "sleep 2"}));
     let usage = Usage { input_tokens: 1300, output_tokens: 50, cache_read_tokens: 1000, cache_write_tokens: 200 };
-    assert_eq!((result.usage, result.cost_usd), (usage, Some(0.0014)));
+    assert_eq!((result.usage, result.cost_usd), (usage, Some(0.0013)));
 
     let messages = &next_request(ANTHROPIC, &result, true).await?["messages"];
     assert_eq!(messages[1]["content"][0], json!({"type": "thinking", "thinking": "Hm.", "signature": "sig/+="}));
@@ -137,7 +148,7 @@ async fn openai_streams_counts_and_gets_its_reasoning_back() -> Result<()> {
     assert_eq!((&*sent.path, sent.headers["authorization"].to_str()?), ("/v1/responses", "Bearer the-key"));
     assert_eq!((&sent.json["store"], &sent.json["reasoning"]["effort"]), (&json!(false), &json!("high")));
     assert_eq!(live, [Delta::Thinking("Hm.".into()), Delta::Text("Looking.".into())]);
-    assert_eq!((result.usage.total(), result.usage.cache_read_tokens, result.cost_usd), (940, 800, None));
+    assert_eq!((result.usage.total(), result.usage.cache_read_tokens, result.cost_usd), (940, 800, Some(0.000038)));
 
     let input = &next_request(OPENAI, &result, true).await?["input"];
     assert_eq!(input[1], frames[1]["item"]);
@@ -186,8 +197,8 @@ async fn chat_servers_get_their_own_fields_back_however_they_number_calls() -> R
 #[tokio::test]
 async fn an_error_inside_a_stream_is_sorted_like_the_same_http_error() -> Result<()> {
     for (status, label, message, kind) in [
-        (529, "overloaded_error", "Overloaded", Transient),
-        (429, "rate_limit_error", "Slow down", Transient),
+        (529, "overloaded_error", "Overloaded", Unavailable),
+        (429, "rate_limit_error", "Slow down", Unavailable),
         (429, "insufficient_quota", "Pay", Rejected),
         (401, "authentication_error", "Bad key", Rejected),
         (404, "not_found_error", "No such model", Rejected),
@@ -201,8 +212,8 @@ async fn an_error_inside_a_stream_is_sorted_like_the_same_http_error() -> Result
             assert_eq!(kinds, (kind, kind), "{model} {label}");
         }
     }
-    let limited = Reply::Error { status: 429, headers: vec![("retry-after", "7")], body: json!({}) };
-    assert_eq!(first(CHAT, limited).await?.result.error.unwrap().retry_after_ms, Some(7000));
+    let limited = Reply::Error { status: 429, headers: vec![("retry-after", "10800")], body: json!({}) };
+    assert_eq!(first(CHAT, limited).await?.result.error.unwrap().retry_after_ms, Some(10_800_000));
     Ok(())
 }
 
@@ -222,6 +233,34 @@ async fn a_stream_that_never_ends_well_is_never_taken_as_complete() -> Result<()
         let error = result.error.unwrap();
         assert_has(&error.message, why);
         assert_eq!((error.kind, result.usage.input_tokens), (Transient, 77), "it may have been billed");
+    }
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_call_that_got_no_reply_says_why_and_costs_nothing() -> Result<()> {
+    let limits = StreamLimits { idle: Duration::from_secs(2), ..StreamLimits::default() };
+    let overloaded = json!({"type": "error", "error": {"type": "overloaded_error", "message": "Overloaded"}});
+    let server = ScriptedModel::start().await?;
+    server.will([Reply::error(529, "Overloaded"), Reply::frames([overloaded.clone()])]);
+    let silent = serve(|_| axum::Router::new().fallback(std::future::pending::<()>)).await?;
+    // A socket that is bound and does not listen refuses every connection.
+    let closed = tokio::net::TcpSocket::new_v4()?;
+    closed.bind("127.0.0.1:0".parse()?)?;
+    for (url, kind) in [
+        (server.url.clone(), Unavailable),
+        (server.url.clone(), Unavailable),
+        (silent, Unavailable),
+        (format!("http://{}", closed.local_addr()?), Unreachable),
+        (server.url.replace("http:", "https:"), Unreachable),
+    ] {
+        let (result, _) = call_at(&url, ANTHROPIC, None, limits).await?;
+        assert_eq!((result.error.unwrap().kind, result.usage.total(), result.cost_usd), (kind, 0, Some(0.0)), "{url}");
+    }
+    for (frames, kind) in [(1, Unavailable), (4, Transient)] {
+        let frames = anthropic_frames("").into_iter().take(frames).chain([overloaded.clone()]);
+        let result = first(ANTHROPIC, Reply::frames(frames)).await?.result;
+        assert_eq!((result.error.unwrap().kind, result.usage.input_tokens), (kind, 1300), "it reported its input");
     }
     Ok(())
 }

@@ -147,7 +147,7 @@ async fn each_budget_stops_the_next_call() -> Result<()> {
     let budgets: [(Settings, _); 3] = [
         (&[("SIESTA_MAX_STEPS", "2")], "SIESTA_MAX_STEPS"),
         (&[("SIESTA_MAX_TURN_TOKENS", "2000")], "SIESTA_MAX_TURN_TOKENS"),
-        (&[("SIESTA_MODEL_PRICE", "100/1000"), ("SIESTA_MAX_JOB_USD", "0.3")], "SIESTA_MAX_JOB_USD"),
+        (&[("SIESTA_MODEL_PRICE", "0/1000"), ("SIESTA_MAX_JOB_USD", "0.4")], "SIESTA_MAX_JOB_USD"),
     ];
     for (settings, named) in budgets {
         with_up(settings, async |world| {

@@ -67,6 +67,7 @@ async fn a_taken_port_or_a_bad_setting_is_named_before_anything_starts() -> Resu
         ("SIESTA_MODEL", "gpt"),
         ("SIESTA_MODEL", "anthropic/no-key-is-set"),
         ("SIESTA_MODEL_URL", "localhost"),
+        ("SIESTA_MODEL_PRICE", "2/10"),
         ("SIESTA_IDLE_SECONDS", "soon"),
         ("SIESTA_SWEEP_SECONDS", "0"),
         ("SIESTA_UNATTENDED_RETRIES", "-1"),

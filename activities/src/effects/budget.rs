@@ -1,0 +1,87 @@
+//! How much money the next model call may use.
+
+use siesta_agent::models::Price;
+use siesta_events::Payer;
+use siesta_store::SessionRow;
+use siesta_workflows::Order;
+
+use crate::{Result, Runtime};
+
+/// A shorter reply could do no work, so its prompt is not worth paying for.
+const MIN_OUTPUT_TOKENS: u64 = 256;
+
+#[derive(Clone, Copy)]
+enum Limit {
+    ServerJobCap,
+    JobCap,
+    ProjectCap,
+    Allowance,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Budget {
+    limit: Limit,
+    cap_usd: f64,
+    spent_usd: f64,
+}
+
+impl Runtime {
+    /// The limit that leaves least. It is read before every call, so that a lowered cap holds for a running job.
+    pub(super) async fn budget(&self, order: &Order, session: &SessionRow, payer: Payer) -> Result<Budget> {
+        let by_job = self.recall(order, |_, job| Ok(job.spend().cost_usd)).await?.unwrap_or(0.0);
+        let mut budget =
+            Budget { limit: Limit::ServerJobCap, cap_usd: self.settings.rules.dollars_per_job, spent_usd: by_job };
+        if let Some(cap_usd) = session.policy.job_cap_usd {
+            budget = budget.min(Budget { limit: Limit::JobCap, cap_usd, spent_usd: by_job });
+        }
+        if let Some(cap_usd) = session.policy.project_cap_usd {
+            let spent_usd = self.store.spent_or_claimed_usd(session.project).await?;
+            budget = budget.min(Budget { limit: Limit::ProjectCap, cap_usd, spent_usd });
+        }
+        if payer == Payer::Operator && !session.owner_is_operator {
+            let allowance = self.store.allowance(session.owner, &self.settings.user_limits).await?;
+            if let Some(cap_usd) = allowance.usd {
+                budget = budget.min(Budget { limit: Limit::Allowance, cap_usd, spent_usd: allowance.spent_usd });
+            }
+        }
+        Ok(budget)
+    }
+}
+
+impl Budget {
+    /// The longest reply that can be paid for after this prompt, or else the owner's message.
+    pub fn output_tokens(self, price: Price, input_tokens: u64) -> Result<u64, String> {
+        let affordable = price.affordable_output(input_tokens, self.left_usd());
+        if self.left_usd() > 0.0 && affordable >= MIN_OUTPUT_TOKENS {
+            return Ok(affordable);
+        }
+        let Self { limit, cap_usd: cap, spent_usd: spent } = self;
+        let state = match limit {
+            Limit::ServerJobCap => format!("The job has cost ${spent:.2}, and the server's limit is ${cap:.2}."),
+            Limit::JobCap => format!("The job has cost ${spent:.2}, and its cap is ${cap:.2}."),
+            Limit::ProjectCap => format!("The project has cost ${spent:.2}, and its cap is ${cap:.2}."),
+            Limit::Allowance => {
+                format!("You have used ${spent:.2} of this month's ${cap:.2} of the operator's models.")
+            }
+        };
+        let remedy = match limit {
+            Limit::ServerJobCap => "The operator sets that with SIESTA_MAX_JOB_USD.",
+            Limit::JobCap | Limit::ProjectCap => "Raise the cap in the project's settings to go on.",
+            Limit::Allowance => "Add a key of your own in the model settings, or ask an admin for more.",
+        };
+        if self.left_usd() <= 0.0 {
+            return Err(format!("{state} {remedy}"));
+        }
+        let needed = price.highest_cost(input_tokens, MIN_OUTPUT_TOKENS);
+        let basis = if price.is_assumed() { " at an assumed price" } else { "" };
+        Err(format!("{state} The next call could cost ${needed:.2} or more{basis}, so it was not made. {remedy}"))
+    }
+
+    fn left_usd(self) -> f64 {
+        self.cap_usd - self.spent_usd
+    }
+
+    fn min(self, other: Self) -> Self {
+        if other.left_usd() <= self.left_usd() { other } else { self }
+    }
+}
