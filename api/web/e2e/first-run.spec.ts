@@ -27,12 +27,17 @@ test("a newcomer signs in, connects a model and starts a project", async ({ page
     await expectAccessible(page);
   });
 
-  await test.step("a good key is shown only as a hint", async () => {
+  await test.step("a good key is shown only as a hint, beside the price that was given", async () => {
     await page.getByLabel("API key").fill(GOOD_KEY);
+    await page.getByLabel("Input").fill("2");
+    await page.getByRole("button", { name: "Check and connect" }).click();
+    await expect(page.getByRole("alert")).toContainText("both input and output");
+    await page.getByLabel("Output").fill("10");
     await page.getByRole("button", { name: "Check and connect" }).click();
     await page.getByRole("button", { name: "Model: scripted" }).click();
     await page.getByRole("menuitem", { name: "Manage models" }).click();
     await expect(page.getByRole("list", { name: "Connected models" })).toContainText(GOOD_KEY.slice(-4));
+    await expect(page.getByRole("list", { name: "Connected models" })).toContainText("$2.00 in and $10.00 out");
     await expect(page.getByRole("dialog").getByLabel("API key")).toBeFocused();
     expect(await page.content()).not.toContain(GOOD_KEY);
     await expectAccessible(page);
@@ -54,7 +59,11 @@ test("a newcomer signs in, connects a model and starts a project", async ({ page
   });
 });
 
-test("an Ollama model is offered by name, and needs no key", async ({ page, freshSiesta, model }) => {
+test("an Ollama model is offered by name, needs no key, and is free unless it is hosted", async ({
+  page,
+  freshSiesta,
+  model,
+}) => {
   // The real route would ask whatever Ollama this machine has.
   await page.route("**/api/models/ollama", (route) =>
     route.fulfill({ json: { reachable: true, models: ["small:1b"] } }),
@@ -67,6 +76,24 @@ test("an Ollama model is offered by name, and needs no key", async ({ page, fres
   await page.getByLabel("Address").fill(model.url);
   await page.getByRole("button", { name: "Check and connect" }).click();
   await expect(page.getByRole("button", { name: "Model: small:1b" })).toBeVisible();
+
+  await page.getByRole("button", { name: "Model: small:1b" }).click();
+  await page.getByRole("menuitem", { name: "Manage models" }).click();
+  await expect(page.getByRole("list", { name: "Connected models" })).toContainText("Free");
+  await page.getByRole("radio", { name: "Ollama" }).click();
+  await expect(page.getByLabel("Address")).toHaveValue(model.url);
+  await page.getByLabel("Model", { exact: true }).fill("large:cloud");
+  await page.getByRole("button", { name: "Check and connect" }).click();
+  await expect(page.getByText("Assumed price: $15.00 in and $75.00 out").first()).toBeVisible();
+  await expect(page.getByRole("button", { name: "Model: large:cloud" })).toBeVisible();
+
+  model.will(["Which plants do you have?"]);
+  await page.getByRole("button", { name: "Plant diary" }).click();
+  await page.getByRole("button", { name: "Build" }).click();
+  const workspace = new WorkspacePage(page);
+  await expect(workspace.status).toHaveText("Unverified");
+  await expect(workspace.transcript).toContainText("at an assumed price");
+  await expect(workspace.items("Agent")).toHaveText("Which plants do you have?");
 });
 
 test("the demo runs with no key, is labelled as scripted, and then asks for a model", async ({ page, freshSiesta }) => {

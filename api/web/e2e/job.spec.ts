@@ -35,7 +35,7 @@ test("a job with a repair, from its first word to its history", async ({ page, w
   });
 
   await test.step("the ending counts repairs apart, and the app is live", async () => {
-    await expect(workspace.items("Job ending")).toContainText(/after 1 repair.*2\.4K tokens.*Repairs: 2\.4K tokens/);
+    await expect(workspace.items("Job ending")).toContainText(/after 1 repair.*2\.8K tokens.*Repairs: 2\.8K tokens/);
     await expect(workspace.items("Job ending")).toBeInViewport();
     await expect(workspace.app.getByRole("heading")).toHaveText("Good afternoon");
   });

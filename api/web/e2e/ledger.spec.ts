@@ -16,7 +16,7 @@ test("the inspector shows a job's steps, what a call sent, and the raw ledger", 
   await page.getByRole("menuitem", { name: "Inspect" }).click();
 
   const steps = page.getByRole("list", { name: "Timeline" }).getByRole("button");
-  await expect(steps.filter({ hasText: "model.call" })).toHaveText([/1K in \(0 cached\) · 200 out/, /1K in/]);
+  await expect(steps.filter({ hasText: "model.call" })).toHaveText([/1K in \(0 cached\) · 400 out/, /1K in/]);
   await expect(steps.filter({ hasText: "tool.call" })).toHaveText(/run_command exit 3.*Failed.*\d m?s$/);
   await expectAccessible(page);
 

@@ -21,7 +21,9 @@ const ME: Me = {
 const SESSION: Session = { sessionId: "session", projectId: "project", head: 0, commitSha: "0", previewUrl: null };
 const MODELS: ModelList = {
   defaultModel: "openai/test",
-  models: [{ model: "openai/test", saved: false, keyHint: null, payer: "operator" }],
+  models: [
+    { model: "openai/test", saved: false, keyHint: null, payer: "operator", url: null, givenPrice: null, price: null },
+  ],
   providers: [],
   demo: { model: "demo/scripted", prompt: "" },
 };

@@ -80,7 +80,7 @@ export class ScriptedModel {
       }
     }
     await sendDelta({}, index > 0 ? "tool_calls" : "stop");
-    await send({ choices: [], usage: { prompt_tokens: 1000, completion_tokens: 200 } });
+    await send({ choices: [], usage: { prompt_tokens: 1000, completion_tokens: 400 } });
     response.end("data: [DONE]\n\n");
   }
 }

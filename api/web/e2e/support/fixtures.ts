@@ -24,8 +24,8 @@ interface Fixtures {
 
 function asPricedDefault(model: ScriptedModel) {
   model.needsKey = false;
-  // A price can be given only for the server's own default model.
-  return { SIESTA_MODEL: MODEL, SIESTA_MODEL_URL: model.url, SIESTA_MODEL_PRICE: "100/0" };
+  // Only output is priced, so that what a cap lets through does not depend on the size of the prompt.
+  return { SIESTA_MODEL: MODEL, SIESTA_MODEL_URL: model.url, SIESTA_MODEL_PRICE: "0/250" };
 }
 
 export const test = base.extend<Fixtures, { sharedSiesta: Siesta }>({

@@ -306,7 +306,11 @@ tokenLimit: number, trim: Trim,
 /**
  * Charged to the budgets if the call's real usage is never learned.
  */
-estimatedTokens: number, estimatedCostUsd: number | null, 
+estimatedTokens: number, estimatedCostUsd: number | null, costSource?: CostSource | null, 
+/**
+ * Set if a cap left money only for a shorter reply than the settings allow.
+ */
+maxOutputTokens?: number | null, 
 /**
  * Set if the call summarizes older turns, and is no step of this one.
  */
@@ -328,7 +332,13 @@ saved: boolean,
 /**
  * The end of a saved key.
  */
-keyHint: string | null, payer: Payer, };
+keyHint: string | null, payer: Payer, url: string | null, givenPrice: GivenPrice | null, price: ModelPrice | null, };
+
+export type ModelPrice = { input: number, output: number, source: CostSource, };
+
+export type GivenPrice = { input: number, output: number, cacheRead?: number | null, };
+
+export type CostSource = "provider" | "given" | "listed" | "local" | "assumed";
 
 export type ModelError = { kind: ModelErrorKind, message: string, 
 /**
@@ -336,7 +346,7 @@ export type ModelError = { kind: ModelErrorKind, message: string,
  */
 retryAfterMs: number | null, };
 
-export type ModelErrorKind = "transient" | "unavailable" | "unreachable" | "rejected" | "too_long" | "cut_off" | "empty" | "refusal" | "no_tools" | "no_vision" | "cancelled";
+export type ModelErrorKind = "transient" | "unavailable" | "unreachable" | "rejected" | "too_long" | "cut_off" | "empty" | "refusal" | "no_tools" | "no_vision" | "unsupported" | "cancelled";
 
 export type ModelList = { 
 /**
@@ -344,7 +354,7 @@ export type ModelList = {
  */
 defaultModel: string | null, models: Array<ModelChoice>, providers: Array<ProviderChoice>, demo: Demo, };
 
-export type ModelResult = { callId: EffectId, ok: boolean, usage: Usage, costUsd: number | null, 
+export type ModelResult = { callId: EffectId, ok: boolean, usage: Usage, costUsd: number | null, costSource?: CostSource | null, 
 /**
  * The provider's own content, to be sent back untouched.
  */
@@ -381,7 +391,7 @@ key?: string | null,
 /**
  * Only the operator may set it.
  */
-url?: string | null, };
+url?: string | null, workspaceId?: string | null, price?: GivenPrice | null, };
 
 export type NewProject = { name?: string | null, };
 
@@ -654,7 +664,7 @@ export type Spend = { usage: Usage,
 /**
  * The sum of the costs that are known; `null` if none is.
  */
-costUsd: number | null, };
+costUsd: number | null, assumed?: boolean, };
 
 export type SystemNotice = { level: NoticeLevel, text: string, code: NoticeCode, };
 

@@ -18,11 +18,11 @@ export const formatUsd = (usd: number) => (usd > 0 && usd < 0.005 ? "under $0.01
 export const formatExactUsd = (usd: number) => exactDollars.format(usd);
 
 /** `null` if nothing was spent, as in the demo. */
-export function formatSpend({ usage, costUsd }: Spend): string | null {
+export function formatSpend({ usage, costUsd, assumed }: Spend): string | null {
   if (usage.inputTokens + usage.outputTokens === 0 && !costUsd) return null;
   const tokens = `${compact.format(usage.inputTokens + usage.outputTokens)} tokens`;
   if (costUsd === null) return `${tokens}, cost unknown`;
-  return `${tokens}, ${formatUsd(costUsd)}`;
+  return `${tokens}, ${formatUsd(costUsd)}${assumed ? " at an assumed price" : ""}`;
 }
 
 export function formatDuration(milliseconds: number): string {

@@ -1,9 +1,15 @@
-import type { Spend } from "@/api/generated";
+import type { CostSource, Spend, Usage } from "@/api/generated";
 
 export const NO_SPEND: Spend = {
   usage: { inputTokens: 0, outputTokens: 0, cacheReadTokens: 0, cacheWriteTokens: 0 },
   costUsd: null,
 };
+
+export function spendOf(call: { usage: Usage; costUsd: number | null; costSource?: CostSource | null }): Spend {
+  const { usage, costUsd, costSource } = call;
+  const assumed = costSource === "assumed" && usage.inputTokens + usage.outputTokens > 0;
+  return { usage, costUsd, ...(assumed && { assumed }) };
+}
 
 function add(a: Spend, b: Spend): Spend {
   return {
@@ -14,6 +20,7 @@ function add(a: Spend, b: Spend): Spend {
       cacheWriteTokens: a.usage.cacheWriteTokens + b.usage.cacheWriteTokens,
     },
     costUsd: b.costUsd === null ? a.costUsd : (a.costUsd ?? 0) + b.costUsd,
+    ...((a.assumed || b.assumed) && { assumed: true }),
   };
 }
 

@@ -194,8 +194,9 @@ export class Transcript {
   }
 
   #settleReply({ callId, ok, text, error }: ModelResult, job: Job) {
-    // A notice says that the model can't see, and the job goes on.
-    const isNoSetback = ok || error?.kind === "cancelled" || error?.kind === "no_vision";
+    // A request whose form or pictures were refused is sent again, changed, and the job goes on.
+    const isSentAgain = error?.kind === "no_vision" || error?.kind === "unsupported";
+    const isNoSetback = ok || error?.kind === "cancelled" || isSentAgain;
     const hasNothingToShow = !this.#indexByKey.has(callId) && text === "" && isNoSetback;
     if (hasNothingToShow) return;
     this.#changeReply(callId, job, (reply) => {

@@ -9,7 +9,7 @@ import type {
   Spend,
   TurnFailed,
 } from "@/api/generated";
-import { NO_SPEND, sumSpend } from "./spend";
+import { NO_SPEND, spendOf, sumSpend } from "./spend";
 
 export interface Turn {
   spend: Spend;
@@ -37,7 +37,7 @@ export function applyToTurn(turn: Turn, { type, payload }: SessionEvent): Turn {
     case "model.call":
       return { ...turn, openCall: payload };
     case "model.result":
-      return settleCall(turn, payload);
+      return settleCall(turn, spendOf(payload));
     case "effect.indeterminate":
       return payload.kind === "model" && turn.openCall ? settleCall(turn, estimate(turn.openCall)) : turn;
     case "approval.requested":
@@ -61,7 +61,9 @@ const settleCall = (turn: Turn, spent: Spend): Turn => ({
   spend: sumSpend([turn.spend, spent]),
 });
 
-export const estimate = (call: ModelCall): Spend => ({
-  usage: { ...NO_SPEND.usage, inputTokens: call.estimatedTokens },
-  costUsd: call.estimatedCostUsd,
-});
+export const estimate = (call: ModelCall): Spend =>
+  spendOf({
+    usage: { ...NO_SPEND.usage, inputTokens: call.estimatedTokens },
+    costUsd: call.estimatedCostUsd,
+    costSource: call.costSource,
+  });

@@ -42,6 +42,10 @@ function Choices({ models, chosen }: { models: ModelChoice[]; chosen: string }) 
     if (!me || me.operator) return undefined;
     return payer === "user" ? "You pay, with your own key" : `The operator pays: ${describeAllowance(me)}`;
   }
-  const choices = models.map((choice) => ({ value: choice.model, label: choice.model, hint: whoPays(choice) }));
+  function hintFor(choice: ModelChoice) {
+    const assumed = choice.price?.source === "assumed" && "Its price is assumed";
+    return [whoPays(choice), assumed].filter(Boolean).join(" · ") || undefined;
+  }
+  const choices = models.map((choice) => ({ value: choice.model, label: choice.model, hint: hintFor(choice) }));
   return <MenuChoices label="Model" value={chosen} choices={choices} onChange={pickModel} />;
 }

@@ -7,6 +7,7 @@ import { IconButton } from "@/ui/Button";
 import { Dialog } from "@/ui/Dialog";
 import { Unloaded } from "@/ui/Placeholder";
 import { ConnectModel } from "./ConnectModel";
+import { describePrice } from "./price";
 import { closeModelsDialog, realModels, useModelsDialog } from "./state";
 
 export function ModelsDialog() {
@@ -32,7 +33,7 @@ export function ModelsDialog() {
   );
 }
 
-function ConnectedModel({ model, saved, keyHint }: ModelChoice) {
+function ConnectedModel({ model, saved, keyHint, price }: ModelChoice) {
   const remove = useMutation({
     mutationFn: api.removeModel,
     onSuccess: (list) => queryClient.setQueryData(modelsQuery.queryKey, list),
@@ -43,6 +44,7 @@ function ConnectedModel({ model, saved, keyHint }: ModelChoice) {
       <div className="min-w-0 flex-1">
         <p className="truncate font-medium">{model}</p>
         <p className="text-xs text-muted">{source}</p>
+        {price && <p className="text-xs text-muted">{describePrice(price)}</p>}
       </div>
       {saved && (
         <IconButton

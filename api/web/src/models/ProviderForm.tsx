@@ -7,7 +7,11 @@ import { api } from "@/api/routes";
 import { count } from "@/lib/format";
 import { Button } from "@/ui/Button";
 import { Field, FormError } from "@/ui/Field";
-import { pickModel } from "./state";
+import { asTyped, describePrice, parsePrice, type TypedPrice } from "./price";
+import { PriceFields } from "./PriceFields";
+import { pickModel, useModels } from "./state";
+
+const NOT_A_PRICE = "A price needs a number of dollars for both input and output, such as 2 and 10.";
 
 interface Props {
   choice: ProviderChoice;
@@ -17,6 +21,7 @@ interface Props {
 
 export function ProviderForm({ choice, operator, onConnected }: Props) {
   const isOllama = choice.provider === "ollama";
+  const isAnthropic = choice.provider === "anthropic";
   const ollama = useQuery({ ...ollamaQuery, enabled: isOllama, refetchInterval: 5000 });
   const installed = isOllama ? ollama.data : undefined;
   const suggestions = installed?.models.length ? installed.models : choice.suggestedModels;
@@ -24,8 +29,20 @@ export function ProviderForm({ choice, operator, onConnected }: Props) {
 
   const [typedName, setTypedName] = useState<string | null>(null);
   const [key, setKey] = useState("");
-  const [url, setUrl] = useState("");
+  const [workspaceId, setWorkspaceId] = useState("");
+  const [typedUrl, setTypedUrl] = useState<string | null>(null);
+  const [typedPrice, setTypedPrice] = useState<TypedPrice | null>(null);
+  const [isPriceUnreadable, setPriceUnreadable] = useState(false);
   const name = typedName ?? suggestions[0] ?? "";
+  const fullName = `${choice.provider}/${name.trim()}`;
+
+  // A model that is connected again keeps its address and price. A new one starts at the provider's last address.
+  const saved = useModels().models.filter((each) => each.saved && each.model.startsWith(`${choice.provider}/`));
+  const before = saved.find(({ model }) => model === fullName);
+  const isSelfHosted = isOllama || choice.defaultUrl === null;
+  const hasAddress = operator && (isSelfHosted || Boolean(before?.url));
+  const url = typedUrl ?? (before ?? saved[0])?.url ?? "";
+  const price = typedPrice ?? asTyped(before?.givenPrice);
 
   const connect = useMutation({
     mutationFn: api.addModel,
@@ -35,26 +52,39 @@ export function ProviderForm({ choice, operator, onConnected }: Props) {
     onSuccess(list, { model }) {
       queryClient.setQueryData(modelsQuery.queryKey, list);
       pickModel(model);
-      toast.success(`${model} is connected.`);
+      const counted = list.models.find((each) => each.model === model)?.price;
+      toast.success(`${model} is connected.`, {
+        description: counted?.source === "assumed" ? describePrice(counted) : undefined,
+      });
       onConnected?.();
     },
   });
 
   function submit(event: SubmitEvent) {
     event.preventDefault();
-    connect.mutate({ model: `${choice.provider}/${name.trim()}`, key: key.trim() || null, url: url.trim() || null });
+    const givenPrice = parsePrice(price);
+    setPriceUnreadable(givenPrice === undefined);
+    if (givenPrice === undefined) return;
+    const usualUrl = before?.url ? choice.defaultUrl : null;
+    connect.mutate({
+      model: fullName,
+      key: key.trim() || null,
+      url: hasAddress ? url.trim() || usualUrl : null,
+      workspaceId: workspaceId.trim() || null,
+      price: givenPrice,
+    });
   }
 
   return (
     <form onSubmit={submit} className="grid gap-4">
-      {operator && (isOllama || choice.defaultUrl === null) && (
+      {hasAddress && (
         <Field
           label="Address"
           type="url"
           required={choice.defaultUrl === null}
           placeholder={choice.defaultUrl ?? "http://127.0.0.1:8000/v1"}
           value={url}
-          onChange={(event) => setUrl(event.target.value)}
+          onChange={(event) => setTypedUrl(event.target.value)}
         />
       )}
       {!isOllama && (
@@ -78,7 +108,24 @@ export function ProviderForm({ choice, operator, onConnected }: Props) {
           <option key={suggestion}>{suggestion}</option>
         ))}
       </datalist>
-      <FormError message={connect.error?.message} />
+      <details open={choice.defaultUrl === null || Boolean(before?.givenPrice)}>
+        <summary className="cursor-pointer py-0.5 font-medium text-muted">
+          {isAnthropic ? "Price and workspace" : "Price"}
+        </summary>
+        <div className="mt-3 grid gap-4">
+          <PriceFields price={price} onChange={setTypedPrice} />
+          {isAnthropic && (
+            <Field
+              label="Workspace ID"
+              hint="Only for a key that spans workspaces."
+              placeholder="wrkspc_…"
+              value={workspaceId}
+              onChange={(event) => setWorkspaceId(event.target.value)}
+            />
+          )}
+        </div>
+      </details>
+      <FormError message={isPriceUnreadable ? NOT_A_PRICE : connect.error?.message} />
       <Button type="submit" look="primary" size="large" busy={connect.isPending}>
         {connect.isPending ? "Checking with a tool call…" : "Check and connect"}
       </Button>

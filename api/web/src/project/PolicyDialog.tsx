@@ -61,7 +61,7 @@ export function PolicyDialog({ project, onClose }: ProjectDialogProps) {
           <CapField label="Job cap ($)" value={jobCap} onChange={setJobCap} />
           <CapField label="Project cap ($)" value={projectCap} onChange={setProjectCap} />
           <p className="col-span-2 text-small text-muted">
-            A cap stops the next model call, so the last one may go over it. Only models with a known price count.
+            A model call is made only if what is left under the caps can pay for it.
           </p>
         </div>
         <FormError message={unreadable ? NOT_AN_AMOUNT : change.error?.message} />

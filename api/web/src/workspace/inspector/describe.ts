@@ -2,6 +2,7 @@
 
 import type { SessionEvent, Spend } from "@/api/generated";
 import { count, formatExactUsd, formatTokens, shortSha } from "@/lib/format";
+import { spendOf } from "@/log/spend";
 import type { Step } from "@/log/timeline";
 import { estimate } from "@/log/turn";
 import { describeTool } from "../transcript/tools";
@@ -76,13 +77,14 @@ export function troubleIn({ event, outcome = event }: Step): string | null {
 }
 
 export function spendIn({ event, outcome = event }: Step): Spend | null {
-  if (outcome.type === "model.result") return outcome.payload;
+  if (outcome.type === "model.result") return spendOf(outcome.payload);
   return event.type === "model.call" && outcome.type === "effect.indeterminate" ? estimate(event.payload) : null;
 }
 
-export function describeSpend({ usage, costUsd }: Spend): string {
+export function describeSpend({ usage, costUsd, assumed }: Spend): string {
   const input = `${formatTokens(usage.inputTokens)} in (${formatTokens(usage.cacheReadTokens)} cached)`;
-  return `${input} · ${formatTokens(usage.outputTokens)} out · ${costUsd === null ? "cost unknown" : formatExactUsd(costUsd)}`;
+  const cost = costUsd === null ? "cost unknown" : formatExactUsd(costUsd);
+  return `${input} · ${formatTokens(usage.outputTokens)} out · ${cost}${assumed ? " assumed" : ""}`;
 }
 
 export const millisecondsIn = ({ event, outcome }: Step) =>

@@ -1,0 +1,28 @@
+import { Field } from "@/ui/Field";
+import type { TypedPrice } from "./price";
+
+const PARTS = [
+  ["input", "Input ($)"],
+  ["output", "Output ($)"],
+  ["cacheRead", "Cached ($)"],
+] as const;
+
+export function PriceFields({ price, onChange }: { price: TypedPrice; onChange: (price: TypedPrice) => void }) {
+  return (
+    <div className="grid grid-cols-3 gap-x-3 gap-y-1.5">
+      {PARTS.map(([part, label]) => (
+        <Field
+          key={part}
+          label={label}
+          inputMode="decimal"
+          value={price[part]}
+          onChange={(event) => onChange({ ...price, [part]: event.target.value })}
+        />
+      ))}
+      <p className="col-span-3 text-small text-muted">
+        Per million tokens. Left empty, Siesta uses the price that it knows, or else assumes a high one. A model on your
+        own machine or network is free.
+      </p>
+    </div>
+  );
+}
