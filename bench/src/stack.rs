@@ -4,7 +4,10 @@ use std::{
     collections::BTreeMap,
     path::{Path, PathBuf},
     process::{Command, Output},
-    sync::atomic::{AtomicU32, Ordering},
+    sync::{
+        Arc,
+        atomic::{AtomicU32, Ordering},
+    },
 };
 
 use anyhow::{Context, Result, ensure};
@@ -40,7 +43,7 @@ pub struct Stack {
     binary: PathBuf,
     spawned: AtomicU32,
     has_started_services: bool,
-    disk: Option<Disk>,
+    disk: Option<Arc<Disk>>,
     folder: Folder,
 }
 
@@ -89,18 +92,18 @@ impl Stack {
     /// Puts the data folder on a disk of its own. Call it before anything is started or written there.
     pub fn use_own_disk(&mut self) -> Result<()> {
         self.binary = std::path::absolute(&self.binary)?;
-        self.disk = Some(Disk::mount(&self.path("data"))?);
+        self.disk = Some(Arc::new(Disk::mount(&self.path("data"))?));
         Ok(())
     }
 
     /// To fill and to free.
-    pub fn disk(&self) -> Result<&Disk> {
+    pub fn disk(&self) -> Result<&Arc<Disk>> {
         self.disk.as_ref().context("this stack has no disk of its own")
     }
 
     /// Where this process finds the data folder. Siesta knows it as `path("data")`, which differs on a disk of its own.
     pub fn data(&self) -> PathBuf {
-        self.disk.as_ref().map_or_else(|| self.path("data"), Disk::seen_from_outside)
+        self.disk.as_deref().map_or_else(|| self.path("data"), Disk::seen_from_outside)
     }
 
     /// In a folder that goes with the stack, as does any process that names it.
@@ -255,7 +258,8 @@ impl Stack {
         let pid = eventually(service, || std::future::ready(supervisor.child_named(service))).await?;
         supervisor.signal(Signal::SIGSTOP);
         // SIGQUIT is Postgres's crash: it ends its own children too, and flushes nothing.
-        kill(pid, if service == "postgres" { Signal::SIGQUIT } else { Signal::SIGKILL })?;
+        // It may have just ended by itself, as on a full disk.
+        let _ = kill(pid, if service == "postgres" { Signal::SIGQUIT } else { Signal::SIGKILL });
         let is_dead = || std::fs::read(format!("/proc/{pid}/cmdline")).unwrap_or_default().is_empty().then_some(());
         eventually("a service to end", || std::future::ready(is_dead())).await
     }
@@ -283,6 +287,23 @@ impl Stack {
         keepers.filter(|(pid, _)| kill(*pid, Signal::SIGKILL).is_ok()).count() > 0
     }
 
+    /// Takes away its folder as well as its processes, as when its machine is gone. False if the session has none.
+    pub async fn lose_sandbox(&self, session: &str) -> Result<bool> {
+        let mut folders = std::fs::read_dir(self.data().join("sandboxes")).into_iter().flatten().flatten();
+        let Some(folder) = folders.find(|folder| folder.file_name().to_string_lossy().contains(session)) else {
+            return Ok(false);
+        };
+        let keepers = processes_mentioning(&self.path("data/sandboxes").join(folder.file_name()));
+        // The folder goes first and in one step, or Siesta could start the sandbox again on what is left of it.
+        let lost = self.data().join(format!("lost-{}", folder.file_name().display()));
+        if keepers.is_empty() || std::fs::rename(folder.path(), &lost).is_err() {
+            return Ok(false);
+        }
+        process::kill_at_once(|| keepers.iter().map(|(pid, _)| *pid).collect()).await?;
+        let _ = std::fs::remove_dir_all(lost);
+        Ok(true)
+    }
+
     /// The names of those that have a folder or a process.
     pub fn sandboxes(&self) -> Vec<String> {
         let folders = std::fs::read_dir(self.data().join("sandboxes"))
@@ -302,6 +323,18 @@ impl Stack {
         ensure!(server.wait().await?.success(), "it did not stop cleanly:\n{}", server.output());
         let left = processes_mentioning(&self.path("data"));
         ensure!(left.is_empty(), "processes were left behind: {left:?}");
+        Ok(())
+    }
+
+    /// Copies what each process has printed, whole, to a folder that outlasts the stack.
+    pub fn save_logs(&self, to: &Path) -> Result<()> {
+        for folder in [self.path(""), self.data()] {
+            for entry in std::fs::read_dir(folder)?.flatten() {
+                if entry.path().extension().is_some_and(|extension| extension == "log") {
+                    std::fs::copy(entry.path(), to.join(entry.file_name()))?;
+                }
+            }
+        }
         Ok(())
     }
 

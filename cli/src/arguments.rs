@@ -123,6 +123,8 @@ pub enum Command {
     /// Save the embedded stack to a file, or bring it back
     #[command(subcommand)]
     Backup(backup::Backup),
+    /// Go on with a new secret when the old one is lost. Stop Siesta first
+    ReplaceSecret,
     /// Run only the embedded Postgres and Temporal, for `api` and `worker` to share
     Services,
     #[command(hide = true)]

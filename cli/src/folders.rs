@@ -4,17 +4,23 @@ use std::{
     fs::{self, File, TryLockError},
     io::{ErrorKind, Write},
     path::PathBuf,
+    time::{Duration, Instant},
 };
 
 use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
+use tempfile::NamedTempFile;
 
 use crate::{privileges, settings};
 
-/// Every data folder has this file, and it is how one is recognised.
 pub const SECRET_FILE: &str = "secret";
+pub const PASSWORD_FILE: &str = "postgres-password";
 pub const TOKEN_FILE: &str = "token";
 pub const OBJECTS_FOLDER: &str = "objects";
+const ADDRESSES_FILE: &str = "server.json";
+const LOCK_FILE: &str = "services.lock";
+/// A client command holds the lock for a moment, to see whether a server does.
+const LOCK_TIMEOUT: Duration = Duration::from_millis(250);
 
 #[derive(Clone)]
 pub struct Folders {
@@ -56,16 +62,32 @@ impl Folders {
     pub fn kept_secret(&self, name: &str) -> Result<String> {
         let path = self.data.join(name);
         if !path.exists() {
-            let mut new = tempfile::NamedTempFile::new_in(&self.data)
-                .with_context(|| format!("writing in {}", self.data.display()))?;
-            writeln!(new, "{}", hex::encode(rand::random::<[u8; 24]>()))?;
-            new.as_file().sync_all()?;
-            match new.persist_noclobber(&path) {
+            match self.draft(name, &format!("{}\n", random_secret()))?.persist_noclobber(&path) {
                 Err(lost) if lost.error.kind() != ErrorKind::AlreadyExists => return Err(lost.error.into()),
-                _ => {}
+                _ => self.sync()?,
             }
         }
         self.read_secret(name)
+    }
+
+    /// After a power cut the file is either as it was or whole. Only its owner can read it.
+    pub fn write(&self, name: &str, text: &str) -> Result<()> {
+        self.draft(name, text)?.persist(self.data.join(name))?;
+        self.sync()
+    }
+
+    fn draft(&self, name: &str, text: &str) -> Result<NamedTempFile> {
+        let written = NamedTempFile::new_in(&self.data).and_then(|draft| {
+            draft.as_file().write_all(text.as_bytes())?;
+            draft.as_file().sync_all()?;
+            Ok(draft)
+        });
+        written.with_context(|| format!("writing {}", self.data.join(name).display()))
+    }
+
+    /// A new name outlasts a power cut only once its folder is on the disk too.
+    pub fn sync(&self) -> Result<()> {
+        File::open(&self.data)?.sync_all().with_context(|| format!("writing {}", self.data.display()))
     }
 
     pub fn read_secret(&self, name: &str) -> Result<String> {
@@ -80,7 +102,11 @@ impl Folders {
 
     /// Held for as long as the embedded services run.
     pub fn lock_services(&self) -> Result<File> {
-        let lock = File::create(self.data.join("services.lock"))?;
+        let lock = File::create(self.data.join(LOCK_FILE))?;
+        let deadline = Instant::now() + LOCK_TIMEOUT;
+        while lock.try_lock().is_err() && Instant::now() < deadline {
+            std::thread::sleep(Duration::from_millis(10));
+        }
         match lock.try_lock() {
             Err(TryLockError::WouldBlock) => {
                 bail!(
@@ -95,22 +121,19 @@ impl Folders {
     }
 
     pub fn publish_addresses(&self, addresses: &Addresses) -> Result<()> {
-        let file = tempfile::NamedTempFile::new_in(&self.data)?;
-        serde_json::to_writer_pretty(&file, addresses)?;
-        file.persist(self.addresses_file())?;
-        Ok(())
+        self.write(ADDRESSES_FILE, &serde_json::to_string_pretty(addresses)?)
     }
 
+    /// A server that was killed leaves its file behind, and other programs may have those ports by now.
     pub fn addresses(&self) -> Option<Addresses> {
-        serde_json::from_slice(&fs::read(self.addresses_file()).ok()?).ok()
+        if File::open(self.data.join(LOCK_FILE)).is_ok_and(|lock| lock.try_lock_shared().is_ok()) {
+            return None;
+        }
+        serde_json::from_slice(&fs::read(self.data.join(ADDRESSES_FILE)).ok()?).ok()
     }
 
     pub fn withdraw_addresses(&self) {
-        let _ = fs::remove_file(self.addresses_file());
-    }
-
-    fn addresses_file(&self) -> PathBuf {
-        self.data.join("server.json")
+        let _ = fs::remove_file(self.data.join(ADDRESSES_FILE));
     }
 
     /// A folder for this process alone. Those of processes that have died are removed.
@@ -129,4 +152,8 @@ impl Folders {
         in_use.lock()?;
         Ok((own, in_use))
     }
+}
+
+pub fn random_secret() -> String {
+    hex::encode(rand::random::<[u8; 24]>())
 }

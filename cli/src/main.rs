@@ -15,6 +15,7 @@ mod local;
 mod privileges;
 mod replay;
 mod roles;
+mod secret;
 mod services;
 mod settings;
 mod shutdown;
@@ -63,6 +64,7 @@ fn run(Arguments { data_dir, mut command }: Arguments) -> Result<ExitCode> {
         Command::SandboxHost { port, host } => roles::sandbox_host(folders()?, &host, port)?,
         Command::E2bTemplate(template) => block_on(e2b::build_template(template))?,
         Command::Backup(backup) => backup::run(folders()?, backup)?,
+        Command::ReplaceSecret => secret::replace(folders()?)?,
         Command::Services => roles::services(folders()?)?,
         Command::Setup => println!("{}", install::ensure(&folders()?)?.programs.join("bin").display()),
         Command::Doctor => return doctor::examine(folders()?),

@@ -13,7 +13,7 @@ use nix::{
     unistd::{self, User},
 };
 
-use crate::folders::SECRET_FILE;
+use crate::folders::{PASSWORD_FILE, SECRET_FILE};
 
 const STICKY: u32 = 0o1000;
 
@@ -44,7 +44,8 @@ pub fn prepare_data_folder(data: &Path) -> Result<()> {
     else {
         return Ok(());
     };
-    if data.join(SECRET_FILE).is_file() && data.join("scratch").is_dir() {
+    let has_own_files = data.join(SECRET_FILE).is_file() || data.join(PASSWORD_FILE).is_file();
+    if has_own_files && data.join("scratch").is_dir() {
         return give(&data.canonicalize()?, &user);
     }
     let has_folders =

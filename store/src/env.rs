@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use siesta_events::{Body, ProjectId, payload::EnvChanged};
-use sqlx::Row;
+use sqlx::{PgConnection, Row};
 
-use crate::{Result, Sealer, Store, StoreError};
+use crate::{Result, Sealer, Store, StoreError, unreadable};
 
 pub type Env = BTreeMap<String, String>;
 
@@ -21,10 +21,27 @@ impl SealedEnv {
         self.bytes.is_some()
     }
 
-    /// Empty too if the secret has changed. The owner then sees no names, and sets them again.
+    /// Every process checks its secret as it starts, so the values open unless it has been replaced since.
     pub fn open(&self, sealer: &Sealer) -> Env {
-        let json = self.bytes.as_ref().and_then(|sealed| sealer.open(self.project.0, sealed));
-        json.and_then(|json| serde_json::from_str(&json).ok()).unwrap_or_default()
+        self.try_open(sealer).unwrap_or_default()
+    }
+
+    pub(crate) fn try_open(&self, sealer: &Sealer) -> Result<Env> {
+        let Some(sealed) = &self.bytes else { return Ok(Env::new()) };
+        let json = sealer.open(self.project.0, sealed).ok_or_else(|| {
+            unreadable("the environment values were encrypted with another secret than this process has. Restart it")
+        })?;
+        serde_json::from_str(&json).map_err(unreadable)
+    }
+
+    pub(crate) async fn write(db: &mut PgConnection, sealer: &Sealer, project: ProjectId, env: &Env) -> Result<()> {
+        let sealed = sealer.seal(project.0, &serde_json::json!(env).to_string());
+        sqlx::query("UPDATE projects SET sealed_env = $2 WHERE id = $1")
+            .bind(project.0)
+            .bind(sealed)
+            .execute(db)
+            .await?;
+        Ok(())
     }
 }
 
@@ -37,15 +54,14 @@ impl Store {
         change: impl FnOnce(&mut Env) -> Result<(), E>,
     ) -> Result<Vec<String>, E> {
         let (mut tx, row) = self.lock_project(project).await?;
-        let mut env = SealedEnv { project, bytes: row.try_get("sealed_env").map_err(StoreError::from)? }.open(sealer);
+        let bytes = row.try_get("sealed_env").map_err(StoreError::from)?;
+        let mut env = SealedEnv { project, bytes }.try_open(sealer)?;
         let before = env.clone();
         change(&mut env)?;
         if env == before {
             return Ok(env.into_keys().collect());
         }
-        let sealed = sealer.seal(project.0, &serde_json::json!(env).to_string());
-        let update = sqlx::query("UPDATE projects SET sealed_env = $2 WHERE id = $1").bind(project.0).bind(sealed);
-        update.execute(&mut *tx).await.map_err(StoreError::from)?;
+        SealedEnv::write(&mut tx, sealer, project, &env).await?;
         let names: Vec<_> = env.into_keys().collect();
         self.commit_to_every_session(tx, project, Body::EnvChanged(EnvChanged { names: names.clone() })).await?;
         Ok(names)

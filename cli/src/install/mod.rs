@@ -52,6 +52,8 @@ pub fn ensure(folders: &Folders) -> Result<Installed> {
     if !has_programs(folders) {
         eprintln!("Installing {} from conda-forge into {}", PROGRAMS.join(", "), programs.display());
         micromamba::install(&folders.cache, &programs, PROGRAMS)?;
+        // Otherwise a power cut could leave the mark, and not the files that it vouches for.
+        nix::unistd::sync();
         File::create(programs.join(COMPLETE))?;
     }
     // An overlay can change only files whose owner the sandbox maps, so each user has a template of their own.
@@ -63,6 +65,7 @@ pub fn ensure(folders: &Folders) -> Result<Installed> {
         template::write_to(staged.path())?;
         run(npm(&programs).args(["ci", "--ignore-scripts", "--no-audit", "--no-fund"]).current_dir(staged.path()))?;
         user.iter().try_for_each(|user| privileges::give(staged.path(), user))?;
+        nix::unistd::sync();
         fs::rename(staged.keep(), &template)?;
     }
     let (own_copy, in_use) = copy_self(&folders.cache.join("binaries"))?;
@@ -107,6 +110,7 @@ fn copy_self(folder: &Path) -> Result<(PathBuf, File)> {
         let staged = folder.join("staged");
         fs::copy(own, &staged)?;
         make_executable(&staged)?;
+        File::open(&staged)?.sync_all()?;
         fs::rename(staged, &copy)?;
     }
     let in_use = File::open(&copy)?;

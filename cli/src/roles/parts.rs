@@ -19,7 +19,7 @@ use temporalio_client::{Client, ClientOptions, Connection, NamespacedClient};
 use super::{Listeners, Prepared};
 use crate::{
     folders::{Addresses, OBJECTS_FOLDER},
-    local, services,
+    local, secret, services,
     settings::sandboxes::Adapter,
     shutdown::Shutdown,
 };
@@ -47,6 +47,7 @@ impl<'a> Parts<'a> {
         let Prepared { settings, folders, scratch, .. } = prepared;
         let database_url = settings.database_url.as_ref().or(embedded.database_url.as_ref()).context("no database")?;
         let store = Store::connect(database_url).await.context("Postgres (SIESTA_DATABASE_URL) cannot be used")?;
+        secret::check(prepared, &store).await?;
         let client = match &embedded.temporal_address {
             Some(address) => services::temporal::connect(address).await?,
             None => connect_to_temporal().await.context("Temporal (TEMPORAL_ADDRESS) cannot be reached")?,

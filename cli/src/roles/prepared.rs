@@ -10,9 +10,9 @@ use siesta_telemetry::Telemetry;
 
 use crate::{
     doctor,
-    folders::{Folders, SECRET_FILE},
+    folders::Folders,
     install::{self, Installed},
-    local, privileges,
+    local, privileges, secret,
     settings::{self, Settings, sandboxes::Adapter},
 };
 
@@ -55,12 +55,12 @@ impl Prepared {
         local::drop_root(&needed.into_iter().flatten().collect::<Vec<&Path>>())?;
 
         let telemetry = siesta_telemetry::start(role, &settings.telemetry).map_err(|why| anyhow!("OTEL_*: {why}"))?;
-        let kept = folders.kept_secret(SECRET_FILE)?;
+        let secret = secret::find(role, &folders, &settings)?;
         let (scratch, in_use) = folders.scratch()?;
         let copy = scratch.join("certificates.pem");
         Ok(Self {
             extra_certificates: certificates.map(|pem| fs::write(&copy, pem).map(|()| copy.clone())).transpose()?,
-            secret: settings.secret.clone().unwrap_or(kept),
+            secret,
             folders,
             settings,
             scratch,

@@ -6,9 +6,10 @@ pub mod temporal;
 use std::{
     ffi::OsString,
     fs::{self, File},
+    io::{self, Read, Seek, SeekFrom},
     net::TcpListener,
     os::unix::process::CommandExt,
-    path::PathBuf,
+    path::{Path, PathBuf},
     process::Stdio,
     time::{Duration, Instant},
 };
@@ -30,6 +31,9 @@ use crate::{
 const RESTART_AFTER: Duration = Duration::from_millis(500);
 const START_PATIENCE: Duration = Duration::from_secs(60);
 const STOP_PATIENCE: Duration = Duration::from_secs(10);
+const LOG_TAIL_BYTES: u64 = 16 << 10;
+/// Postgres writes its log in files of this size.
+const LEAST_FREE_BYTES: u128 = 16 << 20;
 
 /// Those services for which no outside one is set.
 pub struct Embedded {
@@ -88,12 +92,14 @@ impl Embedded {
 }
 
 impl Service {
+    /// `before_start` clears away what would stop a start. It is given the last words of the run before, if any.
     fn start(
         name: &'static str,
         folders: &Folders,
         installed: &Installed,
         command: Vec<OsString>,
         env: &[(&str, &str)],
+        before_start: impl Fn(&str) + Send + 'static,
     ) -> Result<Self> {
         let log = folders.data.join(format!("{}.log", name.to_lowercase()));
         let output = File::create(&log)?;
@@ -103,7 +109,8 @@ impl Service {
         tethered.process_group(0).env_clear().env("HOME", &folders.data).envs(env.iter().copied());
         tethered.stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output);
         let stop = CancellationToken::new();
-        Ok(Self { name, log, supervisor: tokio::spawn(supervise(name, tethered, stop.clone())), stop })
+        let supervisor = tokio::spawn(supervise(name, tethered, log.clone(), before_start, stop.clone()));
+        Ok(Self { name, log, supervisor, stop })
     }
 
     async fn wait_until(&self, is_ready: impl AsyncFn() -> bool) -> Result<()> {
@@ -111,7 +118,8 @@ impl Service {
         while !is_ready().await {
             if Instant::now() > deadline {
                 let log = fs::read_to_string(&self.log).unwrap_or_default();
-                bail!("{} did not start. {} says:\n{}", self.name, self.log.display(), siesta_events::clip(&log, 2000));
+                let (cause, said) = (cause_on_disk(&self.log), siesta_events::clip(&log, 2000));
+                bail!("{} did not start{cause}. {} says:\n{said}", self.name, self.log.display());
             }
             tokio::time::sleep(Duration::from_millis(40)).await;
         }
@@ -119,11 +127,21 @@ impl Service {
     }
 }
 
-async fn supervise(name: &'static str, mut command: tokio::process::Command, stop: CancellationToken) {
+async fn supervise(
+    name: &'static str,
+    mut command: tokio::process::Command,
+    log: PathBuf,
+    before_start: impl Fn(&str),
+    stop: CancellationToken,
+) {
+    let mut log_offset = 0;
     while !stop.is_cancelled() {
+        before_start(&read_new_output(&log, &mut log_offset).unwrap_or_default());
         match command.spawn() {
             Ok(mut child) => match stop.run_until_cancelled(child.wait()).await {
-                Some(status) => tracing::warn!(?status, "{name} ended, and is being started again"),
+                Some(status) => {
+                    tracing::warn!(?status, "{name} ended{}, and is being started again", cause_on_disk(&log))
+                }
                 None => {
                     let _ = child.id().map(|id| kill(Pid::from_raw(id as i32), Signal::SIGINT));
                     if tokio::time::timeout(STOP_PATIENCE, child.wait()).await.is_err() {
@@ -135,6 +153,24 @@ async fn supervise(name: &'static str, mut command: tokio::process::Command, sto
         }
         stop.run_until_cancelled(tokio::time::sleep(RESTART_AFTER)).await;
     }
+}
+
+/// The end of what has been logged past `offset`, which is then moved on.
+fn read_new_output(log: &Path, offset: &mut u64) -> io::Result<String> {
+    let mut file = File::open(log)?;
+    let length = file.metadata()?.len();
+    file.seek(SeekFrom::Start(length.saturating_sub(LOG_TAIL_BYTES).max(*offset)))?;
+    *offset = length;
+    let mut bytes = Vec::new();
+    file.read_to_end(&mut bytes)?;
+    Ok(String::from_utf8_lossy(&bytes).into())
+}
+
+/// A service's log is on the same disk, so it cannot say this itself.
+fn cause_on_disk(log: &Path) -> &'static str {
+    let free = nix::sys::statvfs::statvfs(log)
+        .map(|disk| u128::from(disk.blocks_available()) * u128::from(disk.fragment_size()));
+    if free.is_ok_and(|free| free < LEAST_FREE_BYTES) { ", as the data folder's disk is full" } else { "" }
 }
 
 /// Becomes `command`, which the kernel then stops if `parent` dies, however that happens.

@@ -1,30 +1,31 @@
 //! The embedded Postgres. Other users of the machine can reach its port, so it has a password.
 
-use std::{ffi::OsString, fs, process::Command};
+use std::{
+    ffi::OsString,
+    fs,
+    io::{Seek, Write},
+    net::TcpListener,
+    path::Path,
+    process::Command,
+};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use super::Service;
 use crate::{
-    folders::Folders,
+    folders::{Folders, PASSWORD_FILE, random_secret},
     install::{self, Installed},
 };
 
-const PASSWORD_FILE: &str = "postgres-password";
-
 /// Returns its URL too.
 pub(super) fn start(folders: &Folders, installed: &Installed, port: u16) -> Result<(Service, String)> {
-    let password = folders.kept_secret(PASSWORD_FILE)?;
     let cluster = folders.database();
     if !cluster.exists() {
-        // Made aside and then moved, so that an interrupted first start leaves nothing half made.
-        let staged = tempfile::tempdir_in(&folders.data)?;
-        let mut initdb = Command::new(installed.programs.join("bin/initdb"));
-        initdb.env_clear().args(["--username=siesta", "--auth=scram-sha-256", "--encoding=UTF8", "--locale=C"]);
-        install::run(initdb.arg("--pwfile").arg(folders.data.join(PASSWORD_FILE)).arg("--pgdata").arg(staged.path()))?;
-        fs::rename(staged.keep(), &cluster)?;
+        create_cluster(folders, installed)?;
     }
-    let mut command: Vec<OsString> = vec![installed.programs.join("bin/postgres").into(), "-D".into(), cluster.into()];
+    let password = folders.read_secret(PASSWORD_FILE).or_else(|_| replace_password(folders, installed))?;
+    let mut command: Vec<OsString> =
+        vec![installed.programs.join("bin/postgres").into(), "-D".into(), (&cluster).into()];
     let options = [
         &format!("--port={port}"),
         "--listen_addresses=127.0.0.1",
@@ -36,5 +37,43 @@ pub(super) fn start(folders: &Folders, installed: &Installed, port: u16) -> Resu
     ];
     command.extend(options.map(OsString::from));
     let url = format!("postgres://siesta:{password}@127.0.0.1:{port}/postgres?sslmode=disable");
-    Ok((Service::start("Postgres", folders, installed, command, &[])?, url))
+    let before_start = move |_: &str| remove_stale_lock(&cluster);
+    Ok((Service::start("Postgres", folders, installed, command, &[], before_start)?, url))
+}
+
+/// It is made aside and then moved, so that an interrupted first start leaves nothing half made.
+fn create_cluster(folders: &Folders, installed: &Installed) -> Result<()> {
+    folders.kept_secret(PASSWORD_FILE)?;
+    let staged = tempfile::tempdir_in(&folders.data)?;
+    let mut initdb = Command::new(installed.programs.join("bin/initdb"));
+    initdb.env_clear().args(["--username=siesta", "--auth=scram-sha-256", "--encoding=UTF8", "--locale=C"]);
+    install::run(initdb.arg("--pwfile").arg(folders.data.join(PASSWORD_FILE)).arg("--pgdata").arg(staged.path()))?;
+    fs::rename(staged.keep(), folders.database())?;
+    folders.sync()
+}
+
+/// Nothing is encrypted with the password, so a lost one costs nothing. Single-user mode asks for none.
+fn replace_password(folders: &Folders, installed: &Installed) -> Result<String> {
+    let password = random_secret();
+    let mut input = tempfile::tempfile_in(&folders.data)?;
+    writeln!(input, "ALTER ROLE siesta PASSWORD '{password}'")?;
+    input.rewind()?;
+    remove_stale_lock(&folders.database());
+    let mut postgres = Command::new(installed.programs.join("bin/postgres"));
+    postgres.env_clear().args(["--single", "-c", "exit_on_error=on", "-D"]).arg(folders.database()).arg("postgres");
+    install::run(postgres.stdin(input)).with_context(|| format!("replacing the lost {PASSWORD_FILE}"))?;
+    folders.write(PASSWORD_FILE, &password)?;
+    Ok(password)
+}
+
+/// Postgres does not start while any process has the id in this file, as one may after a reboot, or if a power cut has
+/// left the file empty. A server that is really there holds the port on the fourth line. Should its children outlive
+/// it, Postgres finds them by their shared memory, without this file.
+fn remove_stale_lock(cluster: &Path) {
+    let path = cluster.join("postmaster.pid");
+    let Ok(lock) = fs::read(&path) else { return };
+    let port = String::from_utf8_lossy(&lock).lines().nth(3).and_then(|line| line.parse::<u16>().ok());
+    if port.is_none_or(|port| TcpListener::bind(("127.0.0.1", port)).is_ok()) {
+        let _ = fs::remove_file(path);
+    }
 }

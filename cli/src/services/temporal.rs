@@ -1,6 +1,6 @@
 //! The embedded Temporal: its development server, with a database file. It has no authentication, so it stays on loopback.
 
-use std::ffi::OsString;
+use std::{ffi::OsString, fs, path::Path};
 
 use anyhow::Result;
 use siesta_workflows::{PROJECT_ATTRIBUTE, SESSION_ATTRIBUTE};
@@ -8,6 +8,10 @@ use temporalio_client::{Client, ClientOptions, Connection, ConnectionOptions};
 
 use super::Service;
 use crate::{folders::Folders, install::Installed};
+
+const DATABASE: &str = "temporal.db";
+/// What SQLite says of a file that is half made or damaged.
+const DAMAGE: &[&str] = &["no such table", "file is not a database", "disk image is malformed"];
 
 pub(super) fn start(folders: &Folders, installed: &Installed, port: u16, ui_port: u16) -> Result<Service> {
     let options = [
@@ -29,9 +33,24 @@ pub(super) fn start(folders: &Folders, installed: &Installed, port: u16, ui_port
     ];
     let mut command: Vec<OsString> = vec![installed.programs.join("bin/temporal").into()];
     command.extend(options.map(OsString::from));
-    command.push(folders.data.join("temporal.db").into());
+    command.push(folders.data.join(DATABASE).into());
+    let data = folders.data.clone();
+    let before_start = move |last_output: &str| {
+        if DAMAGE.iter().any(|words| last_output.contains(words)) {
+            set_database_aside(&data);
+        }
+    };
     // Go then collects garbage half as often.
-    Service::start("Temporal", folders, installed, command, &[("GOGC", "200")])
+    Service::start("Temporal", folders, installed, command, &[("GOGC", "200")], before_start)
+}
+
+/// Temporal makes its tables only if there is no file, so a full disk or a power cut at that moment would stop every
+/// later start. No work is lost with the file: each open job gets a new workflow from the log.
+fn set_database_aside(data: &Path) {
+    tracing::warn!("Temporal cannot read {DATABASE}, which is renamed to damaged-{DATABASE} and made anew");
+    for name in ["-shm", "-wal", ""].map(|suffix| format!("{DATABASE}{suffix}")) {
+        let _ = fs::rename(data.join(&name), data.join(format!("damaged-{name}")));
+    }
 }
 
 pub async fn connect(address: &str) -> Result<Client> {

@@ -15,6 +15,7 @@ mod chaos;
 mod checks;
 mod cluster;
 mod costs;
+mod data_folder;
 mod env_values;
 mod git_remotes;
 mod harness;
