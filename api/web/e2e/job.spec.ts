@@ -142,3 +142,23 @@ test("the transcript keeps to its end while the queue and the composer grow", as
   release();
   await expect(workspace.transcript.getByText("The last word.")).toBeInViewport();
 });
+
+test("an outage says what is awaited and when the next try is, and Stop still works", async ({
+  page,
+  workspace,
+  model,
+}) => {
+  const overloaded = { status: 529, message: "Overloaded" };
+  model.will([writeApp('"Half done"')], overloaded, overloaded, { ...overloaded, retryAfter: 600 });
+  await workspace.send("A page that greets me");
+  const waiting = page.getByRole("region", { name: "Waiting" });
+  await expect(waiting).toContainText(/Overloaded.*Next try in (9|10)m/);
+  await expect(workspace.status).toHaveText("Waiting for the model");
+  await expect(workspace.items("Agent")).toHaveCount(1);
+  await expectAccessible(page);
+
+  await workspace.button("Stop").click();
+  await expect(workspace.status).toHaveText("Stopped");
+  await expect(waiting).toBeHidden();
+  await expect(workspace.button("Restore the shelf")).toBeVisible();
+});

@@ -6,7 +6,7 @@ export const GOOD_KEY = "scripted-key-4711";
 
 /** A reply is its parts in order: text, a tool call, a promise that holds the stream open, or a cut connection. */
 export type Part = string | { tool: string; input: object } | Promise<void> | typeof HANG_UP;
-export type Reply = Part[] | { status: number; message: string };
+export type Reply = Part[] | { status: number; message: string; retryAfter?: number };
 export const HANG_UP = Symbol("hang up");
 
 export function hold() {
@@ -44,7 +44,7 @@ export class ScriptedModel {
   async #answer(request: IncomingMessage, response: ServerResponse) {
     const reply = await this.#replyTo(request);
     if (Array.isArray(reply)) return this.#stream(reply, response);
-    response.writeHead(reply.status, { "Content-Type": "application/json" });
+    response.writeHead(reply.status, { "Content-Type": "application/json", "Retry-After": reply.retryAfter ?? 0 });
     response.end(JSON.stringify({ error: { message: reply.message } }));
   }
 

@@ -61,6 +61,7 @@ export type ItemBody =
   | { kind: "commit"; commitSha: Wire.CommitSha }
   | { kind: "repair"; number: number; brief: string | null }
   | { kind: "failure"; failure: Wire.TurnFailed; job: Job }
+  | { kind: "shelf"; shelfSha: Wire.CommitSha }
   | { kind: "pause"; settled: boolean }
   | { kind: "notice"; notice: Wire.SystemNotice }
   | { kind: "ending"; job: Job };

@@ -7,6 +7,7 @@ import type {
   JobOutcome,
   JobPhase,
   JobView,
+  JobWaiting,
   PolicyMode,
   Seq,
   SessionEvent,
@@ -35,6 +36,8 @@ export interface Job {
   /** Whether it ever had to wait behind another job. */
   queued: boolean;
   paused: boolean;
+  /** The latest wait, until the job gets further. */
+  waiting: JobWaiting | null;
   verifying: boolean;
   cancelRequested: boolean;
   /** It was open at the point where this session branched, and so ends there. */
@@ -77,6 +80,7 @@ export function askedJob(request: Request): Job {
     endedAt: null,
     queued: false,
     paused: false,
+    waiting: null,
     verifying: false,
     cancelRequested: false,
     cutByBranch: false,
@@ -104,9 +108,24 @@ export function runningTurn(job: Job): Turn | undefined {
 export const canSteer = (job: Job | undefined) =>
   job !== undefined && isOpen(job) && !job.change && !job.cancelRequested && runningTurn(job) !== undefined;
 
+const ENDS_A_WAIT = new Set<SessionEvent["type"]>([
+  "model.call",
+  "tool.call",
+  "turn.started",
+  "turn.completed",
+  "turn.failed",
+  "verification.completed",
+  "job.cancel_requested",
+  "job.paused",
+  "job.completed",
+]);
+
 /** Takes an event of this job. Returns the same job if the event changes nothing. */
-export function applyToJob(job: Job, event: SessionEvent): Job {
+export function applyToJob(before: Job, event: SessionEvent): Job {
+  const job = before.waiting && ENDS_A_WAIT.has(event.type) ? { ...before, waiting: null } : before;
   switch (event.type) {
+    case "job.waiting":
+      return job.cancelRequested ? job : { ...job, waiting: event.payload };
     case "job.queued":
       return { ...job, queued: true };
     case "job.started":
@@ -157,6 +176,7 @@ export function viewOf(job: Job): JobView {
     approval: runningTurn(job)?.openApproval ?? null,
     plan: job.plan,
     phase: phaseOf(job),
+    waiting: job.waiting,
     repairs: repairsOf(job),
     cancelRequested: job.cancelRequested,
     outcome: job.outcome,

@@ -42,6 +42,8 @@ export class Transcript {
       case "system.notice":
         // The job's ending says so too.
         return payload.code === "nothing_changed" ? undefined : this.#add({ kind: "notice", notice: payload });
+      case "turn.shelved":
+        return this.#add({ kind: "shelf", shelfSha: payload.shelfSha });
       case "memory.changed":
         return this.#add({ kind: "memory", memory: payload });
       case "project.configured":
@@ -199,6 +201,10 @@ export class Transcript {
     const isNoSetback = ok || error?.kind === "cancelled" || isSentAgain;
     const hasNothingToShow = !this.#indexByKey.has(callId) && text === "" && isNoSetback;
     if (hasNothingToShow) return;
+    // An hour's outage is dozens of calls that fail alike, and one row says as much.
+    const last = this.items.at(-1);
+    const isOutage = error?.kind === "unavailable" || error?.kind === "unreachable";
+    if (isOutage && last?.kind === "reply" && last.error?.message === error.message) return;
     this.#changeReply(callId, job, (reply) => {
       if (!ok) return { state: "broken", text: reply.text || text, error };
       return { state: "whole", text, seq: text === reply.text ? reply.seq : this.#seq };

@@ -11,10 +11,11 @@ import {
   Clock,
   Globe,
   Hand,
+  Hourglass,
   Sun,
   type LucideIcon,
 } from "lucide-react";
-import type { ChangeKind, JobOutcome, Project } from "@/api/generated";
+import type { ChangeKind, JobOutcome, Project, WaitCause } from "@/api/generated";
 import { checkTitle, count } from "@/lib/format";
 import { isPublish, MAX_REPAIRS, phaseOf, repairsOf, runningTurn, viewOf, type Job } from "@/log/job";
 import type { Tone } from "@/ui/Badge";
@@ -48,6 +49,13 @@ const CHANGING: Record<ChangeKind, string> = {
   import: "Importing",
 };
 
+const AWAITED: Record<WaitCause, string> = {
+  model: "the model",
+  sandbox: "the sandbox",
+  storage: "storage",
+  other: "a service",
+};
+
 const active = (label: string): Status => ({ label, tone: "warn", icon: Sun, active: true });
 const ended = (outcome: JobOutcome) => OUTCOMES[outcome] ?? UNKNOWN_OUTCOME;
 const wasStopped = (job: Job) =>
@@ -60,6 +68,8 @@ export function jobStatus(job: Job): Status {
   if (job.outcome) return wasStopped(job) ? STOPPED : ended(job.outcome);
   if (job.cancelRequested) return active("Stopping");
   if (runningTurn(job)?.openApproval) return ASKING;
+  if (job.waiting)
+    return { label: `Waiting for ${AWAITED[job.waiting.cause] ?? AWAITED.other}`, tone: "warn", icon: Hourglass };
   switch (phaseOf(job)) {
     case "queued":
       return QUEUED;

@@ -1,7 +1,8 @@
 import { clsx } from "clsx";
 import { History } from "lucide-react";
-import { useEffect, useState, type ReactNode } from "react";
+import { useState, type ReactNode } from "react";
 import { formatDuration } from "@/lib/format";
+import { useNow } from "@/lib/useNow";
 import { isScripted } from "@/log/job";
 import { jobStatus } from "@/project/status";
 import { StatusBadge, StatusIcon } from "@/project/StatusBadge";
@@ -9,6 +10,7 @@ import { TONE_WASH } from "@/ui/Badge";
 import { useCurrentJob } from "../store";
 import { JobHistory } from "./JobHistory";
 import { ScriptedBadge } from "./ScriptedBadge";
+import { Waiting } from "./Waiting";
 
 export function JobStrip() {
   const job = useCurrentJob();
@@ -37,6 +39,7 @@ export function JobStrip() {
         {isScripted(job.model) && <ScriptedBadge />}
         <History className="text-muted" />
       </OpensHistory>
+      {job.waiting && <Waiting waiting={job.waiting} />}
     </section>
   );
 }
@@ -72,10 +75,6 @@ function OpensHistory({ className, children }: { className: string; children: Re
 }
 
 function Elapsed({ since }: { since: string }) {
-  const [now, setNow] = useState(Date.now);
-  useEffect(() => {
-    const timer = setInterval(() => setNow(Date.now()), 1000);
-    return () => clearInterval(timer);
-  }, []);
+  const now = useNow();
   return <span className="text-xs text-muted tabular-nums">{formatDuration(now - Date.parse(since))}</span>;
 }

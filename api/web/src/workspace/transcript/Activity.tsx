@@ -4,7 +4,7 @@ import { useCurrentJob } from "../store";
 /** Fills the silences: a model can spend a minute on a tool call without streaming a word. */
 export function Activity() {
   const job = useCurrentJob();
-  if (!job || !isOpen(job) || job.paused) return null;
+  if (!job || !isOpen(job) || job.paused || job.waiting) return null;
   const turn = job.turns.at(-1);
   if (turn && (!turn.openCall || turn.openCall.compaction)) return null;
   return (

@@ -9,6 +9,7 @@ import { Button } from "@/ui/Button";
 import { Mark } from "@/ui/Logo";
 import { useOpenSession } from "../actions";
 import { PlaceLink } from "../PlaceLink";
+import { RestoreButton } from "../RestoreButton";
 
 function FromSiesta({ warning, children }: { warning: boolean; children: ReactNode }) {
   return (
@@ -29,6 +30,18 @@ function FromSiesta({ warning, children }: { warning: boolean; children: ReactNo
 
 export function Notice({ item: { notice } }: { item: ItemOf<"notice"> }) {
   return <FromSiesta warning={notice.level === "warning"}>{notice.text}</FromSiesta>;
+}
+
+export function LateShelf({ item: { shelfSha } }: { item: ItemOf<"shelf"> }) {
+  return (
+    <FromSiesta warning={false}>
+      <p>The unfinished work of a failed turn is now on a shelf.</p>
+      <div className="flex flex-wrap items-center gap-3 text-ink">
+        <RestoreButton commit={shelfSha}>Restore the shelf</RestoreButton>
+        <PlaceLink to={{ view: "diffs", commit: shelfSha }}>View the shelf</PlaceLink>
+      </div>
+    </FromSiesta>
+  );
 }
 
 export function Pause({ item: { settled } }: { item: ItemOf<"pause"> }) {

@@ -4,7 +4,7 @@ import { Approval } from "./Approval";
 import { BranchPoint, Compaction, Memory, Policy } from "./Context";
 import { Ending } from "./Ending";
 import { Failure } from "./Failure";
-import { Commit, Notice, Pause } from "./Notices";
+import { Commit, LateShelf, Notice, Pause } from "./Notices";
 import { EnvChange, Published, Push, Unpublished } from "./Outside";
 import { Plan } from "./Plan";
 import type { Row } from "./rows";
@@ -53,6 +53,8 @@ export const RowView = memo(function RowView({ row }: { row: Row | undefined }) 
       return <Repair item={row} />;
     case "failure":
       return <Failure item={row} />;
+    case "shelf":
+      return <LateShelf item={row} />;
     case "pause":
       return <Pause item={row} />;
     case "notice":
