@@ -96,12 +96,12 @@ impl Runtime {
                 Step::EndJob { .. } => !job.has_failed(),
                 _ => false,
             };
-            Ok(Next { step, quick, not_before_ms: self.settings.rules.not_before_ms(job) })
+            Ok(Next { step, quick, retry_at_ms: self.settings.rules.retry_at_ms(job) })
         };
         match self.read(address.session, choose).await {
             // Its project was deleted while it was paused.
             Err(Error::Store(StoreError::NotFound)) => {
-                Ok(Next { step: Step::Ended { outcome: JobOutcome::Abandoned }, quick: false, not_before_ms: 0 })
+                Ok(Next { step: Step::Ended { outcome: JobOutcome::Abandoned }, quick: false, retry_at_ms: 0 })
             }
             next => next,
         }

@@ -30,7 +30,7 @@ pub enum Ruling {
 /// `answer` is the owner's to this very call, if they were asked.
 pub fn rule_on(call: &ToolCall, mode: PolicyMode, reachable: &[Host], answer: Option<&ApprovalAnswered>) -> Ruling {
     let name = call.tool_name.as_str();
-    if mode == PolicyMode::Plan && !["read_file", "list_files", "search_files"].contains(&name) {
+    if mode == PolicyMode::Plan && !crate::tools::is_read_only(name) {
         return Ruling::Decline(
             "Not run: in plan mode you may only read, list and search files. Reply with the plan.".into(),
         );

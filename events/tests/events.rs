@@ -27,12 +27,21 @@ fn samples() -> Vec<(&'static str, Value, &'static str)> {
         ("job.started", json!({"jobId": ID, "objective": "hi"}), "objective"),
         ("job.cancel_requested", job.clone(), "jobId"),
         ("job.paused", json!({"jobId": ID, "reason": "interrupted"}), "reason"),
+        (
+            "job.waiting",
+            json!({
+                "jobId": ID, "cause": "storage", "text": "t", "retryAt": "2026-01-01T00:00:01.500Z",
+                "giveUpAt": "2026-01-01T01:00:00Z",
+            }),
+            "retryAt",
+        ),
         ("job.continued", job.clone(), "jobId"),
         ("job.checkpointed", json!({"jobId": ID, "commitSha": SHA}), "commitSha"),
         ("job.completed", json!({"jobId": ID, "outcome": "exhausted"}), "outcome"),
         ("turn.started", json!({"source": "verification", "jobId": ID, "brief": "fix"}), "source"),
         ("turn.completed", json!({"usage": usage, "durationMs": 5, "commitSha": null}), "usage.inputTokens"),
         ("turn.failed", json!({"reason": "budget_exceeded", "message": "m", "shelfSha": SHA}), "reason"),
+        ("turn.shelved", json!({"shelfSha": SHA}), "shelfSha"),
         (
             "context.configured",
             json!({
@@ -63,7 +72,11 @@ fn samples() -> Vec<(&'static str, Value, &'static str)> {
             "toolCalls[0].toolName",
         ),
         ("tool.call", json!({"toolCallId": "t", "toolName": "read_file", "input": {"path": "a"}}), "toolName"),
-        ("tool.result", json!({"toolCallId": "t", "toolName": "read_file", "ok": false, "output": "o"}), "ok"),
+        (
+            "tool.result",
+            json!({"toolCallId": "t", "toolName": "read_file", "ok": false, "output": "o", "sourceDigest": "ab"}),
+            "ok",
+        ),
         ("command.output", json!({"toolCallId": "t", "stream": "stderr", "chunk": "c"}), "stream"),
         (
             "file.changed",

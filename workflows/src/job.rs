@@ -50,7 +50,7 @@ pub struct Next {
     pub quick: bool,
     /// Unix time, if the job is waiting out an outage.
     #[serde(default)]
-    pub not_before_ms: u64,
+    pub retry_at_ms: u64,
 }
 
 #[workflow]
@@ -71,9 +71,9 @@ impl JobWorkflow {
                 Step::Ended { outcome } => return Ok(*outcome),
                 Step::Paused => wait(ctx, address, doubling(PAUSE_RECHECK, tries, LONGEST_PAUSE_RECHECK)).await?,
                 // A wait is no try, so an outage uses up none of those that a lasting error gets.
-                _ if next.not_before_ms > now_ms(ctx) => {
+                _ if next.retry_at_ms > now_ms(ctx) => {
                     (tries, next) =
-                        (0, wait(ctx, address, Duration::from_millis(next.not_before_ms - now_ms(ctx))).await?);
+                        (0, wait(ctx, address, Duration::from_millis(next.retry_at_ms - now_ms(ctx))).await?);
                     continue;
                 }
                 Step::CallModel { not_before_ms, .. } if *not_before_ms > now_ms(ctx) => {

@@ -70,7 +70,7 @@ impl Rules {
     }
 
     /// Unix time before which no step is taken. A model call has a time of its own.
-    pub fn not_before_ms(&self, job: &Job) -> u64 {
+    pub fn retry_at_ms(&self, job: &Job) -> u64 {
         service_wait_so_far(job).map_or(0, |wait| wait.retry_at.timestamp_millis() as u64)
     }
 }

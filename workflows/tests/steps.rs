@@ -1,9 +1,10 @@
 //! Plays jobs out against `Rules`, with every outcome of every step chosen at random.
 #![allow(clippy::unwrap_used)]
 
+use chrono::{DateTime, TimeDelta, Utc};
 use proptest::{collection::vec, prelude::*, test_runner::RngSeed};
 use serde_json::{Value, json};
-use siesta_events::{Event, Job, JobId, JobOutcome, Jobs, MAX_REPAIRS, Trim, TurnId, Usage, audit};
+use siesta_events::{EffectId, Event, Job, JobId, JobOutcome, Jobs, MAX_REPAIRS, Trim, TurnId, Usage, audit};
 use siesta_workflows::{Rules, Step};
 
 const JOB: &str = "0195f1c2-7a00-7000-8000-000000000001";
@@ -13,13 +14,57 @@ const STEPS_PER_TURN: u32 = 6;
 struct Play {
     events: Vec<Event>,
     turn: Option<TurnId>,
+    now: DateTime<Utc>,
+}
+
+fn rules() -> Rules {
+    Rules {
+        steps_per_turn: STEPS_PER_TURN,
+        tokens_per_turn: u64::MAX,
+        dollars_per_job: 1.0,
+        fallback_model: None,
+        tool_names: &[],
+        outage: TimeDelta::hours(1),
+    }
 }
 
 impl Play {
+    fn of_a_started_job() -> Self {
+        let mut play = Self::default();
+        play.add("user.message", json!({"text": "x", "jobId": JOB, "model": "a/b"}));
+        play.add("job.started", json!({"jobId": JOB, "objective": "x"}));
+        play
+    }
+
+    fn of_a_running_turn() -> Self {
+        let mut play = Self::of_a_started_job();
+        play.take(Step::StartTurn { attempt: 0 }, 0);
+        play
+    }
+
+    fn claim_call(&mut self, call: &EffectId) {
+        let claim = json!({"callId": call, "model": "a/b", "requestHash": "", "tokenLimit": 9, "trim": Trim::default(), "estimatedTokens": 1});
+        self.add("model.call", claim);
+    }
+
+    /// Waits as long as the rules say, and makes a call that fails. Returns the wait, or `None` if the turn is over.
+    fn fail_a_call(&mut self, rules: &Rules, kind: &str, retry_after_ms: Option<u64>) -> Option<TimeDelta> {
+        let Step::CallModel { call, not_before_ms } = rules.next_step(&self.job()) else { return None };
+        let wait = DateTime::from_timestamp_millis(not_before_ms as i64).unwrap().max(self.now) - self.now;
+        self.now += wait;
+        self.claim_call(&call);
+        let result = json!({
+            "callId": call, "ok": false, "usage": Usage::default(), "blocks": [], "text": "", "toolCalls": [],
+            "error": {"kind": kind, "message": "", "retryAfterMs": retry_after_ms},
+        });
+        self.add("model.result", result);
+        Some(wait)
+    }
+
     fn add(&mut self, kind: &str, payload: Value) {
         let event = json!({
             "type": kind, "sessionId": JOB, "turnId": self.turn, "seq": self.events.len() + 1,
-            "createdAt": "2026-01-01T00:00:00Z", "payload": payload,
+            "createdAt": self.now, "payload": payload,
         });
         self.events.push(Event::read(&event.to_string()).unwrap());
     }
@@ -41,8 +86,7 @@ impl Play {
                 self.add("turn.started", json!({"source": "user", "jobId": JOB}));
             }
             Step::CallModel { call, .. } => {
-                let claim = json!({"callId": call, "model": "a/b", "requestHash": "", "tokenLimit": 9, "trim": Trim::default(), "estimatedTokens": 1});
-                self.add("model.call", claim);
+                self.claim_call(&call);
                 let tool = |number| json!({"toolCallId": call.tool_call(number), "toolName": "t", "input": {}});
                 let (tools, error) = match luck % 16 {
                     0 => return,
@@ -90,18 +134,50 @@ impl Play {
     }
 }
 
+#[test]
+fn an_outage_is_waited_out_for_the_stated_time_and_uses_up_no_retry_or_step() {
+    let mut play = Play::of_a_running_turn();
+    let waits: Vec<_> = std::iter::from_fn(|| play.fail_a_call(&rules(), "unavailable", None)).take(1000).collect();
+    assert_eq!(waits.iter().sum::<TimeDelta>(), TimeDelta::hours(1));
+    for (doublings, wait) in waits[1..waits.len() - 1].iter().enumerate() {
+        let whole = TimeDelta::seconds((1 << doublings.min(6)).min(60));
+        assert!(whole / 2 < *wait && *wait <= whole, "wait {doublings} is {wait}");
+    }
+    assert_ne!(waits[10], waits[11], "there is no jitter");
+
+    let mut play = Play::of_a_running_turn();
+    for kind in ["transient", "unreachable", "unavailable"].repeat(3) {
+        assert!(play.fail_a_call(&rules(), kind, None).is_some());
+    }
+    assert!(play.fail_a_call(&rules(), "transient", None).is_some());
+    assert!(play.fail_a_call(&rules(), "transient", None).is_none());
+}
+
+#[test]
+fn retry_after_is_obeyed_or_ends_the_turn_unless_there_is_a_fallback() {
+    let wait_after = |rules: Rules, asked_ms| {
+        let mut play = Play::of_a_running_turn();
+        play.fail_a_call(&rules, "unavailable", Some(asked_ms));
+        play.fail_a_call(&rules, "unavailable", None)
+    };
+    assert_eq!(wait_after(rules(), 600_000), Some(TimeDelta::minutes(10)));
+    assert_eq!(wait_after(rules(), 10_800_000), None);
+    assert_eq!(wait_after(rules(), u64::MAX), None);
+    let with_fallback = Rules { fallback_model: Some("a/c".into()), ..rules() };
+    assert!(wait_after(with_fallback, 10_800_000).unwrap() <= TimeDelta::seconds(1));
+
+    let mut play = Play::of_a_running_turn();
+    let calls = std::iter::from_fn(|| play.fail_a_call(&rules(), "unavailable", Some(0))).take(1000).count();
+    assert!(calls < 200, "a provider that asks for no wait was called {calls} times");
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
 
     #[test]
     fn every_job_ends_within_its_budgets_and_keeps_the_logs_rules(lucks in vec(any::<u8>(), 200), cancel_at in 0..100usize) {
-        let rules = Rules {
-            steps_per_turn: STEPS_PER_TURN, tokens_per_turn: u64::MAX, dollars_per_job: 1.0, fallback_model: None, tool_names: &[],
-            outage: chrono::TimeDelta::hours(1),
-        };
-        let mut play = Play::default();
-        play.add("user.message", json!({"text": "x", "jobId": JOB, "model": "a/b"}));
-        play.add("job.started", json!({"jobId": JOB, "objective": "x"}));
+        let rules = rules();
+        let mut play = Play::of_a_started_job();
         for (number, luck) in lucks.into_iter().enumerate() {
             if play.job().outcome.is_some() {
                 break;

@@ -18,7 +18,6 @@ use crate::{
 };
 
 const WARN_AFTER_SAME_FAILURES: usize = 3;
-const READ_ONLY_TOOLS: [&str; 3] = ["read_file", "list_files", "search_files"];
 const INDETERMINATE: &str = "The sandbox stopped during this call, so whether it ran, and how far, is not known. Look \
                              at the current state before you repeat anything.";
 
@@ -62,7 +61,7 @@ impl Runtime {
 
         // Another machine can be lost with its disk, and that must not undo a step that was paid for.
         if !sandbox.name().place.is_empty()
-            && !READ_ONLY_TOOLS.contains(&call.tool_name.as_str())
+            && !tools::is_read_only(&call.tool_name)
             && let Err(error) =
                 self.unless_cancelled(order.address, self.save(&sandbox, session.id, Source::Keep)).await
         {

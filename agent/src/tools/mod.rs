@@ -97,6 +97,10 @@ inputs! {
     }
 }
 
+pub fn is_read_only(tool: &str) -> bool {
+    matches!(tool, "read_file" | "list_files" | "search_files")
+}
+
 /// A command's output goes to `live` as it comes. An error means that the outcome is not known: see `collect`.
 pub async fn run(
     sandbox: &Sandbox,

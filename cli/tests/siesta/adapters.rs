@@ -15,7 +15,7 @@ async fn conforms(world: &mut World) -> Result<()> {
     the_preview(world).await?;
     the_allow_list(world).await?;
     cancel_and_a_crashed_worker(world).await?;
-    put_away_loss_and_the_sweep(world).await
+    put_away_a_restart_and_the_sweep(world).await
 }
 
 async fn files_commands_and_checks(world: &World) -> Result<()> {
@@ -77,7 +77,7 @@ async fn cancel_and_a_crashed_worker(world: &mut World) -> Result<()> {
     Ok(())
 }
 
-async fn put_away_loss_and_the_sweep(world: &World) -> Result<()> {
+async fn put_away_a_restart_and_the_sweep(world: &World) -> Result<()> {
     let keepers = || {
         let processes = siesta_bench::processes_mentioning(&world.stack.path(""));
         processes.iter().filter(|(_, command)| command.contains("sandbox-keeper")).count()
@@ -86,10 +86,12 @@ async fn put_away_loss_and_the_sweep(world: &World) -> Result<()> {
     until("its end", || keepers() == 0).await?;
     assert_eq!(world.shell("cat data/db; md5sum -c sum").await?, "row\nbig.bin: OK\nExit code 0.");
 
+    // No save holds /tmp, so only the same folder has this.
+    world.shell("echo same >/tmp/folder").await?;
     assert!(world.stack.kill_sandbox(&world.session.id));
-    let log = world.does(&[run("cat été.txt")]).await?;
-    assert_eq!(results(&log), [(true, "é\nExit code 0.")]);
-    assert_notice(&world.session.log().await?, "sandbox_lost");
+    let log = world.does(&[run("cat été.txt /tmp/folder")]).await?;
+    assert_eq!(results(&log), [(true, "é\nsame\nExit code 0.")]);
+    assert_notice(&world.session.log().await?, "sandbox_restarted");
 
     // As if their rows were lost. There are more than fit on one page of E2B's listing.
     for _ in 0..2 {

@@ -48,6 +48,7 @@ impl Bench {
     async fn start(arguments: &[&str]) -> Result<Self> {
         let (model, out) = (ScriptedModel::start().await?, tempfile::tempdir()?);
         let settings = settings(&[
+            ("SIESTA_OUTAGE_SECONDS", "0"),
             NO_BROWSER,
             ("SIESTA_MODEL", "compatible/scripted"),
             ("SIESTA_MODEL_URL", &model.url),
@@ -172,7 +173,7 @@ async fn each_error_is_laid_at_the_right_door() -> Result<()> {
     let too_long = Reply::frames([json!({"choices": [{"delta": {"content": "And"}, "finish_reason": "length"}]})]);
     assert_errored(&bench.hears(vec![too_long; 4]).await?, "agent");
     assert_errored(&bench.hears([Reply::error(401, "Wrong key.")]).await?, "configuration");
-    assert_errored(&bench.hears(vec![Reply::error(503, "Overloaded."); 4]).await?, "model");
+    assert_errored(&bench.hears([Reply::error(503, "Overloaded.")]).await?, "model");
 
     // It answers the probe, and never a browser.
     let stalls = "export default { plugins: [{ name: 'stall', configureServer(server) {

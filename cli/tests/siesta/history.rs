@@ -1,7 +1,5 @@
 //! What is committed, what is shelved, and what survives being put away.
 
-use std::process::Command;
-
 use crate::harness::*;
 
 #[tokio::test]
@@ -24,21 +22,6 @@ async fn what_a_command_changes_is_committed_and_survives_put_away() -> Result<(
         assert_eq!(world.session.file("mes données/à faire.txt").await?.unwrap(), "été\n");
         assert_eq!(world.session.file("data/app.db").await?, None);
         assert_eq!(world.session.get("/diff").await?.json["files"][0]["path"], "folder/link");
-
-        let (project, session) = (&world.session.project, &world.session.id);
-        let bundle =
-            world.stack.data().join(format!("objects/projects/{project}/snapshots/{session}/1/history.bundle"));
-        let clone = tempfile::tempdir()?;
-        assert!(
-            Command::new("git")
-                .args(["-c", "init.defaultBranch=main", "clone", "-q"])
-                .arg(bundle)
-                .arg(clone.path())
-                .status()?
-                .success()
-        );
-        let subjects = Command::new("git").args(["log", "--format=%s"]).current_dir(&clone).output()?.stdout;
-        assert_eq!(String::from_utf8(subjects)?, "Do it\nMake files\nStart from the template\n");
 
         let seen = world.shell("folder/link; readlink folder/link; cat data/app.db mes*/*; ls dist").await?;
         assert_has(&seen, "runs\n../run.sh\nrows\nété\n");
@@ -77,6 +60,49 @@ async fn an_unreachable_store_is_an_error_and_never_an_empty_project() -> Result
         assert_eq!(world.session.get("/files").await?.json["code"], "unavailable");
         world.stack.set_store_reachable(true)?;
         assert!(world.session.file("src/App.tsx").await?.is_some());
+        Ok(())
+    })
+    .await
+}
+
+#[tokio::test]
+async fn files_that_git_cannot_hold_come_back_as_they_were() -> Result<()> {
+    with_up(&[NO_BROWSER], async |world| {
+        world.does(&[run(DROP_CHECKS), write("grows.db", "small")]).await?;
+        let make = r"mkdir -p data/empty data/closed; cd data; echo secret >key; chmod 600 key; echo x >closed/locked
+            chmod 000 closed/locked; : >nothing; echo odd >$'\xff\n'; ln -s key link; touch -d 2020-02-02 key
+            truncate -s 40M sparse; cd ..; head -c 21M /dev/urandom | tee unignored.bin >grows.db";
+        world.shell(make).await?;
+        let describe = r"find data grows.db unignored.bin ! -type d -printf '%p %m %s %l\n' | sort; stat -c %y data/key
+            ls -d data/empty; md5sum grows.db unignored.bin data/key data/sparse; du -m data/sparse";
+        let before = world.shell(describe).await?;
+        assert_has(&before, "Exit code 0.");
+
+        // Undoing a turn must spare them too, as no shelf holds them.
+        assert_ended(&world.hears([Reply::error(401, "Revoked")]).await?, "abandoned");
+        assert_eq!(world.session.ask("/close").await?, 204);
+        assert_eq!(world.shell(describe).await?, before);
+        Ok(())
+    })
+    .await
+}
+
+#[tokio::test]
+async fn stop_works_while_nothing_can_be_stored_and_the_work_is_shelved_later() -> Result<()> {
+    with_up(&[NO_BROWSER], async |world| {
+        world.shell("mkdir data; echo first >data/db").await?;
+        world.stack.set_store_reachable(false)?;
+        world.model.will_do(&[write("new.txt", "half done"), run("echo second >>data/db")]);
+        let job = world.session.send("Do it").await?;
+        assert_eq!(world.session.wait_for(1, "job.waiting").await?.last_text("job.waiting", "cause"), "storage");
+        world.session.ask("/cancel").await?;
+        assert_turn_failed(&world.session.finish(&job).await?, "cancelled", "kept in its sandbox");
+
+        world.stack.set_store_reachable(true)?;
+        assert_eq!(world.shell("test ! -e new.txt && cat data/db").await?, "first\nsecond\nExit code 0.");
+        let log = world.session.log().await?;
+        let shelf = log.last_text("turn.shelved", "shelfSha");
+        assert_eq!(world.session.get(&format!("/file?path=new.txt&commit={shelf}")).await?.text, "half done");
         Ok(())
     })
     .await

@@ -65,15 +65,17 @@ async fn a_draining_host_hands_its_sessions_over_whole_and_a_frozen_one_is_given
 
         let port = world.stack.hosts[first].1.rsplit_once(':').unwrap().1.parse()?;
         world.stack.hosts[first] = world.stack.start_host(first, port).await?;
+        let finished = [write("early.txt", "uncommitted\n"), run("rm README.md")];
+        world.model.will([Reply::calls(&finished)]);
         world.model.will([Reply::calls(&[run(&format!("{}; sleep 600", world.witnessed()))])]);
-        world.model.will_do(&[run("cat data/db")]);
+        world.model.will_do(&[run(&format!("{DROP_CHECKS}; test ! -e README.md && cat data/db early.txt"))]);
         let job = world.session.send("Be frozen").await?;
         until("the command", || world.marks() == 1).await?;
         world.stack.hosts[1 - first].0.signal(Signal::SIGSTOP);
         let log = world.session.finish(&job).await?;
         assert_eq!(
-            (log.of("effect.indeterminate").len(), results(&log)[1], world.marks()),
-            (1, (true, "precious\nExit code 0."), 1)
+            (log.of("effect.indeterminate").len(), results(&log)[3], world.marks()),
+            (1, (true, "precious\nuncommitted\nExit code 0."), 1)
         );
 
         world.stack.hosts[1 - first].0.signal(Signal::SIGCONT);

@@ -11,7 +11,7 @@ async fn is_running(session: &Session) -> Result<bool> {
 }
 
 #[tokio::test]
-async fn the_sweep_puts_away_what_nobody_watches_and_keeps_one_snapshot() -> Result<()> {
+async fn the_sweep_puts_away_what_nobody_watches_and_keeps_one_save() -> Result<()> {
     with_up(&EAGER_SWEEP, async |world| {
         let watched = world.stack.api.create_project().await?;
         let (mut watching, _merely_open) = (watched.socket(0).await?, world.session.socket(0).await?);
@@ -29,9 +29,9 @@ async fn the_sweep_puts_away_what_nobody_watches_and_keeps_one_snapshot() -> Res
         }
         assert!(is_running(&watched).await? && !is_running(&world.session).await?);
         let (project, session) = (&world.session.project, &world.session.id);
-        let snapshots = world.stack.data().join(format!("objects/projects/{project}/snapshots/{session}"));
-        until("the old snapshot's end", || !snapshots.join("1/data.tar").exists()).await?;
-        assert!(snapshots.join("2/data.tar").exists());
+        let saves = world.stack.data().join(format!("objects/projects/{project}/saves/{session}"));
+        let objects = walkdir::WalkDir::new(saves).into_iter().flatten().filter(|entry| entry.file_type().is_file());
+        assert_eq!(objects.count(), 2, "one manifest and one chunk are left");
         Ok(())
     })
     .await
@@ -42,9 +42,10 @@ async fn a_sandbox_is_not_destroyed_while_its_snapshot_cannot_be_stored() -> Res
     with_up(&[], async |world| {
         world.shell("mkdir data; echo precious >data/db").await?;
         world.stack.set_store_reachable(false)?;
+        world.shell("echo unsaved >>data/db").await?;
         assert_eq!(world.session.ask("/close").await?, 503);
         world.stack.set_store_reachable(true)?;
-        assert_has(&world.shell("cat data/db").await?, "precious");
+        assert_has(&world.shell("cat data/db").await?, "precious\nunsaved");
         assert!(world.session.log().await?.of("preview.stopped").is_empty());
         Ok(())
     })
@@ -89,7 +90,7 @@ async fn the_sweep_reconciles_both_ways_and_destroys_nothing_if_it_cannot_list()
         assert!(is_running(&dead).await? && is_running(&world.session).await?);
         std::fs::set_permissions(&root, PermissionsExt::from_mode(0o755))?;
 
-        assert!(world.stack.kill_sandbox(&dead.id));
+        assert!(world.stack.lose_sandbox(&dead.id).await?);
         let unreserve = sqlx::query("UPDATE sandboxes SET state = 'gone' WHERE session_id = $1::uuid");
         unreserve.bind(&world.session.id).execute(&world.database().await?).await?;
         until("both to go", || world.stack.sandboxes().is_empty()).await?;

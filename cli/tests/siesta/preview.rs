@@ -55,14 +55,14 @@ async fn it_comes_back_after_the_agent_ends_it_or_its_sandbox_is_destroyed() -> 
         world.shell("kill -9 -1").await?;
         page_with(world, "/src/App.tsx", "stay here").await?;
 
-        assert!(world.stack.kill_sandbox(&world.session.id));
+        assert!(world.stack.lose_sandbox(&world.session.id).await?);
         assert_has(&world.session.file("src/App.tsx").await?.unwrap(), "stay here");
         eventually("its end", || async { world.preview("/").await.ok().filter(|page| page.status == 503) }).await?;
         assert_eq!(world.session.ask("/open").await?, 202);
         assert_notice(&world.session.wait_for(2, "preview.ready").await?, "sandbox_lost");
         page_with(world, "/src/App.tsx", "stay here").await?;
 
-        assert!(world.stack.kill_sandbox(&world.session.id));
+        assert!(world.stack.lose_sandbox(&world.session.id).await?);
         eventually("its end", || async { world.preview("/").await.ok().filter(|page| page.status == 503) }).await?;
         assert_has(&world.shell("cat src/App.tsx").await?, "stay here");
         Ok(())

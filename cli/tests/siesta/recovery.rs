@@ -56,7 +56,7 @@ async fn a_command_whose_sandbox_is_lost_too_is_indeterminate() -> Result<()> {
     with_roles(&[], async |world| {
         let job = held_in_command(world).await?;
         world.stack.kill_workers().await?;
-        assert!(world.stack.kill_sandbox(&world.session.id));
+        assert!(world.stack.lose_sandbox(&world.session.id).await?);
         world.stack.start_worker().await?;
         let log = world.session.finish(&job).await?;
         assert_eq!((log.all("effect.indeterminate", "kind"), world.marks()), (vec![&json!("tool")], 1));
@@ -73,7 +73,7 @@ async fn a_sandbox_that_keeps_being_lost_ends_the_job() -> Result<()> {
         let job = world.session.send("Do it").await?;
         for loss in 1..=3 {
             until("the command", || world.marks() == loss).await?;
-            assert!(world.stack.kill_sandbox(&world.session.id));
+            assert!(world.stack.lose_sandbox(&world.session.id).await?);
         }
         assert_turn_failed(&world.session.finish(&job).await?, "sandbox_unavailable", "3 times");
         assert_eq!(world.requests().len(), 3);
@@ -180,7 +180,7 @@ async fn checks_outlast_two_crashes_and_then_a_lost_sandbox() -> Result<()> {
             replace_worker(world).await?;
             until("the check", || world.marks() == run).await?;
         }
-        assert!(world.stack.kill_sandbox(&world.session.id));
+        assert!(world.stack.lose_sandbox(&world.session.id).await?);
         assert_ended(&world.session.finish(&job).await?, "verified");
         Ok(())
     })

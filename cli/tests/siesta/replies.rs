@@ -85,8 +85,8 @@ async fn a_passing_failure_gets_three_new_logged_calls_and_a_lasting_one_none() 
         assert_eq!(log.all("model.result", "ok"), [false, false, false, true]);
         assert_lacks(&world.last_request(), "Half a th");
 
-        let log = world.hears(repeated(Reply::error(500, "down"), 4)).await?;
-        assert_turn_failed(&log, "model_unavailable", "down");
+        let log = world.hears(repeated(Reply::chat("Half a th", &[]).interrupted_by(Part::HangUp), 4)).await?;
+        assert_turn_failed(&log, "model_unavailable", "4 calls in a row");
 
         let log = world.hears([Reply::error(401, "Incorrect key sk-very-secret")]).await?;
         assert_turn_failed(&log, "model_unavailable", "did not accept the key");
