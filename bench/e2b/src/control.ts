@@ -119,6 +119,7 @@ export function controlRoutes(sandboxes: Sandboxes, templates: Templates, pageSi
       async (request, id) => {
         const { timeout } = await readBody(object({ timeout: integer(0) }), request);
         const sandbox = running(id);
+        if (sandbox.failsRenewals) throw new Refusal(500, "Error setting sandbox timeout");
         sandbox.expireAt(deadline(sandbox, timeout));
         return { status: 204 };
       },
@@ -127,6 +128,24 @@ export function controlRoutes(sandboxes: Sandboxes, templates: Templates, pageSi
       /^DELETE \/sandboxes\/([^/]+)$/,
       (_, id) => {
         running(id).kill();
+        return { status: 204 };
+      },
+    ],
+    // E2B has no such routes. With them a test brings on what would take an hour, or a fault at E2B.
+    [
+      /^POST \/stand-in\/sandboxes\/([^/]+)\/age$/,
+      async (request, id) => {
+        const { seconds } = await readBody(object({ seconds: integer(0) }), request);
+        const sandbox = running(id);
+        sandbox.startedAt -= seconds * 1000;
+        sandbox.expireAt(Math.min(sandbox.endAt, deadline(sandbox, MAX_HOURS * 3600)));
+        return { status: 204 };
+      },
+    ],
+    [
+      /^POST \/stand-in\/sandboxes\/([^/]+)\/renewals$/,
+      async (request, id) => {
+        running(id).failsRenewals = (await readBody(object({ fail: boolean }), request)).fail;
         return { status: 204 };
       },
     ],

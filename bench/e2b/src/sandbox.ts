@@ -22,7 +22,8 @@ export class Sandbox {
   readonly envdToken = randomUUID();
   readonly trafficToken: string | null;
   readonly family = new Family();
-  readonly startedAt = Date.now();
+  startedAt = Date.now();
+  failsRenewals = false;
   readonly folder: string;
   readonly settings: Settings;
   readonly #life = new AbortController();

@@ -118,7 +118,7 @@ async fn sandbox_hosts_conform() -> Result<()> {
 }
 
 /// With a template named `siesta`, whose program keeps to its machine's own folder and address.
-async fn start_e2b(stack: &mut Stack) -> Result<Process> {
+pub async fn start_e2b(stack: &mut Stack) -> Result<Process> {
     let (programs, bin) = (stack.programs().await?, stack.path("templates/siesta/bin"));
     std::fs::create_dir_all(&bin)?;
     let script = format!(

@@ -4,7 +4,7 @@ use nix::sys::signal::Signal;
 
 use crate::harness::*;
 
-async fn with_hosts(settings: Settings<'_>, test: impl AsyncFnOnce(&mut World) -> Result<()>) -> Result<()> {
+pub async fn with_hosts(settings: Settings<'_>, test: impl AsyncFnOnce(&mut World) -> Result<()>) -> Result<()> {
     let (mut stack, model) = stack_with_model(&[("SIESTA_MAX_SANDBOXES", "1"), NO_BROWSER]).await?;
     stack.start_hosts(2).await?;
     stack.settings.remove("SIESTA_MAX_SANDBOXES");
