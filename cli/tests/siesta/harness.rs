@@ -1,8 +1,9 @@
 //! Each test gets a Siesta of its own, and every log that it made is then exported, audited and replayed.
 
-use std::path::Path;
+use std::{path::Path, sync::LazyLock};
 
 pub use anyhow::Result;
+use chrono::{DateTime, Utc};
 pub use reqwest::Method;
 pub use serde_json::{Value, json};
 pub use siesta_bench::{
@@ -24,7 +25,11 @@ pub struct World {
     pub session: Session,
 }
 
+/// Before any Siesta of this run. Older events are a release's, and lack the keys that were added since.
+static STARTED: LazyLock<DateTime<Utc>> = LazyLock::new(Utc::now);
+
 pub fn binary() -> &'static Path {
+    LazyLock::force(&STARTED);
     env!("CARGO_BIN_EXE_siesta").as_ref()
 }
 
@@ -153,7 +158,11 @@ impl World {
 }
 
 pub async fn audit(session: &Session) -> Result<()> {
-    session.log().await?.iter().try_for_each(|event| Event::accept(&event.to_string()).map(drop))?;
+    for event in session.log().await?.iter().map(Value::to_string) {
+        if Event::read(&event)?.created_at >= *STARTED {
+            Event::accept(&event)?;
+        }
+    }
     let exported = session.get("/export?format=ledger").await?.text;
     // Where the saved ledgers and the folds' fixtures come from.
     if let Some(folder) = std::env::var_os("SAVE_LEDGERS") {

@@ -91,18 +91,13 @@ async fn a_refusal_by_s3_is_shown_to_the_owner() -> Result<()> {
         let (job, release) = held_before_the_commit(world, &[run(DROP_CHECKS), write("early.txt", "kept")]).await?;
         relay.lead_to(&refusing).await?;
         release.cancel();
-        let shown = |log: &Log| [log.all("job.waiting", "text"), log.all("turn.failed", "message")].concat().len();
-        let log = world.session.wait_until("a word to the owner", |log| shown(log) > 0).await?;
-        let (waiting, failed) = (log.last_text("job.waiting", "text"), log.last_text("turn.failed", "message"));
-        assert_has(&format!("{waiting}{failed}"), "403");
+        assert_turn_failed(&world.session.finish(&job).await?, "internal", "403");
 
+        // The work waited in its sandbox, and is shelved before the next job begins.
         relay.lead_to(endpoint).await?;
-        let log = world.session.finish(&job).await?;
-        let kept_in = match log.outcome() {
-            "verified" => log.last_text("turn.completed", "commitSha"),
-            _ => log.last_text("turn.failed", "shelfSha"),
-        };
-        assert_eq!(file_at(&world.session, kept_in, "early.txt").await?, "kept");
+        assert_eq!(world.shell("test ! -e early.txt").await?, "Exit code 0.");
+        let log = world.session.log().await?;
+        assert_eq!(file_at(&world.session, log.last_text("turn.shelved", "shelfSha"), "early.txt").await?, "kept");
         Ok(())
     })
     .await
@@ -113,9 +108,9 @@ async fn a_query_that_can_never_work_ends_the_job_with_its_cause() -> Result<()>
     with_up(&[NO_BROWSER], async |world| {
         let build = run("npm pkg set scripts.build='mkdir -p dist && echo site >dist/index.html'");
         assert_ended(&world.does(&[run(DROP_CHECKS), build]).await?, "verified");
-        sqlx::query("ALTER TABLE release_files RENAME blob_id TO renamed").execute(&world.database().await?).await?;
+        sqlx::query("ALTER TABLE release_files RENAME TO renamed").execute(&world.database().await?).await?;
         let job = world.session.post("/publish", json!({})).await?.job_id()?;
-        assert_turn_failed(&world.session.finish(&job).await?, "internal", "blob_id");
+        assert_turn_failed(&world.session.finish(&job).await?, "internal", "release_files");
         Ok(())
     })
     .await
