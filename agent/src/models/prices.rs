@@ -41,6 +41,8 @@ const MAKERS: &[(&str, &str, &str)] = &[
 ];
 /// Nobody else can run these makers' models, so any other server that offers one is a gateway to them.
 const CLOSED_MAKERS: [&str; 4] = ["anthropic", "openai", "gemini", "xai"];
+/// How their names begin. `gpt-oss` and `gpt-2`, which anyone can run, are not among them.
+const CLOSED_FAMILIES: &[&str] = &["claude-", "gemini-", "grok-", "gpt-4", "gpt-5", "gpt-6", "gpt-7"];
 const PRIVATE_SUFFIXES: &[&str] = &[".localhost", ".local", ".internal", ".lan", ".home.arpa", ".svc"];
 
 static TABLE: LazyLock<HashMap<(&str, &str), Price>> = LazyLock::new(|| {
@@ -190,8 +192,8 @@ fn listed_with_prefix(name: &str) -> Option<Price> {
 fn behind_a_gateway(name: &str) -> Option<Price> {
     let name = name.rsplit('/').next()?;
     let in_table = |maker: &&str| listed(maker, name).or_else(|| listed(maker, &name.replace('.', "-")));
-    let is_claude = name.starts_with("claude-");
-    CLOSED_MAKERS.iter().find_map(in_table).or(is_claude.then_some(Price::flat(ASSUMED, CostSource::Assumed)))
+    let is_closed = CLOSED_FAMILIES.iter().any(|family| name.starts_with(family));
+    CLOSED_MAKERS.iter().find_map(in_table).or(is_closed.then_some(Price::flat(ASSUMED, CostSource::Assumed)))
 }
 
 /// Goes by the address as it is written, so that a price never depends on a lookup.

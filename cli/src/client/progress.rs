@@ -83,6 +83,7 @@ impl Progress {
                 self.line(style(format!("    {}", first_line(&result.output))).yellow())
             }
             // A failure that ends the turn is shown once, with `turn.failed`.
+            Body::ModelResult(result) if result.quirk.is_some() => {}
             Body::ModelResult(result) => self.setback = result.error.as_ref().map(|error| first_line(&error.message)),
             Body::ModelCall(_) => self.setback.take().into_iter().for_each(|text| self.line(style(text).yellow())),
             Body::TurnFailed(failed) => {

@@ -27,6 +27,8 @@ fn a_price_is_listed_or_assumed_unless_the_model_runs_at_home() -> Result<()> {
         ("compatible/deepseek-v4-pro", HOSTED, Assumed, 15.0),
         ("compatible/deepseek-v4-pro", HOME, Local, 0.0),
         ("compatible/claude-opus-5-5", HOME, Listed, 4.0),
+        ("compatible/gpt-6-unheard-of", HOME, Assumed, 15.0),
+        ("compatible/openai/gpt-oss-20b", HOME, Local, 0.0),
         ("compatible/own", "http://192.168.1.4/v1", Local, 0.0),
         ("compatible/own", "http://[fd00::1]/v1", Local, 0.0),
         ("compatible/own", "http://vllm:8000/v1", Local, 0.0),
@@ -139,6 +141,15 @@ async fn all_that_streamed_is_counted(world: &World) -> Result<()> {
         assert!(broken["costUsd"].as_f64() > Some(0.0), "{model}: {broken}");
         assert_eq!((&refused["usage"]["inputTokens"], &refused["costUsd"]), (&json!(0), &json!(0.0)));
     }
+
+    let thoughts = world.session.log().await?.of("agent.thinking").len();
+    world
+        .model
+        .will([Reply::Stream(vec![Part::delta(json!({"reasoning": words})), Part::Hold(CancellationToken::new())])]);
+    let job = send_to(world, "compatible/scripted").await?;
+    world.session.wait_for(thoughts + 1, "agent.thinking").await?;
+    world.session.ask("/cancel").await?;
+    assert_eq!(world.session.finish(&job).await?.all("model.result", "usage")[0]["outputTokens"], 5000);
     Ok(())
 }
 
