@@ -1,18 +1,27 @@
 //! What is done to a running Siesta. Every fault mends itself within seconds.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use anyhow::Result;
+use chrono::{DateTime, Utc};
 use nix::sys::signal::Signal;
-use tokio::{process::Command, sync::Mutex, time::sleep};
+use tokio::{
+    net::TcpStream,
+    process::Command,
+    sync::{Mutex, MutexGuard},
+    time::sleep,
+};
+use tokio_util::sync::CancellationToken;
 
-use super::WORKERS;
-use crate::{Session, Stack, eventually};
+use super::{WORKERS, script::Outages};
+use crate::{Disk, Process, Session, Stack, eventually};
 
-const OUTAGE: Duration = Duration::from_secs(4);
+const OUTAGE: Duration = Duration::from_secs(3);
 /// Longer than a lease, so that a worker is given up on and then comes back.
 const FREEZE: Duration = Duration::from_secs(9);
 const OPERATOR_PATIENCE: Duration = Duration::from_secs(20);
+/// Each start of a program costs a fair part of a second, so one that fails is not repeated at once.
+const RETRY_AFTER: Duration = Duration::from_millis(700);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
 pub enum Fault {
@@ -29,116 +38,259 @@ pub enum Fault {
     TerminateWorkflow,
     KillSandbox,
     Cancel,
+    PowerCut,
+    FullDisk,
+    ProviderDown,
+    LoseSandbox,
+}
+
+impl Fault {
+    /// How often it is dealt, against the others. Those that hold every job up for long come less often.
+    pub(super) fn weight(self) -> usize {
+        use Fault::*;
+        match self {
+            FreezeWorker | RollWorkers | TemporalDown | TemporalDatabaseDeleted => 1,
+            KillAllWorkers | PostgresDown | PowerCut | FullDisk | LoseSandbox | Cancel => 2,
+            ResetWorkflow | ProviderDown => 3,
+            KillOneWorker | KillApi | StoreDown | TerminateWorkflow => 4,
+            KillSandbox => 5,
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Injection {
+    pub fault: Fault,
+    pub session: String,
+    pub began: DateTime<Utc>,
+    /// `None` while it lasts.
+    pub ended: Option<DateTime<Utc>>,
+}
+
+pub struct Target<'a> {
+    pub session: &'a Session,
+    pub job_id: &'a str,
+    pub job_number: usize,
+    pub ended: &'a CancellationToken,
+    /// Asked at the last moment, as a fault may have had to wait for another.
+    pub is_exposed: &'a dyn Fn() -> bool,
 }
 
 type TemporalCommand = Box<dyn Fn(&[&str]) -> Command>;
 
 pub struct Saboteur {
-    stack: Mutex<Stack>,
-    // Faults overlap, but not two on the same thing.
+    pub stack: Mutex<Stack>,
+    // Faults overlap, but not two on the same thing. Locks are taken in this order, and the stack's last.
     workers: Mutex<()>,
+    api: Mutex<()>,
     services: Mutex<()>,
     store: Mutex<()>,
-    api: Mutex<()>,
-    temporal: TemporalCommand,
+    disk: Mutex<Option<Arc<Disk>>>,
+    temporal: Mutex<TemporalCommand>,
+    provider: Outages,
 }
 
 impl Saboteur {
-    pub async fn new(stack: Stack) -> Result<Self> {
-        let temporal = Box::new(stack.temporal().await?);
-        let free = Mutex::default;
-        Ok(Self { stack: Mutex::new(stack), workers: free(), services: free(), store: free(), api: free(), temporal })
+    pub async fn new(stack: Stack, provider: Outages) -> Result<Self> {
+        Ok(Self {
+            workers: Mutex::default(),
+            api: Mutex::default(),
+            services: Mutex::default(),
+            store: Mutex::default(),
+            disk: Mutex::new(stack.disk().ok().cloned()),
+            temporal: Mutex::new(Box::new(stack.temporal().await?)),
+            provider,
+            stack: Mutex::new(stack),
+        })
     }
 
-    pub fn into_stack(self) -> Stack {
-        self.stack.into_inner()
+    /// For sandboxes that are made from here on.
+    pub async fn leave_out_browser(&self) -> Result<()> {
+        let mut stack = self.stack.lock().await;
+        stack.settings.insert("SIESTA_CHROMIUM".into(), "none".into());
+        let old = std::mem::take(&mut stack.workers);
+        drop(stack);
+        self.replace_workers(old, Signal::SIGTERM).await
     }
 
     /// Returns when the fault is over. False if there was nothing to do it to.
-    pub async fn inject(&self, fault: Fault, session: &Session, job: &str) -> Result<bool> {
-        let workflow = format!("job-{job}");
-        match fault {
-            Fault::KillOneWorker => self.replace_workers(1, Signal::SIGKILL).await?,
-            Fault::KillAllWorkers => self.replace_workers(WORKERS, Signal::SIGKILL).await?,
-            Fault::RollWorkers => {
-                for _ in 0..WORKERS {
-                    self.replace_workers(1, Signal::SIGTERM).await?;
-                }
+    pub async fn inject(&self, fault: Fault, target: &Target<'_>) -> Result<bool> {
+        let workflow = format!("job-{}", target.job_id);
+        let hit = match fault {
+            Fault::KillOneWorker => self.stop_workers(1, Signal::SIGKILL, target).await?,
+            Fault::KillAllWorkers => self.stop_workers(WORKERS, Signal::SIGKILL, target).await?,
+            Fault::RollWorkers => self.stop_workers(WORKERS, Signal::SIGTERM, target).await?,
+            Fault::FreezeWorker => self.freeze_worker(target).await,
+            Fault::KillApi => self.kill_api(target).await?,
+            Fault::PostgresDown | Fault::TemporalDown | Fault::TemporalDatabaseDeleted => {
+                self.take_service_down(fault, target).await?
             }
-            Fault::FreezeWorker => {
-                let _turn = self.workers.lock().await;
-                self.stack.lock().await.workers[0].signal(Signal::SIGSTOP);
-                sleep(FREEZE).await;
-                self.stack.lock().await.workers[0].signal(Signal::SIGCONT);
+            Fault::StoreDown => self.take_store_down(target).await?,
+            Fault::PowerCut => self.cut_power(target).await?,
+            Fault::FullDisk => self.fill_disk(target).await?,
+            // The rest are done to one job or its sandbox.
+            _ if !(target.is_exposed)() => false,
+            Fault::KillSandbox => {
+                self.stack_if_exposed(target).await.is_some_and(|stack| stack.kill_sandbox(&target.session.id))
             }
-            Fault::KillApi => {
-                let _turn = self.api.lock().await;
-                if let Some(mut api) = self.stack.lock().await.server.take() {
-                    api.signal(Signal::SIGKILL);
-                    api.wait().await?;
-                }
-                let _services_up = self.services.lock().await;
-                eventually("the API", || async { self.stack.lock().await.start_api().await.ok() }).await?;
-            }
-            Fault::PostgresDown => self.outage("postgres", false).await?,
-            Fault::TemporalDown => self.outage("temporal", false).await?,
-            Fault::TemporalDatabaseDeleted => self.outage("temporal", true).await?,
-            Fault::StoreDown => {
-                let _turn = self.store.lock().await;
-                self.stack.lock().await.set_store_reachable(false)?;
-                sleep(OUTAGE).await;
-                self.stack.lock().await.set_store_reachable(true)?;
-            }
+            Fault::LoseSandbox => match self.stack_if_exposed(target).await {
+                Some(stack) => stack.lose_sandbox(&target.session.id).await?,
+                None => false,
+            },
+            _ if target.ended.is_cancelled() => false,
             Fault::ResetWorkflow => {
-                return self
-                    .operate(&["workflow", "reset", "-w", &workflow, "--type", "LastWorkflowTask", "--reason", "chaos"])
-                    .await;
+                let reset = ["workflow", "reset", "-w", &workflow, "--type", "LastWorkflowTask", "--reason", "chaos"];
+                self.operate(&reset).await
             }
-            Fault::TerminateWorkflow => return self.operate(&["workflow", "terminate", "-w", &workflow]).await,
-            Fault::KillSandbox => return Ok(self.stack.lock().await.kill_sandbox(&session.id)),
+            Fault::TerminateWorkflow => self.operate(&["workflow", "terminate", "-w", &workflow]).await,
+            Fault::ProviderDown => self.take_provider_down(target).await,
             Fault::Cancel => {
-                let body = serde_json::json!({"jobId": job});
-                let cancel =
-                    || async { session.api.post(&session.path("/cancel"), body.clone()).await.ok()?.ok().ok() };
-                return Ok(!eventually("a cancel", cancel).await?["jobId"].is_null());
+                let body = serde_json::json!({"jobId": target.job_id});
+                let answer = target.session.post("/cancel", body).await;
+                answer.is_ok_and(|answer| answer.status < 300 && !answer.json["jobId"].is_null())
             }
+        };
+        Ok(hit)
+    }
+
+    async fn stack_if_exposed(&self, target: &Target<'_>) -> Option<MutexGuard<'_, Stack>> {
+        let stack = self.stack.lock().await;
+        (target.is_exposed)().then_some(stack)
+    }
+
+    /// Workers that are asked to stop go one after another, as in a rolling restart.
+    async fn stop_workers(&self, count: usize, signal: Signal, target: &Target<'_>) -> Result<bool> {
+        let _turn = self.workers.lock().await;
+        let Some(mut stack) = self.stack_if_exposed(target).await else { return Ok(false) };
+        let mut old: Vec<_> = stack.workers.drain(..count).collect();
+        drop(stack);
+        if signal == Signal::SIGKILL {
+            old.iter_mut().for_each(|worker| worker.signal(signal));
         }
+        self.replace_workers(old, signal).await?;
         Ok(true)
     }
 
-    async fn replace_workers(&self, count: usize, signal: Signal) -> Result<()> {
-        let _turn = self.workers.lock().await;
-        let mut old: Vec<_> = self.stack.lock().await.workers.drain(..count).collect();
-        old.iter_mut().for_each(|worker| worker.signal(signal));
-        for worker in &mut old {
+    async fn replace_workers(&self, old: Vec<Process>, signal: Signal) -> Result<()> {
+        for mut worker in old {
+            worker.signal(signal);
             worker.wait().await?;
-            // A worker that starts during an outage exits, and is started again, as a supervisor would.
-            let start = || async {
-                let mut worker = self.stack.lock().await.spawn(&["worker"]).ok()?;
-                worker.wait_for_output("taking jobs").await.ok().map(|()| worker)
-            };
-            let new = eventually("a worker", start).await?;
-            self.stack.lock().await.workers.push(new);
+            self.start_worker().await?;
         }
         Ok(())
     }
 
-    async fn outage(&self, service: &str, delete_database: bool) -> Result<()> {
-        let _turn = self.services.lock().await;
-        self.stack.lock().await.take_down(service).await?;
-        if delete_database {
-            self.stack.lock().await.delete_temporal_database();
-        }
-        sleep(OUTAGE).await;
-        self.stack.lock().await.restore_services();
-        let is_back = || async {
-            self.operate(&["operator", "namespace", "describe", "-n", "default"]).await.ok()?.then_some(())
-        };
-        eventually("Temporal", is_back).await
+    async fn start_worker(&self) -> Result<()> {
+        let worker = keep_trying("a worker", async || {
+            let mut worker = self.stack.lock().await.spawn(&["worker"])?;
+            worker.wait_for_output("taking jobs").await.map(|()| worker)
+        });
+        let worker = worker.await?;
+        self.stack.lock().await.workers.push(worker);
+        Ok(())
     }
 
-    async fn operate(&self, arguments: &[&str]) -> Result<bool> {
-        let done = tokio::time::timeout(OPERATOR_PATIENCE, (self.temporal)(arguments).output()).await;
-        Ok(done.ok().transpose()?.is_some_and(|output| output.status.success()))
+    async fn start_api(&self) -> Result<()> {
+        keep_trying("the API", async || self.stack.lock().await.start_api().await).await
     }
+
+    async fn freeze_worker(&self, target: &Target<'_>) -> bool {
+        let _turn = self.workers.lock().await;
+        let Some(mut stack) = self.stack_if_exposed(target).await else { return false };
+        stack.workers[0].signal(Signal::SIGSTOP);
+        drop(stack);
+        sleep(FREEZE).await;
+        self.stack.lock().await.workers[0].signal(Signal::SIGCONT);
+        true
+    }
+
+    async fn kill_api(&self, target: &Target<'_>) -> Result<bool> {
+        let _turn = self.api.lock().await;
+        let Some(mut api) = self.stack_if_exposed(target).await.and_then(|mut stack| stack.server.take()) else {
+            return Ok(false);
+        };
+        api.signal(Signal::SIGKILL);
+        api.wait().await?;
+        let _services_up = self.services.lock().await;
+        self.start_api().await?;
+        Ok(true)
+    }
+
+    async fn take_service_down(&self, fault: Fault, target: &Target<'_>) -> Result<bool> {
+        let _turn = self.services.lock().await;
+        let Some(mut stack) = self.stack_if_exposed(target).await else { return Ok(false) };
+        stack.take_down(if fault == Fault::PostgresDown { "postgres" } else { "temporal" }).await?;
+        if fault == Fault::TemporalDatabaseDeleted {
+            stack.delete_temporal_database();
+        }
+        let address = stack.address("temporalAddress")?;
+        drop(stack);
+        sleep(OUTAGE).await;
+        self.stack.lock().await.restore_services();
+        eventually("Temporal", || async { TcpStream::connect(&address).await.ok() }).await?;
+        Ok(true)
+    }
+
+    async fn take_store_down(&self, target: &Target<'_>) -> Result<bool> {
+        let _turn = self.store.lock().await;
+        let Some(stack) = self.stack_if_exposed(target).await else { return Ok(false) };
+        stack.set_store_reachable(false)?;
+        drop(stack);
+        sleep(OUTAGE).await;
+        self.stack.lock().await.set_store_reachable(true)?;
+        Ok(true)
+    }
+
+    async fn cut_power(&self, target: &Target<'_>) -> Result<bool> {
+        let _turns = (self.workers.lock().await, self.api.lock().await, self.services.lock().await);
+        let Some(mut stack) = self.stack_if_exposed(target).await else { return Ok(false) };
+        stack.cut_power().await?;
+        drop(stack);
+        keep_trying("the services", async || self.stack.lock().await.start_services().await).await?;
+        let temporal = self.stack.lock().await.temporal().await?;
+        *self.temporal.lock().await = Box::new(temporal);
+        let workers = futures_util::future::try_join_all((0..WORKERS).map(|_| self.start_worker()));
+        tokio::try_join!(workers, self.start_api())?;
+        Ok(true)
+    }
+
+    /// It does without the stack, which may be held by a start that needs room.
+    async fn fill_disk(&self, target: &Target<'_>) -> Result<bool> {
+        let disk = self.disk.lock().await;
+        let Some(disk) = disk.as_ref().filter(|_| (target.is_exposed)()) else { return Ok(false) };
+        disk.fill()?;
+        sleep(OUTAGE).await;
+        disk.free()?;
+        Ok(true)
+    }
+
+    async fn take_provider_down(&self, target: &Target<'_>) -> bool {
+        self.provider.begin(target.job_number);
+        while !self.provider.is_over(target.job_number) && !target.ended.is_cancelled() {
+            sleep(Duration::from_millis(50)).await;
+        }
+        self.provider.has_refused(target.job_number)
+    }
+
+    async fn operate(&self, arguments: &[&str]) -> bool {
+        let mut command = (self.temporal.lock().await)(arguments);
+        let done = tokio::time::timeout(OPERATOR_PATIENCE, command.output()).await;
+        let has_worked = matches!(done, Ok(Ok(output)) if output.status.success());
+        if !has_worked {
+            sleep(RETRY_AFTER).await;
+        }
+        has_worked
+    }
+}
+
+/// A role that starts during an outage exits, and is started again, as a supervisor would.
+async fn keep_trying<T>(what: &str, start: impl AsyncFn() -> Result<T>) -> Result<T> {
+    let try_once = || async {
+        let started = start().await.ok();
+        if started.is_none() {
+            sleep(RETRY_AFTER).await;
+        }
+        started
+    };
+    eventually(what, try_once).await
 }

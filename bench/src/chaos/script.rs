@@ -1,57 +1,112 @@
 //! The model of a chaos run. It answers from the conversation alone, so a call that is replaced gets a fitting reply.
+//!
+//! Each reply is a *step* with a name of its own, which it gives to a command, two files and a row of the app's data.
+//! So one that is seen twice has been run twice, and no later step makes up for one that is lost.
 
 use std::{
-    sync::atomic::{AtomicU64, Ordering},
+    collections::HashMap,
+    sync::{
+        Arc, Mutex,
+        atomic::{AtomicU64, Ordering},
+    },
     time::Duration,
 };
 
 use anyhow::Result;
+use base64::prelude::{BASE64_STANDARD, Engine};
 
-use crate::model::{Part, Received, Reply, ScriptedModel, run, write};
+use crate::{
+    lock,
+    model::{Part, Received, Reply, ScriptedModel, run, write},
+};
 
-/// The real checks would take most of the run, and are not what it is about.
-const QUICK_CHECKS: &str = r#"sed -i -E 's/"(lint|build|test)": ".*"/"\1": ""/; s/"typecheck": ".*"/"typecheck": "sleep 0.3; test ! -e broken"/' package.json"#;
+const APP: &[(&str, &str)] = &[
+    ("rows.mjs", include_str!("app/rows.mjs")),
+    ("dev.mjs", include_str!("app/dev.mjs")),
+    ("build.sh", include_str!("app/build.sh")),
+];
+/// The template's checks would take most of the run, and are not what it is about.
+const USE_APP: &str = r#"sed -i -E 's/"(typecheck|lint|test)": ".*"/"\1": ""/; s/"build": ".*"/"build": "sh build.sh"/; s/"dev": ".*"/"dev": "node dev.mjs"/' package.json"#;
 const REPAIR_EVERY: usize = 4;
+/// What a job's next requests get in an outage. They are more than a failure of any other kind is allowed.
+const OUTAGE: [u16; 4] = [529, 503, 429, 529];
 
-pub fn prompt(job: usize) -> String {
-    format!("Job #{job}#")
+/// By job, the statuses that are still to come.
+#[derive(Clone, Default)]
+pub struct Outages(Arc<Mutex<HashMap<usize, Vec<u16>>>>);
+
+impl Outages {
+    pub fn begin(&self, job: usize) {
+        lock(&self.0).insert(job, OUTAGE.into());
+    }
+
+    pub fn has_refused(&self, job: usize) -> bool {
+        lock(&self.0).get(&job).is_some_and(|left| left.len() < OUTAGE.len())
+    }
+
+    pub fn is_over(&self, job: usize) -> bool {
+        lock(&self.0).get(&job).is_none_or(Vec::is_empty)
+    }
 }
 
-pub fn file_of(job: usize) -> String {
-    format!("notes/{job}.txt")
+pub fn prompt(job: usize, makes_app: bool) -> String {
+    format!("Job #{job}#{}", if makes_app { " makes the app" } else { "" })
 }
 
-pub async fn start() -> Result<ScriptedModel> {
-    let effects = AtomicU64::new(0);
+pub fn needs_repair(job: usize) -> bool {
+    job % REPAIR_EVERY == 1
+}
+
+/// The file that a step's command makes. Each of a step's files holds its own path.
+pub fn file_made_by(step: &str) -> String {
+    format!("notes/{step}-made.txt")
+}
+
+pub async fn start(outages: Outages) -> Result<ScriptedModel> {
+    let steps = AtomicU64::new(0);
     ScriptedModel::answering(move |request| {
-        reply(request, effects.fetch_add(1, Ordering::Relaxed)).interrupted_by(Part::Pause(Duration::from_millis(300)))
+        let step = format!("step-{}", steps.fetch_add(1, Ordering::Relaxed));
+        reply(request, &step, &outages).interrupted_by(Part::Pause(Duration::from_millis(300)))
     })
     .await
 }
 
-/// Every reply's command has a name of its own, so one that is seen twice has been run twice.
-fn reply(request: &Received, effect: u64) -> Reply {
+fn reply(request: &Received, step: &str, outages: &Outages) -> Reply {
     let messages = request.json["messages"].as_array().map_or(&[][..], Vec::as_slice);
-    let results: Vec<_> = messages.iter().rev().take_while(|message| message["role"] == "tool").collect();
-    // A call that was claimed and never started is the model's to make again.
-    if !results.is_empty() && !results.iter().any(|result| result["content"].to_string().contains("Make it again")) {
-        return Reply::done();
-    }
-    let asked = messages
-        .iter()
-        .rev()
-        .filter(|message| message["role"] == "user")
-        .filter_map(|message| message["content"].as_str());
-    let Some((asked, job)) =
-        asked.filter_map(|text| Some((text, text.split('#').nth(1)?.parse::<usize>().ok()?))).next()
-    else {
+    let mut asked = messages.iter().rev().filter(|message| message["role"] == "user");
+    let Some((asked, job)) = asked.find_map(|message| {
+        let text = message["content"].to_string();
+        let job = text.rsplit_once("Job #")?.1.split('#').next()?.parse::<usize>().ok()?;
+        Some((text, job))
+    }) else {
         return Reply::error(400, "No job is named.");
     };
-    let authority = request.headers.get("host").and_then(|host| host.to_str().ok()).unwrap_or_default();
-    let witnessed = format!("{}; sleep 0.7", ScriptedModel::witnessed(authority, &effect.to_string()));
-    if asked.contains("This is repair") {
-        return Reply::chat("Mending.", &[run(&format!("rm -f broken; {witnessed}"))]);
+    if let Some(status) = lock(&outages.0).get_mut(&job).and_then(Vec::pop) {
+        return Reply::error(status, "Overloaded");
     }
-    let mistake = if job % REPAIR_EVERY == 0 { "touch broken" } else { ":" };
-    Reply::chat("Working.", &[write(&file_of(job), "written"), run(&format!("{QUICK_CHECKS}; {mistake}; {witnessed}"))])
+    // After a command that failed or was lost, or a note that the sandbox was, it takes another step.
+    if messages
+        .last()
+        .is_some_and(|last| last["role"] == "tool" && last["content"].to_string().contains("finished step-"))
+    {
+        return Reply::done();
+    }
+
+    let authority = request.headers.get("host").and_then(|host| host.to_str().ok()).unwrap_or_default();
+    let mut lines = vec![ScriptedModel::witnessed(authority, step), "set -e".into()];
+    if asked.contains(&prompt(job, true)) {
+        lines.extend(
+            APP.iter().map(|(name, text)| format!("echo {} | base64 -d >{name}", BASE64_STANDARD.encode(text))),
+        );
+        lines.push(USE_APP.into());
+    }
+    let is_mistaken = needs_repair(job) && !asked.contains("This is repair");
+    let (made, written) = (file_made_by(step), format!("notes/{step}-written.txt"));
+    lines.extend([
+        if is_mistaken { "touch broken" } else { "rm -f broken" }.into(),
+        format!("mkdir -p notes; printf {made} >{made}"),
+        format!("node --no-warnings rows.mjs {step}"),
+        format!("sleep 0.6; printf 'finished %s\\n' {step}"),
+    ]);
+    Reply::chat("Working.", &[write(&written, &written), run(&lines.join("\n"))])
 }

@@ -1,14 +1,18 @@
 //! Each kind of fault once. docs/recovery.md has the long run.
 
-use siesta_bench::chaos::{self, Plan};
+use clap::ValueEnum;
+use siesta_bench::chaos::{self, Fault, Plan};
 
 use crate::harness::*;
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_short_seeded_run_repeats_nothing_and_loses_nothing() -> Result<()> {
-    let plan = Plan { seed: 1, jobs: 13, lanes: 3, faults: Vec::new(), siesta: Some(binary().into()) };
+    let siesta = Some(binary().into());
+    let plan = Plan { seed: 1, jobs: 6, per_job: 3, lanes: 3, faults: Vec::new(), max_minutes: None, siesta };
     let report = chaos::run(&plan).await?;
     assert!(report.violations.is_empty(), "{report}");
-    assert_eq!(report.outcomes.values().sum::<usize>(), 13);
+    assert_eq!((report.faults.len(), report.total().injected), (Fault::value_variants().len(), 18), "{report}");
+    assert!(report.total().in_publication > 0 && report.total().in_browser_check > 0, "{report}");
+    assert!(report.rows > 0 && report.files > 0, "{report}");
     Ok(())
 }

@@ -1,0 +1,22 @@
+// Stores a row for `POST /rows/NAME`, lists them for `GET /rows`, and answers anything else with a page.
+
+import { createServer } from "node:http";
+import { readAll, store } from "./rows.mjs";
+
+// It is slow to draw, which leaves time for a fault during the browser check.
+const PAGE = `<!doctype html><title>Rows</title><body><script>setTimeout(() => document.body.append("Rows"), 1500)</script>`;
+
+function answer({ method, url }) {
+  if (method === "POST" && url.startsWith("/rows/")) return ["text/plain", store(url.slice("/rows/".length))];
+  if (url === "/rows") return ["application/json", JSON.stringify(readAll())];
+  return ["text/html", PAGE];
+}
+
+createServer((request, response) => {
+  try {
+    const [type, body] = answer(request);
+    response.writeHead(200, { "content-type": type }).end(body);
+  } catch (error) {
+    response.writeHead(500).end(String(error));
+  }
+}).listen(process.env.PORT, process.env.HOST);
