@@ -63,9 +63,11 @@ impl<'a> Remote<'a> {
         }
     }
 
-    /// Where the branch is now, if it exists.
-    pub async fn branch(&mut self, branch: &str) -> Reply<Option<String>> {
-        Ok(id_of(&self.refs(RECEIVE).await?, &format!("refs/heads/{branch}")))
+    /// Where the branch is now, if it exists, and where all of the remote's refs are.
+    pub async fn branch(&mut self, branch: &str) -> Reply<(Option<String>, Vec<String>)> {
+        let refs = self.refs(RECEIVE).await?;
+        let ids = refs.iter().filter_map(|line| Some(line.split_once(' ')?.0)).filter(|id| id.len() == NO_COMMIT.len());
+        Ok((id_of(&refs, &format!("refs/heads/{branch}")), ids.map(str::to_owned).collect()))
     }
 
     /// The server refuses it if the branch is no longer at `old`.

@@ -64,7 +64,7 @@ type Shared = Arc<Server>;
 
 impl Server {
     fn redactor(&self, session: &SessionRow) -> Redactor {
-        Redactor::new(&session.env.open(&self.sealer))
+        Redactor::new(&session.env.open(&self.sealer), &session.env.open_former(&self.sealer))
     }
 }
 

@@ -121,7 +121,12 @@ impl From<StoreError> for Problem {
             StoreError::EmailTaken => Self::conflict("email_taken", "An account has this email already. Sign in."),
             StoreError::NotInvited => Self::forbidden(
                 "invalid_invitation",
-                "This invitation has been used, has expired, or is for another email. Ask an admin for a new one.",
+                "This invitation has been used, withdrawn or replaced, has expired, or is for another email. Ask an admin for a new one.",
+            ),
+            StoreError::AccessEnded => Self::new(
+                StatusCode::UNAUTHORIZED,
+                "unauthenticated",
+                "This account's password or rights have just changed. Sign in again.",
             ),
             StoreError::Unsealable => Self::invalid("model_key_unreadable", format!("Save the key again: {error}.")),
             outage if outage.is_outage() => Self::unavailable("its database", outage),

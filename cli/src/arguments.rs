@@ -84,6 +84,9 @@ pub enum Command {
         url: String,
         #[arg(long, default_value = "main")]
         branch: String,
+        /// Push even if that gives the remote a file with secrets, such as a tracked .env
+        #[arg(long)]
+        allow_secrets: bool,
     },
     /// Build a checkpoint, serve it at the project's own address, and print that
     Publish {
@@ -160,7 +163,12 @@ impl Command {
         match self {
             Self::Build(build) => build.session.as_mut(),
             Self::Export(client::Export { session, .. })
-            | Self::Env(Env::List { session } | Env::Set { session, .. } | Env::Unset { session, .. })
+            | Self::Env(
+                Env::List { session }
+                | Env::Set { session, .. }
+                | Env::Unset { session, .. }
+                | Env::Forget { session, .. },
+            )
             | Self::Watch { session }
             | Self::Cancel { session }
             | Self::Open { session }

@@ -81,7 +81,9 @@ fn run(Arguments { data_dir, mut command }: Arguments) -> Result<ExitCode> {
         Command::Branch { session, seq } => block_on(client()?.branch(session, seq))?,
         Command::Export(export) => block_on(client()?.export(export))?,
         Command::Import { source, name } => return block_on(client()?.import(&source, name)),
-        Command::Push { session, url, branch } => block_on(client()?.push(session, &url, &branch))?,
+        Command::Push { session, url, branch, allow_secrets } => {
+            block_on(client()?.push(session, &url, &branch, allow_secrets))?
+        }
         Command::Publish { session, commit, rollback } => {
             return block_on(client()?.publish(session, commit, rollback));
         }

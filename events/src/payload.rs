@@ -77,6 +77,7 @@ choices! {
         FilesLeftOut,
         NoVision,
         ImportTidied,
+        SecretsInHistory,
         EnvValueRemoved,
         #[serde(other)]
         Other,

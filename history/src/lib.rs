@@ -8,6 +8,7 @@ mod import;
 mod objects;
 mod repository;
 mod saves;
+mod secrets;
 mod trees;
 
 use std::{
@@ -25,6 +26,7 @@ pub use import::{Imported, MAX_IMPORT_BYTES, Source};
 pub use objects::Objects;
 pub use repository::{Entry, File, Logged, Mode, NewCommit, Repository};
 pub use saves::Saves;
+pub use secrets::SecretFile;
 
 #[derive(Debug, thiserror::Error)]
 pub enum HistoryError {

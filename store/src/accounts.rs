@@ -18,6 +18,8 @@ pub struct User {
     pub allowance_usd: Option<f64>,
     pub default_model: Option<String>,
     pub created_at: DateTime<Utc>,
+    /// As it was when this was read. Once it has been raised, nothing is issued on the strength of this value.
+    pub access_version: i32,
 }
 
 pub struct Identity {
@@ -43,6 +45,7 @@ impl User {
             allowance_usd: row.try_get("allowance_usd")?,
             default_model: row.try_get("default_model")?,
             created_at: row.try_get("created_at")?,
+            access_version: row.try_get("access_version")?,
         })
     }
 }
@@ -104,42 +107,20 @@ impl Store {
     }
 
     /// An identity that is someone's already stays theirs.
-    pub async fn link_identity(&self, user: UserId, Identity { issuer, subject }: &Identity) -> Result<()> {
+    pub async fn link_identity(&self, user: &User, Identity { issuer, subject }: &Identity) -> Result<()> {
+        let mut tx = self.begin_as(user).await?;
         let query = sqlx::query("INSERT INTO identities VALUES ($1, $2, $3) ON CONFLICT DO NOTHING");
-        query.bind(issuer).bind(subject).bind(user.0).execute(&self.pool).await?;
-        Ok(())
+        query.bind(issuer).bind(subject).bind(user.id.0).execute(&mut *tx).await?;
+        Ok(tx.commit().await?)
     }
 
-    /// Also ends the user's cookies and reset links. `email` is taken only by an account that has none.
-    pub async fn set_password(&self, user: UserId, hash: &str, email: Option<&str>) -> Result<()> {
-        let query = sqlx::query(
-            "WITH ended AS (DELETE FROM tokens WHERE user_id = $1 AND kind IN ('browser', 'reset'))
-             UPDATE users SET password_hash = $2, email = coalesce(email, $3) WHERE id = $1",
-        );
-        query.bind(user.0).bind(hash).bind(email).execute(&self.pool).await.map_err(email_taken)?;
-        Ok(())
-    }
-
-    /// Changes what is given, and leaves the rest.
-    pub async fn change_user(
-        &self,
-        user: UserId,
-        admin: Option<bool>,
-        disabled: Option<bool>,
-        allowance_usd: Option<Option<f64>>,
-    ) -> Result<()> {
-        let query = sqlx::query(
-            "UPDATE users SET admin = coalesce($2, admin), disabled = coalesce($3, disabled),
-                              allowance_usd = CASE WHEN $4 THEN $5 ELSE allowance_usd END
-             WHERE id = $1",
-        );
-        let query = query.bind(user.0).bind(admin).bind(disabled);
-        query.bind(allowance_usd.is_some()).bind(allowance_usd.flatten()).execute(&self.pool).await?;
-        Ok(())
+    pub async fn has_identity(&self, user: UserId) -> Result<bool> {
+        let query = sqlx::query_scalar("SELECT EXISTS (SELECT FROM identities WHERE user_id = $1)");
+        Ok(query.bind(user.0).fetch_one(&self.pool).await?)
     }
 }
 
-fn email_taken(error: sqlx::Error) -> StoreError {
+pub(crate) fn email_taken(error: sqlx::Error) -> StoreError {
     let is_taken = error.as_database_error().is_some_and(|error| error.is_unique_violation());
     if is_taken { StoreError::EmailTaken } else { error.into() }
 }

@@ -3,19 +3,31 @@
 use std::collections::BTreeMap;
 
 use siesta_events::{Body, ProjectId, payload::EnvChanged};
-use sqlx::{PgConnection, Row};
+use sqlx::{PgConnection, Row, postgres::PgRow};
 
 use crate::{Result, Sealer, Store, StoreError, unreadable};
 
 pub type Env = BTreeMap<String, String>;
+/// The names and values that were replaced or removed, oldest first.
+pub type FormerEnv = Vec<(String, String)>;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct SealedEnv {
     pub(crate) project: ProjectId,
     pub(crate) bytes: Option<Vec<u8>>,
+    former_bytes: Option<Vec<u8>>,
 }
 
 impl SealedEnv {
+    pub(crate) fn from_row(project: ProjectId, row: &PgRow) -> Result<Self> {
+        Ok(Self { project, bytes: row.try_get("sealed_env")?, former_bytes: row.try_get("sealed_former_env")? })
+    }
+
+    pub fn open_former(&self, sealer: &Sealer) -> FormerEnv {
+        let json = self.former_bytes.as_ref().and_then(|sealed| sealer.open(self.project.0, sealed));
+        json.and_then(|json| serde_json::from_str(&json).ok()).unwrap_or_default()
+    }
+
     /// Whether the project has ever had any.
     pub fn is_set(&self) -> bool {
         self.bytes.is_some()
@@ -51,14 +63,21 @@ impl Store {
         &self,
         sealer: &Sealer,
         project: ProjectId,
-        change: impl FnOnce(&mut Env) -> Result<(), E>,
+        change: impl FnOnce(&mut Env, &mut FormerEnv) -> Result<(), E>,
     ) -> Result<Vec<String>, E> {
         let (mut tx, row) = self.lock_project(project).await?;
-        let bytes = row.try_get("sealed_env").map_err(StoreError::from)?;
-        let mut env = SealedEnv { project, bytes }.try_open(sealer)?;
-        let before = env.clone();
-        change(&mut env)?;
+        let stored = SealedEnv::from_row(project, &row)?;
+        let mut env = stored.try_open(sealer)?;
+        let mut former = stored.open_former(sealer);
+        let (before, former_before) = (env.clone(), former.clone());
+        change(&mut env, &mut former)?;
+        if former != former_before {
+            let sealed = sealer.seal(project.0, &serde_json::json!(former).to_string());
+            let update = sqlx::query("UPDATE projects SET sealed_former_env = $2 WHERE id = $1");
+            update.bind(project.0).bind(sealed).execute(&mut *tx).await.map_err(StoreError::from)?;
+        }
         if env == before {
+            tx.commit().await.map_err(StoreError::from)?;
             return Ok(env.into_keys().collect());
         }
         SealedEnv::write(&mut tx, sealer, project, &env).await?;

@@ -149,7 +149,8 @@ pub(crate) async fn require_delivery(pool: &PgPool) -> Result<()> {
     let channel = format!("siesta_{}", Uuid::new_v4().simple());
     let mut listener = PgListener::connect_with(pool).await?;
     listener.listen(&channel).await?;
-    sqlx::query("SELECT pg_notify($1, '')").bind(&channel).execute(pool).await?;
+    // Such a pooler would fail a prepared statement first, with an error that names no cause.
+    sqlx::raw_sql(sqlx::AssertSqlSafe(format!("NOTIFY {channel}"))).execute(pool).await?;
     tokio::time::timeout(DELIVERY_PATIENCE, listener.recv()).await.map_err(|_| StoreError::Deaf)??;
     Ok(())
 }

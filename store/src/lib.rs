@@ -1,5 +1,6 @@
 //! All of Siesta's SQL. It enforces the log's rules, and knows nothing of what a job does.
 
+mod access;
 mod accounts;
 mod addresses;
 mod branches;
@@ -15,6 +16,7 @@ mod log;
 mod packs;
 mod policy;
 mod projects;
+mod resets;
 mod sandboxes;
 mod saved_models;
 mod saves;
@@ -26,13 +28,17 @@ mod tokens;
 
 use std::time::Duration;
 
-use sqlx::{Connection, PgConnection, PgPool, postgres::PgPoolOptions};
+use sqlx::{
+    Connection, PgConnection, PgPool,
+    postgres::{PgConnectOptions, PgPoolOptions},
+};
 
+pub use access::OtherAccess;
 pub use accounts::{Credential, Identity, User};
 pub use branches::Branch;
 pub use charges::Allowance;
 pub use claims::{Claim, Fence, LEASE};
-pub use env::{Env, SealedEnv};
+pub use env::{Env, FormerEnv, SealedEnv};
 pub use feed::{Feed, Tail, Topic};
 pub use invitations::Invitation;
 pub use jobs::{Admission, JobState, OpenJob, UnfinishedJob};
@@ -40,6 +46,7 @@ pub use limits::{Rate, UserLimits};
 pub use log::{SessionTx, StoredEvent};
 pub use packs::{PackKind, PackRecord};
 pub use projects::ProjectRow;
+pub use resets::Reset;
 pub use sandboxes::{SandboxInUse, SandboxRow, SandboxState, Snapshot};
 pub use saved_models::SavedModel;
 pub use saves::{BackupHold, DueSave, SaveLease, SaveTurn, Saved};
@@ -49,6 +56,7 @@ pub use sessions::SessionRow;
 pub use sites::Release;
 pub use tokens::ApiToken;
 
+const MAX_CONNECTIONS: u32 = 16;
 const TRUSTED_WHILE_IDLE: Duration = Duration::from_millis(250);
 
 #[derive(Debug, thiserror::Error)]
@@ -67,6 +75,8 @@ pub enum StoreError {
     EmailTaken,
     #[error("that invitation cannot be used")]
     NotInvited,
+    #[error("the user's access was taken back meanwhile")]
+    AccessEnded,
     #[error(
         "LISTEN delivers nothing, so events would reach nobody in time. Connect directly, or through a pooler in \
          session mode"
@@ -78,7 +88,7 @@ pub enum StoreError {
     Unreadable(String),
     #[error("a saved model key cannot be decrypted: the secret has changed since it was saved")]
     Unsealable,
-    #[error("Postgres: {0}")]
+    #[error("Postgres: {0}{advice}", advice = advice_for(.0))]
     Database(#[from] sqlx::Error),
     #[error("migrating the database: {0}")]
     Migration(#[from] sqlx::migrate::MigrateError),
@@ -115,7 +125,7 @@ impl Store {
     /// Connects and brings the schema up to date. Any number of processes may do so at once.
     pub async fn connect(url: &str) -> Result<Self> {
         let pool = PgPoolOptions::new()
-            .max_connections(16)
+            .max_connections(MAX_CONNECTIONS)
             .acquire_timeout(Duration::from_secs(5))
             // Asking each time would double the round trips.
             .test_before_acquire(false)
@@ -125,10 +135,10 @@ impl Store {
             // A frozen or cut-off process must not hold a session's lock for ever.
             .after_connect(|connection, _| {
                 Box::pin(async move {
-                    sqlx::query("SET idle_in_transaction_session_timeout = '5s'").execute(connection).await.map(drop)
+                    sqlx::raw_sql("SET idle_in_transaction_session_timeout = '5s'").execute(connection).await.map(drop)
                 })
             })
-            .connect(url)
+            .connect_with(connect_options(url)?)
             .await?;
         // First, as the migrations' lock is not safe either where this fails.
         feed::require_delivery(&pool).await?;
@@ -139,7 +149,8 @@ impl Store {
 
     /// Whether the database takes connections. Changes nothing in it.
     pub async fn answers(url: &str) -> bool {
-        match PgConnection::connect(url).await {
+        let Ok(options) = connect_options(url) else { return false };
+        match PgConnection::connect_with(&options).await {
             Ok(connection) => connection.close().await.is_ok(),
             Err(_) => false,
         }
@@ -148,6 +159,21 @@ impl Store {
     pub async fn ping(&self) -> Result<()> {
         sqlx::query("SELECT 1").execute(&self.pool).await?;
         Ok(())
+    }
+}
+
+/// PgBouncer refuses a client that sends `extra_float_digits`. It only affects numbers as text, and ours come as binary.
+fn connect_options(url: &str) -> Result<PgConnectOptions> {
+    Ok(url.parse::<PgConnectOptions>()?.extra_float_digits(None))
+}
+
+/// A pooler with no connection to spare says nothing, and only makes its client wait.
+fn advice_for(error: &sqlx::Error) -> String {
+    match error {
+        sqlx::Error::PoolTimedOut => {
+            format!(" (behind PgBouncer, default_pool_size must be {MAX_CONNECTIONS} for each process of Siesta)")
+        }
+        _ => String::new(),
     }
 }
 

@@ -33,6 +33,11 @@ impl Store {
         Ok(())
     }
 
+    pub async fn clear_attempts(&self, key: &str) -> Result<()> {
+        sqlx::query("DELETE FROM attempts WHERE key = $1").bind(key).execute(&self.pool).await?;
+        Ok(())
+    }
+
     pub async fn forget_expired(&self) -> Result<()> {
         sqlx::query(
             "WITH attempts AS (DELETE FROM attempts WHERE until < now()),

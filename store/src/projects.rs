@@ -42,7 +42,7 @@ impl ProjectRow {
             busy: row.try_get("busy")?,
             paused: row.try_get("paused")?,
             policy: policy::from_row(&row)?,
-            env: SealedEnv { project: ProjectId(row.try_get("id")?), bytes: row.try_get("sealed_env")? },
+            env: SealedEnv::from_row(ProjectId(row.try_get("id")?), &row)?,
             site_key: row.try_get("site_key")?,
             release: row.try_get::<Option<Uuid>, _>("release_id")?.map(JobId),
             spent_usd: row.try_get("spent_usd")?,

@@ -36,7 +36,7 @@ macro_rules! select_session {
         sqlx::query(concat!(
             "SELECT s.id, s.project_id, s.head, s.commit_sha, s.preview_key, s.preview_url, b.generation, b.place, u.operator, u.disabled, p.sealed_env, p.site_key,
                     p.owner_id, p.unattended_retries, p.name IS NOT NULL AS named, p.mode, p.job_cap_usd, p.project_cap_usd,
-                    (b.expiring_generation = b.generation) IS TRUE AS expiring
+                    p.sealed_former_env, (b.expiring_generation = b.generation) IS TRUE AS expiring
              FROM sessions s JOIN projects p ON p.id = s.project_id JOIN users u ON u.id = p.owner_id
              LEFT JOIN sandboxes b ON b.session_id = s.id AND b.state = 'running'
              WHERE NOT p.deleting AND ",
@@ -64,7 +64,7 @@ impl SessionRow {
             unattended_retries: row.try_get("unattended_retries")?,
             project_is_named: row.try_get("named")?,
             policy: policy::from_row(&row)?,
-            env: SealedEnv { project: ProjectId(row.try_get("project_id")?), bytes: row.try_get("sealed_env")? },
+            env: SealedEnv::from_row(ProjectId(row.try_get("project_id")?), &row)?,
             site_key: row.try_get("site_key")?,
         })
     }

@@ -1,4 +1,4 @@
-//! Bearer tokens, cookies and reset links. Only a hash of each is stored.
+//! Bearer tokens and cookies. Only a hash of each is stored.
 
 use std::time::Duration;
 
@@ -59,7 +59,7 @@ impl Store {
         Ok((created.rows_affected() == 1).then_some(cookie))
     }
 
-    pub async fn create_cookie(&self, user: UserId, lasts: Duration) -> Result<String> {
+    pub async fn create_cookie(&self, user: &User, lasts: Duration) -> Result<String> {
         Ok(self.issue(user, "browser", None, Some(lasts)).await?.1)
     }
 
@@ -69,7 +69,7 @@ impl Store {
         Ok(())
     }
 
-    pub async fn create_api_token(&self, user: UserId, name: &str) -> Result<(TokenId, String)> {
+    pub async fn create_api_token(&self, user: &User, name: &str) -> Result<(TokenId, String)> {
         self.issue(user, "api", Some(name), None).await
     }
 
@@ -88,32 +88,19 @@ impl Store {
         Ok(query.bind(user.0).bind(token.0).execute(&self.pool).await?.rows_affected() == 1)
     }
 
-    pub async fn create_reset(&self, user: UserId, lasts: Duration) -> Result<String> {
-        Ok(self.issue(user, "reset", None, Some(lasts)).await?.1)
-    }
-
-    /// Uses it up, and says whose it was.
-    pub async fn redeem_reset(&self, code: &str) -> Result<Option<UserId>> {
-        let query = sqlx::query_scalar(
-            "DELETE FROM tokens USING users u
-             WHERE hash = $1 AND kind = 'reset' AND expires_at > now() AND u.id = user_id AND NOT u.disabled
-             RETURNING user_id",
-        );
-        Ok(query.bind(hash(code)).fetch_optional(&self.pool).await?.map(UserId))
-    }
-
     async fn issue(
         &self,
-        user: UserId,
+        user: &User,
         kind: &str,
         name: Option<&str>,
         lasts: Option<Duration>,
     ) -> Result<(TokenId, String)> {
-        let token = random_hex::<32>();
+        let (mut tx, token) = (self.begin_as(user).await?, random_hex::<32>());
         let query = sqlx::query_scalar(
             "INSERT INTO tokens (hash, user_id, kind, name, expires_at) VALUES ($1, $2, $3, $4, now() + $5) RETURNING id",
         );
-        let id = query.bind(hash(&token)).bind(user.0).bind(kind).bind(name).bind(lasts).fetch_one(&self.pool).await?;
+        let id = query.bind(hash(&token)).bind(user.id.0).bind(kind).bind(name).bind(lasts).fetch_one(&mut *tx).await?;
+        tx.commit().await?;
         Ok((TokenId(id), token))
     }
 }

@@ -13,13 +13,13 @@ use crate::{Result, Runtime};
 impl Runtime {
     pub(crate) async fn give_env(&self, sandbox: &Sandbox, session: &SessionRow) -> Result<()> {
         if session.env.is_set() {
-            sandbox.set_env(session.env.open(&self.sealer)).await?;
+            sandbox.set_env(session.env.open(&self.sealer), session.env.open_former(&self.sealer)).await?;
         }
         Ok(())
     }
 
     pub(crate) fn redactor(&self, session: &SessionRow) -> Redactor {
-        Redactor::new(&session.env.open(&self.sealer))
+        Redactor::new(&session.env.open(&self.sealer), &session.env.open_former(&self.sealer))
     }
 
     pub(crate) async fn give_images(&self, sandbox: &Sandbox, project: ProjectId, images: Vec<Image>) -> Result<()> {

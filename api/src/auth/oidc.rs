@@ -55,7 +55,8 @@ impl Provider {
         Ok((url, Secrets { state, nonce, verifier }))
     }
 
-    /// Who came back, and their email unless the provider says that it is unverified.
+    /// Who came back, and their email. `email_verified` is not read: authentik calls every email unverified, and here an
+    /// email only names a new account, as one that is typed at sign-up does.
     pub(crate) async fn finish(
         &self,
         secrets: Secrets,
@@ -69,17 +70,22 @@ impl Provider {
         let exchange = client.exchange_code(AuthorizationCode::new(code))?.set_pkce_verifier(secrets.verifier);
         let tokens = exchange.request_async(&send).await?;
         let id_token = tokens.id_token().ok_or("the provider sent no ID token")?;
-        let claims = id_token.claims(&client.id_token_verifier(), &secrets.nonce)?;
-        let (email, is_verified) = match claims.email() {
-            Some(email) => (Some(email.to_string()), claims.email_verified()),
+        // Zitadel lists a project and all of its apps as audiences. The one that asked is then the authorized party.
+        let verifier = client.id_token_verifier().set_other_audience_verifier_fn(|_| true);
+        let claims = id_token.claims(&verifier, &secrets.nonce)?;
+        let asked_by = claims.authorized_party().map(|party| party.as_str());
+        if claims.audiences().len() > 1 && asked_by != Some(self.client_id.as_str()) {
+            return Err("the ID token has several audiences, and its `azp` is not SIESTA_OIDC_CLIENT_ID".into());
+        }
+        let email = match claims.email() {
+            Some(email) => Some(email.to_string()),
             None => {
                 let asking = client.user_info(tokens.access_token().clone(), Some(claims.subject().clone()))?;
                 let info: CoreUserInfoClaims = asking.request_async(&send).await?;
-                (info.email().map(|email| email.to_string()), info.email_verified())
+                info.email().map(|email| email.to_string())
             }
         };
-        let identity = Identity { issuer: self.issuer.clone(), subject: claims.subject().to_string() };
-        Ok((identity, email.filter(|_| is_verified != Some(false))))
+        Ok((Identity { issuer: self.issuer.clone(), subject: claims.subject().to_string() }, email))
     }
 
     async fn discover(&self) -> Result<Client, Failure> {

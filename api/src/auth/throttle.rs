@@ -9,10 +9,10 @@ use axum::{
     extract::{ConnectInfo, FromRequestParts},
     http::request::Parts,
 };
-use siesta_store::Rate;
+use siesta_store::{Rate, User};
 
 use crate::{
-    Shared,
+    Server, Shared,
     problem::{Problem, Reply},
 };
 
@@ -41,7 +41,7 @@ impl FromRequestParts<Shared> for Attempt {
 
 impl Attempt {
     pub async fn on(&mut self, email: &str) -> Reply<()> {
-        self.count(format!("email {email}"), PER_EMAIL).await
+        self.count(email_key(email), PER_EMAIL).await
     }
 
     /// It was no guess after all.
@@ -53,6 +53,18 @@ impl Attempt {
         let wait = self.server.store.attempt(self.keys.push_mut(key), rate).await?;
         wait.map_or(Ok(()), |wait| Err(Problem::rate_limited("attempts to sign in", wait)))
     }
+}
+
+/// The guesses so far were at a password that is gone, and must not keep its owner out.
+pub async fn unlock(server: &Server, user: &User) -> Reply<()> {
+    if let Some(email) = &user.email {
+        server.store.clear_attempts(&email_key(email)).await?;
+    }
+    Ok(())
+}
+
+fn email_key(email: &str) -> String {
+    format!("email {email}")
 }
 
 /// Only the last forwarded address is the proxy's own word. The client wrote any before it.

@@ -58,7 +58,8 @@ pub async fn edit(
             .and_then(|(line, (now, _))| Some((line, redactor.stand_in_within(now)?)))
             .unwrap_or((1, "value of a variable"));
         let detail = format!(
-            "Line {line} holds the {}, which is never committed. Read it from the environment.",
+            "Line {line} holds the {}, which is never committed. Read it from the environment. A former value that is \
+             no secret can be forgotten under Environment values.",
             value.trim_matches(['[', ']'])
         );
         return Err(Problem::invalid("holds_env_value", detail));

@@ -1,8 +1,11 @@
 //! The app's environment values. They go in, and only their names come out.
 
+use std::collections::BTreeSet;
+
 use axum::{Json, extract::State};
 use siesta_events::ProjectId;
-use siesta_store::Env;
+use siesta_sandbox::could_be_secret;
+use siesta_store::{Env, FormerEnv};
 use siesta_workflows::Errand;
 
 use super::in_background;
@@ -14,6 +17,7 @@ use crate::{
 };
 
 const MAX_VALUES: usize = 50;
+const MAX_FORMER_VALUES: usize = 100;
 const MAX_NAME_BYTES: usize = 100;
 const MAX_VALUE_BYTES: usize = 8 << 10;
 /// The sandbox, the shell or the checks depend on these. Compared in upper case.
@@ -40,7 +44,8 @@ const RESERVED_PREFIXES: &[&str] = &["LD_", "BASH", "NPM_CONFIG_", "PREVIEW_", "
 #[utoipa::path(get, path = "/api/projects/{id}/env", operation_id = "listEnv", params(("id" = ProjectId, Path)),
     responses((status = 200, body = EnvNames)))]
 pub async fn names(State(server): State<Shared>, OwnedProject(project, _): OwnedProject) -> Json<EnvNames> {
-    Json(EnvNames { names: project.env.open(&server.sealer).into_keys().collect() })
+    let former_names = names_of(&project.env.open_former(&server.sealer));
+    Json(EnvNames { names: project.env.open(&server.sealer).into_keys().collect(), former_names })
 }
 
 /// Sets or removes values. A running preview restarts with them, or when the turn or job at work has ended.
@@ -49,15 +54,20 @@ pub async fn names(State(server): State<Shared>, OwnedProject(project, _): Owned
 pub async fn change(
     State(server): State<Shared>,
     OwnedProject(project, _): OwnedProject,
-    Body(EnvChanges { values }): Body<EnvChanges>,
+    Body(EnvChanges { values, forget }): Body<EnvChanges>,
 ) -> Reply<Json<EnvNames>> {
-    let apply = |env: &mut Env| {
-        for (name, value) in values {
+    let mut former_names = Vec::new();
+    let apply = |env: &mut Env, former: &mut FormerEnv| {
+        let before = env.clone();
+        for (name, value) in values.unwrap_or_default() {
             match value {
                 Some(value) => env.insert(checked(name, &value)?, value),
                 None => env.remove(&name),
             };
         }
+        retire(before, env, former);
+        former.retain(|(name, _)| !forget.iter().flatten().any(|forgotten| forgotten == name));
+        former_names = names_of(former);
         if env.len() > MAX_VALUES {
             Err(invalid(format!("An app may have at most {MAX_VALUES} values.")))
         } else {
@@ -75,7 +85,18 @@ pub async fn change(
             });
         }
     }
-    Ok(Json(EnvNames { names }))
+    Ok(Json(EnvNames { names, former_names }))
+}
+
+/// A key that was replaced or removed may still work, and may still be in the app's data or logs, so it stays hidden.
+fn retire(before: Env, now: &Env, former: &mut FormerEnv) {
+    former.extend(before.into_iter().filter(|(name, value)| could_be_secret(name, value)));
+    former.retain(|(_, value)| !now.values().any(|current| current == value));
+    former.drain(..former.len().saturating_sub(MAX_FORMER_VALUES));
+}
+
+fn names_of(former: &FormerEnv) -> Vec<String> {
+    former.iter().map(|(name, _)| name.clone()).collect::<BTreeSet<_>>().into_iter().collect()
 }
 
 /// An error names no bad name, which may be a value pasted in the wrong field.

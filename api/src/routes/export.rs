@@ -9,7 +9,7 @@ use siesta_events::{EffectId, Hash, NewEvent, Seq, SessionId, ledger, payload::S
 use siesta_store::{SessionRow, Store, StoreError};
 use utoipa::{IntoParams, ToSchema};
 
-use super::files;
+use super::{files, secrets};
 use crate::{
     Shared,
     extract::{self, OwnedSession, Query},
@@ -71,6 +71,7 @@ fn file_stem(name: &str) -> String {
 }
 
 /// Pushes the session's history to a branch of a git remote. It never overwrites commits that are there.
+/// Without `allowSecrets`, it answers 409 `holds_secrets` if the remote would get a secret that it does not have.
 #[utoipa::path(post, path = "/api/sessions/{id}/push", operation_id = "pushSession", params(("id" = SessionId, Path)),
     request_body = PushRequest, responses((status = 200, body = Pushed)))]
 pub async fn push(
@@ -83,7 +84,7 @@ pub async fn push(
         return Err(Problem::invalid("invalid_branch", "Git does not allow a branch of that name."));
     }
     let mut remote = Remote::new(&server, user.operator, &wanted.url, wanted.token.as_deref())?;
-    let ((repository, commit_sha), there) =
+    let ((repository, commit_sha), (there, remote_refs)) =
         (files::open(&server, &session, None).await?, remote.branch(&branch).await?);
     let (ours, theirs) = (commit_sha.as_str(), there.as_deref());
     if let Some(theirs) = theirs
@@ -91,6 +92,14 @@ pub async fn push(
     {
         let detail = format!("The branch {branch} has commits that this session lacks. Push to a new branch.");
         return Err(Problem::conflict("not_fast_forward", detail));
+    }
+    if wanted.allow_secrets != Some(true) {
+        let files = secrets::in_history(&server, &session, &repository, &remote_refs).await?;
+        if !files.is_empty() {
+            let detail =
+                format!("Nothing was pushed, because the remote would get secrets: {}.", secrets::listed(&files));
+            return Err(Problem::conflict("holds_secrets", detail));
+        }
     }
     if theirs != Some(ours) {
         remote.push(&branch, theirs, ours, repository.pack(ours, theirs).await?).await?;

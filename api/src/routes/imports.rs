@@ -11,7 +11,7 @@ use siesta_workflows::Errand;
 use tokio::sync::Semaphore;
 use utoipa::IntoParams;
 
-use super::{admission::admit, in_background, projects::valid_name};
+use super::{admission::admit, in_background, projects::valid_name, secrets};
 use crate::{
     Shared,
     auth::Caller,
@@ -92,16 +92,27 @@ async fn fill(
     source: Source,
 ) -> Reply<Imported> {
     let name = name.as_deref().filter(|name| !name.trim().is_empty()).map(valid_name).transpose()?;
+    let repository = server.history.open(project_id, &[]).await?;
     let imported = {
         let _turn = UNPACKING.acquire().await;
-        server.history.open(project_id, &[]).await?.import(source, chrono::Utc::now().timestamp()).await?
+        repository.import(source, chrono::Utc::now().timestamp()).await?
     };
     let commit_sha = CommitSha::try_from(imported.commit.clone()).map_err(Problem::internal)?;
     let first = PackRecord { name: imported.commit, tip: commit_sha.clone(), kind: PackKind::Commit };
     let session_id = server.store.create_project(user.id, project_id, name, &first).await?;
 
     let session = server.store.owned_session(user.id, session_id).await?;
+    let secret_files = secrets::in_history(server, &session, &repository, &[]).await?;
     let mut tx = server.store.lock(session_id).await?;
+    if !secret_files.is_empty() {
+        let text = format!(
+            "Its history holds secrets: {}. The model can read them, and they go with an export or a push. Replace any \
+             key that matters, and give the app the new one under Environment values.",
+            secrets::listed(&secret_files)
+        );
+        tx.append(NewEvent::new("import:secrets", None, EventBody::warning(NoticeCode::SecretsInHistory, text)))
+            .await?;
+    }
     if !imported.remarks.is_empty() {
         let notice = EventBody::info(NoticeCode::ImportTidied, clip(&imported.remarks.join(" "), 2000));
         tx.append(NewEvent::new("import", None, notice)).await?;

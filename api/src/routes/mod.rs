@@ -15,6 +15,7 @@ mod log;
 mod models;
 mod projects;
 mod publishing;
+mod secrets;
 mod sessions;
 mod turns;
 
@@ -32,7 +33,7 @@ use utoipa::{
 use utoipa_axum::{router::OpenApiRouter, routes};
 
 use crate::{Shared, wire::ProblemDocument};
-use accounts::{admin, own, sign_in, single_sign_on};
+use accounts::{admin, links, own, sign_in, single_sign_on};
 
 #[derive(OpenApi)]
 #[openapi(
@@ -62,9 +63,11 @@ fn documented() -> OpenApiRouter<Shared> {
         .routes(routes!(own::revoke_token))
         .routes(routes!(admin::users))
         .routes(routes!(admin::change_user))
-        .routes(routes!(admin::create_reset))
-        .routes(routes!(admin::invitations, admin::invite))
-        .routes(routes!(admin::withdraw))
+        .routes(routes!(links::create_reset))
+        .routes(routes!(links::resets))
+        .routes(routes!(links::withdraw_reset))
+        .routes(routes!(links::invitations, links::invite))
+        .routes(routes!(links::withdraw_invitation))
         .routes(routes!(models::list, models::save, models::forget))
         .routes(routes!(models::ollama))
         .routes(routes!(projects::list, projects::create))
@@ -82,6 +85,7 @@ fn documented() -> OpenApiRouter<Shared> {
         .routes(routes!(export::export))
         .routes(routes!(export::request))
         .routes(routes!(export::push))
+        .routes(routes!(secrets::list))
         .routes(routes!(imports::from_file))
         .routes(routes!(imports::from_git))
         .routes(routes!(attachments::upload))

@@ -41,6 +41,9 @@ requests! {
         pub current_password: Option<String>,
         /// Needed, and taken, only if the account has none.
         pub email: Option<String>,
+        /// Whether to revoke the account's API tokens, unlink its single sign-on, and withdraw the links that it made.
+        /// Left out, it is true unless this is the account's first password.
+        pub end_other_access: Option<bool>,
     }
 
     pub struct PasswordReset {
@@ -80,6 +83,8 @@ replies! {
         pub operator: bool,
         pub admin: bool,
         pub has_password: bool,
+        /// Whether single sign-on is linked.
+        pub has_identity: bool,
         /// Of the operator's models, in a calendar month. `null` for the operator.
         pub allowance_usd: Option<f64>,
         pub allowance_spent_usd: f64,
@@ -120,7 +125,20 @@ replies! {
         pub users: Vec<Account>,
     }
 
+    pub struct Reset {
+        pub reset_id: TokenId,
+        pub user_id: UserId,
+        /// `null` if that was not recorded.
+        pub made_by: Option<UserId>,
+        pub expires_at: DateTime<Utc>,
+    }
+
+    pub struct ResetList {
+        pub resets: Vec<Reset>,
+    }
+
     pub struct ResetCreated {
+        pub reset_id: TokenId,
         /// For the link `/reset#CODE`.
         pub code: String,
         pub expires_at: DateTime<Utc>,
@@ -129,6 +147,8 @@ replies! {
     pub struct Invitation {
         pub invitation_id: InvitationId,
         pub email: Option<String>,
+        /// `null` if that was not recorded.
+        pub made_by: Option<UserId>,
         pub expires_at: DateTime<Utc>,
     }
 

@@ -23,6 +23,8 @@ requests! {
         pub token: Option<String>,
         /// Left out, `main`.
         pub branch: Option<String>,
+        /// Push even if that gives the remote a file with secrets.
+        pub allow_secrets: Option<bool>,
     }
 
     pub struct PublishRequest {
@@ -36,7 +38,9 @@ requests! {
 
     pub struct EnvChanges {
         /// `null` removes one. Those that are not named stay.
-        pub values: BTreeMap<String, Option<String>>,
+        pub values: Option<BTreeMap<String, Option<String>>>,
+        /// Names whose former values need not be hidden any more.
+        pub forget: Option<Vec<String>>,
     }
 }
 
@@ -71,5 +75,29 @@ replies! {
 
     pub struct EnvNames {
         pub names: Vec<String>,
+        /// Those with a value that was replaced or removed, and is still kept out of logs and commits.
+        pub former_names: Vec<String>,
+    }
+
+    pub struct SecretFile {
+        pub path: String,
+        /// The variables that it gives a value. A private key has no name.
+        pub names: Vec<String>,
+        /// If so, a zip has it. A bundle and a push have it either way.
+        pub in_latest_commit: bool,
+    }
+
+    pub struct Secrets {
+        pub files: Vec<SecretFile>,
+        /// The environment values that were logged before they were set.
+        pub in_ledger: Vec<String>,
+    }
+}
+
+impl std::fmt::Display for SecretFile {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let held = if self.names.is_empty() { "a private key".into() } else { self.names.join(", ") };
+        let place = if self.in_latest_commit { "" } else { ", in an earlier commit" };
+        write!(f, "{} ({held}{place})", self.path)
     }
 }

@@ -109,8 +109,22 @@ test("a password is mistyped, changed, forgotten and reset", async ({ page, team
   await test.step("a wrong current password signs nobody out", async () => {
     await guest.submit({ "Current password": "not this one", "New password": "a longer siesta" }, "Change password");
     await expect(guest.alert).toContainText(/password/i);
+  });
+
+  await test.step("a change ends the account's tokens, unless they are to be kept", async () => {
+    await guest.submit({ "Name of a new token": "Laptop" }, "Create token");
+    const headers = { Authorization: `Bearer ${await guest.takeSecret()}` };
+    const endOthers = guest.page.getByLabel("End every other way in");
+    await endOthers.uncheck();
     await guest.submit({ "Current password": PASSWORD }, "Change password");
     await expect(guest.page.getByText("Your password is saved.")).toBeVisible();
+    expect((await fetch(`${teamSiesta.url}/api/me`, { headers })).status).toBe(200);
+
+    await expect(endOthers).toBeChecked();
+    await guest.submit({ "Current password": "a longer siesta", "New password": "a later siesta" }, "Change password");
+    await expect(guest.rows("API tokens")).toHaveCount(0);
+    await expect(guest.page.getByLabel("Current password")).toHaveValue("");
+    expect((await fetch(`${teamSiesta.url}/api/me`, { headers })).status).toBe(401);
   });
 
   await test.step("the old password is refused", async () => {
@@ -121,9 +135,18 @@ test("a password is mistyped, changed, forgotten and reset", async ({ page, team
     await expectAccessible(guest.page);
   });
 
-  await test.step("a reset link works once", async () => {
+  await test.step("a reset link is listed until it is withdrawn", async () => {
     await page.goto(teamSiesta.signInLink);
     await admin.choose("Settings", "People");
+    await admin.choose(`Manage ${ADA}`, "Make a reset link");
+    await admin.takeSecret();
+    await expect(admin.rows("Reset links")).toContainText([/ada@example.test.*from the operator/]);
+    await expectAccessible(page);
+    await admin.button(`Withdraw the reset link for ${ADA}`).click();
+    await expect(admin.rows("Reset links")).toHaveCount(0);
+  });
+
+  await test.step("a reset link works once", async () => {
     await admin.choose(`Manage ${ADA}`, "Make a reset link");
     const link = await admin.takeSecret();
     await guest.page.goto(link);

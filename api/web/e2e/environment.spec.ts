@@ -4,6 +4,7 @@ import { writeApp } from "./support/scripts";
 import { Visitor } from "./support/Visitor";
 
 const VALUE = "greetings-from-the-environment";
+const KEY = "sk-live-4242-abcdef";
 
 test("an environment value reaches the app, and stays out of the log and the code", async ({
   page,
@@ -35,15 +36,27 @@ test("an environment value reaches the app, and stays out of the log and the cod
   await expect(workspace.dialog).toContainText("set VITE_GREETING");
   await page.keyboard.press("Escape");
 
-  await test.step("a hand edit that holds it is refused", async () => {
+  await test.step("a hand edit that holds a private value is refused, until that is forgotten", async () => {
+    await workspace.chooseFromProjectMenu("Environment values");
+    await owner.submit({ Name: "API_KEY", Value: KEY }, "Add value");
+    await workspace.button("Remove API_KEY").click();
+    await expect(workspace.dialog).toContainText("Former value of API_KEY");
+    await expectAccessible(page);
+    await page.keyboard.press("Escape");
+
     await workspace.link("Code").click();
     await workspace.button("Edit").click();
     await expect(page.getByRole("textbox", { name: "src/App.tsx" })).toBeFocused();
-    await page.keyboard.insertText(`// ${VALUE}\n`);
+    await page.keyboard.insertText(`// ${KEY}\n`);
     await workspace.button("Save").click();
-    await expect(owner.alert).toContainText("Line 1 holds the value of VITE_GREETING");
+    await expect(owner.alert).toContainText("Line 1 holds the former value of API_KEY");
     expect(await session.payloads("change.requested")).toEqual([]);
     await workspace.link("Preview").click();
+
+    await workspace.chooseFromProjectMenu("Environment values");
+    await workspace.button("Forget the former value of API_KEY").click();
+    await expect(workspace.dialog.getByRole("listitem")).toHaveCount(1);
+    await page.keyboard.press("Escape");
   });
 
   await workspace.chooseFromProjectMenu("Environment values");

@@ -94,6 +94,21 @@ test("a project comes from a URL, and a push is refused until its branch is free
   await expect(workspace.transcript).toContainText(`to siesta of ${host.url}`);
   expect(JSON.stringify(await session.events()) + (await owner.stored())).not.toContain(GIT_TOKEN);
 
+  await test.step("a file with secrets is named before an export, and pushed only with consent", async () => {
+    await siesta.call("PUT", `/sessions/${session.id}/file`, { path: ".env.production", content: "API_KEY=4242" });
+    await expect.poll(async () => (await session.payloads("job.completed")).length).toBe(2);
+    await openPush();
+    await expect(workspace.dialog.getByRole("link", { name: /^Zip/ })).toContainText(".env.production (API_KEY)");
+    await owner.submit({ "Access token": GIT_TOKEN }, "Push");
+    await expect(owner.alert).toContainText(".env.production (API_KEY)");
+    expect(git(host.folder, "ls-tree", "siesta")).not.toContain(".env.production");
+    await expectAccessible(page);
+    await page.getByLabel("Push the secrets too").check();
+    await owner.button("Push").click();
+    await expect(pushed).toContainText("Pushed");
+    expect(git(host.folder, "ls-tree", "siesta")).toContain(".env.production");
+  });
+
   for (const place of [page.url(), siesta.url]) {
     await page.goto(place);
     await openPush();

@@ -34,6 +34,10 @@ pub fn was_refused(error: &anyhow::Error) -> bool {
     error.downcast_ref::<Refusal>().is_some_and(|refusal| refusal.0.status < 500)
 }
 
+pub fn has_code(error: &anyhow::Error, code: &str) -> bool {
+    error.downcast_ref::<Refusal>().is_some_and(|refusal| refusal.0.code == code)
+}
+
 #[derive(Deserialize)]
 struct Frame<'a> {
     #[serde(borrow)]

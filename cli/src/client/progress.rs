@@ -60,8 +60,11 @@ impl Progress {
 
     /// It comes before its job.
     pub fn show_import_notice(&mut self, body: &Body) {
-        if let Body::SystemNotice(SystemNotice { code: NoticeCode::ImportTidied, text, .. }) = body {
-            self.line(style(plain(text)).cyan());
+        let Body::SystemNotice(SystemNotice { code, text, .. }) = body else { return };
+        match code {
+            NoticeCode::ImportTidied => self.line(style(plain(text)).cyan()),
+            NoticeCode::SecretsInHistory => self.line(style(plain(text)).yellow()),
+            _ => {}
         }
     }
 

@@ -8,7 +8,7 @@ use std::{
     process::ExitCode,
 };
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use reqwest::Method;
 use serde_json::json;
 use siesta_api::wire::{EnvNames, Imported, Pushed, Site, TurnAccepted};
@@ -16,11 +16,13 @@ use siesta_events::SessionId;
 use siesta_history::MAX_IMPORT_BYTES;
 use zip::{ZipWriter, write::SimpleFileOptions};
 
-use super::{Client, Progress, exit_code};
+use super::{Client, Progress, connection::has_code, exit_code};
 use crate::settings;
 
 /// From the environment, as a command line can be read by any user.
 const GIT_TOKEN: &str = "SIESTA_GIT_TOKEN";
+
+const OWN_EXCLUDES: &str = ".git/info/exclude";
 
 /// Tools fill these, often past the limit. The web UI's `zipFolder.ts` has the same list.
 const CACHES: &[&str] = &["node_modules", ".next", ".nuxt", ".svelte-kit", ".turbo", ".venv", ".vite"];
@@ -33,6 +35,8 @@ pub enum Env {
     Set { session: SessionId, name: String },
     /// Remove one
     Unset { session: SessionId, name: String },
+    /// Stop hiding a name's former values, so that they can be written into the code
+    Forget { session: SessionId, name: String },
 }
 
 impl Client {
@@ -54,9 +58,13 @@ impl Client {
         ))
     }
 
-    pub async fn push(self, session: SessionId, url: &str, branch: &str) -> Result<()> {
-        let wanted = json!({"url": url, "branch": branch, "token": settings::text(GIT_TOKEN)?});
-        let pushed: Pushed = self.post_patiently(&format!("/api/sessions/{session}/push"), wanted).await?;
+    pub async fn push(self, session: SessionId, url: &str, branch: &str, allow_secrets: bool) -> Result<()> {
+        let token = settings::text(GIT_TOKEN)?;
+        let wanted = json!({"url": url, "branch": branch, "token": token, "allowSecrets": allow_secrets});
+        let pushed: Pushed = match self.post_patiently(&format!("/api/sessions/{session}/push"), wanted).await {
+            Err(error) if has_code(&error, "holds_secrets") => bail!("{error} To push them too, add --allow-secrets."),
+            pushed => pushed?,
+        };
         println!("The branch {} of {} is at {}.", pushed.branch, pushed.url, pushed.commit_sha);
         Ok(())
     }
@@ -93,12 +101,21 @@ impl Client {
     }
 
     pub async fn env(self, command: Env) -> Result<()> {
-        let (Env::List { session } | Env::Set { session, .. } | Env::Unset { session, .. }) = command;
+        let (Env::List { session }
+        | Env::Set { session, .. }
+        | Env::Unset { session, .. }
+        | Env::Forget { session, .. }) = command;
         let route = self.project_route(session, "env").await?;
-        let EnvNames { names } = self.get(&route).await?;
+        let EnvNames { names, former_names } = self.get(&route).await?;
         let (name, value, done) = match command {
             Env::List { .. } => {
                 names.iter().for_each(|name| println!("{name}"));
+                return Ok(());
+            }
+            Env::Forget { name, .. } => {
+                ensure!(former_names.contains(&name), "{name} has no former value to forget");
+                self.call::<EnvNames>(Method::PATCH, &route, json!({"forget": [&name]})).await?;
+                println!("The former values of {name} are forgotten.");
                 return Ok(());
             }
             Env::Set { name, .. } => (name, Some(read_value()?), "set"),
@@ -139,7 +156,7 @@ fn zip_of(folder: &Path) -> Result<Vec<u8>> {
         let options = SimpleFileOptions::default().unix_permissions(metadata.permissions().mode());
         if metadata.is_symlink() {
             zip.add_symlink(name, fs::read_link(entry.path())?.to_string_lossy(), options)?;
-        } else if metadata.is_file() {
+        } else if metadata.is_file() && name != OWN_EXCLUDES {
             total += metadata.len();
             // Text shrinks, so the server has the last word on anything near the limit.
             ensure!(total <= 4 * MAX_IMPORT_BYTES as u64, "{}, and this folder is past that at {name}", too_large());
@@ -147,6 +164,14 @@ fn zip_of(folder: &Path) -> Result<Vec<u8>> {
             zip.write_all(
                 &fs::read(entry.path()).with_context(|| format!("{} cannot be read", entry.path().display()))?,
             )?;
+        }
+    }
+    if folder.join(".git").is_dir() {
+        // What the owner's global gitignore keeps out of every repository is often private, and the server cannot see it.
+        zip.start_file(OWN_EXCLUDES, SimpleFileOptions::default())?;
+        for rules in ignore::gitignore::gitconfig_excludes_path().into_iter().chain([folder.join(OWN_EXCLUDES)]) {
+            zip.write_all(&fs::read(rules).unwrap_or_default())?;
+            zip.write_all(b"\n")?;
         }
     }
     let zipped = zip.finish()?.into_inner();

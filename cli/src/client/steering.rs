@@ -5,10 +5,10 @@ use std::{io::Write, path::PathBuf, process::ExitCode};
 use anyhow::{Context, Result, bail, ensure};
 use reqwest::Method;
 use serde_json::{Value, json};
-use siesta_api::wire::{Branched, CommitList, JobList};
+use siesta_api::wire::{Branched, CommitList, JobList, Secrets};
 use siesta_events::{CommitSha, JobView, SessionId};
 
-use super::{Client, Progress, exit_code, first_line};
+use super::{Client, Progress, exit_code, first_line, plain};
 
 /// As in git.
 const SHORTEST_ID: usize = 4;
@@ -35,12 +35,27 @@ impl Client {
             Some("jsonl") => "ledger",
             _ => "bundle",
         });
+        self.name_secrets(session, format).await?;
         let path = format!("/api/sessions/{session}/export?format={format}");
         let bytes = self.exchange(Method::GET, &path, Value::Null).await?;
         match output {
             Some(file) => std::fs::write(&file, bytes).with_context(|| format!("{} cannot be written", file.display())),
             None => Ok(std::io::stdout().write_all(&bytes)?),
         }
+    }
+
+    /// On standard error, as the export itself may go to standard output.
+    async fn name_secrets(&self, session: SessionId, format: &str) -> Result<()> {
+        let Secrets { files, in_ledger } = self.get(&format!("/api/sessions/{session}/secrets")).await?;
+        let held: Vec<_> = match format {
+            "ledger" => in_ledger,
+            "zip" => files.iter().filter(|file| file.in_latest_commit).map(ToString::to_string).collect(),
+            _ => files.iter().map(ToString::to_string).collect(),
+        };
+        if !held.is_empty() {
+            eprintln!("This {format} holds secrets, so keep it private: {}.", plain(&held.join(", ")));
+        }
+        Ok(())
     }
 
     pub async fn commits(self, session: SessionId) -> Result<()> {

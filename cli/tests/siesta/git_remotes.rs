@@ -15,9 +15,9 @@ use crate::{
     imports::{finished, history_of},
 };
 
-const TOKEN: &str = "ghp_0123456789";
+pub const TOKEN: &str = "ghp_0123456789";
 
-async fn git_server(root: PathBuf) -> Result<String> {
+pub async fn git_server(root: PathBuf) -> Result<String> {
     let answer = move |method: Method, uri: Uri, headers: HeaderMap, body: Bytes| async move {
         let header = |name| headers.get(name).map_or("", |value| value.to_str().unwrap());
         if header("authorization") != format!("Basic {}", BASE64_STANDARD.encode(format!("x-access-token:{TOKEN}"))) {

@@ -1,6 +1,7 @@
 //! The built binary, from outside, on real Postgres, Temporal, bubblewrap and Chromium. Only the model is scripted.
 #![allow(clippy::unwrap_used)]
 
+mod access;
 mod accounts;
 mod adapters;
 mod api;
@@ -45,6 +46,7 @@ mod replies;
 mod sandbox;
 mod saved_models;
 mod sandbox_outages;
+mod secrets;
 mod single_sign_on;
 mod stand_ins;
 mod startup;

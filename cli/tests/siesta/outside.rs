@@ -44,6 +44,37 @@ async fn drop_notifications(client: TcpStream, server: TcpStream) -> Result<()> 
     }
 }
 
+/// As PgBouncer does, unless its `ignore_startup_parameters` is set.
+async fn refuse_unknown_parameters(mut client: TcpStream, mut server: TcpStream) -> Result<()> {
+    const KNOWN: &[&str] = &["user", "database", "client_encoding", "datestyle", "timezone", "application_name"];
+    let length = client.read_u32().await?;
+    let mut startup = vec![0; length as usize - 4];
+    client.read_exact(&mut startup).await?;
+    let parameters = str::from_utf8(&startup[4..])?.to_lowercase();
+    if let Some(name) = parameters.split('\0').step_by(2).find(|name| !name.is_empty() && !KNOWN.contains(name)) {
+        let error = format!("SFATAL\0C08P01\0Munsupported startup parameter: {name}\0\0");
+        let length = (error.len() as u32 + 4).to_be_bytes();
+        return Ok(client.write_all(&[b"E", &length[..], error.as_bytes()].concat()).await?);
+    }
+    server.write_all(&[&length.to_be_bytes()[..], &startup].concat()).await?;
+    tokio::io::copy_bidirectional(&mut client, &mut server).await?;
+    Ok(())
+}
+
+#[tokio::test]
+async fn siesta_starts_behind_a_pooler_that_takes_only_the_usual_parameters() -> Result<()> {
+    let mut stack = Stack::new(binary(), &[])?;
+    stack.start_services().await?;
+    let mut url = url::Url::parse(&stack.address("databaseUrl")?)?;
+    let pooler = proxy(format!("127.0.0.1:{}", url.port().unwrap()), refuse_unknown_parameters).await?;
+    url.set_port(Some(pooler)).unwrap();
+    stack.settings.insert("SIESTA_DATABASE_URL".into(), url.to_string());
+    stack.start_api().await?;
+    stack.api.create_project().await?;
+    assert!(Store::answers(url.as_str()).await);
+    Ok(())
+}
+
 #[tokio::test]
 async fn many_may_migrate_at_once_and_a_postgres_that_delivers_no_notifications_is_refused() -> Result<()> {
     let mut stack = Stack::new(binary(), &[])?;

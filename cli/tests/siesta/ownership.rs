@@ -43,12 +43,18 @@ async fn every_route_refuses_strangers_other_users_and_other_sites() -> Result<(
         let (other, admin) = (owner.invite("other@example.test").await?, owner.invite("admin@example.test").await?);
         let promoted = format!("/api/admin/users/{}", admin.get("/api/me").await?.json["userId"].as_str().unwrap());
         owner.call(Method::PATCH, &promoted, json!({"admin": true})).await?.ok()?;
+        let reset = owner.post(&format!("{promoted}/reset"), json!({})).await?.ok()?;
+        let reset_id = reset["resetId"].as_str().unwrap();
         let stranger = Api::new(owner.url.clone(), "wrong")?;
 
         let document = stranger.get("/api/openapi.json").await?.ok()?;
         for (route, operations) in document["paths"].as_object().unwrap() {
             let id = if route.starts_with("/api/projects") { &world.session.project } else { &world.session.id };
-            let path = route.replace("{id}", id).replace("{tokenId}", token_id).replace("{userId}", user_id);
+            let path = route
+                .replace("{id}", id)
+                .replace("{tokenId}", token_id)
+                .replace("{userId}", user_id)
+                .replace("{resetId}", reset_id);
             for (name, operation) in operations.as_object().unwrap() {
                 let (method, case): (Method, _) = (name.to_uppercase().parse()?, case_of(name, route));
                 let ask = |api: &Api| Answer::to(api.request(method.clone(), &path));
@@ -57,7 +63,7 @@ async fn every_route_refuses_strangers_other_users_and_other_sites() -> Result<(
                     assert_problem(&ask(&stranger).await?, 401, "unauthenticated", "token");
                 }
                 let answer = ask(&other).await?;
-                [&world.session.project, token_id, user_id, "owners-own"]
+                [&world.session.project, token_id, user_id, reset_id, "owners-own"]
                     .iter()
                     .for_each(|theirs| assert_lacks(&answer.text, theirs));
                 if let Case::Refused(status, code) = case {
@@ -73,6 +79,7 @@ async fn every_route_refuses_strangers_other_users_and_other_sites() -> Result<(
                 }
             }
         }
+        assert_has(&owner.get("/api/admin/resets").await?.text, reset_id);
         let theirs = Session { api: other.clone(), ..world.session.clone() };
         assert_has(&theirs.socket(0).await.err().unwrap().to_string(), "404");
         other.call(Method::DELETE, "/api/models?model=compatible/owners-own", json!({})).await?.ok()?;

@@ -16,7 +16,7 @@ use super::{
     refused, require_within_limits,
     tidy::{is_git_folder, is_litter, plain_manifest, require_inside, require_link_inside},
 };
-use crate::{Entry, File, HistoryError, Mode, NewCommit, Result, trees};
+use crate::{Entry, File, HistoryError, Mode, NewCommit, Result, secrets::holds_env_values, trees};
 
 /// Left out unless git tracks them, whatever the project's own rules say.
 const BUILD_OUTPUT: &[&str] = &["dist/", "build/", "coverage/", ".next/", ".svelte-kit/", ".vite/"];
@@ -89,12 +89,6 @@ fn is_as_committed(git: &Repository, entry: &Entry, file: &File) -> Result<bool>
         require_link_inside(&entry.path, committed.content())?;
     }
     Ok(is_the_same)
-}
-
-fn holds_env_values(path: &str) -> bool {
-    let name = path.rsplit('/').next().unwrap_or(path);
-    (name == ".env" || name.starts_with(".env."))
-        && ![".example", ".sample", ".template"].iter().any(|end| name.ends_with(end))
 }
 
 /// The innermost rules that speak of it decide.

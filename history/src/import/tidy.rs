@@ -6,6 +6,10 @@ use super::{MANIFEST, refused, require_within_limits};
 use crate::{File, Mode, NewCommit, Result, trees};
 
 const LITTER: &[&str] = &["__MACOSX", ".DS_Store", "Thumbs.db", "desktop.ini", "node_modules"];
+/// How the small file begins that Git LFS commits in a large one's place.
+const LFS: &[u8] = b"version https://git-lfs.github.com/spec/";
+const LFS_POINTER_BYTES: std::ops::Range<u64> = 100..1024;
+const IMPORT_A_FOLDER: &str = "To have them, import a folder in which they are checked out.";
 
 pub fn is_litter(path: &str) -> bool {
     path.split('/').any(|name| LITTER.contains(&name) || name.starts_with("._"))
@@ -47,9 +51,22 @@ pub fn plain_manifest(content: &[u8], remarks: &mut Vec<String>) -> Option<Vec<u
 pub fn of_history(git: &Repository, head: Oid, remarks: &mut Vec<String>) -> Result<NewCommit> {
     let entries = trees::entries(&git.find_commit(head)?.tree()?)?;
     let (litter, kept): (Vec<_>, Vec<_>) = entries.into_iter().partition(|entry| is_litter(&entry.path));
+    if kept.iter().any(|entry| entry.path == ".gitmodules") {
+        remarks.push(format!("Its submodules were not fetched. {IMPORT_A_FOLDER}"));
+    }
     let (odb, mut sizes, mut write) = (git.odb()?, Vec::new(), Vec::new());
     for entry in &kept {
         sizes.push((&*entry.path, odb.read_header(Oid::from_str(&entry.blob_id)?)?.0 as u64));
+    }
+    let mut lfs_pointers = Vec::new();
+    for (entry, (_, size)) in kept.iter().zip(&sizes) {
+        if LFS_POINTER_BYTES.contains(size) && git.find_blob(Oid::from_str(&entry.blob_id)?)?.content().starts_with(LFS)
+        {
+            lfs_pointers.push(entry.path.as_str());
+        }
+    }
+    if !lfs_pointers.is_empty() {
+        remarks.push(format!("Git LFS files were not fetched: {}. {IMPORT_A_FOLDER}", lfs_pointers.join(", ")));
     }
     require_within_limits(sizes.into_iter())?;
     for entry in kept {

@@ -16,7 +16,7 @@ use nix::{
     },
     unistd::{Pid, getpgid},
 };
-use siesta_sandbox::{Redactor, WORKSPACE};
+use siesta_sandbox::{Redactor, WORKSPACE, proto};
 use tokio::{
     process::{ChildStderr, ChildStdout},
     signal::unix::{SignalKind, signal},
@@ -44,6 +44,7 @@ pub struct Processes {
     limits: Limits,
     /// The app's own.
     env: Mutex<HashMap<String, String>>,
+    redactor: Mutex<Redactor>,
     awaited: Mutex<HashMap<Pid, oneshot::Sender<i32>>>,
     last_limit_passed: Mutex<Option<(Instant, String)>>,
     pause: Arc<tokio::sync::Mutex<()>>,
@@ -73,6 +74,7 @@ impl Processes {
         let processes = Arc::new(Self {
             limits,
             env: Mutex::default(),
+            redactor: Mutex::default(),
             awaited: Mutex::default(),
             last_limit_passed: Mutex::default(),
             pause: Arc::default(),
@@ -88,8 +90,10 @@ impl Processes {
     }
 
     /// Says whether they have changed.
-    pub fn set_env(&self, values: HashMap<String, String>) -> bool {
+    pub fn set_env(&self, proto::Env { values, former }: proto::Env) -> bool {
+        let former: Vec<_> = former.into_iter().map(|former| (former.name, former.value)).collect();
         let mut env = lock(&self.env);
+        *lock(&self.redactor) = Redactor::new(&values, &former);
         std::mem::replace(&mut *env, values) != *env
     }
 
@@ -112,8 +116,8 @@ impl Processes {
         let (exited, exit_code) = oneshot::channel();
         awaited.insert(pid, exited);
         let (stdout, stderr) = child.stdout.take().zip(child.stderr.take()).ok_or(io::ErrorKind::BrokenPipe)?;
-        let stdout = Pipe::new(ChildStdout::from_std(stdout)?, false, Redactor::new(&*values));
-        let stderr = Pipe::new(ChildStderr::from_std(stderr)?, true, Redactor::new(&*values));
+        let stdout = Pipe::new(ChildStdout::from_std(stdout)?, false, lock(&self.redactor).clone());
+        let stderr = Pipe::new(ChildStderr::from_std(stderr)?, true, lock(&self.redactor).clone());
         Ok(Child { pid, stdout, stderr, exit_code })
     }
 

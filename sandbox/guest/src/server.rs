@@ -135,7 +135,7 @@ impl Guest {
                 Ok(DONE)
             }
             Call::SetEnv(env) => {
-                if self.processes.set_env(env.values) && self.dev_server.group().is_some() {
+                if self.processes.set_env(env) && self.dev_server.group().is_some() {
                     self.dev_server.restart();
                 }
                 Ok(DONE)

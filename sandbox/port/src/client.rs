@@ -172,8 +172,13 @@ impl Sandbox {
         self.order(Call::Apply(batch)).await
     }
 
-    pub async fn set_env(&self, values: impl IntoIterator<Item = (String, String)>) -> Result<()> {
-        self.order(Call::SetEnv(proto::Env { values: values.into_iter().collect() })).await
+    pub async fn set_env(
+        &self,
+        values: impl IntoIterator<Item = (String, String)>,
+        former: Vec<(String, String)>,
+    ) -> Result<()> {
+        let former = former.into_iter().map(|(name, value)| proto::FormerValue { name, value }).collect();
+        self.order(Call::SetEnv(proto::Env { values: values.into_iter().collect(), former })).await
     }
 
     /// Starts the dev server, or restarts it. From then on the guest keeps it running.

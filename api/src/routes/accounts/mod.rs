@@ -1,16 +1,17 @@
 //! Signing in, one's own account, and an admin's view of everyone's.
 
 pub mod admin;
+pub mod links;
 pub mod own;
 pub mod sign_in;
 pub mod single_sign_on;
 
 use axum::http::HeaderMap;
 use axum_extra::extract::CookieJar;
-use siesta_events::UserId;
+use siesta_store::User;
 
 use crate::{Server, auth::cookies::SIGN_IN, problem::Reply};
 
-async fn signed_in(server: &Server, headers: &HeaderMap, user: UserId) -> Reply<CookieJar> {
+async fn signed_in(server: &Server, headers: &HeaderMap, user: &User) -> Reply<CookieJar> {
     Ok(CookieJar::new().add(SIGN_IN.set(server, headers, server.store.create_cookie(user, SIGN_IN.lasts).await?)))
 }

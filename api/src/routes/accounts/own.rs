@@ -7,12 +7,15 @@ use axum::{
 };
 use axum_extra::extract::CookieJar;
 use siesta_events::TokenId;
-use siesta_store::User;
+use siesta_store::{OtherAccess, User};
 
 use super::signed_in;
 use crate::{
     MAX_MESSAGE_BYTES, Server, Shared,
-    auth::{Caller, passwords, throttle::Attempt},
+    auth::{
+        Caller, passwords,
+        throttle::{self, Attempt},
+    },
     extract::{Body, Id},
     problem::{Problem, Reply},
     routes::projects::valid_name,
@@ -35,6 +38,7 @@ pub async fn describe(server: &Server, user: User) -> Reply<Json<Me>> {
         operator: user.operator,
         admin: user.admin,
         has_password: user.has_password,
+        has_identity: server.store.has_identity(user.id).await?,
         allowance_usd: allowance.usd,
         allowance_spent_usd: allowance.spent_usd,
         temporal_workflows_url: server.temporal_workflows_url.clone().filter(|_| user.operator),
@@ -43,7 +47,7 @@ pub async fn describe(server: &Server, user: User) -> Reply<Json<Me>> {
     }))
 }
 
-/// Sets the caller's password, and signs their other browsers out.
+/// Sets the caller's password, and signs their other browsers out. A change also ends their other ways in by default.
 #[utoipa::path(put, path = "/api/me/password", operation_id = "changePassword", request_body = PasswordChange,
     responses((status = 204)))]
 pub async fn change_password(
@@ -53,7 +57,7 @@ pub async fn change_password(
     mut attempt: Attempt,
     Body(change): Body<PasswordChange>,
 ) -> Reply<(StatusCode, CookieJar)> {
-    let email = passwords::plain_email(&user.email.or(change.email).unwrap_or_default())?;
+    let email = passwords::plain_email(&user.email.clone().or(change.email).unwrap_or_default())?;
     // Nobody can give the operator a reset link, so their token is how they get back in.
     if user.has_password && !user.operator {
         attempt.on(&email).await?;
@@ -63,8 +67,11 @@ pub async fn change_password(
         }
     }
     attempt.succeeded().await?;
-    server.store.set_password(user.id, &passwords::hash(change.password).await?, Some(&email)).await?;
-    Ok((StatusCode::NO_CONTENT, signed_in(&server, &headers, user.id).await?))
+    let others =
+        if change.end_other_access.unwrap_or(user.has_password) { OtherAccess::End } else { OtherAccess::Keep };
+    let user = server.store.set_password(&user, &passwords::hash(change.password).await?, &email, others).await?;
+    throttle::unlock(&server, &user).await?;
+    Ok((StatusCode::NO_CONTENT, signed_in(&server, &headers, &user).await?))
 }
 
 /// The caller's API tokens, oldest first.
@@ -86,7 +93,7 @@ pub async fn create_token(
     if server.store.api_tokens(user.id).await?.len() >= MAX_TOKENS {
         return Err(Problem::conflict("too_many_tokens", format!("You have {MAX_TOKENS} tokens. Revoke one first.")));
     }
-    let (token_id, token) = server.store.create_api_token(user.id, valid_name(&new.name)?).await?;
+    let (token_id, token) = server.store.create_api_token(&user, valid_name(&new.name)?).await?;
     Ok((StatusCode::CREATED, Json(TokenCreated { token_id, token })))
 }
 

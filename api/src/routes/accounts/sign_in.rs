@@ -12,7 +12,12 @@ use siesta_store::Credential;
 use super::{own::describe, signed_in};
 use crate::{
     Shared,
-    auth::{self, cookies::SIGN_IN, passwords, throttle::Attempt},
+    auth::{
+        self,
+        cookies::SIGN_IN,
+        passwords,
+        throttle::{self, Attempt},
+    },
     extract::{Body, Query},
     problem::{Problem, Reply},
     wire::{AuthOptions, Me, PasswordReset, SignIn, SignUp, TokenSignIn},
@@ -42,7 +47,7 @@ pub async fn sign_up(
     if invitation.is_some() {
         attempt.succeeded().await?;
     }
-    Ok((StatusCode::CREATED, signed_in(&server, &headers, user.id).await?, describe(&server, user).await?))
+    Ok((StatusCode::CREATED, signed_in(&server, &headers, &user).await?, describe(&server, user).await?))
 }
 
 /// Sets the cookie.
@@ -63,25 +68,31 @@ pub async fn with_password(
     if user.disabled {
         return Err(disabled());
     }
-    Ok((signed_in(&server, &headers, user.id).await?, describe(&server, user).await?))
+    Ok((signed_in(&server, &headers, &user).await?, describe(&server, user).await?))
 }
 
-/// Sets a new password with a code from an admin, and sets the cookie.
+/// Sets a new password with a code from an admin, ends every other way into the account, and sets the cookie.
 #[utoipa::path(post, path = "/api/auth/reset", operation_id = "resetPassword", security(()),
     request_body = PasswordReset, responses((status = 200, body = Me)))]
 pub async fn reset(
     State(server): State<Shared>,
     headers: HeaderMap,
-    attempt: Attempt,
+    attempt: Reply<Attempt>,
     Body(reset): Body<PasswordReset>,
 ) -> Reply<(CookieJar, Json<Me>)> {
+    let code = reset.code.trim();
+    // A good code is no guess, so it works even from an address that has made too many.
+    if server.store.user_by_reset(code).await?.is_none() {
+        attempt?;
+        return Err(invalid_reset());
+    }
+    if let Ok(attempt) = attempt {
+        attempt.succeeded().await?;
+    }
     let hash = passwords::hash(reset.password).await?;
-    let user = server.store.redeem_reset(reset.code.trim()).await?.ok_or_else(|| {
-        Problem::forbidden("invalid_reset", "This link has been used, or has expired. Ask an admin for a new one.")
-    })?;
-    attempt.succeeded().await?;
-    server.store.set_password(user, &hash, None).await?;
-    Ok((signed_in(&server, &headers, user).await?, describe(&server, server.store.user(user).await?).await?))
+    let user = server.store.reset_password(code, &hash).await?.ok_or_else(invalid_reset)?;
+    throttle::unlock(&server, &user).await?;
+    Ok((signed_in(&server, &headers, &user).await?, describe(&server, user).await?))
 }
 
 /// The link that `siesta up` prints. It sets the cookie, and takes the token out of the address bar.
@@ -123,6 +134,11 @@ async fn trade(server: &Shared, headers: &HeaderMap, attempt: Attempt, token: &s
     let Some(value) = server.store.trade_for_cookie(token.trim(), SIGN_IN.lasts).await? else { return Ok(None) };
     attempt.succeeded().await?;
     Ok(Some(CookieJar::new().add(SIGN_IN.set(server, headers, value))))
+}
+
+fn invalid_reset() -> Problem {
+    let detail = "This link has been used, withdrawn or replaced, or has expired. Ask an admin for a new one.";
+    Problem::forbidden("invalid_reset", detail)
 }
 
 fn wrong_password() -> Problem {

@@ -5,7 +5,7 @@ use axum_extra::extract::CookieJar;
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use serde::{Deserialize, Serialize};
 use siesta_events::{UserId, prefix};
-use siesta_store::Credential;
+use siesta_store::{Credential, User};
 use utoipa::IntoParams;
 
 use super::{sign_in::disabled, signed_in};
@@ -88,7 +88,7 @@ pub async fn finish(
     match recognise(&server, provider(&server)?, &headers, caller.ok(), returned).await {
         Ok(user) => {
             attempt.succeeded().await?;
-            Ok((signed_in(&server, &headers, user).await?.add(ended), Redirect::to("/")))
+            Ok((signed_in(&server, &headers, &user).await?.add(ended), Redirect::to("/")))
         }
         Err(problem) => Ok((CookieJar::new().add(ended), back_with(&problem))),
     }
@@ -101,7 +101,7 @@ async fn recognise(
     headers: &HeaderMap,
     caller: Option<Caller>,
     returned: Returned,
-) -> Reply<UserId> {
+) -> Reply<User> {
     let unseal = |cookie: String| server.sealer.open(SEALED_FOR, &BASE64_URL_SAFE_NO_PAD.decode(cookie).ok()?);
     let flow = OIDC_FLOW.read(server, headers).and_then(unseal).and_then(|flow| serde_json::from_str(&flow).ok());
     let flow: Flow = flow.ok_or_else(|| failed("this browser began no sign-in, or took too long".into()))?;
@@ -110,20 +110,22 @@ async fn recognise(
         provider.finish(flow.secrets, &returned.state.unwrap_or_default(), code).await.map_err(failed)?;
 
     if let Some(user) = flow.link_to {
-        caller.filter(|caller| caller.0.id == user).ok_or_else(|| failed("another user is signed in now".into()))?;
-        server.store.link_identity(user, &identity).await?;
+        let caller = caller.filter(|caller| caller.0.id == user);
+        let Caller(user) = caller.ok_or_else(|| failed("another user is signed in now".into()))?;
+        server.store.link_identity(&user, &identity).await?;
     }
     match server.store.user_by_identity(&identity).await? {
         Some(user) if flow.link_to.is_some_and(|linking| linking != user.id) => {
             Err(Problem::conflict("identity_taken", "Another account has this identity."))
         }
         Some(user) if user.disabled => Err(disabled()),
-        Some(user) => Ok(user.id),
+        Some(user) => Ok(user),
         None => {
             let invitation = provider.signup.admit(flow.invitation.as_deref())?;
             let email = email.and_then(|email| passwords::plain_email(&email).ok());
-            let email = email.ok_or_else(|| failed("the provider gave no verified email".into()))?;
-            Ok(server.store.create_user(&email, Credential::Identity(&identity), invitation).await?.id)
+            let email =
+                email.ok_or_else(|| Problem::forbidden("no_email", "The provider gave no email for this user."))?;
+            Ok(server.store.create_user(&email, Credential::Identity(&identity), invitation).await?)
         }
     }
 }

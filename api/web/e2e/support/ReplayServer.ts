@@ -12,6 +12,7 @@ const ME: Me = {
   operator: true,
   admin: true,
   hasPassword: false,
+  hasIdentity: false,
   allowanceUsd: null,
   allowanceSpentUsd: 0,
   temporalWorkflowsUrl: null,

@@ -14,7 +14,7 @@ export class Visitor {
     return this.page.getByRole("button", { name, exact: true });
   }
 
-  rows(section: "Accounts" | "Invitations" | "API tokens") {
+  rows(section: "Accounts" | "Invitations" | "Reset links" | "API tokens") {
     return this.page.getByRole("region", { name: section }).getByRole("listitem");
   }
 

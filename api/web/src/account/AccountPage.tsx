@@ -24,7 +24,7 @@ export function AccountPage() {
             </Section>
           )}
           <Password me={me} />
-          <LinkIdentity />
+          <LinkIdentity linked={me.hasIdentity} />
           <ApiTokens />
         </>
       ) : (
@@ -34,11 +34,18 @@ export function AccountPage() {
   );
 }
 
-function LinkIdentity() {
+function LinkIdentity({ linked }: { linked: boolean }) {
   const label = useAuthOptions()?.oidcLabel;
   if (!label) return null;
   return (
-    <Section title="Single sign-on" text={`Once it is linked, ${label} signs you in to this account.`}>
+    <Section
+      title="Single sign-on"
+      text={
+        linked
+          ? `It is linked: ${label} signs you in to this account.`
+          : `Once it is linked, ${label} signs you in to this account.`
+      }
+    >
       <a href={oidcUrl({ link: "true" })} className={clsx(buttonClasses("plain", "large"), "max-w-full hover:bg-well")}>
         <span className="truncate">Link {label}</span>
       </a>

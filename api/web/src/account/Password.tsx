@@ -2,8 +2,9 @@ import { useMutation } from "@tanstack/react-query";
 import { useState } from "react";
 import { toast } from "sonner";
 import type { Me } from "@/api/generated";
-import { meQuery, queryClient } from "@/api/queries";
+import { meQuery, queryClient, tokensQuery } from "@/api/queries";
 import { api } from "@/api/routes";
+import { Checkbox } from "@/ui/Checkbox";
 import { EmailField, NewPasswordField, PasswordField } from "@/ui/Credentials";
 import { Form } from "@/ui/Form";
 import { Section } from "@/ui/Section";
@@ -12,6 +13,8 @@ export function Password({ me }: { me: Me }) {
   const [email, setEmail] = useState("");
   const [current, setCurrent] = useState("");
   const [password, setPassword] = useState("");
+  const [chosen, setChosen] = useState<boolean>();
+  const endOtherAccess = chosen ?? me.hasPassword;
   const needsEmail = me.email === null;
   const needsCurrent = me.hasPassword && !me.operator;
 
@@ -21,10 +24,12 @@ export function Password({ me }: { me: Me }) {
         password,
         currentPassword: needsCurrent ? current : undefined,
         email: needsEmail ? email : undefined,
+        endOtherAccess,
       }),
     meta: { showsOwnError: true },
     async onSuccess() {
-      await queryClient.invalidateQueries(meQuery);
+      await Promise.all([queryClient.invalidateQueries(meQuery), queryClient.invalidateQueries(tokensQuery)]);
+      setChosen(undefined);
       setCurrent("");
       setPassword("");
       toast.success("Your password is saved.");
@@ -45,6 +50,12 @@ export function Password({ me }: { me: Me }) {
         {needsEmail && <EmailField value={email} onChange={setEmail} />}
         {needsCurrent && <PasswordField label="Current password" value={current} onChange={setCurrent} />}
         <NewPasswordField label="New password" value={password} onChange={setPassword} />
+        <Checkbox
+          label="End every other way in"
+          hint={`Revokes your API tokens and unlinks single sign-on${me.admin ? ", and withdraws the invitations and reset links that you made" : ""}. Do this if someone else may have been in your account.`}
+          checked={endOtherAccess}
+          onChange={setChosen}
+        />
       </Form>
     </Section>
   );

@@ -154,9 +154,17 @@ export type EnvChanges = {
 /**
  * `null` removes one. Those that are not named stay.
  */
-values: { [key in string]: string | null }, };
+values?: { [key in string]: string | null } | null, 
+/**
+ * Names whose former values need not be hidden any more.
+ */
+forget?: Array<string> | null, };
 
-export type EnvNames = { names: Array<string>, };
+export type EnvNames = { names: Array<string>, 
+/**
+ * Those with a value that was replaced or removed, and is still kept out of logs and commits.
+ */
+formerNames: Array<string>, };
 
 /**
  * An event's `type` and `payload`.
@@ -220,7 +228,11 @@ export type Imported = { projectId: ProjectId, sessionId: SessionId,
  */
 jobId: JobId, seq: Seq, };
 
-export type Invitation = { invitationId: InvitationId, email: string | null, expiresAt: string, };
+export type Invitation = { invitationId: InvitationId, email: string | null, 
+/**
+ * `null` if that was not recorded.
+ */
+madeBy: UserId | null, expiresAt: string, };
 
 export type InvitationCreated = { invitationId: InvitationId, 
 /**
@@ -274,6 +286,10 @@ spend: Spend, repairSpend: Spend, };
 export type JsonValue = number | string | boolean | Array<JsonValue> | { [key in string]: JsonValue } | null;
 
 export type Me = { userId: UserId, email: string | null, operator: boolean, admin: boolean, hasPassword: boolean, 
+/**
+ * Whether single sign-on is linked.
+ */
+hasIdentity: boolean, 
 /**
  * Of the operator's models, in a calendar month. `null` for the operator.
  */
@@ -422,7 +438,7 @@ references?: Array<Reference> | null, };
 /**
  * Lets a client react to a notice without reading its text.
  */
-export type NoticeCode = "scripted" | "nothing_changed" | "checks_changed" | "checks_errored" | "render_absent" | "repairs_exhausted" | "fallback_model" | "unknown_price" | "sandbox_lost" | "waiting_for_sandbox" | "install_failed" | "memory_clipped" | "files_left_out" | "no_vision" | "import_tidied" | "env_value_removed" | "other";
+export type NoticeCode = "scripted" | "nothing_changed" | "checks_changed" | "checks_errored" | "render_absent" | "repairs_exhausted" | "fallback_model" | "unknown_price" | "sandbox_lost" | "waiting_for_sandbox" | "install_failed" | "memory_clipped" | "files_left_out" | "no_vision" | "import_tidied" | "secrets_in_history" | "env_value_removed" | "other";
 
 export type NoticeLevel = "info" | "warning";
 
@@ -442,7 +458,12 @@ currentPassword?: string | null,
 /**
  * Needed, and taken, only if the account has none.
  */
-email?: string | null, };
+email?: string | null, 
+/**
+ * Whether to revoke the account's API tokens, unlink its single sign-on, and withdraw the links that it made.
+ * Left out, it is true unless this is the account's first password.
+ */
+endOtherAccess?: boolean | null, };
 
 export type PasswordReset = { code: string, password: string, };
 
@@ -551,7 +572,11 @@ token?: string | null,
 /**
  * Left out, `main`.
  */
-branch?: string | null, };
+branch?: string | null, 
+/**
+ * Push even if that gives the remote a file with secrets.
+ */
+allowSecrets?: boolean | null, };
 
 export type Pushed = { url: string, branch: string, commitSha: CommitSha, };
 
@@ -579,17 +604,41 @@ providerId: string | null, toolName: string,
  */
 input: JsonValue, };
 
-export type ResetCreated = { 
+export type Reset = { resetId: TokenId, userId: UserId, 
+/**
+ * `null` if that was not recorded.
+ */
+madeBy: UserId | null, expiresAt: string, };
+
+export type ResetCreated = { resetId: TokenId, 
 /**
  * For the link `/reset#CODE`.
  */
 code: string, expiresAt: string, };
+
+export type ResetList = { resets: Array<Reset>, };
 
 export type RestoreRequest = { 
 /**
  * Any commit or shelf of the project.
  */
 commitSha: CommitSha, };
+
+export type SecretFile = { path: string, 
+/**
+ * The variables that it gives a value. A private key has no name.
+ */
+names: Array<string>, 
+/**
+ * If so, a zip has it. A bundle and a push have it either way.
+ */
+inLatestCommit: boolean, };
+
+export type Secrets = { files: Array<SecretFile>, 
+/**
+ * The environment values that were logged before they were set.
+ */
+inLedger: Array<string>, };
 
 export type SentRequest = { callId: EffectId, model: string, 
 /**

@@ -28,7 +28,9 @@ export const useAuthOptions = () => useQuery(authQuery).data;
 
 export const tokensQuery = queryOptions({ queryKey: ["tokens"], queryFn: api.tokens });
 export const accountsQuery = queryOptions({ queryKey: ["accounts"], queryFn: api.accounts });
-export const invitationsQuery = queryOptions({ queryKey: ["invitations"], queryFn: api.invitations });
+// Under the accounts' key, because a change to an account can end links.
+export const invitationsQuery = queryOptions({ queryKey: ["accounts", "invitations"], queryFn: api.invitations });
+export const resetsQuery = queryOptions({ queryKey: ["accounts", "resets"], queryFn: api.resets });
 
 export const modelsQuery = queryOptions({ queryKey: ["models"], queryFn: api.models, staleTime: 10_000 });
 export const ollamaQuery = queryOptions({ queryKey: ["ollama"], queryFn: api.ollamaModels });
@@ -42,6 +44,9 @@ export const branchesQuery = (id: ProjectId) =>
 
 export const siteQuery = (id: ProjectId) => queryOptions({ queryKey: ["site", id], queryFn: () => api.site(id) });
 export const envQuery = (id: ProjectId) => queryOptions({ queryKey: ["env", id], queryFn: () => api.env(id) });
+
+export const secretsQuery = (id: SessionId) =>
+  queryOptions({ queryKey: ["secrets", id], queryFn: () => api.secrets(id), gcTime: 0 });
 
 export const sentRequestQuery = (id: SessionId, call: EffectId) =>
   queryOptions({ queryKey: ["request", id, call], queryFn: () => api.sentRequest(id, call), staleTime: Infinity });

@@ -33,6 +33,8 @@ export const api = {
   accounts: () => requestJson<Wire.AccountList>("GET", "/admin/users"),
   changeAccount: (id: Wire.UserId, body: Wire.AccountChanges) => request("PATCH", account(id), { body }),
   createReset: (id: Wire.UserId) => requestJson<Wire.ResetCreated>("POST", `${account(id)}/reset`),
+  resets: () => requestJson<Wire.ResetList>("GET", "/admin/resets"),
+  withdrawReset: (id: Wire.TokenId) => request("DELETE", `/admin/resets/${encodeURIComponent(id)}`),
   invitations: () => requestJson<Wire.InvitationList>("GET", "/admin/invitations"),
   invite: (body: Wire.NewInvitation) => requestJson<Wire.InvitationCreated>("POST", "/admin/invitations", { body }),
   withdrawInvitation: (id: Wire.InvitationId) => request("DELETE", `/admin/invitations/${encodeURIComponent(id)}`),
@@ -62,6 +64,7 @@ export const api = {
   unpublish: (id: Wire.ProjectId) => request("DELETE", `${project(id)}/site`),
   publish: (id: Wire.SessionId, body: Wire.PublishRequest) =>
     requestJson<Wire.TurnAccepted>("POST", `${session(id)}/publish`, { body }),
+  secrets: (id: Wire.SessionId) => requestJson<Wire.Secrets>("GET", `${session(id)}/secrets`),
   push: (id: Wire.SessionId, body: Wire.PushRequest) =>
     requestJson<Wire.Pushed>("POST", `${session(id)}/push`, { body }),
 

@@ -22,7 +22,12 @@ export function ResetPassword() {
   if (!code)
     return <Door name="Reset" title="Half a link" text="Open all of the link that you were given." footer={FOOTER} />;
   return (
-    <Door name="Reset" title="Choose a new password" text="This link works once, and signs you in." footer={FOOTER}>
+    <Door
+      name="Reset"
+      title="Choose a new password"
+      text="This link works once, and signs you in. It also signs out your other browsers, revokes your API tokens and unlinks single sign-on."
+      footer={FOOTER}
+    >
       <ReplacesUser />
       <Form action="Set password" error={error} busy={busy} onSubmit={() => enter({ code, password })}>
         <NewPasswordField label="New password" value={password} onChange={setPassword} />

@@ -11,6 +11,7 @@ import { InlineForm } from "@/ui/Form";
 import { Unloaded } from "@/ui/Placeholder";
 import { SecretDialog } from "@/ui/SecretDialog";
 import { Row, Rows, Section } from "@/ui/Section";
+import { useLinkDetail } from "./names";
 
 const CLOSED = "Sign-up is closed. To invite people, start Siesta with SIESTA_SIGNUP=invite.";
 const refresh = () => queryClient.invalidateQueries(invitationsQuery);
@@ -73,10 +74,10 @@ function Invite() {
   );
 }
 
-function InvitationRow({ invitationId, email, expiresAt }: Invitation) {
+function InvitationRow({ invitationId, email, ...link }: Invitation) {
   const withdraw = useMutation({ mutationFn: api.withdrawInvitation, onSettled: refresh });
   return (
-    <Row title={email ?? "Anyone with the link"} detail={`Until ${formatMoment(expiresAt)}`}>
+    <Row title={email ?? "Anyone with the link"} detail={useLinkDetail(link)}>
       <Button
         look="quiet"
         aria-label={`Withdraw the invitation for ${email ?? "anyone"}`}

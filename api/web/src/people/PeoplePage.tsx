@@ -6,6 +6,7 @@ import { Placeholder, Unloaded } from "@/ui/Placeholder";
 import { Rows, Section } from "@/ui/Section";
 import { Invitations } from "./Invitations";
 import { Person } from "./Person";
+import { ResetLinks } from "./ResetLinks";
 
 export function PeoplePage() {
   return (
@@ -30,6 +31,7 @@ function People() {
         </Rows>
       </Section>
       <Invitations />
+      <ResetLinks />
     </>
   );
 }

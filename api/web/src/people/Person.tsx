@@ -13,11 +13,12 @@ import { Menu, MenuItem, MenuSeparator } from "@/ui/Menu";
 import { SecretDialog } from "@/ui/SecretDialog";
 import { Row } from "@/ui/Section";
 import { AllowanceDialog } from "./AllowanceDialog";
+import { nameOf } from "./names";
 
 export function Person({ account }: { account: Account }) {
-  const { userId, email, operator, admin, disabled } = account;
+  const { userId, operator, admin, disabled } = account;
   const isMe = useMe()?.userId === userId;
-  const name = email ?? (operator ? "The operator" : "No email");
+  const name = nameOf(account);
   return (
     <Row title={isMe ? `${name} (you)` : name} detail={operator ? "Runs this server" : describeAllowance(account)}>
       <div className="flex gap-1 max-sm:flex-col max-sm:items-end">
@@ -36,7 +37,11 @@ function PersonMenu({ account, name }: { account: Account; name: string }) {
     mutationFn: (changes: AccountChanges) => api.changeAccount(userId, changes),
     onSettled: refreshAccounts,
   });
-  const resetLink = useMutation({ mutationFn: () => api.createReset(userId), gcTime: 0 });
+  const resetLink = useMutation({
+    mutationFn: () => api.createReset(userId),
+    gcTime: 0,
+    onSuccess: () => void refreshAccounts(),
+  });
 
   return (
     <>
@@ -44,9 +49,11 @@ function PersonMenu({ account, name }: { account: Account; name: string }) {
         <MenuItem icon={Gauge} onSelect={() => setSettingAllowance(true)}>
           Set allowance
         </MenuItem>
-        <MenuItem icon={KeyRound} onSelect={() => resetLink.mutate()}>
-          Make a reset link
-        </MenuItem>
+        {!disabled && (
+          <MenuItem icon={KeyRound} onSelect={() => resetLink.mutate()}>
+            Make a reset link
+          </MenuItem>
+        )}
         <MenuItem icon={admin ? ShieldOff : Shield} onSelect={() => change.mutate({ admin: !admin })}>
           {admin ? "Remove as admin" : "Make admin"}
         </MenuItem>
@@ -63,7 +70,7 @@ function PersonMenu({ account, name }: { account: Account; name: string }) {
       {resetLink.data && (
         <SecretDialog
           title={`Reset link for ${name}`}
-          description={`Whoever opens it can set the password. It works once, until ${formatMoment(resetLink.data.expiresAt)}.`}
+          description={`Whoever opens it can set the password, which ends every other way into the account. It works once, until ${formatMoment(resetLink.data.expiresAt)}.`}
           label="Link"
           secret={linkWithCode("reset", resetLink.data.code)}
           onClose={resetLink.reset}

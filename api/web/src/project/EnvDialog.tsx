@@ -4,14 +4,15 @@ import { useRef, useState } from "react";
 import type { EnvChanges } from "@/api/generated";
 import { envQuery, queryClient } from "@/api/queries";
 import { api } from "@/api/routes";
-import { IconButton } from "@/ui/Button";
+import { Button, IconButton } from "@/ui/Button";
 import { Dialog } from "@/ui/Dialog";
 import { Field, LinesField } from "@/ui/Field";
 import { Form } from "@/ui/Form";
 import { Row, Rows } from "@/ui/Section";
 import type { ProjectDialogProps } from "./useChangeProject";
 
-const PUBLIC_PREFIX = "VITE_";
+// The server's redactor has the same list.
+const PUBLIC_NAME = /^(VITE|NEXT_PUBLIC|NUXT_PUBLIC|EXPO_PUBLIC|PUBLIC|REACT_APP|VUE_APP|GATSBY)_/;
 
 export function EnvDialog({ project: { projectId }, onClose }: ProjectDialogProps) {
   const env = useQuery(envQuery(projectId));
@@ -20,7 +21,7 @@ export function EnvDialog({ project: { projectId }, onClose }: ProjectDialogProp
   const nameField = useRef<HTMLInputElement>(null);
   const valueField = useRef<HTMLTextAreaElement>(null);
   const change = useMutation({
-    mutationFn: (values: EnvChanges["values"]) => api.changeEnv(projectId, { values }),
+    mutationFn: (changes: EnvChanges) => api.changeEnv(projectId, changes),
     meta: { showsOwnError: true },
     // A value is not to linger in the cache.
     gcTime: 0,
@@ -51,13 +52,13 @@ export function EnvDialog({ project: { projectId }, onClose }: ProjectDialogProp
       <div className="grid gap-4">
         <Rows>
           {names.map((known) => (
-            <Row
-              key={known}
-              title={known}
-              detail={known.startsWith(PUBLIC_PREFIX) ? "Visitors can read it" : "Value hidden"}
-            >
+            <Row key={known} title={known} detail={PUBLIC_NAME.test(known) ? "Visitors can read it" : "Value hidden"}>
               <IconButton label={`Replace ${known}`} icon={Pencil} onClick={() => replace(known)} />
-              <IconButton label={`Remove ${known}`} icon={Trash2} onClick={() => change.mutate({ [known]: null })} />
+              <IconButton
+                label={`Remove ${known}`}
+                icon={Trash2}
+                onClick={() => change.mutate({ values: { [known]: null } })}
+              />
             </Row>
           ))}
         </Rows>
@@ -65,12 +66,14 @@ export function EnvDialog({ project: { projectId }, onClose }: ProjectDialogProp
           action={names.includes(name.trim()) ? "Replace value" : "Add value"}
           error={(change.error ?? env.error)?.message}
           busy={change.isPending}
-          onSubmit={() => change.mutate({ [name.trim()]: value.replace(/\n+$/, "") }, { onSuccess: () => fill("") })}
+          onSubmit={() =>
+            change.mutate({ values: { [name.trim()]: value.replace(/\n+$/, "") } }, { onSuccess: () => fill("") })
+          }
         >
           <Field
             ref={nameField}
             label="Name"
-            hint={`A value whose name begins with ${PUBLIC_PREFIX} ends up in the app’s pages, where visitors can read it.`}
+            hint="A value whose name begins with VITE_ or the like ends up in the app’s pages, where visitors can read it."
             required
             autoCapitalize="characters"
             className="field font-mono"
@@ -87,6 +90,20 @@ export function EnvDialog({ project: { projectId }, onClose }: ProjectDialogProp
             onChange={(event) => setValue(event.target.value)}
           />
         </Form>
+        <Rows>
+          {env.data?.formerNames.map((former) => (
+            <Row key={former} title={`Former value of ${former}`} detail="Still kept out of the chat and the code">
+              <Button
+                look="quiet"
+                aria-label={`Forget the former value of ${former}`}
+                disabled={change.isPending}
+                onClick={() => change.mutate({ forget: [former] })}
+              >
+                Forget
+              </Button>
+            </Row>
+          ))}
+        </Rows>
       </div>
     </Dialog>
   );

@@ -1,10 +1,12 @@
 import { useQuery } from "@tanstack/react-query";
 import { FolderArchive, GitBranch, ScrollText, Upload } from "lucide-react";
-import type { ProjectId } from "@/api/generated";
-import { envQuery } from "@/api/queries";
-import { exportUrl } from "@/api/routes";
+import type { ProjectId, SecretFile, Secrets } from "@/api/generated";
+import { envQuery, secretsQuery } from "@/api/queries";
+import { exportUrl, type ExportFormat } from "@/api/routes";
 import { Dialog } from "@/ui/Dialog";
 import { Disclosure } from "@/ui/Disclosure";
+import { FormError } from "@/ui/Field";
+import { Loading } from "@/ui/Placeholder";
 import { PushForm, type PushProps } from "./PushForm";
 
 const FORMATS = [
@@ -13,17 +15,40 @@ const FORMATS = [
   { format: "ledger", icon: ScrollText, label: "Ledger", hint: "Every event. Check it with “siesta replay”." },
 ] as const;
 
+function describe({ path, names, inLatestCommit }: SecretFile) {
+  return `${path} (${names.join(", ") || "a private key"}${inLatestCommit ? "" : ", in an earlier commit"})`;
+}
+
+function secretsIn(format: ExportFormat, { files, inLedger }: Secrets) {
+  if (format === "ledger") return inLedger;
+  return files.filter((file) => format === "bundle" || file.inLatestCommit).map(describe);
+}
+
+function SecretsHeld({ held }: { held: string[] }) {
+  if (held.length === 0) return null;
+  return (
+    <span className="mt-1.5 block rounded-lg bg-warn-wash px-2 py-1 text-small font-normal wrap-anywhere text-warn">
+      It holds secrets, so keep it private: {held.join(", ")}.
+    </span>
+  );
+}
+
 type Props = PushProps & { projectId: ProjectId; onClose: () => void };
 
 export function ExportDialog({ projectId, sessionId, latestPush, onClose }: Props) {
   const names = useQuery(envQuery(projectId)).data?.names ?? [];
+  const secrets = useQuery(secretsQuery(sessionId));
+  const isClean = secrets.data?.files.length === 0 && secrets.data.inLedger.length === 0;
   return (
     <Dialog
       title="Export"
       description="Take this session with you. A branch is exported from its own page."
       onClose={onClose}
     >
-      <ul className="space-y-2">
+      {secrets.isPending && <Loading />}
+      <FormError message={secrets.error && `Siesta could not look for secrets. ${secrets.error.message}`} />
+      {/* No download is offered before it is known what it holds. */}
+      <ul hidden={secrets.isPending} className="space-y-2">
         {FORMATS.map(({ format, icon: Icon, label, hint }) => (
           <li key={format}>
             <a
@@ -35,6 +60,7 @@ export function ExportDialog({ projectId, sessionId, latestPush, onClose }: Prop
               <span>
                 {label}
                 <span className="block text-small font-normal text-muted">{hint}</span>
+                {secrets.data && <SecretsHeld held={secretsIn(format, secrets.data)} />}
               </span>
             </a>
           </li>
@@ -59,7 +85,7 @@ export function ExportDialog({ projectId, sessionId, latestPush, onClose }: Prop
       </div>
       {names.length > 0 && (
         <p className="mt-3 text-small wrap-anywhere text-muted">
-          Environment values stay behind. Where the app runs, set <code>{names.join(", ")}</code>.
+          {isClean && "Environment values stay behind. "}Where the app runs, set <code>{names.join(", ")}</code>.
         </p>
       )}
     </Dialog>

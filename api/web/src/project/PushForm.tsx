@@ -1,8 +1,10 @@
 import { useMutation, useQuery } from "@tanstack/react-query";
 import { useState } from "react";
 import type { Pushed, PushRequest, SessionId } from "@/api/generated";
+import { hasCode } from "@/api/http";
 import { api } from "@/api/routes";
 import { shortSha } from "@/lib/format";
+import { Checkbox } from "@/ui/Checkbox";
 import { Field } from "@/ui/Field";
 import { Form } from "@/ui/Form";
 import { RemoteFields } from "./RemoteFields";
@@ -33,6 +35,8 @@ export function PushForm({ sessionId, latestPush }: PushProps) {
   });
   const [typed, setTyped] = useState<{ url?: string; branch?: string }>({});
   const [token, setToken] = useState("");
+  // The consent is for one remote, and lapses when another is typed.
+  const [secretsAllowedAt, setSecretsAllowedAt] = useState<string>();
   const { url, branch } = { url: "", branch: "main", ...(latestPush ?? found.data), ...typed };
   const push = useMutation({
     mutationFn: (request: PushRequest) => api.push(sessionId, request),
@@ -40,13 +44,16 @@ export function PushForm({ sessionId, latestPush }: PushProps) {
     // The token is not to linger in the cache.
     gcTime: 0,
   });
+  const allowSecrets = secretsAllowedAt === url;
 
   return (
     <Form
       action="Push"
       error={push.error?.message}
       busy={push.isPending}
-      onSubmit={() => push.mutate({ url: url.trim(), branch: branch.trim(), token: token.trim() || undefined })}
+      onSubmit={() =>
+        push.mutate({ url: url.trim(), branch: branch.trim(), token: token.trim() || undefined, allowSecrets })
+      }
     >
       <RemoteFields
         url={url}
@@ -61,6 +68,14 @@ export function PushForm({ sessionId, latestPush }: PushProps) {
         value={branch}
         onChange={(event) => setTyped({ ...typed, branch: event.target.value })}
       />
+      {(allowSecrets || hasCode(push.error, "holds_secrets")) && (
+        <Checkbox
+          label="Push the secrets too"
+          hint="Whoever can read the repository can then read them."
+          checked={allowSecrets}
+          onChange={(checked) => setSecretsAllowedAt(checked ? url : undefined)}
+        />
+      )}
       <output className="text-small wrap-anywhere text-good empty:absolute">
         {push.data && `Pushed ${shortSha(push.data.commitSha)} to ${push.data.branch}.`}
       </output>
