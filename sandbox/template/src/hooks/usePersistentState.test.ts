@@ -1,5 +1,5 @@
-import { act, renderHook } from "@testing-library/react";
-import { expect, test } from "vitest";
+import { act, renderHook, screen } from "@testing-library/react";
+import { expect, test, vi } from "vitest";
 import { usePersistentState } from "./usePersistentState";
 
 test("keeps its value across mounts", () => {
@@ -22,4 +22,17 @@ test("does not carry a value over to another key", () => {
   const { result, rerender } = renderHook((key) => usePersistentState(key, 1), { initialProps: "first" });
   rerender("second");
   expect(result.current[0]).toBe(2);
+});
+
+test("warns for as long as a value cannot be saved", () => {
+  const { result } = renderHook(() => usePersistentState("count", 0));
+  const setItem = vi.spyOn(localStorage, "setItem").mockImplementation(() => {
+    throw new DOMException("", "QuotaExceededError");
+  });
+  act(() => result.current[1](1));
+  expect(screen.getByRole("alert")).toHaveTextContent("storage is full");
+
+  setItem.mockRestore();
+  act(() => result.current[1](2));
+  expect(screen.queryByRole("alert")).toBeNull();
 });
