@@ -51,7 +51,7 @@ async fn a_value_is_in_the_sandbox_and_in_no_commit_event_request_or_row() -> Re
 #[tokio::test]
 async fn a_value_that_is_set_during_a_job_reaches_the_preview_when_it_ends() -> Result<()> {
     with_up(&[NO_BROWSER], async |world| {
-        world.does(&[run(DROP_CHECKS), write("src/mood.ts", "console.log(import.meta.env.VITE_MOOD)")]).await?;
+        world.does(&[run(DROP_CHECKS), write("src/main.tsx", "console.log(import.meta.env.VITE_MOOD)")]).await?;
         let (job, release) = world.held_in_model_call(Reply::done()).await?;
         change(world, json!({"VITE_MOOD": "sunny"})).await?.ok()?;
         let (temporal, errand) = (world.stack.temporal().await?, format!("resume-{}", world.session.id));
@@ -61,7 +61,7 @@ async fn a_value_that_is_set_during_a_job_reaches_the_preview_when_it_ends() -> 
         eventually("the errand that finds the job at work", ended).await?;
         release.cancel();
         world.session.finish(&job).await?;
-        let served = async || world.preview("/src/mood.ts").await.ok()?.text.contains("sunny").then_some(());
+        let served = async || world.preview("/src/main.tsx").await.ok()?.text.contains("sunny").then_some(());
         eventually("the value in the preview", served).await
     })
     .await

@@ -1,16 +1,19 @@
 // Runs a script of package.json, and makes its server reachable on the preview's port wherever it chooses to listen.
 
 import { spawn } from "node:child_process";
+import { existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { get } from "node:http";
 import { connect, createServer } from "node:net";
+import path from "node:path";
 import { pipeline } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import { exitWith } from "./exit.mjs";
+import { GUARDED } from "./file-guard.mjs";
 import { isOfChild, listeners } from "./listeners.mjs";
 
 /**
  * @typedef {import("./listeners.mjs").Listener} Listener
- * @typedef {Listener & { ours: boolean, seenAt: number, answer?: "page" | "other" }} Candidate
+ * @typedef {Listener & { ours: boolean, seenAt: number, vetted?: boolean, answer?: "page" | "other" }} Candidate
  */
 
 const HOST = "127.0.0.1";
@@ -18,9 +21,25 @@ const SEARCH_POLL_MS = 50;
 const WATCH_POLL_MS = 500;
 /** An API or a debugger often listens first. Forwarding to it would take the port from the server still to come. */
 const PAGE_WAIT_MS = 3_000;
+const VET_TIMEOUT_MS = 15_000;
+/** While this file exists, the guest lets no visitor through. */
+const UNVETTED = path.join(import.meta.dirname, "unvetted");
+const UNGUARDED_VITE =
+  "The script runs Vite outside Siesta's Node, where it would serve the app's data and server source to any visitor. Run Vite with `node`, or as plain `vite`.";
 
 /** @type {(listener: Listener, port: number) => boolean} */
 const isDirect = (listener, port) => listener.host === HOST && listener.port === port;
+
+/** @param {Candidate} candidate */
+function refuseUnguardedVite(candidate) {
+  const { host, port } = candidate;
+  get({ host, port, path: "/@vite/client", agent: false, signal: AbortSignal.timeout(VET_TIMEOUT_MS) }, (response) => {
+    const { statusCode, headers } = response.resume();
+    if (statusCode === 200 && headers["content-type"]?.includes("javascript") && !headers[GUARDED])
+      exitWith(UNGUARDED_VITE);
+    candidate.vetted = true;
+  }).on("error", () => (candidate.vetted = true));
+}
 
 /**
  * @param {Listener} listener
@@ -29,6 +48,7 @@ const isDirect = (listener, port) => listener.host === HOST && listener.port ===
 function examine(listener, port) {
   /** @type {Candidate} */
   const candidate = { ...listener, ours: isOfChild(listener), seenAt: performance.now() };
+  if (candidate.ours) refuseUnguardedVite(candidate);
   if (candidate.ours && !isDirect(listener, port)) {
     get({ host: listener.host, port: listener.port, agent: false, headers: { accept: "text/html" } }, (response) => {
       const { statusCode = 500, headers } = response.resume();
@@ -75,11 +95,12 @@ async function followServer(port) {
   let target;
   let forwarder;
   for (;;) {
-    await sleep(target ? WATCH_POLL_MS : SEARCH_POLL_MS);
+    await sleep(target?.vetted && !existsSync(UNVETTED) ? WATCH_POLL_MS : SEARCH_POLL_MS);
     candidates = listeners().map(
       (found) => candidates.find(({ inode }) => inode === found.inode) ?? examine(found, port),
     );
     const best = choose(candidates, port);
+    if (best?.vetted) rmSync(UNVETTED, { force: true });
     if (best === target) continue;
     target = best;
     forwarder?.close();
@@ -87,15 +108,34 @@ async function followServer(port) {
   }
 }
 
+/** Has each Node process load the file guard. A script may set `NODE_OPTIONS` itself, so `node` is wrapped too. */
+function guardedEnvironment() {
+  // `--import` would change how a CommonJS entry is loaded.
+  const preload = `--require=${path.join(import.meta.dirname, "file-guard-preload.mjs")}`;
+  const programs = path.join(import.meta.dirname, "bin");
+  const wrapper = `#!/bin/sh
+case "$NODE_OPTIONS" in *"${preload}"*) ;; *) export NODE_OPTIONS="${preload} $NODE_OPTIONS" ;; esac
+exec "${process.execPath}" "$@"
+`;
+  mkdirSync(programs, { recursive: true });
+  writeFileSync(path.join(programs, "node"), wrapper, { mode: 0o755 });
+  return {
+    NODE_OPTIONS: `${preload} ${process.env.NODE_OPTIONS ?? ""}`,
+    PATH: `${programs}:${process.env.PATH}`,
+    PREVIEW_PROJECT: process.cwd(),
+  };
+}
+
 /**
  * @param {number} port
  * @param {string} script
  */
 export function serveWithScript(port, script) {
+  writeFileSync(UNVETTED, "");
   // Not detached: the guest ends the launcher's whole group, and spares only that group.
   spawn("npm", ["run", script], {
     stdio: "inherit",
-    env: { ...process.env, PORT: String(port), HOST, BROWSER: "none" },
+    env: { ...process.env, ...guardedEnvironment(), PORT: String(port), HOST, BROWSER: "none" },
   })
     .on("error", exitWith)
     .on("exit", (code, signal) => exitWith(`\`npm run ${script}\` ended (${signal ?? `exit code ${code}`}).`));

@@ -6,6 +6,7 @@ import { createRequire } from "node:module";
 import path from "node:path";
 import { pathToFileURL } from "node:url";
 import { exitWith } from "./exit.mjs";
+import { fileGuard } from "./file-guard.mjs";
 import { pageBridge } from "./page-bridge.mjs";
 
 /** Checks and the running app write here, which must not reload the page. */
@@ -169,7 +170,7 @@ export async function serveWithVite(port, options) {
     clearScreen: false,
     // The React plugin reads this before `previewSettings` runs.
     server: { hmr: true },
-    plugins: [previewSettings(port), neverServeStale(), reloadAfterErrors(), pageBridge()],
+    plugins: [fileGuard(project), previewSettings(port), neverServeStale(), reloadAfterErrors(), pageBridge()],
   });
   await server.listen();
   server.printUrls();

@@ -19,9 +19,13 @@ use crate::{
 const ASSETS: &[(&str, &str)] = &[
     ("dev-server.mjs", include_str!("../assets/dev-server.mjs")),
     ("exit.mjs", include_str!("../assets/exit.mjs")),
+    ("file-guard.mjs", include_str!("../assets/file-guard.mjs")),
+    ("file-guard-preload.mjs", include_str!("../assets/file-guard-preload.mjs")),
+    ("file-kinds.mjs", include_str!("../assets/file-kinds.mjs")),
     ("listeners.mjs", include_str!("../assets/listeners.mjs")),
     ("page.mjs", include_str!("../assets/page.mjs")),
     ("page-bridge.mjs", include_str!("../assets/page-bridge.mjs")),
+    ("page-files.mjs", include_str!("../assets/page-files.mjs")),
     ("page-jsx.mjs", include_str!("../assets/page-jsx.mjs")),
     ("page-picker.mjs", include_str!("../assets/page-picker.mjs")),
     ("page-sources.mjs", include_str!("../assets/page-sources.mjs")),
@@ -30,6 +34,8 @@ const ASSETS: &[(&str, &str)] = &[
     ("vite-server.mjs", include_str!("../assets/vite-server.mjs")),
 ];
 const ASSETS_FOLDER: &str = "/tmp/.dev-server";
+/// The launcher keeps this file until it has seen that the project's script runs no Vite without the file guard.
+const UNVETTED: &str = "/tmp/.dev-server/unvetted";
 const START_PATIENCE: Duration = Duration::from_secs(40);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(30);
 const LOG_BYTES: usize = 4000;
@@ -79,7 +85,9 @@ impl DevServer {
     pub async fn connect(&self) -> Option<TcpStream> {
         let (deadline, exits_before) = (Instant::now() + START_PATIENCE, lock(&self.state).exits);
         while Instant::now() < deadline && lock(&self.state).exits < exits_before + 2 {
-            if let Ok(connection) = TcpStream::connect(("127.0.0.1", PREVIEW_PORT)).await {
+            if let Ok(connection) = TcpStream::connect(("127.0.0.1", PREVIEW_PORT)).await
+                && !fs::exists(UNVETTED).unwrap_or_default()
+            {
                 return connection.set_nodelay(true).ok().map(|()| connection);
             }
             if lock(&self.state).enabled {
@@ -130,6 +138,7 @@ impl DevServer {
 
     async fn run_once(&self, processes: &Processes) -> io::Result<()> {
         fs::create_dir_all(ASSETS_FOLDER)?;
+        let _ = fs::remove_file(UNVETTED);
         for (name, source) in ASSETS {
             fs::write(format!("{ASSETS_FOLDER}/{name}"), source)?;
         }
