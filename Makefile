@@ -12,7 +12,7 @@ TARGETS :=
 test lint: TARGETS := --all-targets
 BUILD = cargo build --locked --workspace $(TARGETS)
 
-.PHONY: run build release dist load bench test test-install lint generate chromium
+.PHONY: run build release dist load bench test test-install lint generate chromium firefox
 .NOTPARALLEL:
 
 run: build
@@ -46,14 +46,14 @@ test-install: chromium build
 bench: chromium build $(DRIVER_PACKAGES)
 	@echo "==> The benchmark is $(SIESTA)-bench"
 
-test: bench $(E2B_PACKAGES)
+test: bench firefox $(E2B_PACKAGES)
 	@echo "==> Testing the web UI's units, the benchmark's browser driver, and the E2B stand-in"
 	@$(WEB) npm test
 	@$(NODE) cd bench/browser && npm test
 	@$(NODE) cd bench/e2b && npm test
 	@echo "==> Testing the Rust workspace, on real Postgres, Temporal, bubblewrap and Chromium"
 	cargo test --locked --workspace --all-targets --no-fail-fast
-	@echo "==> Testing the web UI in Chromium"
+	@echo "==> Testing the web UI in Chromium and Firefox"
 	@$(WEB) SIESTA_BIN=$(SIESTA) npm run e2e
 
 lint: build $(DRIVER_PACKAGES) $(E2B_PACKAGES)
@@ -70,6 +70,9 @@ generate:
 
 chromium:
 	@sh scripts/install-chromium.sh
+
+firefox:
+	@sh scripts/install-firefox.sh
 
 api/web/node_modules/.package-lock.json $(DRIVER_PACKAGES) $(E2B_PACKAGES): %/node_modules/.package-lock.json: %/package-lock.json
 	@echo "==> Installing Node and the packages of $*"

@@ -3,6 +3,7 @@
 mod auth;
 mod extract;
 mod git_remote;
+mod local_site;
 mod preview;
 mod problem;
 mod routes;
@@ -76,6 +77,8 @@ pub fn router(server: Server) -> Router {
         .method_not_allowed_fallback(async || problem::Problem::method_not_allowed())
         .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
         .layer(middleware::from_fn_with_state(server.clone(), auth::refuse_other_origins))
+        .layer(middleware::from_fn_with_state(server.clone(), web::refuse_other_pages))
+        .layer(middleware::from_fn_with_state(server.clone(), local_site::move_browsers))
         .layer(middleware::from_fn_with_state(server.clone(), web::add_security_headers))
         .layer(middleware::from_fn_with_state(server.clone(), preview::divert))
         .layer(TraceLayer::new_for_http().make_span_with(span_of).on_failure(()))

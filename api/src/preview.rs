@@ -1,5 +1,7 @@
 //! Serves each app, from its dev server or as published, on an origin of its own. Knowing its address is the only permission.
 
+use std::time::Duration;
+
 use axum::{
     body::Body,
     extract::{Request, State},
@@ -15,10 +17,11 @@ use siesta_store::{SessionRow, StoreError};
 use crate::{
     Server, Shared,
     auth::{bearer_token, cookies, text_of},
-    site,
+    site, web,
 };
 
 const PUT_AWAY: &str = "This app is put away. Open its project in Siesta, and it comes back at this address.";
+const CHECK_KEY_EVERY: Duration = Duration::from_secs(3);
 
 #[derive(Debug, thiserror::Error)]
 pub enum Unserved {
@@ -78,7 +81,7 @@ async fn serve(server: &Server, key: &str, request: Request) -> Response {
 }
 
 async fn forward(server: &Server, session: SessionRow, mut request: Request) -> Result<Response, Unserved> {
-    let (generation, place) = session.sandbox.ok_or(SandboxError::Gone)?;
+    let (generation, place) = session.sandbox.clone().ok_or(SandboxError::Gone)?;
     let name = SandboxName::new(session.id, generation).at(place);
     // Loading a page is a person's doing. The hot-reload socket of a forgotten tab is not.
     if text_of(request.headers(), header::ACCEPT).is_some_and(|accept| accept.contains("text/html")) {
@@ -92,25 +95,72 @@ async fn forward(server: &Server, session: SessionRow, mut request: Request) -> 
 
     let relay = Sandbox::new(server.sandboxes.clone(), name).relay().await?;
     let (mut sender, connection) = hyper::client::conn::http1::handshake(TokioIo::new(relay)).await?;
-    tokio::spawn(connection.with_upgrades());
+    spawn_until_withdrawn(server, &session, connection.with_upgrades());
     let browser = hyper::upgrade::on(&mut request);
     let mut response = sender.send_request(request).await?;
     if response.status() == StatusCode::SWITCHING_PROTOCOLS {
         let dev_server = hyper::upgrade::on(&mut response);
-        tokio::spawn(async move {
+        spawn_until_withdrawn(server, &session, async move {
             if let Ok((browser, dev_server)) = tokio::try_join!(browser, dev_server) {
                 let _ = tokio::io::copy_bidirectional(&mut TokioIo::new(browser), &mut TokioIo::new(dev_server)).await;
             }
         });
     }
-    // A browser does not keep one port's cookies from another's.
-    let set = response.headers().get_all(header::SET_COOKIE).iter();
-    if set.map(HeaderValue::as_bytes).any(cookies::is_own) {
-        response.headers_mut().remove(header::SET_COOKIE);
-    }
+    confine_cookies(response.headers_mut());
+    response.headers_mut().extend([web::OWN_PROCESS]);
     // The address is the secret, so the app's links to other sites must not carry it.
     response.headers_mut().entry(header::REFERRER_POLICY).or_insert(HeaderValue::from_static("same-origin"));
     Ok(response.map(Body::new))
+}
+
+/// A socket or a stream would otherwise outlast the address that it was opened at, or its owner's account.
+fn spawn_until_withdrawn(server: &Server, session: &SessionRow, connection: impl Future + Send + 'static) {
+    let (store, key) = (server.store.clone(), session.preview_key.clone());
+    let withdrawn = async move {
+        loop {
+            tokio::time::sleep(CHECK_KEY_EVERY).await;
+            if matches!(store.session_by_preview_key(&key).await, Err(StoreError::NotFound)) {
+                return;
+            }
+        }
+    };
+    tokio::spawn(async move {
+        tokio::select! {
+            _ = connection => {}
+            () = withdrawn => {}
+        }
+    });
+}
+
+/// Keeps an app's response from touching the cookies of Siesta and of other apps, which are on the same site.
+fn confine_cookies(headers: &mut HeaderMap) {
+    // A browser does not keep one port's cookies from another's.
+    let set = headers.get_all(header::SET_COOKIE).iter().filter(|cookie| !cookies::is_own(cookie.as_bytes()));
+    let set: Vec<_> = set.filter_map(without_domain).collect();
+    headers.remove(header::SET_COOKIE);
+    for cookie in set {
+        headers.append(header::SET_COOKIE, cookie);
+    }
+    // Its "cookies" means the whole site's, whereas "storage" and "cache" mean the origin's.
+    let asked = headers.get_all("clear-site-data").iter().filter_map(|line| line.to_str().ok()).collect::<String>();
+    let kinds = [r#""storage""#, r#""cache""#].into_iter().filter(|kind| asked.contains(kind) || asked.contains('*'));
+    headers.remove("clear-site-data");
+    for kind in kinds {
+        headers.append("clear-site-data", HeaderValue::from_static(kind));
+    }
+}
+
+fn without_domain(cookie: &HeaderValue) -> Option<HeaderValue> {
+    let is_domain = |attribute: &[u8]| {
+        attribute
+            .split(|byte| *byte == b'=')
+            .next()
+            .is_some_and(|name| name.trim_ascii().eq_ignore_ascii_case(b"domain"))
+    };
+    let mut parts = cookie.as_bytes().split(|byte| *byte == b';');
+    let mut kept = vec![parts.next()?];
+    kept.extend(parts.filter(|attribute| !is_domain(attribute)));
+    HeaderValue::from_bytes(&kept.join(&b';')).ok()
 }
 
 /// A browser sends Siesta's to another port of the same host, and a script may reuse its client. The app's own pass.
@@ -120,8 +170,7 @@ async fn remove_credentials(server: &Server, headers: &mut HeaderMap) -> Result<
     {
         headers.remove(header::AUTHORIZATION);
     }
-    let sent = headers.get_all(header::COOKIE).iter().flat_map(|line| line.as_bytes().split(|byte| *byte == b';'));
-    let kept: Vec<_> = sent.map(<[u8]>::trim_ascii).filter(|cookie| !cookies::is_own(cookie)).collect();
+    let kept: Vec<_> = cookies::sent(headers).filter(|cookie| !cookies::is_own(cookie)).collect();
     let kept = HeaderValue::from_bytes(&kept.join(&b"; "[..])).ok().filter(|line| !line.is_empty());
     headers.remove(header::COOKIE);
     headers.extend(kept.map(|line| (header::COOKIE, line)));

@@ -2,15 +2,21 @@
 
 use axum::{
     extract::{Request, State},
-    http::{HeaderValue, Method, Uri, header},
+    http::{HeaderMap, HeaderName, HeaderValue, Method, Uri, header},
     middleware::Next,
-    response::{IntoResponse, Response},
+    response::{IntoResponse, Redirect, Response},
 };
 
 use crate::{
     Shared,
+    auth::{cookies::SIGN_IN, text_of},
     problem::{Problem, Reply},
 };
+
+pub const SIGN_IN_LINK: &str = "/signin";
+/// Asks for a process for each origin, and not each site, so that an app which hangs does not hang Siesta's page.
+pub const OWN_PROCESS: (HeaderName, HeaderValue) =
+    (HeaderName::from_static("origin-agent-cluster"), HeaderValue::from_static("?1"));
 
 #[derive(rust_embed::Embed)]
 #[folder = "web/dist"]
@@ -38,6 +44,32 @@ pub async fn serve(State(server): State<Shared>, method: Method, uri: Uri) -> Re
     Ok(([(header::CONTENT_TYPE, kind.as_ref()), (header::CACHE_CONTROL, cache)], content).into_response())
 }
 
+/// Whether a browser is loading this as a tab's page, and not as a part of one.
+pub fn is_navigation(headers: &HeaderMap) -> bool {
+    text_of(headers, HeaderName::from_static("sec-fetch-dest")) == Some("document")
+}
+
+/// A preview is on Siesta's own site, so a browser adds Siesta's cookie to whatever the app asks of Siesta. Another
+/// origin's page may therefore only link here, and its link cannot put another account in place of the one signed in.
+pub async fn refuse_other_pages(State(server): State<Shared>, request: Request, next: Next) -> Reply<Response> {
+    let headers = request.headers();
+    let site = text_of(headers, HeaderName::from_static("sec-fetch-site"));
+    // A socket is judged by its `Origin`, which every browser sends.
+    if !matches!(site, Some("same-site" | "cross-site")) || headers.contains_key(header::UPGRADE) {
+        return Ok(next.run(request).await);
+    }
+    if !is_navigation(headers) {
+        return Err(Problem::forbidden("cross_origin", "This request came from another site's page."));
+    }
+    if request.uri().path() == SIGN_IN_LINK
+        && let Some(cookie) = SIGN_IN.read(&server, headers)
+        && server.store.user_by_token(&cookie).await?.is_some()
+    {
+        return Ok(Redirect::to("/").into_response());
+    }
+    Ok(next.run(request).await)
+}
+
 pub async fn add_security_headers(State(server): State<Shared>, request: Request, next: Next) -> Response {
     let policy = format!(
         "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data: blob:; frame-src {}; \
@@ -49,6 +81,8 @@ pub async fn add_security_headers(State(server): State<Shared>, request: Request
     headers.extend(HeaderValue::try_from(policy).ok().map(|policy| (header::CONTENT_SECURITY_POLICY, policy)));
     headers.insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
     headers.insert(header::REFERRER_POLICY, HeaderValue::from_static("same-origin"));
+    headers.insert("cross-origin-resource-policy", HeaderValue::from_static("same-origin"));
+    headers.extend([OWN_PROCESS]);
     headers.entry(header::CACHE_CONTROL).or_insert(HeaderValue::from_static("no-store"));
     response
 }

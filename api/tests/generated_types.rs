@@ -60,6 +60,7 @@ fn the_generated_types_match_the_rust_ones() {
         wire::Pushed,
         wire::Secrets,
         wire::Site,
+        wire::Address,
         wire::SiteChange,
         wire::BranchList,
         wire::BranchRequest,

@@ -1,14 +1,5 @@
-import { existsSync } from "node:fs";
-import { delimiter, join } from "node:path";
 import { defineConfig } from "@playwright/test";
-
-function findChromium(): string {
-  const names = ["chromium", "chromium-browser", "google-chrome"];
-  const onPath = (process.env.PATH ?? "").split(delimiter).flatMap((folder) => names.map((name) => join(folder, name)));
-  const found = process.env.SIESTA_CHROMIUM ?? onPath.find(existsSync);
-  if (!found) throw new Error("Chromium is not on PATH. Install it, or set SIESTA_CHROMIUM to its path.");
-  return found;
-}
+import { findChromium } from "./e2e/support/browsers";
 
 export default defineConfig({
   workers: 1,

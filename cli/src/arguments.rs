@@ -99,6 +99,13 @@ pub enum Command {
     },
     /// Take a published app down
     Unpublish { session: SessionId },
+    /// Replace the address of a session's preview, and print the new one. The old one stops working
+    NewAddress {
+        session: SessionId,
+        /// The published app's, and not the preview's
+        #[arg(long)]
+        site: bool,
+    },
     /// The app's environment values
     #[command(subcommand)]
     Env(client::Env),
@@ -180,6 +187,7 @@ impl Command {
             | Self::Branch { session, .. }
             | Self::Push { session, .. }
             | Self::Publish { session, .. }
+            | Self::NewAddress { session, .. }
             | Self::Unpublish { session } => Some(session),
             _ => None,
         }

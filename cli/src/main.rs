@@ -88,6 +88,7 @@ fn run(Arguments { data_dir, mut command }: Arguments) -> Result<ExitCode> {
             return block_on(client()?.publish(session, commit, rollback));
         }
         Command::Unpublish { session } => block_on(client()?.unpublish(session))?,
+        Command::NewAddress { session, site } => block_on(client()?.replace_address(session, site))?,
         Command::Env(command) => block_on(client()?.env(command))?,
         Command::Completions { shell } => print!("{}", arguments::completions(shell)),
         Command::Replay(replay) => replay::run(replay)?,

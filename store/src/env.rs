@@ -13,12 +13,17 @@ pub type FormerEnv = Vec<(String, String)>;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct SealedEnv {
-    pub(crate) project: ProjectId,
-    pub(crate) bytes: Option<Vec<u8>>,
+    project: ProjectId,
+    bytes: Option<Vec<u8>>,
     former_bytes: Option<Vec<u8>>,
 }
 
 impl SealedEnv {
+    /// Without the former values.
+    pub(crate) fn new(project: ProjectId, bytes: Option<Vec<u8>>) -> Self {
+        Self { project, bytes, former_bytes: None }
+    }
+
     pub(crate) fn from_row(project: ProjectId, row: &PgRow) -> Result<Self> {
         Ok(Self { project, bytes: row.try_get("sealed_env")?, former_bytes: row.try_get("sealed_former_env")? })
     }

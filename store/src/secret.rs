@@ -87,9 +87,9 @@ async fn bring_back_env(db: &mut PgConnection, sealer: &Sealer) -> Result<usize>
     let mut count = 0;
     for (id, project, sealed) in rows {
         let project = ProjectId(project);
-        let Ok(mut env) = (SealedEnv { project, bytes: Some(sealed) }).try_open(sealer) else { continue };
+        let Ok(mut env) = SealedEnv::new(project, Some(sealed)).try_open(sealer) else { continue };
         let current = sqlx::query_scalar("SELECT sealed_env FROM projects WHERE id = $1").bind(project.0);
-        env.extend(SealedEnv { project, bytes: current.fetch_one(&mut *db).await? }.try_open(sealer)?);
+        env.extend(SealedEnv::new(project, current.fetch_one(&mut *db).await?).try_open(sealer)?);
         SealedEnv::write(db, sealer, project, &env).await?;
         sqlx::query("DELETE FROM set_aside_env WHERE id = $1").bind(id).execute(&mut *db).await?;
         count += 1;

@@ -5,7 +5,7 @@ use std::time::Duration;
 use siesta_events::{CommitSha, ProjectId, Seq, SessionId, UserId, payload::ProjectPolicy};
 use sqlx::{Row, postgres::PgRow};
 
-use crate::{Result, SealedEnv, SessionTx, Store, StoreError, commit_sha, policy};
+use crate::{Result, SealedEnv, SessionTx, Store, StoreError, commit_sha, policy, random_hex};
 
 const WATCHED_FOR: Duration = Duration::from_secs(45);
 
@@ -82,8 +82,10 @@ impl Store {
         SessionRow::from_row(select_session!("s.id = $1").bind(session.0).fetch_optional(&self.pool).await?)
     }
 
+    /// For a preview's visitors. A disabled owner's is `NotFound`.
     pub async fn session_by_preview_key(&self, key: &str) -> Result<SessionRow> {
-        SessionRow::from_row(select_session!("s.preview_key = $1").bind(key).fetch_optional(&self.pool).await?)
+        let query = select_session!("s.preview_key = $1 AND NOT u.disabled").bind(key);
+        SessionRow::from_row(query.fetch_optional(&self.pool).await?)
     }
 
     /// A person is looking at the session.
@@ -119,6 +121,17 @@ impl SessionTx {
     pub async fn latest_commit(&mut self) -> Result<CommitSha> {
         let query = sqlx::query_scalar("SELECT commit_sha FROM sessions WHERE id = $1");
         commit_sha(query.bind(self.session.0).fetch_one(&mut *self.tx).await?)
+    }
+
+    pub async fn preview_key(&mut self) -> Result<String> {
+        let query = sqlx::query_scalar("SELECT preview_key FROM sessions WHERE id = $1");
+        Ok(query.bind(self.session.0).fetch_one(&mut *self.tx).await?)
+    }
+
+    /// Returns the new one.
+    pub async fn replace_preview_key(&mut self) -> Result<String> {
+        let query = sqlx::query_scalar("UPDATE sessions SET preview_key = $2 WHERE id = $1 RETURNING preview_key");
+        Ok(query.bind(self.session.0).bind(random_hex::<16>()).fetch_one(&mut *self.tx).await?)
     }
 
     pub async fn preview_url(&mut self) -> Result<Option<String>> {

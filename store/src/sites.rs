@@ -65,6 +65,19 @@ impl SessionTx {
         Ok(())
     }
 
+    pub async fn site_key(&mut self, project: ProjectId) -> Result<String> {
+        let query = sqlx::query_scalar("SELECT site_key FROM projects WHERE id = $1");
+        Ok(query.bind(project.0).fetch_one(&mut *self.tx).await?)
+    }
+
+    /// Returns the new key, and the release that is served under it.
+    pub async fn replace_site_key(&mut self, project: ProjectId) -> Result<(String, Option<JobId>)> {
+        let query =
+            sqlx::query_as("UPDATE projects SET site_key = DEFAULT WHERE id = $1 RETURNING site_key, release_id");
+        let (key, release): (String, Option<Uuid>) = query.bind(project.0).fetch_one(&mut *self.tx).await?;
+        Ok((key, release.map(JobId)))
+    }
+
     /// False if it was so already.
     pub async fn serve_release(&mut self, project: ProjectId, release: Option<JobId>) -> Result<bool> {
         let query = sqlx::query("UPDATE projects SET release_id = $2 WHERE id = $1 AND release_id IS DISTINCT FROM $2");

@@ -132,9 +132,9 @@ impl Runtime {
     }
 
     pub(crate) async fn announce_preview(&self, session: SessionId, sandbox: &Sandbox) -> Result<()> {
-        let key = self.store.session(session).await?.preview_key;
-        let url = self.settings.previews.url_for(&key);
         let mut tx = self.store.lock(session).await?;
+        let key = tx.preview_key().await?;
+        let url = self.settings.previews.url_for(&key);
         let row = tx.sandbox().await?;
         let is_current = (row.state, row.generation) == (SandboxState::Running, sandbox.name().generation);
         if is_current && tx.preview_url().await?.as_ref() != Some(&url) {

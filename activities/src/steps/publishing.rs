@@ -44,11 +44,12 @@ impl Runtime {
         };
         let files = futures::stream::iter(files).map(upload).buffer_unordered(UPLOADS_AT_ONCE).try_collect().await?;
 
-        let (turn, url) = (running_turn(job)?, self.settings.previews.url_for(&session.site_key));
-        let published = SitePublished { url, release_id: job.id, commit_sha: commit.clone() };
+        let turn = running_turn(job)?;
         let mut tx = self.store.lock_fenced(fence).await?;
         tx.add_release(session.project, job.id, commit, files).await?;
         tx.serve_release(session.project, Some(job.id)).await?;
+        let url = self.settings.previews.site_url_for(&tx.site_key(session.project).await?);
+        let published = SitePublished { url, release_id: job.id, commit_sha: commit.clone() };
         tx.append(NewEvent::new(job.id, Some(turn.id), Body::SitePublished(published))).await?;
         tx.append(turn_completed(turn, None)).await?;
         Ok(tx.commit().await?)

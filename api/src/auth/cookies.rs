@@ -3,10 +3,11 @@
 use std::time::Duration;
 
 use axum::http::{HeaderMap, HeaderName, header};
-use axum_extra::extract::cookie::{Cookie, CookieJar, SameSite};
+use axum_extra::extract::cookie::{Cookie, SameSite};
+use percent_encoding::percent_decode;
 
 use super::text_of;
-use crate::Server;
+use crate::{Server, local_site};
 
 const PREFIX: &str = "siesta_";
 /// A browser lets no other host, such as a preview's, set a cookie whose name begins so.
@@ -25,8 +26,12 @@ pub struct Kind {
 }
 
 impl Kind {
+    /// An app can set cookies for the whole site. So the name must match byte for byte, as the browser saw it, and what
+    /// the other cookies hold must not matter. `CookieJar` decodes names, and drops a header that is not ASCII.
     pub fn read(&self, server: &Server, headers: &HeaderMap) -> Option<String> {
-        CookieJar::from_headers(headers).get(self.cookie(server, headers).name()).map(|cookie| cookie.value().into())
+        let start = format!("{}=", self.cookie(server, headers).name());
+        let value = sent(headers).filter_map(|cookie| cookie.strip_prefix(start.as_bytes())).last()?;
+        percent_decode(value).decode_utf8().ok().map(Into::into)
     }
 
     pub fn set(&self, server: &Server, headers: &HeaderMap, value: String) -> Cookie<'static> {
@@ -46,6 +51,7 @@ impl Kind {
     fn cookie(&self, server: &Server, headers: &HeaderMap) -> Cookie<'static> {
         let host = text_of(headers, header::HOST);
         let is_secure = text_of(headers, HeaderName::from_static("x-forwarded-proto")) == Some("https")
+            || local_site::is_addressed(server, headers)
             || self.is_for_frames && server.previews.is_secure()
             || server
                 .access
@@ -61,6 +67,12 @@ impl Kind {
             cookie.same_site(SameSite::Lax).build()
         }
     }
+}
+
+/// Each `name=value` of a request.
+pub fn sent(headers: &HeaderMap) -> impl Iterator<Item = &[u8]> {
+    let lines = headers.get_all(header::COOKIE).into_iter();
+    lines.flat_map(|line| line.as_bytes().split(|byte| *byte == b';')).map(<[u8]>::trim_ascii)
 }
 
 pub fn is_own(cookie: &[u8]) -> bool {

@@ -1,6 +1,7 @@
 //! Every route. The OpenAPI document is made from this list, so neither can have one that the other lacks.
 
 mod accounts;
+mod addresses;
 mod admission;
 mod approvals;
 mod attachments;
@@ -93,6 +94,8 @@ fn documented() -> OpenApiRouter<Shared> {
         .routes(routes!(env::names, env::change))
         .routes(routes!(publishing::publish))
         .routes(routes!(publishing::show, publishing::serve, publishing::unpublish))
+        .routes(routes!(addresses::replace_preview))
+        .routes(routes!(addresses::replace_site))
         .routes(routes!(files::commits))
         .routes(routes!(turns::cancel))
         .routes(routes!(log::events))

@@ -51,7 +51,7 @@ pub async fn show(State(server): State<Shared>, OwnedProject(project, _): OwnedP
         commit_sha: release.commit,
         created_at: release.created_at,
     });
-    let url = project.release.map(|_| server.previews.url_for(&project.site_key));
+    let url = project.release.map(|_| server.previews.site_url_for(&project.site_key));
     Ok(Json(Site { url, release_id: project.release, releases: releases.collect() }))
 }
 
@@ -81,7 +81,7 @@ async fn switch(server: &Server, project: &ProjectRow, release_id: JobId, on: bo
     let release = server.store.releases(project.id).await?.into_iter().find(|release| release.id == release_id);
     let release = release.ok_or_else(|| Problem::not_found("release of this project"))?;
     let published =
-        SitePublished { url: server.previews.url_for(&project.site_key), release_id, commit_sha: release.commit };
+        SitePublished { url: server.previews.site_url_for(&project.site_key), release_id, commit_sha: release.commit };
     let body = if on { EventBody::SitePublished(published) } else { EventBody::SiteUnpublished(SiteUnpublished {}) };
     let mut tx = server.store.lock(release.session).await?;
     if tx.serve_release(project.id, on.then_some(release_id)).await? {

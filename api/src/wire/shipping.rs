@@ -66,11 +66,15 @@ replies! {
     }
 
     pub struct Site {
-        /// `null` while nothing is published, as is `releaseId`. Otherwise it is always the same.
+        /// `null` while nothing is published, as is `releaseId`. It changes only when its owner replaces it.
         pub url: Option<String>,
         pub release_id: Option<JobId>,
         /// Newest first.
         pub releases: Vec<Release>,
+    }
+
+    pub struct Address {
+        pub url: String,
     }
 
     pub struct EnvNames {

@@ -42,13 +42,13 @@ test("behind a TLS proxy, the cookie is Secure and the preview hot reloads", asy
   await withTlsProxy(port, (tlsPort) => {
     const settings = {
       SIESTA_PUBLIC_URL: `https://siesta.test:${tlsPort}`,
-      SIESTA_PREVIEW_URL: `https://apps.test:${tlsPort}`,
+      SIESTA_PREVIEW_URL: `https://apps.siesta.test:${tlsPort}`,
       SIESTA_BEHIND_PROXY: "true",
     };
     return withSiesta(
       async (siesta) => {
         await expectHotReload(page, siesta, model);
-        await expect(page.getByTitle("The app")).toHaveAttribute("src", /^https:\/\/[\w-]+\.apps\.test:/);
+        await expect(page.getByTitle("The app")).toHaveAttribute("src", /^https:\/\/[\w-]+\.apps\.siesta\.test:/);
         expect(await context.cookies(siesta.publicUrl)).toMatchObject([{ secure: true, httpOnly: true }]);
       },
       settings,

@@ -23,7 +23,7 @@ test("an app is published, updated, rolled back and unpublished", async ({
   await publish.click();
   await session.ended("verified", "unverified");
   await expect(standing).toContainText("up to date");
-  const url = await page.getByLabel("Address").inputValue();
+  let url = await page.getByLabel("Address").inputValue();
   await expect(workspace.link("Open")).toHaveAttribute("href", url);
   async function expectSite(heading: string) {
     await guest.page.goto(url);
@@ -49,6 +49,13 @@ test("an app is published, updated, rolled back and unpublished", async ({
   await workspace.button("Roll back").click();
   await expect(releases).toContainText(["Make live", "Live"]);
   await expect(standing).toContainText("The site is behind");
+  await expectSite("Good afternoon");
+
+  await workspace.button("Replace the address").click();
+  await workspace.button("Replace it").click();
+  await expect(page.getByLabel("Address")).not.toHaveValue(url);
+  expect((await guest.page.goto(url))?.status()).toBe(404);
+  url = await page.getByLabel("Address").inputValue();
   await expectSite("Good afternoon");
 
   await workspace.button("Unpublish").click();

@@ -11,7 +11,7 @@ use std::{
 use anyhow::{Context, Result, bail, ensure};
 use reqwest::Method;
 use serde_json::json;
-use siesta_api::wire::{EnvNames, Imported, Pushed, Site, TurnAccepted};
+use siesta_api::wire::{Address, EnvNames, Imported, Pushed, Site, TurnAccepted};
 use siesta_events::SessionId;
 use siesta_history::MAX_IMPORT_BYTES;
 use zip::{ZipWriter, write::SimpleFileOptions};
@@ -97,6 +97,16 @@ impl Client {
     pub async fn unpublish(self, session: SessionId) -> Result<()> {
         self.call::<()>(Method::DELETE, &self.project_route(session, "site").await?, json!({})).await?;
         println!("The app is not published any more.");
+        Ok(())
+    }
+
+    pub async fn replace_address(self, session: SessionId, site: bool) -> Result<()> {
+        let route = if site {
+            self.project_route(session, "site/address").await?
+        } else {
+            format!("/api/sessions/{session}/preview/address")
+        };
+        println!("{}", self.call::<Address>(Method::POST, &route, json!({})).await?.url);
         Ok(())
     }
 

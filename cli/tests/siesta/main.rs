@@ -37,6 +37,8 @@ mod ownership;
 mod paying;
 mod policy;
 mod preview;
+mod preview_access;
+mod preview_files;
 mod providers;
 mod publishing;
 mod quirks;

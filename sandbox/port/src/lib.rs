@@ -28,7 +28,7 @@ use tokio::io::{AsyncRead, AsyncWrite};
 pub use client::{Sandbox, Scratch};
 pub use command::{Collected, Command, Finished, Progress};
 pub use hosts::{Grant, Host, is_public};
-pub use preview::{Addressed, KEY_PARAMETER, PREVIEW_PORT, PreviewBase, front_page_status, is_key};
+pub use preview::{Addressed, KEY_PARAMETER, LOCAL_SITE, PREVIEW_PORT, PreviewBase, front_page_status, is_key};
 pub use redactor::{Redactor, could_be_secret};
 pub use save::{CHUNK_BYTES, SavePart, SaveStream, chunk_id};
 

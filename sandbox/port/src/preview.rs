@@ -12,8 +12,12 @@ pub const PREVIEW_PORT: u16 = 5173;
 /// In the address of an app that has a port and no subdomain.
 pub const KEY_PARAMETER: &str = "siesta";
 
-/// Gives each app an origin that is not Siesta's own. Under `http://localhost:7878` one is
-/// `http://<key>.localhost:7878/`. With ports, for a server with no wildcard DNS, it is `http://host:7903/?siesta=<key>`.
+/// The parent name of the UI and the previews on one machine. To a browser each name directly under `localhost` is a
+/// site of its own, and a frame from another site may get no storage and no cookies.
+pub const LOCAL_SITE: &str = "siesta.localhost";
+
+/// Gives each app an origin that is not Siesta's own. Under `https://example.com` one is `https://<key>.example.com/`.
+/// With ports, for a server with no wildcard DNS, it is `http://host:7903/?siesta=<key>`.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct PreviewBase {
     url: url::Url,
@@ -38,7 +42,22 @@ impl PreviewBase {
         Ok(Self { url, ports })
     }
 
+    /// Whether previews are under `LOCAL_SITE`.
+    pub fn is_local(&self) -> bool {
+        self.ports.is_none() && !self.is_secure() && self.url.domain() == Some("localhost")
+    }
+
+    /// A preview's address.
     pub fn url_for(&self, key: &str) -> String {
+        if self.is_local() {
+            let port = self.url.port().map(|port| format!(":{port}")).unwrap_or_default();
+            return format!("http://{key}.{LOCAL_SITE}{port}/");
+        }
+        self.site_url_for(key)
+    }
+
+    /// A published app's address. It is never framed, so it has no need of `LOCAL_SITE`.
+    pub fn site_url_for(&self, key: &str) -> String {
         match self.ports {
             Some(_) => format!("{}:{}/?{KEY_PARAMETER}={key}", self.without_port(), self.port_for(key)),
             None => format!("{}://{key}.{}/", self.url.scheme(), self.url.authority()),
@@ -54,7 +73,7 @@ impl PreviewBase {
 
     /// Every app's origin, for a content security policy.
     pub fn origins(&self) -> String {
-        if self.ports.is_some() { format!("{}:*", self.without_port()) } else { self.url_for("*") }
+        if self.ports.is_some() { format!("{}:*", self.without_port()) } else { self.site_url_for("*") }
     }
 
     /// Those that Siesta listens on itself. With https, a proxy does.
@@ -71,7 +90,9 @@ impl PreviewBase {
             return host.rsplit_once(':')?.1.parse().ok().filter(|port| ports.contains(port)).map(Addressed::Port);
         }
         let (key, rest) = host.split(':').next()?.split_once('.')?;
-        (is_key(key) && rest.eq_ignore_ascii_case(self.url.domain()?)).then_some(Addressed::Key(key))
+        let is_ours =
+            rest.eq_ignore_ascii_case(self.url.domain()?) || self.is_local() && rest.eq_ignore_ascii_case(LOCAL_SITE);
+        (is_key(key) && is_ours).then_some(Addressed::Key(key))
     }
 
     fn without_port(&self) -> String {

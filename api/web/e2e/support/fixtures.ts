@@ -81,7 +81,7 @@ export const test = base.extend<Fixtures, { sharedSiesta: Siesta }>({
     async ({ context }, provide) => {
       const errors: string[] = [];
       // The app in the preview is on another origin, and is sometimes broken on purpose.
-      const isSiestas = (url: string) => !url.includes(".localhost");
+      const isSiestas = (url: string) => !/[\da-f]{32}\.(siesta\.)?localhost/.test(url);
       context.on("weberror", (event) => {
         const stack = event.error().stack ?? "";
         if (stack.includes("/assets/") && isSiestas(stack)) errors.push(stack);

@@ -10,6 +10,8 @@ allowanceUsd?: number | null, };
 
 export type AccountList = { users: Array<Account>, };
 
+export type Address = { url: string, };
+
 /**
  * One batch of streamed text. The batches of a call join with nothing between them.
  */
@@ -691,7 +693,7 @@ export type Signup = "closed" | "invite" | "open";
 
 export type Site = { 
 /**
- * `null` while nothing is published, as is `releaseId`. Otherwise it is always the same.
+ * `null` while nothing is published, as is `releaseId`. It changes only when its owner replaces it.
  */
 url: string | null, releaseId: JobId | null, 
 /**

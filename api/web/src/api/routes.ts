@@ -62,6 +62,7 @@ export const api = {
   changeSite: (id: Wire.ProjectId, body: Wire.SiteChange) =>
     requestJson<Wire.Site>("PUT", `${project(id)}/site`, { body }),
   unpublish: (id: Wire.ProjectId) => request("DELETE", `${project(id)}/site`),
+  replaceSiteAddress: (id: Wire.ProjectId) => requestJson<Wire.Address>("POST", `${project(id)}/site/address`),
   publish: (id: Wire.SessionId, body: Wire.PublishRequest) =>
     requestJson<Wire.TurnAccepted>("POST", `${session(id)}/publish`, { body }),
   secrets: (id: Wire.SessionId) => requestJson<Wire.Secrets>("GET", `${session(id)}/secrets`),
@@ -90,6 +91,7 @@ export const api = {
     requestJson<Wire.SentRequest>("GET", `${session(id)}/request`, { query: { call } }),
   cancel: (id: Wire.SessionId, body: Wire.CancelRequest) => request("POST", `${session(id)}/cancel`, { body }),
   open: (id: Wire.SessionId) => request("POST", `${session(id)}/open`),
+  replacePreviewAddress: (id: Wire.SessionId) => requestJson<Wire.Address>("POST", `${session(id)}/preview/address`),
   putAway: (id: Wire.SessionId) => request("POST", `${session(id)}/close`),
 
   commits: (id: Wire.SessionId) => requestJson<Wire.CommitList>("GET", `${session(id)}/commits`),

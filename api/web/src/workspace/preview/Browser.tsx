@@ -6,6 +6,7 @@ import { buttonClasses, IconButton } from "@/ui/Button";
 import { hasOpenJob, useWorkspace } from "../store";
 import { AppError } from "./AppError";
 import { AppFrame } from "./AppFrame";
+import { PublicAddress } from "./PublicAddress";
 import { useApp } from "./useApp";
 
 export function Browser({ preview }: { preview: Preview }) {
@@ -42,6 +43,7 @@ export function Browser({ preview }: { preview: Preview }) {
             className="h-8 w-full rounded-lg bg-well px-3 font-mono text-base outline-offset-0 md:text-xs"
           />
         </form>
+        <PublicAddress url={preview.url} />
         <IconButton
           label="Point at something"
           icon={MousePointerClick}

@@ -1,21 +1,24 @@
 import { useQuery } from "@tanstack/react-query";
-import { Globe, SquareArrowOutUpRight } from "lucide-react";
+import { Globe } from "lucide-react";
 import type { CommitSha, Site } from "@/api/generated";
 import { siteQuery } from "@/api/queries";
+import { api } from "@/api/routes";
 import { shortSha } from "@/lib/format";
 import { isPublish } from "@/log/job";
-import { Button, buttonClasses } from "@/ui/Button";
-import { CopyField } from "@/ui/CopyField";
+import { Button } from "@/ui/Button";
 import { Dialog } from "@/ui/Dialog";
 import { FormError } from "@/ui/Field";
 import { Output } from "@/ui/Output";
 import { Unloaded } from "@/ui/Placeholder";
+import { AppAddress } from "../AppAddress";
 import { useProjectId, useWorkspace } from "../store";
 import { Releases } from "./Releases";
 import { usePublish } from "./usePublish";
 
 export default function PublishDialog({ onClose }: { onClose: () => void }) {
-  const site = useQuery(siteQuery(useProjectId()));
+  const projectId = useProjectId();
+  const site = useQuery(siteQuery(projectId));
+  const replaceAddress = () => api.replaceSiteAddress(projectId).then(() => site.refetch());
   return (
     <Dialog
       title="Publish"
@@ -24,7 +27,7 @@ export default function PublishDialog({ onClose }: { onClose: () => void }) {
     >
       {site.data ? (
         <div className="grid grid-cols-1 gap-4">
-          {site.data.url && <Address url={site.data.url} />}
+          {site.data.url && <AppAddress url={site.data.url} replace={replaceAddress} />}
           <NextRelease site={site.data} />
           <Releases site={site.data} />
         </div>
@@ -32,25 +35,6 @@ export default function PublishDialog({ onClose }: { onClose: () => void }) {
         <Unloaded query={site} />
       )}
     </Dialog>
-  );
-}
-
-function Address({ url }: { url: string }) {
-  const isLocal = new URL(url).hostname.endsWith(".localhost");
-  return (
-    <div className="space-y-1.5">
-      <CopyField label="Address" value={url}>
-        <a href={url} target="_blank" rel="noreferrer" className={buttonClasses("plain", "large")}>
-          <SquareArrowOutUpRight />
-          <span className="max-sm:sr-only">Open</span>
-        </a>
-      </CopyField>
-      {isLocal && (
-        <p className="text-small text-muted">
-          This address works only on this computer. To share apps, start Siesta with <code>SIESTA_PREVIEW_URL</code>.
-        </p>
-      )}
-    </div>
   );
 }
 

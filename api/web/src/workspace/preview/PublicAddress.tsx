@@ -1,0 +1,28 @@
+import { Globe } from "lucide-react";
+import { useState } from "react";
+import { api } from "@/api/routes";
+import { Button } from "@/ui/Button";
+import { Dialog } from "@/ui/Dialog";
+import { AppAddress } from "../AppAddress";
+import { useSessionId } from "../store";
+
+export function PublicAddress({ url }: { url: string }) {
+  const sessionId = useSessionId();
+  const [open, setOpen] = useState(false);
+  return (
+    <>
+      <Button look="quiet" icon={Globe} title="Anyone who has the address can open it" onClick={() => setOpen(true)}>
+        Public
+      </Button>
+      {open && (
+        <Dialog
+          title="This preview is public"
+          description="Anyone who has its address can use the app and read its pages’ code, with no sign-in. If it has reached the wrong person, replace it."
+          onClose={() => setOpen(false)}
+        >
+          <AppAddress url={url} replace={() => api.replacePreviewAddress(sessionId)} />
+        </Dialog>
+      )}
+    </>
+  );
+}
