@@ -17,7 +17,7 @@ from cloudcoil.models.keda.v1alpha1 import ScaledObject
 
 REPOSITORY = Path(__file__).resolve().parent.parent
 SETTING = re.compile(r"\bSIESTA_[A-Z0-9_]+")
-TLS = {"SIESTA_PUBLIC_URL": "https://siesta.example.com", "SIESTA_PREVIEW_URL": "https://previews.example.net"}
+TLS = {"SIESTA_PUBLIC_URL": "https://siesta.example.com", "SIESTA_PREVIEW_URL": "https://previews.example.com"}
 
 
 def run(*command, **options):

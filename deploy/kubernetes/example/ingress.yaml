@@ -6,7 +6,7 @@ metadata:
 spec:
   tls:
     - secretName: siesta-tls
-      hosts: [siesta.example.com, "*.previews.example.net"]
+      hosts: [siesta.example.com, "*.previews.example.com"]
   rules:
     - host: siesta.example.com
       http:
@@ -15,7 +15,7 @@ spec:
             pathType: Prefix
             backend:
               service: { name: siesta-api, port: { name: http } }
-    - host: "*.previews.example.net"
+    - host: "*.previews.example.com"
       http:
         paths:
           - path: /

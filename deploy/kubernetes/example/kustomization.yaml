@@ -8,8 +8,9 @@ configMapGenerator:
   - name: siesta
     behavior: merge
     literals:
+      # Keep these two under one domain that serves nothing else. See docs/previews.md.
       - SIESTA_PUBLIC_URL=https://siesta.example.com
-      - SIESTA_PREVIEW_URL=https://previews.example.net
+      - SIESTA_PREVIEW_URL=https://previews.example.com
       - SIESTA_SIGNUP=invite
       # KEDA dials this too, from its own namespace.
       - TEMPORAL_ADDRESS=temporal-frontend.temporal.svc:7233
