@@ -126,6 +126,11 @@ export type ContextConfigured = { systemPrompt: string, tools: Array<ToolSchema>
 export type ContextNote = { text: string, };
 
 /**
+ * Where a cost or a price comes from.
+ */
+export type CostSource = "provider" | "given" | "listed" | "local" | "assumed";
+
+/**
  * `closed`: the turn ended before anyone answered.
  */
 export type Decision = "approved" | "denied" | "closed";
@@ -171,7 +176,7 @@ formerNames: Array<string>, };
 /**
  * An event's `type` and `payload`.
  */
-export type EventBody = { "type": "user.message", "payload": UserMessage } | { "type": "agent.message", "payload": AgentText } | { "type": "agent.thinking", "payload": AgentText } | { "type": "job.queued", "payload": JobRef } | { "type": "job.started", "payload": JobStarted } | { "type": "job.cancel_requested", "payload": JobRef } | { "type": "job.paused", "payload": JobPaused } | { "type": "job.continued", "payload": JobRef } | { "type": "job.checkpointed", "payload": JobCheckpointed } | { "type": "job.completed", "payload": JobCompleted } | { "type": "turn.started", "payload": TurnStarted } | { "type": "turn.completed", "payload": TurnCompleted } | { "type": "turn.failed", "payload": TurnFailed } | { "type": "context.configured", "payload": ContextConfigured } | { "type": "context.note", "payload": ContextNote } | { "type": "model.call", "payload": ModelCall } | { "type": "model.result", "payload": ModelResult } | { "type": "tool.call", "payload": ToolCall } | { "type": "tool.result", "payload": ToolResult } | { "type": "command.output", "payload": CommandOutput } | { "type": "file.changed", "payload": FileChanged } | { "type": "effect.indeterminate", "payload": EffectIndeterminate } | { "type": "verification.started", "payload": JobRef } | { "type": "verification.completed", "payload": VerificationCompleted } | { "type": "preview.ready", "payload": PreviewReady } | { "type": "preview.stopped", "payload": PreviewStopped } | { "type": "system.notice", "payload": SystemNotice } | { "type": "message.edited", "payload": MessageEdited } | { "type": "user.steered", "payload": UserSteered } | { "type": "change.requested", "payload": ChangeRequested } | { "type": "approval.requested", "payload": ApprovalRequested } | { "type": "approval.answered", "payload": ApprovalAnswered } | { "type": "plan.proposed", "payload": PlanProposed } | { "type": "context.compacted", "payload": ContextCompacted } | { "type": "memory.changed", "payload": MemoryChanged } | { "type": "project.configured", "payload": ProjectPolicy } | { "type": "session.branched", "payload": SessionBranched } | { "type": "session.pushed", "payload": SessionPushed } | { "type": "site.published", "payload": SitePublished } | { "type": "site.unpublished", "payload": SiteUnpublished } | { "type": "env.changed", "payload": EnvChanged };
+export type EventBody = { "type": "user.message", "payload": UserMessage } | { "type": "agent.message", "payload": AgentText } | { "type": "agent.thinking", "payload": AgentText } | { "type": "job.queued", "payload": JobRef } | { "type": "job.started", "payload": JobStarted } | { "type": "job.cancel_requested", "payload": JobRef } | { "type": "job.paused", "payload": JobPaused } | { "type": "job.waiting", "payload": JobWaiting } | { "type": "job.continued", "payload": JobRef } | { "type": "job.checkpointed", "payload": JobCheckpointed } | { "type": "job.completed", "payload": JobCompleted } | { "type": "turn.started", "payload": TurnStarted } | { "type": "turn.completed", "payload": TurnCompleted } | { "type": "turn.failed", "payload": TurnFailed } | { "type": "turn.shelved", "payload": TurnShelved } | { "type": "context.configured", "payload": ContextConfigured } | { "type": "context.note", "payload": ContextNote } | { "type": "model.call", "payload": ModelCall } | { "type": "model.result", "payload": ModelResult } | { "type": "tool.call", "payload": ToolCall } | { "type": "tool.result", "payload": ToolResult } | { "type": "command.output", "payload": CommandOutput } | { "type": "file.changed", "payload": FileChanged } | { "type": "effect.indeterminate", "payload": EffectIndeterminate } | { "type": "verification.started", "payload": JobRef } | { "type": "verification.completed", "payload": VerificationCompleted } | { "type": "preview.ready", "payload": PreviewReady } | { "type": "preview.stopped", "payload": PreviewStopped } | { "type": "system.notice", "payload": SystemNotice } | { "type": "message.edited", "payload": MessageEdited } | { "type": "user.steered", "payload": UserSteered } | { "type": "change.requested", "payload": ChangeRequested } | { "type": "approval.requested", "payload": ApprovalRequested } | { "type": "approval.answered", "payload": ApprovalAnswered } | { "type": "plan.proposed", "payload": PlanProposed } | { "type": "context.compacted", "payload": ContextCompacted } | { "type": "memory.changed", "payload": MemoryChanged } | { "type": "project.configured", "payload": ProjectPolicy } | { "type": "session.branched", "payload": SessionBranched } | { "type": "session.pushed", "payload": SessionPushed } | { "type": "site.published", "payload": SitePublished } | { "type": "site.unpublished", "payload": SiteUnpublished } | { "type": "env.changed", "payload": EnvChanged };
 
 export type FailureReason = "refusal" | "budget_exceeded" | "cancelled" | "sandbox_unavailable" | "model_unavailable" | "internal";
 
@@ -210,6 +215,15 @@ url: string,
  * For a private repository. It is not stored.
  */
 token?: string | null, name?: string | null, };
+
+/**
+ * US dollars per million tokens.
+ */
+export type GivenPrice = { input: number, output: number, 
+/**
+ * Left out, a tenth of `input`.
+ */
+cacheRead?: number | null, };
 
 /**
  * Its bytes are in the object store.
@@ -275,7 +289,11 @@ model: string | null, change: ChangeKind | null, mode: PolicyMode,
 /**
  * The request that waits for an answer.
  */
-approval: ApprovalRequested | null, plan: string | null, phase: JobPhase, repairs: number, cancelRequested: boolean, outcome: JobOutcome | null, failure: FailureReason | null, commits: Array<CommitSha>, checkpoint: CommitSha | null, 
+approval: ApprovalRequested | null, plan: string | null, phase: JobPhase, 
+/**
+ * What it waits for, if anything.
+ */
+waiting: JobWaiting | null, repairs: number, cancelRequested: boolean, outcome: JobOutcome | null, failure: FailureReason | null, commits: Array<CommitSha>, checkpoint: CommitSha | null, 
 /**
  * The latest verification's.
  */
@@ -284,6 +302,15 @@ checks: Array<CheckResult>,
  * The user's turn alone.
  */
 spend: Spend, repairSpend: Spend, };
+
+/**
+ * Something that the job needs has failed in a way that may pass.
+ */
+export type JobWaiting = { jobId: JobId, cause: WaitCause, text: string, retryAt: string, 
+/**
+ * A try that fails after this is the last.
+ */
+giveUpAt: string, };
 
 export type JsonValue = number | string | boolean | Array<JsonValue> | { [key in string]: JsonValue } | null;
 
@@ -350,13 +377,19 @@ saved: boolean,
 /**
  * The end of a saved key.
  */
-keyHint: string | null, payer: Payer, url: string | null, givenPrice: GivenPrice | null, price: ModelPrice | null, };
-
-export type ModelPrice = { input: number, output: number, source: CostSource, };
-
-export type GivenPrice = { input: number, output: number, cacheRead?: number | null, };
-
-export type CostSource = "provider" | "given" | "listed" | "local" | "assumed";
+keyHint: string | null, payer: Payer, 
+/**
+ * The address that it was saved with, if any.
+ */
+url: string | null, 
+/**
+ * The price that it was saved with, if any.
+ */
+givenPrice: GivenPrice | null, 
+/**
+ * What its calls are counted at. `null` if it cannot be called.
+ */
+price: ModelPrice | null, };
 
 export type ModelError = { kind: ModelErrorKind, message: string, 
 /**
@@ -372,6 +405,11 @@ export type ModelList = {
  */
 defaultModel: string | null, models: Array<ModelChoice>, providers: Array<ProviderChoice>, demo: Demo, };
 
+/**
+ * US dollars per million tokens.
+ */
+export type ModelPrice = { input: number, output: number, source: CostSource, };
+
 export type ModelResult = { callId: EffectId, ok: boolean, usage: Usage, costUsd: number | null, costSource?: CostSource | null, 
 /**
  * The provider's own content, to be sent back untouched.
@@ -380,7 +418,11 @@ blocks: Array<JsonValue>,
 /**
  * The reply's prose, whole.
  */
-text: string, toolCalls: Array<RequestedTool>, error: ModelError | null, };
+text: string, toolCalls: Array<RequestedTool>, error: ModelError | null, 
+/**
+ * What the error showed about the server. The session's later requests to this model allow for it.
+ */
+quirk?: Quirk | null, };
 
 /**
  * Everything about a model that shapes a request's body. Never its address or key.
@@ -389,7 +431,11 @@ export type ModelSettings = {
 /**
  * `provider/name`.
  */
-model: string, effort: Effort | null, thinking: boolean, maxOutputTokens: number, };
+model: string, effort: Effort | null, thinking: boolean, maxOutputTokens: number, 
+/**
+ * The context that Ollama is asked for. Without it, Ollama is called through Chat Completions.
+ */
+contextWindow?: number | null, quirks?: Array<Quirk>, };
 
 export type NewInvitation = { 
 /**
@@ -407,9 +453,17 @@ model: string,
  */
 key?: string | null, 
 /**
- * Only the operator may set it.
+ * Only the operator may set it. Left out, a saved model keeps its address.
  */
-url?: string | null, workspaceId?: string | null, price?: GivenPrice | null, };
+url?: string | null, 
+/**
+ * For an Anthropic key that spans workspaces.
+ */
+workspaceId?: string | null, 
+/**
+ * Left out, a saved model keeps the price that it was given. `null` removes that.
+ */
+price?: GivenPrice | null, };
 
 export type NewProject = { name?: string | null, };
 
@@ -440,7 +494,7 @@ references?: Array<Reference> | null, };
 /**
  * Lets a client react to a notice without reading its text.
  */
-export type NoticeCode = "scripted" | "nothing_changed" | "checks_changed" | "checks_errored" | "render_absent" | "repairs_exhausted" | "fallback_model" | "unknown_price" | "sandbox_lost" | "waiting_for_sandbox" | "install_failed" | "memory_clipped" | "files_left_out" | "no_vision" | "import_tidied" | "secrets_in_history" | "env_value_removed" | "other";
+export type NoticeCode = "scripted" | "nothing_changed" | "checks_changed" | "checks_errored" | "render_absent" | "repairs_exhausted" | "fallback_model" | "unknown_price" | "context_dropped" | "sandbox_lost" | "sandbox_restarted" | "data_not_saved" | "waiting_for_sandbox" | "install_failed" | "memory_clipped" | "files_left_out" | "no_vision" | "import_tidied" | "secrets_in_history" | "env_value_removed" | "other";
 
 export type NoticeLevel = "info" | "warning";
 
@@ -585,6 +639,11 @@ export type Pushed = { url: string, branch: string, commitSha: CommitSha, };
 export type QueuedEdit = { jobId: JobId, message: string, };
 
 /**
+ * A way in which one server's requests must differ from the usual form.
+ */
+export type Quirk = "alternating_roles" | "max_completion_tokens" | "no_stream_options" | "short_call_ids" | "reasoning_content" | "thought_signature" | "no_reasoning_summary" | "phase" | "no_ollama_api" | "other";
+
+/**
  * An element that the owner pointed at in the preview, or an error that it threw. The app chose these words.
  */
 export type Reference = { kind: ReferenceKind, text: string, path: string | null, line: number | null, };
@@ -672,7 +731,7 @@ previewUrl: string | null, };
  */
 export type SessionBranched = { sourceSessionId: SessionId, seq: Seq, commitSha: CommitSha, };
 
-export type SessionEvent = { sessionId: SessionId, turnId: TurnId | null, seq: Seq, createdAt: string, } & ({ "type": "user.message", "payload": UserMessage } | { "type": "agent.message", "payload": AgentText } | { "type": "agent.thinking", "payload": AgentText } | { "type": "job.queued", "payload": JobRef } | { "type": "job.started", "payload": JobStarted } | { "type": "job.cancel_requested", "payload": JobRef } | { "type": "job.paused", "payload": JobPaused } | { "type": "job.continued", "payload": JobRef } | { "type": "job.checkpointed", "payload": JobCheckpointed } | { "type": "job.completed", "payload": JobCompleted } | { "type": "turn.started", "payload": TurnStarted } | { "type": "turn.completed", "payload": TurnCompleted } | { "type": "turn.failed", "payload": TurnFailed } | { "type": "context.configured", "payload": ContextConfigured } | { "type": "context.note", "payload": ContextNote } | { "type": "model.call", "payload": ModelCall } | { "type": "model.result", "payload": ModelResult } | { "type": "tool.call", "payload": ToolCall } | { "type": "tool.result", "payload": ToolResult } | { "type": "command.output", "payload": CommandOutput } | { "type": "file.changed", "payload": FileChanged } | { "type": "effect.indeterminate", "payload": EffectIndeterminate } | { "type": "verification.started", "payload": JobRef } | { "type": "verification.completed", "payload": VerificationCompleted } | { "type": "preview.ready", "payload": PreviewReady } | { "type": "preview.stopped", "payload": PreviewStopped } | { "type": "system.notice", "payload": SystemNotice } | { "type": "message.edited", "payload": MessageEdited } | { "type": "user.steered", "payload": UserSteered } | { "type": "change.requested", "payload": ChangeRequested } | { "type": "approval.requested", "payload": ApprovalRequested } | { "type": "approval.answered", "payload": ApprovalAnswered } | { "type": "plan.proposed", "payload": PlanProposed } | { "type": "context.compacted", "payload": ContextCompacted } | { "type": "memory.changed", "payload": MemoryChanged } | { "type": "project.configured", "payload": ProjectPolicy } | { "type": "session.branched", "payload": SessionBranched } | { "type": "session.pushed", "payload": SessionPushed } | { "type": "site.published", "payload": SitePublished } | { "type": "site.unpublished", "payload": SiteUnpublished } | { "type": "env.changed", "payload": EnvChanged });
+export type SessionEvent = { sessionId: SessionId, turnId: TurnId | null, seq: Seq, createdAt: string, } & ({ "type": "user.message", "payload": UserMessage } | { "type": "agent.message", "payload": AgentText } | { "type": "agent.thinking", "payload": AgentText } | { "type": "job.queued", "payload": JobRef } | { "type": "job.started", "payload": JobStarted } | { "type": "job.cancel_requested", "payload": JobRef } | { "type": "job.paused", "payload": JobPaused } | { "type": "job.waiting", "payload": JobWaiting } | { "type": "job.continued", "payload": JobRef } | { "type": "job.checkpointed", "payload": JobCheckpointed } | { "type": "job.completed", "payload": JobCompleted } | { "type": "turn.started", "payload": TurnStarted } | { "type": "turn.completed", "payload": TurnCompleted } | { "type": "turn.failed", "payload": TurnFailed } | { "type": "turn.shelved", "payload": TurnShelved } | { "type": "context.configured", "payload": ContextConfigured } | { "type": "context.note", "payload": ContextNote } | { "type": "model.call", "payload": ModelCall } | { "type": "model.result", "payload": ModelResult } | { "type": "tool.call", "payload": ToolCall } | { "type": "tool.result", "payload": ToolResult } | { "type": "command.output", "payload": CommandOutput } | { "type": "file.changed", "payload": FileChanged } | { "type": "effect.indeterminate", "payload": EffectIndeterminate } | { "type": "verification.started", "payload": JobRef } | { "type": "verification.completed", "payload": VerificationCompleted } | { "type": "preview.ready", "payload": PreviewReady } | { "type": "preview.stopped", "payload": PreviewStopped } | { "type": "system.notice", "payload": SystemNotice } | { "type": "message.edited", "payload": MessageEdited } | { "type": "user.steered", "payload": UserSteered } | { "type": "change.requested", "payload": ChangeRequested } | { "type": "approval.requested", "payload": ApprovalRequested } | { "type": "approval.answered", "payload": ApprovalAnswered } | { "type": "plan.proposed", "payload": PlanProposed } | { "type": "context.compacted", "payload": ContextCompacted } | { "type": "memory.changed", "payload": MemoryChanged } | { "type": "project.configured", "payload": ProjectPolicy } | { "type": "session.branched", "payload": SessionBranched } | { "type": "session.pushed", "payload": SessionPushed } | { "type": "site.published", "payload": SitePublished } | { "type": "site.unpublished", "payload": SiteUnpublished } | { "type": "env.changed", "payload": EnvChanged });
 
 export type SessionId = string;
 
@@ -715,7 +774,11 @@ export type Spend = { usage: Usage,
 /**
  * The sum of the costs that are known; `null` if none is.
  */
-costUsd: number | null, assumed?: boolean, };
+costUsd: number | null, 
+/**
+ * Whether any of that rests on an assumed price.
+ */
+assumed?: boolean, };
 
 export type SystemNotice = { level: NoticeLevel, text: string, code: NoticeCode, };
 
@@ -733,7 +796,11 @@ export type TokenSignIn = { token: string, };
 
 export type ToolCall = { toolCallId: EffectId, toolName: string, input: JsonValue, };
 
-export type ToolResult = { toolCallId: EffectId, toolName: string, ok: boolean, output: string, };
+export type ToolResult = { toolCallId: EffectId, toolName: string, ok: boolean, output: string, 
+/**
+ * For a call that failed, a digest of the source files as it left them.
+ */
+sourceDigest: string | null, };
 
 export type ToolSchema = { name: string, description: string, inputSchema: JsonValue, };
 
@@ -773,6 +840,11 @@ export type TurnFailed = { reason: FailureReason, message: string,
 shelfSha: CommitSha | null, };
 
 export type TurnId = string;
+
+/**
+ * A failed turn's work, which could not be shelved when it failed.
+ */
+export type TurnShelved = { shelfSha: CommitSha, };
 
 export type TurnSource = "user" | "verification";
 
@@ -814,3 +886,8 @@ acceptedPlan: JobId | null, payer: Payer, images: Array<Image>, references: Arra
 export type UserSteered = { jobId: JobId, text: string, requestKey: string | null, };
 
 export type VerificationCompleted = { jobId: JobId, checks: Array<CheckResult>, };
+
+/**
+ * `storage` is a disk, the object store or the database.
+ */
+export type WaitCause = "model" | "sandbox" | "storage" | "other";
