@@ -122,7 +122,7 @@ export class LogWriter {
   }
 
   toolResult(toolName: string, output: string, ok = true) {
-    return this.add("tool.result", { toolCallId: this.#effectId, toolName, ok, output });
+    return this.add("tool.result", { toolCallId: this.#effectId, toolName, ok, output, sourceDigest: null });
   }
 
   edit(path: string) {

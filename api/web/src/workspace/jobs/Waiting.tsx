@@ -8,8 +8,8 @@ export function Waiting({ waiting: { text, retryAt, giveUpAt } }: { waiting: Job
     <section aria-label="Waiting" className="mt-1.5 space-y-1 rounded-lg bg-warn-wash px-3 py-2 text-small text-warn">
       <p className="line-clamp-4 wrap-anywhere">{text}</p>
       <p className="tabular-nums">
-        <strong>{untilRetry > 0 ? `Next try in ${formatDuration(untilRetry)}.` : "Trying again…"}</strong> The job
-        waits until {formatMoment(giveUpAt)}, and its work is kept either way.
+        <strong>{untilRetry > 0 ? `Next try in ${formatDuration(untilRetry)}.` : "Trying again…"}</strong> The job waits
+        until {formatMoment(giveUpAt)}, and its work is kept either way.
       </p>
     </section>
   );
