@@ -1,6 +1,6 @@
 // The preview is on the UI's own site: what an app gains by that, and what it must not.
 
-import type { BrowserContext, Page } from "@playwright/test";
+import type { Browser, Page } from "puppeteer-core";
 import type { Me, TokenCreated } from "@/api/generated";
 import { expectAccessible } from "./support/axe";
 import { launchChromium, launchFirefox } from "./support/browsers";
@@ -21,10 +21,10 @@ export default function App() {
   return (
     <main className="grid justify-items-start gap-2 p-8">
       <h1>Items: {items.length}</h1>
-      <button type="button" onClick={() => setItems([...items, "An item"])}>Add</button>
+      <button type="button" id="add" onClick={() => setItems([...items, "An item"])}>Add</button>
       <button type="button" onClick={() => setItems([...items, "x".repeat(12e6)])}>Add a film</button>
       <button type="button" onClick={() => setItems(items.slice(0, -1))}>Remove</button>
-      <button type="button" onClick={() => ask("/login")}>Log in</button>
+      <button type="button" id="login" onClick={() => ask("/login")}>Log in</button>
       <output>{cookies}</output>
     </main>
   );
@@ -42,46 +42,51 @@ const BUILD_IT: Part[] = [
   run("npm pkg delete scripts.typecheck scripts.lint scripts.build"),
 ];
 
-const appOf = (page: Page) => page.frameLocator("iframe");
+/** The frame in `page`, once the app in it shows `text`. */
+async function appShowing(page: Page, text: string) {
+  const read = async () => (await page.mainFrame().childFrames().at(-1)?.evaluate("document.body.innerText")) ?? "";
+  await expect.poll(() => read().catch(String)).toContain(text);
+  const app = page.mainFrame().childFrames().at(-1);
+  if (!app) throw new Error("The frame is gone.");
+  return { app, text: String(await read()) };
+}
 
 async function expectStorageAndLoginToLast(page: Page) {
-  const app = appOf(page);
-  await app.getByRole("button", { name: "Add", exact: true }).click();
-  await expect(app.getByRole("status")).toHaveText("Cookies: none");
-  await app.getByRole("button", { name: "Log in" }).click();
-  await expect(app.getByRole("status")).toHaveText("Welcome");
+  const { app } = await appShowing(page, "Cookies: none");
+  await app.$eval("button#add", (button) => button.click());
+  await app.$eval("button#login", (button) => button.click());
+  await appShowing(page, "Welcome");
   await page.reload();
-  await expect(app.getByRole("status")).toContainText("Cookies");
-  expect.soft(await app.getByRole("heading").textContent()).toBe("Items: 1");
-  expect(await app.getByRole("status").textContent()).toBe("Cookies: user=ada");
+  const { text } = await appShowing(page, "Cookies");
+  expect.soft(text).toContain("Items: 1");
+  expect(text).toMatch(/Cookies: user=ada$/);
 }
 
 /** The app tries each way to the owner's account, with `token` as the account that it would put in its place. */
 async function expectOwnerToBeSafe(page: Page, siesta: Siesta, token: string) {
   const projects = await siesta.text("GET", "/projects").then((text) => text.split("projectId").length);
   const home = new URL(page.url());
-  const got = await appOf(page)
-    .locator("body")
-    .evaluate(
-      async (_, { origin, hostname, port, token }) => {
-        const seen = document.cookie;
-        for (const prefix of ["", "__Host-", "__host-", "%5F_Host-", "\u2000__Host-", "=__Host-"])
-          for (const rest of ["path=/", "path=/api", "path=/; secure"])
-            document.cookie = `${prefix}siesta_${port}=${token}; domain=${hostname}; ${rest}`;
-        const asOwner = { credentials: "include", mode: "no-cors" } as const;
-        await Promise.allSettled([
-          fetch(`${origin}/signin?token=${token}`, asOwner),
-          fetch(`${origin}/api/projects`, { ...asOwner, method: "POST" }),
-          fetch(`${origin}/api/auth/signout`, { ...asOwner, method: "POST" }),
-        ]);
-        const read = await fetch(`${origin}/api/me`, { credentials: "include" }).then(
-          () => true,
-          () => false,
-        );
-        return { seen, read };
-      },
-      { origin: home.origin, hostname: home.hostname, port: home.port, token },
-    );
+  const { app } = await appShowing(page, "Cookies");
+  const got = await app.evaluate(
+    async ({ origin, hostname, port, token }) => {
+      const seen = document.cookie;
+      for (const prefix of ["", "__Host-", "__host-", "%5F_Host-", "\u2000__Host-", "=__Host-"])
+        for (const rest of ["path=/", "path=/api", "path=/; secure"])
+          document.cookie = `${prefix}siesta_${port}=${token}; domain=${hostname}; ${rest}`;
+      const asOwner = { credentials: "include", mode: "no-cors" } as const;
+      await Promise.allSettled([
+        fetch(`${origin}/signin?token=${token}`, asOwner),
+        fetch(`${origin}/api/projects`, { ...asOwner, method: "POST" }),
+        fetch(`${origin}/api/auth/signout`, { ...asOwner, method: "POST" }),
+      ]);
+      const read = await fetch(`${origin}/api/me`, { credentials: "include" }).then(
+        () => true,
+        () => false,
+      );
+      return { seen, read };
+    },
+    { origin: home.origin, hostname: home.hostname, port: home.port, token },
+  );
   expect(got).toEqual({ seen: "", read: false });
   const me = await page.evaluate(() => fetch("/api/me").then((response) => response.json() as Promise<Me>));
   expect(me.operator).toBe(true);
@@ -93,10 +98,9 @@ async function sendsThirdPartyCookies(page: Page, preview: string) {
   await page.goto(preview);
   await page.evaluate(() => (document.cookie = "third=party; SameSite=None; Secure"));
   await page.goto(preview.replace(".siesta.localhost", ".localhost"));
-  await expect(page.getByRole("heading")).toContainText("Items");
+  await page.waitForSelector("button#add");
   await page.evaluate((src) => document.body.append(Object.assign(document.createElement("iframe"), { src })), preview);
-  await expect(appOf(page).getByRole("status")).toContainText("Cookies");
-  return (await appOf(page).getByRole("status").textContent())?.includes("third=party");
+  return (await appShowing(page, "Cookies")).text.includes("third=party");
 }
 
 async function strangersToken(siesta: Siesta) {
@@ -108,7 +112,7 @@ async function strangersToken(siesta: Siesta) {
   return ((await made.json()) as TokenCreated).token;
 }
 
-const BROWSERS: { name: string; host: string; launch: (profile: string) => Promise<BrowserContext> }[] = [
+const BROWSERS: { name: string; host: string; launch: (profile: string) => Promise<Browser> }[] = [
   { name: "Chromium, blocked", host: "127.0.0.1", launch: (profile) => launchChromium(profile, "blocked") },
   { name: "Chromium, allowed", host: "localhost", launch: (profile) => launchChromium(profile, "allowed") },
   { name: "Firefox", host: "127.0.0.1", launch: launchFirefox },
@@ -126,18 +130,16 @@ test("an app keeps its storage and login whatever is done with third-party cooki
 
   for (const { name, host, launch } of BROWSERS)
     await test.step(name, async () => {
-      await using context = await launch(testInfo.outputPath(name));
-      const page = await context.newPage();
+      await using browser = await launch(testInfo.outputPath(name));
+      const page = await browser.newPage();
+      page.setDefaultTimeout(90_000);
       await page.goto(siesta.signInLink.replace("127.0.0.1", host));
       await page.goto(project.url.replace("127.0.0.1", host));
       await expectStorageAndLoginToLast(page);
       await expectOwnerToBeSafe(page, siesta, token);
-      if (name.startsWith("Chromium")) {
-        // Only a frame with a process of its own has a session, and only such a frame can hang without Siesta's page.
-        const [frame] = page.mainFrame().childFrames();
-        expect(frame && (await context.newCDPSession(frame))).toBeDefined();
-      }
-      const preview = (await page.getByTitle("The app").getAttribute("src")) ?? "";
+      const preview = await page.$eval("iframe", (frame) => frame.src);
+      // Only a frame with a process of its own is a target, and only such a frame can hang without Siesta's page.
+      if (name.startsWith("Chromium")) expect(browser.targets().map((target) => target.url())).toContain(preview);
       expect(await sendsThirdPartyCookies(page, preview)).toBe(name.endsWith("allowed"));
     });
 });

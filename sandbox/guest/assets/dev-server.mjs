@@ -1,9 +1,9 @@
 // Serves the project in the working directory on 127.0.0.1:PREVIEW_PORT, in the way that its package.json says.
 
-import { existsSync, readFileSync, watchFile } from "node:fs";
+import { existsSync, readFileSync, rmSync, watchFile } from "node:fs";
 import { isDeepStrictEqual } from "node:util";
 import { exitWith } from "./exit.mjs";
-import { serveWithScript } from "./script-server.mjs";
+import { serveWithScript, UNVETTED } from "./script-server.mjs";
 import { findVite, serveWithVite } from "./vite-server.mjs";
 
 const MANIFEST = "package.json";
@@ -48,8 +48,9 @@ async function serve() {
   }
   exitWhenScriptChanges(script);
 
+  if (script && !PLAIN_VITE.test(script.command)) return serveWithScript(port, script.name);
+  rmSync(UNVETTED, { force: true });
   if (!script) return findVite() ? serveWithVite(port, {}) : exitWith(NO_SERVER);
-  if (!PLAIN_VITE.test(script.command)) return serveWithScript(port, script.name);
   return serveWithVite(port, {
     mode: script.command.match(/ (?:--mode|-m)[= ](\S+)/)?.[1],
     configFile: script.command.match(/ (?:--config|-c)[= ](\S+)/)?.[1],

@@ -23,7 +23,7 @@ const WATCH_POLL_MS = 500;
 const PAGE_WAIT_MS = 3_000;
 const VET_TIMEOUT_MS = 15_000;
 /** While this file exists, the guest lets no visitor through. */
-const UNVETTED = path.join(import.meta.dirname, "unvetted");
+export const UNVETTED = path.join(import.meta.dirname, "unvetted");
 const UNGUARDED_VITE =
   "The script runs Vite outside Siesta's Node, where it would serve the app's data and server source to any visitor. Run Vite with `node`, or as plain `vite`.";
 

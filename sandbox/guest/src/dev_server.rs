@@ -138,7 +138,6 @@ impl DevServer {
 
     async fn run_once(&self, processes: &Processes) -> io::Result<()> {
         fs::create_dir_all(ASSETS_FOLDER)?;
-        let _ = fs::remove_file(UNVETTED);
         for (name, source) in ASSETS {
             fs::write(format!("{ASSETS_FOLDER}/{name}"), source)?;
         }

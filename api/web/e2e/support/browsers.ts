@@ -1,9 +1,10 @@
-// Browsers as people have them. Playwright's own settings turn off some of what keeps sites apart.
+// The system's browsers, as people have them. Puppeteer starts these, because Playwright cannot drive Firefox ESR, and
+// turns off some of what keeps sites apart in Chromium.
 
 import { existsSync } from "node:fs";
 import { mkdir, writeFile } from "node:fs/promises";
 import { delimiter, join } from "node:path";
-import { chromium, firefox } from "@playwright/test";
+import { launch } from "puppeteer-core";
 
 function find(setting: string, names: string[]): string {
   const onPath = (process.env.PATH ?? "").split(delimiter).flatMap((folder) => names.map((name) => join(folder, name)));
@@ -14,20 +15,28 @@ function find(setting: string, names: string[]): string {
 
 export const findChromium = () => find("SIESTA_CHROMIUM", ["chromium", "chromium-browser", "google-chrome"]);
 
-export async function launchChromium(profile: string, thirdPartyCookies: "blocked" | "allowed") {
+const defaultViewport = { width: 1440, height: 900 };
+
+export async function launchChromium(userDataDir: string, thirdPartyCookies: "blocked" | "allowed") {
   const preferences = { profile: { cookie_controls_mode: thirdPartyCookies === "blocked" ? 1 : 0 } };
-  await mkdir(join(profile, "Default"), { recursive: true });
-  await writeFile(join(profile, "Default", "Preferences"), JSON.stringify(preferences));
-  // The last such flag wins, which brings back partitioned storage.
-  return chromium.launchPersistentContext(profile, { executablePath: findChromium(), args: ["--disable-features="] });
+  await mkdir(join(userDataDir, "Default"), { recursive: true });
+  await writeFile(join(userDataDir, "Default", "Preferences"), JSON.stringify(preferences));
+  return launch({ executablePath: findChromium(), userDataDir, defaultViewport, args: ["--no-sandbox"], timeout: 0 });
 }
 
-/** The system's own, by WebDriver BiDi. */
-export function launchFirefox(profile: string) {
+export function launchFirefox(userDataDir: string) {
   const totalCookieProtection = 5;
-  return firefox.launchPersistentContext(profile, {
-    channel: "moz-firefox",
+  return launch({
+    browser: "firefox",
     executablePath: find("SIESTA_FIREFOX", ["firefox-esr", "firefox"]),
-    firefoxUserPrefs: { "network.cookie.cookieBehavior": totalCookieProtection },
+    userDataDir,
+    defaultViewport,
+    timeout: 0,
+    // With this variable Firefox takes the address below, and so asks Mozilla for no settings.
+    env: { ...process.env, MOZ_REMOTE_SETTINGS_DEVTOOLS: "1" },
+    extraPrefsFirefox: {
+      "network.cookie.cookieBehavior": totalCookieProtection,
+      "services.settings.server": "data:,#remote-settings-dummy/v1",
+    },
   });
 }
