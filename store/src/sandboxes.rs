@@ -110,6 +110,12 @@ impl Store {
         Ok(sqlx::query_scalar("SELECT count(*) FROM sandboxes WHERE state <> 'gone'").fetch_one(&self.pool).await?)
     }
 
+    pub async fn is_retiring(&self, session: SessionId) -> Result<bool> {
+        let query =
+            sqlx::query_scalar("SELECT EXISTS (SELECT FROM sandboxes WHERE session_id = $1 AND state = 'retiring')");
+        Ok(query.bind(session.0).fetch_one(&self.pool).await?)
+    }
+
     /// Tells the session's job to move out of that sandbox before its next step.
     pub async fn mark_expiring(&self, session: SessionId, generation: u64) -> Result<()> {
         let query = sqlx::query("UPDATE sandboxes SET expiring_generation = $2 WHERE session_id = $1");

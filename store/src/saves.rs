@@ -121,11 +121,12 @@ impl Store {
         Ok(recorded.rows_affected() == 1)
     }
 
-    /// Takes up to `most` running sandboxes whose timer is due, and sets each timer again.
+    /// Takes up to `most` running sandboxes whose timer is due and that nobody is saving, and sets each timer again.
     pub async fn claim_due_saves(&self, every: Duration, most: usize) -> Result<Vec<DueSave>> {
         let claimed = sqlx::query_as(
             "UPDATE sandboxes SET save_due_at = now() + $1 WHERE session_id IN (
-                 SELECT session_id FROM sandboxes WHERE state = 'running' AND save_due_at <= now()
+                 SELECT session_id FROM sandboxes
+                 WHERE state = 'running' AND save_due_at <= now() AND save_lease_until <= now()
                  ORDER BY save_due_at LIMIT $2 FOR UPDATE SKIP LOCKED
              ) RETURNING session_id, now(), saved_at",
         );

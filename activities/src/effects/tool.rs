@@ -11,11 +11,7 @@ use siesta_sandbox::{Redactor, Sandbox, SandboxError, blob_id, proto};
 use siesta_workflows::{JobAddress, MAX_SAME_FAILURES, Order};
 
 use super::{Effect, Piece};
-use crate::{
-    Error, Result, Runtime, measures,
-    sandboxes::{Source, workspace},
-    steps::running_turn,
-};
+use crate::{Error, Result, Runtime, measures, sandboxes::workspace, steps::running_turn};
 
 const WARN_AFTER_SAME_FAILURES: usize = 3;
 const INDETERMINATE: &str = "The sandbox stopped during this call, so whether it ran, and how far, is not known. Look \
@@ -62,8 +58,7 @@ impl Runtime {
         // Another machine can be lost with its disk, and that must not undo a step that was paid for.
         if !sandbox.name().place.is_empty()
             && !tools::is_read_only(&call.tool_name)
-            && let Err(error) =
-                self.unless_cancelled(order.address, self.save(&sandbox, session.id, Source::Keep)).await
+            && let Err(error) = self.unless_cancelled(order.address, self.save(&sandbox, session.id)).await
         {
             tracing::warn!(%error, "a step's changes will be saved by the timer");
         }

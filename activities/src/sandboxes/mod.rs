@@ -23,7 +23,6 @@ use siesta_store::{SandboxRow, SandboxState, SessionRow, SessionTx};
 use crate::{Error, Result, Runtime};
 pub use put_away::Occasion;
 pub use resume::PACKAGE_FILES;
-pub use save::Source;
 
 const ASK_EVERY: Duration = Duration::from_millis(50);
 const PING_PATIENCE: Duration = Duration::from_secs(15);
@@ -47,7 +46,7 @@ impl Runtime {
         Some(self.sandbox(SandboxName::new(session.id, *generation).at(place)))
     }
 
-    /// The session's sandbox if it has one, restarted if it had stopped. Waits out a start or a save, and finishes any
+    /// The session's sandbox if it has one, restarted if it had stopped or hung. Waits out a start or a save, and finishes any
     /// that was orphaned.
     pub(crate) async fn running_sandbox(self: &Arc<Self>, session: SessionId) -> Result<Option<Sandbox>> {
         loop {
@@ -59,12 +58,12 @@ impl Runtime {
                 SandboxState::Running => {
                     let head = tx.head();
                     drop(tx);
-                    let silent = || Err(SandboxError::Unreachable("the guest does not answer".into()));
-                    match tokio::time::timeout(PING_PATIENCE, sandbox.ping()).await.unwrap_or_else(|_| silent()) {
-                        Ok(()) => return Ok(Some(sandbox)),
-                        Err(SandboxError::Gone) => {}
-                        Err(error) => return Err(error.into()),
-                    }
+                    let hangs = match tokio::time::timeout(PING_PATIENCE, sandbox.ping()).await {
+                        Ok(Ok(())) => return Ok(Some(sandbox)),
+                        Ok(Err(SandboxError::Gone)) => false,
+                        Ok(Err(error)) => return Err(error.into()),
+                        Err(_) => true,
+                    };
                     let mut tx = self.store.lock(session).await?;
                     // Someone else may have restarted it since the ping.
                     if tx.head() != head || tx.sandbox().await?.state != state {
@@ -72,7 +71,8 @@ impl Runtime {
                     }
                     // A new guest would say of the open call that it never started, which may not be so.
                     if tx.has_open_effect().await? {
-                        return Ok(None);
+                        let silent = SandboxError::Unreachable("the guest does not answer".into());
+                        return if hangs { Err(silent.into()) } else { Ok(None) };
                     }
                     Box::pin(self.restart_sandbox(tx, session)).await?;
                 }

@@ -6,7 +6,7 @@ use siesta_events::SessionId;
 use siesta_sandbox::{Sandbox, SandboxError};
 use siesta_store::{Fence, PackKind, PackRecord, SandboxState, SessionTx, Snapshot};
 
-use super::{Source, mark_gone, name_of, restart::not_yet_lost};
+use super::{mark_gone, name_of, restart::not_yet_lost};
 use crate::{Error, Result, Runtime, error::Remedy, folds::Folded, while_leased};
 
 #[derive(Debug, Clone, Copy)]
@@ -111,11 +111,11 @@ impl Runtime {
         };
         let (open, failed) = self.read(session.id, look).await?;
         // Between jobs too: the app may have written files that nothing ignores. A failed turn's do not come back.
-        let (shelf, source) = match failed {
-            Some(job) => self.shelve_late(sandbox, fence, &job).await.map(|()| (None, Source::Drop))?,
-            None => (self.shelve(sandbox, fence, open.as_ref()).await?, Source::Keep),
+        let shelf = match failed {
+            Some(job) => self.shelve_late(sandbox, fence, &job).await.map(|()| None)?,
+            None => self.shelve(sandbox, fence, open.as_ref()).await?,
         };
-        self.save(sandbox, session.id, source).await?;
+        self.save(sandbox, session.id).await?;
 
         let mut tx = self.store.lock_fenced(fence).await?;
         if let Some(tip) = shelf.clone() {

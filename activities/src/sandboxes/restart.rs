@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use siesta_events::{Body, NewEvent, NoticeCode, Reply, SessionId, payload::PreviewStopped};
-use siesta_sandbox::{Sandbox, SandboxError};
+use siesta_sandbox::{Sandbox, SandboxError, template::MISSING_MARKER};
 use siesta_store::{SandboxState, SessionRow, SessionTx};
 
-use super::{PACKAGE_FILES, name_of, workspace};
+use super::{PACKAGE_FILES, PING_PATIENCE, name_of, workspace};
 use crate::{Error, Result, Runtime, folds::Folded, while_leased};
 
 const RESTARTED_NOTICE: &str = "The sandbox had stopped, and was started again with all of its files.";
@@ -25,8 +25,8 @@ impl Runtime {
         let sandbox = self.sandbox(name_of(session, &row)).at_epoch(fence.epoch);
         let attend = || self.store.attend_sandbox(session, generation, SandboxState::Restarting);
         let restart = async {
-            // It may only be coming back from a put-away that failed.
-            let had_stopped = row.state == SandboxState::Running || sandbox.ping().await.is_err();
+            // It may only have been slow, or be coming back from a put-away that failed.
+            let had_stopped = !matches!(tokio::time::timeout(PING_PATIENCE, sandbox.ping()).await, Ok(Ok(())));
             self.sandboxes.restart(sandbox.name()).await?;
             self.refit(&sandbox, session).await.map_err(not_yet_lost)?;
             Ok(had_stopped)
@@ -71,16 +71,17 @@ impl Runtime {
         self.give_env(sandbox, &session).await?;
         if self.make_up_for_the_template(sandbox, &session).await? {
             self.install_packages(sandbox, &session, &[PACKAGE_FILES[0].into()]).await?;
+            sandbox.apply(vec![MISSING_MARKER.into()], Vec::new()).await?;
         }
         Ok(sandbox.start_preview().await?)
     }
 
     /// A workspace lies over the installed template, and lacks the files that it never changed if that has since been
-    /// deleted. It then has no packages either, which is what this goes by, and what it returns.
+    /// deleted. Returns whether that is so, in which case it has no packages either.
     pub(super) async fn make_up_for_the_template(&self, sandbox: &Sandbox, session: &SessionRow) -> Result<bool> {
-        match sandbox.read("node_modules", 0).await {
-            Err(SandboxError::NotFound(_)) => {}
-            Ok(_) | Err(SandboxError::Refused(_)) => return Ok(false),
+        match sandbox.read(MISSING_MARKER, 0).await {
+            Ok(_) => {}
+            Err(SandboxError::NotFound(_) | SandboxError::Refused(_)) => return Ok(false),
             Err(error) => return Err(error.into()),
         }
         workspace::write_missing(sandbox, &self.repository(session.project).await?, &session.commit).await?;

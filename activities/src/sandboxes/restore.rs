@@ -13,6 +13,7 @@ use siesta_store::SessionRow;
 
 use super::{
     save::{ChunkPlaces, chunk_places, read_manifest},
+    uncovered::IGNORE_FILE,
     workspace,
 };
 use crate::{Error, Result, Runtime};
@@ -44,7 +45,7 @@ impl Runtime {
         // A save is never older than the shelf of a put-away.
         let is_current = save.as_ref().is_some_and(|save| save.is_current);
         let commit = shelf.filter(|_| !is_current).unwrap_or(&session.commit);
-        let mut written = workspace::reset(sandbox, &repository, commit).await?;
+        let mut written = workspace::reset(sandbox, &repository, commit).await?.written;
         // What was ignored then may have been committed since, and history is the later of the two.
         let entries = repository.entries(commit.as_str()).await?;
         let tracked: HashSet<Vec<u8>> = entries.into_iter().map(|entry| entry.path.into_bytes()).collect();
@@ -55,13 +56,25 @@ impl Runtime {
             sandbox.apply(Vec::new(), workspace::to_sandbox(files)).await?;
         }
         let Some(Save { saves, mut files, deleted, places, .. }) = save else { return Ok(written) };
+        let source: HashSet<String> = files.iter().filter(|file| file.is_source).map(path_of).collect();
         if is_current {
             sandbox.apply(deleted, Vec::new()).await?;
-        } else {
-            files.retain(|file| !file.is_source && (file.size > MAX_FILE_BYTES || !tracked.contains(&file.path)));
+            write_files(sandbox, saves, files, &places).await?;
+            written.extend(source);
+            return Ok(written);
         }
-        written.extend(files.iter().filter(|file| file.is_source).map(path_of));
+        // The saved source no longer counts. But it was told from data by ignore rules that may have been undone since,
+        // so the commit's rules are asked again.
+        files.retain(|file| {
+            let is_a_rule = file.is_source && file.path.ends_with(IGNORE_FILE.as_bytes());
+            !is_a_rule && (file.size > MAX_FILE_BYTES || !tracked.contains(&file.path))
+        });
         write_files(sandbox, saves, files, &places).await?;
+        if !source.is_empty() {
+            let unignored = sandbox.scan(Vec::new()).await?.entries.into_iter().map(|entry| entry.path);
+            let stale = unignored.filter(|path| source.contains(path) && !tracked.contains(path.as_bytes()));
+            sandbox.apply(stale.collect(), Vec::new()).await?;
+        }
         Ok(written)
     }
 

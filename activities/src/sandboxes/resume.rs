@@ -5,13 +5,13 @@ use std::{
     time::{Duration, Instant},
 };
 
-use siesta_events::{Body, CommitSha, NewEvent, NoticeCode, SessionId, UserId, clip};
+use siesta_events::{Body, NewEvent, NoticeCode, SessionId, UserId, clip};
 use siesta_sandbox::{Sandbox, SandboxError, SandboxName, proto};
 use siesta_store::{SandboxState, SessionRow, Snapshot};
 use siesta_workflows::JobAddress;
 use tracing::Instrument;
 
-use super::{Occasion, workspace};
+use super::Occasion;
 use crate::{Error, Result, Runtime, folds::Folded, while_leased};
 
 pub const PACKAGE_FILES: &[&str] = &["package.json", "package-lock.json"];
@@ -157,12 +157,6 @@ impl Runtime {
         let written = Box::pin(self.restore_workspace(sandbox, &session, shelf)).await?;
         self.install_packages(sandbox, &session, &written).await?;
         Ok(sandbox.start_preview().await?)
-    }
-
-    /// Gives the workspace that commit's files and packages. Says whether the packages changed.
-    pub(crate) async fn check_out(&self, sandbox: &Sandbox, session: &SessionRow, commit: &CommitSha) -> Result<bool> {
-        let written = workspace::reset(sandbox, &self.repository(session.project).await?, commit).await?;
-        self.install_packages(sandbox, session, &written).await
     }
 
     /// Only if `written` holds a file that names them, which is what it returns.

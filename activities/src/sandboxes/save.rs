@@ -4,7 +4,7 @@
 use std::{collections::HashMap, time::Duration};
 
 use prost::Message;
-use siesta_events::SessionId;
+use siesta_events::{Job, SessionId};
 use siesta_history::Saves;
 use siesta_sandbox::{Sandbox, SavePart, chunk_id, proto};
 use siesta_store::{SaveLease, SaveTurn, Saved, SessionRow};
@@ -15,13 +15,6 @@ use crate::{Error, Result, Runtime, folds::Folded, while_leased};
 
 const UPLOADS_AT_ONCE: usize = 8;
 const ASK_EVERY: Duration = Duration::from_millis(100);
-
-/// Whether uncommitted source is to come back with the session's next sandbox.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Source {
-    Keep,
-    Drop,
-}
 
 /// For each chunk's id, the number of the save that it lies under.
 pub(super) type ChunkPlaces = HashMap<Vec<u8>, u64>;
@@ -36,8 +29,8 @@ struct Baseline {
 
 impl Runtime {
     /// Does nothing if the latest save is up to date.
-    pub(crate) async fn save(&self, sandbox: &Sandbox, session: SessionId, source: Source) -> Result<()> {
-        let Baseline { committed, base, .. } = self.baseline(session, source).await?;
+    pub(crate) async fn save(&self, sandbox: &Sandbox, session: SessionId) -> Result<()> {
+        let Baseline { committed, base, .. } = self.baseline(session).await?;
         let digest = sandbox.survey(committed).await?;
         let saved = self.store.saved(session).await?;
         if saved.tar_generation.is_none()
@@ -51,7 +44,7 @@ impl Runtime {
             match self.store.begin_save(session, sandbox.name().generation).await? {
                 SaveTurn::Granted(lease, latest) => {
                     // The baseline may have moved while another save was waited for.
-                    let baseline = self.baseline(session, source).await?;
+                    let baseline = self.baseline(session).await?;
                     return Box::pin(self.make_save(sandbox, baseline, lease, latest)).await;
                 }
                 SaveTurn::Busy => tokio::time::sleep(ASK_EVERY).await,
@@ -65,15 +58,20 @@ impl Runtime {
     pub(super) async fn base_of(&self, session: &SessionRow) -> Result<Option<String>> {
         let look = |fold: &Folded| {
             let failed = || fold.jobs.0.iter().filter(|job| job.has_failed());
-            let undone = failed().filter(|job| job.turns.last().is_some_and(|turn| turn.model_calls > 0)).count();
+            let has_worked = |job: &&Job| job.change.is_some() || job.turns.iter().any(|turn| turn.model_calls > 0);
+            let undone = failed().filter(has_worked).count();
             Ok(failed().all(|job| !job.is_open()).then(|| format!("{}:{undone}", session.commit)))
         };
         self.read(session.id, look).await
     }
 
-    async fn baseline(&self, session: SessionId, source: Source) -> Result<Baseline> {
+    async fn baseline(&self, session: SessionId) -> Result<Baseline> {
         let session = self.store.session(session).await?;
-        let base = self.base_of(&session).await?.filter(|_| source == Source::Keep).unwrap_or_default();
+        let mut base = self.base_of(&session).await?.unwrap_or_default();
+        // Asked second, because a sandbox is retired before its failed job ends.
+        if self.store.is_retiring(session.id).await? {
+            base.clear();
+        }
         let committed = workspace::entries(&self.repository(session.project).await?, &session.commit).await?;
         Ok(Baseline { session, committed, base })
     }

@@ -8,7 +8,6 @@ use siesta_events::{Body, NewEvent, NoticeCode};
 use siesta_store::{DueSave, StoreError};
 use tokio::task::JoinSet;
 
-use super::Source;
 use crate::{Error, Result, Runtime, error::Remedy};
 
 /// A third of the minute that may be lost, which leaves time for one save that a crash cuts short.
@@ -56,7 +55,7 @@ impl Runtime {
 
     async fn save_due(self: &Arc<Self>, due: DueSave) -> Result<()> {
         if let Some(sandbox) = self.running_sandbox(due.session).await? {
-            self.save(&sandbox, due.session, Source::Keep).await?;
+            self.save(&sandbox, due.session).await?;
             self.store.finish_due_save(due).await?;
         }
         Ok(())

@@ -13,9 +13,6 @@ use siesta_sandbox::{
 
 use crate::{Error, Result};
 
-/// Deleting a nested `.gitignore` uncovers files that must go too.
-const DELETION_PASSES: usize = 3;
-
 #[derive(Default)]
 pub struct Captured {
     /// `None` if the workspace is as the parent was.
@@ -85,24 +82,28 @@ pub async fn difference(repository: &Repository, from: &CommitSha, to: &CommitSh
     Ok((only_in(&present, &wanted).collect(), repository.files(to.as_str(), differing(&wanted, &present)).await?))
 }
 
-/// Makes the workspace's source that of `commit`, and leaves ignored files alone. Returns the paths it wrote.
-pub async fn reset(sandbox: &Sandbox, repository: &Repository, commit: &CommitSha) -> Result<Vec<String>> {
+pub struct Reset {
+    pub written: Vec<String>,
+    /// Whether it deleted or replaced an ignore rule, so that other files are source now. They were left alone.
+    pub has_uncovered: bool,
+}
+
+/// Makes the workspace's source that of `commit`. It touches only files that a capture just before would have taken.
+pub async fn reset(sandbox: &Sandbox, repository: &Repository, commit: &CommitSha) -> Result<Reset> {
     let wanted = committed(repository, commit).await?;
-    let (present, left_out) = scan(sandbox, &wanted).await?;
-    let mut written = differing(&wanted, &present);
-    // No shelf holds a file that has outgrown the limits, so this is its only copy.
+    let (captured, left_out) = scan(sandbox, &wanted).await?;
     let left_out: BTreeSet<_> = left_out.into_iter().collect();
+    let mut written = differing(&wanted, &captured);
     written.retain(|path| !left_out.contains(path));
     // Writes come first: they put the ignore rules back, which say what is data and must not be deleted.
     sandbox.apply(Vec::new(), to_sandbox(repository.files(commit.as_str(), written.clone()).await?)).await?;
-    for _ in 0..DELETION_PASSES {
-        let extra: Vec<_> = only_in(&scan(sandbox, &wanted).await?.0, &wanted).collect();
-        if extra.is_empty() {
-            break;
-        }
-        sandbox.apply(extra, Vec::new()).await?;
+    let mut extra: Vec<_> = only_in(&scan(sandbox, &wanted).await?.0, &wanted).collect();
+    let doomed: Vec<_> = extra.iter().filter(|path| captured.contains_key(*path)).cloned().collect();
+    if !doomed.is_empty() {
+        sandbox.apply(doomed, Vec::new()).await?;
+        extra = only_in(&scan(sandbox, &wanted).await?.0, &wanted).collect();
     }
-    Ok(written)
+    Ok(Reset { written, has_uncovered: extra.iter().any(|path| !left_out.contains(path)) })
 }
 
 /// Writes those of the commit's files that the workspace lacks, and changes no other.

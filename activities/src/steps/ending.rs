@@ -12,8 +12,11 @@ use crate::{
     Result, Runtime,
     error::Remedy,
     measures,
-    sandboxes::{Source, retire},
+    sandboxes::{retire, workspace},
 };
+
+/// Undoing a `.gitignore` uncovers files that must go too, after they have been shelved.
+const UNDO_PASSES: usize = 3;
 
 impl Runtime {
     pub(super) async fn end_job(self: &Arc<Self>, order: &Order, outcome: JobOutcome) -> Result<()> {
@@ -73,7 +76,7 @@ impl Runtime {
         let session = self.store.session(order.address.session).await?;
         let Some(sandbox) = self.sandbox_of(&session) else { return Ok(()) };
         if !self.recall(order, |_, job| Ok(job.cancel_requested)).await? {
-            match self.save(&sandbox, session.id, Source::Keep).await {
+            match self.unless_cancelled(order.address, self.save(&sandbox, session.id)).await {
                 Ok(()) => return Ok(()),
                 Err(error) => tracing::warn!(%error, "the app's data will be saved by the timer"),
             }
@@ -121,13 +124,19 @@ impl Runtime {
         }
         let Some(sandbox) = self.running_sandbox(order.address.session).await? else { return Ok(()) };
         let (fence, job) = self.fence(order, None).await?;
-        if job.turns.last().is_some_and(|turn| turn.shelf.is_none()) {
-            self.shelve_late(&sandbox, fence, &job).await?;
-        }
         let session = self.store.session(fence.session).await?;
+        let repository = self.repository(session.project).await?;
         let sandbox = sandbox.at_epoch(fence.epoch);
-        sandbox.end_processes().await?;
-        if self.check_out(&sandbox, &session, &session.commit).await? {
+        let mut written = Vec::new();
+        for _ in 0..UNDO_PASSES {
+            self.shelve_late(&sandbox, fence, &job).await?;
+            let reset = workspace::reset(&sandbox, &repository, &session.commit).await?;
+            written.extend(reset.written);
+            if !reset.has_uncovered {
+                break;
+            }
+        }
+        if self.install_packages(&sandbox, &session, &written).await? {
             sandbox.start_preview().await?;
         }
         Ok(())

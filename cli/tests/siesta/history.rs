@@ -107,3 +107,27 @@ async fn stop_works_while_nothing_can_be_stored_and_the_work_is_shelved_later() 
     })
     .await
 }
+
+#[tokio::test]
+async fn undoing_a_turns_ignore_rules_loses_no_file() -> Result<()> {
+    with_up(&[NO_BROWSER], async |world| {
+        let hide = run("echo hidden.db >>.gitignore; echo rows >hidden.db");
+        world.hears([Reply::calls(&[hide]), Reply::error(401, "Revoked")]).await?;
+        let log = world.session.log().await?;
+        assert_eq!(file_at(&world.session, log.last_text("turn.shelved", "shelfSha"), "hidden.db").await?, "rows\n");
+
+        // The turn is put away while the app's data is not ignored, and is then stopped.
+        world.shell("mkdir data; echo precious >data/db").await?;
+        let asks = ("run_command", json!({"command": "true", "hosts": ["example.test"]}));
+        world.model.will([Reply::calls(&[run("echo node_modules >.gitignore; touch new.txt"), asks])]);
+        let job = world.session.send("Do it").await?;
+        world.session.wait_for(1, "job.paused").await?;
+        assert_eq!(world.session.ask("/close").await?, 204);
+        world.session.ask("/cancel").await?;
+        world.session.finish(&job).await?;
+        let look = "test ! -e hidden.db && test ! -e new.txt && cat data/db";
+        assert_eq!(world.shell(look).await?, "precious\nExit code 0.");
+        Ok(())
+    })
+    .await
+}

@@ -83,3 +83,28 @@ async fn a_draining_host_hands_its_sessions_over_whole_and_a_frozen_one_is_given
     })
     .await
 }
+
+#[tokio::test]
+async fn hosts_that_went_down_together_keep_their_sandboxes_whichever_comes_back_first() -> Result<()> {
+    with_hosts(&[], async |world| {
+        world.shell("echo same >/tmp/folder").await?;
+        let own = hosts_of(&world.stack, &world.session)[0];
+        world.stack.hosts.iter_mut().for_each(|(host, _)| host.signal(Signal::SIGSTOP));
+        world.model.will_do(&[run("cat /tmp/folder")]);
+        let job = world.session.send("Do it").await?;
+        world.session.wait_for(1, "job.waiting").await?;
+
+        world.stack.hosts[1 - own].0.signal(Signal::SIGCONT);
+        let address = world.stack.hosts[own].1.clone();
+        let names_its_host =
+            |log: &Log| log.last_text("job.waiting", "text").contains(&format!("reached: the sandbox host {address}"));
+        world
+            .session
+            .wait_until("a wait for that host alone", |log| names_its_host(log) || log.of("job.completed").len() > 1)
+            .await?;
+        world.stack.hosts[own].0.signal(Signal::SIGCONT);
+        assert_eq!(world.session.finish(&job).await?.last_text("tool.result", "output"), "same\nExit code 0.");
+        Ok(())
+    })
+    .await
+}

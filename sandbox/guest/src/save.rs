@@ -22,6 +22,8 @@ use crate::{
 
 /// This many changed chunks wait in memory, so that the app need not stay paused while they are uploaded.
 const CHUNKS_HELD: usize = 32;
+/// If more have changed, the app runs on and the pass is made again. Only this pass keeps it paused whatever it takes.
+const LAST_PAUSED_PASS: u32 = 4;
 /// A worker that has stopped reading must not keep the app paused.
 const SEND_TIMEOUT: Duration = Duration::from_secs(30);
 const FILES_PER_REPLY: usize = 200;
@@ -48,6 +50,15 @@ impl ChunkSink for Discard {
 struct Outbox {
     sent: HashSet<ChunkId>,
     chunks: mpsc::Sender<Vec<u8>>,
+    paused: Option<Paused>,
+    must_stay_paused: bool,
+}
+
+struct Pass {
+    unversioned: Unversioned,
+    sent: HashSet<ChunkId>,
+    /// Whether the app stood still throughout.
+    is_of_one_instant: bool,
 }
 
 impl ChunkSink for Outbox {
@@ -57,6 +68,9 @@ impl ChunkSink for Outbox {
 
     fn take(&mut self, id: &ChunkId, content: Vec<u8>) -> io::Result<()> {
         self.sent.insert(id.clone());
+        if self.chunks.capacity() == 0 && !self.must_stay_paused {
+            self.paused = None;
+        }
         self.chunks.blocking_send(content).map_err(|_| io::ErrorKind::BrokenPipe.into())
     }
 }
@@ -75,10 +89,16 @@ impl Saver {
     ) -> io::Result<Digest> {
         let committed: Arc<[Entry]> = save.committed.into();
         let stored = save.stored.into_iter().collect();
-        let (_, sent) = self.clone().pass(committed.clone(), stored, None, connection).await?;
-        let paused = processes.pause().await?;
-        let (unversioned, _) = self.pass(committed, sent, Some(paused), connection).await?;
+        let mut pass = self.clone().pass(committed.clone(), stored, None, false, connection).await?;
+        let mut number = 0;
+        while !pass.is_of_one_instant {
+            number += 1;
+            let paused = Some(processes.pause().await?);
+            pass =
+                self.clone().pass(committed.clone(), pass.sent, paused, number == LAST_PAUSED_PASS, connection).await?;
+        }
 
+        let unversioned = pass.unversioned;
         for files in unversioned.files.chunks(FILES_PER_REPLY) {
             send(connection, Ok(Kind::Unversioned(Unversioned { files: files.into(), deleted: Vec::new() }))).await?;
         }
@@ -92,17 +112,22 @@ impl Saver {
         committed: Arc<[Entry]>,
         sent: HashSet<ChunkId>,
         paused: Option<Paused>,
+        must_stay_paused: bool,
         connection: &mut UnixStream,
-    ) -> io::Result<(Unversioned, HashSet<ChunkId>)> {
+    ) -> io::Result<Pass> {
         let (chunks, mut waiting) = mpsc::channel(if paused.is_some() { CHUNKS_HELD } else { 1 });
         let listing = tokio::task::spawn_blocking(move || {
-            let mut outbox = Outbox { sent, chunks };
-            let listed = self.chunker.list(&self.workspace, &self.scanner, &committed, &mut outbox);
-            drop(paused);
-            listed.map(|unversioned| (unversioned, outbox.sent))
+            let mut outbox = Outbox { sent, chunks, paused, must_stay_paused };
+            let unversioned = self.chunker.list(&self.workspace, &self.scanner, &committed, &mut outbox)?;
+            Ok(Pass { unversioned, is_of_one_instant: outbox.paused.is_some(), sent: outbox.sent })
         });
         while let Some(chunk) = waiting.recv().await {
-            timeout(SEND_TIMEOUT, send(connection, Ok(Kind::Chunk(chunk)))).await??;
+            let sending = send(connection, Ok(Kind::Chunk(chunk)));
+            if must_stay_paused && !listing.is_finished() {
+                timeout(SEND_TIMEOUT, sending).await??;
+            } else {
+                sending.await?;
+            }
         }
         listing.await?
     }

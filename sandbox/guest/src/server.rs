@@ -54,7 +54,8 @@ impl Guest {
         };
         // The owner's images are the same whoever brings them, and arrive before a step has its epoch.
         let is_fenced = changes_anything(&call) && scratch != Scratch::Attachments.name();
-        if is_fenced {
+        // Ending a process disturbs no save, and a Stop must not wait for one.
+        if is_fenced && !matches!(call, Call::Stop(_) | Call::Collect(_) | Call::EndProcesses(_)) {
             self.processes.unpaused().await;
         }
         if self.epoch.fetch_max(epoch, Ordering::SeqCst) > epoch && is_fenced {

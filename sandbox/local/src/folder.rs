@@ -12,7 +12,7 @@ use nix::{
     libc,
     unistd::Pid,
 };
-use siesta_sandbox::Grant;
+use siesta_sandbox::{Grant, template::MISSING_MARKER};
 use tokio::net::UnixStream;
 
 use crate::{Config, Overlay, disk};
@@ -81,13 +81,17 @@ impl Folder {
         } else if made_with.installed_template.exists() {
             (config.overlay, config.installed_template) = (Overlay::Mount, made_with.installed_template);
         } else {
-            // A workspace with no packages tells its worker to bring back from history what the template had given.
+            // Its worker brings back from history what the template had given, and installs the packages again.
             config.installed_template = self.0.join("no-template");
             fs::create_dir_all(&config.installed_template)?;
             let packages = self.workspace().join("node_modules");
-            if packages.symlink_metadata().is_ok_and(|packages| packages.is_dir()) {
-                disk::remove(&packages)?;
+            match packages.symlink_metadata() {
+                Ok(found) if found.is_dir() => disk::remove(&packages)?,
+                Ok(_) => fs::remove_file(&packages)?,
+                Err(_) => {}
             }
+            fs::create_dir(packages)?;
+            File::create(self.workspace().join(MISSING_MARKER))?.sync_all()?;
         }
         disk::remove(&self.overlay_scratch())?;
         self.lay_out(&config)

@@ -6,6 +6,9 @@ use sha2::{Digest, Sha256};
 
 use crate::proto::{File, FileKind};
 
+/// An empty file in the workspace of a sandbox that was restarted without the template that it had been made on.
+pub const MISSING_MARKER: &str = "node_modules/.template-missing";
+
 #[derive(rust_embed::Embed)]
 #[folder = "../template"]
 #[exclude = "node_modules/*"]

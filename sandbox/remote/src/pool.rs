@@ -41,6 +41,9 @@ impl HostPool {
         tokio::spawn(async move {
             while let Some(pool) = resolving.upgrade() {
                 pool.resolve(&names).await;
+                if pool.outage().is_some() {
+                    pool.hosts().iter().for_each(|host| host.give_grace());
+                }
                 tokio::time::sleep(ASK_EVERY).await;
             }
         });
@@ -110,9 +113,10 @@ impl HostPool {
         // A host that answers gets one more try: the link may have broken, and been made again.
         let mut has_retried = false;
         loop {
-            if let Health::Lost(_) = host.settled().await {
+            if let Health::Lost(why) = host.settled().await {
                 // With no host left there is nowhere to resume, and it may be this process that is cut off.
-                return Err(self.outage().unwrap_or(SandboxError::Gone));
+                let alone = if host.has_grace() { unreachable(why) } else { SandboxError::Gone };
+                return Err(self.outage().unwrap_or(alone));
             }
             match call(host.clone()).await {
                 Err(SandboxError::Unreachable(_))

@@ -23,6 +23,8 @@ const ANSWER_PATIENCE: Duration = Duration::from_secs(5);
 /// Beats of `ASK_EVERY`, not time on a clock: a process that was itself frozen must not take its hosts for lost. A
 /// host that restarts within these keeps its sandboxes.
 const BEATS_UNTIL_LOST: u32 = 10;
+/// Hosts that went down together come back one after another, so after such an outage each gets time to boot.
+const BEATS_OF_GRACE: u32 = 180;
 const BEATS_UNTIL_FORGOTTEN: u32 = 600;
 
 #[derive(Debug, Clone)]
@@ -38,6 +40,7 @@ pub struct WatchedHost {
     pub link: Link,
     health: watch::Sender<Health>,
     silent_beats: AtomicU32,
+    grace_beats: AtomicU32,
     has_answered: AtomicBool,
 }
 
@@ -65,6 +68,7 @@ impl WatchedHost {
             link,
             health,
             silent_beats: AtomicU32::new(0),
+            grace_beats: AtomicU32::new(0),
             has_answered: AtomicBool::new(false),
         });
         let watched = Arc::downgrade(&host);
@@ -102,6 +106,14 @@ impl WatchedHost {
         self.has_answered.load(Ordering::Relaxed)
     }
 
+    pub fn give_grace(&self) {
+        self.grace_beats.store(BEATS_OF_GRACE, Ordering::Relaxed);
+    }
+
+    pub fn has_grace(&self) -> bool {
+        self.grace_beats.load(Ordering::Relaxed) > 0
+    }
+
     pub fn is_long_lost(&self) -> bool {
         self.silent_beats.load(Ordering::Relaxed) > BEATS_UNTIL_FORGOTTEN
     }
@@ -121,6 +133,7 @@ impl WatchedHost {
         let why = match timeout(ANSWER_PATIENCE, self.link.status()).await {
             Ok(Ok(status)) => {
                 self.silent_beats.store(0, Ordering::Relaxed);
+                self.grace_beats.store(0, Ordering::Relaxed);
                 self.has_answered.store(true, Ordering::Relaxed);
                 self.health.send_replace(Health::Up(status));
                 return true;
@@ -138,6 +151,7 @@ impl WatchedHost {
     }
 
     fn count_beat(&self) {
+        let _ = self.grace_beats.fetch_update(Ordering::Relaxed, Ordering::Relaxed, |beats| beats.checked_sub(1));
         if self.silent_beats.fetch_add(1, Ordering::Relaxed) >= BEATS_UNTIL_LOST
             && let Health::Silent(why) = self.health()
         {
