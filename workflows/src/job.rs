@@ -70,7 +70,7 @@ impl JobWorkflow {
             let after = match &next.step {
                 Step::Ended { outcome } => return Ok(*outcome),
                 Step::Paused => wait(ctx, address, doubling(PAUSE_RECHECK, tries, LONGEST_PAUSE_RECHECK)).await?,
-                // A wait is no try, so an outage uses up none of those that a lasting error gets.
+                // The log has set this wait, so the workflow's own backoff starts again.
                 _ if next.retry_at_ms > now_ms(ctx) => {
                     (tries, next) =
                         (0, wait(ctx, address, Duration::from_millis(next.retry_at_ms - now_ms(ctx))).await?);

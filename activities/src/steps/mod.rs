@@ -8,7 +8,7 @@ mod retrying;
 mod turn;
 mod verification;
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use siesta_events::{Job, Turn};
 use siesta_store::{Fence, SessionTx, StoreError};
@@ -16,7 +16,11 @@ use siesta_telemetry::traces;
 use siesta_workflows::{JobAddress, Next, Order, Step};
 use tracing::Instrument;
 
-use crate::{Error, Result, Runtime};
+use crate::{Error, Result, Runtime, error::Remedy};
+
+/// An error that is no outage ends the job at its third try. They are counted here, and not by the workflow, so that
+/// crashes and outages use up none.
+const PAUSES_BETWEEN_TRIES: [Duration; 2] = [Duration::from_millis(200), Duration::from_secs(1)];
 
 pub(crate) fn running_turn(job: &Job) -> Result<&Turn> {
     job.running_turn().ok_or(Error::Superseded)
@@ -32,7 +36,28 @@ impl Runtime {
     }
 
     async fn try_step(self: &Arc<Self>, order: &Order) -> Result<Next> {
-        let taken = match order.step {
+        let mut pauses = PAUSES_BETWEEN_TRIES.into_iter();
+        loop {
+            let taken = self.try_once(order).await;
+            let next = self.next_step(order.address).await?;
+            let error = match taken {
+                Err(error) if next.step == order.step => self.blame_full_disk(error),
+                _ => return Ok(next),
+            };
+            if error.remedy() == Remedy::GiveUp
+                && let Some(pause) = pauses.next()
+            {
+                tracing::warn!(%error, "a step failed, and will be tried again");
+                tokio::time::sleep(pause).await;
+                continue;
+            }
+            Box::pin(self.recover(order, error)).await?;
+            return self.next_step(order.address).await;
+        }
+    }
+
+    async fn try_once(self: &Arc<Self>, order: &Order) -> Result<()> {
+        match order.step {
             Step::StartTurn { attempt } => Box::pin(self.start_turn(order, attempt)).await,
             Step::CallModel { .. } => Box::pin(self.call_model(order)).await,
             Step::RunTool { .. } => Box::pin(self.run_tool(order)).await,
@@ -42,14 +67,6 @@ impl Runtime {
             Step::Verify { .. } => Box::pin(self.verify(order)).await,
             Step::EndJob { outcome } => Box::pin(self.end_job(order, outcome)).await,
             Step::Paused | Step::Ended { .. } => Ok(()),
-        };
-        let next = self.next_step(order.address).await?;
-        match taken {
-            Err(error) if next.step == order.step => {
-                Box::pin(self.recover(order, error)).await?;
-                self.next_step(order.address).await
-            }
-            _ => Ok(next),
         }
     }
 

@@ -9,17 +9,17 @@ use siesta_workflows::{Order, Step};
 
 use crate::{Error, Result, Runtime, error::Remedy};
 
-/// After this many tries, an error that is no outage ends the job.
-const MAX_TRIES: u32 = 3;
-
 impl Runtime {
-    /// Succeeds if the log now says what comes next. An error leaves the workflow to try the step again shortly.
-    pub(super) async fn recover(self: &Arc<Self>, order: &Order, error: Error) -> Result<()> {
-        // Libraries report a full disk in many ways, and some in none that can be recognised.
-        let error = match self.require_room() {
+    /// Libraries report a full disk in many ways, and some in none that can be recognised.
+    pub(super) fn blame_full_disk(&self, error: Error) -> Error {
+        match self.require_room() {
             Err(full) if error.remedy() != Remedy::Retry => full,
             _ => error,
-        };
+        }
+    }
+
+    /// Succeeds if the log now says what comes next. An error leaves the workflow to try the step again shortly.
+    pub(super) async fn recover(self: &Arc<Self>, order: &Order, error: Error) -> Result<()> {
         if !matches!(error, Error::Sandbox(SandboxError::NoRoom)) {
             tracing::warn!(%error, "a step failed");
         }
@@ -27,7 +27,6 @@ impl Runtime {
         let job = self.read(order.address.session, look).await?;
         match error.remedy() {
             Remedy::Retry => Err(error),
-            Remedy::GiveUp if order.tries + 1 < MAX_TRIES => Err(error),
             // Most failures pass within one quick retry, and are not worth a word.
             Remedy::Wait(_) if job.cancel_requested || (order.tries == 0 && job.waits == 0) => Err(error),
             Remedy::Wait(cause) if self.settings.rules.may_wait(&job, Utc::now()) => {

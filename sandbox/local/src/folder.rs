@@ -58,6 +58,7 @@ impl Folder {
     }
 
     pub async fn prepare(&self, config: &Config) -> io::Result<()> {
+        [self.workspace(), self.overlay_scratch(), self.tmp(), self.home()].iter().try_for_each(fs::create_dir_all)?;
         self.lay_out(config)?;
         if config.overlay == Overlay::Copy {
             let mut copy = tokio::process::Command::new("cp");
@@ -94,11 +95,12 @@ impl Folder {
             File::create(self.workspace().join(MISSING_MARKER))?.sync_all()?;
         }
         disk::remove(&self.overlay_scratch())?;
+        // Nothing else is made again: an empty workspace in the place of a lost one would be saved over the app's data.
+        fs::create_dir(self.overlay_scratch())?;
         self.lay_out(&config)
     }
 
     fn lay_out(&self, config: &Config) -> io::Result<()> {
-        [self.workspace(), self.overlay_scratch(), self.tmp(), self.home()].iter().try_for_each(fs::create_dir_all)?;
         ETC_FILES.iter().try_for_each(|(name, content)| fs::write(self.0.join(name), content))?;
         // A restart after a power cut needs it whole.
         let draft = self.0.join(format!("{CONFIG}.new"));
