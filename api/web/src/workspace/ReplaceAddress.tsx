@@ -4,35 +4,39 @@ import { useState } from "react";
 import { Button } from "@/ui/Button";
 import { FormError } from "@/ui/Field";
 
-/** Asks first, because the old address cannot be had back. */
+/** Asks first, because the old address cannot be had back. Nothing moves under a click, so a second one does no harm. */
 export function ReplaceAddress({ replace }: { replace: () => Promise<unknown> }) {
   const [asking, setAsking] = useState(false);
-  const replacing = useMutation({
-    mutationFn: replace,
-    meta: { showsOwnError: true },
-    onSuccess: () => setAsking(false),
-  });
+  const replacing = useMutation({ mutationFn: replace, meta: { showsOwnError: true } });
+
+  function ask() {
+    if (replacing.isSuccess) replacing.reset();
+    setAsking(true);
+  }
+
   return (
     <div className="space-y-2">
-      {/* It stays where it is, so that it keeps the focus and a second click cannot land on the confirmation. */}
-      <div className="flex flex-wrap items-center gap-2">
-        <Button icon={RefreshCw} aria-expanded={asking} onClick={() => setAsking(true)}>
-          Replace the address
-        </Button>
-        <p aria-live="polite" className="text-small text-muted">
-          {replacing.isSuccess && !asking && "Replaced. The old address no longer works."}
-        </p>
-      </div>
+      <Button icon={RefreshCw} aria-expanded={asking} onClick={ask}>
+        Replace the address
+      </Button>
       {asking && (
-        <div className="space-y-3 rounded-lg bg-well p-3">
-          <p className="text-small">
+        <div className="space-y-3 rounded-lg bg-well p-3 text-small">
+          <p>
             The old address stops working for everyone, for good. Whatever the app has saved in a browser, yours
             included, stays behind with it.
           </p>
           <FormError message={replacing.error?.message} />
-          <div className="flex justify-end gap-2">
-            <Button onClick={() => setAsking(false)}>Keep it</Button>
-            <Button look="danger" busy={replacing.isPending} onClick={() => replacing.mutate()}>
+          <div className="flex items-center gap-2">
+            <p aria-live="polite" className="flex-1 font-medium">
+              {replacing.isSuccess && "Replaced."}
+            </p>
+            <Button onClick={() => setAsking(false)}>{replacing.isSuccess ? "Done" : "Keep it"}</Button>
+            <Button
+              look="danger"
+              busy={replacing.isPending}
+              disabled={replacing.isSuccess}
+              onClick={() => replacing.mutate()}
+            >
               Replace it
             </Button>
           </div>
