@@ -10,6 +10,8 @@ pub enum Error {
     /// Nothing is wrong: someone else took the step, or the job was cancelled.
     #[error("the log no longer calls for this step")]
     Superseded,
+    #[error("other jobs' model calls hold what is left of a spending limit")]
+    MoneyHeld,
     #[error("the server's disk is full")]
     DiskFull,
     #[error(transparent)]
@@ -38,6 +40,7 @@ impl Error {
     pub(crate) fn remedy(&self) -> Remedy {
         match self {
             Self::Superseded
+            | Self::MoneyHeld
             | Self::Store(StoreError::Fenced)
             | Self::Sandbox(SandboxError::Fenced | SandboxError::NoRoom) => Remedy::Retry,
             Self::Store(error) if error.is_outage() => Remedy::Retry,

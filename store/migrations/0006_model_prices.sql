@@ -7,3 +7,6 @@ ALTER TABLE saved_models
 
 -- For an Anthropic key that spans workspaces.
 ALTER TABLE saved_models ADD workspace_id text;
+
+-- The most that an open model call can cost beyond its estimate. It is set only where a limit is shared with other jobs.
+ALTER TABLE claims ADD held_usd double precision NOT NULL DEFAULT 0;

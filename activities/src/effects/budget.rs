@@ -2,13 +2,15 @@
 
 use siesta_agent::models::Price;
 use siesta_events::Payer;
-use siesta_store::SessionRow;
+use siesta_store::{Committed, SessionRow, SessionTx};
 use siesta_workflows::Order;
 
 use crate::{Result, Runtime};
 
 /// A shorter reply could do no work, so its prompt is not worth paying for.
 const MIN_OUTPUT_TOKENS: u64 = 256;
+/// Sums of the same costs differ by less than this.
+const ROUNDING_USD: f64 = 1e-6;
 
 #[derive(Clone, Copy)]
 enum Limit {
@@ -25,26 +27,56 @@ pub(super) struct Budget {
     spent_usd: f64,
 }
 
+pub(super) struct Budgets {
+    /// The one that leaves least.
+    pub tightest: Budget,
+    /// Those that other jobs draw on too.
+    shared: Vec<Budget>,
+}
+
 impl Runtime {
-    /// The limit that leaves least. It is read before every call, so that a lowered cap holds for a running job.
-    pub(super) async fn budget(&self, order: &Order, session: &SessionRow, payer: Payer) -> Result<Budget> {
+    /// They are read before every call, so that a lowered cap holds for a running job.
+    pub(super) async fn budgets(&self, order: &Order, session: &SessionRow, payer: Payer) -> Result<Budgets> {
         let by_job = self.recall(order, |_, job| Ok(job.spend().cost_usd)).await?.unwrap_or(0.0);
         let mut budget =
             Budget { limit: Limit::ServerJobCap, cap_usd: self.settings.rules.dollars_per_job, spent_usd: by_job };
         if let Some(cap_usd) = session.policy.job_cap_usd {
             budget = budget.min(Budget { limit: Limit::JobCap, cap_usd, spent_usd: by_job });
         }
+        let mut shared = Vec::new();
         if let Some(cap_usd) = session.policy.project_cap_usd {
             let spent_usd = self.store.spent_or_claimed_usd(session.project).await?;
-            budget = budget.min(Budget { limit: Limit::ProjectCap, cap_usd, spent_usd });
+            shared.push(Budget { limit: Limit::ProjectCap, cap_usd, spent_usd });
         }
         if payer == Payer::Operator && !session.owner_is_operator {
             let allowance = self.store.allowance(session.owner, &self.settings.user_limits).await?;
             if let Some(cap_usd) = allowance.usd {
-                budget = budget.min(Budget { limit: Limit::Allowance, cap_usd, spent_usd: allowance.spent_usd });
+                shared.push(Budget { limit: Limit::Allowance, cap_usd, spent_usd: allowance.spent_usd });
             }
         }
-        Ok(budget)
+        Ok(Budgets { tightest: shared.iter().copied().fold(budget, Budget::min), shared })
+    }
+}
+
+impl Budgets {
+    pub fn are_shared(&self) -> bool {
+        !self.shared.is_empty()
+    }
+
+    /// Whether a call of that cost fits beside all that other jobs have spent or hold by now. If not, it is for a later
+    /// try, when their calls have ended and what is left is known.
+    pub async fn have_room(&self, tx: &mut SessionTx, session: &SessionRow, highest_cost_usd: f64) -> Result<bool> {
+        tx.lock_spending(session.owner).await?;
+        for budget in &self.shared {
+            let Committed { spent_usd, held_usd } = match budget.limit {
+                Limit::Allowance => tx.committed_by_user(session.owner).await?,
+                _ => tx.committed_by_project(session.project).await?,
+            };
+            if spent_usd + held_usd + highest_cost_usd > budget.cap_usd + ROUNDING_USD {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
 }
 

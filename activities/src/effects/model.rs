@@ -28,27 +28,33 @@ impl Runtime {
             Ok(endpoint) => endpoint,
             Err(why) => return self.fail_turn_because(order, FailureReason::ModelUnavailable, why).await,
         };
-        let budget = self.budget(order, &session, endpoint.payer).await?;
+        let budgets = self.budgets(order, &session, endpoint.payer).await?;
 
         let job = self.recall(order, |_, job| Ok(job.clone())).await?;
         let pictures = self
             .recall(order, |fold, _| Ok(fold.conversation.pictures().map(|image| image.image_id.clone()).collect()));
         let pictures = self.images_as_base64(session.project, pictures.await?).await?;
         let (mut tx, prepared) =
-            self.begin_with(order, |fold, job| self.prepare(fold, job, &endpoint, budget, &pictures)).await?;
-        let Prepared { turn, preamble, call, request, has_pictures, price } = match prepared {
+            self.begin_with(order, |fold, job| self.prepare(fold, job, &endpoint, budgets.tightest, &pictures)).await?;
+        let Prepared { turn, preamble, call, request, has_pictures, price, highest_cost_usd } = match prepared {
             Ok(prepared) => prepared,
             Err(why) => {
                 drop(tx);
                 return self.fail_turn_because(order, FailureReason::BudgetExceeded, why).await;
             }
         };
+        if budgets.are_shared() && !budgets.have_room(&mut tx, &session, highest_cost_usd).await? {
+            return Err(Error::MoneyHeld);
+        }
         for event in preamble {
             tx.append(event).await?;
         }
         let (id, estimated_tokens) = (call.call_id.clone(), call.estimated_tokens);
         let claim =
             tx.claim(NewEvent::new(&id, Some(turn), Body::ModelCall(call.clone()))).await?.ok_or(Error::Superseded)?;
+        if budgets.are_shared() {
+            tx.hold_usd(highest_cost_usd - call.estimated_cost_usd.unwrap_or(0.0)).await?;
+        }
         tx.commit().await?;
 
         let effect = Effect { runtime: self, claim, id, turn };

@@ -25,6 +25,8 @@ pub(super) struct Prepared {
     pub has_pictures: bool,
     /// The endpoint's, or a better guess than an assumed one.
     pub price: Price,
+    /// With nothing cached, and the longest reply that it allows.
+    pub highest_cost_usd: f64,
 }
 
 impl Runtime {
@@ -108,6 +110,7 @@ impl Runtime {
         let mut request = if has_pictures { request_of(&messages)? } else { request };
         request.tests_tool_support &= !experience.has_called_tools;
         let usage = Usage { input_tokens: estimated_tokens, ..Usage::default() };
+        let highest_cost_usd = price.highest_cost(estimated_tokens, configuration.settings.max_output_tokens);
         let call = ModelCall {
             call_id,
             model: configuration.settings.model,
@@ -121,7 +124,7 @@ impl Runtime {
             max_output_tokens,
             payer: endpoint.payer,
         };
-        Ok(Ok(Prepared { turn: turn.id, preamble, call, request, has_pictures, price }))
+        Ok(Ok(Prepared { turn: turn.id, preamble, call, request, has_pictures, price, highest_cost_usd }))
     }
 }
 

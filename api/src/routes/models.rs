@@ -122,6 +122,7 @@ pub async fn save(
         .check(&server.models, &endpoint)
         .await
         .map_err(|why| Problem::invalid("model_check_failed", why))?;
+    server.store.mark_answered(&endpoint.url).await?;
     server.store.save_model(&server.sealer, user.id, &name, &access).await?;
     list(State(server), Caller(User { default_model: Some(name), ..user })).await
 }

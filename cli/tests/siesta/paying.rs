@@ -67,6 +67,29 @@ async fn the_operator_pays_only_for_shared_models_and_only_up_to_the_allowance()
 }
 
 #[tokio::test]
+async fn jobs_that_run_together_cannot_pass_an_allowance_together() -> Result<()> {
+    with_up(PAID, async |world| {
+        let user = world.stack.api.invite("one@example.test").await?;
+        let (first, second) = (user.create_project().await?, user.create_project().await?);
+        let hold = CancellationToken::new();
+        world.model.will([Reply::done().interrupted_by(Part::Hold(hold.clone())), Reply::done()]);
+        first.send("One").await?;
+        until("the first call", || world.requests().len() == 1).await?;
+        let job = second.send("Two").await?;
+        let is_held_back = || world.stack.logs().contains("hold what is left");
+        until("the second job's try", || is_held_back() || world.requests().len() == 2).await?;
+        assert_eq!(world.requests().len(), 1, "each reply may cost the whole $4");
+
+        hold.cancel();
+        assert_ended(&second.finish(&job).await?, "unverified");
+        // What the first call's $1.10 has left pays for this many tokens.
+        assert_eq!(world.requests()[1]["max_tokens"], 263);
+        Ok(())
+    })
+    .await
+}
+
+#[tokio::test]
 async fn a_made_up_key_buys_nothing_at_a_gateway_that_needs_none() -> Result<()> {
     with_up(&[INVITE, ("SIESTA_MODEL", "openrouter/unpriced")], async |world| {
         let user = world.stack.api.invite("one@example.test").await?;
