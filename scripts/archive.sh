@@ -7,7 +7,7 @@ staged=$(mktemp -d)
 trap 'rm -rf "$staged"' EXIT
 
 mkdir -p "$2" "$staged/$name/completions"
-cp -R "$1" README.md LICENSE docs "$staged/$name"
+cp -R "$1" README.md CHANGELOG.md LICENSE docs "$staged/$name"
 "$1" completions bash >"$staged/$name/completions/siesta.bash"
 "$1" completions zsh >"$staged/$name/completions/_siesta"
 "$1" completions fish >"$staged/$name/completions/siesta.fish"
