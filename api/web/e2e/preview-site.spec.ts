@@ -44,11 +44,16 @@ const BUILD_IT: Part[] = [
 
 /** The frame in `page`, once the app in it shows `text`. */
 async function appShowing(page: Page, text: string) {
-  const read = async () => (await page.mainFrame().childFrames().at(-1)?.evaluate("document.body.innerText")) ?? "";
+  const read = async () =>
+    (await page
+      .mainFrame()
+      .childFrames()
+      .at(-1)
+      ?.evaluate(() => document.body.innerText)) ?? "";
   await expect.poll(() => read().catch(String)).toContain(text);
   const app = page.mainFrame().childFrames().at(-1);
   if (!app) throw new Error("The frame is gone.");
-  return { app, text: String(await read()) };
+  return { app, text: await read() };
 }
 
 async function expectStorageAndLoginToLast(page: Page) {
