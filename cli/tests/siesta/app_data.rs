@@ -104,6 +104,22 @@ async fn a_power_cut_loses_no_data_and_no_finished_step() -> Result<()> {
 }
 
 #[tokio::test]
+async fn data_outlasts_a_workspace_whose_permissions_were_taken_away() -> Result<()> {
+    with_up(&[NO_BROWSER], async |world| {
+        world.does(&[run(DROP_CHECKS), add_note("first"), run("npm pkg set scripts.lint='chmod 000 .'")]).await?;
+        world.stack.cut_power().await?;
+        world.stack.start_up().await?;
+        assert_eq!(notes(world, &world.session).await?, "first");
+
+        world.does(&[run("echo second >data/more"), write("checked.txt", "again")]).await?;
+        assert_eq!(world.session.ask("/close").await?, 204);
+        assert_has(&world.shell("cat data/more").await?, "second");
+        Ok(())
+    })
+    .await
+}
+
+#[tokio::test]
 async fn large_data_is_put_away_whole_and_a_small_change_stores_little() -> Result<()> {
     with_up(&[NO_BROWSER], async |world| {
         let database = sql("CREATE TABLE blobs AS WITH RECURSIVE ids (id) AS

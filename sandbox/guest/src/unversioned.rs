@@ -134,6 +134,7 @@ impl Chunker {
 
 /// Files, links and empty folders. Other folders come back with what they hold.
 fn everything(root: &Path, unlocked: &mut Unlocked) -> io::Result<BTreeMap<PathBuf, Metadata>> {
+    unlocked.make_readable(root.to_owned(), &Metadata::from_just_metadata(root.metadata()?));
     let mut found = BTreeMap::new();
     visit_all(root, |path, metadata| {
         if let Some(parent) = path.parent() {

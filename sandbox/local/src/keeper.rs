@@ -1,6 +1,12 @@
 //! The process that holds one sandbox. The sandbox lives exactly as long as it does.
 
-use std::{io, os::fd::OwnedFd, path::Path, time::Duration};
+use std::{
+    fs::{self, Permissions},
+    io,
+    os::{fd::OwnedFd, unix::fs::PermissionsExt},
+    path::Path,
+    time::Duration,
+};
 
 use siesta_sandbox::proto::request::Call;
 use tokio::{
@@ -34,8 +40,10 @@ async fn keep(folder: &Folder) -> io::Result<()> {
     // Relative names keep the sockets' addresses short.
     std::env::set_current_dir(&folder.0)?;
     for left_behind in [PROXY_SOCKET, GUEST_SOCKET] {
-        let _ = std::fs::remove_file(left_behind);
+        let _ = fs::remove_file(left_behind);
     }
+    // A command of an earlier start may have closed the workspace, which bubblewrap must enter.
+    fs::set_permissions(folder.workspace(), Permissions::from_mode(0o755))?;
     let proxy = UnixListener::bind(PROXY_SOCKET)?;
     let guest_socket = OwnedFd::from(std::os::unix::net::UnixListener::bind(GUEST_SOCKET)?);
     let mut sandbox =
