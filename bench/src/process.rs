@@ -14,7 +14,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use nix::{
     sys::signal::{Signal, kill},
     unistd::Pid,
@@ -111,13 +111,26 @@ pub async fn kill_at_once(find: impl Fn() -> Vec<Pid>) -> Result<()> {
     for pid in &frozen {
         let _ = kill(*pid, Signal::SIGKILL);
     }
-    eventually("killed processes to end", || std::future::ready(frozen.iter().all(has_ended).then_some(()))).await
+    let deadline = Instant::now() + STOP_PATIENCE;
+    while let Some(pid) = frozen.first() {
+        if has_ended(pid) {
+            frozen.pop_first();
+            continue;
+        }
+        ensure!(Instant::now() < deadline, "a killed process has not ended: {}", read_proc(*pid, "stat"));
+        tokio::time::sleep(Duration::from_millis(50)).await;
+    }
+    Ok(())
+}
+
+fn read_proc(pid: Pid, file: &str) -> String {
+    fs::read_to_string(format!("/proc/{pid}/{file}")).unwrap_or_default()
 }
 
 /// It may be a zombie still, but its last thread has let go of its files and ports.
 fn has_ended(pid: &Pid) -> bool {
-    let Ok(status) = fs::read_to_string(format!("/proc/{pid}/status")) else { return true };
-    status.contains("State:\tZ") && status.contains("Threads:\t1\n")
+    let status = read_proc(*pid, "status");
+    status.is_empty() || (status.contains("State:\tZ") && status.contains("Threads:\t1\n"))
 }
 
 impl Drop for Process {

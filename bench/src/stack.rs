@@ -11,7 +11,10 @@ use std::{
 };
 
 use anyhow::{Context, Result, ensure};
-use nix::sys::signal::{Signal, kill};
+use nix::{
+    sys::signal::{Signal, kill},
+    unistd::Pid,
+};
 use serde_json::Value;
 use tempfile::TempDir;
 
@@ -314,6 +317,15 @@ impl Stack {
         folders
             .chain(processes_mentioning(&self.path("data/sandboxes")).into_iter().map(|(_, command)| command))
             .collect()
+    }
+
+    /// The first process of each sandbox. Its command line names no folder, so it is known by its mounts.
+    pub fn guests(&self) -> Vec<Pid> {
+        let sandboxes = self.path("data/sandboxes").display().to_string();
+        let is_ours = |pid: &Pid| {
+            std::fs::read_to_string(format!("/proc/{pid}/mountinfo")).is_ok_and(|mounts| mounts.contains(&sandboxes))
+        };
+        processes_mentioning("sandbox-guest".as_ref()).into_iter().map(|(pid, _)| pid).filter(is_ours).collect()
     }
 
     /// Ctrl-C, after which no process may remain.

@@ -88,8 +88,11 @@ impl Run<'_> {
         projects.extend(self.run_lanes(others).await?);
 
         let stack = self.saboteur.stack.lock().await;
-        let swept = eventually("the sweep", || async { stack.sandboxes().is_empty().then_some(()) }).await;
-        let mut violations = Vec::from_iter(swept.err().map(|_| format!("leaked sandboxes: {:?}", stack.sandboxes())));
+        let is_swept = || async { (stack.sandboxes().is_empty() && stack.guests().is_empty()).then_some(()) };
+        let mut violations = Vec::new();
+        if eventually("the sweep", is_swept).await.is_err() {
+            violations.push(format!("leaked sandboxes: {:?}, and guests: {:?}", stack.sandboxes(), stack.guests()));
+        }
         drop(stack);
         violations.extend(judge::judge_run(&projects, &model.received(), &self.report).await?);
         self.record(violations).await

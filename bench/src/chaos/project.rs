@@ -39,7 +39,8 @@ impl Project {
         let project = Self { session, seen: RefCell::default(), jobs: RefCell::default(), rows: RefCell::default() };
         project.run_job(run, PlannedJob::new(Aim::Anywhere)).await?;
         if project.seen.borrow().outcome() == "verified" {
-            let preview = project.session.preview_url().await?;
+            // A fault may hold this lane up until the sandbox is put away, and the session then names no address.
+            let preview = project.seen.borrow().last_text("preview.ready", "url").to_owned();
             let work = async {
                 while project.jobs.borrow().len() <= JOBS_PER_PROJECT
                     && !project.is_stuck()

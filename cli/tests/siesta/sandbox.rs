@@ -1,5 +1,10 @@
 //! What project code can see, reach and use up.
 
+use std::time::{Duration, Instant};
+
+use nix::sys::signal::{Signal, kill};
+use siesta_bench::{PATIENCE, children_of, processes_mentioning};
+
 use crate::harness::*;
 
 #[tokio::test]
@@ -53,6 +58,47 @@ async fn processes_memory_and_disk_are_limited_and_the_sandbox_lives_on() -> Res
         assert_eq!(world.shell("echo alive").await?, "alive\nExit code 0.");
         assert_eq!(world.session.log().await?.of("preview.stopped").len(), 0);
         Ok(())
+    })
+    .await
+}
+
+/// For a moment that is over within milliseconds.
+fn spin_until<T>(look: impl Fn() -> Option<T>) -> T {
+    let deadline = Instant::now() + PATIENCE;
+    loop {
+        if let Some(found) = look() {
+            return found;
+        }
+        assert!(Instant::now() < deadline, "the moment never came");
+    }
+}
+
+#[tokio::test]
+async fn a_sandbox_ends_with_a_keeper_that_is_killed_as_it_starts() -> Result<()> {
+    with_up(&[NO_BROWSER], async |world| {
+        let (session, sandboxes) = (&world.session, world.stack.path("data/sandboxes"));
+        let keeper =
+            || processes_mentioning(&sandboxes).into_iter().find(|(_, command)| command.contains("sandbox-keeper"));
+        world.shell("true").await?;
+        for _ in 0..3 {
+            assert!(world.stack.kill_sandbox(&session.id));
+            until("the sandbox to end", || keeper().is_none()).await?;
+            session.ask("/open").await?;
+            let (keeper, _) = spin_until(keeper);
+            let bubblewrap = spin_until(|| children_of(keeper).pop());
+            let guest = spin_until(|| children_of(bubblewrap).pop());
+            // It asks to die with its parent only once it has made its mounts, so it is held up before that.
+            kill(guest, Signal::SIGSTOP)?;
+            tokio::time::sleep(Duration::from_millis(300)).await;
+            kill(keeper, Signal::SIGKILL)?;
+            until("bubblewrap to end", || children_of(bubblewrap).is_empty()).await?;
+            let _ = kill(guest, Signal::SIGCONT);
+
+            assert_has(&world.shell("true").await?, "Exit code 0.");
+            assert!(!world.stack.guests().is_empty());
+        }
+        assert_eq!(session.ask("/close").await?, 204);
+        until("every guest to end", || world.stack.guests().is_empty()).await
     })
     .await
 }

@@ -19,7 +19,12 @@ mod search;
 mod server;
 mod unversioned;
 
-use std::{io, os::fd::AsFd, path::Path, sync::Arc};
+use std::{
+    io::{self, Write},
+    os::fd::AsFd,
+    path::Path,
+    sync::Arc,
+};
 
 use siesta_sandbox::{
     WORKSPACE,
@@ -37,6 +42,9 @@ pub fn run(limits: Limits, proxy_socket: &Path) -> io::Result<()> {
     if std::process::id() != 1 {
         return Err(io::Error::other("the guest runs only as the first process of a sandbox"));
     }
+    // Bubblewrap ties this process to its keeper only at the last moment. If the keeper ended before that, this
+    // write to its pipe fails, and no sandbox lives on without one.
+    writeln!(io::stdout(), "started")?;
     nix::sys::prctl::set_dumpable(false)?;
     let listener = std::os::unix::net::UnixListener::from(io::stdin().as_fd().try_clone_to_owned()?);
     listener.set_nonblocking(true)?;

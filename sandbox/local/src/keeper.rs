@@ -5,6 +5,7 @@ use std::{
     io,
     os::{fd::OwnedFd, unix::fs::PermissionsExt},
     path::Path,
+    process::Stdio,
     time::Duration,
 };
 
@@ -46,8 +47,11 @@ async fn keep(folder: &Folder) -> io::Result<()> {
     fs::set_permissions(folder.workspace(), Permissions::from_mode(0o755))?;
     let proxy = UnixListener::bind(PROXY_SOCKET)?;
     let guest_socket = OwnedFd::from(std::os::unix::net::UnixListener::bind(GUEST_SOCKET)?);
-    let mut sandbox =
-        tokio::process::Command::from(bubblewrap::command(&config, folder)).stdin(guest_socket).spawn()?;
+    // The pipe is never read. By writing to it, the guest learns that this process still lives.
+    let mut sandbox = tokio::process::Command::from(bubblewrap::command(&config, folder))
+        .stdin(guest_socket)
+        .stdout(Stdio::piped())
+        .spawn()?;
 
     tokio::select! {
         status = sandbox.wait() => return Err(io::Error::other(format!("bubblewrap ended with {}", status?))),
