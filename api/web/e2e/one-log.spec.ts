@@ -86,7 +86,11 @@ test("a message shows at once, and only once when the log has it too", async ({ 
   const [request, answer] = [hold(), hold()];
   await page.route("**/turns", async (route) => {
     await request.held;
-    const response = await route.fetch();
+    // Node makes this request, and unlike a browser it may not know names under `localhost`.
+    const url = new URL(route.request().url());
+    const headers = { ...(await route.request().allHeaders()), host: url.host };
+    url.hostname = "127.0.0.1";
+    const response = await route.fetch({ url: url.href, headers });
     await answer.held;
     await route.fulfill({ response });
   });
