@@ -261,9 +261,12 @@ impl Stack {
         let pid = eventually(service, || std::future::ready(supervisor.child_named(service))).await?;
         supervisor.signal(Signal::SIGSTOP);
         // SIGQUIT is Postgres's crash: it ends its own children too, and flushes nothing.
-        // It may have just ended by itself, as on a full disk.
-        let _ = kill(pid, if service == "postgres" { Signal::SIGQUIT } else { Signal::SIGKILL });
-        let is_dead = || std::fs::read(format!("/proc/{pid}/cmdline")).unwrap_or_default().is_empty().then_some(());
+        let signal = if service == "postgres" { Signal::SIGQUIT } else { Signal::SIGKILL };
+        // Repeated, as a shell's background job hands SIGQUIT down ignored, and Postgres may not have set it up yet.
+        let is_dead = || {
+            let _ = kill(pid, signal);
+            std::fs::read(format!("/proc/{pid}/cmdline")).unwrap_or_default().is_empty().then_some(())
+        };
         eventually("a service to end", || std::future::ready(is_dead())).await
     }
 
