@@ -88,6 +88,23 @@ async fn files_that_git_cannot_hold_come_back_as_they_were() -> Result<()> {
 }
 
 #[tokio::test]
+async fn source_in_a_folder_that_cannot_be_read_is_not_taken_for_deleted() -> Result<()> {
+    with_up(&[NO_BROWSER], async |world| {
+        world.does(&[run(DROP_CHECKS), write("closed/kept.txt", "first")]).await?;
+        let close = run("echo second >closed/kept.txt; chmod 000 closed");
+        let log = world.does(&[close, write("other.txt", "new")]).await?;
+        assert_eq!(log.all("file.changed", "path"), ["other.txt"]);
+        assert_eq!(world.session.file("closed/kept.txt").await?.as_deref(), Some("first"));
+
+        assert_eq!(world.session.ask("/close").await?, 204);
+        assert_has(&world.shell("chmod 755 closed; cat closed/kept.txt").await?, "second");
+        assert_eq!(world.session.file("closed/kept.txt").await?.as_deref(), Some("second\n"));
+        Ok(())
+    })
+    .await
+}
+
+#[tokio::test]
 async fn stop_works_while_nothing_can_be_stored_and_the_work_is_shelved_later() -> Result<()> {
     with_up(&[NO_BROWSER], async |world| {
         world.shell("mkdir data; echo first >data/db").await?;

@@ -59,8 +59,14 @@ impl Scanner {
         let mut room = MAX_SOURCE_BYTES;
         let mut inventory = Inventory::default();
         for path in paths {
-            let Ok(metadata) = workspace.root.join(path).symlink_metadata().map(Metadata::from_just_metadata) else {
-                continue;
+            let metadata = match unless_vanished(workspace.root.join(path).symlink_metadata()) {
+                Ok(Some(metadata)) => Metadata::from_just_metadata(metadata),
+                Ok(None) => continue,
+                // Its folder cannot be read, which must not pass for a deletion.
+                Err(_) => {
+                    inventory.left_out.push(path.to_string_lossy().into());
+                    continue;
+                }
             };
             let Some(kind) = kind_of(&metadata) else { continue };
             let fits = metadata.len() <= MAX_FILE_BYTES.min(room) && inventory.entries.len() < MAX_FILES;
