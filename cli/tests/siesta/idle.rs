@@ -94,8 +94,9 @@ async fn the_sweep_reconciles_both_ways_and_destroys_nothing_if_it_cannot_list()
         let unreserve = sqlx::query("UPDATE sandboxes SET state = 'gone' WHERE session_id = $1::uuid");
         unreserve.bind(&world.session.id).execute(&world.database().await?).await?;
         until("both to go", || world.stack.sandboxes().is_empty()).await?;
-        assert!(!is_running(&dead).await?);
-        Ok(())
+        // The sweep frees reservations only after it has destroyed what has none.
+        let is_freed = || async { is_running(&dead).await.is_ok_and(|running| !running).then_some(()) };
+        eventually("the lost one's reservation to be freed", is_freed).await
     })
     .await
 }
