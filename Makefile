@@ -4,9 +4,9 @@ OUT := $(abspath $(or $(CARGO_TARGET_DIR),target))
 SIESTA := $(OUT)/debug/siesta
 # Siesta installs its own pinned Node, and the UI is built and tested with that one.
 NODE = programs="$$($(SIESTA) setup)" && export PATH="$$programs:$$PATH" &&
-WEB = $(NODE) cd api/web &&
+WEB = $(NODE) cd web &&
 DRIVER_PACKAGES := bench/browser/node_modules/.package-lock.json
-E2B_PACKAGES := bench/e2b/node_modules/.package-lock.json
+E2B_PACKAGES := testkit/e2b/node_modules/.package-lock.json
 # Tests add features to dependencies, so building both ways would compile some twice.
 TARGETS :=
 test lint: TARGETS := --all-targets
@@ -23,15 +23,15 @@ run: build
 build:
 	@echo "==> Compiling Siesta. The first time takes several minutes"
 	$(BUILD)
-	@$(MAKE) --no-print-directory api/web/dist/index.html
+	@$(MAKE) --no-print-directory web/dist/index.html
 	@echo "==> Embedding the web UI"
 	$(BUILD)
 
 # Node comes from a first build, and the UI from Node. A checkout that has its UI already needs only the second.
 release: SIESTA := $(OUT)/release/siesta
 release:
-	@$(MAKE) -sq api/web/dist/index.html || \
-		{ cargo build --locked --workspace --release && $(MAKE) SIESTA=$(SIESTA) api/web/dist/index.html; }
+	@$(MAKE) -sq web/dist/index.html || \
+		{ cargo build --locked --workspace --release && $(MAKE) SIESTA=$(SIESTA) web/dist/index.html; }
 	cargo build --locked --workspace --release
 
 dist: release
@@ -50,7 +50,7 @@ test: bench firefox $(E2B_PACKAGES)
 	@echo "==> Testing the web UI's units, the benchmark's browser driver, and the E2B stand-in"
 	@$(WEB) npm test
 	@$(NODE) cd bench/browser && npm test
-	@$(NODE) cd bench/e2b && npm test
+	@$(NODE) cd testkit/e2b && npm test
 	@echo "==> Testing the Rust workspace, on real Postgres, Temporal, bubblewrap and Chromium"
 	cargo test --locked --workspace --all-targets --no-fail-fast
 	@echo "==> Testing the web UI in Chromium and Firefox"
@@ -61,7 +61,7 @@ lint: build $(DRIVER_PACKAGES) $(E2B_PACKAGES)
 	cargo clippy --locked --workspace --all-targets -- -D warnings
 	@$(WEB) npm run typecheck && npm run lint
 	@$(NODE) cd bench/browser && npm run typecheck && npm run lint
-	@$(NODE) cd bench/e2b && npm run typecheck && npm run lint
+	@$(NODE) cd testkit/e2b && npm run typecheck && npm run lint
 	@$(NODE) SIESTA_CACHE_DIR="$${programs%/*/bin}" deploy/check
 
 # The browser's types, and the expected results in events/fixtures.
@@ -74,11 +74,11 @@ chromium:
 firefox:
 	@sh scripts/install-firefox.sh
 
-api/web/node_modules/.package-lock.json $(DRIVER_PACKAGES) $(E2B_PACKAGES): %/node_modules/.package-lock.json: %/package-lock.json
+web/node_modules/.package-lock.json $(DRIVER_PACKAGES) $(E2B_PACKAGES): %/node_modules/.package-lock.json: %/package-lock.json
 	@echo "==> Installing Node and the packages of $*"
 	@$(NODE) cd $* && npm ci --ignore-scripts --no-audit --no-fund
 
-api/web/dist/index.html: api/web/node_modules/.package-lock.json api/web/index.html api/web/vite.config.ts \
-		$(shell find api/web/src -type f)
+web/dist/index.html: web/node_modules/.package-lock.json web/index.html web/vite.config.ts \
+		$(shell find web/src -type f)
 	@echo "==> Building the web UI"
 	@$(WEB) npm run build

@@ -1,16 +1,16 @@
 # One image for every role. From the repository's root: docker build -f deploy/Dockerfile -t siesta .
 
 FROM node:24-trixie-slim AS web
-WORKDIR /source/api/web
-COPY api/web/package.json api/web/package-lock.json ./
+WORKDIR /source/web
+COPY web/package.json web/package-lock.json ./
 RUN npm ci --ignore-scripts --no-audit --no-fund
-COPY api/web ./
+COPY web ./
 RUN npm run build
 
 FROM rust:1.95-trixie AS binary
 WORKDIR /source
 COPY . .
-COPY --from=web /source/api/web/dist api/web/dist
+COPY --from=web /source/web/dist web/dist
 RUN --mount=type=cache,target=/usr/local/cargo/registry \
     --mount=type=cache,target=/source/target \
     cargo build --release --locked -p siesta && cp target/release/siesta /usr/local/bin/

@@ -19,7 +19,7 @@ pub const OWN_PROCESS: (HeaderName, HeaderValue) =
     (HeaderName::from_static("origin-agent-cluster"), HeaderValue::from_static("?1"));
 
 #[derive(rust_embed::Embed)]
-#[folder = "web/dist"]
+#[folder = "../web/dist"]
 struct Built;
 
 pub fn has_embedded_ui() -> bool {

@@ -91,7 +91,7 @@ fn the_generated_types_match_the_rust_ones() {
         wire::TurnAccepted,
     );
     let expected = format!("// Generated from the Rust types by `make generate`. Do not edit.\n\n{declarations}");
-    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/web/src/api/generated.ts");
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../web/src/api/generated.ts");
     if std::env::var_os("UPDATE_GENERATED").is_some() {
         std::fs::write(path, &expected).unwrap();
     }

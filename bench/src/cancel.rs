@@ -8,8 +8,8 @@ use std::{
 use anyhow::{Result, ensure};
 use tokio_util::sync::CancellationToken;
 
-use crate::{
-    PATIENCE, Session, Stack, eventually,
+use siesta_testkit::{
+    Session, Stack, WAIT_TIMEOUT, eventually,
     model::{self, Part, Reply, ScriptedModel},
     processes_mentioning,
 };
@@ -39,7 +39,7 @@ async fn time_cancel(session: &Session, is_running: impl Fn() -> bool) -> Result
     let asked = Instant::now();
     session.ask("/cancel").await?;
     while is_running() {
-        ensure!(asked.elapsed() < PATIENCE, "the cancel stopped nothing");
+        ensure!(asked.elapsed() < WAIT_TIMEOUT, "the cancel stopped nothing");
         tokio::time::sleep(Duration::from_millis(2)).await;
     }
     let took = asked.elapsed();

@@ -6,7 +6,7 @@ use std::{fmt::Write, path::Path, time::Duration};
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
-use crate::{
+use siesta_testkit::{
     Log, Socket, Stack,
     model::{self, Received, Reply, ScriptedModel},
 };
@@ -121,7 +121,7 @@ async fn long_job(stack: &Stack, model: &ScriptedModel) -> Result<String> {
         let is = |run: &Value, status| run["status"].as_str().is_some_and(|text| text.ends_with(status));
         (runs.iter().any(|run| is(run, "COMPLETED")) && !runs.iter().any(|run| is(run, "RUNNING"))).then_some(runs)
     };
-    let runs = crate::eventually("the workflow's end", closed_runs).await?;
+    let runs = siesta_testkit::eventually("the workflow's end", closed_runs).await?;
     let largest =
         |field: &str| runs.iter().filter_map(|run| run[field].as_str()?.parse::<u64>().ok()).max().unwrap_or(0);
     let (events, bytes) = (largest("historyLength"), largest("historySizeBytes"));

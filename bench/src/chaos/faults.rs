@@ -14,7 +14,7 @@ use tokio::{
 use tokio_util::sync::CancellationToken;
 
 use super::{WORKERS, script::Outages};
-use crate::{Disk, Process, Session, Stack, eventually};
+use siesta_testkit::{Disk, Process, Session, Stack, eventually};
 
 const OUTAGE: Duration = Duration::from_secs(3);
 /// Longer than a lease, so that a worker is given up on and then comes back.

@@ -22,7 +22,7 @@ use super::{
     project::Project,
     script,
 };
-use crate::{Answer, Log, children_of, eventually, processes_mentioning};
+use siesta_testkit::{Answer, Log, children_of, eventually, processes_mentioning};
 
 /// A job that does nothing but wait for this long is stuck.
 const STUCK_AFTER: Duration = Duration::from_secs(150);

@@ -20,13 +20,13 @@ use std::{
 
 use anyhow::Result;
 
-use crate::{Api, Stack, eventually, model::ScriptedModel};
 pub use faults::Fault;
 use faults::{Injection, Saboteur};
 pub use plan::Plan;
 use plan::{Aim, PlannedJob};
 use project::Project;
 pub use report::{FaultCounts, Report};
+use siesta_testkit::{Api, Stack, eventually, model::ScriptedModel};
 
 pub const WORKERS: usize = 2;
 

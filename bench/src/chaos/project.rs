@@ -17,7 +17,7 @@ use super::{
     judge::{self, Row},
     plan::{Aim, PlannedJob},
 };
-use crate::{Answer, Log, PATIENCE, Session, eventually};
+use siesta_testkit::{Answer, Log, Session, WAIT_TIMEOUT, eventually};
 
 const JOBS_PER_PROJECT: usize = 10;
 const WRITE_EVERY: Duration = Duration::from_millis(400);
@@ -119,7 +119,7 @@ impl Project {
 
     /// What the app says that it holds, or else its last answer.
     async fn read_data(&self, preview: &str) -> Result<Value, String> {
-        let deadline = Instant::now() + PATIENCE;
+        let deadline = Instant::now() + WAIT_TIMEOUT;
         loop {
             let _ = self.session.ask("/open").await;
             sleep(Duration::from_secs(1)).await;

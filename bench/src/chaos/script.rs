@@ -15,7 +15,7 @@ use std::{
 use anyhow::Result;
 use base64::prelude::{BASE64_STANDARD, Engine};
 
-use crate::{
+use siesta_testkit::{
     lock,
     model::{Part, Received, Reply, ScriptedModel, run, write},
 };

@@ -11,7 +11,7 @@ use super::{
     rig::{Rig, Sandboxes, megabytes, processor_ms},
     script::Profile,
 };
-use crate::{Api, s3};
+use siesta_testkit::{Api, s3};
 
 pub const RAMP: Duration = Duration::from_secs(20);
 const KILL_EVERY: Duration = Duration::from_secs(30);

@@ -17,7 +17,7 @@ use temporalio_sdk::{
 };
 use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
 
-use crate::{PATIENCE, Stack, lock};
+use siesta_testkit::{Stack, WAIT_TIMEOUT, lock};
 
 const QUEUE: &str = "floor";
 
@@ -97,7 +97,7 @@ impl Floor {
         self.client.start_workflow(Bare::run, (run, shape.clone()), options.build()).await?;
         let mut times = Vec::new();
         for _ in shape {
-            times.push(tokio::time::timeout(PATIENCE, heard.recv()).await?.context("the floor's worker has gone")?);
+            times.push(tokio::time::timeout(WAIT_TIMEOUT, heard.recv()).await?.context("the floor's worker has gone")?);
         }
         Ok(times)
     }

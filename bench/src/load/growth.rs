@@ -17,7 +17,7 @@ use super::{
     sandbox,
     script::Profile,
 };
-use crate::{
+use siesta_testkit::{
     Session, eventually,
     model::{DROP_CHECKS, Reply, run, write},
 };

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{figures::Samples, script::Profile};
-use crate::{Api, PATIENCE, Session, Socket};
+use siesta_testkit::{Api, Session, Socket, WAIT_TIMEOUT};
 
 const RECONNECTING_SHARE: usize = 10;
 /// Time for a gap to open.
@@ -103,14 +103,14 @@ impl User {
                     }
                 }
                 "job.completed" if event["payload"]["outcome"] == "verified" => return Ok(events),
-                "job.completed" => anyhow::bail!("a job was not verified:\n{}", crate::Log(events).tail()),
+                "job.completed" => anyhow::bail!("a job was not verified:\n{}", siesta_testkit::Log(events).tail()),
                 _ => {}
             }
         }
     }
 
     async fn next_frame(&mut self) -> Result<Option<Value>> {
-        let frame = tokio::time::timeout(PATIENCE, self.socket.next()).await.context("a job is stuck")?;
+        let frame = tokio::time::timeout(WAIT_TIMEOUT, self.socket.next()).await.context("a job is stuck")?;
         let event = frame.context("a socket closed")?["event"].take();
         if event.is_null() {
             self.is_live = true;

@@ -9,7 +9,7 @@ use siesta_sandbox_remote::{SandboxHost, SharedSecret};
 use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
 
 use super::{sandbox::StandIns, script};
-use crate::{Session, Stack, model::ScriptedModel};
+use siesta_testkit::{Session, Stack, model::ScriptedModel};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Sandboxes {
@@ -89,7 +89,8 @@ impl Rig {
     /// `siesta`, `postgres` and `temporal`, each with its processes.
     pub fn processes(&self) -> Result<[(&'static str, Vec<Pid>); 3]> {
         let server = self.stack.server.as_ref().context("it is not running")?;
-        let family = |name| server.child_named(name).map(|parent| [vec![parent], crate::children_of(parent)].concat());
+        let family =
+            |name| server.child_named(name).map(|parent| [vec![parent], siesta_testkit::children_of(parent)].concat());
         let family = |name| anyhow::Ok((name, family(name).context(name)?));
         Ok([("siesta", vec![server.pid()]), family("postgres")?, family("temporal")?])
     }

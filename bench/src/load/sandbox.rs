@@ -15,7 +15,7 @@ use siesta_sandbox::{
 };
 use tokio::io::{AsyncReadExt, AsyncWriteExt, DuplexStream};
 
-use crate::lock;
+use siesta_testkit::lock;
 
 const CREATION: Duration = Duration::from_millis(3070);
 const PREVIEW_WAIT: Duration = Duration::from_millis(2400);

@@ -7,7 +7,7 @@ use rand::{RngExt, SeedableRng, rngs::StdRng};
 use serde_json::json;
 
 use super::sandbox;
-use crate::{
+use siesta_testkit::{
     lock,
     model::{Part, Received, Reply, run, write},
 };

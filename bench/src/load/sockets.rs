@@ -14,7 +14,7 @@ use super::{
     sandbox,
     script::Profile,
 };
-use crate::{
+use siesta_testkit::{
     Session,
     model::{self, Reply},
 };

@@ -10,7 +10,7 @@ use super::{
     journey::User,
     rig::{Rig, Sandboxes},
 };
-use crate::Answer;
+use siesta_testkit::Answer;
 
 const PROJECTS: usize = 10;
 

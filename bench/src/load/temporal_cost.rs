@@ -17,7 +17,7 @@ use super::{
     rig::{Rig, Sandboxes, processor_ms},
     script::Profile,
 };
-use crate::model::{Reply, write};
+use siesta_testkit::model::{Reply, write};
 
 const JOBS_EACH: usize = 8;
 const STEPS: usize = 20;

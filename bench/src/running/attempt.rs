@@ -7,18 +7,15 @@ use reqwest::Method;
 use serde_json::json;
 
 use super::{Rig, Script, conversation::Conversation, files, inspection};
-use crate::{
-    Session,
-    model::write,
-    scoring::{
-        fault::{Blame, Fault, Kind},
-        report::{Attempt, Ending, Evidence},
-        rubric::Judgement,
-        score::Score,
-        task::Task,
-        trajectory::{Trajectory, dollars_spent},
-    },
+use crate::scoring::{
+    fault::{Blame, Fault, Kind},
+    report::{Attempt, Ending, Evidence},
+    rubric::Judgement,
+    score::Score,
+    task::Task,
+    trajectory::{Trajectory, dollars_spent},
 };
+use siesta_testkit::{Session, model::write};
 
 /// How a turn fails when what is left under the run's cap cannot pay for its next call.
 const PROJECT_CAP: &str = "The project has cost";

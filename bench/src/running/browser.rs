@@ -12,10 +12,8 @@ use serde_json::{Value, json};
 use tokio::{io::AsyncWriteExt, process::Command};
 
 use super::{HOME, Settings};
-use crate::{
-    Stack,
-    scoring::{report::Screenshot, score::Finding, task::Check},
-};
+use crate::scoring::{report::Screenshot, score::Finding, task::Check};
+use siesta_testkit::Stack;
 
 pub struct Browser {
     pub chromium: PathBuf,

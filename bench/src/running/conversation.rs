@@ -7,10 +7,8 @@ use reqwest::Method;
 use serde_json::json;
 use siesta_events::{Body, Event, PauseReason, prefix};
 
-use crate::{
-    Answer, Session,
-    scoring::fault::{Blame, Fault, Kind},
-};
+use crate::scoring::fault::{Blame, Fault, Kind};
+use siesta_testkit::{Answer, Session};
 
 /// Longer than Siesta lets any one call take.
 const LONGEST_SILENCE: Duration = Duration::from_secs(45 * 60);

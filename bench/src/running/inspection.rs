@@ -8,15 +8,13 @@ use siesta_sandbox::{Sandbox, SandboxName};
 use siesta_sandbox_local::LocalSandboxes;
 
 use super::{Rig, browser::Visit};
-use crate::{
-    Session, Stack,
-    scoring::{
-        fault::{Blame, Fault, Kind},
-        report::Screenshot,
-        score::{Checked, Finding, Observed},
-        task::Task,
-    },
+use crate::scoring::{
+    fault::{Blame, Fault, Kind},
+    report::Screenshot,
+    score::{Checked, Finding, Observed},
+    task::Task,
 };
+use siesta_testkit::{Session, Stack};
 
 /// Above any worker's. That shuts them out, and the project is deleted afterwards.
 const LAST_EPOCH: u64 = u64::MAX;

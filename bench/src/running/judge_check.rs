@@ -8,7 +8,8 @@ use serde::Deserialize;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{HOME, Settings, browser::Browser, judge::Judge};
-use crate::{Stack, scoring::rubric};
+use crate::scoring::rubric;
+use siesta_testkit::Stack;
 
 const ENOUGH_AGREEMENT: f64 = 0.75;
 

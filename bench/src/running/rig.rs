@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use super::{Plan, Settings, browser::Browser, judge::Judge};
-use crate::{
+use crate::scoring::fault::{Blame, Fault, Kind};
+use siesta_testkit::{
     Stack,
     model::{Reply, ScriptedModel},
-    scoring::fault::{Blame, Fault, Kind},
 };
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]

@@ -9,7 +9,7 @@ use super::{Installed, npm, run};
 use crate::folders::Folders;
 
 #[derive(rust_embed::Embed)]
-#[folder = "../api/web"]
+#[folder = "../web"]
 #[include = "src/*"]
 #[include = "{index.html,package.json,package-lock.json,tsconfig.json,vite.config.ts}"]
 struct Source;

@@ -99,7 +99,7 @@ async fn revoking_resetting_and_disabling_each_end_what_they_should() -> Result<
         assert_problem(&sign_in(admin, EMAIL, "third password").await?, 403, "disabled", "admin");
 
         let closed = async { while socket.next().await.is_some() {} };
-        Ok(tokio::time::timeout(siesta_bench::PATIENCE, closed).await?)
+        Ok(tokio::time::timeout(siesta_testkit::WAIT_TIMEOUT, closed).await?)
     })
     .await
 }

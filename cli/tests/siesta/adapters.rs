@@ -3,7 +3,7 @@
 use std::{os::unix::fs::PermissionsExt, process::Command};
 
 use futures_util::StreamExt;
-use siesta_bench::Process;
+use siesta_testkit::Process;
 use tokio_tungstenite::tungstenite::client::IntoClientRequest;
 
 use crate::harness::*;
@@ -79,7 +79,7 @@ async fn cancel_and_a_crashed_worker(world: &mut World) -> Result<()> {
 
 async fn put_away_a_restart_and_the_sweep(world: &World) -> Result<()> {
     let keepers = || {
-        let processes = siesta_bench::processes_mentioning(&world.stack.path(""));
+        let processes = siesta_testkit::processes_mentioning(&world.stack.path(""));
         processes.iter().filter(|(_, command)| command.contains("sandbox-keeper")).count()
     };
     assert_eq!((keepers(), world.session.ask("/close").await?), (1, 204));
@@ -131,7 +131,7 @@ pub async fn start_e2b(stack: &mut Stack) -> Result<Process> {
     std::fs::write(bin.join("siesta"), script)?;
     std::fs::set_permissions(bin.join("siesta"), PermissionsExt::from_mode(0o755))?;
     let mut node = Command::new(programs.join("node"));
-    node.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/../bench/e2b/src/main.ts")).args(["--key", "e2b_0123", "--root"]);
+    node.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/../testkit/e2b/src/main.ts")).args(["--key", "e2b_0123", "--root"]);
     let mut stand_in =
         stack.spawn_other("e2b", node.arg(stack.path("e2b")).arg("--templates").arg(stack.path("templates")))?;
     let url = stand_in.url_after("stand-in at ").await?;

@@ -7,7 +7,7 @@ use std::{
 
 use nix::sys::signal::Signal;
 use sha2::{Digest, Sha256};
-use siesta_bench::{Socket, model::Received};
+use siesta_testkit::{Socket, model::Received};
 
 use crate::{harness::*, hosts::hosts_of};
 
@@ -52,7 +52,7 @@ async fn with_one_process_of_each_kind_killed_every_job_ends_and_no_effect_repea
         NO_BROWSER,
     ];
     let mut stack = Stack::new(binary(), &settings)?;
-    let _s3 = siesta_bench::s3::start(&mut stack).await?;
+    let _s3 = siesta_testkit::s3::start(&mut stack).await?;
     stack.start_services().await?;
     stack.start_hosts(2).await?;
     let (mut apis, mut workers) = (Vec::new(), Vec::new());

@@ -81,7 +81,7 @@ async fn what_a_power_cut_leaves_behind_stops_no_start() -> Result<()> {
         world.stack.cut_power().await?;
         // Postgres heeds only a process of its own user, such as another Siesta's.
         let other = Stack::new(binary(), &[("SIESTA_SANDBOX_SECRET", "of another machine's sandbox host")])?;
-        let (mut bystander, _) = other.start_host(0, siesta_bench::free_port()?).await?;
+        let (mut bystander, _) = other.start_host(0, siesta_testkit::free_port()?).await?;
         let stale = fs::read_to_string(&lock)?;
         fs::write(&lock, format!("{}\n{}", bystander.pid(), stale.split_once('\n').unwrap().1))?;
         world.stack.start_up().await?;

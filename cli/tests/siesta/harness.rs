@@ -6,11 +6,11 @@ pub use anyhow::Result;
 use chrono::{DateTime, Utc};
 pub use reqwest::Method;
 pub use serde_json::{Value, json};
-pub use siesta_bench::{
+use siesta_events::Event;
+pub use siesta_testkit::{
     Answer, Api, Log, Session, Stack, eventually,
     model::{DROP_CHECKS, Part, Reply, ScriptedModel, run, write},
 };
-use siesta_events::Event;
 pub use tokio_util::sync::CancellationToken;
 
 pub type Settings<'a> = &'a [(&'a str, &'a str)];
@@ -146,7 +146,7 @@ impl World {
     }
 
     /// Another API process beside the first, as the same caller.
-    pub async fn second_api(&self) -> Result<(siesta_bench::Process, Api)> {
+    pub async fn second_api(&self) -> Result<(siesta_testkit::Process, Api)> {
         let mut process = self.stack.spawn(&["api", "--port", "0"])?;
         let url = process.url_after("API is at ").await?;
         Ok((process, Api { url, ..self.stack.api.clone() }))

@@ -93,7 +93,7 @@ async fn a_new_package_shows_also_after_put_away_and_resume() -> Result<()> {
 
 #[tokio::test]
 async fn with_no_wildcard_dns_it_has_a_port_and_its_key_is_still_needed() -> Result<()> {
-    let port = siesta_bench::free_port()?.to_string();
+    let port = siesta_testkit::free_port()?.to_string();
     with_up(&[("SIESTA_PREVIEW_URL", "http://127.0.0.1"), ("SIESTA_PREVIEW_PORTS", &port), NO_BROWSER], async |world| {
         world.does(&[run(DROP_CHECKS), write("vite.config.ts", HOSTILE_CONFIG)]).await?;
         let (url, origin) = (world.session.preview_url().await?, format!("http://127.0.0.1:{port}"));

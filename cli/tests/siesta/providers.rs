@@ -6,8 +6,8 @@ use siesta_agent::{
     context::{AnsweredCall, Image, Message, Step},
     models::{Call, Client, Delta, ModelName, Models, Request, StreamLimits},
 };
-use siesta_bench::model::Received;
 use siesta_events::{EffectId, Effort, ModelErrorKind, ModelErrorKind::*, SavedAccess, Usage, payload::ModelResult};
+use siesta_testkit::model::Received;
 
 use crate::harness::*;
 

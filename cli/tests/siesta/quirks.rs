@@ -6,7 +6,7 @@ use std::{
 };
 
 use axum::{Json, Router, routing::post};
-use siesta_bench::model::Received;
+use siesta_testkit::model::Received;
 
 use crate::{harness::*, stand_ins::*};
 

@@ -19,7 +19,7 @@ pub struct Relay {
 impl Relay {
     /// It refuses connections until it is led somewhere.
     pub fn new() -> Result<Self> {
-        Ok(Self { port: siesta_bench::free_port()?, serving: JoinSet::new() })
+        Ok(Self { port: siesta_testkit::free_port()?, serving: JoinSet::new() })
     }
 
     pub fn url(&self) -> String {

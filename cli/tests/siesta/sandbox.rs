@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use nix::sys::signal::{Signal, kill};
-use siesta_bench::{PATIENCE, children_of, processes_mentioning};
+use siesta_testkit::{WAIT_TIMEOUT, children_of, processes_mentioning};
 
 use crate::harness::*;
 
@@ -30,7 +30,7 @@ async fn it_sees_nothing_of_the_host_and_reaches_only_the_allow_list() -> Result
         assert_has(results[4].1, "403");
         assert_eq!((unlisted.received().len(), world.marks()), (0, 1));
 
-        for (pid, command) in siesta_bench::processes_mentioning(&world.stack.data()) {
+        for (pid, command) in siesta_testkit::processes_mentioning(&world.stack.data()) {
             let status = std::fs::read_to_string(format!("/proc/{pid}/status")).unwrap_or_default();
             assert!(!status.contains("Uid:\t0\t"), "this runs as root: {command}");
         }
@@ -64,7 +64,7 @@ async fn processes_memory_and_disk_are_limited_and_the_sandbox_lives_on() -> Res
 
 /// For a moment that is over within milliseconds.
 fn spin_until<T>(look: impl Fn() -> Option<T>) -> T {
-    let deadline = Instant::now() + PATIENCE;
+    let deadline = Instant::now() + WAIT_TIMEOUT;
     loop {
         if let Some(found) = look() {
             return found;

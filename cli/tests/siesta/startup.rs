@@ -108,8 +108,10 @@ async fn a_job_outlives_ctrl_c_and_kill_with_its_work_in_progress() -> Result<()
         until("the third call", || world.requests().len() == 3).await?;
         world.stack.server.as_mut().unwrap().signal(nix::sys::signal::Signal::SIGKILL);
         let services = [world.stack.data().join("postgres"), world.stack.data().join("temporal.db")];
-        until("the services' end", || services.iter().all(|path| siesta_bench::processes_mentioning(path).is_empty()))
-            .await?;
+        until("the services' end", || {
+            services.iter().all(|path| siesta_testkit::processes_mentioning(path).is_empty())
+        })
+        .await?;
 
         world.stack.start_up().await?;
         assert_ended(&world.session.finish(&job).await?, "verified");

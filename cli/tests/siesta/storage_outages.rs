@@ -1,7 +1,7 @@
 //! A full disk and a slow object store are waited for. An error that will last is shown to the job's owner.
 
 use axum::{Router, body::Bytes, http::StatusCode};
-use siesta_bench::s3;
+use siesta_testkit::s3;
 
 use crate::{harness::*, outages::next_wait, relay::Relay};
 

@@ -117,7 +117,7 @@ async fn a_tail_from_any_seq_gets_the_rest_even_if_wake_ups_are_lost() -> Result
         write(19..20).await
     };
     let all = async { tokio::try_join!(try_join_all((0..20).map(&follow)), write_the_rest) };
-    tokio::time::timeout(siesta_bench::PATIENCE, all).await??;
+    tokio::time::timeout(siesta_testkit::WAIT_TIMEOUT, all).await??;
     Ok(())
 }
 

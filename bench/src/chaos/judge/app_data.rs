@@ -7,10 +7,8 @@ use chrono::{DateTime, TimeDelta, Utc};
 use serde_json::Value;
 
 use super::{step_that, tally, text};
-use crate::{
-    Log,
-    chaos::{Fault, Report, faults::Injection},
-};
+use crate::chaos::{Fault, Report, faults::Injection};
+use siesta_testkit::Log;
 
 /// Connections that a fault has broken may still fail for this long after it.
 const AFTERMATH: TimeDelta = TimeDelta::seconds(3);

@@ -13,8 +13,8 @@ use serde_json::Value;
 use sha2::{Digest, Sha256};
 
 use super::{Fault, Report, faults::Injection, job::SentJob, plan::Aim, project::Project, script};
-use crate::{Answer, Log, eventually, model::Received};
 pub use app_data::Row;
+use siesta_testkit::{Answer, Log, eventually, model::Received};
 
 /// As soon as it is over: it ended as its script must.
 pub async fn judge_job(project: &Project, job: &SentJob) -> Vec<String> {

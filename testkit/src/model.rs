@@ -77,6 +77,22 @@ impl Part {
     pub fn delta(delta: Value) -> Self {
         Self::frame(json!({"choices": [{"index": 0, "delta": delta}]}))
     }
+
+    /// The `index`th tool call of a Chat Completions reply.
+    pub fn call(index: usize, name: &str, input: &Value) -> Self {
+        let function = json!({"name": name, "arguments": input.to_string()});
+        Self::delta(json!({"tool_calls": [{"index": index, "id": format!("call_{index}"), "function": function}]}))
+    }
+
+    /// The end of a Chat Completions reply that made so many calls. It counts 1,000 tokens in and 100 out.
+    pub fn ending(calls: usize) -> [Self; 3] {
+        let reason = if calls == 0 { "stop" } else { "tool_calls" };
+        [
+            Self::frame(json!({"choices": [{"delta": {}, "finish_reason": reason}]})),
+            Self::frame(json!({"choices": [], "usage": {"prompt_tokens": 1000, "completion_tokens": 100}})),
+            Self::Bytes("data: [DONE]\n\n".into()),
+        ]
+    }
 }
 
 impl Reply {
@@ -84,18 +100,11 @@ impl Reply {
         Self::Stream(frames.into_iter().map(Part::frame).collect())
     }
 
-    /// A whole Chat Completions reply, which counts 1,000 tokens in and 100 out.
+    /// A whole Chat Completions reply.
     pub fn chat(text: &str, calls: &[(&str, Value)]) -> Self {
         let mut parts = vec![Part::delta(json!({"role": "assistant", "content": text}))];
-        parts.extend(calls.iter().enumerate().map(|(index, (name, input))| {
-            let function = json!({"name": name, "arguments": input.to_string()});
-            Part::delta(json!({"tool_calls": [{"index": index, "id": format!("call_{index}"), "function": function}]}))
-        }));
-        parts.push(Part::frame(
-            json!({"choices": [{"delta": {}, "finish_reason": if calls.is_empty() { "stop" } else { "tool_calls" }}]}),
-        ));
-        parts.push(Part::frame(json!({"choices": [], "usage": {"prompt_tokens": 1000, "completion_tokens": 100}})));
-        parts.push(Part::Bytes("data: [DONE]\n\n".into()));
+        parts.extend(calls.iter().enumerate().map(|(index, (name, input))| Part::call(index, name, input)));
+        parts.extend(Part::ending(calls.len()));
         Self::Stream(parts)
     }
 

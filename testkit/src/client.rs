@@ -11,7 +11,7 @@ use tokio_tungstenite::{
     tungstenite::{Message, client::IntoClientRequest, protocol::WebSocketConfig},
 };
 
-use crate::{PATIENCE, eventually};
+use crate::{WAIT_TIMEOUT, eventually};
 
 #[derive(Clone)]
 pub struct Api {
@@ -64,7 +64,8 @@ impl Api {
 
     pub fn new(url: String, token: &str) -> Result<Self> {
         siesta_agent::models::use_ring_for_tls();
-        let http = reqwest::Client::builder().no_proxy().redirect(reqwest::redirect::Policy::none()).timeout(PATIENCE);
+        let http =
+            reqwest::Client::builder().no_proxy().redirect(reqwest::redirect::Policy::none()).timeout(WAIT_TIMEOUT);
         Ok(Self { url, token: token.into(), http: http.build()? })
     }
 

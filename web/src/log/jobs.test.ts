@@ -5,7 +5,7 @@ import { FAILED, LogWriter } from "@/testing/LogWriter";
 import { viewOf } from "./job";
 import { Log } from "./log";
 
-const FIXTURES = new URL("../../../../events/fixtures/", import.meta.url);
+const FIXTURES = new URL("../../../events/fixtures/", import.meta.url);
 
 describe("the fixtures shared with the Rust fold", () => {
   const names = readdirSync(FIXTURES).filter((name) => name.endsWith(".json"));

@@ -7,7 +7,7 @@ import { git, GIT_TOKEN, startGitHost } from "./support/GitHost";
 import { Visitor } from "./support/Visitor";
 import { WorkspacePage } from "./support/WorkspacePage";
 
-const TEMPLATE = new URL("../../../sandbox/template/", import.meta.url);
+const TEMPLATE = new URL("../../sandbox/template/", import.meta.url);
 
 async function makeRepository(folder: string) {
   await cp(TEMPLATE, folder, { recursive: true, filter: (path) => basename(path) !== "node_modules" });
