@@ -64,7 +64,7 @@ test("someone is invited, works apart from the admin, and is disabled", async ({
     await expect(admin.rows("Accounts").filter({ hasText: ADA })).toContainText("$0.10 of $0.10 left");
     await expectAccessible(page);
 
-    model.will(["Hello."]);
+    await model.will(["Hello."]);
     await guest.page.goto(teamSiesta.url);
     await guest.submit({ "Describe an app": "Say hello" }, "Build");
     await expect(workspace.status).toHaveText("Unverified");

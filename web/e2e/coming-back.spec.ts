@@ -1,6 +1,5 @@
 import { expectAccessible } from "./support/axe";
 import { expect, test } from "./support/fixtures";
-import { hold } from "./support/ScriptedModel";
 import { VERIFIED_JOB } from "./support/scripts";
 import { WorkspacePage } from "./support/WorkspacePage";
 
@@ -12,7 +11,7 @@ test("a job that ended while away earns a card at the seam, which later events l
   project,
   model,
 }) => {
-  model.will([SEVERAL_SCREENS], ...VERIFIED_JOB, [SEVERAL_SCREENS], ["Later still."]);
+  await model.will([SEVERAL_SCREENS], ...VERIFIED_JOB, [SEVERAL_SCREENS], ["Later still."]);
   await workspace.send("Seen before leaving");
   await expect(workspace.status).toHaveText("Unverified");
   await page.goto("about:blank");
@@ -46,24 +45,24 @@ test("a job that ended while away earns a card at the seam, which later events l
 });
 
 test("mere activity in a hidden tab earns a seam and no card", async ({ workspace, model }) => {
-  const [leaving, returning] = [hold(), hold()];
-  model.will(["Seen.", leaving.held, { tool: "list_files", input: {} }], ["Unseen.", returning.held]);
+  const [leaving, returning] = [model.hold(), model.hold()];
+  await model.will(["Seen.", leaving.held, { tool: "list_files", input: {} }], ["Unseen.", returning.held]);
   await workspace.send("Look around");
   await expect(workspace.items("Agent")).toHaveText("Seen.");
 
   await workspace.setVisibility("hidden");
-  leaving.release();
+  await leaving.release();
   await expect(workspace.items("Agent")).toHaveText(["Seen.", "Unseen."]);
   await workspace.setVisibility("visible");
   await expect(workspace.seam).toBeVisible();
 
-  returning.release();
+  await returning.release();
   await expect(workspace.status).toHaveText("Unverified");
   await expect(workspace.card).toHaveCount(0);
 });
 
 test("a session never opened in this browser has no seam", async ({ page, project, model }) => {
-  model.will(["Done."]);
+  await model.will(["Done."]);
   await project.send("From elsewhere");
   await project.idle();
   const workspace = await WorkspacePage.open(page, project.url);
@@ -87,7 +86,7 @@ test("a job that ends in a hidden tab notifies, and one in a visible tab doesn't
   await workspace.button("Notify me when a job ends").click();
   await expect(workspace.button("Notify me when a job ends")).toHaveAttribute("aria-pressed", "true");
 
-  model.will(["Seen."], { status: 400, message: "No" });
+  await model.will(["Seen."], { status: 400, message: "No" });
   await workspace.send("While watching");
   await expect(workspace.status).toHaveText("Unverified");
   await workspace.setVisibility("hidden");

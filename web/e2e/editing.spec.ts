@@ -1,6 +1,5 @@
 import { expectAccessible } from "./support/axe";
 import { expect, test } from "./support/fixtures";
-import { hold } from "./support/ScriptedModel";
 import { writeFile } from "./support/scripts";
 
 test("AGENTS.md is written by hand, and reaches the model", async ({
@@ -24,10 +23,10 @@ test("AGENTS.md is written by hand, and reaches the model", async ({
   await expect(workspace.button("Edit")).toBeVisible();
   await expect(editor).toHaveText("Always teal.");
 
-  model.will(["Noted."]);
+  await model.will(["Noted."]);
   await workspace.send("What do you know?");
   await session.ended("verified", "unverified");
-  expect(model.requests[0]).toContain("Always teal.");
+  expect((await model.requests())[0]).toContain("Always teal.");
   await workspace.button(/^The agent is now given/).click();
   await expect(workspace.transcript.getByRole("figure", { name: "Memory" })).toHaveText("Always teal.");
 
@@ -48,8 +47,8 @@ test("an edit is refused during a job and when stale, and its text is kept", asy
   project: { session },
   model,
 }) => {
-  const { held, release } = hold();
-  model.will(
+  const { held, release } = model.hold();
+  await model.will(
     [writeFile("notes.txt", "one\r\ntwo\r\n")],
     ["Written."],
     ["Working.", held, writeFile("other.txt", "Theirs")],
@@ -69,7 +68,7 @@ test("an edit is refused during a job and when stale, and its text is kept", asy
   await expect(workspace.status).toHaveText("Working");
   await workspace.button("Save").click();
   await expect(page.getByRole("alert")).toContainText("a job is unfinished");
-  release();
+  await release();
   await session.ended("verified", "verified");
 
   await page.reload();

@@ -14,7 +14,7 @@ test("an environment value reaches the app, and stays out of the log and the cod
 }) => {
   const owner = new Visitor(page);
   const heading = workspace.app.getByRole("heading");
-  model.will([writeApp('import.meta.env.VITE_GREETING ?? "Unset"')], ["Written."]);
+  await model.will([writeApp('import.meta.env.VITE_GREETING ?? "Unset"')], ["Written."]);
   await workspace.send("Greet me from the environment");
   await session.ended("verified");
   await expect(heading).toHaveText("Unset");

@@ -45,7 +45,7 @@ test("a newcomer signs in, connects a model and starts a project", async ({ page
   });
 
   await test.step("an example starts a project, which is named after it", async () => {
-    model.will(["Which plants do you have?"]);
+    await model.will(["Which plants do you have?"]);
     await page.getByRole("button", { name: "Plant diary" }).click();
     await page.getByRole("button", { name: "Build" }).click();
     await expect(new WorkspacePage(page).items("Agent")).toHaveText("Which plants do you have?");
@@ -68,7 +68,7 @@ test("an Ollama model is offered by name, needs no key, and is free unless it is
   await page.route("**/api/models/ollama", (route) =>
     route.fulfill({ json: { reachable: true, models: ["small:1b"] } }),
   );
-  model.needsKey = false;
+  await model.requireNoKey();
   await page.goto(freshSiesta.signInLink);
   await page.getByRole("radio", { name: "Ollama" }).click();
   await expect(page.getByLabel("Model", { exact: true })).toHaveValue("small:1b");
@@ -87,7 +87,7 @@ test("an Ollama model is offered by name, needs no key, and is free unless it is
   await expect(page.getByText("Assumed price: $15.00 in and $75.00 out").first()).toBeVisible();
   await expect(page.getByRole("button", { name: "Model: large:cloud" })).toBeVisible();
 
-  model.will(["Which plants do you have?"]);
+  await model.will(["Which plants do you have?"]);
   await page.getByRole("button", { name: "Plant diary" }).click();
   await page.getByRole("button", { name: "Build" }).click();
   const workspace = new WorkspacePage(page);

@@ -1,6 +1,6 @@
 import { expectAccessible } from "./support/axe";
 import { expect, test } from "./support/fixtures";
-import { hold, type Reply } from "./support/ScriptedModel";
+import type { Reply } from "./support/ScriptedModel";
 import { VERIFIED_JOB, writeApp, writeFile } from "./support/scripts";
 
 const APP = "src/App.tsx";
@@ -12,7 +12,7 @@ test("a checkpoint is restored, and that and the first job are undone", async ({
   model,
 }) => {
   const template = await session.file(APP);
-  model.will(...VERIFIED_JOB, [writeApp('"Good evening"')], ["Changed."]);
+  await model.will(...VERIFIED_JOB, [writeApp('"Good evening"')], ["Changed."]);
   await workspace.send("Greet me");
   await workspace.send("Later in the day");
   await session.ended("verified", "verified");
@@ -31,7 +31,7 @@ test("a checkpoint is restored, and that and the first job are undone", async ({
 
   await workspace.chooseFromJobMenu("Greet me", "Undo this job and all later ones");
   await expect.poll(() => session.file(APP)).toBe(template);
-  expect(model.requests).toHaveLength(4);
+  expect(await model.requests()).toHaveLength(4);
 });
 
 test("an exhausted job goes back to the last checkpoint in one click", async ({
@@ -40,7 +40,10 @@ test("an exhausted job goes back to the last checkpoint in one click", async ({
   project: { session },
   model,
 }) => {
-  model.will(...VERIFIED_JOB, ...["1", "2", "3", "4"].flatMap((wrong): Reply[] => [[writeApp(wrong)], ["Written."]]));
+  await model.will(
+    ...VERIFIED_JOB,
+    ...["1", "2", "3", "4"].flatMap((wrong): Reply[] => [[writeApp(wrong)], ["Written."]]),
+  );
   await workspace.send("Greet me");
   await workspace.send("Break it");
   await session.ended("verified", "exhausted");
@@ -53,7 +56,7 @@ test("an exhausted job goes back to the last checkpoint in one click", async ({
 });
 
 test("a stopped turn's shelf is restored", async ({ workspace, project: { session }, model }) => {
-  model.will([writeApp('"Shelved"')], ["And now", hold().held]);
+  await model.will([writeApp('"Shelved"')], ["And now", model.hold().held]);
   await workspace.send("Greet me");
   await expect(workspace.items("Agent")).toHaveCount(1);
   await workspace.button("Stop").click();
@@ -69,7 +72,7 @@ test("a branch leaves its source alone, and is put away with it", async ({
   project,
   model,
 }) => {
-  model.will(...VERIFIED_JOB, [writeFile("later.txt", "Later")], ["Written."], ["In the branch."]);
+  await model.will(...VERIFIED_JOB, [writeFile("later.txt", "Later")], ["Written."], ["In the branch."]);
   await workspace.send("Greet me");
   await project.session.ended("verified");
   await workspace.send("Add a file");

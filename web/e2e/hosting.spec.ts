@@ -28,7 +28,7 @@ async function expectHotReload(page: Page, siesta: Siesta, model: ScriptedModel)
   const body = workspace.app.locator("body");
   await body.evaluate((element) => element.setAttribute("data-same-load", ""));
 
-  model.will([writeApp('"Good afternoon"')], ["The page is written."]);
+  await model.will([writeApp('"Good afternoon"')], ["The page is written."]);
   await workspace.send("A page that greets me");
   await expect(workspace.app.getByRole("heading")).toHaveText("Good afternoon");
   await expect(workspace.status).toHaveText("Verified");

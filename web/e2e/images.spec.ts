@@ -2,7 +2,6 @@ import type { Locator } from "@playwright/test";
 import { expectAccessible } from "./support/axe";
 import { expect, test } from "./support/fixtures";
 import { png } from "./support/pictures";
-import { hold } from "./support/ScriptedModel";
 import { run } from "./support/scripts";
 import { WorkspacePage } from "./support/WorkspacePage";
 
@@ -24,8 +23,8 @@ test("images are pasted, dropped and picked, and queue rather than steer", async
   project: { session },
   model,
 }) => {
-  const { held, release } = hold();
-  model.will(["Working.", held], ["I see them."]);
+  const { held, release } = model.hold();
+  await model.will(["Working.", held], ["I see them."]);
   await workspace.send("Begin");
   await expect(workspace.items("Agent")).toHaveText("Working.");
   await workspace.composer.fill("Like these");
@@ -55,10 +54,10 @@ test("images are pasted, dropped and picked, and queue rather than steer", async
   await expect(workspace.queued).toContainText(["3 attachments"]);
   await expect(workspace.button("Steer now")).toBeHidden();
   await expect(workspace.attached).toHaveCount(0);
-  release();
+  await release();
 
   await session.ended("unverified", "unverified");
-  expect(model.requests[1]).toContain(pasted.buffer.toString("base64"));
+  expect((await model.requests())[1]).toContain(pasted.buffer.toString("base64"));
   const shown = workspace.items("You").getByRole("img");
   await expect(shown).toHaveCount(3);
   await expect(shown.first()).toHaveJSProperty("naturalWidth", 16);
@@ -83,15 +82,15 @@ test("a first message takes a large image, and leaves no project behind if refus
   await expect(page.getByRole("alert")).toHaveText("Not just now.");
   expect(await siesta.call("GET", "/projects")).toEqual({ projects: [] });
 
-  model.will(["I see it."]);
+  await model.will(["I see it."]);
   await workspace.button("Build").click();
   await expect(workspace.items("Agent")).toHaveText("I see it.");
   await expect(workspace.items("You").getByRole("img", { name: "photo.jpg" })).toHaveJSProperty("naturalWidth", 2000);
-  expect(model.requests[0]).toContain("data:image/jpeg;base64,");
+  expect((await model.requests())[0]).toContain("data:image/jpeg;base64,");
 });
 
 test("an image that became an asset is shown in the code view", async ({ workspace, project: { session }, model }) => {
-  model.will([run("cp /tmp/attachments/logo.png public/")], ["Copied."]);
+  await model.will([run("cp /tmp/attachments/logo.png public/")], ["Copied."]);
   await workspace.chooseFiles("Attach images", png("logo.png"));
   await expect(workspace.attached).toHaveCount(1);
   await workspace.send("Keep this logo");

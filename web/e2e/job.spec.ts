@@ -1,11 +1,11 @@
 import { expectAccessible } from "./support/axe";
 import { expect, test } from "./support/fixtures";
-import { HANG_UP, hold } from "./support/ScriptedModel";
+import { HANG_UP } from "./support/ScriptedModel";
 import { writeApp } from "./support/scripts";
 
 test("a job with a repair, from its first word to its history", async ({ page, workspace, model }) => {
-  const [working, repairing] = [hold(), hold()];
-  model.will(
+  const [working, repairing] = [model.hold(), model.hold()];
+  await model.will(
     ["Writing ", working.held, "the page.", writeApp("42")],
     ["The page is written."],
     ["The heading has to be a string.", repairing.held, writeApp('"Good afternoon"')],
@@ -16,7 +16,7 @@ test("a job with a repair, from its first word to its history", async ({ page, w
     await workspace.send("A page that greets me");
     await expect(workspace.items("Agent")).toHaveText("Writing");
     await expect(workspace.status).toHaveText("Working");
-    working.release();
+    await working.release();
   });
 
   await test.step("the verifier's complaint starts a repair", async () => {
@@ -29,13 +29,13 @@ test("a job with a repair, from its first word to its history", async ({ page, w
   await test.step("the top bar mirrors the strip while the chat is collapsed", async () => {
     await workspace.button("Collapse the chat").click();
     await expect(page.getByRole("banner").getByRole("status", { name: "Job status" })).toHaveText("Repairing 1 of 3");
-    repairing.release();
+    await repairing.release();
     await expect(workspace.status).toHaveText("Verified");
     await workspace.button("Show the chat").click();
   });
 
   await test.step("the ending counts repairs apart, and the app is live", async () => {
-    await expect(workspace.items("Job ending")).toContainText(/after 1 repair.*2\.8K tokens.*Repairs: 2\.8K tokens/);
+    await expect(workspace.items("Job ending")).toContainText(/after 1 repair.*2\.2K tokens.*Repairs: 2\.2K tokens/);
     await expect(workspace.items("Job ending")).toBeInViewport();
     await expect(workspace.app.getByRole("heading")).toHaveText("Good afternoon");
   });
@@ -63,7 +63,10 @@ test("a job with a repair, from its first word to its history", async ({ page, w
 });
 
 test("a command shows as running, with its output so far, until it is stopped", async ({ workspace, model }) => {
-  model.will([writeApp('"Unfinished"'), { tool: "run_command", input: { command: "echo $((6 * 7)); sleep 100" } }]);
+  await model.will([
+    writeApp('"Unfinished"'),
+    { tool: "run_command", input: { command: "echo $((6 * 7)); sleep 100" } },
+  ]);
   await workspace.send("Run something slow");
   await workspace.button(/^Run echo.*Running/).click();
   await expect(workspace.transcript.getByRole("figure", { name: "Output" })).toContainText("42");
@@ -80,7 +83,7 @@ test("a failure says what happened, offers another try, and stays in the history
   workspace,
   model,
 }) => {
-  model.will({ status: 400, message: "This model is retired" }, ["Back again."]);
+  await model.will({ status: 400, message: "This model is retired" }, ["Back again."]);
   await workspace.send("A clock");
   await expect(workspace.items("Failed turn")).toContainText("This model is retired");
   await expect(workspace.status).toHaveText("Abandoned");
@@ -94,17 +97,17 @@ test("a failure says what happened, offers another try, and stays in the history
 });
 
 test("a reply that is cut short is shown as broken off", async ({ workspace, model }) => {
-  const { held, release } = hold();
-  model.will(["Half a thou", held, HANG_UP], ["A whole thought."]);
+  const { held, release } = model.hold();
+  await model.will(["Half a thou", held, HANG_UP], ["A whole thought."]);
   await workspace.send("Think aloud");
   await expect(workspace.items("Agent")).toHaveText("Half a thou");
-  release();
+  await release();
   await expect(workspace.items("Agent")).toHaveText([/^Half a thouBroken off/, "A whole thought."]);
 });
 
 test("messages sent during a job are queued, and can be cancelled", async ({ page, workspace, model }) => {
-  const { held, release } = hold();
-  model.will(["One", held], ["Three"]);
+  const { held, release } = model.hold();
+  await model.will(["One", held], ["Three"]);
   await workspace.send("First");
   await expect(workspace.items("Agent")).toHaveText("One");
   await workspace.send("Second");
@@ -116,14 +119,14 @@ test("messages sent during a job are queued, and can be cancelled", async ({ pag
   await queued.first().getByRole("button", { name: "Withdraw" }).click();
   await expect(queued).toHaveText([/^QueuedThird/]);
 
-  release();
+  await release();
   await expect(workspace.items("Agent")).toHaveText(["One", "Three"]);
   await expect(workspace.items("You")).toHaveText(["First", "SecondCancelled before it started", "Third"]);
   await expect(queued).toHaveCount(0);
 });
 
 test("text from a person and from a model stays text", async ({ workspace, model }) => {
-  model.will([`<b>bold</b> ![a picture](${model.url}/picture.png) **strong**`]);
+  await model.will([`<b>bold</b> ![a picture](${model.url}/picture.png) **strong**`]);
   await workspace.send("<i>slanted</i> **plain**");
   await expect(workspace.items("Agent")).toHaveText("<b>bold</b> [image: a picture] strong");
   await expect(workspace.items("You")).toHaveText("<i>slanted</i> **plain**");
@@ -131,15 +134,15 @@ test("text from a person and from a model stays text", async ({ workspace, model
 });
 
 test("the transcript keeps to its end while the queue and the composer grow", async ({ workspace, model }) => {
-  const { held, release } = hold();
+  const { held, release } = model.hold();
   const screens = "A paragraph.\n\n".repeat(60);
-  model.will([screens, "Halfway.", held, `\n\n${screens}`], ["The last word."]);
+  await model.will([screens, "Halfway.", held, `\n\n${screens}`], ["The last word."]);
   await workspace.send("Go on at length");
   await expect(workspace.transcript.getByText("Halfway.")).toBeInViewport();
   await workspace.send("And then?");
   await workspace.composer.fill("A\ndraft\nof\nmany\nlines");
   await expect(workspace.transcript.getByText("Halfway.")).toBeInViewport();
-  release();
+  await release();
   await expect(workspace.transcript.getByText("The last word.")).toBeInViewport();
 });
 
@@ -149,7 +152,7 @@ test("an outage says what is awaited and when the next try is, and Stop still wo
   model,
 }) => {
   const overloaded = { status: 529, message: "Overloaded" };
-  model.will([writeApp('"Half done"')], overloaded, overloaded, { ...overloaded, retryAfter: 600 });
+  await model.will([writeApp('"Half done"')], overloaded, overloaded, { ...overloaded, retryAfter: 600 });
   await workspace.send("A page that greets me");
   const waiting = page.getByRole("region", { name: "Waiting" });
   await expect(waiting).toContainText(/Overloaded.*Next try in (9|10)m/);

@@ -19,7 +19,7 @@ test("a project is started and looked over by keyboard alone", async ({ page, si
     await tabTo(page, control);
     await page.keyboard.press("Enter");
   }
-  model.will([{ tool: "list_files", input: {} }], ["That is all."]);
+  await model.will([{ tool: "list_files", input: {} }], ["That is all."]);
   await page.goto(siesta.url);
   await expect(workspace.button(/^Model: /)).toBeVisible();
 

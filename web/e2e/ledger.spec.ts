@@ -10,27 +10,26 @@ test("the inspector shows a job's steps, what a call sent, and the raw ledger", 
   project: { session },
   model,
 }) => {
-  model.will([run("exit 3")], ["That failed."]);
+  await model.will([run("exit 3")], ["That failed."]);
   await workspace.send("Try a command");
   await workspace.items("Job ending").getByRole("button", { name: "Job menu" }).click();
   await page.getByRole("menuitem", { name: "Inspect" }).click();
 
   const steps = page.getByRole("list", { name: "Timeline" }).getByRole("button");
-  await expect(steps.filter({ hasText: "model.call" })).toHaveText([/1K in \(0 cached\) · 400 out/, /1K in/]);
+  await expect(steps.filter({ hasText: "model.call" })).toHaveText([/1K in \(0 cached\) · 100 out/, /1K in/]);
   await expect(steps.filter({ hasText: "tool.call" })).toHaveText(/run_command exit 3.*Failed.*\d m?s$/);
   await expectAccessible(page);
 
   await test.step("the request is the very bytes that the model got", async () => {
+    const [, sent = "none"] = await model.requests();
     const secondCall = steps.filter({ hasText: "model.call" }).last();
     const answered = page.waitForResponse("**/request?call=*");
     await secondCall.press("Enter");
-    expect(await (await answered).json()).toMatchObject({ body: model.requests[1] });
+    expect(await (await answered).json()).toMatchObject({ body: sent });
     await expect(page.getByText("Matches the recorded hash", { exact: true })).toBeVisible();
     await expectAccessible(page);
     await workspace.button("Exact bytes").click();
-    await expect(page.getByRole("textbox", { name: "What the model was sent" })).toContainText(
-      model.requests[1]?.slice(0, 200) ?? "none",
-    );
+    await expect(page.getByRole("textbox", { name: "What the model was sent" })).toContainText(sent.slice(0, 200));
     await page.keyboard.press("Escape");
     await expect(secondCall).toBeFocused();
   });
@@ -63,7 +62,7 @@ test("a long project is summarized, and then stopped by its cap", async ({ page,
 
   await test.step("the summary is an item of its own, and no reply", async () => {
     const long = ["Many words. ".repeat(625)];
-    model.will(long, long, long, ["Objective: three wishes."], ["Granted."]);
+    await model.will(long, long, long, ["Objective: three wishes."], ["Granted."]);
     for (const wish of ["One", "Two", "Three", "Four"]) await workspace.send(wish);
     await session.ended("unverified", "unverified", "unverified", "unverified");
     await workspace.button("Summarized 2 earlier turns").click();
@@ -92,11 +91,11 @@ test("a long project is summarized, and then stopped by its cap", async ({ page,
   await test.step("the cap stops the next call until it is removed", async () => {
     await workspace.send("Five");
     await expect(workspace.items("Failed turn")).toContainText("$0.45");
-    expect(model.requests).toHaveLength(5);
+    expect(await model.requests()).toHaveLength(5);
     await workspace.chooseFromProjectMenu("Mode and caps");
     await page.getByLabel("Project cap").clear();
     await workspace.button("Save").click();
-    model.will(["Granted."]);
+    await model.will(["Granted."]);
     await workspace.button("Try again").click();
     await expect(workspace.status).toHaveText("Unverified");
     expect(await session.payloads("project.configured")).toEqual([

@@ -1,13 +1,12 @@
 import type { WebSocketRoute } from "@playwright/test";
 import { expect, test } from "./support/fixtures";
-import { hold } from "./support/ScriptedModel";
 import { WorkspacePage } from "./support/WorkspacePage";
 
 const LIST_FILES = { tool: "list_files", input: {} };
 
 test("a reload mid-turn gives the same picture, and keeps the draft", async ({ page, workspace, model }) => {
-  const { held, release } = hold();
-  model.will(["Looking around.", LIST_FILES], ["Before, ", held, "and after."]);
+  const { held, release } = model.hold();
+  await model.will(["Looking around.", LIST_FILES], ["Before, ", held, "and after."]);
   await workspace.send("What is here?");
   await expect(workspace.items("Agent")).toHaveText(["Looking around.", "Before,"]);
   await workspace.composer.fill("Half a message");
@@ -18,7 +17,7 @@ test("a reload mid-turn gives the same picture, and keeps the draft", async ({ p
   await expect(workspace.status).toHaveText("Working");
   await expect(workspace.composer).toHaveValue("Half a message");
 
-  release();
+  await release();
   await expect(workspace.items("Agent")).toHaveText(["Looking around.", "Before, and after."]);
   await expect(workspace.status).toHaveText("Unverified");
 });
@@ -29,8 +28,8 @@ test("a second tab joins mid-turn, and both end with the same picture", async ({
   project,
   model,
 }) => {
-  const { held, release } = hold();
-  model.will(["Before, ", held, "and after.", LIST_FILES], ["That is all."], ["Heard from the other tab."]);
+  const { held, release } = model.hold();
+  await model.will(["Before, ", held, "and after.", LIST_FILES], ["That is all."], ["Heard from the other tab."]);
   await workspace.send("From the first tab");
   await expect(workspace.items("Agent")).toHaveText("Before,");
 
@@ -39,7 +38,7 @@ test("a second tab joins mid-turn, and both end with the same picture", async ({
   await other.send("From the second tab");
   await expect(workspace.page.getByRole("list", { name: "Queued messages" })).toContainText("From the second tab");
 
-  release();
+  await release();
   await expect(other.items("Job ending")).toHaveCount(2);
   await expect(other.items("You")).toHaveText(["From the first tab", "From the second tab"]);
   await expect(workspace.rows()).toHaveText(await other.rows().allTextContents());
@@ -59,8 +58,8 @@ test("after a dropped socket it asks for what it missed, and nothing is doubled"
     });
   });
 
-  const { held, release } = hold();
-  model.will(["Before, ", held, "and after."]);
+  const { held, release } = model.hold();
+  await model.will(["Before, ", held, "and after."]);
   const workspace = await WorkspacePage.open(page, project.url);
   await workspace.send("Keep talking");
   await expect(workspace.items("Agent")).toHaveText("Before,");
@@ -70,7 +69,7 @@ test("after a dropped socket it asks for what it missed, and nothing is doubled"
   const seqAtDrop = lastSeq;
   await sockets[0]?.close();
   await expect(page.getByText("Reconnecting")).toBeVisible();
-  release();
+  await release();
   await project.idle();
   await expect(workspace.status).toHaveText("Working");
 
@@ -83,25 +82,25 @@ test("after a dropped socket it asks for what it missed, and nothing is doubled"
 });
 
 test("a message shows at once, and only once when the log has it too", async ({ page, workspace, model }) => {
-  const [request, answer] = [hold(), hold()];
+  const [request, answer] = [Promise.withResolvers<void>(), Promise.withResolvers<void>()];
   await page.route("**/turns", async (route) => {
-    await request.held;
+    await request.promise;
     // Node makes this request, and unlike a browser it may not know names under `localhost`.
     const url = new URL(route.request().url());
     const headers = { ...(await route.request().allHeaders()), host: url.host };
     url.hostname = "127.0.0.1";
     const response = await route.fetch({ url: url.href, headers });
-    await answer.held;
+    await answer.promise;
     await route.fulfill({ response });
   });
-  model.will(["Hello."]);
+  await model.will(["Hello."]);
 
   await workspace.send("Only once");
   await expect(workspace.items("You")).toHaveAttribute("aria-busy", "true");
-  request.release();
+  request.resolve();
   await expect(workspace.status).toHaveText("Unverified");
   await expect(workspace.items("You")).toHaveText(["Only once"]);
-  answer.release();
+  answer.resolve();
   await page.unrouteAll({ behavior: "wait" });
 });
 
@@ -115,7 +114,7 @@ test("a message that doesn't get through returns to the composer, and keeps its 
     keys.push(route.request().headers()["idempotency-key"]);
     return keys.length === 1 ? route.abort() : route.continue();
   });
-  model.will(["Hello."]);
+  await model.will(["Hello."]);
 
   await workspace.send("Don’t lose this");
   await expect(page.getByRole("alert")).toContainText("can’t be reached");
@@ -140,7 +139,7 @@ test("an open tab outlasts a restart of Siesta", async ({ page, freshSiesta, mod
   await freshSiesta.connect(model);
   await page.goto(freshSiesta.signInLink);
   const workspace = await WorkspacePage.open(page, (await freshSiesta.createProject()).url);
-  model.will(["Before."], ["After."]);
+  await model.will(["Before."], ["After."]);
   await workspace.send("First");
   await expect(workspace.status).toHaveText("Unverified");
   await expect(workspace.app.getByRole("heading")).toBeVisible();

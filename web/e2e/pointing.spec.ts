@@ -6,7 +6,7 @@ import { WorkspacePage } from "./support/WorkspacePage";
 // Opened after the job, so that no commit loads the frame again in the middle of a test.
 const test = base.extend({
   async workspace({ page, project, model }, provide) {
-    model.will(...FRAGILE_JOB);
+    await model.will(...FRAGILE_JOB);
     await project.send("A basket");
     await project.session.ended("verified");
     const workspace = await WorkspacePage.open(page, project.url);
@@ -38,7 +38,7 @@ test("the route box follows the app, and what is pointed at goes with the messag
   await expect(workspace.app.getByLabel("Note")).toHaveValue("Lost on a reload");
   await expectAccessible(page);
 
-  model.will(["It is the heading."]);
+  await model.will(["It is the heading."]);
   await workspace.send("What is this?");
   await session.ended("verified", "unverified");
   expect((await session.payloads("user.message"))[1]?.references).toMatchObject([
@@ -64,11 +64,11 @@ test("an error from real use is shown with its line, and Fix sends it", async ({
   await expect(error.getByRole("code")).toHaveText('document.title = JSON.parse("null").length;');
   await expectAccessible(page);
 
-  model.will([writeFile("src/App.tsx", FRAGILE_APP.replace('"null"', '"[]"'))], ["Fixed."]);
+  await model.will([writeFile("src/App.tsx", FRAGILE_APP.replace('"null"', '"[]"'))], ["Fixed."]);
   await workspace.button("Fix").click();
   await expect(workspace.items("You").last()).toContainText(/TypeError.*App\.tsx:10/);
   await session.ended("verified", "verified");
-  expect(model.requests.at(-1)).toContain("Cannot read properties of null");
+  expect((await model.requests()).at(-1)).toContain("Cannot read properties of null");
   await expect(workspace.status).toHaveText("Verified");
   await expect(workspace.items("Agent").last()).toHaveText("Fixed.");
   await expect(workspace.items("Job ending").last()).toBeInViewport();

@@ -128,7 +128,7 @@ test("an app keeps its storage and login whatever is done with third-party cooki
   model,
 }, testInfo) => {
   const project = await siesta.createProject();
-  model.will(BUILD_IT, ["It is written."]);
+  await model.will(BUILD_IT, ["It is written."]);
   await project.send("A list with a login");
   await project.session.ended("verified");
   const token = await strangersToken(siesta);
@@ -155,7 +155,7 @@ test("an app's user is told what is not saved, and its owner that the address is
   model,
   guest,
 }) => {
-  model.will(BUILD_IT, ["It is written."]);
+  await model.will(BUILD_IT, ["It is written."]);
   await project.send("A list");
   await project.session.ended("verified");
   const workspace = await WorkspacePage.open(page, project.url);

@@ -1,11 +1,10 @@
 import { expectAccessible } from "./support/axe";
 import { expect, test } from "./support/fixtures";
-import { hold } from "./support/ScriptedModel";
 import { VERIFIED_JOB, writeApp } from "./support/scripts";
 import { WorkspacePage } from "./support/WorkspacePage";
 
 test("the preview, and then code and diffs with no sandbox", async ({ page, workspace, model }) => {
-  model.will(...VERIFIED_JOB);
+  await model.will(...VERIFIED_JOB);
   await workspace.send("A page that greets me");
   await expect(workspace.status).toHaveText("Verified");
 
@@ -51,19 +50,20 @@ test("the preview, and then code and diffs with no sandbox", async ({ page, work
 });
 
 test("an edit made while the preview is loading still reaches it", async ({ page, project, model }) => {
-  const [styles, ending] = [hold(), hold()];
+  const styles = Promise.withResolvers<void>();
+  const ending = model.hold();
   // With its styles held back, the app has fetched the old component and not yet run it.
-  await page.route("**/src/index.css*", (route) => styles.held.then(() => route.continue()));
+  await page.route("**/src/index.css*", (route) => styles.promise.then(() => route.continue()));
   const fetchedOld = page.waitForResponse("**/src/App.tsx*");
   const workspace = await WorkspacePage.open(page, project.url);
   await fetchedOld;
 
-  model.will([writeApp('"Good afternoon"')], ["Written.", ending.held]);
+  await model.will([writeApp('"Good afternoon"')], ["Written.", ending.held]);
   await workspace.send("A page that greets me");
   await expect(workspace.items("Agent")).toHaveText("Written.");
-  styles.release();
+  styles.resolve();
   await expect(workspace.app.getByRole("heading")).toBeVisible();
-  ending.release();
+  await ending.release();
   await expect(workspace.app.getByRole("heading")).toHaveText("Good afternoon");
 });
 
@@ -112,7 +112,7 @@ test.describe("on a phone", () => {
   test.use({ viewport: { width: 390, height: 844 }, isMobile: true, hasTouch: true });
 
   test("one view shows at a time, and the job's status follows", async ({ page, workspace, model }) => {
-    model.will(["a-word-far-wider-than-the-screen".repeat(5)]);
+    await model.will(["a-word-far-wider-than-the-screen".repeat(5)]);
     await workspace.composer.fill("Say something wide");
     await expect(workspace.button(/^Model: /)).toBeVisible();
     await workspace.button("Send").tap();

@@ -16,7 +16,7 @@ test("an app is published, updated, rolled back and unpublished", async ({
   await expect(publish).toBeDisabled();
   await page.keyboard.press("Escape");
 
-  model.will(...VERIFIED_JOB, [writeApp('"Good evening"')], ["Changed."]);
+  await model.will(...VERIFIED_JOB, [writeApp('"Good evening"')], ["Changed."]);
   await workspace.send("A page that greets me");
   await session.ended("verified");
   await workspace.button("Publish").click();
@@ -76,7 +76,7 @@ test("a build that fails shows its output, and trying again publishes", async ({
     siesta.call("PATCH", `/projects/${projectId}/env`, { values: { BROKEN } });
   // The checkpoint has to pass its checks, so only a later change of environment can break its build.
   const config = await session.file("vite.config.ts");
-  model.will(
+  await model.will(
     [writeFile("vite.config.ts", `${config}\nif (process.env.BROKEN) throw new Error("Out of bricks");\n`)],
     ["Done."],
   );

@@ -21,7 +21,7 @@ for (const { name: device, options } of DEVICES) {
         await check(name);
         await workspace.button("Close").click();
       }
-      model.will(...FRAGILE_JOB, ["That is the heading."]);
+      await model.will(...FRAGILE_JOB, ["That is the heading."]);
       await project.send("A basket");
       await project.session.ended("verified");
 

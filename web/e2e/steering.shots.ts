@@ -2,7 +2,6 @@
 
 import { expectAccessible } from "./support/axe";
 import { expect, test } from "./support/fixtures";
-import { hold } from "./support/ScriptedModel";
 import { run, writeApp } from "./support/scripts";
 import { DEVICES, shoot } from "./support/shoot";
 import { WorkspacePage } from "./support/WorkspacePage";
@@ -32,8 +31,8 @@ for (const { name: device, options } of DEVICES) {
       }
       const showChat = () => device === "phone" && workspace.link("Chat").click();
 
-      const working = hold();
-      model.will(
+      const working = model.hold();
+      await model.will(
         [PLAN],
         ["I’ll check the date first.", run("date +%H", [new URL(model.url).host])],
         ["Writing the page.", working.held, writeApp('"Good afternoon"')],
@@ -60,7 +59,7 @@ for (const { name: device, options } of DEVICES) {
       await workspace.composer.clear();
       await workspace.button("Edit this message").click();
       await checkAndClose("reword");
-      working.release();
+      await working.release();
       await project.session.ended("unverified", "verified", "unverified");
 
       await workspace.link("Inspector").click();
@@ -98,7 +97,7 @@ for (const { name: device, options } of DEVICES) {
       await page.getByLabel("Project cap").fill("5");
       await check("caps");
       await workspace.button("Save").click();
-      model.will(["Noted."]);
+      await model.will(["Noted."]);
       await write("Remember that", "Send");
       await expect(workspace.status).toHaveText("Unverified");
       await workspace.button("Session: Branch 1").click();

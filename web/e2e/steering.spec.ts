@@ -1,6 +1,5 @@
 import { expectAccessible } from "./support/axe";
 import { expect, test } from "./support/fixtures";
-import { hold } from "./support/ScriptedModel";
 import { run, writeFile } from "./support/scripts";
 import { WorkspacePage } from "./support/WorkspacePage";
 
@@ -10,7 +9,7 @@ test("in Ask mode a command waits, through a reload, to be denied or allowed", a
   project: { session },
   model,
 }) => {
-  model.will([run("echo first")], [run("echo $((6 * 7))")], ["Done."]);
+  await model.will([run("echo first")], [run("echo $((6 * 7))")], ["Done."]);
   await workspace.pick("Mode", "Ask");
   await workspace.send("Run two commands");
   await expect(workspace.status).toHaveText("Needs approval");
@@ -45,7 +44,7 @@ test("a new host is named even in Auto mode, and stopping closes the request", a
   model,
 }) => {
   const { host } = new URL(model.url);
-  model.will([run("echo \u202Eplain", [host])]);
+  await model.will([run("echo \u202Eplain", [host])]);
   await workspace.send("Reach out");
   await expect(workspace.items("Approval")).toContainText(host);
   await expect(workspace.items("Approval")).toContainText("echo \\u{202e}plain");
@@ -58,7 +57,7 @@ test("a new host is named even in Auto mode, and stopping closes the request", a
 
 test("a project begun in Plan mode changes nothing until its plan is accepted", async ({ page, siesta, model }) => {
   const workspace = new WorkspacePage(page);
-  model.will(
+  await model.will(
     { status: 400, message: "Not now" },
     [writeFile("notes.txt", "Early")],
     ["1. Write the notes."],
@@ -102,8 +101,8 @@ test("a queued message is reworded, and words that come too late are not lost", 
   project: { session },
   model,
 }) => {
-  const { held, release } = hold();
-  model.will(["One", held], ["Two"]);
+  const { held, release } = model.hold();
+  await model.will(["One", held], ["Two"]);
   await workspace.send("First");
   await expect(workspace.items("Agent")).toHaveCount(1);
   await workspace.send("A draft");
@@ -118,7 +117,7 @@ test("a queued message is reworded, and words that come too late are not lost", 
 
   await workspace.button("Edit this message").click();
   await box.fill("Too late");
-  release();
+  await release();
   await session.ended("unverified", "unverified");
   await workspace.button("Save").click();
   await expect(page.getByRole("alert")).toBeVisible();
@@ -131,8 +130,8 @@ test("the running turn is steered from the composer and from the queue", async (
   project: { session },
   model,
 }) => {
-  const { held, release } = hold();
-  model.will(["One", held], ["Heard."]);
+  const { held, release } = model.hold();
+  await model.will(["One", held], ["Heard."]);
   await workspace.send("First");
   await expect(workspace.items("Agent")).toHaveCount(1);
 
@@ -148,8 +147,8 @@ test("the running turn is steered from the composer and from the queue", async (
   ]);
   await expect(workspace.queued).toHaveCount(0);
 
-  release();
+  await release();
   await session.ended("abandoned", "unverified");
   expect(await session.payloads("job.started")).toHaveLength(1);
-  expect(model.requests.at(-1)).toMatch(/Make it teal.*And round/);
+  expect((await model.requests()).at(-1)).toMatch(/Make it teal.*And round/);
 });

@@ -1,7 +1,6 @@
 // Every screen, against the real stack.
 
 import { expect, test } from "./support/fixtures";
-import { hold } from "./support/ScriptedModel";
 import { writeApp } from "./support/scripts";
 import { DEVICES, shoot } from "./support/shoot";
 import { WorkspacePage } from "./support/WorkspacePage";
@@ -67,12 +66,15 @@ for (const { name: device, options } of DEVICES) {
       await page.goto((await siesta.createProject()).url);
       await workspace.transcript.waitFor();
       await shoot(page, "blank");
-      model.will({ status: 400, message: "This model is retired." });
+      await model.will({ status: 400, message: "This model is retired." });
       await workspace.composer.fill("A page that greets me by the time of day");
       await workspace.button("Send").click();
       await workspace.items("Job ending").waitFor();
       await shoot(page, "failure");
-      model.will(["I’ll start with the heading.", writeApp('"Good afternoon"')], ["Now for the", hold().held]);
+      await model.will(
+        ["I’ll start with the heading.", writeApp('"Good afternoon"')],
+        ["Now for the", model.hold().held],
+      );
       await workspace.button("Try again").click();
       await workspace.transcript.getByText("Now for the").waitFor();
       await workspace.composer.fill("Then add a clock");

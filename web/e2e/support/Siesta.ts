@@ -6,6 +6,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect } from "@playwright/test";
 import type { BranchList, InvitationCreated, ProjectCreated, ProjectList } from "@/api/generated";
+import { siestaBinary } from "./binaries";
 import { GOOD_KEY, type ScriptedModel } from "./ScriptedModel";
 import { SessionApi } from "./SessionApi";
 
@@ -41,10 +42,8 @@ export class Siesta {
   }
 
   async #launch(port: string) {
-    const binary = process.env.SIESTA_BIN;
-    if (!binary) throw new Error("Set SIESTA_BIN to the path of the siesta binary.");
     const inherited = Object.entries(process.env).filter(([name]) => PASSED_THROUGH.test(name));
-    const child = spawn(binary, ["up", "--port", port, "--data-dir", this.#dataDir, "--no-open"], {
+    const child = spawn(siestaBinary(), ["up", "--port", port, "--data-dir", this.#dataDir, "--no-open"], {
       env: { ...Object.fromEntries(inherited), ...this.settings, SIESTA_TOKEN: this.token },
       stdio: ["ignore", "pipe", "pipe"],
     });

@@ -22,10 +22,10 @@ interface Fixtures {
   failOnPageErrors: void;
 }
 
-function asPricedDefault(model: ScriptedModel) {
-  model.needsKey = false;
+async function asPricedDefault(model: ScriptedModel) {
+  await model.requireNoKey();
   // Only output is priced, so that what a cap lets through does not depend on the size of the prompt.
-  return { SIESTA_MODEL: MODEL, SIESTA_MODEL_URL: model.url, SIESTA_MODEL_PRICE: "0/250" };
+  return { SIESTA_MODEL: MODEL, SIESTA_MODEL_URL: model.url, SIESTA_MODEL_PRICE: "0/1000" };
 }
 
 export const test = base.extend<Fixtures, { sharedSiesta: Siesta }>({
@@ -33,8 +33,8 @@ export const test = base.extend<Fixtures, { sharedSiesta: Siesta }>({
   freshSiesta: [({}, provide) => withSiesta(provide), { timeout: START_TIMEOUT_MS }],
 
   meteredSiesta: [
-    ({ model, context }, provide) => {
-      const priced = asPricedDefault(model);
+    async ({ model, context }, provide) => {
+      const priced = await asPricedDefault(model);
       return withSiesta(
         async (siesta) => {
           await context.request.get(siesta.signInLink);
@@ -47,7 +47,7 @@ export const test = base.extend<Fixtures, { sharedSiesta: Siesta }>({
   ],
 
   teamSiesta: [
-    ({ model }, provide) => withSiesta(provide, { ...asPricedDefault(model), SIESTA_SIGNUP: "invite" }),
+    async ({ model }, provide) => withSiesta(provide, { ...(await asPricedDefault(model)), SIESTA_SIGNUP: "invite" }),
     { timeout: START_TIMEOUT_MS },
   ],
 
@@ -57,9 +57,8 @@ export const test = base.extend<Fixtures, { sharedSiesta: Siesta }>({
   },
 
   async model({}, provide) {
-    const model = await new ScriptedModel().start();
+    using model = await ScriptedModel.start();
     await provide(model);
-    model.stop();
   },
 
   async siesta({ sharedSiesta, model, context }, provide, testInfo) {
