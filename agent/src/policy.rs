@@ -10,6 +10,8 @@ use siesta_events::{
 };
 use siesta_sandbox::{Host, is_public};
 
+use crate::tools;
+
 const MAX_HOSTS: usize = 10;
 
 pub const PLAN_NOTE: &str = "The next message asks for a plan, and for that message alone you may only read, list and \
@@ -19,23 +21,28 @@ pub const PLAN_NOTE: &str = "The next message asks for a plan, and for that mess
 #[derive(Debug, Clone, PartialEq)]
 pub enum Ruling {
     Run,
-    /// With what the model is told.
+    /// The call is not run, and the model is told this text.
     Decline(String),
+    /// The owner must approve the command, and these hosts that it would newly reach.
     Ask {
         command: String,
         hosts: Vec<Host>,
     },
 }
 
-/// `answer` is the owner's to this very call, if they were asked.
+/// Decides whether a call runs. `answer` is what the owner said about this very call, if they were asked.
 pub fn rule_on(call: &ToolCall, mode: PolicyMode, reachable: &[Host], answer: Option<&ApprovalAnswered>) -> Ruling {
     let name = call.tool_name.as_str();
-    if mode == PolicyMode::Plan && !crate::tools::is_read_only(name) {
+    if mode == PolicyMode::Plan && !tools::is_read_only(name) {
         return Ruling::Decline(
             "Not run: in plan mode you may only read, list and search files. Reply with the plan.".into(),
         );
     }
-    let ("run_command", Some(command)) = (name, call.input["command"].as_str()) else { return Ruling::Run };
+    if !tools::runs_a_command(name) {
+        return Ruling::Run;
+    }
+    // A call with no command is left to the tool, which tells the model what is wrong with it.
+    let Some(command) = call.input["command"].as_str() else { return Ruling::Run };
     if let Some(answer) = answer {
         let note = answer.note.as_ref().map(|note| format!(" They said: {note}")).unwrap_or_default();
         return match answer.decision {

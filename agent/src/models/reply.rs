@@ -193,7 +193,7 @@ fn without_key(message: &str, endpoint: &Endpoint) -> String {
 fn looks_like_a_tool_call(text: &str) -> bool {
     let squeezed: String = text.split_whitespace().collect();
     let has_arguments = ["\"arguments\":", "\"parameters\":", "\"input\":"].iter().any(|key| squeezed.contains(key));
-    tools::NAMES.iter().any(|name| {
+    tools::names().iter().any(|name| {
         let tagged = ["<tool_call>", "<function=", "[TOOL_CALLS]", "<invoke"].iter().any(|tag| text.contains(tag));
         (tagged && text.contains(name)) || (has_arguments && squeezed.contains(&format!(":\"{name}\"")))
     })

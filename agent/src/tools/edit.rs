@@ -1,13 +1,54 @@
-//! Replaces text in a file and leaves every other byte as it was.
+//! `edit_file`, which replaces text in a file and leaves every other byte as it was.
 
+use serde::Deserialize;
 use siesta_events::prefix;
+use siesta_sandbox::{MAX_FILE_BYTES, proto};
 
-use super::read::numbered;
+use super::{
+    Access, Failure, Invocation, Outcome, Tool, Written,
+    parameters::{FILE_PATH, Kind, Parameter},
+    read::numbered,
+    write::write_if_changed,
+};
 
 const LINES_SHOWN: usize = 8;
 
+pub(super) const EDIT_FILE: Tool = Tool {
+    name: "edit_file",
+    description: "Replace exact text in a file.",
+    parameters: &[
+        FILE_PATH,
+        Parameter::required(
+            "old_string",
+            Kind::String,
+            "Text from the file, indentation included, long enough to occur only once.",
+        ),
+        Parameter::required("new_string", Kind::String, "What takes its place."),
+        Parameter::optional("replace_all", Kind::Boolean, "Replace every occurrence. Default: false."),
+    ],
+    access: Access::WritesFile,
+    handler: |invocation| Box::pin(edit_file(invocation)),
+};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct EditFile {
+    path: String,
+    old_string: String,
+    new_string: String,
+    replace_all: Option<bool>,
+}
+
+async fn edit_file(invocation: Invocation<'_>) -> Result<Outcome, Failure> {
+    let EditFile { path, old_string, new_string, replace_all } = invocation.arguments()?;
+    let proto::File { path, content, .. } = invocation.sandbox.read(&path, MAX_FILE_BYTES).await?;
+    let (new, count) = replace(&content, &old_string, &new_string, replace_all.unwrap_or(false))?;
+    let output = format!("Edited {path} in {count} {}.", if count == 1 { "place" } else { "places" });
+    write_if_changed(invocation, Written { path, old: Some(content), new: new.into() }, output).await
+}
+
 /// Returns the new text and how many places changed. Line endings never decide a match.
-pub fn replace(content: &[u8], old: &str, new: &str, all: bool) -> Result<(String, usize), String> {
+fn replace(content: &[u8], old: &str, new: &str, all: bool) -> Result<(String, usize), String> {
     let text = str::from_utf8(content).ok().filter(|text| !text.contains('\0'));
     let text =
         text.ok_or("This file is not UTF-8 text. Convert it with run_command, or replace it with write_file.")?;
@@ -28,7 +69,8 @@ pub fn replace(content: &[u8], old: &str, new: &str, all: bool) -> Result<(Strin
     // Where, in `plain`, each line feed that had a carriage return before it stands.
     let crlfs: Vec<usize> = text.match_indices("\r\n").enumerate().map(|(earlier, (at, _))| at - earlier).collect();
     let in_text = |at: usize| at + crlfs.partition_point(|crlf| *crlf < at);
-    let (mut edited, mut copied) = (String::new(), 0);
+    let mut edited = String::new();
+    let mut copied = 0;
     for &start in &starts {
         let line_end = plain[start..].find('\n').map(|at| start + at).or_else(|| plain.rfind('\n'));
         let uses_crlf = line_end.is_some_and(|at| crlfs.binary_search(&at).is_ok());

@@ -17,7 +17,10 @@ const STAND_INS: &[&str] = &[
 
 pub fn refuse_abridged(old: &str, new: &str) -> Result<(), String> {
     let much_shorter = new.lines().count() * 4 < old.lines().count() * 3;
-    match new.lines().map(str::trim).find(|line| much_shorter && stands_for_code(line) && !old.contains(line)) {
+    if !much_shorter {
+        return Ok(());
+    }
+    match new.lines().map(str::trim).find(|line| stands_for_code(line) && !old.contains(line)) {
         Some(line) => Err(format!(
             "Refused: write_file replaces the whole file, so the code that `{line}` stands for would be lost. The \
              file is unchanged. Use edit_file to change part of it."

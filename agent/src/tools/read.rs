@@ -1,17 +1,51 @@
-//! Shows a file to the model as numbered lines.
+//! `read_file`, which shows a file to the model as numbered lines.
 
+use serde::Deserialize;
 use siesta_events::prefix;
+use siesta_sandbox::MAX_FILE_BYTES;
+
+use super::{
+    Access, Failure, Invocation, Outcome, Tool,
+    parameters::{FILE_PATH, Kind, Parameter},
+};
 
 const DEFAULT_LINES: usize = 2000;
 const MAX_BYTES: usize = 40_000;
 const MAX_LINE_BYTES: usize = 2000;
 
-pub fn show(content: &[u8], offset: Option<usize>, limit: Option<usize>) -> Result<String, String> {
+pub(super) const READ_FILE: Tool = Tool {
+    name: "read_file",
+    description: "Read a text file. Each line comes after its number and a tab, which are not part of the file.",
+    parameters: &[
+        FILE_PATH,
+        Parameter::optional("offset", Kind::Integer, "The first line to read, counted from 1."),
+        Parameter::optional("limit", Kind::Integer, "How many lines to read. Default: 2000."),
+    ],
+    access: Access::ReadOnly,
+    handler: |invocation| Box::pin(read_file(invocation)),
+};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct ReadFile {
+    path: String,
+    offset: Option<usize>,
+    limit: Option<usize>,
+}
+
+async fn read_file(invocation: Invocation<'_>) -> Result<Outcome, Failure> {
+    let ReadFile { path, offset, limit } = invocation.arguments()?;
+    let file = invocation.sandbox.read(&path, MAX_FILE_BYTES).await?;
+    Ok(Outcome::done(show(&file.content, offset, limit)?))
+}
+
+fn show(content: &[u8], offset: Option<usize>, limit: Option<usize>) -> Result<String, String> {
     let (text, ..) = encoding_rs::UTF_8.decode(content);
     if text.contains('\0') {
         return Err(format!("This is a binary file of {} bytes. Use run_command to inspect it.", content.len()));
     }
-    let (first, total) = (offset.unwrap_or(1).max(1), text.lines().count());
+    let first = offset.unwrap_or(1).max(1);
+    let total = text.lines().count();
     if total == 0 {
         return Ok("[The file is empty.]".into());
     }
