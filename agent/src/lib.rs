@@ -3,6 +3,7 @@
 pub mod context;
 pub mod models;
 pub mod policy;
+pub mod replay;
 pub mod tools;
 
 use siesta_events::{ModelSettings, payload::ContextConfigured};

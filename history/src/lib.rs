@@ -4,6 +4,7 @@
 
 mod diff;
 mod export;
+mod files;
 mod import;
 mod objects;
 mod repository;
@@ -22,9 +23,10 @@ use tempfile::TempDir;
 
 pub use diff::{Change, FileDiff, unified_diff};
 pub use export::is_branch_name;
+pub use files::{Entry, File, Mode, NewCommit};
 pub use import::{Imported, MAX_IMPORT_BYTES, Source};
 pub use objects::Objects;
-pub use repository::{Entry, File, Logged, Mode, NewCommit, Repository};
+pub use repository::{Logged, Repository};
 pub use saves::Saves;
 pub use secrets::SecretFile;
 

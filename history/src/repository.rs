@@ -6,41 +6,9 @@ use std::{
     sync::{Arc, Mutex, PoisonError},
 };
 
-use git2::{FileMode, ObjectType, Oid, Signature, Time};
+use git2::{ObjectType, Oid, Signature, Time};
 
-use crate::{FileDiff, InstalledPacks, Objects, Result, diff, off_thread, trees};
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Mode {
-    Regular,
-    Executable,
-    /// The content is the link's target.
-    Symlink,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct File {
-    pub path: String,
-    pub mode: Mode,
-    pub content: Vec<u8>,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Entry {
-    pub path: String,
-    pub mode: Mode,
-    pub blob_id: String,
-}
-
-/// The same one always gives the same commit id.
-#[derive(Debug, Clone, Default)]
-pub struct NewCommit {
-    pub parent: Option<String>,
-    pub delete: Vec<String>,
-    pub write: Vec<File>,
-    pub message: String,
-    pub unix_time: i64,
-}
+use crate::{Entry, File, FileDiff, InstalledPacks, Mode, NewCommit, Objects, Result, diff, off_thread, trees};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Logged {
@@ -57,23 +25,6 @@ pub struct Repository {
     installed: InstalledPacks,
     pub(crate) objects: Objects,
     pub(crate) project: String,
-}
-
-impl Mode {
-    pub(crate) fn to_git(self) -> FileMode {
-        match self {
-            Self::Regular => FileMode::Blob,
-            Self::Executable => FileMode::BlobExecutable,
-            Self::Symlink => FileMode::Link,
-        }
-    }
-
-    pub(crate) fn from_git(mode: i32) -> Self {
-        [Self::Executable, Self::Symlink]
-            .into_iter()
-            .find(|known| i32::from(known.to_git()) == mode)
-            .unwrap_or(Self::Regular)
-    }
 }
 
 fn pack_key(name: &str) -> String {

@@ -4,7 +4,6 @@ mod attachments;
 mod brief;
 mod compaction;
 mod conversation;
-mod replay;
 mod trimming;
 
 use serde_json::Value;
@@ -13,7 +12,6 @@ use siesta_events::{EffectId, payload::ContextConfigured};
 pub use attachments::{SVG, insert_pictures};
 pub use brief::repair_brief;
 pub use conversation::{Conversation, Experience};
-pub use replay::{Rebuilt, rebuild_requests};
 pub use trimming::{Fitted, LEFT_OUT};
 
 /// A low figure for code and JSON, so that estimates err on the large side.

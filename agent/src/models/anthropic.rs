@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 use siesta_events::{Effort, ModelError, ModelErrorKind, payload::ContextConfigured};
 
 use super::{
-    Decoder, Reply, append, count, errors,
-    reply::{broken, cut_off, refusal},
+    Decoder, Reply, append, count,
+    errors::{self, broken, cut_off, refusal},
     text,
 };
 use crate::context::{Message, Step};

@@ -5,9 +5,9 @@ use sha2::{Digest, Sha256};
 use siesta_events::{ModelError, Quirk, Usage, payload::ContextConfigured};
 
 use super::{
-    Decoder, ModelName, Provider, Reply, append, count, errors, items,
-    reply::{broken, cut_off, refusal},
-    text,
+    Decoder, ModelName, Provider, Reply, append, count,
+    errors::{self, broken, cut_off, refusal},
+    items, text,
 };
 use crate::context::{Message, Step};
 

@@ -8,7 +8,7 @@ use siesta_events::{ModelError, ModelErrorKind};
 use super::{Reply, count, items, text};
 use crate::context::Message;
 
-pub const MODEL: &str = "demo/scripted";
+pub const MODEL: &str = super::providers::DEMO_MODEL;
 pub const PROMPT: &str = "Demo: build a todo app with filters";
 pub const NOTICE: &str =
     "This is the demo: its replies are scripted, and no model is called. The sandbox, the checks and the app are real.";

@@ -7,7 +7,7 @@ use siesta_events::{
     ModelErrorKind::{self, NoTools, Rejected, TooLong, Transient, Unavailable},
 };
 
-use super::{reply::refusal, text};
+use super::text;
 
 const TOO_LONG: &[&str] = &[
     "too long",
@@ -47,6 +47,23 @@ const STATUS_OF_TYPE: &[(&str, u16)] = &[
     ("context_length_exceeded", 400),
     ("request_too_large", 413),
 ];
+
+pub fn cut_off() -> ModelError {
+    ModelError::new(ModelErrorKind::CutOff, "The reply ran out of room before it was finished.")
+}
+
+pub fn refusal(why: &str) -> ModelError {
+    ModelError::new(ModelErrorKind::Refusal, format!("The model declined this request. {why}").trim_end())
+}
+
+/// A long tool call is the usual thing for a stream to die in, and sending it again whole would die the same way.
+pub fn broken(inside_a_tool_call: bool) -> ModelError {
+    if inside_a_tool_call {
+        ModelError::new(ModelErrorKind::CutOff, "The reply's stream ended inside a tool call")
+    } else {
+        ModelError::new(ModelErrorKind::Transient, "The reply's stream ended before the reply did")
+    }
+}
 
 pub fn no_tools(evidence: &str) -> ModelError {
     let message = format!(

@@ -8,6 +8,7 @@ mod errors;
 mod http;
 mod ollama;
 mod prices;
+mod providers;
 mod quirks;
 mod reply;
 mod responses;
@@ -23,11 +24,12 @@ use siesta_events::{
 use tokio::sync::mpsc::UnboundedSender;
 
 use crate::context::{AnsweredCall, Image, Message, estimate_tokens};
-pub use catalog::{Endpoint, ModelName, Models, Provider, SetupError, parse_base_url};
-pub use errors::blame_pictures;
+pub use catalog::{Endpoint, Models, parse_base_url};
+pub use errors::{blame_pictures, cut_off};
 pub use prices::Price;
+pub use providers::{ModelName, Provider, SetupError};
+pub use reply::was_read_in_part;
 use reply::{Decoder, Reply};
-pub use reply::{cut_off, was_read_in_part};
 
 /// A piece of a reply, for people watching.
 #[derive(Debug, Clone, PartialEq, Eq)]

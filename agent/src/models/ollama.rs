@@ -4,9 +4,9 @@ use serde_json::{Value, json};
 use siesta_events::{Effort, ModelError, Usage, payload::ContextConfigured};
 
 use super::{
-    Decoder, Reply, chat, count, errors, items,
-    reply::{broken, cut_off},
-    text,
+    Decoder, Reply, chat, count,
+    errors::{self, broken, cut_off},
+    items, text,
 };
 use crate::context::Message;
 

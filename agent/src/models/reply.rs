@@ -164,23 +164,6 @@ pub fn was_read_in_part(estimated_tokens: u64, usage: Usage) -> bool {
     (SMALLEST_CONTEXT_TOKENS..estimated_tokens / 2).contains(&usage.input_tokens)
 }
 
-pub fn cut_off() -> ModelError {
-    ModelError::new(ModelErrorKind::CutOff, "The reply ran out of room before it was finished.")
-}
-
-pub fn refusal(why: &str) -> ModelError {
-    ModelError::new(ModelErrorKind::Refusal, format!("The model declined this request. {why}").trim_end())
-}
-
-/// A long tool call is the usual thing for a stream to die in, and sending it again whole would die the same way.
-pub fn broken(inside_a_tool_call: bool) -> ModelError {
-    if inside_a_tool_call {
-        ModelError::new(ModelErrorKind::CutOff, "The reply's stream ended inside a tool call")
-    } else {
-        ModelError::new(ModelErrorKind::Transient, "The reply's stream ended before the reply did")
-    }
-}
-
 /// Some providers quote the key that they reject.
 fn without_key(message: &str, endpoint: &Endpoint) -> String {
     endpoint

@@ -4,9 +4,9 @@ use serde_json::{Value, json};
 use siesta_events::{ModelError, Quirk, Usage, payload::ContextConfigured};
 
 use super::{
-    Decoder, Reply, count, errors, items,
-    reply::{broken, cut_off, refusal},
-    text,
+    Decoder, Reply, count,
+    errors::{self, broken, cut_off, refusal},
+    items, text,
 };
 use crate::context::{Message, Step};
 

@@ -13,6 +13,7 @@ mod memory;
 mod outcomes;
 mod pipe;
 mod processes;
+mod reply;
 mod restore;
 mod save;
 mod search;

@@ -16,7 +16,7 @@ use crate::{
     files::Workspace,
     inventory::Scanner,
     processes::{Paused, Processes},
-    server::send,
+    reply::send,
     unversioned::{ChunkId, ChunkSink, Chunker},
 };
 

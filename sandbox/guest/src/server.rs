@@ -17,7 +17,7 @@ use tokio::net::UnixStream;
 
 use crate::{
     commands, dev_server::DevServer, files::Workspace, flush, inventory::Scanner, outcomes::Outcomes,
-    processes::Processes, refused, restore::restore, save::Saver, search,
+    processes::Processes, refused, reply::send, restore::restore, save::Saver, search,
 };
 
 const DONE: Kind = Kind::Done(Empty {});
@@ -174,8 +174,4 @@ async fn flushed(written: Result<Vec<PathBuf>, Failure>) -> Result<Kind, Failure
 
 fn unsaved(error: io::Error) -> Failure {
     refused(format!("the workspace cannot be saved: {error}"))
-}
-
-pub async fn send(connection: &mut UnixStream, reply: Result<Kind, Failure>) -> io::Result<()> {
-    frame::write(connection, &Reply { kind: Some(reply.unwrap_or_else(Kind::Failure)), ..Default::default() }).await
 }

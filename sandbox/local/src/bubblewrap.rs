@@ -6,12 +6,11 @@ use std::{
     process::{Command, Stdio},
 };
 
-use serde::{Deserialize, Serialize};
 use siesta_guest::PROXY_PORT;
 use siesta_sandbox::WORKSPACE;
 
 use crate::{
-    Config, disk,
+    Config, Overlay, disk,
     folder::{Folder, PROXY_SOCKET},
 };
 
@@ -32,13 +31,6 @@ const SYSTEM_FILES: &[&str] = &[
     "/etc/ssl/certs",
     "/var/cache/fontconfig",
 ];
-
-/// How a workspace comes to hold the installed template.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Overlay {
-    Mount,
-    Copy,
-}
 
 impl Overlay {
     /// Tries a mount in `scratch`, which must be on the file system that sandboxes will use.

@@ -26,7 +26,7 @@ use siesta_sandbox::{
 };
 use tokio::process::Command;
 
-pub use bubblewrap::{Overlay, PROXY_SOCKET_INSIDE, check_namespaces};
+pub use bubblewrap::{PROXY_SOCKET_INSIDE, check_namespaces};
 pub use chromium::find_chromium;
 
 use folder::Folder;
@@ -53,6 +53,13 @@ pub struct Config {
     pub max_processes: u64,
     pub max_memory_bytes: u64,
     pub max_disk_bytes: u64,
+}
+
+/// How a workspace comes to hold the installed template.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Overlay {
+    Mount,
+    Copy,
 }
 
 impl Config {

@@ -4,11 +4,10 @@ use std::{sync::Arc, time::Duration};
 
 use crate::{
     Collected, Command, Connection, Result, SandboxError, SandboxName, SandboxProvider, SaveStream, frame,
-    proto::{self, Empty, failure, reply::Kind, request::Call},
+    proto::{self, Empty, reply::Kind, request::Call},
+    replies::{REPLY_TIMEOUT, next_frame, next_reply, out_of_turn},
 };
 
-/// How long a guest may take over anything but a command.
-pub(crate) const PATIENCE: Duration = Duration::from_secs(90);
 const APPLY_BATCH_BYTES: usize = 8 << 20;
 
 /// One sandbox, as seen by a caller at one epoch.
@@ -46,7 +45,7 @@ impl Scratch {
 /// Sends a call and takes its one reply, which must be of the kind named.
 macro_rules! ask {
     ($sandbox:expr, $call:expr => $kind:ident) => {
-        match next_reply(&mut $sandbox.send($call).await?, PATIENCE).await? {
+        match next_reply(&mut $sandbox.send($call).await?, REPLY_TIMEOUT).await? {
             Kind::$kind(reply) => Ok(reply),
             _ => Err(out_of_turn()),
         }
@@ -78,7 +77,7 @@ impl Sandbox {
 
     /// A ping that also fails if the sandbox's disk is full.
     pub async fn require_room(&self) -> Result<()> {
-        let reply = next_frame(&mut self.send(Call::Ping(Empty {})).await?, PATIENCE).await?;
+        let reply = next_frame(&mut self.send(Call::Ping(Empty {})).await?, REPLY_TIMEOUT).await?;
         if reply.disk_is_full { Err(SandboxError::DiskFull) } else { Ok(()) }
     }
 
@@ -102,13 +101,13 @@ impl Sandbox {
 
     /// Happens once per `run.id`. Dropping the `Command` leaves it running.
     pub async fn run(&self, run: proto::Run) -> Result<Command> {
-        let patience = Duration::from_millis(run.timeout_ms) + PATIENCE;
+        let patience = Duration::from_millis(run.timeout_ms) + REPLY_TIMEOUT;
         Ok(Command::new(self.send(Call::Run(run)).await?, patience))
     }
 
     /// What became of the write or command with this id. If the guest never heard of it, it now never will start.
     pub async fn collect(&self, id: &str, longest_command: Duration) -> Result<Collected> {
-        Command::new(self.send(Call::Collect(id.into())).await?, longest_command + PATIENCE).collect().await
+        Command::new(self.send(Call::Collect(id.into())).await?, longest_command + REPLY_TIMEOUT).collect().await
     }
 
     pub async fn stop(&self, id: &str) -> Result<()> {
@@ -150,7 +149,7 @@ impl Sandbox {
         let asked = paths.len();
         let mut connection = self.send(Call::Fetch(proto::Paths { paths })).await?;
         loop {
-            match next_reply(&mut connection, PATIENCE).await? {
+            match next_reply(&mut connection, REPLY_TIMEOUT).await? {
                 Kind::File(file) if files.len() < asked => files.push(file),
                 Kind::Done(_) => return Ok(files),
                 _ => return Err(out_of_turn()),
@@ -194,7 +193,7 @@ impl Sandbox {
     /// A connection to the dev server.
     pub async fn relay(&self) -> Result<Connection> {
         let mut connection = self.send(Call::Relay(Empty {})).await?;
-        next_reply(&mut connection, PATIENCE).await?;
+        next_reply(&mut connection, REPLY_TIMEOUT).await?;
         Ok(connection)
     }
 
@@ -208,24 +207,4 @@ impl Sandbox {
         frame::write(&mut connection, &proto::Request { epoch: self.epoch, call: Some(call), scratch }).await?;
         Ok(connection)
     }
-}
-
-async fn next_frame(connection: &mut Connection, patience: Duration) -> Result<proto::Reply> {
-    let read = tokio::time::timeout(patience, frame::read(connection)).await;
-    Ok(read.map_err(|_| SandboxError::Unreachable("the guest did not answer in time".into()))??)
-}
-
-pub(crate) async fn next_reply(connection: &mut Connection, patience: Duration) -> Result<Kind> {
-    match next_frame(connection, patience).await?.kind.ok_or_else(out_of_turn)? {
-        Kind::Failure(failed) => Err(match failed.kind() {
-            failure::Kind::Refused => SandboxError::Refused(failed.message),
-            failure::Kind::NotFound => SandboxError::NotFound(failed.message),
-            failure::Kind::Fenced => SandboxError::Fenced,
-        }),
-        kind => Ok(kind),
-    }
-}
-
-pub(crate) fn out_of_turn() -> SandboxError {
-    SandboxError::Unreachable("the guest's reply does not fit the call".into())
 }

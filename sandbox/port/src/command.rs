@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use crate::{
     Connection, Result, SandboxError,
-    client::{next_reply, out_of_turn},
     proto::{self, exit::Ending, reply::Kind},
+    replies::{next_reply, out_of_turn},
 };
 
 pub struct Command {

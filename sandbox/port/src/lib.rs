@@ -8,6 +8,7 @@ pub mod frame;
 mod hosts;
 mod preview;
 mod redactor;
+mod replies;
 mod save;
 pub mod template;
 

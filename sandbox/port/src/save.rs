@@ -4,8 +4,8 @@ use sha2::{Digest, Sha256};
 
 use crate::{
     Connection, Result,
-    client::{PATIENCE, next_reply, out_of_turn},
     proto::{self, reply::Kind},
+    replies::{REPLY_TIMEOUT, next_reply, out_of_turn},
 };
 
 /// A changed file costs only its changed chunks. Databases write in place, so fixed borders serve them.
@@ -33,7 +33,7 @@ impl SaveStream {
     /// Not safe to cancel: a frame may be half read.
     pub async fn next(&mut self) -> Result<SavePart> {
         loop {
-            match next_reply(&mut self.connection, PATIENCE).await? {
+            match next_reply(&mut self.connection, REPLY_TIMEOUT).await? {
                 Kind::Chunk(content) => return Ok(SavePart::Chunk(content)),
                 Kind::Unversioned(more) => {
                     self.unversioned.files.extend(more.files);

@@ -2,8 +2,7 @@
 
 use siesta_events::{Body, Event, Seq, payload::ModelCall};
 
-use super::Conversation;
-use crate::models::Request;
+use crate::{context::Conversation, models::Request};
 
 pub struct Rebuilt<'a> {
     pub seq: Seq,
@@ -24,7 +23,7 @@ pub fn rebuild_requests(events: &[Event], wanted: impl Fn(&ModelCall) -> bool) -
     events.iter().filter_map(move |event| {
         let rebuilt = match &event.body {
             Body::ModelCall(call) if wanted(call) => {
-                Some(Rebuilt { seq: event.seq, call, request: conversation.request_of(call) })
+                Some(Rebuilt { seq: event.seq, call, request: request_of(&conversation, call) })
             }
             _ => None,
         };
@@ -33,16 +32,14 @@ pub fn rebuild_requests(events: &[Event], wanted: impl Fn(&ModelCall) -> bool) -
     })
 }
 
-impl Conversation {
-    fn request_of(&self, call: &ModelCall) -> Option<Request> {
-        let configuration = self.configuration.as_ref()?;
-        let (mut configuration, messages) = match &call.compaction {
-            Some(compaction) => self.compaction_request(configuration, compaction, call.token_limit),
-            None => (configuration.clone(), self.messages(&call.model, call.trim)),
-        };
-        if let Some(tokens) = call.max_output_tokens {
-            configuration.settings.max_output_tokens = tokens;
-        }
-        Request::new(&configuration, &messages).ok()
+fn request_of(conversation: &Conversation, call: &ModelCall) -> Option<Request> {
+    let configuration = conversation.configuration.as_ref()?;
+    let (mut configuration, messages) = match &call.compaction {
+        Some(compaction) => conversation.compaction_request(configuration, compaction, call.token_limit),
+        None => (configuration.clone(), conversation.messages(&call.model, call.trim)),
+    };
+    if let Some(tokens) = call.max_output_tokens {
+        configuration.settings.max_output_tokens = tokens;
     }
+    Request::new(&configuration, &messages).ok()
 }
