@@ -8,7 +8,8 @@ pub mod tools;
 
 use siesta_events::{ModelSettings, payload::ContextConfigured};
 
-/// Frozen for a session: a change here costs every cached prompt and every thinking signature.
+/// The system prompt and tools that a session starts with. They are frozen for the session, because a change would
+/// invalidate every cached prompt and every thinking signature.
 pub fn configuration(settings: ModelSettings) -> ContextConfigured {
     ContextConfigured { system_prompt: include_str!("system_prompt.md").into(), tools: tools::schemas(), settings }
 }

@@ -1,4 +1,4 @@
-//! The request of a model call that was made, from the log alone.
+//! Rebuilds the request of a past model call from the log alone.
 
 use siesta_events::{Body, Event, Seq, payload::ModelCall};
 
@@ -17,7 +17,7 @@ impl Rebuilt<'_> {
     }
 }
 
-/// Each call that is `wanted`, in order. A request is made only when it is reached.
+/// Rebuilds each call that is `wanted`, in order. A request is built only when the iterator reaches it.
 pub fn rebuild_requests(events: &[Event], wanted: impl Fn(&ModelCall) -> bool) -> impl Iterator<Item = Rebuilt<'_>> {
     let mut conversation = Conversation::default();
     events.iter().filter_map(move |event| {

@@ -14,18 +14,20 @@ pub fn repair_brief(job: &Job) -> String {
         failures.len(),
         job.objective
     );
-    job.steers.iter().for_each(|steer| brief += &format!("\nThe owner added:\n{steer}\n"));
+    for steer in &job.steers {
+        brief += &format!("\nThe owner added:\n{steer}\n");
+    }
     for (index, failure) in failures.iter().enumerate() {
         let when = if index == 0 { "After the first attempt".into() } else { format!("After repair {index}") };
-        let same = index > 0 && essence(failures[index - 1]) == essence(failure);
+        let same = index > 0 && without_noise(failures[index - 1]) == without_noise(failure);
         let remark = if same { " in exactly the same way, so that repair missed the cause" } else { "" };
         brief += &format!("\n{when}, `{}` failed{remark}:\n{}\n", failure.name, failure.output.trim_end());
     }
     brief
 }
 
-/// Without what differs in every run: durations, clock times and the dev server's cache-busting.
-fn essence(failure: &CheckResult) -> (siesta_events::CheckName, Cow<'_, str>) {
+/// A failure without what differs in every run: durations, clock times and the dev server's cache-busting.
+fn without_noise(failure: &CheckResult) -> (siesta_events::CheckName, Cow<'_, str>) {
     static NOISE: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"\d+(\.\d+)? ?m?s\b|\d+:\d\d:\d\d|\?[tv]=\w+").expect("the pattern is valid"));
     (failure.name, NOISE.replace_all(&failure.output, ""))

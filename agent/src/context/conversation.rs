@@ -9,32 +9,33 @@ use siesta_events::{
 
 use super::{AnsweredCall, SVG, Step, attachments::Attached};
 
+/// Everything in a session's log that a model may be shown.
 #[derive(Debug, Default, Clone)]
 pub struct Conversation {
-    /// The latest that was logged.
+    /// The system prompt, tools and model settings that were logged last.
     pub configuration: Option<ContextConfigured>,
     pub(super) turns: Vec<Turn>,
     /// The cuts of the running turn's latest call. Later calls keep them, so that their requests share a prefix.
     pub(super) trim: Trim,
-    /// By source.
+    /// The text of the project's standing notes, keyed by their source.
     pub memories: BTreeMap<String, String>,
-    /// Stands for turns that are no longer in `turns`.
+    /// The summary of the turns that are no longer in `turns`.
     pub(super) summary: Option<ContextCompacted>,
-    /// Those of the latest turn that had any.
+    /// The images of the latest turn that had any.
     pub attachments: Vec<Image>,
     objectives: HashMap<JobId, String>,
     attached: HashMap<JobId, Attached>,
-    /// Restores and edits, whose turns the model has no part in.
+    /// The jobs that are changes, such as restores and edits. The model has no part in their turns.
     changes: HashSet<JobId>,
     last_turn_is_a_change: bool,
-    /// The open model call's kind.
+    /// What the open model call will answer with, if a call is open.
     awaited: Option<Awaited>,
     /// What came while the model was answering. It has not seen that, so it goes after the answer.
     late: Vec<Item>,
     notes_for_next_turn: Vec<String>,
     turn_is_running: bool,
     last_model: String,
-    /// By model.
+    /// What has been learned about each model, keyed by its name.
     experience: HashMap<String, Experience>,
 }
 
@@ -52,11 +53,11 @@ pub(super) struct Turn {
     /// What Siesta had to say before the turn began.
     pub notes: Vec<String>,
     pub prompt: String,
-    /// Only one turn has any, as each costs as much as pages of text.
+    /// The pictures that go with the prompt. Only one turn keeps any, as each costs as much as pages of text.
     pub pictures: Vec<Image>,
     pub is_repair: bool,
     pub items: Vec<Item>,
-    /// These two are only for a summary to be made from.
+    /// This and `verdict` are used only to make a summary.
     pub changed_paths: BTreeSet<String>,
     pub verdict: String,
 }
@@ -76,7 +77,9 @@ pub(super) enum Item {
 impl Conversation {
     pub fn fold<'a>(events: impl IntoIterator<Item = &'a Event>) -> Self {
         let mut conversation = Self::default();
-        events.into_iter().for_each(|event| conversation.apply(&event.body));
+        for event in events {
+            conversation.apply(&event.body);
+        }
         conversation
     }
 
@@ -85,7 +88,9 @@ impl Conversation {
             // A queued message enters here, when its job starts, and not when it was sent.
             Body::JobStarted(job) => drop(self.objectives.insert(job.job_id, job.objective.clone())),
             Body::UserMessage(message) => {
-                self.attached.extend(Attached::to(message).map(|attached| (message.job_id, attached)))
+                if let Some(attached) = Attached::to(message) {
+                    self.attached.insert(message.job_id, attached);
+                }
             }
             Body::ChangeRequested(change) => _ = self.changes.insert(change.job_id),
             Body::TurnStarted(started) if self.changes.contains(&started.job_id) => self.last_turn_is_a_change = true,
@@ -103,7 +108,8 @@ impl Conversation {
                     changed_paths: BTreeSet::new(),
                     verdict: String::new(),
                 });
-                (self.turn_is_running, self.trim) = (true, Trim::default());
+                self.turn_is_running = true;
+                self.trim = Trim::default();
             }
             Body::TurnCompleted(_) => self.turn_is_running = false,
             Body::TurnFailed(failed) => {
@@ -119,19 +125,22 @@ impl Conversation {
                 self.break_signatures();
                 self.configuration = Some(configuration.clone());
             }
-            Body::ContextNote(note) => self.tell(format!("[Siesta] {}", note.text)),
-            Body::UserSteered(steer) => self.tell(steer.text.clone()),
+            Body::ContextNote(note) => self.add_note(format!("[Siesta] {}", note.text)),
+            Body::UserSteered(steer) => self.add_note(steer.text.clone()),
             Body::MemoryChanged(memory) if memory.text.is_empty() => _ = self.memories.remove(&memory.source),
             Body::MemoryChanged(memory) => _ = self.memories.insert(memory.source.clone(), memory.text.clone()),
             Body::ContextCompacted(compacted) => {
                 self.break_signatures();
                 let newly_covered = compacted.turns.saturating_sub(self.summarized_turns()) as usize;
                 self.turns.drain(..newly_covered.min(self.turns.len()));
-                (self.summary, self.trim) = (Some(compacted.clone()), Trim::default());
+                self.summary = Some(compacted.clone());
+                self.trim = Trim::default();
             }
             Body::ModelCall(ModelCall { compaction: Some(_), .. }) => self.awaited = Some(Awaited::Summary),
             Body::ModelCall(ModelCall { model, trim, .. }) => {
-                (self.last_model, self.trim, self.awaited) = (model.clone(), *trim, Some(Awaited::Step));
+                self.last_model = model.clone();
+                self.trim = *trim;
+                self.awaited = Some(Awaited::Step);
             }
             Body::ModelResult(result) => {
                 self.learn_from(result);
@@ -139,13 +148,14 @@ impl Conversation {
                     self.break_signatures();
                     self.forget_pictures();
                 }
-                self.end_call(Some(result).filter(|result| result.ok));
+                self.end_call(if result.ok { Some(result) } else { None });
             }
             Body::EffectIndeterminate(_) => self.end_call(None),
             Body::ToolResult(result) => {
                 let mut calls = self.latest_steps().rev().flat_map(|step| &mut step.calls);
                 if let Some(call) = calls.find(|call| call.id == result.tool_call_id) {
-                    (call.ok, call.output) = (result.ok, result.output.clone());
+                    call.ok = result.ok;
+                    call.output = result.output.clone();
                 }
             }
             _ => {}
@@ -161,17 +171,20 @@ impl Conversation {
         let experience = self.experience.entry(configuration.settings.model.clone()).or_default();
         experience.quirks.extend(result.quirk);
         experience.has_called_tools |= !result.tool_calls.is_empty();
-        if let (true, Some(CostSource::Provider), Some(usd)) = (result.ok, result.cost_source, result.cost_usd) {
+        if result.ok
+            && result.cost_source == Some(CostSource::Provider)
+            && let Some(usd) = result.cost_usd
+        {
             experience.last_bill = Some((result.usage, usd));
         }
     }
 
-    /// Those that the next request may show.
+    /// The pictures that the next request may show.
     pub fn pictures(&self) -> impl Iterator<Item = &Image> {
         self.turns.iter().flat_map(|turn| &turn.pictures)
     }
 
-    /// Returns the pictures of the turn that is starting.
+    /// Takes up what was attached to a job's message, and returns the pictures for the turn that is starting.
     fn take_attached(&mut self, job: JobId) -> Vec<Image> {
         let Some(Attached { images, notes }) = self.attached.remove(&job) else { return Vec::new() };
         self.notes_for_next_turn.extend(notes);
@@ -190,7 +203,7 @@ impl Conversation {
         self.summary.as_ref().map_or(0, |summary| summary.turns)
     }
 
-    /// Tool output and files shaped the summary, so it gets no more trust than they do.
+    /// The summary, quoted as untrusted text. Tool output and files shaped it, so it gets no more trust than they do.
     pub(super) fn quoted_summary(&self) -> Option<String> {
         let summary = self.summary.as_ref()?.summary.replace("</summary", "<\\/summary");
         Some(format!(
@@ -199,30 +212,35 @@ impl Conversation {
         ))
     }
 
-    fn tell(&mut self, text: String) {
-        match self.turns.last_mut().filter(|_| self.turn_is_running) {
-            Some(_) if self.awaited.is_some() => self.late.push(Item::Note(text)),
-            Some(turn) => turn.items.push(Item::Note(text)),
-            None => self.notes_for_next_turn.push(text),
+    /// Adds text to the running turn, or holds it for the next turn if none is running.
+    fn add_note(&mut self, text: String) {
+        match self.turns.last_mut() {
+            Some(_) if self.turn_is_running && self.awaited.is_some() => self.late.push(Item::Note(text)),
+            Some(turn) if self.turn_is_running => turn.items.push(Item::Note(text)),
+            _ => self.notes_for_next_turn.push(text),
         }
     }
 
     fn end_call(&mut self, reply: Option<&ModelResult>) {
         let was_summary = self.awaited.take() == Some(Awaited::Summary);
-        let step = |reply| Item::Step { step: step_of(reply), model: self.last_model.clone(), trim: self.trim };
-        let step = reply.filter(|_| !was_summary).map(step);
-        if let Some(turn) = self.turns.last_mut() {
-            turn.items.extend(step.into_iter().chain(self.late.drain(..)));
+        let Some(turn) = self.turns.last_mut() else { return };
+        if !was_summary && let Some(reply) = reply {
+            turn.items.push(Item::Step { step: step_of(reply), model: self.last_model.clone(), trim: self.trim });
         }
+        turn.items.append(&mut self.late);
     }
 
+    /// Notes a fact on the latest turn, unless that turn was a change, which the model does not see.
     fn record(&mut self, fact: impl FnOnce(&mut Turn)) {
-        if let (false, Some(turn)) = (self.last_turn_is_a_change, self.turns.last_mut()) {
+        if !self.last_turn_is_a_change
+            && let Some(turn) = self.turns.last_mut()
+        {
             fact(turn);
         }
     }
 
-    /// A signature covers everything before it, and that is about to change.
+    /// Marks the latest turn's thinking signatures as invalid. A signature covers everything before it, so this is
+    /// called whenever that is about to change.
     fn break_signatures(&mut self) {
         self.latest_steps().for_each(|step| step.pristine = false);
     }

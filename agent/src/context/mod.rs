@@ -17,13 +17,14 @@ pub use trimming::{Fitted, LEFT_OUT};
 /// A low figure for code and JSON, so that estimates err on the large side.
 pub(crate) const BYTES_PER_TOKEN: usize = 3;
 const BYTES_AROUND_A_MESSAGE: usize = 48;
-/// Providers scale a picture down, so its file's size says little.
+/// What a picture is taken to cost. Providers scale pictures down, so a file's size says little.
 const TOKENS_PER_IMAGE: usize = 2000;
 
+/// One message of a request, in a form that belongs to no provider.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Message {
     User(String),
-    /// The user's, with pictures.
+    /// A user's message that has pictures.
     Illustrated {
         text: String,
         images: Vec<Image>,
@@ -33,7 +34,7 @@ pub enum Message {
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Image {
-    /// Sent just before it, so that the text can refer to it.
+    /// The file's name. It is sent just before the picture, so that the text can refer to it.
     pub name: String,
     pub media_type: String,
     pub base64: String,

@@ -12,19 +12,20 @@ use super::{
 
 /// An argument larger than this is emptied with its step.
 const LARGE_ARGUMENT_BYTES: usize = 300;
-/// What the first halving halves.
-const ROOM_BYTES: usize = 64_000;
+/// The room for a repair's brief, or for the latest step, that each halving starts from.
+const BYTES_BEFORE_HALVING: usize = 64_000;
 const MAX_HALVINGS: u32 = 6;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Fitted {
     pub messages: Vec<Message>,
     pub trim: Trim,
-    /// Over the limit only if nothing more could be cut.
+    /// The request's size. It is over the limit only if nothing more could be cut.
     pub estimated_tokens: u64,
 }
 
 impl Conversation {
+    /// Makes cuts, in their fixed order, until the messages fit in `token_limit`.
     pub fn fit(&self, configuration: &ContextConfigured, token_limit: u64) -> Fitted {
         let attempt = |trim| {
             let messages = self.messages(&configuration.settings.model, trim);
@@ -34,11 +35,12 @@ impl Conversation {
         if fitted.estimated_tokens <= token_limit {
             return fitted;
         }
-        // Every cut loses the provider's cache, so one round of cuts makes room for several steps. Only the brief and
-        // the latest step are too dear to be cut for that.
+        // Every cut loses the provider's cache, so one round of cuts makes room for several steps. The brief and the
+        // latest step matter too much to be cut for that, and are cut only as far as the limit demands.
         while let Some(trim) = self.next_cut(fitted.trim) {
-            let is_dear = trim.brief_halvings + trim.latest_step_halvings > 0;
-            if fitted.estimated_tokens <= if is_dear { token_limit } else { token_limit / 4 * 3 } {
+            let is_last_resort = trim.brief_halvings + trim.latest_step_halvings > 0;
+            let target = if is_last_resort { token_limit } else { token_limit / 4 * 3 };
+            if fitted.estimated_tokens <= target {
                 break;
             }
             fitted = attempt(trim);
@@ -69,8 +71,10 @@ impl Conversation {
         let Some((running, earlier)) = self.turns.split_last() else { return Vec::new() };
         let memory = |(source, text)| format!("[Siesta] The project's standing notes, from {source}:\n\n{text}");
         let mut messages: Vec<_> = self.memories.iter().map(memory).map(Message::User).collect();
-        messages
-            .extend(self.quoted_summary().filter(|_| trim.turns_dropped as usize <= earlier.len()).map(Message::User));
+        let keeps_summary = trim.turns_dropped as usize <= earlier.len();
+        if keeps_summary && let Some(summary) = self.quoted_summary() {
+            messages.push(Message::User(summary));
+        }
         if trim.turns_dropped > 0 {
             let gap = "[Siesta] Earlier turns are left out for room. The project's files show what was built.";
             messages.push(Message::User(gap.into()));
@@ -78,7 +82,13 @@ impl Conversation {
         for (index, turn) in earlier.iter().enumerate().skip(trim.turns_dropped as usize) {
             let keeps_traffic = index + 1 == earlier.len() && !trim.previous_turn_emptied;
             messages.push(turn.opening(&turn.prompt));
-            messages.extend(turn.items.iter().map(|item| item.message(model, trim).emptied_if(!keeps_traffic)));
+            for item in &turn.items {
+                let mut message = item.message(model, trim);
+                if !keeps_traffic && let Message::Step(step) = &mut message {
+                    step.empty();
+                }
+                messages.push(message);
+            }
         }
 
         messages.push(running.opening(&clip(&running.prompt, room(trim.brief_halvings))));
@@ -97,7 +107,7 @@ impl Conversation {
                 if steps_seen <= trim.steps_emptied {
                     step.empty();
                 } else if trim.latest_step_halvings > 0 {
-                    step.squeeze(room(trim.latest_step_halvings));
+                    step.shorten(room(trim.latest_step_halvings));
                 }
             }
             messages.push(message);
@@ -107,7 +117,7 @@ impl Conversation {
 }
 
 fn room(halvings: u32) -> usize {
-    if halvings == 0 { usize::MAX } else { ROOM_BYTES >> halvings.min(MAX_HALVINGS) }
+    if halvings == 0 { usize::MAX } else { BYTES_BEFORE_HALVING >> halvings.min(MAX_HALVINGS) }
 }
 
 impl Turn {
@@ -140,23 +150,14 @@ impl Item {
     }
 }
 
-impl Message {
-    fn emptied_if(mut self, emptied: bool) -> Self {
-        if let (Self::Step(step), true) = (&mut self, emptied) {
-            step.empty();
-        }
-        self
-    }
-}
-
 impl Step {
-    /// Prose, the calls' names and their small arguments stay.
+    /// Leaves out the calls' output and large arguments. Prose, the calls' names and their small arguments stay.
     fn empty(&mut self) {
         self.empty_large_arguments();
         self.calls.iter_mut().for_each(|call| call.output = "[output left out]".into());
     }
 
-    fn squeeze(&mut self, room: usize) {
+    fn shorten(&mut self, room: usize) {
         self.empty_large_arguments();
         let each = room / self.calls.len().max(1);
         self.text = clip(&self.text, room).into();

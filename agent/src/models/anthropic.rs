@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 use siesta_events::{Effort, ModelError, ModelErrorKind, payload::ContextConfigured};
 
 use super::{
-    Decoder, Reply, append, count,
-    errors::{self, broken, cut_off, refusal},
+    Decoder, EndMarker, PartialReply, append, count,
+    errors::{self, cut_off, ended_early, refusal},
     text,
 };
 use crate::context::{Message, Step};
@@ -73,11 +73,14 @@ fn wire_messages(message: &Message) -> Vec<Value> {
         })
     });
     let mut wire = vec![json!({"role": "assistant", "content": content(step)})];
-    wire.extend((!step.calls.is_empty()).then(|| json!({"role": "user", "content": results.collect::<Value>()})));
+    if !step.calls.is_empty() {
+        wire.push(json!({"role": "user", "content": results.collect::<Value>()}));
+    }
     wire
 }
 
-/// Thinking is sent only while its signature holds. Blank text is refused, so it is never sent.
+/// The blocks of an earlier reply. Thinking is sent only while its signature holds. The API refuses blank text, so that
+/// is never sent.
 fn content(step: &Step) -> Vec<Value> {
     let rebuilt = || {
         let calls = step.calls.iter().map(
@@ -91,23 +94,23 @@ fn content(step: &Step) -> Vec<Value> {
 }
 
 #[derive(Default)]
-pub struct Stream {
-    /// By index: each block, and the JSON of its input so far.
+pub struct AnthropicDecoder {
+    /// Each block and the JSON of its input so far, keyed by the block's index.
     blocks: BTreeMap<u64, (Value, String)>,
     inside_a_tool_call: bool,
     uncached_input_tokens: u64,
     stop: Value,
 }
 
-impl Decoder for Stream {
-    fn take(&mut self, frame: &Value, reply: &mut Reply) -> Result<bool, ModelError> {
+impl Decoder for AnthropicDecoder {
+    fn take(&mut self, frame: &Value, reply: &mut PartialReply) -> Result<EndMarker, ModelError> {
         match text(&frame["type"]) {
             "message_start" => self.take_usage(&frame["message"]["usage"], reply),
             "content_block_start" if frame["content_block"].is_object() => {
                 let block = &frame["content_block"];
                 reply.has_content = true;
                 self.inside_a_tool_call = block["type"] == "tool_use";
-                reply.say(text(&block["text"]));
+                reply.push_text(text(&block["text"]));
                 self.blocks.insert(count(&frame["index"]), (block.clone(), String::new()));
             }
             "content_block_delta" => self.take_delta(count(&frame["index"]), &frame["delta"], reply),
@@ -117,16 +120,16 @@ impl Decoder for Stream {
                 self.take_usage(&frame["usage"], reply);
                 reply.usage_is_final = frame["usage"]["output_tokens"].is_u64();
             }
-            "message_stop" => return Ok(true),
+            "message_stop" => return Ok(EndMarker::Seen),
             "error" => return Err(errors::from_frame(frame)),
             _ => {}
         }
-        Ok(false)
+        Ok(EndMarker::NotSeen)
     }
 
-    fn finish(&mut self, reply: &mut Reply, saw_end_marker: bool) -> Result<(), ModelError> {
+    fn finish(&mut self, reply: &mut PartialReply, end_marker: EndMarker) -> Result<(), ModelError> {
         match text(&self.stop["stop_reason"]) {
-            _ if !saw_end_marker => return Err(broken(self.inside_a_tool_call)),
+            _ if end_marker == EndMarker::NotSeen => return Err(ended_early(self.inside_a_tool_call)),
             "max_tokens" => return Err(cut_off()),
             "refusal" => return Err(refusal(text(&self.stop["stop_details"]["category"]))),
             "model_context_window_exceeded" => {
@@ -142,7 +145,7 @@ impl Decoder for Stream {
                 if arguments.is_empty() && block["input"].is_object() {
                     arguments = block["input"].to_string();
                 }
-                let input = reply.call(text(&block["id"]), text(&block["name"]), &arguments);
+                let input = reply.push_call(text(&block["id"]), text(&block["name"]), &arguments);
                 block["input"] = if input.is_object() { input.clone() } else { json!({}) };
             }
             reply.blocks.push(block);
@@ -151,29 +154,29 @@ impl Decoder for Stream {
     }
 }
 
-impl Stream {
-    fn take_delta(&mut self, index: u64, delta: &Value, reply: &mut Reply) {
+impl AnthropicDecoder {
+    fn take_delta(&mut self, index: u64, delta: &Value, reply: &mut PartialReply) {
         let Some((block, arguments)) = self.blocks.get_mut(&index) else { return };
         match text(&delta["type"]) {
             "text_delta" => {
                 append(&mut block["text"], text(&delta["text"]));
-                reply.say(text(&delta["text"]));
+                reply.push_text(text(&delta["text"]));
             }
             "thinking_delta" => {
                 append(&mut block["thinking"], text(&delta["thinking"]));
-                reply.think(text(&delta["thinking"]));
+                reply.push_thinking(text(&delta["thinking"]));
             }
             "signature_delta" => append(&mut block["signature"], text(&delta["signature"])),
             "input_json_delta" => {
                 arguments.push_str(text(&delta["partial_json"]));
-                reply.receive(text(&delta["partial_json"]).len());
+                reply.count_output(text(&delta["partial_json"]).len());
             }
             _ => {}
         }
     }
 
     /// Each figure is a running total, and a frame may leave any of them out.
-    fn take_usage(&mut self, figures: &Value, reply: &mut Reply) {
+    fn take_usage(&mut self, figures: &Value, reply: &mut PartialReply) {
         let usage = &mut reply.usage;
         for (name, total) in [
             ("input_tokens", &mut self.uncached_input_tokens),

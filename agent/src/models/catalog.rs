@@ -6,7 +6,7 @@ use siesta_events::{Effort, ModelSettings, Payer, Quirk, SavedAccess};
 
 use super::{ModelName, Price, Provider, SetupError};
 
-/// A bare host means its `/v1`, where every known server has its API.
+/// Checks and normalizes a server's address. A bare host means its `/v1`, where every known server has its API.
 pub fn parse_base_url(text: &str) -> Result<String, SetupError> {
     let is_plain = |url: &url::Url| url.password().is_none() && url.query().is_none() && url.fragment().is_none();
     let url = url::Url::parse(text.trim()).ok().filter(|url| matches!(url.scheme(), "http" | "https") && is_plain(url));
@@ -14,7 +14,7 @@ pub fn parse_base_url(text: &str) -> Result<String, SetupError> {
     Ok(format!("{}{}", url.as_str().trim_end_matches('/'), if url.path() == "/" { "/v1" } else { "" }))
 }
 
-/// Not `Debug`, so that a key cannot reach a log.
+/// Everything that is needed to call one model. It is not `Debug`, so that its key cannot reach a log.
 #[derive(Clone)]
 pub struct Endpoint {
     pub model: ModelName,
@@ -25,7 +25,7 @@ pub struct Endpoint {
     pub payer: Payer,
 }
 
-/// The operator's settings. Not `Debug` either.
+/// The operator's settings for models. They hold keys, so they are not `Debug` either.
 #[derive(Clone, Default)]
 pub struct Models {
     pub default: Option<ModelName>,
@@ -34,11 +34,11 @@ pub struct Models {
     pub demo: bool,
     pub urls: BTreeMap<Provider, String>,
     pub keys: BTreeMap<Provider, String>,
-    /// Goes with the operator's Anthropic key.
+    /// The Anthropic workspace that goes with the operator's key.
     pub workspace_id: Option<String>,
     /// What other users may call at the operator's cost.
     pub shared: Vec<ModelName>,
-    /// These come before the built-in table.
+    /// The operator's prices, which override the built-in table.
     pub prices: Vec<(ModelName, Price)>,
     pub effort: Option<Effort>,
     pub no_thinking: bool,
@@ -47,7 +47,8 @@ pub struct Models {
 }
 
 impl Models {
-    /// As `endpoint`, but only the operator may call whatever the operator's keys and servers reach.
+    /// Finds a model's endpoint for one user. Only the operator may call whatever the operator's keys and servers
+    /// reach; other users get the shared models and those that they pay for.
     pub fn endpoint_for(
         &self,
         is_operator: bool,
@@ -64,7 +65,7 @@ impl Models {
         }
     }
 
-    /// The operator's key goes only to the operator's address.
+    /// Finds a model's address, key and price. The operator's key goes only to the operator's address.
     pub fn endpoint(&self, model: &ModelName, saved: Option<SavedAccess>) -> Result<Endpoint, SetupError> {
         let payer = self.payer(model, saved.as_ref());
         let facts = model.provider.facts();
@@ -74,7 +75,10 @@ impl Models {
             workspace_id = workspace_id.or_else(|| self.workspace_id.clone());
         }
         let own_url = url.or_else(|| self.urls.get(&model.provider).cloned());
-        if let (None, None, Some(variable)) = (&key, &own_url, facts.key_variable) {
+        if key.is_none()
+            && own_url.is_none()
+            && let Some(variable) = facts.key_variable
+        {
             return Err(SetupError::NoKey { model: model.to_string(), variable });
         }
         let is_garbled = |text: &String| !text.bytes().all(|byte| byte.is_ascii_graphic());
@@ -107,12 +111,14 @@ impl Models {
         }
     }
 
-    /// Ollama sets memory aside for its whole context, so its requests are kept small.
+    /// The most tokens that a request may hold. Ollama sets memory aside for its whole context, so its requests are
+    /// kept small.
     pub fn context_tokens(&self, model: &ModelName) -> u64 {
         self.context_tokens.unwrap_or(if model.provider == Provider::Ollama { 48_000 } else { 160_000 })
     }
 
-    /// A server that needs no key would take any, so only a key that is checked makes a call the user's own.
+    /// Decides who pays for a call. A user pays if they gave their own address, or a key that the server checks. A
+    /// server that needs no key would accept any, so there a user's key proves nothing.
     fn payer(&self, ModelName { provider, .. }: &ModelName, saved: Option<&SavedAccess>) -> Payer {
         let is_keyless_gateway = self.urls.contains_key(provider) && !self.keys.contains_key(provider);
         match saved {

@@ -5,8 +5,8 @@ use sha2::{Digest, Sha256};
 use siesta_events::{ModelError, Quirk, Usage, payload::ContextConfigured};
 
 use super::{
-    Decoder, ModelName, Provider, Reply, append, count,
-    errors::{self, broken, cut_off, refusal},
+    Decoder, EndMarker, ModelName, PartialReply, Provider, append, count,
+    errors::{self, cut_off, ended_early, refusal},
     items, text,
 };
 use crate::context::{Message, Step};
@@ -37,7 +37,7 @@ pub fn request(model: &ModelName, configuration: &ContextConfigured, messages: &
         wire = alternating(wire);
     }
     for message in &mut wire {
-        allow_for(&settings.quirks, message);
+        apply_quirks(&settings.quirks, message);
     }
     body["messages"] = wire.into();
     body
@@ -76,7 +76,7 @@ fn alternating(messages: Vec<Value>) -> Vec<Value> {
     wire
 }
 
-fn allow_for(quirks: &[Quirk], message: &mut Value) {
+fn apply_quirks(quirks: &[Quirk], message: &mut Value) {
     let lacks_reasoning = message["role"] == "assistant" && text(&message["reasoning_content"]).is_empty();
     if quirks.contains(&Quirk::ReasoningContent) && lacks_reasoning {
         // DeepSeek takes an empty one for a missing one.
@@ -128,7 +128,8 @@ fn has_distinct_provider_ids(step: &Step) -> bool {
     !step.blocks.is_empty() && ids.len() == step.calls.len()
 }
 
-/// Starts from the message as it came, because some servers demand their own fields back in every later request.
+/// An earlier reply. It starts from the message as it came, because some servers demand their own fields back in every
+/// later request.
 fn assistant_message(step: &Step, own_ids: bool) -> Value {
     let object = |value: Option<&Value>| value.filter(|value| value.is_object()).cloned().unwrap_or_else(|| json!({}));
     let mut message = object(step.blocks.first());
@@ -145,7 +146,9 @@ fn assistant_message(step: &Step, own_ids: bool) -> Value {
     if !calls.is_empty() {
         message["tool_calls"] = calls.into();
     }
-    if let (Some(fields), false) = (message.as_object_mut(), step.pristine) {
+    if !step.pristine
+        && let Some(fields) = message.as_object_mut()
+    {
         fields.shift_remove("reasoning");
         // These may hold a signature over what came before; encrypted ones are tied to a call, and stay.
         if let Some(Value::Array(details)) = fields.get_mut("reasoning_details") {
@@ -156,17 +159,17 @@ fn assistant_message(step: &Step, own_ids: bool) -> Value {
 }
 
 #[derive(Default)]
-pub struct Stream {
+pub struct ChatDecoder {
     message: Map<String, Value>,
-    /// Each with the index that the server gave it, if any.
+    /// The tool calls so far, each with the index that the server gave it, if any.
     calls: Vec<(Option<u64>, Value)>,
     reasoning_details: Vec<Value>,
     refusal: String,
     finish_reason: Option<String>,
 }
 
-impl Decoder for Stream {
-    fn take(&mut self, frame: &Value, reply: &mut Reply) -> Result<bool, ModelError> {
+impl Decoder for ChatDecoder {
+    fn take(&mut self, frame: &Value, reply: &mut PartialReply) -> Result<EndMarker, ModelError> {
         let choice = &frame["choices"][0];
         if let Some(reason) = choice["finish_reason"].as_str().filter(|reason| !reason.is_empty()) {
             self.finish_reason = Some(reason.into());
@@ -182,17 +185,17 @@ impl Decoder for Stream {
         let delta = &choice["delta"];
         take_content(&delta["content"], reply);
         let reasoning = delta["reasoning"].as_str().unwrap_or(text(&delta["reasoning_content"]));
-        reply.think(reasoning);
-        reply.receive(text(&delta["refusal"]).len());
+        reply.push_thinking(reasoning);
+        reply.count_output(text(&delta["refusal"]).len());
         for call in items(&delta["tool_calls"]) {
             let arguments = &call["function"]["arguments"];
             reply.has_content = true;
-            reply.receive(if arguments.is_object() { arguments.to_string().len() } else { text(arguments).len() });
+            reply.count_output(if arguments.is_object() { arguments.to_string().len() } else { text(arguments).len() });
         }
         // Where both are sent, the details repeat the reasoning.
         if reasoning.is_empty() {
             for detail in items(&delta["reasoning_details"]) {
-                reply.receive(text(&detail["text"]).len() + text(&detail["summary"]).len());
+                reply.count_output(text(&detail["text"]).len() + text(&detail["summary"]).len());
             }
         }
         for (field, value) in delta.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null()) {
@@ -206,15 +209,15 @@ impl Decoder for Stream {
                 _ => drop(self.message.insert(field.clone(), value.clone())),
             }
         }
-        Ok(false)
+        Ok(EndMarker::NotSeen)
     }
 
-    fn finish(&mut self, reply: &mut Reply, saw_end_marker: bool) -> Result<(), ModelError> {
+    fn finish(&mut self, reply: &mut PartialReply, end_marker: EndMarker) -> Result<(), ModelError> {
         match self.finish_reason.as_deref() {
-            None if !saw_end_marker => {
+            None if end_marker == EndMarker::NotSeen => {
                 let is_unfinished =
                     |call: &Value| serde_json::from_str::<Value>(text(&call["function"]["arguments"])).is_err();
-                return Err(broken(self.calls.last().is_some_and(|(_, call)| is_unfinished(call))));
+                return Err(ended_early(self.calls.last().is_some_and(|(_, call)| is_unfinished(call))));
             }
             Some("length" | "model_length") => return Err(cut_off()),
             Some("error") => return Err(errors::from_frame(&json!({"message": "the stream ended in an error"}))),
@@ -226,11 +229,14 @@ impl Decoder for Stream {
         // Whether tools were called is read from the calls: some servers finish such a reply with `stop`.
         let calls: Vec<Value> = self.calls.drain(..).map(|(_, call)| call).collect();
         for call in &calls {
-            reply.call(text(&call["id"]), text(&call["function"]["name"]), text(&call["function"]["arguments"]));
+            reply.push_call(text(&call["id"]), text(&call["function"]["name"]), text(&call["function"]["arguments"]));
         }
-        for (field, list) in [("reasoning_details", std::mem::take(&mut self.reasoning_details)), ("tool_calls", calls)]
-        {
-            self.message.extend((!list.is_empty()).then(|| (field.to_owned(), list.into())));
+        if !self.reasoning_details.is_empty() {
+            self.message
+                .insert("reasoning_details".to_owned(), Value::Array(std::mem::take(&mut self.reasoning_details)));
+        }
+        if !calls.is_empty() {
+            self.message.insert("tool_calls".to_owned(), Value::Array(calls));
         }
         reply.blocks = vec![std::mem::take(&mut self.message).into()];
         Ok(())
@@ -238,13 +244,13 @@ impl Decoder for Stream {
 }
 
 /// Most servers send a string. Mistral sends a list of parts, with its thinking among them.
-fn take_content(content: &Value, reply: &mut Reply) {
-    reply.say(text(content));
+fn take_content(content: &Value, reply: &mut PartialReply) {
+    reply.push_text(text(content));
     for part in items(content) {
-        reply.say(part.as_str().unwrap_or(text(&part["text"])));
-        reply.think(text(&part["thinking"]));
+        reply.push_text(part.as_str().unwrap_or(text(&part["text"])));
+        reply.push_thinking(text(&part["thinking"]));
         for thought in items(&part["thinking"]) {
-            reply.think(text(&thought["text"]));
+            reply.push_thinking(text(&thought["text"]));
         }
     }
 }
@@ -261,7 +267,8 @@ fn usage_of(usage: &Value) -> Usage {
     }
 }
 
-/// With the user's own upstream key, OpenRouter's `cost` is only its fee. Otherwise it includes the upstream cost.
+/// The cost that OpenRouter reports. With the user's own upstream key, its `cost` is only its fee. Otherwise that
+/// includes the upstream cost.
 fn cost_of(usage: &Value) -> Option<f64> {
     let dollars = |value: &Value| value.as_f64().filter(|dollars| (0.0..1e6).contains(dollars));
     let cost = dollars(&usage["cost"])?;
@@ -270,10 +277,12 @@ fn cost_of(usage: &Value) -> Option<f64> {
     Some(if has_own_key { cost + upstream } else { cost })
 }
 
-impl Stream {
+impl ChatDecoder {
     /// A piece joins the call with its index. Servers that send no index, or 0 for all, start each call with a name.
     fn take_call(&mut self, piece: &Value) {
-        let (index, id, name) = (piece["index"].as_u64(), text(&piece["id"]), text(&piece["function"]["name"]));
+        let index = piece["index"].as_u64();
+        let id = text(&piece["id"]);
+        let name = text(&piece["function"]["name"]);
         let continued = self.calls.iter().rposition(|(known, _)| *known == index || index.is_none()).filter(|at| {
             let call = &self.calls[*at].1;
             let is_whole = || serde_json::from_str::<Value>(text(&call["function"]["arguments"])).is_ok();

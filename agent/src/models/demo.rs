@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use siesta_events::{ModelError, ModelErrorKind};
 
-use super::{Reply, count, items, text};
+use super::{PartialReply, count, items, text};
 use crate::context::Message;
 
 pub const MODEL: &str = super::providers::DEMO_MODEL;
@@ -27,7 +27,7 @@ pub(super) fn request(messages: &[Message]) -> Value {
     json!({"scriptedReply": messages.iter().filter(|message| matches!(message, Message::Step(_))).count()})
 }
 
-pub(super) async fn reply(body: &[u8], reply: &mut Reply) -> Result<(), ModelError> {
+pub(super) async fn reply(body: &[u8], reply: &mut PartialReply) -> Result<(), ModelError> {
     let parse = |bytes: &[u8]| serde_json::from_slice::<Value>(bytes).unwrap_or_default();
     let script = parse(file("script.json").as_bytes());
     let Some(scripted) = script["replies"].get(count(&parse(body)["scriptedReply"]) as usize) else {
@@ -38,7 +38,7 @@ pub(super) async fn reply(body: &[u8], reply: &mut Reply) -> Result<(), ModelErr
     };
     if !text(&scripted["text"]).is_empty() {
         for word in [LABEL].into_iter().chain(text(&scripted["text"]).split_inclusive(' ')) {
-            reply.say(word);
+            reply.push_text(word);
             tokio::time::sleep(WORD_DELAY).await;
         }
     }
@@ -46,7 +46,7 @@ pub(super) async fn reply(body: &[u8], reply: &mut Reply) -> Result<(), ModelErr
         let path = text(&call["path"]);
         let input = call.get("input").cloned();
         let input = input.unwrap_or_else(|| json!({"path": path, "content": file(&format!("files/{path}"))}));
-        reply.call("", text(&call["name"]), &input.to_string());
+        reply.push_call("", text(&call["name"]), &input.to_string());
     }
     Ok(())
 }

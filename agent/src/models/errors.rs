@@ -56,8 +56,9 @@ pub fn refusal(why: &str) -> ModelError {
     ModelError::new(ModelErrorKind::Refusal, format!("The model declined this request. {why}").trim_end())
 }
 
-/// A long tool call is the usual thing for a stream to die in, and sending it again whole would die the same way.
-pub fn broken(inside_a_tool_call: bool) -> ModelError {
+/// The error for a stream that ended before its reply did. Inside a tool call it counts as cut off: a long call is the
+/// usual thing for a stream to die in, and sending it again whole would die the same way.
+pub fn ended_early(inside_a_tool_call: bool) -> ModelError {
     if inside_a_tool_call {
         ModelError::new(ModelErrorKind::CutOff, "The reply's stream ended inside a tool call")
     } else {
@@ -73,8 +74,9 @@ pub fn no_tools(evidence: &str) -> ModelError {
     ModelError::new(NoTools, message)
 }
 
-/// For the error of a request that had pictures. Servers word their refusal in many ways and give it any status, and
-/// pictures that stayed in the conversation would fail every later request too.
+/// Marks the error of a request that had pictures as `NoVision`, if they may have caused it. Servers word their refusal
+/// in many ways and give it any status, and pictures that stayed in the conversation would fail every later request
+/// too.
 pub fn blame_pictures(error: &mut ModelError) {
     let said = error.message.to_lowercase();
     let mentions_them = NO_VISION.iter().any(|word| {
@@ -139,7 +141,8 @@ fn classify(status: u16, body: &Value) -> ModelError {
     ModelError::new(kind, format!("{cause} ({status}): {}", said.trim()))
 }
 
-/// With the parameter at fault, and the upstream server's own words where a gateway gives them apart.
+/// An error's message, with the parameter at fault, and the upstream server's own words where a gateway gives them
+/// apart.
 fn words_of(error: &Value) -> String {
     let mut said = error["message"].as_str().or(error.as_str()).map_or_else(|| error.to_string(), str::to_owned);
     for detail in [text(&error["param"]), text(&error["metadata"]["raw"])] {

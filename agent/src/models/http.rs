@@ -11,7 +11,7 @@ use siesta_events::{
 use sse_stream::SseByteStream;
 use tokio::time::timeout;
 
-use super::{Api, Decoder, Endpoint, Reply, StreamLimits, errors};
+use super::{Api, Decoder, EndMarker, Endpoint, PartialReply, StreamLimits, errors};
 
 const ANTHROPIC_VERSION: &str = "2026-10-21";
 const MAX_ERROR_BODY_BYTES: usize = 16_000;
@@ -25,11 +25,12 @@ pub struct Exchange<'a> {
 }
 
 impl Exchange<'_> {
-    pub async fn run(&self, body: Vec<u8>, reply: &mut Reply) -> Result<(), ModelError> {
+    pub async fn run(&self, body: Vec<u8>, reply: &mut PartialReply) -> Result<(), ModelError> {
         let streamed = timeout(self.limits.deadline, async {
             let response = timeout(self.limits.idle, self.post(body)).await.unwrap_or_else(|_| Err(self.silence()))?;
             reply.may_be_billed = true;
-            let (bytes, mut decoder) = (limited(response, self.limits), self.api.decoder());
+            let bytes = limited(response, self.limits);
+            let mut decoder = self.api.decoder();
             match self.api {
                 Api::Ollama => read_lines(bytes, &mut *decoder, reply).await,
                 _ => read_events(bytes, &mut *decoder, reply).await,
@@ -115,31 +116,32 @@ fn limited(response: reqwest::Response, limits: StreamLimits) -> impl Stream<Ite
     })
 }
 
+/// Reads a stream of server-sent events, each of which holds one JSON frame.
 async fn read_events(
     bytes: impl Stream<Item = io::Result<io::Cursor<Vec<u8>>>>,
     decoder: &mut dyn Decoder,
-    reply: &mut Reply,
+    reply: &mut PartialReply,
 ) -> Result<(), ModelError> {
     let mut events = std::pin::pin!(SseByteStream::new(bytes));
-    let mut broke = CLOSED_EARLY.to_owned();
+    let mut why_it_ended = CLOSED_EARLY.to_owned();
     while let Some(event) = events.next().await {
         match event.map(|event| event.data.unwrap_or_default()) {
             Ok(data) => {
-                if data.trim() == "[DONE]" || take(data.as_bytes(), decoder, reply)? {
-                    return decoder.finish(reply, true);
+                if data.trim() == "[DONE]" || take_frame(data.as_bytes(), decoder, reply)? == EndMarker::Seen {
+                    return decoder.finish(reply, EndMarker::Seen);
                 }
             }
-            Err(error) => broke = root_cause(&error),
+            Err(error) => why_it_ended = root_cause(&error),
         }
     }
-    finish_early(decoder, reply, &broke)
+    finish_early(decoder, reply, &why_it_ended)
 }
 
-/// A frame to a line.
+/// Reads a stream that has one JSON frame on each line.
 async fn read_lines(
     bytes: impl Stream<Item = io::Result<io::Cursor<Vec<u8>>>>,
     decoder: &mut dyn Decoder,
-    reply: &mut Reply,
+    reply: &mut PartialReply,
 ) -> Result<(), ModelError> {
     let mut bytes = std::pin::pin!(bytes);
     let mut line = Vec::new();
@@ -150,21 +152,24 @@ async fn read_lines(
         };
         for piece in chunk.split_inclusive(|byte| *byte == b'\n') {
             line.extend_from_slice(piece);
-            if line.ends_with(b"\n") && take(&std::mem::take(&mut line), decoder, reply)? {
-                return decoder.finish(reply, true);
+            if line.ends_with(b"\n") && take_frame(&std::mem::take(&mut line), decoder, reply)? == EndMarker::Seen {
+                return decoder.finish(reply, EndMarker::Seen);
             }
         }
     }
-    if take(&line, decoder, reply)? { decoder.finish(reply, true) } else { finish_early(decoder, reply, CLOSED_EARLY) }
+    match take_frame(&line, decoder, reply)? {
+        EndMarker::Seen => decoder.finish(reply, EndMarker::Seen),
+        EndMarker::NotSeen => finish_early(decoder, reply, CLOSED_EARLY),
+    }
 }
 
-/// Returns true at the stream's end marker.
-fn take(data: &[u8], decoder: &mut dyn Decoder, reply: &mut Reply) -> Result<bool, ModelError> {
+/// Parses one frame and gives it to the decoder.
+fn take_frame(data: &[u8], decoder: &mut dyn Decoder, reply: &mut PartialReply) -> Result<EndMarker, ModelError> {
     if data.trim_ascii().is_empty() {
-        return Ok(false);
+        return Ok(EndMarker::NotSeen);
     }
     let frame = serde_json::from_slice(data).map_err(|error| {
-        reply.receive(data.len());
+        reply.count_output(data.len());
         ModelError::new(Transient, format!("The provider sent a frame that is not JSON: {error}."))
     })?;
     let taken = decoder.take(&frame, reply);
@@ -175,8 +180,8 @@ fn take(data: &[u8], decoder: &mut dyn Decoder, reply: &mut Reply) -> Result<boo
     taken
 }
 
-fn finish_early(decoder: &mut dyn Decoder, reply: &mut Reply, why: &str) -> Result<(), ModelError> {
-    let finished = decoder.finish(reply, false);
+fn finish_early(decoder: &mut dyn Decoder, reply: &mut PartialReply, why: &str) -> Result<(), ModelError> {
+    let finished = decoder.finish(reply, EndMarker::NotSeen);
     finished.map_err(|error| ModelError { message: format!("{} ({why}).", error.message), ..error })
 }
 

@@ -29,7 +29,7 @@ pub use errors::{blame_pictures, cut_off};
 pub use prices::Price;
 pub use providers::{ModelName, Provider, SetupError};
 pub use reply::was_read_in_part;
-use reply::{Decoder, Reply};
+use reply::{Decoder, EndMarker, PartialReply};
 
 /// A piece of a reply, for people watching.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -49,6 +49,7 @@ pub struct Request {
     has_pictures: bool,
 }
 
+/// The protocol that a request is written in.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Api {
     Anthropic,
@@ -72,18 +73,19 @@ impl Api {
 
     fn decoder(self) -> Box<dyn Decoder> {
         match self {
-            Self::Anthropic => Box::<anthropic::Stream>::default(),
-            Self::Responses => Box::<responses::Stream>::default(),
-            Self::Ollama => Box::<ollama::Stream>::default(),
-            Self::Chat | Self::Demo => Box::<chat::Stream>::default(),
+            Self::Anthropic => Box::<anthropic::AnthropicDecoder>::default(),
+            Self::Responses => Box::<responses::ResponsesDecoder>::default(),
+            Self::Ollama => Box::<ollama::OllamaDecoder>::default(),
+            Self::Chat | Self::Demo => Box::<chat::ChatDecoder>::default(),
         }
     }
 }
 
 #[derive(Debug, Clone, Copy)]
 pub struct StreamLimits {
-    /// With no byte at all, keep-alives included.
+    /// How long a stream may send no byte at all, keep-alives included.
     pub idle: Duration,
+    /// How long a whole reply may take.
     pub deadline: Duration,
     pub max_bytes: usize,
 }
@@ -106,7 +108,9 @@ impl Request {
             Api::Demo => demo::request(messages),
         };
         // Some servers reject an empty list.
-        if let (true, Some(fields)) = (configuration.tools.is_empty(), body.as_object_mut()) {
+        if configuration.tools.is_empty()
+            && let Some(fields) = body.as_object_mut()
+        {
             fields.shift_remove("tools");
         }
         Ok(Self {
@@ -150,16 +154,18 @@ impl Client {
         Ok(Self { http, limits })
     }
 
-    /// Whatever happens becomes the result. When `cancelled` resolves, the connection is dropped.
+    /// Makes one model call. It never fails, because any error becomes part of the result. When `cancelled` resolves,
+    /// the connection is dropped.
     pub async fn call(&self, call: Call<'_>, cancelled: impl Future<Output = ()>) -> ModelResult {
         let Call { id, endpoint, mut request, estimated_tokens, live } = call;
-        let mut reply = Reply::new(live);
+        let mut reply = PartialReply::new(live);
         let mut limits = self.limits;
         // Ollama is silent while it reads a prompt and while it writes a tool call, and sends no keep-alives.
         if endpoint.model.provider == Provider::Ollama {
             limits.idle = limits.deadline;
         }
-        let (api, body) = (request.api, std::mem::take(&mut request.body));
+        let api = request.api;
+        let body = std::mem::take(&mut request.body);
         let exchange = async {
             match api {
                 Api::Demo => demo::reply(&body, &mut reply).await,
@@ -171,7 +177,7 @@ impl Client {
             () = cancelled => Err(ModelError::new(ModelErrorKind::Cancelled, "The job was cancelled.")),
             ended = exchange => ended,
         };
-        let ended = ended.and_then(|()| reply.judge(&request, endpoint, estimated_tokens));
+        let ended = ended.and_then(|()| reply.validate(&request, endpoint, estimated_tokens));
         let mut result = reply.into_result(id, endpoint, estimated_tokens, ended);
         if let Some(error) = &mut result.error
             && let Some(quirk) = quirks::explaining(error, api, &request.quirks)
@@ -182,14 +188,16 @@ impl Client {
         result
     }
 
-    /// A call outside any session. A request that is refused for its form is sent again in the form that is asked for.
+    /// Makes a call outside any session. A request that is refused for its form is sent again in the form that is asked
+    /// for.
     pub async fn ask(
         &self,
         endpoint: &Endpoint,
         mut configuration: ContextConfigured,
         message: Message,
     ) -> Result<ModelResult, SetupError> {
-        let (id, messages) = (EffectId("ask".into()), [message]);
+        let id = EffectId("ask".into());
+        let messages = [message];
         loop {
             let call = Call {
                 id: &id,
@@ -236,7 +244,7 @@ impl Client {
     }
 }
 
-/// Must come before any TLS client is made.
+/// Installs the TLS provider. Call it before any TLS client is made.
 #[expect(deprecated, reason = "Temporal's client needs ring, and a second provider would double the build")]
 pub fn use_ring_for_tls() {
     // An error only says that a provider is installed already.
@@ -244,7 +252,8 @@ pub fn use_ring_for_tls() {
 }
 
 impl AnsweredCall {
-    /// Arguments that were never valid are sent back as none: every provider insists on an object.
+    /// The arguments to send back to a provider. Those that were never valid are sent as none, as every provider
+    /// insists on an object.
     fn arguments(&self) -> Value {
         if self.input.is_object() { self.input.clone() } else { json!({}) }
     }
@@ -256,9 +265,13 @@ impl AnsweredCall {
         if name.is_empty() { "unnamed".into() } else { name }
     }
 
-    /// The provider's own blocks refer to its id. Anything rebuilt uses ours, which is unique and plain.
+    /// The id to send for this call. Blocks that are sent verbatim refer to the provider's id. Anything rebuilt uses
+    /// Siesta's, which is unique and plain.
     fn id_in(&self, verbatim: bool) -> &str {
-        self.provider_id.as_deref().filter(|_| verbatim).unwrap_or(&self.id.0)
+        match &self.provider_id {
+            Some(provider_id) if verbatim => provider_id.as_str(),
+            _ => self.id.0.as_str(),
+        }
     }
 }
 

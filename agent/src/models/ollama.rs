@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 use siesta_events::{Effort, ModelError, Usage, payload::ContextConfigured};
 
 use super::{
-    Decoder, Reply, chat, count,
-    errors::{self, broken, cut_off},
+    Decoder, EndMarker, PartialReply, chat, count,
+    errors::{self, cut_off, ended_early},
     items, text,
 };
 use crate::context::Message;
@@ -61,27 +61,27 @@ fn wire_messages(message: &Message) -> Vec<Value> {
 }
 
 #[derive(Default)]
-pub struct Stream {
+pub struct OllamaDecoder {
     thinking: String,
     done_reason: String,
 }
 
-impl Decoder for Stream {
-    fn take(&mut self, frame: &Value, reply: &mut Reply) -> Result<bool, ModelError> {
+impl Decoder for OllamaDecoder {
+    fn take(&mut self, frame: &Value, reply: &mut PartialReply) -> Result<EndMarker, ModelError> {
         if !frame["error"].is_null() {
             return Err(errors::from_frame(frame));
         }
         let message = &frame["message"];
         self.thinking += text(&message["thinking"]);
-        reply.think(text(&message["thinking"]));
-        reply.say(text(&message["content"]));
+        reply.push_thinking(text(&message["thinking"]));
+        reply.push_text(text(&message["content"]));
         for call in items(&message["tool_calls"]) {
             let arguments = call["function"]["arguments"].to_string();
-            reply.receive(arguments.len());
-            reply.call(text(&call["id"]), text(&call["function"]["name"]), &arguments);
+            reply.count_output(arguments.len());
+            reply.push_call(text(&call["id"]), text(&call["function"]["name"]), &arguments);
         }
         if frame["done"] != true {
-            return Ok(false);
+            return Ok(EndMarker::NotSeen);
         }
         self.done_reason = text(&frame["done_reason"]).into();
         reply.usage = Usage {
@@ -90,12 +90,12 @@ impl Decoder for Stream {
             ..Usage::default()
         };
         reply.usage_is_final = true;
-        Ok(true)
+        Ok(EndMarker::Seen)
     }
 
-    fn finish(&mut self, reply: &mut Reply, saw_end_marker: bool) -> Result<(), ModelError> {
-        if !saw_end_marker {
-            return Err(broken(false));
+    fn finish(&mut self, reply: &mut PartialReply, end_marker: EndMarker) -> Result<(), ModelError> {
+        if end_marker == EndMarker::NotSeen {
+            return Err(ended_early(false));
         }
         if self.done_reason == "length" {
             return Err(cut_off());

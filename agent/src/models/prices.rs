@@ -25,9 +25,10 @@ pub struct Price {
 }
 
 const FREE: Rates = Rates::usual(0.0, 0.0);
-/// More than any maker's flagship costs, so that a cap errs towards stopping early.
+/// The rates of an unknown model. They are above any maker's flagship, so that a cap errs towards stopping early.
 const ASSUMED: Rates = Rates::usual(15.0, 75.0);
-/// One bill does not show how its cost divides between input and output.
+/// A calibrated price is raised by this factor, because one bill does not show how its cost divides between input and
+/// output.
 const CALIBRATION_MARGIN: f64 = 2.0;
 
 /// Each maker of the table, with its own host and its prefix at OpenRouter.
@@ -41,7 +42,7 @@ const MAKERS: &[(&str, &str, &str)] = &[
 ];
 /// Nobody else can run these makers' models, so any other server that offers one is a gateway to them.
 const CLOSED_MAKERS: [&str; 4] = ["anthropic", "openai", "gemini", "xai"];
-/// How their names begin. `gpt-oss` and `gpt-2`, which anyone can run, are not among them.
+/// How the names of those makers' models begin. `gpt-oss` and `gpt-2`, which anyone can run, are not among them.
 const CLOSED_FAMILIES: &[&str] = &["claude-", "gemini-", "grok-", "gpt-4", "gpt-5", "gpt-6", "gpt-7"];
 const PRIVATE_SUFFIXES: &[&str] = &[".localhost", ".local", ".internal", ".lan", ".home.arpa", ".svc"];
 
@@ -51,7 +52,7 @@ static TABLE: LazyLock<HashMap<(&str, &str), Price>> = LazyLock::new(|| {
 });
 
 impl Rates {
-    /// With the cache rates that most providers have.
+    /// These rates, with the cache rates that most providers have.
     const fn usual(input: f64, output: f64) -> Self {
         Self { input, output, cache_read: input * 0.1, cache_write: input * 1.25 }
     }
@@ -67,11 +68,11 @@ impl Rates {
 }
 
 impl Price {
-    /// For a model at this address whose owner gave no price.
+    /// The price of a model at this address, for when its owner gave none.
     pub fn of(model: &ModelName, url: &str) -> Self {
         let (name, url) = (model.name.as_str(), Url::parse(url).ok());
         let host = url.as_ref().and_then(Url::host);
-        let at_home = host.as_ref().is_some_and(is_private).then_some(Self::flat(FREE, CostSource::Local));
+        let free_if_private = host.as_ref().is_some_and(is_private).then_some(Self::flat(FREE, CostSource::Local));
         let known = match model.provider {
             Provider::Demo => Some(Self::flat(FREE, CostSource::Local)),
             Provider::Anthropic => listed("anthropic", name),
@@ -80,10 +81,10 @@ impl Price {
             Provider::OpenRouter => listed_with_prefix(name),
             // Ollama passes calls for these on to its own hosted service.
             Provider::Ollama if name.ends_with("-cloud") || name.ends_with(":cloud") => None,
-            Provider::Ollama => at_home,
+            Provider::Ollama => free_if_private,
             Provider::Compatible => match MAKERS.iter().find(|(_, own, _)| host == Some(Host::Domain(*own))) {
                 Some((maker, ..)) => listed(maker, name.trim_start_matches("models/")),
-                None => behind_a_gateway(name).or(at_home),
+                None => behind_a_gateway(name).or(free_if_private),
             },
         };
         known.unwrap_or(Self::flat(ASSUMED, CostSource::Assumed))
@@ -100,7 +101,7 @@ impl Price {
         self.source == CostSource::Assumed
     }
 
-    /// An assumed price gives way to what the provider billed for an earlier call.
+    /// Scales an assumed price to what the provider billed for an earlier call. Any other price stays as it is.
     pub fn calibrated(self, usage: Usage, billed_usd: f64) -> Self {
         let assumed_usd = self.cost(usage);
         if !self.is_assumed() || assumed_usd <= 0.0 {
@@ -174,7 +175,7 @@ fn parse_row(row: &str) -> Option<((&str, &str), Price)> {
     Some((key, Price { rates: rates(0)?, long_prompt, source: CostSource::Listed }))
 }
 
-/// A dated id has its model's price, unless it has a row of its own.
+/// Looks a model up in the table. A dated id has its model's price, unless it has a row of its own.
 fn listed(maker: &str, name: &str) -> Option<Price> {
     static DATE: LazyLock<regex_lite::Regex> =
         LazyLock::new(|| regex_lite::Regex::new(r"([-@]\d{4}-?\d{2}-?\d{2}|-latest)$").expect("the pattern is valid"));
@@ -182,7 +183,7 @@ fn listed(maker: &str, name: &str) -> Option<Price> {
     find(name).or_else(|| find(&DATE.replace(name, "")))
 }
 
-/// For a name such as `anthropic/claude-sonnet-4.6`, which its maker spells `claude-sonnet-4-6`.
+/// Looks up a name such as `anthropic/claude-sonnet-4.6`, which its maker spells `claude-sonnet-4-6`.
 fn listed_with_prefix(name: &str) -> Option<Price> {
     let (prefix, name) = name.split_once('/')?;
     let (maker, ..) = MAKERS.iter().find(|(_, _, known)| *known == prefix)?;
@@ -196,7 +197,8 @@ fn behind_a_gateway(name: &str) -> Option<Price> {
     CLOSED_MAKERS.iter().find_map(in_table).or(is_closed.then_some(Price::flat(ASSUMED, CostSource::Assumed)))
 }
 
-/// Goes by the address as it is written, so that a price never depends on a lookup.
+/// Whether a host is on the owner's machine or network. It goes by the address as it is written, so that a price never
+/// depends on a lookup.
 fn is_private(host: &Host<&str>) -> bool {
     match host {
         Host::Domain(name) => !name.contains('.') || PRIVATE_SUFFIXES.iter().any(|suffix| name.ends_with(suffix)),

@@ -18,7 +18,7 @@ pub enum Provider {
 pub struct ProviderFacts {
     pub name: &'static str,
     pub label: &'static str,
-    /// Set for the providers that need a key.
+    /// The environment variable that holds the key, for a provider that needs one.
     pub key_variable: Option<&'static str>,
     pub url: Option<&'static str>,
     pub suggested_models: &'static [&'static str],
@@ -86,6 +86,7 @@ pub enum SetupError {
     BadPrice,
 }
 
+/// A model as users write it: `provider/name`.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct ModelName {
     pub provider: Provider,

@@ -1,4 +1,5 @@
-//! Servers that speak one API still differ in what they accept. Their refusals say how, and the next request obliges.
+//! Servers that speak one API still differ in what they accept. Their refusals say how, and the next request allows for
+//! it.
 
 use siesta_events::{ModelError, ModelErrorKind, Quirk};
 

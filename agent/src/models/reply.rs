@@ -1,4 +1,4 @@
-//! A reply as it builds up, and the judgement of whether it can be used. Shared by every provider.
+//! A reply as it builds up, and the check of whether it can be used. Every provider shares them.
 
 use serde_json::Value;
 use siesta_events::{
@@ -15,23 +15,31 @@ const MAX_MESSAGE_BYTES: usize = 1000;
 /// No context is smaller, so a server that reports fewer tokens is leaving out those that it had cached.
 const SMALLEST_CONTEXT_TOKENS: u64 = 1024;
 
-/// Reads one provider's stream.
-pub trait Decoder: Send {
-    /// Returns true at the stream's end marker.
-    fn take(&mut self, frame: &Value, reply: &mut Reply) -> Result<bool, ModelError>;
-
-    /// Fills in the reply's blocks and calls, or says why it is not whole.
-    fn finish(&mut self, reply: &mut Reply, saw_end_marker: bool) -> Result<(), ModelError>;
+/// Whether the provider has marked the end of its stream.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum EndMarker {
+    Seen,
+    NotSeen,
 }
 
-pub struct Reply {
+/// Reads one provider's stream.
+pub trait Decoder: Send {
+    /// Adds one frame to the reply, and says whether it was the last.
+    fn take(&mut self, frame: &Value, reply: &mut PartialReply) -> Result<EndMarker, ModelError>;
+
+    /// Fills in the reply's blocks and calls, or says why it is not whole.
+    fn finish(&mut self, reply: &mut PartialReply, end_marker: EndMarker) -> Result<(), ModelError>;
+}
+
+/// As much of a model's reply as has arrived.
+pub struct PartialReply {
     /// Whether the provider accepted the request, and so may bill for it.
     pub may_be_billed: bool,
     /// Whether the model began to think, write or call a tool.
     pub has_content: bool,
     received_bytes: usize,
     pub usage: Usage,
-    /// Until then, `usage` may lag behind what has streamed.
+    /// Whether the provider has given its final count. Until then, `usage` may lag behind what has streamed.
     pub usage_is_final: bool,
     pub reported_cost: Option<f64>,
     pub blocks: Vec<Value>,
@@ -40,7 +48,7 @@ pub struct Reply {
     live: UnboundedSender<Delta>,
 }
 
-impl Reply {
+impl PartialReply {
     pub fn new(live: UnboundedSender<Delta>) -> Self {
         Self {
             may_be_billed: false,
@@ -57,13 +65,13 @@ impl Reply {
     }
 
     /// Counts output, in case the provider's own count never comes.
-    pub fn receive(&mut self, bytes: usize) {
+    pub fn count_output(&mut self, bytes: usize) {
         self.has_content |= bytes > 0;
         self.received_bytes += bytes;
     }
 
-    pub fn say(&mut self, text: &str) {
-        self.receive(text.len());
+    pub fn push_text(&mut self, text: &str) {
+        self.count_output(text.len());
         let had_words = !self.text.trim_start().is_empty();
         self.text.push_str(text);
         if !text.is_empty() && (had_words || !text.trim().is_empty()) {
@@ -71,15 +79,16 @@ impl Reply {
         }
     }
 
-    pub fn think(&mut self, text: &str) {
-        self.receive(text.len());
+    pub fn push_thinking(&mut self, text: &str) {
+        self.count_output(text.len());
         if !text.is_empty() {
             let _ = self.live.send(Delta::Thinking(text.into()));
         }
     }
 
-    /// Arguments are never repaired: what does not parse is kept as a string, which the tool refuses.
-    pub fn call(&mut self, provider_id: &str, name: &str, arguments: &str) -> &Value {
+    /// Adds a tool call and returns its input. Arguments are never repaired: what does not parse is kept as a string,
+    /// which the tool refuses.
+    pub fn push_call(&mut self, provider_id: &str, name: &str, arguments: &str) -> &Value {
         let parsed = serde_json::from_str(if arguments.trim().is_empty() { "{}" } else { arguments }).ok();
         let input = parsed.filter(|input| depth(input) <= MAX_ARGUMENT_DEPTH).unwrap_or_else(|| arguments.into());
         let provider_id = Some(provider_id.to_owned()).filter(|id| !id.is_empty());
@@ -137,8 +146,8 @@ impl Reply {
         }
     }
 
-    /// Whether a reply that ended well can be used.
-    pub fn judge(&self, request: &Request, endpoint: &Endpoint, estimated_tokens: u64) -> Result<(), ModelError> {
+    /// Checks that a reply whose stream ended well can be used.
+    pub fn validate(&self, request: &Request, endpoint: &Endpoint, estimated_tokens: u64) -> Result<(), ModelError> {
         let is_ollama = endpoint.model.provider == Provider::Ollama;
         if is_ollama && !request.has_pictures && was_read_in_part(estimated_tokens, self.usage) {
             let message = format!(
@@ -164,7 +173,7 @@ pub fn was_read_in_part(estimated_tokens: u64, usage: Usage) -> bool {
     (SMALLEST_CONTEXT_TOKENS..estimated_tokens / 2).contains(&usage.input_tokens)
 }
 
-/// Some providers quote the key that they reject.
+/// Hides the key in a message, as some providers quote the key that they reject.
 fn without_key(message: &str, endpoint: &Endpoint) -> String {
     endpoint
         .key

@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 use siesta_events::{ModelError, Quirk, Usage, payload::ContextConfigured};
 
 use super::{
-    Decoder, Reply, count,
-    errors::{self, broken, cut_off, refusal},
+    Decoder, EndMarker, PartialReply, count,
+    errors::{self, cut_off, ended_early, refusal},
     items, text,
 };
 use crate::context::{Message, Step};
@@ -75,7 +75,8 @@ fn wire_items(message: &Message, keeps_phase: bool) -> Vec<Value> {
 
 /// Each of a reply's messages has a phase of its own. Text that was clipped can keep only the last.
 fn rebuilt_messages(step: &Step, keeps_phase: bool) -> Vec<Value> {
-    let phased = step.blocks.iter().filter(|block| keeps_phase && block["phase"].is_string());
+    let blocks: &[Value] = if keeps_phase { step.blocks.as_slice() } else { &[] };
+    let phased = blocks.iter().filter(|block| block["phase"].is_string());
     let words = |block: &Value| items(&block["content"]).iter().map(|part| text(&part["text"])).collect::<String>();
     let mut parts: Vec<_> = phased.map(|block| (words(block), block.get("phase"))).collect();
     if parts.iter().map(|(words, _)| words.as_str()).collect::<String>() != step.text {
@@ -89,34 +90,34 @@ fn rebuilt_messages(step: &Step, keeps_phase: bool) -> Vec<Value> {
 }
 
 #[derive(Default)]
-pub struct Stream {
-    /// Of the tool call that is streaming.
+pub struct ResponsesDecoder {
+    /// How much has arrived of the arguments of the tool call that is streaming.
     argument_bytes: usize,
     finished_items: Vec<Value>,
     inside_a_tool_call: bool,
-    /// As the last frame gives it.
+    /// The whole response, as the last frame gives it.
     response: Value,
 }
 
-impl Decoder for Stream {
-    fn take(&mut self, frame: &Value, reply: &mut Reply) -> Result<bool, ModelError> {
+impl Decoder for ResponsesDecoder {
+    fn take(&mut self, frame: &Value, reply: &mut PartialReply) -> Result<EndMarker, ModelError> {
         match text(&frame["type"]) {
-            "response.output_text.delta" => reply.say(text(&frame["delta"])),
+            "response.output_text.delta" => reply.push_text(text(&frame["delta"])),
             "response.reasoning_summary_text.delta" | "response.reasoning_text.delta" => {
-                reply.think(text(&frame["delta"]));
+                reply.push_thinking(text(&frame["delta"]));
             }
-            "response.reasoning_summary_part.done" => reply.think("\n\n"),
+            "response.reasoning_summary_part.done" => reply.push_thinking("\n\n"),
             "response.output_item.added" => {
                 reply.has_content = true;
                 self.inside_a_tool_call = frame["item"]["type"] == "function_call";
             }
             "response.function_call_arguments.delta" => {
                 self.argument_bytes += text(&frame["delta"]).len();
-                reply.receive(text(&frame["delta"]).len());
+                reply.count_output(text(&frame["delta"]).len());
             }
             "response.output_item.done" => {
                 let streamed = std::mem::take(&mut self.argument_bytes);
-                reply.receive(text(&frame["item"]["arguments"]).len().saturating_sub(streamed));
+                reply.count_output(text(&frame["item"]["arguments"]).len().saturating_sub(streamed));
                 self.inside_a_tool_call = false;
                 self.finished_items.push(frame["item"].clone());
             }
@@ -132,7 +133,7 @@ impl Decoder for Stream {
                 };
                 return match text(&frame["type"]) {
                     "response.failed" => Err(errors::from_frame(&self.response)),
-                    "response.completed" => Ok(true),
+                    "response.completed" => Ok(EndMarker::Seen),
                     _ if self.response["incomplete_details"]["reason"] == "content_filter" => Err(refusal("")),
                     _ => Err(cut_off()),
                 };
@@ -140,12 +141,12 @@ impl Decoder for Stream {
             "error" => return Err(errors::from_frame(frame)),
             _ => {}
         }
-        Ok(false)
+        Ok(EndMarker::NotSeen)
     }
 
-    fn finish(&mut self, reply: &mut Reply, _saw_end_marker: bool) -> Result<(), ModelError> {
+    fn finish(&mut self, reply: &mut PartialReply, _end_marker: EndMarker) -> Result<(), ModelError> {
         if self.response.is_null() {
-            return Err(broken(self.inside_a_tool_call));
+            return Err(ended_early(self.inside_a_tool_call));
         }
         if self.finished_items.is_empty() {
             self.finished_items = items(&self.response["output"]).to_vec();
@@ -155,7 +156,7 @@ impl Decoder for Stream {
                 return Err(refusal(text(&declined["refusal"])));
             }
             if item["type"] == "function_call" {
-                reply.call(text(&item["call_id"]), text(&item["name"]), text(&item["arguments"]));
+                reply.push_call(text(&item["call_id"]), text(&item["name"]), text(&item["arguments"]));
             }
         }
         reply.blocks = std::mem::take(&mut self.finished_items);
