@@ -1,4 +1,4 @@
-//! Diffs for people to read. Those that nobody would read are one line.
+//! Diffs for people to read. One that nobody would read, such as a lock file's, is a one-line summary.
 
 use std::path::Path;
 
@@ -20,12 +20,12 @@ pub enum Change {
 pub struct FileDiff {
     pub path: String,
     pub change: Change,
-    /// `None` for a deletion.
+    /// The id of the new content, or `None` for a deletion.
     pub blob_id: Option<String>,
     pub text: String,
 }
 
-/// `old` is `None` for a new file.
+/// The diff of one file. `old` is `None` for a new file.
 pub fn unified_diff(path: &str, old: Option<&[u8]>, new: &[u8]) -> Result<String> {
     let name = Some(Path::new(path));
     let text = describe(path, Patch::from_buffers(old.unwrap_or_default(), name, new, name, None)?)?;

@@ -16,7 +16,7 @@ impl Repository {
         self.with_git(move |git| Ok([header.into_bytes(), trees::pack_of_history(git, commit, None)?].concat())).await
     }
 
-    /// What a remote that `has` that commit lacks of `commit`.
+    /// A pack of `commit` and its history, for a remote that already `has` the other commit.
     pub async fn pack(&self, commit: &str, has: Option<&str>) -> Result<Vec<u8>> {
         let (commit, has) = (Oid::from_str(commit)?, has.map(Oid::from_str).transpose()?);
         self.with_git(move |git| trees::pack_of_history(git, commit, has)).await

@@ -17,6 +17,7 @@ pub struct File {
     pub content: Vec<u8>,
 }
 
+/// A file of a commit, without its content.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Entry {
     pub path: String,
@@ -24,7 +25,7 @@ pub struct Entry {
     pub blob_id: String,
 }
 
-/// The same one always gives the same commit id.
+/// A commit to make. The same value always gives the same commit id.
 #[derive(Debug, Clone, Default)]
 pub struct NewCommit {
     pub parent: Option<String>,

@@ -40,7 +40,7 @@ pub enum HistoryError {
     Git(#[from] git2::Error),
     #[error("the history cache: {0}")]
     Io(#[from] std::io::Error),
-    /// These two are for whoever gave what is being imported.
+    /// An import is not acceptable. This message and the next are written for whoever gave it.
     #[error("{0}")]
     Refused(String),
     #[error("{0}")]
@@ -65,10 +65,11 @@ pub type Result<T, E = HistoryError> = std::result::Result<T, E>;
 /// What a project keeps beside its history.
 #[derive(Debug, Clone, Copy)]
 pub enum Blob<'a> {
-    /// By its commit.
+    /// A screenshot of the app, named by its commit.
     Screenshot(&'a str),
-    /// These two by the hash of their content.
+    /// An attached image, named by the hash of its content.
     Image(&'a str),
+    /// A file of a release, named by the hash of its content.
     Published(&'a str),
 }
 
@@ -86,7 +87,8 @@ type InstalledPacks = Arc<tokio::sync::Mutex<HashSet<String>>>;
 
 pub struct History {
     objects: Objects,
-    /// Lasts as long as the process, so a crash can never leave a damaged cache to the next.
+    /// The local repositories. They last only as long as the process, so a crash cannot leave a damaged cache to the
+    /// next.
     cache: TempDir,
     installed: Mutex<HashMap<String, InstalledPacks>>,
 }
@@ -97,7 +99,8 @@ impl History {
         Ok(Self { objects, cache: tempfile::tempdir_in(scratch)?, installed: Mutex::default() })
     }
 
-    /// Fetches whichever of `packs` are not cached. A store that cannot be reached is an error, never an empty project.
+    /// Opens a project's repository, and fetches whichever of `packs` are not cached. A store that cannot be reached is
+    /// an error, never an empty project.
     pub async fn open(&self, project: impl Display, packs: &[String]) -> Result<Repository> {
         let project = project.to_string();
         let installed =
@@ -130,7 +133,7 @@ impl History {
     pub async fn delete(&self, project: impl Display) -> Result<()> {
         self.objects.delete_where(&project, "", |_| true).await?;
         self.installed.lock().unwrap_or_else(PoisonError::into_inner).remove(&project.to_string());
-        // Only a cache, and perhaps never made in this process.
+        // A failure does not matter: the folder is only a cache, and this process may never have made it.
         let _ = tokio::fs::remove_dir_all(self.cache.path().join(project.to_string())).await;
         Ok(())
     }

@@ -15,7 +15,7 @@ use crate::{HistoryError, Result};
 const SILENCE_TIMEOUT: Duration = Duration::from_secs(60);
 /// The kernel's buffers hide an upload's progress, so its answer is waited for as if it went at this rate.
 const SLOWEST_UPLOAD_BYTES_PER_SECOND: u64 = 10_000;
-/// Enough for a hiccup. Anything longer is for the job to wait out, where its owner sees it.
+/// These retries cover a brief failure. Anything longer is for the job to wait out, where its owner sees it.
 const QUICK_RETRIES: usize = 2;
 
 #[derive(Clone)]
@@ -28,7 +28,7 @@ impl Objects {
         Ok(Self(Arc::new(LocalFileSystem::new_with_prefix(folder)?.with_fsync(true).with_automatic_cleanup(true))))
     }
 
-    /// A `file:` or `s3:` URL. `options` are object_store's, such as `aws_endpoint`.
+    /// Opens the store at a `file:` or `s3:` URL. `options` are object_store's, such as `aws_endpoint`.
     pub fn at_url(url: &url::Url, options: impl IntoIterator<Item = (String, String)>) -> Result<Self> {
         if url.scheme() == "file"
             && let Ok(folder) = url.to_file_path()
@@ -48,10 +48,11 @@ impl Objects {
         Ok(Self(Arc::new(PrefixStore::new(builder.build()?, prefix))))
     }
 
-    /// So that a wrong bucket or key is named at start, and is not taken for an outage that jobs wait out.
+    /// Writes a test object, so that a wrong bucket or key is named at start, and is not taken for an outage that jobs
+    /// wait out.
     pub async fn checked(self) -> Result<Self> {
         let content = Bytes::from_static(b"Siesta writes this when it starts.\n");
-        unless_silent(self.0.put(&Path::from("writable"), content.into())).await??;
+        with_silence_timeout(self.0.put(&Path::from("writable"), content.into())).await?;
         Ok(self)
     }
 
@@ -63,13 +64,13 @@ impl Objects {
     }
 
     pub(crate) async fn get(&self, project: &impl Display, key: &str) -> Result<Bytes> {
-        let found = unless_silent(self.0.get(&path(project, key))).await??;
+        let found = with_silence_timeout(self.0.get(&path(project, key))).await?;
         if let GetResultPayload::File(..) = found.payload {
             return Ok(found.bytes().await?);
         }
         let mut content = Vec::with_capacity(found.meta.size as usize);
         let mut pieces = found.into_stream();
-        while let Some(piece) = unless_silent(pieces.try_next()).await?? {
+        while let Some(piece) = with_silence_timeout(pieces.try_next()).await? {
             content.extend_from_slice(&piece);
         }
         Ok(content.into())
@@ -78,26 +79,28 @@ impl Objects {
     /// Each object's path below `prefix`.
     pub(crate) async fn list(&self, project: &impl Display, prefix: &str) -> Result<Vec<String>> {
         let prefix = path(project, prefix);
-        let (mut listing, folder) = (self.0.list(Some(&prefix)), format!("{prefix}/"));
+        let folder = format!("{prefix}/");
+        let mut listing = self.0.list(Some(&prefix));
         let mut keys = Vec::new();
-        while let Some(object) = unless_silent(listing.try_next()).await?? {
+        while let Some(object) = with_silence_timeout(listing.try_next()).await? {
             keys.extend(object.location.as_ref().strip_prefix(&folder).map(str::to_owned));
         }
         Ok(keys)
     }
 
-    /// `doomed` is given each object's path below `prefix`.
+    /// Deletes the objects below `prefix` that `should_delete` picks. It is given each path relative to `prefix`.
     pub(crate) async fn delete_where(
         &self,
         project: &impl Display,
         prefix: &str,
-        doomed: impl Fn(&str) -> bool,
+        should_delete: impl Fn(&str) -> bool,
     ) -> Result<()> {
         for key in self.list(project, prefix).await? {
-            if doomed(&key) {
-                match unless_silent(self.0.delete(&path(project, &format!("{prefix}/{key}")))).await? {
-                    Ok(()) | Err(object_store::Error::NotFound { .. }) => {}
-                    Err(error) => return Err(error.into()),
+            if should_delete(&key) {
+                match with_silence_timeout(self.0.delete(&path(project, &format!("{prefix}/{key}")))).await {
+                    Ok(()) => {}
+                    Err(error) if error.is_missing() => {}
+                    Err(error) => return Err(error),
                 }
             }
         }
@@ -105,8 +108,11 @@ impl Objects {
     }
 }
 
-async fn unless_silent<T>(answer: impl Future<Output = T>) -> Result<T> {
-    tokio::time::timeout(SILENCE_TIMEOUT, answer).await.map_err(|_| HistoryError::Silent)
+async fn with_silence_timeout<T>(answer: impl Future<Output = Result<T, object_store::Error>>) -> Result<T> {
+    match tokio::time::timeout(SILENCE_TIMEOUT, answer).await {
+        Ok(answered) => answered.map_err(HistoryError::Store),
+        Err(_) => Err(HistoryError::Silent),
+    }
 }
 
 fn path(project: &impl Display, key: &str) -> Path {

@@ -10,6 +10,7 @@ use git2::{ObjectType, Oid, Signature, Time};
 
 use crate::{Entry, File, FileDiff, InstalledPacks, Mode, NewCommit, Objects, Result, diff, off_thread, trees};
 
+/// One commit, as `Repository::log` lists it.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Logged {
     pub id: String,
@@ -20,7 +21,7 @@ pub struct Logged {
 #[derive(Clone)]
 pub struct Repository {
     folder: PathBuf,
-    /// Opened at its first use, and kept for the objects that it has parsed.
+    /// The cached repository. It is opened at its first use, and kept for the objects that it has parsed.
     git: Arc<Mutex<Option<git2::Repository>>>,
     installed: InstalledPacks,
     pub(crate) objects: Objects,
@@ -65,7 +66,7 @@ impl Repository {
         self.upload(id, pack).await
     }
 
-    /// Its objects are in the cache already.
+    /// Stores a pack under its tip's id, which it returns. The pack's objects must be in the cache already.
     pub(crate) async fn upload(&self, tip: Oid, pack: Vec<u8>) -> Result<String> {
         let name = tip.to_string();
         self.objects.put(&self.project, &pack_key(&name), pack).await?;
@@ -84,7 +85,7 @@ impl Repository {
         self.with_git(move |git| Ok(commit == tip || git.graph_descendant_of(tip, commit).unwrap_or(false))).await
     }
 
-    /// As `entries`, with each file's size, which takes a look at each.
+    /// Lists a commit's files with their sizes. It is slower than `entries`, as it reads each file's header.
     pub async fn sized_entries(&self, commit: &str) -> Result<Vec<(Entry, u64)>> {
         let entries = self.entries(commit).await?;
         self.with_git(move |git| {
@@ -95,7 +96,7 @@ impl Repository {
         .await
     }
 
-    /// Those of `paths` that are files at that commit.
+    /// Reads those of `paths` that are files at that commit.
     pub async fn files(&self, commit: &str, paths: Vec<String>) -> Result<Vec<File>> {
         let commit = Oid::from_str(commit)?;
         self.with_git(move |git| {
@@ -119,7 +120,7 @@ impl Repository {
         self.with_git(move |git| Ok(git.find_commit(commit)?.parent_ids().next().map(|id| id.to_string()))).await
     }
 
-    /// With no `base`, against the commit's parent.
+    /// The changes from `base` to `commit`. With no `base`, the commit is compared with its parent.
     pub async fn diff(&self, base: Option<&str>, commit: &str) -> Result<Vec<FileDiff>> {
         let (base, commit) = (base.map(Oid::from_str).transpose()?, Oid::from_str(commit)?);
         self.with_git(move |git| {

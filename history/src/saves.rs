@@ -35,13 +35,13 @@ impl Saves {
         self.objects.get(&self.project, &self.key(save, &hex::encode(id))).await
     }
 
-    /// It comes after its chunks, so a save that has one is whole.
+    /// Stores a save's manifest. Call it after the chunks are stored, so that a save which has a manifest is whole.
     pub async fn put_manifest(&self, save: u64, content: Vec<u8>) -> Result<()> {
         self.objects.put(&self.project, &self.key(save, MANIFEST), content).await
     }
 
-    /// If that save has been deleted, the newest that replaced it. A database can be older than the object store, after
-    /// each was restored from its own backup.
+    /// Reads a save's manifest or, if that save has been deleted, the newest that replaced it. A database can be older
+    /// than the object store, after each was restored from its own backup.
     pub async fn manifest(&self, save: u64) -> Result<Bytes> {
         match self.objects.get(&self.project, &self.key(save, MANIFEST)).await {
             Err(missing) if missing.is_missing() => {
@@ -54,7 +54,7 @@ impl Saves {
         }
     }
 
-    /// For a save that will never count.
+    /// Deletes a save that will never be recorded.
     pub async fn delete(&self, save: u64) -> Result<()> {
         self.objects.delete_where(&self.project, &format!("{}/{save}", self.folder()), |_| true).await
     }

@@ -15,8 +15,9 @@ pub struct SecretFile {
 }
 
 impl Repository {
-    /// By path, in `tip` and its ancestors: env files, registry tokens, private keys, and any file that holds one of
-    /// `values`, each a name and a text. What the reader has already, in the commits that it `has`, is passed over.
+    /// Finds the files with secrets in `tip` and its ancestors, keyed by path: env files, registry tokens, private
+    /// keys, and any file that holds one of `values`, each a name and a text. What the reader has already, in the
+    /// commits that it `has`, is passed over.
     pub async fn secret_files(
         &self,
         tip: &str,
@@ -66,7 +67,8 @@ fn ancestry(git: &git2::Repository, tips: &[Oid]) -> Result<Vec<Oid>> {
     Ok(walk.collect::<Result<_, _>>()?)
 }
 
-/// A folder that has been seen is not entered again, so the cost of a history follows what changed in it.
+/// Visits a commit's files. A folder that has been seen is not entered again, so the cost of a history follows what
+/// changed in it.
 fn visit_files(
     git: &git2::Repository,
     commit: Oid,
@@ -120,7 +122,7 @@ pub(crate) fn holds_env_values(path: &str) -> bool {
     is_env_file && !name.split('.').any(|part| matches!(part, "example" | "sample" | "template"))
 }
 
-/// `None` if it holds no secret.
+/// The names of the secrets in a file, or `None` if it holds no secret.
 fn secrets_in(kind: Kind, content: &[u8], values: &[(String, String)]) -> Option<Vec<String>> {
     let mut names = match kind {
         Kind::Env => assigned_names(content),
@@ -132,7 +134,7 @@ fn secrets_in(kind: Kind, content: &[u8], values: &[(String, String)]) -> Option
     (is_private_key || !names.is_empty()).then_some(names)
 }
 
-/// A line that is commented out counts, as its value can be read all the same.
+/// The variables that a file gives a value. A line that is commented out counts, as its value can be read all the same.
 fn assigned_names(content: &[u8]) -> Vec<String> {
     let name_on = |line: &str| {
         let (before, value) = line.split_once('=')?;

@@ -14,7 +14,7 @@ pub(crate) struct Difference {
     pub path: Vec<u8>,
     /// What the newer tree has there.
     new: Option<Oid>,
-    /// On neither side a file.
+    /// Whether neither tree has a file there.
     pub is_folder: bool,
 }
 
@@ -23,7 +23,8 @@ fn too_many() -> HistoryError {
 }
 
 pub(crate) fn entries(tree: &Tree) -> Result<Vec<Entry>> {
-    let (mut entries, mut seen) = (Vec::new(), 0);
+    let mut entries = Vec::new();
+    let mut seen = 0;
     let walked = tree.walk(TreeWalkMode::PreOrder, |folder, entry| {
         if entry.kind() == Some(ObjectType::Blob) {
             let path = format!("{folder}{}", String::from_utf8_lossy(entry.name_bytes()));
@@ -35,24 +36,28 @@ pub(crate) fn entries(tree: &Tree) -> Result<Vec<Entry>> {
     if seen > MAX_ENTRIES { Err(too_many()) } else { Ok(walked.map(|()| entries)?) }
 }
 
-/// Whatever is in a new file's way goes first, as a path may change between file and folder.
+/// Writes the tree of a new commit. Whatever is in a new file's way is removed first, as a path may change between file
+/// and folder.
 pub(crate) fn write(git: &Repository, parent: Option<&Commit>, new: &NewCommit) -> Result<Oid> {
     let mut tree = parent.map_or_else(|| git.find_tree(git.treebuilder(None)?.write()?), Commit::tree)?;
     let kind_at = |path: &str| tree.get_path(path.as_ref()).ok()?.kind();
     let in_the_way = new.write.iter().filter_map(|file| {
         let mut folders = file.path.match_indices('/').map(|(end, _)| &file.path[..end]);
-        let is_folder = kind_at(&file.path) == Some(ObjectType::Tree);
-        is_folder
-            .then_some(&*file.path)
-            .or_else(|| folders.find(|folder| kind_at(folder).is_some_and(|kind| kind != ObjectType::Tree)))
+        if kind_at(&file.path) == Some(ObjectType::Tree) {
+            Some(file.path.as_str())
+        } else {
+            folders.find(|folder| kind_at(folder).is_some_and(|kind| kind != ObjectType::Tree))
+        }
     });
     let in_the_way: std::collections::BTreeSet<_> = in_the_way.collect();
     let is_cleared = |path: &str| path.match_indices('/').any(|(end, _)| in_the_way.contains(&path[..end]));
     let deleted = new.delete.iter().map(String::as_str).filter(|path| !in_the_way.contains(path) && !is_cleared(path));
-    let doomed: Vec<_> = deleted.chain(in_the_way.iter().copied()).collect();
-    if !doomed.is_empty() {
+    let to_remove: Vec<_> = deleted.chain(in_the_way.iter().copied()).collect();
+    if !to_remove.is_empty() {
         let mut removal = TreeUpdateBuilder::new();
-        doomed.into_iter().for_each(|path| _ = removal.remove(path));
+        for path in to_remove {
+            removal.remove(path);
+        }
         tree = git.find_tree(removal.create_updated(git, &tree)?)?;
     }
     let mut update = TreeUpdateBuilder::new();
@@ -62,9 +67,10 @@ pub(crate) fn write(git: &Repository, parent: Option<&Commit>, new: &NewCommit) 
     Ok(update.create_updated(git, &tree)?)
 }
 
-/// Folders that have the same id are not entered.
+/// Compares two trees. Folders that have the same id are not entered.
 pub(crate) fn differences(git: &Repository, old: Option<&Tree>, new: Option<&Tree>) -> Result<Vec<Difference>> {
-    let (mut found, mut folders) = (Vec::new(), vec![(Vec::new(), old.cloned(), new.cloned())]);
+    let mut found = Vec::new();
+    let mut folders = vec![(Vec::new(), old.cloned(), new.cloned())];
     while let Some((prefix, old, new)) = folders.pop() {
         if found.len() > MAX_ENTRIES {
             return Err(too_many());
@@ -80,7 +86,10 @@ pub(crate) fn differences(git: &Repository, old: Option<&Tree>, new: Option<&Tre
             .map(|entry| (Some(entry.to_owned()), None));
         for (before, after) in present.chain(removed) {
             let [was, is] = [&before, &after].map(|entry| entry.as_ref().map(|entry| (entry.id(), entry.filemode())));
-            let Some(name) = before.as_ref().or(after.as_ref()).map(TreeEntry::name_bytes).filter(|_| was != is) else {
+            if was == is {
+                continue;
+            }
+            let Some(name) = before.as_ref().or(after.as_ref()).map(TreeEntry::name_bytes) else {
                 continue;
             };
             let path = [&prefix, name].concat();
@@ -118,7 +127,9 @@ pub(crate) fn pack_of_changes(git: &Repository, commit: &Commit) -> Result<Vec<u
 pub(crate) fn pack_of_history(git: &Repository, tip: Oid, has: Option<Oid>) -> Result<Vec<u8>> {
     let mut walk = git.revwalk()?;
     walk.push(tip)?;
-    has.map_or(Ok(()), |commit| walk.hide(commit))?;
+    if let Some(commit) = has {
+        walk.hide(commit)?;
+    }
     let mut builder = git.packbuilder()?;
     builder.insert_walk(&mut walk)?;
     let mut bytes = Buf::new();

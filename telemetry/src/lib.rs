@@ -14,7 +14,7 @@ pub struct Options {
     /// A `tracing` filter, for the log alone.
     pub filter: String,
     pub json: bool,
-    /// Where to is read from the standard `OTEL_*` variables.
+    /// Whether to export traces. Their destination is read from the standard `OTEL_*` variables.
     pub export_traces: bool,
 }
 
@@ -25,14 +25,15 @@ pub fn check_filter(filter: &str) -> Result<(), String> {
     EnvFilter::try_new(filter).map(drop).map_err(|error| error.to_string())
 }
 
-/// Exporting starts threads. Call it outside any async runtime.
+/// Installs the process's logger and exporter. Exporting starts threads, so call this outside any async runtime.
 pub fn start(role: &str, options: &Options) -> Result<Telemetry, String> {
     let log = fmt::layer().with_writer(std::io::stderr);
-    let log = match options.json {
-        true => log.json().flatten_event(true).with_current_span(false).boxed(),
-        false => log.with_ansi(std::io::stderr().is_terminal()).boxed(),
+    let log = if options.json {
+        log.json().flatten_event(true).with_current_span(false).boxed()
+    } else {
+        log.with_ansi(std::io::stderr().is_terminal()).boxed()
     };
-    let provider = options.export_traces.then(|| provider(role)).transpose()?;
+    let provider = if options.export_traces { Some(provider(role)?) } else { None };
     let spans = provider.as_ref().map(|provider| {
         let own = Targets::new().with_target("siesta", Level::INFO);
         tracing_opentelemetry::layer().with_tracer(provider.tracer("siesta")).with_filter(own)

@@ -22,14 +22,14 @@ pub fn are_enabled() -> bool {
     ENABLED.load(Ordering::Relaxed)
 }
 
-/// The current span's. `None` unless traces are exported.
+/// The current span's `traceparent`, or `None` unless traces are exported.
 pub fn traceparent() -> Option<String> {
     let mut fields = HashMap::new();
     TraceContextPropagator::new().inject_context(&Span::current().context(), &mut fields);
     fields.remove(HEADER)
 }
 
-/// `span` must not have been entered yet.
+/// Makes `span` a child of the span that `traceparent` names. `span` must not have been entered yet.
 pub fn child_of(traceparent: Option<&str>, span: Span) -> Span {
     if let Some(parent) = traceparent {
         let fields = HashMap::from([(HEADER.to_owned(), parent.to_owned())]);

@@ -49,7 +49,8 @@ impl Definitions {
         })
     }
 
-    /// For a site at the top of its own origin, as the preview is, whatever `base` it has for another host.
+    /// The command that builds the app for publishing. It builds for the top of an origin, as the preview is served,
+    /// whatever `base` the project has for another host.
     pub fn site_build(&self) -> Option<String> {
         let name = self.script_for(CheckName::Build)?;
         let last_command = self.script(&name)?.rsplit(['&', ';', '|']).next()?.trim();
@@ -57,7 +58,7 @@ impl Definitions {
         Some(npm_run(&name) + arguments)
     }
 
-    /// What differs from `before`, of the checks that it had. A user's turn may do this, and the user is told.
+    /// The parts of the checks in `before` that differ now. A user's turn may change them, and the user is told.
     pub fn changes_since(&self, before: &Self) -> Vec<String> {
         let changed: BTreeSet<_> = SCRIPTS.into_iter().flat_map(|check| self.changes(check, before, before)).collect();
         changed.into_iter().collect()
@@ -67,12 +68,15 @@ impl Definitions {
     pub fn tampering(&self, at_start: &Self, after_users_turn: &Self) -> Option<CheckResult> {
         SCRIPTS.into_iter().find_map(|check| {
             let changed = self.changes(check, at_start, after_users_turn);
+            if changed.is_empty() {
+                return None;
+            }
             let why = format!(
                 "A repair changed or removed this check, which does not count as mending it. Put back: {}. Then mend \
                  the app's own code.",
                 changed.join(", ")
             );
-            (!changed.is_empty()).then(|| result(check, CheckOutcome::Failed, &why))
+            Some(result(check, CheckOutcome::Failed, &why))
         })
     }
 
@@ -121,7 +125,7 @@ impl Definitions {
     }
 }
 
-/// The bundler's configuration is left out: changing it is often the true repair.
+/// Whether a file configures a check. The bundler's configuration is left out: changing it is often the true repair.
 fn configures(check: CheckName, path: &str) -> bool {
     let prefixes: &[&str] = match check {
         CheckName::Typecheck => &["tsconfig."],

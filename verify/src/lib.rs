@@ -13,12 +13,12 @@ pub use page::probe;
 
 /// The checks that are scripts in the manifest, cheapest first.
 const SCRIPTS: [CheckName; 4] = [CheckName::Typecheck, CheckName::Lint, CheckName::Build, CheckName::Test];
-const SCRIPT_DEADLINE: Duration = Duration::from_secs(300);
+const SCRIPT_TIMEOUT: Duration = Duration::from_secs(300);
 const MAX_OUTPUT_BYTES: usize = 8_000;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Report {
-    /// In the order run. Those after the first failure are left out.
+    /// The checks, in the order in which they ran. Those after the first failure are left out.
     pub checks: Vec<CheckResult>,
     /// A JPEG of the page, if it rendered.
     pub screenshot: Option<Vec<u8>>,
@@ -48,14 +48,12 @@ impl Report {
         Self { checks: vec![check], screenshot: None }
     }
 
-    /// Says whether to go on.
-    fn add(&mut self, check: CheckResult) -> bool {
-        let go_on = check.outcome != CheckOutcome::Failed;
-        self.checks.push(check);
-        go_on
+    fn has_failed(&self) -> bool {
+        self.checks.iter().any(|check| check.outcome == CheckOutcome::Failed)
     }
 }
 
+/// Runs the project's scripts, then probes the preview and renders the page. It stops at the first failure.
 pub async fn run(sandbox: &Sandbox, definitions: &Definitions) -> Result<Report, NoVerdict> {
     if let Some(failure) = definitions.broken_manifest() {
         return Ok(Report::failing(failure));
@@ -66,37 +64,41 @@ pub async fn run(sandbox: &Sandbox, definitions: &Definitions) -> Result<Report,
             Some(script) => run_command(sandbox, name, &npm_run(&script)).await?,
             None => result(name, CheckOutcome::Absent, &format!("{MANIFEST} has no `{name}` script.")),
         };
-        if !report.add(check) {
+        report.checks.push(check);
+        if report.has_failed() {
             return Ok(report);
         }
     }
-    if report.add(page::probe(sandbox).await?) {
+    report.checks.push(page::probe(sandbox).await?);
+    if !report.has_failed() {
         let (check, screenshot) = page::render(sandbox).await?;
-        report.add(check);
+        report.checks.push(check);
         report.screenshot = screenshot;
     }
     Ok(report)
 }
 
-/// The shell is named so that the project's `.npmrc` cannot swap in one that always succeeds.
+/// The command for one script. The shell is named so that the project's `.npmrc` cannot swap in one that always
+/// succeeds.
 fn npm_run(script: &str) -> String {
     format!("npm run --silent --script-shell=/bin/sh {script}")
 }
 
-/// The check passes if the command exits 0 in time.
+/// Runs a command as a check, which passes if the command exits 0 in time.
 pub async fn run_command(sandbox: &Sandbox, name: CheckName, command: &str) -> Result<CheckResult, NoVerdict> {
     let run = proto::Run {
         command: command.into(),
-        timeout_ms: SCRIPT_DEADLINE.as_millis() as u64,
+        timeout_ms: SCRIPT_TIMEOUT.as_millis() as u64,
         keep_bytes: MAX_OUTPUT_BYTES as u32,
         ..Default::default()
     };
     let finished = sandbox.run(run).await?.finish().await?.unless_disk_was_full()?;
     let output = finished.plain_output();
-    Ok(match finished.succeeded() {
-        true => result(name, CheckOutcome::Passed, &output),
-        false => result(name, CheckOutcome::Failed, &format!("{}\n{}", output.trim_end(), finished.ending())),
-    })
+    if finished.succeeded() {
+        Ok(result(name, CheckOutcome::Passed, &output))
+    } else {
+        Ok(result(name, CheckOutcome::Failed, &format!("{}\n{}", output.trim_end(), finished.ending())))
+    }
 }
 
 fn result(name: CheckName, outcome: CheckOutcome, output: &str) -> CheckResult {

@@ -26,8 +26,8 @@ static RENDERER: LazyLock<String> = LazyLock::new(|| {
     });
     modules.to_string()
 });
-const RENDER_DEADLINE: Duration = Duration::from_secs(120);
-const RELAY_PATIENCE: Duration = Duration::from_secs(20);
+const RENDER_TIMEOUT: Duration = Duration::from_secs(120);
+const RELAY_TIMEOUT: Duration = Duration::from_secs(20);
 const MAX_REPORT_BYTES: u32 = 4 << 20;
 const NO_BROWSER: &str = "no-browser";
 
@@ -38,6 +38,7 @@ struct Rendered {
     screenshot: Option<String>,
 }
 
+/// Checks that the dev server serves its front page, both inside the sandbox and through the relay.
 pub async fn probe(sandbox: &Sandbox) -> Result<CheckResult, NoVerdict> {
     let proto::Probed { status, log } = sandbox.probe().await?;
     match status {
@@ -50,12 +51,13 @@ pub async fn probe(sandbox: &Sandbox) -> Result<CheckResult, NoVerdict> {
         _ => {}
     }
     // It answers inside, so from here on a failure is the sandbox's and not the project's.
-    match tokio::time::timeout(RELAY_PATIENCE, front_page_status(sandbox.relay().await?)).await {
+    match tokio::time::timeout(RELAY_TIMEOUT, front_page_status(sandbox.relay().await?)).await {
         Ok(Ok(_)) => Ok(result(Preview, Passed, &format!("The dev server answers {status}."))),
         _ => Err(NoVerdict::Errored("the preview answers inside the sandbox, but cannot be reached".into())),
     }
 }
 
+/// Opens the page in Chromium. Returns the check, with a screenshot if it passed.
 pub async fn render(sandbox: &Sandbox) -> Result<(CheckResult, Option<Vec<u8>>), NoVerdict> {
     let run = proto::Run {
         command: format!(
@@ -66,7 +68,7 @@ pub async fn render(sandbox: &Sandbox) -> Result<(CheckResult, Option<Vec<u8>>),
             ("RENDERER_LOADER".into(), LOADER.into()),
             ("PREVIEW_URL".into(), format!("http://localhost:{PREVIEW_PORT}/")),
         ]),
-        timeout_ms: RENDER_DEADLINE.as_millis() as u64,
+        timeout_ms: RENDER_TIMEOUT.as_millis() as u64,
         keep_bytes: MAX_REPORT_BYTES,
         ..Default::default()
     };

@@ -18,7 +18,7 @@ use super::{
 };
 use crate::{Entry, File, HistoryError, Mode, NewCommit, Result, secrets::holds_env_values, trees};
 
-/// Left out unless git tracks them, whatever the project's own rules say.
+/// These folders are left out unless git tracks them, whatever the project's own rules say.
 const BUILD_OUTPUT: &[&str] = &["dist/", "build/", "coverage/", ".next/", ".svelte-kit/", ".vite/"];
 const OWN_EXCLUDES: &str = ".git/info/exclude";
 
@@ -30,7 +30,7 @@ struct Member {
 
 struct Archive<'a> {
     zip: ZipArchive<Cursor<&'a [u8]>>,
-    /// By path from the project's top.
+    /// The archive's files, keyed by their path from the project's top.
     members: BTreeMap<String, Member>,
 }
 
@@ -49,12 +49,11 @@ pub fn read(git: &Repository, bytes: &[u8], remarks: &mut Vec<String>) -> Result
     remarks
         .extend(BUILD_OUTPUT.iter().filter(is_there).map(|folder| format!("{folder} was left out, as build output.")));
     let secrets: Vec<_> = left_out.into_iter().filter(|path| holds_env_values(path)).collect();
-    remarks.extend(
-        (!secrets.is_empty())
-            .then(|| format!("Left out: {}. Give the app those values under Environment.", secrets.join(", "))),
-    );
+    if !secrets.is_empty() {
+        remarks.push(format!("Left out: {}. Give the app those values under Environment.", secrets.join(", ")));
+    }
 
-    // A browser and Windows know no modes.
+    // A zip from a browser or from Windows has no file modes, so they are then inferred.
     let has_modes = archive.members.values().any(|member| member.mode == Mode::Executable);
     let mut write = Vec::new();
     for path in kept {
@@ -66,8 +65,11 @@ pub fn read(git: &Repository, bytes: &[u8], remarks: &mut Vec<String>) -> Result
         if !has_modes && file.mode == Mode::Regular && was_executable.unwrap_or(file.content.starts_with(b"#!/")) {
             file.mode = Mode::Executable;
         }
-        let plain = (file.path == MANIFEST).then(|| plain_manifest(&file.content, remarks)).flatten();
-        file.content = plain.unwrap_or(file.content);
+        if file.path == MANIFEST
+            && let Some(plain) = plain_manifest(&file.content, remarks)
+        {
+            file.content = plain;
+        }
         match tracked.remove(&file.path) {
             Some(entry) if is_as_committed(git, &entry, &file)? => {}
             _ => write.push(file),
@@ -81,7 +83,8 @@ pub fn read(git: &Repository, bytes: &[u8], remarks: &mut Vec<String>) -> Result
     })
 }
 
-/// A checkout on Windows has CRLF, and no modes.
+/// Whether a file is unchanged from its commit. Line endings and modes do not count, as a checkout on Windows has CRLF
+/// and no modes.
 fn is_as_committed(git: &Repository, entry: &Entry, file: &File) -> Result<bool> {
     let committed = git.find_blob(Oid::from_str(&entry.blob_id)?)?;
     let is_the_same = committed.content() == file.content || committed.content() == file.content.replace("\r\n", "\n");
@@ -91,7 +94,7 @@ fn is_as_committed(git: &Repository, entry: &Entry, file: &File) -> Result<bool>
     Ok(is_the_same)
 }
 
-/// The innermost rules that speak of it decide.
+/// Whether a file is left out. Of the ignore rules that match it, the innermost decide.
 fn is_ignored(path: &str, rules: &BTreeMap<String, Gitignore>) -> bool {
     let folders = path.rmatch_indices('/').map(|(end, _)| end + 1).chain([0]);
     let mut matches =
@@ -129,9 +132,10 @@ impl<'a> Archive<'a> {
         Ok(Self { zip, members })
     }
 
-    /// Never more than its header declares, which is what the limits were checked against.
+    /// Reads a file, but never more than its header declares, which is what the limits were checked against.
     fn content(&mut self, path: &str) -> Result<Vec<u8>> {
-        let (Member { index, size, .. }, mut content) = (&self.members[path], Vec::new());
+        let Member { index, size, .. } = &self.members[path];
+        let mut content = Vec::new();
         self.zip.by_index(*index).map_err(unreadable)?.take(size + 1).read_to_end(&mut content).map_err(unreadable)?;
         if content.len() as u64 == *size {
             Ok(content)
@@ -141,7 +145,9 @@ impl<'a> Archive<'a> {
     }
 
     fn text(&mut self, path: &str) -> Option<String> {
-        self.members.get(path).filter(|member| member.size <= MAX_FILE_BYTES)?;
+        if self.members.get(path)?.size > MAX_FILE_BYTES {
+            return None;
+        }
         Some(encoding_rs::UTF_8.decode(&self.content(path).ok()?).0.into())
     }
 
@@ -149,7 +155,7 @@ impl<'a> Archive<'a> {
         self.members.keys().filter(|path| wanted(path)).cloned().collect()
     }
 
-    /// By the folder that they are for.
+    /// The ignore rules, keyed by the folder that they are for.
     fn ignore_rules(&mut self) -> Result<BTreeMap<String, Gitignore>> {
         let mut files = self.paths_where(|path| path == OWN_EXCLUDES);
         files.extend(self.paths_where(|path| path.rsplit('/').next() == Some(".gitignore")));
@@ -159,12 +165,15 @@ impl<'a> Archive<'a> {
             let folder = path.strip_suffix(".gitignore").unwrap_or_default().to_owned();
             let builder = builders.entry(folder).or_insert_with(|| GitignoreBuilder::new(""));
             // Git passes over a pattern that it cannot read, too.
-            self.text(&path).unwrap_or_default().lines().for_each(|line| _ = builder.add_line(None, line));
+            for line in self.text(&path).unwrap_or_default().lines() {
+                let _ = builder.add_line(None, line);
+            }
         }
         Ok(builders.into_iter().filter_map(|(folder, builder)| Some((folder, builder.build().ok()?))).collect())
     }
 
-    /// Only objects and refs are read: never the configuration or the hooks.
+    /// Adds the history in `.git` to the repository, and returns its head. Only objects and refs are read: never the
+    /// configuration or the hooks.
     fn history(&mut self, git: &Repository, remarks: &mut Vec<String>) -> Result<Option<Oid>> {
         if self.members.keys().any(|path| path == ".git" || path.starts_with(".git/reftable/")) {
             let why = "Its history was left out: it is a worktree or a submodule, or uses reftable.";
@@ -196,7 +205,7 @@ impl<'a> Archive<'a> {
         Ok(Some(head))
     }
 
-    /// `None` too for a repository with no commit yet.
+    /// The commit that is checked out, or `None` if there is no repository or it has no commit yet.
     fn head(&mut self) -> Option<Oid> {
         let head = self.text(".git/HEAD")?;
         let Some(branch) = head.trim().strip_prefix("ref: ") else { return head.trim().parse().ok() };

@@ -9,7 +9,8 @@ use git2::Oid;
 
 use crate::{HistoryError, NewCommit, Repository, Result, repository::write_commit, trees};
 
-/// As it is sent. The limits below are those of a commit, after what is never committed has been left out.
+/// The limit on an import as it is sent. The limits below are those of a commit, after what is never committed has been
+/// left out.
 pub const MAX_IMPORT_BYTES: usize = 100 << 20;
 const MAX_FILES: usize = 20_000;
 const MAX_FILE_BYTES: u64 = 20 << 20;
@@ -26,7 +27,7 @@ pub enum Source {
 }
 
 pub struct Imported {
-    /// Also the name of the one pack that holds it and its history.
+    /// The imported commit. Its id also names the one pack that holds it and its history.
     pub commit: String,
     /// What was changed or left out, as sentences for the owner.
     pub remarks: Vec<String>,
@@ -68,16 +69,19 @@ fn refused(why: impl ToString) -> HistoryError {
     HistoryError::Refused(why.to_string())
 }
 
-/// Each is a path and its size.
+/// Refuses files, each given as a path and a size, that are too large or too many for a commit.
 fn require_within_limits<'a>(files: impl Iterator<Item = (&'a str, u64)>) -> Result<()> {
     let mut total = 0;
     for (count, (path, size)) in (1..).zip(files) {
         total = size.saturating_add(total);
-        let why = match () {
-            () if size > MAX_FILE_BYTES => format!("{path} is larger than {} MB", MAX_FILE_BYTES >> 20),
-            () if total > MAX_SOURCE_BYTES => format!("its files hold more than {} MB", MAX_SOURCE_BYTES >> 20),
-            () if count > MAX_FILES => format!("it has more than {MAX_FILES} files"),
-            () => continue,
+        let why = if size > MAX_FILE_BYTES {
+            format!("{path} is larger than {} MB", MAX_FILE_BYTES >> 20)
+        } else if total > MAX_SOURCE_BYTES {
+            format!("its files hold more than {} MB", MAX_SOURCE_BYTES >> 20)
+        } else if count > MAX_FILES {
+            format!("it has more than {MAX_FILES} files")
+        } else {
+            continue;
         };
         return Err(HistoryError::TooLarge(why));
     }

@@ -12,7 +12,7 @@ use crate::{HistoryError, Result, repository::add_pack};
 
 const MAX_OBJECT_BYTES: u64 = 100 << 20;
 const MAX_HISTORY_BYTES: u64 = 2 << 30;
-/// What each costs besides its content, so that a million empty ones are too many as well.
+/// What each object costs besides its content, so that a million empty ones are too many as well.
 const OBJECT_OVERHEAD: u64 = 2 << 10;
 const OFFSET_DELTA: u8 = 6;
 const ID_DELTA: u8 = 7;
@@ -34,23 +34,26 @@ impl Unpacked {
     }
 
     pub fn add_pack(&mut self, git: &Repository, pack: &[u8]) -> Result<()> {
-        let (header, mut rest) =
-            pack.split_first_chunk::<12>().filter(|_| pack.starts_with(b"PACK")).ok_or_else(damaged)?;
+        if !pack.starts_with(b"PACK") {
+            return Err(damaged());
+        }
+        let (header, mut rest) = pack.split_first_chunk::<12>().ok_or_else(damaged)?;
         for _ in 0..u32::from_be_bytes([header[8], header[9], header[10], header[11]]) {
             let first = *rest.split_off_first().ok_or_else(damaged)?;
-            let size = u64::from(first & 0xf) | if first < 0x80 { 0 } else { number(&mut rest)?.saturating_mul(16) };
+            let size =
+                u64::from(first & 0xf) | if first < 0x80 { 0 } else { read_varint(&mut rest)?.saturating_mul(16) };
             self.add(size)?;
             let kind = first >> 4 & 7;
             match kind {
-                OFFSET_DELTA => _ = number(&mut rest)?,
+                OFFSET_DELTA => _ = read_varint(&mut rest)?,
                 ID_DELTA => _ = rest.split_off(..20).ok_or_else(damaged)?,
                 _ => {}
             }
             let mut content = ZlibDecoder::new(&mut rest).take(size + 1);
             if kind >= OFFSET_DELTA {
                 // The sizes of its base and of its result.
-                number(&mut content)?;
-                self.add(number(&mut content)?)?;
+                read_varint(&mut content)?;
+                self.add(read_varint(&mut content)?)?;
             }
             io::copy(&mut content, &mut io::sink()).map_err(|_| damaged())?;
         }
@@ -71,13 +74,13 @@ pub fn add_checked(git: &Repository, pack: &[u8]) -> Result<()> {
     Unpacked::default().add_pack(git, pack)
 }
 
-/// Returns the commit that a clone would check out.
+/// Adds a bundle's objects to the repository, and returns the commit that a clone would check out.
 pub fn add_bundle(git: &Repository, bundle: &[u8]) -> Result<Oid> {
     let is_bundle = [b"# v2 git bundle\n", b"# v3 git bundle\n"].iter().any(|start| bundle.starts_with(*start));
-    let (header, pack) = bundle
-        .split_once_str("\n\n")
-        .filter(|_| is_bundle)
-        .ok_or_else(|| refused("it is neither a zip nor a git bundle"))?;
+    let (header, pack) = match bundle.split_once_str("\n\n") {
+        Some(parts) if is_bundle => parts,
+        _ => return Err(refused("it is neither a zip nor a git bundle")),
+    };
     let header = header.to_str_lossy();
     if header.lines().any(|line| line.starts_with('-')) {
         return Err(refused(
@@ -93,9 +96,10 @@ pub fn add_bundle(git: &Repository, bundle: &[u8]) -> Result<Oid> {
     add_checked(git, pack).map(|()| head)
 }
 
-/// Seven bits to a byte, lowest first.
-fn number(bytes: &mut impl Read) -> Result<u64> {
-    let (mut number, mut byte) = (0, [0]);
+/// Reads a number that is stored seven bits to a byte, lowest first.
+fn read_varint(bytes: &mut impl Read) -> Result<u64> {
+    let mut number = 0;
+    let mut byte = [0];
     for shift in (0..63).step_by(7) {
         bytes.read_exact(&mut byte).map_err(|_| damaged())?;
         number |= u64::from(byte[0] & 0x7f) << shift;

@@ -40,7 +40,7 @@ pub fn require_link_inside(path: &str, target: &[u8]) -> Result<()> {
     Ok(())
 }
 
-/// npm reads one with a byte order mark, but Vite does not.
+/// The manifest without its byte order mark, or `None` if it has none. npm accepts the mark, but Vite does not.
 pub fn plain_manifest(content: &[u8], remarks: &mut Vec<String>) -> Option<Vec<u8>> {
     encoding_rs::Encoding::for_bom(content)?;
     remarks.push(format!("The byte order mark was removed from {MANIFEST}."));
@@ -54,7 +54,8 @@ pub fn of_history(git: &Repository, head: Oid, remarks: &mut Vec<String>) -> Res
     if kept.iter().any(|entry| entry.path == ".gitmodules") {
         remarks.push(format!("Its submodules were not fetched. {IMPORT_A_FOLDER}"));
     }
-    let (odb, mut sizes, mut write) = (git.odb()?, Vec::new(), Vec::new());
+    let odb = git.odb()?;
+    let mut sizes = Vec::new();
     for entry in &kept {
         sizes.push((&*entry.path, odb.read_header(Oid::from_str(&entry.blob_id)?)?.0 as u64));
     }
@@ -69,6 +70,7 @@ pub fn of_history(git: &Repository, head: Oid, remarks: &mut Vec<String>) -> Res
         remarks.push(format!("Git LFS files were not fetched: {}. {IMPORT_A_FOLDER}", lfs_pointers.join(", ")));
     }
     require_within_limits(sizes.into_iter())?;
+    let mut write = Vec::new();
     for entry in kept {
         require_inside(&entry.path)?;
         if entry.path.split('/').any(is_git_folder) {
@@ -77,17 +79,15 @@ pub fn of_history(git: &Repository, head: Oid, remarks: &mut Vec<String>) -> Res
         let content = || git.find_blob(Oid::from_str(&entry.blob_id)?).map(|blob| blob.content().to_vec());
         if entry.mode == Mode::Symlink {
             require_link_inside(&entry.path, &content()?)?;
-        } else if entry.path == MANIFEST {
-            write.extend(plain_manifest(&content()?, remarks).map(|content| File {
-                path: MANIFEST.into(),
-                mode: entry.mode,
-                content,
-            }));
+        } else if entry.path == MANIFEST
+            && let Some(plain) = plain_manifest(&content()?, remarks)
+        {
+            write.push(File { path: MANIFEST.into(), mode: entry.mode, content: plain });
         }
     }
-    remarks.extend(
-        (!litter.is_empty()).then(|| format!("{} files of node_modules or system litter were removed.", litter.len())),
-    );
+    if !litter.is_empty() {
+        remarks.push(format!("{} files of node_modules or system litter were removed.", litter.len()));
+    }
     Ok(NewCommit {
         parent: Some(head.to_string()),
         delete: litter.into_iter().map(|entry| entry.path).collect(),
