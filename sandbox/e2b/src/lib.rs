@@ -22,18 +22,19 @@ use tokio_tungstenite::tungstenite::client::IntoClientRequest;
 pub use service::Account;
 use service::{ListedMachine, Machine, Service, failed};
 
-/// Each sweep renews it, so machines stop costing money this long after Siesta has.
+/// How long a machine lasts unless it is renewed. Each sweep renews it, so machines stop costing money this long after
+/// Siesta has stopped.
 pub const LIFETIME: Duration = Duration::from_secs(30 * 60);
-/// One that ends this soon although it is renewed has reached its plan's limit, and is put away while it can be.
-const LAST_MINUTES: Duration = Duration::from_secs(10 * 60);
-const START_PATIENCE: Duration = Duration::from_secs(60);
+/// A machine that ends this soon although it is renewed has reached its plan's limit, and is put away while it can be.
+const EXPIRY_MARGIN: Duration = Duration::from_secs(10 * 60);
+const HOST_START_TIMEOUT: Duration = Duration::from_secs(60);
 const RENEWALS_AT_ONCE: usize = 16;
 const REFUSED_BACKOFF: Duration = Duration::from_secs(3);
 
 pub struct Config {
     pub account: Account,
     pub template: String,
-    /// The server's. It marks this Siesta's machines, and gives each a secret of its own.
+    /// The server's secret. It marks this Siesta's machines, and gives each a secret of its own.
     pub secret: String,
     /// Settings for each machine's host.
     pub host_settings: BTreeMap<String, String>,
@@ -43,7 +44,7 @@ pub struct E2bSandboxes {
     service: Service,
     config: Config,
     links: Mutex<HashMap<String, Arc<Link>>>,
-    /// As the latest host said.
+    /// What every sandbox may reach, as the latest host to be linked reported it.
     open_hosts: Mutex<Vec<Host>>,
 }
 
@@ -73,7 +74,7 @@ impl E2bSandboxes {
             "while :; do siesta sandbox-host --host 0.0.0.0 --port {DEFAULT_PORT} >>host.log 2>&1; sleep 1; done"
         );
         self.service.start(machine, &command, &settings).await?;
-        let deadline = Instant::now() + START_PATIENCE;
+        let deadline = Instant::now() + HOST_START_TIMEOUT;
         loop {
             match self.open_link(machine).await {
                 Ok(link) => return link.create(name).await,
@@ -99,18 +100,20 @@ impl E2bSandboxes {
         Ok(link)
     }
 
-    /// A renewal that fails is tried again by the next sweep, and keeps no other machine from its own.
+    /// Extends a machine's life, and describes its sandbox. A renewal that fails is tried again by the next sweep, and
+    /// keeps no other machine from its own.
     async fn renew(&self, machine: ListedMachine) -> Option<Listed> {
         let name = SandboxName::parse(machine.metadata.get("name")?)?.at(&machine.id);
         let renewed = self.service.extend(&machine.id, LIFETIME).await;
         if let Err(error) = &renewed {
             tracing::warn!(%error, machine = machine.id, "a sandbox could not be renewed");
         }
-        let expiring = machine.end_at < chrono::Utc::now() + LAST_MINUTES;
+        let expiring = machine.end_at < chrono::Utc::now() + EXPIRY_MARGIN;
         Some(Listed { name, alive: !matches!(renewed, Err(SandboxError::Gone)), leaving: expiring, expiring })
     }
 
-    /// E2B's proxy answers alike for a closed port and a missing machine, so only the control plane can say `Gone`.
+    /// Makes a call on a sandbox's link, which is opened again if need be. E2B's proxy answers alike for a closed port
+    /// and a missing machine, so only the control plane can say `Gone`.
     async fn on_link<T, Call: Future<Output = Result<T>>>(
         &self,
         name: &SandboxName,
@@ -130,7 +133,7 @@ impl E2bSandboxes {
 fn machine_of(name: &SandboxName) -> Result<&str> {
     let is_an_id =
         !name.place.is_empty() && name.place.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-');
-    is_an_id.then_some(&*name.place).ok_or(SandboxError::Gone)
+    if is_an_id { Ok(name.place.as_str()) } else { Err(SandboxError::Gone) }
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -140,7 +143,8 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 #[async_trait]
 impl SandboxProvider for E2bSandboxes {
     async fn create(&self, name: &SandboxName) -> Result<String> {
-        let (template, metadata) = (&self.config.template, json!({"siesta": self.owner(), "name": name.to_string()}));
+        let template = &self.config.template;
+        let metadata = json!({"siesta": self.owner(), "name": name.to_string()});
         let machine = match self.service.create(template, metadata, LIFETIME).await {
             Err(SandboxError::Gone) => {
                 let why = format!("E2B has no template named {template}. Build it with `siesta e2b-template`");

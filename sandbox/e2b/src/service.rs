@@ -14,7 +14,7 @@ use siesta_sandbox::{Result, SandboxError};
 use url::Url;
 
 const DAEMON_PORT: u16 = 49983;
-const PATIENCE: Duration = Duration::from_secs(60);
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(60);
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// Whether E2B has answered this process at all. If not, its address is more likely wrong than down.
@@ -57,7 +57,7 @@ pub struct ListedMachine {
 
 impl Service {
     pub fn new(account: Account) -> Result<Self> {
-        let http = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none()).timeout(PATIENCE);
+        let http = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none()).timeout(REQUEST_TIMEOUT);
         Ok(Self { http: http.connect_timeout(CONNECT_TIMEOUT).build().map_err(failed)?, account })
     }
 
@@ -68,7 +68,7 @@ impl Service {
             .header("x-api-key", &self.account.key)
     }
 
-    /// Nothing in it can be reached without its tokens.
+    /// Makes a machine in which nothing can be reached without its tokens.
     pub async fn create(&self, template: &str, metadata: Value, lasts: Duration) -> Result<Machine> {
         let network = json!({"allowPublicTraffic": false});
         let new = json!({"templateID": template, "metadata": metadata, "timeout": lasts.as_secs(), "network": network});
@@ -91,9 +91,10 @@ impl Service {
         }
     }
 
-    /// `metadata` is `key=value`.
+    /// Lists the machines that have this `metadata`, which is written `key=value`.
     pub async fn list(&self, metadata: &str) -> Result<Vec<ListedMachine>> {
-        let (mut listed, mut next) = (Vec::new(), None::<String>);
+        let mut listed = Vec::new();
+        let mut next: Option<String> = None;
         loop {
             let request = self.request(Method::GET, "/v2/sandboxes").query(&[("metadata", metadata), ("limit", "100")]);
             let page = send(request.query(&[("nextToken", &next)])).await?;
@@ -116,7 +117,8 @@ impl Service {
         Ok((url.trim_end_matches('/').into(), headers))
     }
 
-    /// As root, and left running. It has no `Connect-Timeout-Ms`, which would kill it.
+    /// Starts a command as root, and leaves it running. The request has no `Connect-Timeout-Ms`, which would kill the
+    /// command.
     pub async fn start(&self, machine: &Machine, command: &str, envs: &BTreeMap<String, String>) -> Result<()> {
         let start =
             json!({"process": {"cmd": "/bin/bash", "args": ["-l", "-c", command], "envs": envs}, "stdin": false});
@@ -128,7 +130,8 @@ impl Service {
             .header("connect-protocol-version", "1")
             .basic_auth("root", Some(""))
             .body([&[0][..], &(start.len() as u32).to_be_bytes(), start.as_bytes()].concat());
-        let (mut stream, mut received) = (send(request).await?, Vec::new());
+        let mut stream = send(request).await?;
+        let mut received = Vec::new();
         while let Some(chunk) = stream.chunk().await.map_err(failed)? {
             received.extend(chunk);
             match first_frame(&received) {
@@ -145,7 +148,7 @@ impl Service {
     }
 }
 
-/// A flag byte, a length, and that much JSON.
+/// Reads the first frame of a Connect stream: a flag byte, a length, and that much JSON.
 fn first_frame(received: &[u8]) -> Option<Value> {
     let (length, rest) = received.get(1..)?.split_first_chunk()?;
     serde_json::from_slice(rest.get(..u32::from_be_bytes(*length) as usize)?).ok()
@@ -170,9 +173,9 @@ pub async fn send(request: RequestBuilder) -> Result<Response> {
         status => {
             let said: Value = response.json().await.unwrap_or_default();
             let why = format!("{status}: {}", said["message"].as_str().unwrap_or_default());
-            let may_pass =
+            let is_retryable =
                 !status.is_client_error() || matches!(status, StatusCode::REQUEST_TIMEOUT | StatusCode::CONFLICT);
-            Err(if may_pass { failed(why) } else { SandboxError::Refused(format!("E2B: {why}")) })
+            Err(if is_retryable { failed(why) } else { SandboxError::Refused(format!("E2B: {why}")) })
         }
     }
 }

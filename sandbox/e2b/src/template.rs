@@ -17,12 +17,12 @@ use crate::{
 const PROGRAM: &str = "siesta";
 const PACKAGES: &str = "apt-get update && DEBIAN_FRONTEND=noninteractive apt-get install --yes --no-install-recommends \
                         ca-certificates chromium curl fonts-liberation fonts-noto-color-emoji git";
-const UPLOAD_PATIENCE: Duration = Duration::from_secs(1800);
-const ASK_EVERY: Duration = Duration::from_millis(500);
+const UPLOAD_TIMEOUT: Duration = Duration::from_secs(1800);
+const POLL_EVERY: Duration = Duration::from_millis(500);
 
 pub struct Plan {
     pub name: String,
-    /// One with `apt-get`, and a C library no older than `program` needs.
+    /// The base image. It must have `apt-get`, and a C library no older than `program` needs.
     pub image: String,
     /// Siesta's binary, for Linux on x86-64.
     pub program: Vec<u8>,
@@ -45,7 +45,7 @@ struct Upload {
     headers: Option<HashMap<String, String>>,
 }
 
-/// Gives `show` each line of the build's log.
+/// Builds the template, and gives `show` each line of the build's log.
 pub async fn build(account: Account, plan: Plan, mut show: impl FnMut(&str)) -> Result<()> {
     let service = Service::new(account)?;
     let new = json!({"name": plan.name, "cpuCount": plan.cpus, "memoryMB": plan.memory_mb});
@@ -53,9 +53,11 @@ pub async fn build(account: Account, plan: Plan, mut show: impl FnMut(&str)) -> 
 
     let hash = hex::encode(digest(&SHA256, &plan.program));
     let upload: Upload = read(service.request(Method::GET, &format!("/templates/{template}/files/{hash}"))).await?;
-    if let Some(url) = upload.url.filter(|_| !upload.present) {
+    if !upload.present
+        && let Some(url) = upload.url
+    {
         let headers = HeaderMap::try_from(&upload.headers.unwrap_or_default()).map_err(failed)?;
-        send(service.http.put(url).headers(headers).timeout(UPLOAD_PATIENCE).body(archive(&plan.program)?)).await?;
+        send(service.http.put(url).headers(headers).timeout(UPLOAD_TIMEOUT).body(archive(&plan.program)?)).await?;
     }
 
     let steps = json!([
@@ -77,7 +79,7 @@ pub async fn build(account: Account, plan: Plan, mut show: impl FnMut(&str)) -> 
             _ if !lines.is_empty() => {}
             Some("ready") => return Ok(()),
             Some("error") => return Err(failed(format!("the build failed: {}", progress["reason"]["message"]))),
-            _ => tokio::time::sleep(ASK_EVERY).await,
+            _ => tokio::time::sleep(POLL_EVERY).await,
         }
     }
 }

@@ -35,7 +35,11 @@ impl CappedOutput {
 
     pub fn into_tail(self) -> impl Iterator<Item = Output> {
         let gap = format!("\n[… {} bytes dropped …]\n", self.dropped);
-        (self.dropped > 0).then_some(Output { stderr: false, text: gap }).into_iter().chain(self.tail)
+        let mut tail = self.tail;
+        if self.dropped > 0 {
+            tail.push_front(Output { stderr: false, text: gap });
+        }
+        tail.into_iter()
     }
 
     fn trim_tail(&mut self) {

@@ -23,7 +23,8 @@ const FLOOD_BYTES: usize = 256 << 20;
 const CHECK_DISK_EVERY: Duration = Duration::from_millis(200);
 
 pub fn start(processes: &Arc<Processes>, run: Run, outcome: Arc<Outcome>) {
-    let (processes, started) = (processes.clone(), SystemTime::now());
+    let processes = processes.clone();
+    let started = SystemTime::now();
     match processes.spawn(&run.command, &run.env) {
         Ok(child) => drop(tokio::spawn(async move {
             let exit = follow(&processes, child, run, &outcome).await;
@@ -53,7 +54,9 @@ async fn follow(processes: &Processes, mut child: Child, run: Run, outcome: &Out
                 continue;
             }
             output = async { tokio::select! { output = stdout.next() => output, output = stderr.next() => output } } => {
-                capped.push(output).into_iter().for_each(|head| outcome.push(Kind::Output(head)));
+                if let Some(head) = capped.push(output) {
+                    outcome.push(Kind::Output(head));
+                }
                 if !running || capped.dropped() < FLOOD_BYTES {
                     continue;
                 }
@@ -72,7 +75,7 @@ async fn follow(processes: &Processes, mut child: Child, run: Run, outcome: &Out
     }
 
     // A background process may hold the pipes open for ever, so only what is in them now is waited for.
-    let heads: Vec<_> = [stdout.leave(), stderr.leave()].into_iter().filter_map(|rest| capped.push(rest)).collect();
+    let heads: Vec<_> = [stdout.drain(), stderr.drain()].into_iter().filter_map(|rest| capped.push(rest)).collect();
     heads.into_iter().chain(capped.into_tail()).for_each(|output| outcome.push(Kind::Output(output)));
     exit
 }

@@ -36,13 +36,13 @@ const ASSETS: &[(&str, &str)] = &[
 const ASSETS_FOLDER: &str = "/tmp/.dev-server";
 /// The launcher keeps this file until it has seen that the project's script runs no Vite without the file guard.
 const UNVETTED: &str = "/tmp/.dev-server/unvetted";
-const START_PATIENCE: Duration = Duration::from_secs(40);
+const START_TIMEOUT: Duration = Duration::from_secs(40);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(30);
 const LOG_BYTES: usize = 4000;
 
 pub struct DevServer {
     state: Mutex<State>,
-    /// Cuts a backoff short.
+    /// Notified when the server is wanted now, which cuts a backoff short.
     wanted: Notify,
 }
 
@@ -64,11 +64,13 @@ impl DevServer {
     pub fn restart(&self) {
         let mut state = lock(&self.state);
         state.enabled = true;
-        state.group.into_iter().for_each(end_group);
+        if let Some(group) = state.group {
+            end_group(group);
+        }
         self.wanted.notify_one();
     }
 
-    /// It is not started again once it ends.
+    /// Keeps the server from being started again once it ends.
     pub fn disable(&self) {
         lock(&self.state).enabled = false;
     }
@@ -81,9 +83,11 @@ impl DevServer {
         lock(&self.state).log.clone()
     }
 
-    /// Waits for it to listen. Gives up early once a start that began after the call has failed too.
+    /// Connects to the server, waiting for it to listen. Gives up early once a start that began after the call has
+    /// failed too.
     pub async fn connect(&self) -> Option<TcpStream> {
-        let (deadline, exits_before) = (Instant::now() + START_PATIENCE, lock(&self.state).exits);
+        let deadline = Instant::now() + START_TIMEOUT;
+        let exits_before = lock(&self.state).exits;
         while Instant::now() < deadline && lock(&self.state).exits < exits_before + 2 {
             if let Ok(connection) = TcpStream::connect(("127.0.0.1", PREVIEW_PORT)).await
                 && !fs::exists(UNVETTED).unwrap_or_default()
@@ -108,7 +112,7 @@ impl DevServer {
             }
             None
         };
-        let status = timeout(START_PATIENCE + Duration::from_secs(20), ask).await.ok().flatten();
+        let status = timeout(START_TIMEOUT + Duration::from_secs(20), ask).await.ok().flatten();
         Probed { status: status.unwrap_or(0).into(), log: self.log() }
     }
 
@@ -126,7 +130,9 @@ impl DevServer {
             }
             {
                 let mut state = lock(&self.state);
-                state.group.take().into_iter().for_each(end_group);
+                if let Some(group) = state.group.take() {
+                    end_group(group);
+                }
                 state.exits += 1;
             }
             let crashing = started.elapsed() < Duration::from_secs(10);
@@ -152,7 +158,7 @@ impl DevServer {
                 _ = &mut child.exit_code => break,
             }
         }
-        self.append_log(&(stdout.leave().text + &stderr.leave().text));
+        self.append_log(&(stdout.drain().text + &stderr.drain().text));
         Ok(())
     }
 

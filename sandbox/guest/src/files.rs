@@ -38,7 +38,8 @@ impl Workspace {
         self.dir.canonicalize(Path::new(".").join(&plain)).map_err(|error| explain(&plain, &error))
     }
 
-    /// A missing file's failure holds just its plain path, for a caller that goes on to create it.
+    /// Reads a regular file. A missing file's failure holds just its plain path, for a caller that goes on to create
+    /// it.
     pub fn read(&self, read: &Read) -> Result<File, Failure> {
         let path = self.resolve(&read.path)?;
         let metadata = self.dir.metadata(&path).map_err(|error| explain(&path, &error))?;
@@ -55,7 +56,7 @@ impl Workspace {
         Ok(File { path: path.to_string_lossy().into(), kind: FileKind::Regular.into(), content })
     }
 
-    /// Returns the path that it wrote to.
+    /// Writes a file, with its folders, and returns the path that it wrote to.
     pub fn write(&self, write: &Write) -> Result<PathBuf, Failure> {
         let path = self.plain(&write.path)?;
         if self.dir.metadata(&path).is_ok_and(|existing| !existing.is_file()) {
@@ -65,7 +66,7 @@ impl Workspace {
         self.resolve(&write.path)
     }
 
-    /// The room is taken first, so that a full disk leaves the old content whole.
+    /// Replaces a file's content. The room is taken first, so that a full disk leaves the old content whole.
     fn overwrite(&self, path: &Path, content: &[u8]) -> io::Result<()> {
         self.make_parents(path)?;
         let file = self.dir.open_with(path, OpenOptions::new().write(true).create(true))?.into_std();
@@ -80,7 +81,10 @@ impl Workspace {
     /// A file as history holds it: a symlink is its target, not what it points to.
     pub fn fetch(&self, path: &str) -> io::Result<File> {
         let metadata = self.dir.symlink_metadata(path)?;
-        let kind = kind_of(&metadata).filter(|_| metadata.len() <= MAX_FILE_BYTES).ok_or(io::ErrorKind::InvalidData)?;
+        if metadata.len() > MAX_FILE_BYTES {
+            return Err(io::ErrorKind::InvalidData.into());
+        }
+        let kind = kind_of(&metadata).ok_or(io::ErrorKind::InvalidData)?;
         let content = match kind {
             FileKind::Symlink => self.dir.read_link_contents(path)?.into_os_string().into_vec(),
             _ => self.dir.read(path)?,
@@ -147,7 +151,7 @@ impl Workspace {
     }
 }
 
-/// `None` for what git does not hold: folders, pipes, sockets and devices.
+/// A file's kind, or `None` for what git does not hold: folders, pipes, sockets and devices.
 pub fn kind_of(metadata: &Metadata) -> Option<FileKind> {
     match metadata.permissions().mode() {
         _ if metadata.is_symlink() => Some(FileKind::Symlink),

@@ -32,7 +32,8 @@ pub struct Scanner(Mutex<HashMap<String, (Stamp, String)>>);
 /// A file with the same stamp has the same content.
 pub type Stamp = (u64, u64, i64, i64);
 
-/// `None` for a file that changed just now. It could change again within the clock's grain, and keep its stamp.
+/// A file's stamp, or `None` if it changed just now: it could change again within the clock's grain, and keep its
+/// stamp.
 pub fn stamp(metadata: &Metadata) -> Option<Stamp> {
     let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs() as i64;
     (metadata.ctime() < now - 1).then(|| (metadata.ino(), metadata.len(), metadata.ctime(), metadata.ctime_nsec()))
@@ -70,7 +71,7 @@ impl Scanner {
             };
             let Some(kind) = kind_of(&metadata) else { continue };
             let fits = metadata.len() <= MAX_FILE_BYTES.min(room) && inventory.entries.len() < MAX_FILES;
-            let name = path.to_str().filter(|name| fits && git_can_hold(name));
+            let name = if fits { path.to_str().filter(|name| git_can_hold(name)) } else { None };
             match name.and_then(|name| Some((name, self.content_id(workspace, name, &metadata)?))) {
                 Some((name, blob_id)) => {
                     room -= metadata.len();
@@ -152,7 +153,8 @@ pub fn unless_vanished<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     }
 }
 
-/// Packages and build output can be made again, so they are never kept. `path` is relative to the workspace.
+/// Whether a path, relative to the workspace, is packages or build output. Those can be made again, so they are never
+/// kept.
 fn is_generated(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     let is_build_output = path.parent() == Some(Path::new("")) && BUILD_OUTPUT.contains(&&*name);

@@ -78,7 +78,7 @@ async fn forward_to_proxy(listener: TcpListener, proxy_socket: Arc<Path>) {
     }
 }
 
-/// Running out of descriptors passes; the guest exiting would end the sandbox.
+/// Waits before the next `accept`. A shortage of descriptors is temporary, and the guest's exit would end the sandbox.
 async fn pause_after_accept_error() {
     tokio::time::sleep(std::time::Duration::from_millis(100)).await;
 }

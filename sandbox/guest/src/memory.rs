@@ -19,13 +19,13 @@ pub async fn watch(processes: Arc<Processes>, limit_bytes: u64) {
         if usage.iter().map(|(bytes, _)| bytes).sum::<u64>() > limit_bytes
             && let Some((_, largest)) = usage.into_iter().max()
         {
-            processes.blame(format!("the sandbox used more than its {} MB of memory", limit_bytes >> 20));
+            processes.record_limit_passed(format!("the sandbox used more than its {} MB of memory", limit_bytes >> 20));
             let _ = kill(largest, Signal::SIGKILL);
         }
     }
 }
 
-/// Mapped files are left out: the kernel can drop those pages.
+/// The memory that a process holds. Mapped files are left out: the kernel can drop those pages.
 fn private_bytes(pid: Pid) -> u64 {
     let status = fs::read(format!("/proc/{pid}/status")).unwrap_or_default();
     String::from_utf8_lossy(&status)

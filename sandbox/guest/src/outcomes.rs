@@ -39,12 +39,19 @@ struct Replies {
     last: Option<Kind>,
 }
 
+/// Whether an id has been seen before. Only the first attempt does the work.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Attempt {
+    First,
+    Repeated,
+}
+
 impl Outcomes {
-    /// Also says whether the id is new, and so whether the caller is to do the work.
-    pub fn begin(&self, id: &str) -> (Arc<Outcome>, bool) {
+    /// The outcome for an id, which is made if the id is new.
+    pub fn begin(&self, id: &str) -> (Arc<Outcome>, Attempt) {
         let mut known = lock(&self.0);
         if let Some(outcome) = known.by_id.get(id) {
-            return (outcome.clone(), false);
+            return (outcome.clone(), Attempt::Repeated);
         }
         let outcome = Arc::<Outcome>::default();
         if !id.is_empty() {
@@ -56,13 +63,14 @@ impl Outcomes {
                 old.replies.send_modify(|replies| replies.output = Vec::new());
             }
         }
-        (outcome, true)
+        (outcome, Attempt::First)
     }
 
-    /// Asking after an unknown id spends it, so a delayed call cannot start after "never started" was answered.
+    /// The outcome for an id. Asking after an unknown id spends it, so a delayed call cannot start after "never
+    /// started" was answered.
     pub fn find_or_forbid(&self, id: &str) -> Arc<Outcome> {
-        let (outcome, is_new) = self.begin(id);
-        if is_new {
+        let (outcome, attempt) = self.begin(id);
+        if attempt == Attempt::First {
             outcome.finish(Kind::NeverStarted(Empty {}));
         }
         outcome

@@ -8,9 +8,15 @@ use tokio::io::{AsyncRead, AsyncReadExt};
 
 const PIPE_BYTES: usize = 64 << 10;
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Stream {
+    Stdout,
+    Stderr,
+}
+
 pub struct Pipe<R> {
     reader: R,
-    is_stderr: bool,
+    stream: Stream,
     decoder: Decoder,
     redactor: Redactor,
     held: String,
@@ -18,10 +24,10 @@ pub struct Pipe<R> {
 }
 
 impl<R: AsyncRead + AsFd + Unpin + Send + 'static> Pipe<R> {
-    pub fn new(reader: R, is_stderr: bool, redactor: Redactor) -> Self {
+    pub fn new(reader: R, stream: Stream, redactor: Redactor) -> Self {
         Self {
             reader,
-            is_stderr,
+            stream,
             redactor,
             held: String::new(),
             decoder: UTF_8.new_decoder_without_bom_handling(),
@@ -29,7 +35,7 @@ impl<R: AsyncRead + AsFd + Unpin + Send + 'static> Pipe<R> {
         }
     }
 
-    /// Never returns once the stream has ended. Safe to cancel.
+    /// Waits for more output, and so never returns once the stream has ended. It is safe to cancel.
     pub async fn next(&mut self) -> Output {
         match self.reader.read(&mut self.buffer).await {
             Ok(length @ 1..) => self.decode(length, false),
@@ -38,7 +44,7 @@ impl<R: AsyncRead + AsFd + Unpin + Send + 'static> Pipe<R> {
     }
 
     /// Takes what is waiting. Anything later is discarded, so that its writer is neither blocked nor killed.
-    pub fn leave(mut self) -> Output {
+    pub fn drain(mut self) -> Output {
         let length = nix::unistd::read(&self.reader, &mut self.buffer).unwrap_or(0);
         let rest = self.decode(length, true);
         tokio::spawn(async move { tokio::io::copy(&mut self.reader, &mut tokio::io::sink()).await });
@@ -52,6 +58,6 @@ impl<R: AsyncRead + AsFd + Unpin + Send + 'static> Pipe<R> {
         if last {
             text += &self.held;
         }
-        Output { stderr: self.is_stderr, text }
+        Output { stderr: self.stream == Stream::Stderr, text }
     }
 }

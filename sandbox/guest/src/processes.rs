@@ -23,7 +23,10 @@ use tokio::{
     sync::{OwnedMutexGuard, oneshot},
 };
 
-use crate::{lock, pipe::Pipe};
+use crate::{
+    lock,
+    pipe::{Pipe, Stream},
+};
 
 /// For the first process of a sandbox, this stands for all the others.
 const EVERY_PROCESS: Pid = Pid::from_raw(-1);
@@ -34,7 +37,7 @@ const POLL_EVERY: Duration = Duration::from_millis(2);
 
 #[derive(Debug, Clone, Copy)]
 pub struct Limits {
-    /// Threads count too.
+    /// The most processes that may run, with each thread counted as one.
     pub processes: u64,
     pub memory_bytes: u64,
     pub file_bytes: u64,
@@ -42,7 +45,7 @@ pub struct Limits {
 
 pub struct Processes {
     limits: Limits,
-    /// The app's own.
+    /// The app's environment values, which every command is given.
     env: Mutex<HashMap<String, String>>,
     redactor: Mutex<Redactor>,
     awaited: Mutex<HashMap<Pid, oneshot::Sender<i32>>>,
@@ -61,8 +64,14 @@ impl Drop for Paused {
     }
 }
 
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum EnvUpdate {
+    Changed,
+    Unchanged,
+}
+
 pub struct Child {
-    /// It leads a process group of its own.
+    /// The process, which leads a process group of its own.
     pub pid: Pid,
     pub stdout: Pipe<ChildStdout>,
     pub stderr: Pipe<ChildStderr>,
@@ -89,12 +98,16 @@ impl Processes {
         Ok(processes)
     }
 
-    /// Says whether they have changed.
-    pub fn set_env(&self, proto::Env { values, former }: proto::Env) -> bool {
+    /// Sets the app's environment values for the processes that start from now on.
+    pub fn set_env(&self, proto::Env { values, former }: proto::Env) -> EnvUpdate {
         let former: Vec<_> = former.into_iter().map(|former| (former.name, former.value)).collect();
         let mut env = lock(&self.env);
         *lock(&self.redactor) = Redactor::new(&values, &former);
-        std::mem::replace(&mut *env, values) != *env
+        if *env == values {
+            return EnvUpdate::Unchanged;
+        }
+        *env = values;
+        EnvUpdate::Changed
     }
 
     /// Runs a shell command with no terminal and no input.
@@ -102,7 +115,8 @@ impl Processes {
         // The shell sets the limits, and not the guest for itself, so the guest can still act once they are reached.
         let Limits { processes, file_bytes, .. } = self.limits;
         let limited = format!("ulimit -u {processes} -f {} -c 0; exec bash -c \"$0\"", file_bytes / 1024);
-        let (mut awaited, values) = (lock(&self.awaited), lock(&self.env));
+        let mut awaited = lock(&self.awaited);
+        let values = lock(&self.env);
         let mut child = Command::new("bash")
             .args(["-c", &limited, script])
             .envs(values.iter().chain(env))
@@ -116,12 +130,13 @@ impl Processes {
         let (exited, exit_code) = oneshot::channel();
         awaited.insert(pid, exited);
         let (stdout, stderr) = child.stdout.take().zip(child.stderr.take()).ok_or(io::ErrorKind::BrokenPipe)?;
-        let stdout = Pipe::new(ChildStdout::from_std(stdout)?, false, lock(&self.redactor).clone());
-        let stderr = Pipe::new(ChildStderr::from_std(stderr)?, true, lock(&self.redactor).clone());
+        let stdout = Pipe::new(ChildStdout::from_std(stdout)?, Stream::Stdout, lock(&self.redactor).clone());
+        let stderr = Pipe::new(ChildStderr::from_std(stderr)?, Stream::Stderr, lock(&self.redactor).clone());
         Ok(Child { pid, stdout, stderr, exit_code })
     }
 
-    /// What is started meanwhile is left alone: the next command may arrive while a large process is still dying.
+    /// Kills every process outside `spared_group`. What is started meanwhile is left alone: the next command may arrive
+    /// while a large process is still dying.
     pub async fn end_all_but(&self, spared_group: Option<Pid>) {
         let earlier: Vec<Pid> = lock(&self.awaited).keys().copied().collect();
         let is_spared = |group: Pid| {
@@ -152,20 +167,20 @@ impl Processes {
     pub async fn pause(&self) -> io::Result<Paused> {
         let paused = Paused { _held: self.pause.clone().lock_owned().await };
         let _ = kill(EVERY_PROCESS, Signal::SIGSTOP);
-        if holds_within(PAUSE_TIMEOUT, || all().all(stands_still)).await {
+        if holds_within(PAUSE_TIMEOUT, || all().all(is_stopped)).await {
             Ok(paused)
         } else {
             Err(io::Error::other("the app's processes could not be paused"))
         }
     }
 
-    /// Whoever is about to write a file or start a process waits for this.
+    /// Waits until no save has the processes paused. Call it before writing a file or starting a process.
     pub async fn unpaused(&self) {
         drop(self.pause.lock().await);
     }
 
     /// Notes why processes are about to be killed, for the command that they belong to.
-    pub fn blame(&self, limit: String) {
+    pub fn record_limit_passed(&self, limit: String) {
         *lock(&self.last_limit_passed) = Some((Instant::now(), limit));
     }
 
@@ -200,7 +215,7 @@ async fn holds_within(timeout: Duration, holds: impl Fn() -> bool) -> bool {
 }
 
 /// Whether each of its threads has stopped or ended. One in the middle of a write finishes that first.
-fn stands_still(pid: Pid) -> bool {
+fn is_stopped(pid: Pid) -> bool {
     fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten().all(|thread| {
         let stat = fs::read(thread.path().join("stat")).unwrap_or_default();
         // The state follows the name, which is in parentheses and may hold anything.

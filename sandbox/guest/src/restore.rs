@@ -17,7 +17,7 @@ use siesta_sandbox::proto::{Failure, Restore, SavedFile};
 
 use crate::files::{Workspace, explain};
 
-/// Returns the paths that it wrote to.
+/// Writes pieces of a save, and returns the paths that it wrote to.
 pub fn restore(workspace: &Workspace, restore: &Restore) -> Result<Vec<PathBuf>, Failure> {
     let mut written = Vec::new();
     for piece in &restore.pieces {

@@ -22,7 +22,8 @@ use crate::{
 
 /// This many changed chunks wait in memory, so that the app need not stay paused while they are uploaded.
 const CHUNKS_HELD: usize = 32;
-/// If more have changed, the app runs on and the pass is made again. Only this pass keeps it paused whatever it takes.
+/// If more chunks than that have changed, the app runs on and the pass is made again. Only the pass with this number
+/// keeps it paused for as long as it takes.
 const LAST_PAUSED_PASS: u32 = 4;
 /// A worker that has stopped reading must not keep the app paused.
 const SEND_TIMEOUT: Duration = Duration::from_secs(30);
@@ -34,7 +35,7 @@ pub struct Saver {
     pub chunker: Chunker,
 }
 
-/// For a survey, which wants no content.
+/// The sink for a survey, which wants no content.
 struct Discard;
 
 impl ChunkSink for Discard {

@@ -29,7 +29,10 @@ pub fn search(workspace: &Workspace, search: &Search) -> Result<Lines, Failure> 
     {
         // Opening a named pipe would wait for ever.
         let is_file = workspace.dir.metadata(&path).is_ok_and(|metadata| metadata.is_file());
-        let Some(file) = is_file.then(|| workspace.dir.open(&path).ok()).flatten() else { continue };
+        if !is_file {
+            continue;
+        }
+        let Ok(file) = workspace.dir.open(&path) else { continue };
         let sink = Lossy(|number, line: &str| {
             found.more = found.lines.len() >= search.max_lines as usize;
             if !found.more {

@@ -16,8 +16,18 @@ use siesta_sandbox::{
 use tokio::net::UnixStream;
 
 use crate::{
-    commands, dev_server::DevServer, files::Workspace, flush, inventory::Scanner, outcomes::Outcomes,
-    processes::Processes, refused, reply::send, restore::restore, save::Saver, search,
+    commands,
+    dev_server::DevServer,
+    files::Workspace,
+    flush,
+    inventory::Scanner,
+    outcomes::{Attempt, Outcomes},
+    processes::{EnvUpdate, Processes},
+    refused,
+    reply::send,
+    restore::restore,
+    save::Saver,
+    search,
 };
 
 const DONE: Kind = Kind::Done(Empty {});
@@ -85,16 +95,16 @@ impl Guest {
             }
             Call::Restore(pieces) => flushed(restore(&workspace, &pieces)).await,
             Call::Write(write) => {
-                let (outcome, is_new) = self.outcomes.begin(&write.id);
-                if is_new {
+                let (outcome, attempt) = self.outcomes.begin(&write.id);
+                if attempt == Attempt::First {
                     let written = workspace.write(&write).map(|path| vec![path]);
                     outcome.finish(flushed(written).await.unwrap_or_else(Kind::Failure));
                 }
                 return outcome.send_to(&mut connection).await;
             }
             Call::Run(run) => {
-                let (outcome, is_new) = self.outcomes.begin(&run.id);
-                if is_new {
+                let (outcome, attempt) = self.outcomes.begin(&run.id);
+                if attempt == Attempt::First {
                     commands::start(&self.processes, run, outcome.clone());
                 }
                 return outcome.send_to(&mut connection).await;
@@ -121,7 +131,7 @@ impl Guest {
                 self.saver.clone().save(save, &self.processes, &mut connection).await.map(Kind::Digest).map_err(unsaved)
             }
             Call::Halt(limit) => {
-                self.processes.blame(limit);
+                self.processes.record_limit_passed(limit);
                 self.processes.end_all_but(None).await;
                 Ok(DONE)
             }
@@ -136,7 +146,7 @@ impl Guest {
                 Ok(DONE)
             }
             Call::SetEnv(env) => {
-                if self.processes.set_env(env) && self.dev_server.group().is_some() {
+                if self.processes.set_env(env) == EnvUpdate::Changed && self.dev_server.group().is_some() {
                     self.dev_server.restart();
                 }
                 Ok(DONE)

@@ -38,7 +38,8 @@ pub trait ChunkSink {
 pub struct Chunker(Mutex<HashMap<PathBuf, (Stamp, Vec<ChunkId>)>>);
 
 impl Chunker {
-    /// Leaves nothing out: a file that cannot be read is an error.
+    /// Lists what differs from `committed`, and gives `sink` the chunks that it lacks. Nothing is left out: a file that
+    /// cannot be read is an error.
     pub fn list(
         &self,
         workspace: &Workspace,
@@ -71,7 +72,7 @@ impl Chunker {
         let mapped = mapped_for_writing();
         let mut files = Vec::new();
         for (path, metadata) in &found {
-            let stamp = stamp(metadata).filter(|_| !mapped.contains(&metadata.ino()));
+            let stamp = if mapped.contains(&metadata.ino()) { None } else { stamp(metadata) };
             let described = self.describe(workspace, path, metadata, stamp, sink);
             let described = unless_vanished(described)
                 .map_err(|error| io::Error::new(error.kind(), format!("{}: {error}", path.display())))?;
@@ -132,7 +133,7 @@ impl Chunker {
     }
 }
 
-/// Files, links and empty folders. Other folders come back with what they hold.
+/// Finds every file, link and empty folder. Other folders are restored with what they hold.
 fn everything(root: &Path, unlocked: &mut Unlocked) -> io::Result<BTreeMap<PathBuf, Metadata>> {
     unlocked.make_readable(root.to_owned(), &Metadata::from_just_metadata(root.metadata()?));
     let mut found = BTreeMap::new();
@@ -154,7 +155,8 @@ struct Unlocked(Vec<(PathBuf, u32)>);
 
 impl Unlocked {
     fn make_readable(&mut self, path: PathBuf, metadata: &Metadata) {
-        let (mode, needed) = (metadata.mode(), if metadata.is_dir() { 0o500 } else { 0o400 });
+        let mode = metadata.mode();
+        let needed = if metadata.is_dir() { 0o500 } else { 0o400 };
         if mode & needed != needed && fs::set_permissions(&path, Permissions::from_mode(mode | needed)).is_ok() {
             self.0.push((path, mode));
         }

@@ -123,6 +123,10 @@ fn set_environment(command: &mut Command, config: &Config) {
     let direct: Vec<_> =
         ["localhost", "127.0.0.1"].into_iter().filter(|host| config.npm_registry.host_str() != Some(host)).collect();
     command.envs(["NO_PROXY", "no_proxy"].map(|name| (name, direct.join(","))));
-    command.envs(config.extra_certificates.as_ref().map(|_| ("NODE_EXTRA_CA_CERTS", "/siesta/certificates.pem")));
-    command.envs(config.chromium.as_ref().map(|chromium| ("CHROMIUM", chromium)));
+    if config.extra_certificates.is_some() {
+        command.env("NODE_EXTRA_CA_CERTS", "/siesta/certificates.pem");
+    }
+    if let Some(chromium) = &config.chromium {
+        command.env("CHROMIUM", chromium);
+    }
 }

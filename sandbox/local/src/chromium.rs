@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-/// A snap cannot run inside a sandbox. Ubuntu's `chromium-browser` is a script that starts one.
+/// Finds an installed Chromium that is not a snap, which cannot run inside a sandbox. Ubuntu's `chromium-browser` is a
+/// script that starts one.
 pub fn find_chromium() -> Option<PathBuf> {
     let is_snap = |path: &PathBuf| {
         path.starts_with("/snap")

@@ -7,14 +7,14 @@ use std::{
     path::Path,
 };
 
-/// An empty file counts as one block, so that the limit bounds the number of files too.
+/// The room that a tree takes. An empty file counts as one block, so that the limit bounds the number of files too.
 pub fn used_bytes(root: &Path) -> u64 {
     let mut used = 0;
     visit(root, |_, metadata| used += (metadata.blocks() * 512).max(4096));
     used
 }
 
-/// Only for a tree that nothing runs in any more: it changes permissions by path.
+/// Removes a tree. Nothing may run in it any more, because this changes permissions by path.
 pub fn remove(root: &Path) -> io::Result<()> {
     visit(root, |path, metadata| {
         if metadata.is_dir() && metadata.mode() & 0o700 != 0o700 {

@@ -15,13 +15,13 @@ use tokio::net::{TcpStream, UnixListener, lookup_host};
 
 use crate::folder::Folder;
 
-type Reply = Response<Either<Incoming, Full<Bytes>>>;
+type ProxyResponse = Response<Either<Incoming, Full<Bytes>>>;
 
-const CONNECT_PATIENCE: Duration = Duration::from_secs(15);
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 
 struct Allowed {
     always: Vec<Host>,
-    /// Holds the grants.
+    /// The sandbox's folder, which holds the hosts that its owner approved.
     folder: Folder,
 }
 
@@ -39,7 +39,7 @@ pub async fn serve(listener: UnixListener, always: Vec<Host>, folder: Folder) {
     }
 }
 
-async fn answer(request: Request<Incoming>, allowed: Arc<Allowed>) -> Result<Reply, Infallible> {
+async fn answer(request: Request<Incoming>, allowed: Arc<Allowed>) -> Result<ProxyResponse, Infallible> {
     let target = Host {
         host: request.uri().host().unwrap_or_default().to_ascii_lowercase(),
         port: request.uri().port_u16().unwrap_or(80),
@@ -59,7 +59,7 @@ async fn forward(
     mut request: Request<Incoming>,
     target: &Host,
     grant: Option<Grant>,
-) -> Result<Reply, Box<dyn std::error::Error>> {
+) -> Result<ProxyResponse, Box<dyn std::error::Error>> {
     // Resolved once, so that the address which is checked is the one that is dialled.
     let resolved = lookup_host(target.to_string()).await?;
     let addresses: Vec<_> = resolved.filter(|at| grant.as_ref().is_none_or(|grant| grant.covers(at.ip()))).collect();
@@ -67,7 +67,7 @@ async fn forward(
         return Ok(text(StatusCode::FORBIDDEN, format!("{target} is on a private network\n")));
     }
     let connecting = TcpStream::connect(&*addresses);
-    let mut outside = tokio::time::timeout(CONNECT_PATIENCE, connecting).await??;
+    let mut outside = tokio::time::timeout(CONNECT_TIMEOUT, connecting).await??;
     if request.method() == Method::CONNECT {
         tokio::spawn(async move {
             if let Ok(inside) = hyper::upgrade::on(request).await {
@@ -85,7 +85,7 @@ async fn forward(
     Ok(sender.send_request(request).await?.map(Either::Left))
 }
 
-fn text(status: StatusCode, body: String) -> Reply {
+fn text(status: StatusCode, body: String) -> ProxyResponse {
     let mut response = Response::new(Either::Right(Full::from(body)));
     *response.status_mut() = status;
     response

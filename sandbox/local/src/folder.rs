@@ -80,7 +80,8 @@ impl Folder {
         if made_with.overlay == Overlay::Copy {
             config.overlay = Overlay::Copy;
         } else if made_with.installed_template.exists() {
-            (config.overlay, config.installed_template) = (Overlay::Mount, made_with.installed_template);
+            config.overlay = Overlay::Mount;
+            config.installed_template = made_with.installed_template;
         } else {
             // Its worker brings back from history what the template had given, and installs the packages again.
             config.installed_template = self.0.join("no-template");
@@ -102,7 +103,7 @@ impl Folder {
 
     fn lay_out(&self, config: &Config) -> io::Result<()> {
         ETC_FILES.iter().try_for_each(|(name, content)| fs::write(self.0.join(name), content))?;
-        // A restart after a power cut needs it whole.
+        // The settings are flushed and then renamed into place, as a restart after a power cut needs them whole.
         let draft = self.0.join(format!("{CONFIG}.new"));
         let mut file = File::create(&draft)?;
         file.write_all(&serde_json::to_vec(config)?)?;
@@ -115,13 +116,13 @@ impl Folder {
         Ok(serde_json::from_slice(&fs::read(self.0.join(CONFIG))?)?)
     }
 
-    /// None, if there is no file or it cannot be read.
+    /// The hosts that the owner approved. The list is empty if there is no file or it cannot be read.
     pub fn grants(&self) -> Vec<Grant> {
         let stored = fs::read(self.0.join(GRANTS)).unwrap_or_default();
         serde_json::from_slice(&stored).unwrap_or_default()
     }
 
-    /// By a rename, as the proxy may be reading.
+    /// Replaces the grants. It does so by a rename, as the proxy may be reading them.
     pub fn set_grants(&self, grants: &[Grant]) -> io::Result<()> {
         let draft = self.0.join(format!("{GRANTS}.{}", std::process::id()));
         fs::write(&draft, serde_json::to_vec(grants)?)?;
@@ -141,7 +142,8 @@ impl Folder {
         Ok(file)
     }
 
-    /// The kernel names the lock's holder, so a recycled process id is never taken for the keeper.
+    /// The keeper's process, if one runs. The kernel names the lock's holder, so a recycled process id is never taken
+    /// for the keeper.
     pub fn keeper(&self) -> io::Result<Option<Pid>> {
         let file = match File::open(self.0.join("keeper.lock")) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),

@@ -62,13 +62,15 @@ async fn keep(folder: &Folder) -> io::Result<()> {
     sandbox.kill().await
 }
 
-/// Acts only while use is still growing, so that a command which frees space gets to run.
+/// Ends the sandbox's processes when it uses too much disk. It acts only while use is still growing, so that a command
+/// which frees space gets to run.
 async fn watch_disk(folder: &Folder, limit_bytes: u64) {
     let mut used_before = 0;
     let mut pause = MEASURE_DISK_EVERY;
     loop {
         tokio::time::sleep(pause).await;
-        let (path, started) = (folder.0.clone(), std::time::Instant::now());
+        let path = folder.0.clone();
+        let started = std::time::Instant::now();
         let used = tokio::task::spawn_blocking(move || disk::used_bytes(&path)).await.unwrap_or(0);
         // A tree of many files is measured less often, so the watchdog's share of a core stays small.
         pause = MEASURE_DISK_EVERY.max(started.elapsed() * 20);

@@ -31,10 +31,12 @@ pub use chromium::find_chromium;
 
 use folder::Folder;
 
-const PATIENCE: Duration = Duration::from_secs(30);
+/// How long a guest may take to answer a ping, whether it is starting or already running.
+const PING_TIMEOUT: Duration = Duration::from_secs(30);
+const KEEPER_STOP_TIMEOUT: Duration = Duration::from_secs(30);
 const POLL_EVERY: Duration = Duration::from_millis(5);
 
-/// Written into each sandbox's folder, for its keeper.
+/// A sandbox's settings. They are written into its folder, for its keeper.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Config {
     /// A program whose `sandbox-keeper` and `sandbox-guest` commands run `keeper::run` and `siesta_guest::run`.
@@ -79,7 +81,7 @@ impl LocalSandboxes {
         Ok(Self { root, config })
     }
 
-    /// For another process to reach a sandbox that is already there, with the settings that it was made with.
+    /// Lets another process reach a sandbox that is already there, with the settings that it was made with.
     pub fn beside(root: PathBuf, name: &SandboxName) -> io::Result<Self> {
         Ok(Self { config: Folder(root.join(name.to_string())).config()?, root })
     }
@@ -109,7 +111,7 @@ impl LocalSandboxes {
             }
         };
         tokio::select! {
-            answered = tokio::time::timeout(PATIENCE, answered) => answered?,
+            answered = tokio::time::timeout(PING_TIMEOUT, answered) => answered?,
             _ = keeper.wait() => return Err(io::Error::other(std::fs::read_to_string(folder.log())?.trim())),
         }
         // Reaps the keeper, if it ends while this process lives.
@@ -119,7 +121,7 @@ impl LocalSandboxes {
 }
 
 async fn stop_keeper(folder: &Folder) -> Result<()> {
-    let deadline = Instant::now() + PATIENCE;
+    let deadline = Instant::now() + KEEPER_STOP_TIMEOUT;
     while let Some(keeper) = folder.keeper()? {
         if Instant::now() > deadline {
             return Err(SandboxError::Unreachable(format!("its keeper, process {keeper}, will not stop")));
@@ -153,7 +155,7 @@ impl SandboxProvider for LocalSandboxes {
         if !folder.workspace().try_exists()? {
             return Err(SandboxError::Gone);
         }
-        let ping = tokio::time::timeout(PATIENCE, tell_guest(&folder, Call::Ping(proto::Empty {})));
+        let ping = tokio::time::timeout(PING_TIMEOUT, tell_guest(&folder, Call::Ping(proto::Empty {})));
         if folder.config().is_ok_and(|config| config.program == self.config.program) && matches!(ping.await, Ok(Ok(_)))
         {
             return Ok(());

@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use crate::{
     Collected, Command, Connection, Result, SandboxError, SandboxName, SandboxProvider, SaveStream, frame,
     proto::{self, Empty, reply::Kind, request::Call},
-    replies::{REPLY_TIMEOUT, next_frame, next_reply, out_of_turn},
+    replies::{REPLY_TIMEOUT, next_frame, next_reply, unexpected_reply},
 };
 
 const APPLY_BATCH_BYTES: usize = 8 << 20;
@@ -47,13 +47,13 @@ macro_rules! ask {
     ($sandbox:expr, $call:expr => $kind:ident) => {
         match next_reply(&mut $sandbox.send($call).await?, REPLY_TIMEOUT).await? {
             Kind::$kind(reply) => Ok(reply),
-            _ => Err(out_of_turn()),
+            _ => Err(unexpected_reply()),
         }
     };
 }
 
 impl Sandbox {
-    /// At epoch 0, which is enough for calls that change nothing.
+    /// Starts at epoch 0, which is enough for calls that change nothing.
     pub fn new(provider: Arc<dyn SandboxProvider>, name: SandboxName) -> Self {
         Self { provider, name, epoch: 0, scratch: None }
     }
@@ -72,7 +72,7 @@ impl Sandbox {
     }
 
     pub async fn ping(&self) -> Result<()> {
-        self.order(Call::Ping(Empty {})).await
+        self.send_expecting_done(Call::Ping(Empty {})).await
     }
 
     /// A ping that also fails if the sandbox's disk is full.
@@ -81,14 +81,14 @@ impl Sandbox {
         if reply.disk_is_full { Err(SandboxError::DiskFull) } else { Ok(()) }
     }
 
-    /// The file's path comes back in its plain form, relative to the workspace.
+    /// Reads a file. Its path comes back in its plain form, relative to the workspace.
     pub async fn read(&self, path: &str, max_bytes: u64) -> Result<proto::File> {
         ask!(self, Call::Read(proto::Read { path: path.into(), max_bytes }) => File)
     }
 
-    /// Happens once per `id`.
+    /// Writes a file, at most once for each `id`.
     pub async fn write(&self, id: &str, path: &str, content: Vec<u8>) -> Result<()> {
-        self.order(Call::Write(proto::Write { id: id.into(), path: path.into(), content })).await
+        self.send_expecting_done(Call::Write(proto::Write { id: id.into(), path: path.into(), content })).await
     }
 
     pub async fn list(&self, path: &str, max_lines: u32) -> Result<proto::Lines> {
@@ -99,10 +99,10 @@ impl Sandbox {
         ask!(self, Call::Search(proto::Search { pattern: pattern.into(), path: path.into(), max_lines }) => Lines)
     }
 
-    /// Happens once per `run.id`. Dropping the `Command` leaves it running.
+    /// Starts a command, at most once for each `run.id`. Dropping the `Command` leaves it running.
     pub async fn run(&self, run: proto::Run) -> Result<Command> {
-        let patience = Duration::from_millis(run.timeout_ms) + REPLY_TIMEOUT;
-        Ok(Command::new(self.send(Call::Run(run)).await?, patience))
+        let reply_timeout = Duration::from_millis(run.timeout_ms) + REPLY_TIMEOUT;
+        Ok(Command::new(self.send(Call::Run(run)).await?, reply_timeout))
     }
 
     /// What became of the write or command with this id. If the guest never heard of it, it now never will start.
@@ -111,17 +111,17 @@ impl Sandbox {
     }
 
     pub async fn stop(&self, id: &str) -> Result<()> {
-        self.order(Call::Stop(id.into())).await
+        self.send_expecting_done(Call::Stop(id.into())).await
     }
 
     /// Ends everything but the dev server.
     pub async fn end_processes(&self) -> Result<()> {
-        self.order(Call::EndProcesses(Empty {})).await
+        self.send_expecting_done(Call::EndProcesses(Empty {})).await
     }
 
     /// Ends the dev server too, so that nothing writes any more. `start_preview` undoes it.
     pub async fn shut_down(&self) -> Result<()> {
-        self.order(Call::ShutDown(Empty {})).await
+        self.send_expecting_done(Call::ShutDown(Empty {})).await
     }
 
     /// The files that belong in history.
@@ -134,16 +134,16 @@ impl Sandbox {
         ask!(self, Call::Survey(proto::Save { committed, stored: Vec::new() }) => Digest)
     }
 
-    /// All that the workspace holds beyond `committed`, but for packages and build output.
+    /// Streams all that the workspace holds beyond `committed`, but for packages and build output.
     pub async fn save(&self, committed: Vec<proto::Entry>, stored: Vec<Vec<u8>>) -> Result<SaveStream> {
         Ok(SaveStream::new(self.send(Call::Save(proto::Save { committed, stored })).await?))
     }
 
     pub async fn restore(&self, pieces: Vec<proto::restore::Piece>) -> Result<()> {
-        self.order(Call::Restore(proto::Restore { pieces })).await
+        self.send_expecting_done(Call::Restore(proto::Restore { pieces })).await
     }
 
-    /// A file that has vanished since it was scanned is passed over.
+    /// Reads files as history would hold them. One that has vanished since it was scanned is passed over.
     pub async fn fetch(&self, paths: Vec<String>) -> Result<Vec<proto::File>> {
         let mut files = Vec::new();
         let asked = paths.len();
@@ -152,7 +152,7 @@ impl Sandbox {
             match next_reply(&mut connection, REPLY_TIMEOUT).await? {
                 Kind::File(file) if files.len() < asked => files.push(file),
                 Kind::Done(_) => return Ok(files),
-                _ => return Err(out_of_turn()),
+                _ => return Err(unexpected_reply()),
             }
         }
     }
@@ -164,11 +164,11 @@ impl Sandbox {
             batch_bytes += file.content.len();
             batch.write.push(file);
             if batch_bytes >= APPLY_BATCH_BYTES {
-                self.order(Call::Apply(std::mem::take(&mut batch))).await?;
+                self.send_expecting_done(Call::Apply(std::mem::take(&mut batch))).await?;
                 batch_bytes = 0;
             }
         }
-        self.order(Call::Apply(batch)).await
+        self.send_expecting_done(Call::Apply(batch)).await
     }
 
     pub async fn set_env(
@@ -177,12 +177,12 @@ impl Sandbox {
         former: Vec<(String, String)>,
     ) -> Result<()> {
         let former = former.into_iter().map(|(name, value)| proto::FormerValue { name, value }).collect();
-        self.order(Call::SetEnv(proto::Env { values: values.into_iter().collect(), former })).await
+        self.send_expecting_done(Call::SetEnv(proto::Env { values: values.into_iter().collect(), former })).await
     }
 
     /// Starts the dev server, or restarts it. From then on the guest keeps it running.
     pub async fn start_preview(&self) -> Result<()> {
-        self.order(Call::StartPreview(Empty {})).await
+        self.send_expecting_done(Call::StartPreview(Empty {})).await
     }
 
     /// Asks the dev server for its front page from inside, waiting for it to come up.
@@ -197,7 +197,7 @@ impl Sandbox {
         Ok(connection)
     }
 
-    async fn order(&self, call: Call) -> Result<()> {
+    async fn send_expecting_done(&self, call: Call) -> Result<()> {
         ask!(self, call => Done).map(drop)
     }
 

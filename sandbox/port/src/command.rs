@@ -5,12 +5,12 @@ use std::time::Duration;
 use crate::{
     Connection, Result, SandboxError,
     proto::{self, exit::Ending, reply::Kind},
-    replies::{next_reply, out_of_turn},
+    replies::{next_reply, unexpected_reply},
 };
 
 pub struct Command {
     connection: Connection,
-    patience: Duration,
+    reply_timeout: Duration,
     output: String,
 }
 
@@ -26,6 +26,7 @@ pub struct Finished {
     pub exit: proto::Exit,
 }
 
+/// What the guest knows of a write or a command that was sent to it earlier.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Collected {
     NeverStarted,
@@ -38,12 +39,13 @@ impl Finished {
         self.exit.ending() == Ending::Exited && self.exit.code == 0
     }
 
-    /// For a command that is run to judge the project, of which it says nothing if it was short of room.
+    /// Turns the result into an error if the disk was full. A check that was short of room says nothing about the
+    /// project.
     pub fn unless_disk_was_full(self) -> Result<Self> {
         if self.exit.disk_was_full { Err(SandboxError::DiskFull) } else { Ok(self) }
     }
 
-    /// Without the colour codes that some programs print even with no terminal.
+    /// The output, without the colour codes that some programs print even with no terminal.
     pub fn plain_output(&self) -> std::borrow::Cow<'_, str> {
         console::strip_ansi_codes(&self.output)
     }
@@ -60,13 +62,13 @@ impl Finished {
 }
 
 impl Command {
-    pub(crate) fn new(connection: Connection, patience: Duration) -> Self {
-        Self { connection, patience, output: String::new() }
+    pub(crate) fn new(connection: Connection, reply_timeout: Duration) -> Self {
+        Self { connection, reply_timeout, output: String::new() }
     }
 
-    /// Not safe to cancel: a frame may be half read.
+    /// Waits for more output or for the end. It is not safe to cancel, as a frame may be half read.
     pub async fn next(&mut self) -> Result<Progress> {
-        let reply = next_reply(&mut self.connection, self.patience).await?;
+        let reply = next_reply(&mut self.connection, self.reply_timeout).await?;
         self.take(reply)
     }
 
@@ -79,7 +81,7 @@ impl Command {
     }
 
     pub(crate) async fn collect(mut self) -> Result<Collected> {
-        match next_reply(&mut self.connection, self.patience).await? {
+        match next_reply(&mut self.connection, self.reply_timeout).await? {
             Kind::NeverStarted(_) => Ok(Collected::NeverStarted),
             Kind::Done(_) => Ok(Collected::Written),
             reply => match self.take(reply)? {
@@ -96,7 +98,7 @@ impl Command {
                 Ok(Progress::Output(output))
             }
             Kind::Exit(exit) => Ok(Progress::Finished(Finished { output: std::mem::take(&mut self.output), exit })),
-            _ => Err(out_of_turn()),
+            _ => Err(unexpected_reply()),
         }
     }
 }

@@ -5,7 +5,8 @@ use std::path::Path;
 /// With less than this, a command or a check could fail for want of room, and the project would be blamed.
 pub const MIN_FREE_BYTES: u64 = 64 << 20;
 
-/// A disk that has no file entries left has no room either. One that cannot be asked is taken to have enough.
+/// The free room on the disk that holds `path`. A disk that has no file entries left has no room either. One that
+/// cannot be asked is taken to have enough.
 #[allow(clippy::useless_conversion, reason = "the counts are narrower on macOS")]
 pub fn free_bytes(path: &Path) -> u64 {
     match nix::sys::statvfs::statvfs(path) {

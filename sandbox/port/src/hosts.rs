@@ -23,14 +23,15 @@ impl Host {
         Some(Self { host: url.host_str()?.to_owned(), port: url.port_or_known_default()? })
     }
 
-    /// `None` for a name.
+    /// The host as an IP address, or `None` if it is a name.
     pub fn address(&self) -> Option<IpAddr> {
         self.host.trim_matches(['[', ']']).parse().ok()
     }
 }
 
 impl Grant {
-    /// A name can be made to point anywhere after it is approved, so only a spelled-out address may be a private one.
+    /// Whether the grant allows the address that its host resolved to. A name can be made to point anywhere after it is
+    /// approved, so only a spelled-out address may be a private one.
     pub fn covers(&self, resolved: IpAddr) -> bool {
         is_public(resolved) || (self.by_operator && self.host.address() == Some(resolved))
     }
@@ -61,7 +62,7 @@ impl FromStr for Host {
 
     /// `host`, which means port 443, or `host:port`.
     fn from_str(text: &str) -> Result<Self, String> {
-        let url = url::Url::parse(&format!("https://{text}")).ok().filter(|_| !text.contains(['/', '*', '@']));
+        let url = if text.contains(['/', '*', '@']) { None } else { url::Url::parse(&format!("https://{text}")).ok() };
         url.as_ref().and_then(Self::of).ok_or_else(|| format!("`{text}` is not a host or host:port"))
     }
 }

@@ -40,7 +40,8 @@ pub const MAX_FILE_BYTES: u64 = 20 << 20;
 
 #[derive(Debug, thiserror::Error)]
 pub enum SandboxError {
-    /// It certainly runs no more, unlike one that is `Unreachable`. Only a restart tells whether its files are left.
+    /// The sandbox has certainly stopped, unlike one that is `Unreachable`. Only a restart tells whether its files are
+    /// left.
     #[error("the sandbox is gone")]
     Gone,
     #[error("the sandbox cannot be reached: {0}")]
@@ -68,7 +69,7 @@ impl From<std::io::Error> for SandboxError {
     }
 }
 
-/// A generation is part of the name, so a late destroy cannot hit a newer sandbox.
+/// Identifies one sandbox. A generation is part of the name, so a late destroy cannot hit a newer sandbox.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct SandboxName {
     pub session: String,
@@ -89,7 +90,9 @@ impl SandboxName {
     pub fn parse(text: &str) -> Option<Self> {
         let (session, generation) = text.rsplit_once('.')?;
         // It becomes the name of a folder.
-        session.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-').then_some(())?;
+        if !session.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-') {
+            return None;
+        }
         Some(Self::new(session, generation.parse().ok()?))
     }
 }
@@ -105,10 +108,11 @@ impl<T: AsyncRead + AsyncWrite + Send + Unpin> Duplex for T {}
 
 pub type Connection = Box<dyn Duplex>;
 
+/// A sandbox as its provider lists it.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Listed {
     pub name: SandboxName,
-    /// False for one whose processes have died. Its files are still there.
+    /// Whether its processes still run. If they have died, its files are still there.
     pub alive: bool,
     /// Its host stops once it is empty, so it goes when its job has ended.
     pub leaving: bool,
@@ -123,26 +127,27 @@ pub trait SandboxProvider: Send + Sync {
         true
     }
 
-    /// Makes one that holds the template with its packages. Returns once the guest answers, with its place.
+    /// Makes a sandbox that holds the template with its packages. Returns its place once the guest answers.
     async fn create(&self, name: &SandboxName) -> Result<String>;
 
-    /// Starts one again on the files that it left. `Gone` means that those are gone too. One that runs this version's
-    /// guest, and answers, is left as it is.
+    /// Starts a sandbox again on the files that it left. `Gone` means that those are gone too. One that runs this
+    /// version's guest, and answers, is left as it is.
     async fn restart(&self, name: &SandboxName) -> Result<()>;
 
     /// What every sandbox reaches with nobody's approval.
     fn open_hosts(&self) -> Vec<Host>;
 
-    /// Sets what this one reaches besides.
+    /// Sets what this sandbox may reach besides the open hosts.
     async fn grant(&self, name: &SandboxName, grants: &[Grant]) -> Result<()>;
 
     /// A new connection to the guest.
     async fn dial(&self, name: &SandboxName) -> Result<Connection>;
 
-    /// Succeeds if it was gone already, or its place is not known: the sweep finds what that leaves.
+    /// Ends a sandbox and deletes its files. It succeeds if the sandbox was gone already, or its place is not known:
+    /// the sweep finds what that leaves.
     async fn destroy(&self, name: &SandboxName) -> Result<()>;
 
-    /// All of them, or an error: never part of the list.
+    /// Lists every sandbox. It fails rather than return part of the list.
     async fn list(&self) -> Result<Vec<Listed>>;
 }
 

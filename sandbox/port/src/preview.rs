@@ -9,7 +9,7 @@ use crate::Duplex;
 /// Where the dev server listens, on the sandbox's own loopback.
 pub const PREVIEW_PORT: u16 = 5173;
 
-/// In the address of an app that has a port and no subdomain.
+/// The query parameter that holds the key, in the address of an app that has a port and no subdomain.
 pub const KEY_PARAMETER: &str = "siesta";
 
 /// The parent name of the UI and the previews on one machine. To a browser each name directly under `localhost` is a
@@ -64,7 +64,8 @@ impl PreviewBase {
         }
     }
 
-    /// It follows from the key, so an app keeps its origin, and what browsers have stored there.
+    /// The port that an app is served on. It follows from the key, so an app keeps its origin, and what browsers have
+    /// stored there.
     pub fn port_for(&self, key: &str) -> u16 {
         let Some(ports) = &self.ports else { return self.url.port_or_known_default().unwrap_or_default() };
         let number = key.get(..8).and_then(|digits| usize::from_str_radix(digits, 16).ok()).unwrap_or_default();
@@ -76,9 +77,10 @@ impl PreviewBase {
         if self.ports.is_some() { format!("{}:*", self.without_port()) } else { self.site_url_for("*") }
     }
 
-    /// Those that Siesta listens on itself. With https, a proxy does.
+    /// The ports that Siesta listens on itself. With https there are none, as a proxy listens instead.
     pub fn own_ports(&self) -> impl Iterator<Item = u16> {
-        self.ports.clone().filter(|_| !self.is_secure()).into_iter().flatten()
+        let ports = if self.is_secure() { None } else { self.ports.clone() };
+        ports.into_iter().flatten()
     }
 
     pub fn is_secure(&self) -> bool {

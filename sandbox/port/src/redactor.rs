@@ -14,7 +14,7 @@ const PUBLIC_PREFIXES: &[&str] =
 
 #[derive(Default, Clone)]
 pub struct Redactor {
-    /// Longest first.
+    /// The texts to hide, longest first.
     secrets: Vec<Secret>,
 }
 
@@ -26,7 +26,7 @@ struct Secret {
 }
 
 impl Redactor {
-    /// `former` are the names and values that were replaced or removed, which may well still work.
+    /// Hides the app's `values`, and also the `former` ones that were replaced or removed, which may well still work.
     pub fn new<'a>(values: impl IntoIterator<Item = (&'a String, &'a String)>, former: &[(String, String)]) -> Self {
         let (public, private): (Vec<_>, Vec<_>) = values.into_iter().partition(|(name, _)| is_public(name));
         let private = private.into_iter().map(|(name, value)| (name, value, format!("[value of {name}]")));
@@ -61,12 +61,14 @@ impl Redactor {
         text
     }
 
-    /// Whoever writes one back was shown it in the place of a value, and would put it into a file as if it were that.
+    /// Finds a stand-in in `text`. Whoever writes one was shown it in the place of a value, and would put it into a
+    /// file as if it were that value.
     pub fn stand_in_within(&self, text: &str) -> Option<&str> {
         self.secrets.iter().map(|secret| secret.stand_in.as_str()).find(|stand_in| text.contains(stand_in))
     }
 
-    /// `None` if a file gains no value. One that its committed version has is in history already.
+    /// Hides the values that a file has gained, or returns `None` if it gained none. A value that its committed version
+    /// has is in history already.
     pub fn redact_file(&self, content: &[u8], committed: &[u8]) -> Option<Vec<u8>> {
         let gained = self
             .secrets
@@ -77,7 +79,8 @@ impl Redactor {
         })
     }
 
-    /// For a stream. Returns what is safe to pass on, and keeps in `held` an end that may be a value's start.
+    /// Redacts the next piece of a stream. Returns what is safe to pass on, and keeps in `held` an end that may be a
+    /// value's start.
     pub fn redact_next(&self, held: &mut String, piece: &str) -> String {
         let mut text = self.redact(std::mem::take(held) + piece);
         let longest = self.secrets.first().map_or(0, |secret| secret.text.len());
@@ -100,7 +103,8 @@ fn is_public(name: &str) -> bool {
     PUBLIC_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
 }
 
-/// Each line by itself, as tools number and wrap them, and the password in an address, as drivers print it alone.
+/// The parts of a value to hide: each line by itself, as tools number and wrap them, and the password in an address, as
+/// drivers print it alone.
 fn secret_parts(value: &str) -> Vec<String> {
     let address = Url::parse(value).ok();
     let parts = value.lines().map(str::trim).chain(address.as_ref().and_then(Url::password));

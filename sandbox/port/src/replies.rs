@@ -10,13 +10,13 @@ use crate::{
 /// How long a guest may take over anything but a command.
 pub(crate) const REPLY_TIMEOUT: Duration = Duration::from_secs(90);
 
-pub(crate) async fn next_frame(connection: &mut Connection, patience: Duration) -> Result<proto::Reply> {
-    let read = tokio::time::timeout(patience, frame::read(connection)).await;
+pub(crate) async fn next_frame(connection: &mut Connection, timeout: Duration) -> Result<proto::Reply> {
+    let read = tokio::time::timeout(timeout, frame::read(connection)).await;
     Ok(read.map_err(|_| SandboxError::Unreachable("the guest did not answer in time".into()))??)
 }
 
-pub(crate) async fn next_reply(connection: &mut Connection, patience: Duration) -> Result<Kind> {
-    match next_frame(connection, patience).await?.kind.ok_or_else(out_of_turn)? {
+pub(crate) async fn next_reply(connection: &mut Connection, timeout: Duration) -> Result<Kind> {
+    match next_frame(connection, timeout).await?.kind.ok_or_else(unexpected_reply)? {
         Kind::Failure(failed) => Err(match failed.kind() {
             failure::Kind::Refused => SandboxError::Refused(failed.message),
             failure::Kind::NotFound => SandboxError::NotFound(failed.message),
@@ -26,6 +26,6 @@ pub(crate) async fn next_reply(connection: &mut Connection, patience: Duration) 
     }
 }
 
-pub(crate) fn out_of_turn() -> SandboxError {
+pub(crate) fn unexpected_reply() -> SandboxError {
     SandboxError::Unreachable("the guest's reply does not fit the call".into())
 }

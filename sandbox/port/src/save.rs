@@ -5,10 +5,11 @@ use sha2::{Digest, Sha256};
 use crate::{
     Connection, Result,
     proto::{self, reply::Kind},
-    replies::{REPLY_TIMEOUT, next_reply, out_of_turn},
+    replies::{REPLY_TIMEOUT, next_reply, unexpected_reply},
 };
 
-/// A changed file costs only its changed chunks. Databases write in place, so fixed borders serve them.
+/// Files are saved in chunks of this size, so a changed file costs only its changed chunks. Databases write in place,
+/// so fixed borders serve them.
 pub const CHUNK_BYTES: usize = 1 << 20;
 
 pub fn chunk_id(content: &[u8]) -> Vec<u8> {
@@ -40,7 +41,7 @@ impl SaveStream {
                     self.unversioned.deleted.extend(more.deleted);
                 }
                 Kind::Digest(digest) => return Ok(SavePart::End(std::mem::take(&mut self.unversioned), digest)),
-                _ => return Err(out_of_turn()),
+                _ => return Err(unexpected_reply()),
             }
         }
     }

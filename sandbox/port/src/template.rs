@@ -23,7 +23,7 @@ pub fn files() -> Vec<File> {
     Embedded::iter().filter_map(file).collect()
 }
 
-/// Names an installed copy, which is never changed once it is made.
+/// A hash of the template. It names an installed copy, which is never changed once it is made.
 pub fn fingerprint() -> String {
     let mut hash = Sha256::new();
     for file in files() {

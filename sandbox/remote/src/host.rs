@@ -35,18 +35,18 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{CONNECTION_WINDOW, LINK_PATH, PING_EVERY, SANDBOX_HEADER, STREAM_WINDOW, SharedSecret, unreachable};
 
-const HANDSHAKE_PATIENCE: Duration = Duration::from_secs(10);
-/// TLS writes far less at once. It bounds what a stranger can make the host hold.
+const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
+/// The limit on a WebSocket message, which bounds what a stranger can make the host hold. TLS writes far less at once.
 const MAX_MESSAGE_BYTES: usize = 1 << 20;
 
-type Answer = Response<Full<Bytes>>;
+type HostResponse = Response<Full<Bytes>>;
 
 pub struct SandboxHost {
     provider: Arc<dyn SandboxProvider>,
     secret: SharedSecret,
     capacity: u32,
     draining: CancellationToken,
-    /// Those still being made too.
+    /// The sandboxes on this host, with those that are still being made.
     held: Mutex<HashSet<SandboxName>>,
 }
 
@@ -74,15 +74,15 @@ impl SandboxHost {
             };
             let _ = connection.set_nodelay(true);
             let host = self.clone();
-            let service = service_fn(move |request| std::future::ready(host.clone().greet(request)));
+            let service = service_fn(move |request| std::future::ready(host.clone().upgrade_to_link(request)));
             let serving =
                 http1::Builder::new().timer(TokioTimer::new()).serve_connection(TokioIo::new(connection), service);
             tokio::spawn(serving.with_upgrades());
         }
     }
 
-    /// All that a stranger can reach.
-    fn greet(self: Arc<Self>, request: Request<Incoming>) -> hyper::http::Result<Answer> {
+    /// Answers a plain HTTP request: a liveness probe, or the start of a link. This is all that a stranger can reach.
+    fn upgrade_to_link(self: Arc<Self>, request: Request<Incoming>) -> hyper::http::Result<HostResponse> {
         let accept = match (request.uri().path(), request.headers().get(SEC_WEBSOCKET_KEY)) {
             ("/livez", _) => return Ok(Response::new("ok\n".into())),
             (LINK_PATH, Some(key)) => derive_accept_key(key.as_bytes()),
@@ -103,10 +103,10 @@ impl SandboxHost {
             .max_frame_size(Some(MAX_MESSAGE_BYTES));
         let upgraded = TokioIo::new(hyper::upgrade::on(request).await?);
         let socket = WebSocketStream::from_raw_socket(upgraded, Role::Server, Some(limits)).await;
-        let tunnel = tokio::time::timeout(HANDSHAKE_PATIENCE, self.secret.accept(socket)).await??;
-        // Each in a task of its own, so that a caller who goes away leaves nothing half made.
+        let tunnel = tokio::time::timeout(HANDSHAKE_TIMEOUT, self.secret.accept(socket)).await??;
+        // Each request has a task of its own, so that a caller who goes away leaves nothing half made.
         let service = service_fn(move |request| tokio::spawn(self.clone().answer(request)));
-        // It ends when its process does.
+        // The link lasts until the process at its other end goes, so its ending is no error.
         let _ = http2::Builder::new(TokioExecutor::new())
             .timer(TokioTimer::new())
             .keep_alive_interval(PING_EVERY)
@@ -118,7 +118,7 @@ impl SandboxHost {
         Ok(())
     }
 
-    async fn answer(self: Arc<Self>, request: Request<Incoming>) -> Answer {
+    async fn answer(self: Arc<Self>, request: Request<Incoming>) -> HostResponse {
         if request.method() == Method::CONNECT {
             return empty(match self.relay(request).await {
                 Ok(()) => StatusCode::OK,
@@ -127,7 +127,7 @@ impl SandboxHost {
             });
         }
         let mut reply = host::Reply::default();
-        match self.carry_out(request).await {
+        match self.handle_call(request).await {
             Ok(listed) => reply.listed = listed,
             Err(SandboxError::NoRoom) => reply.no_room = true,
             Err(SandboxError::Gone) => reply.gone = true,
@@ -154,7 +154,7 @@ impl SandboxHost {
         Ok(())
     }
 
-    async fn carry_out(&self, request: Request<Incoming>) -> Result<Vec<host::Listed>> {
+    async fn handle_call(&self, request: Request<Incoming>) -> Result<Vec<host::Listed>> {
         let body = request.into_body().collect().await.map_err(unreachable)?.to_bytes();
         match host::Request::decode(body).map_err(unreachable)?.call {
             None => {}
@@ -206,8 +206,8 @@ fn named(name: &str) -> Result<SandboxName> {
     SandboxName::parse(name).ok_or(SandboxError::Gone)
 }
 
-fn empty(status: StatusCode) -> Answer {
-    let mut response = Answer::default();
+fn empty(status: StatusCode) -> HostResponse {
+    let mut response = HostResponse::default();
     *response.status_mut() = status;
     response
 }

@@ -19,9 +19,9 @@ use tokio::sync::Mutex;
 
 use crate::{CONNECTION_WINDOW, PING_EVERY, SANDBOX_HEADER, STREAM_WINDOW, SharedSecret, unreachable};
 
-const CONNECT_PATIENCE: Duration = Duration::from_secs(5);
-/// After this a silent host's calls all fail, commands included.
-const PONG_PATIENCE: Duration = Duration::from_secs(8);
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+/// How long a ping may go unanswered. After that, all of the host's calls fail, commands included.
+const PONG_TIMEOUT: Duration = Duration::from_secs(8);
 
 pub struct Link {
     /// The WebSocket's handshake.
@@ -93,7 +93,7 @@ impl Link {
             }
         };
         let mut sender =
-            tokio::time::timeout(CONNECT_PATIENCE, sender).await.map_err(|_| unreachable("its host is silent"))??;
+            tokio::time::timeout(CONNECT_TIMEOUT, sender).await.map_err(|_| unreachable("its host is silent"))??;
         sender.send_request(request.body(body.into()).map_err(unreachable)?).await.map_err(unreachable)
     }
 
@@ -107,7 +107,7 @@ impl Link {
         let (sender, connection) = http2::Builder::new(TokioExecutor::new())
             .timer(TokioTimer::new())
             .keep_alive_interval(PING_EVERY)
-            .keep_alive_timeout(PONG_PATIENCE)
+            .keep_alive_timeout(PONG_TIMEOUT)
             .keep_alive_while_idle(true)
             .initial_stream_window_size(STREAM_WINDOW)
             .initial_connection_window_size(CONNECTION_WINDOW)

@@ -13,11 +13,11 @@ use siesta_sandbox::{Connection, Grant, Host, Listed, Result, SandboxError, Sand
 
 use crate::{
     SharedSecret, unreachable,
-    watched::{ASK_EVERY, Health, WatchedHost},
+    watched::{Health, POLL_EVERY, Polled, WatchedHost},
 };
 
 /// A name that does not resolve must not hold up the others.
-const RESOLVE_PATIENCE: Duration = Duration::from_secs(3);
+const RESOLVE_TIMEOUT: Duration = Duration::from_secs(3);
 
 pub struct HostPool {
     secret: SharedSecret,
@@ -44,7 +44,7 @@ impl HostPool {
                 if pool.outage().is_some() {
                     pool.hosts().iter().for_each(|host| host.give_grace());
                 }
-                tokio::time::sleep(ASK_EVERY).await;
+                tokio::time::sleep(POLL_EVERY).await;
             }
         });
         pool
@@ -57,25 +57,28 @@ impl HostPool {
 
     async fn resolve(&self, names: &[Host]) {
         let lookups =
-            names.iter().map(|name| tokio::time::timeout(RESOLVE_PATIENCE, tokio::net::lookup_host(name.to_string())));
+            names.iter().map(|name| tokio::time::timeout(RESOLVE_TIMEOUT, tokio::net::lookup_host(name.to_string())));
         let mut named = HashSet::new();
         for addresses in join_all(lookups).await.into_iter().flatten().flatten() {
             // One host with an address of each kind would count as two.
             let (v4, v6): (Vec<_>, Vec<_>) = addresses.partition(SocketAddr::is_ipv4);
             named.extend(if v4.is_empty() { v6 } else { v4 });
         }
-        named.iter().for_each(|address| _ = self.host_at(*address));
+        for address in &named {
+            self.host_at(*address);
+        }
         let mut known = self.known();
         known.hosts.retain(|address, host| named.contains(address) || !host.is_long_lost());
         known.named = named;
     }
 
-    /// Another process may have placed a sandbox on a host that this one's resolver has not heard of yet.
+    /// The host at an address, which is watched from now on if it is new. Another process may have placed a sandbox on
+    /// a host that this one's resolver has not heard of yet.
     fn host_at(&self, address: SocketAddr) -> Arc<WatchedHost> {
         self.known().hosts.entry(address).or_insert_with(|| WatchedHost::start(address, self.secret.clone())).clone()
     }
 
-    /// Those that would take a sandbox, with most room first.
+    /// The hosts that would take a sandbox, with most room first.
     fn with_room(&self) -> Vec<Arc<WatchedHost>> {
         let known = self.known();
         let named = known.named.iter().filter_map(|address| known.hosts.get(address));
@@ -104,7 +107,8 @@ impl HostPool {
         self.reach(self.host_at(name.place.parse().map_err(|_| SandboxError::Gone)?), call).await
     }
 
-    /// Waits for a silent host to come back or be lost. `call` must be safe to repeat.
+    /// Makes a call on a host. If the host is silent, this waits for it to come back or be lost. `call` must be safe to
+    /// repeat.
     async fn reach<T, Call: Future<Output = Result<T>>>(
         &self,
         host: Arc<WatchedHost>,
@@ -115,13 +119,18 @@ impl HostPool {
         loop {
             if let Health::Lost(why) = host.settled().await {
                 // With no host left there is nowhere to resume, and it may be this process that is cut off.
-                let alone = if host.has_grace() { unreachable(why) } else { SandboxError::Gone };
-                return Err(self.outage().unwrap_or(alone));
+                let if_others_answer = if host.has_grace() { unreachable(why) } else { SandboxError::Gone };
+                return Err(self.outage().unwrap_or(if_others_answer));
             }
-            match call(host.clone()).await {
-                Err(SandboxError::Unreachable(_))
-                    if !host.ask().await || !std::mem::replace(&mut has_retried, true) => {}
-                done => return done,
+            let result = call(host.clone()).await;
+            if !matches!(result, Err(SandboxError::Unreachable(_))) {
+                return result;
+            }
+            if host.poll_status().await == Polled::Answered {
+                if has_retried {
+                    return result;
+                }
+                has_retried = true;
             }
         }
     }
@@ -152,7 +161,7 @@ impl SandboxProvider for HostPool {
                 Err(SandboxError::NoRoom | SandboxError::Unreachable(_)) => {}
                 Err(error) => failure = error,
             }
-            host.ask().await;
+            host.poll_status().await;
         }
         Err(self.outage().unwrap_or(failure))
     }

@@ -19,7 +19,8 @@ use tokio_rustls::{
 use tokio_tungstenite::{WebSocketStream, tungstenite::Message};
 use tokio_util::io::{CopyToBytes, SinkWriter, StreamReader};
 
-/// Anyone who connects sees the public key, and can then guess at the secret offline.
+/// A secret must be this long, because anyone who connects sees the public key, and can then guess at the secret
+/// offline.
 pub const SHORTEST_SECRET: usize = 32;
 const NAME: &str = "sandbox-host";
 /// PKCS #8 for an Ed25519 key, up to its 32 bytes (RFC 8410).
@@ -32,7 +33,7 @@ pub struct SharedSecret {
 }
 
 impl SharedSecret {
-    /// The process must have installed its TLS provider.
+    /// Derives both ends' TLS settings from the secret. The process must have installed its TLS provider.
     pub fn new(secret: &str) -> Self {
         Self::derive(secret).expect("any 32 bytes are an Ed25519 key")
     }

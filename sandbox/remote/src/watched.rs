@@ -18,10 +18,10 @@ use tokio_tungstenite::tungstenite::client::IntoClientRequest;
 
 use crate::{LINK_PATH, Link, SharedSecret};
 
-pub const ASK_EVERY: Duration = Duration::from_secs(1);
-const ANSWER_PATIENCE: Duration = Duration::from_secs(5);
-/// Beats of `ASK_EVERY`, not time on a clock: a process that was itself frozen must not take its hosts for lost. A
-/// host that restarts within these keeps its sandboxes.
+pub const POLL_EVERY: Duration = Duration::from_secs(1);
+const STATUS_TIMEOUT: Duration = Duration::from_secs(5);
+/// How many polls a host may miss before it is lost. They are counted, and not timed on a clock, because a process that
+/// was itself frozen must not take its hosts for lost. A host that restarts within these keeps its sandboxes.
 const BEATS_UNTIL_LOST: u32 = 10;
 /// Hosts that went down together come back one after another, so after such an outage each gets time to boot.
 const BEATS_OF_GRACE: u32 = 180;
@@ -33,6 +33,12 @@ pub enum Health {
     Up(Status),
     Silent(String),
     Lost(String),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Polled {
+    Answered,
+    Unanswered,
 }
 
 pub struct WatchedHost {
@@ -59,27 +65,26 @@ impl Health {
 }
 
 impl WatchedHost {
-    /// It is watched until it is dropped.
+    /// Starts to poll a host, and goes on until the result is dropped.
     pub fn start(address: SocketAddr, secret: SharedSecret) -> Arc<Self> {
         let request = format!("ws://{address}{LINK_PATH}").into_client_request().unwrap_or_default();
-        let (link, health) = (Link::new(request, secret), watch::Sender::new(Health::Unasked));
         let host = Arc::new(Self {
             address,
-            link,
-            health,
+            link: Link::new(request, secret),
+            health: watch::Sender::new(Health::Unasked),
             silent_beats: AtomicU32::new(0),
             grace_beats: AtomicU32::new(0),
             has_answered: AtomicBool::new(false),
         });
         let watched = Arc::downgrade(&host);
         tokio::spawn(async move {
-            let mut beat = tokio::time::interval(ASK_EVERY);
+            let mut beat = tokio::time::interval(POLL_EVERY);
             beat.set_missed_tick_behavior(MissedTickBehavior::Delay);
             loop {
                 beat.tick().await;
                 let Some(host) = watched.upgrade() else { return };
                 host.count_beat();
-                tokio::spawn(async move { host.ask().await });
+                tokio::spawn(async move { host.poll_status().await });
             }
         });
         host
@@ -93,7 +98,7 @@ impl WatchedHost {
         if let Health::Up(status) = &*self.health.borrow() { status.room } else { 0 }
     }
 
-    /// Until its next answer, so that a burst of new sandboxes is spread.
+    /// Adjusts the host's room until its next answer, so that a burst of new sandboxes is spread over the hosts.
     pub fn change_room(&self, by: i32) {
         self.health.send_modify(|health| match health {
             Health::Up(status) if !status.draining => status.room = status.room.saturating_add_signed(by),
@@ -101,7 +106,7 @@ impl WatchedHost {
         });
     }
 
-    /// Since this process started.
+    /// Whether the host has answered at all since this process started.
     pub fn has_answered(&self) -> bool {
         self.has_answered.load(Ordering::Relaxed)
     }
@@ -128,15 +133,15 @@ impl WatchedHost {
         self.health()
     }
 
-    /// Says whether it answered.
-    pub async fn ask(&self) -> bool {
-        let why = match timeout(ANSWER_PATIENCE, self.link.status()).await {
+    /// Asks the host for its status, and updates its health.
+    pub async fn poll_status(&self) -> Polled {
+        let why = match timeout(STATUS_TIMEOUT, self.link.status()).await {
             Ok(Ok(status)) => {
                 self.silent_beats.store(0, Ordering::Relaxed);
                 self.grace_beats.store(0, Ordering::Relaxed);
                 self.has_answered.store(true, Ordering::Relaxed);
                 self.health.send_replace(Health::Up(status));
-                return true;
+                return Polled::Answered;
             }
             Ok(Err(siesta_sandbox::SandboxError::Unreachable(why))) => why,
             _ => "it does not answer".into(),
@@ -147,7 +152,7 @@ impl WatchedHost {
                 *health = Health::Silent(why);
             }
         });
-        false
+        Polled::Unanswered
     }
 
     fn count_beat(&self) {
