@@ -61,11 +61,9 @@ impl Invocation<'_> {
     fn arguments<T: DeserializeOwned>(&self) -> Result<T, String> {
         let call = self.call;
         if !call.input.is_object() {
-            return Err(
-                "The arguments were not a complete JSON object, so nothing was run. Send the call again; if it \
-                        was long, write it in smaller parts."
-                    .into(),
-            );
+            let advice = "The arguments were not a complete JSON object, so nothing was run. Send the call again; \
+                          if it was long, write it in smaller parts.";
+            return Err(advice.into());
         }
         if NEW_TEXT.iter().any(|name| call.input[name] == crate::context::LEFT_OUT) {
             return Err("That text only marks where an old argument was left out. Send the real content.".into());
