@@ -19,7 +19,7 @@ use crate::{
     block_on,
     folders::{Folders, OBJECTS_FOLDER, SECRET_FILE, TOKEN_FILE},
     install,
-    roles::{Needs, Prepared},
+    prepared::{Needs, Prepared},
     services::Embedded,
     settings::{self, Settings},
 };

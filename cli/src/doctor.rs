@@ -1,6 +1,6 @@
 //! Says what is missing or misconfigured, and how to mend it. It installs nothing and starts nothing.
 
-use std::{fs, path::Path, process::ExitCode, time::Duration};
+use std::{path::Path, process::ExitCode, time::Duration};
 
 use anyhow::Result;
 use console::style;
@@ -11,19 +11,12 @@ use crate::{
     block_on,
     client::{self, Client},
     folders::Folders,
-    install, local, roles,
+    install, platform, roles,
     settings::{Settings, sandboxes::Adapter},
 };
 
 const PATIENCE: Duration = Duration::from_secs(5);
 const LEAST_FREE_BYTES: u128 = 2 << 30;
-
-/// The kernel switches that stop an ordinary user making namespaces: each with its bad value, and the good one.
-const SWITCHES: &[(&str, &str, &str)] = &[
-    ("user.max_user_namespaces", "0", "15000"),
-    ("kernel.unprivileged_userns_clone", "0", "1"),
-    ("kernel.apparmor_restrict_unprivileged_userns", "1", "0"),
-];
 
 enum Finding {
     Good(String),
@@ -92,31 +85,16 @@ async fn server(folders: &Folders) -> Finding {
 /// Tried as the user that Siesta runs as: root may make namespaces where that user may not.
 fn sandbox(folders: &Folders) -> Finding {
     if !install::has_programs(folders) {
-        return match closed_switch() {
+        return match platform::closed_switch() {
             Some(advice) => Problem(advice),
             None => Note("no kernel switch forbids it. It is tried once bubblewrap is installed".into()),
         };
     }
-    let tried = local::drop_root(&[&folders.cache]).map_err(|error| format!("{error:#}")).and_then(|()| {
+    let tried = platform::drop_root(&[&folders.cache]).map_err(|error| format!("{error:#}")).and_then(|()| {
         let bubblewrap = install::programs_folder(folders).join("bin/bwrap");
-        local::check_namespaces(&bubblewrap).map_err(|said| explain_namespaces(&said))
+        platform::check_namespaces(&bubblewrap).map_err(|said| platform::explain_namespaces(&said))
     });
     tried.map_or_else(Problem, |()| Good("user namespaces work".into()))
-}
-
-pub fn explain_namespaces(bubblewrap_said: &str) -> String {
-    if !local::HAS_SANDBOXES {
-        return bubblewrap_said.into();
-    }
-    let in_a_container = "User namespaces are not allowed here. In a container, allow them: with Docker, \
-                          `--security-opt seccomp=unconfined --security-opt systempaths=unconfined`";
-    format!("{bubblewrap_said}\n{}", closed_switch().as_deref().unwrap_or(in_a_container))
-}
-
-fn closed_switch() -> Option<String> {
-    let value = |name: &str| fs::read_to_string(format!("/proc/sys/{}", name.replace('.', "/"))).unwrap_or_default();
-    let (name, _, good) = SWITCHES.iter().find(|(name, bad, _)| value(name).trim() == *bad)?;
-    Some(format!("User namespaces are switched off. Turn them on with `sudo sysctl {name}={good}`"))
 }
 
 async fn configured(settings: &Settings) -> Vec<(&'static str, Finding)> {

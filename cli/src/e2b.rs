@@ -6,7 +6,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use siesta_sandbox::SandboxError;
 use siesta_sandbox_e2b::template::{self, Plan};
 
-use crate::{client::plain, local, settings::sandboxes::e2b_account};
+use crate::{client::plain, platform, settings::sandboxes::e2b_account};
 
 /// ELF's magic number, and its machine field for x86-64.
 const ELF: &[u8] = b"\x7fELF";
@@ -30,7 +30,7 @@ pub struct Template {
 
 pub async fn build_template(Template { name, program, image, cpus, memory_mb }: Template) -> Result<()> {
     siesta_agent::models::use_ring_for_tls();
-    let (account, path) = (e2b_account()?, program.map_or_else(local::own_binary, Ok)?);
+    let (account, path) = (e2b_account()?, program.map_or_else(platform::own_binary, Ok)?);
     let program = std::fs::read(&path).with_context(|| format!("{} cannot be read", path.display()))?;
     ensure!(
         program.starts_with(ELF) && program.get(18..20) == Some(X86_64),

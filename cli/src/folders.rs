@@ -3,11 +3,13 @@
 use std::{
     fs::{self, File, TryLockError},
     io::{ErrorKind, Write},
-    path::PathBuf,
+    os::unix::fs::{DirBuilderExt, MetadataExt},
+    path::{Path, PathBuf},
     time::{Duration, Instant},
 };
 
 use anyhow::{Context, Result, bail};
+use nix::unistd;
 use serde::{Deserialize, Serialize};
 use tempfile::NamedTempFile;
 
@@ -21,6 +23,7 @@ const ADDRESSES_FILE: &str = "server.json";
 const LOCK_FILE: &str = "services.lock";
 /// A client command holds the lock for a moment, to see whether a server does.
 const LOCK_TIMEOUT: Duration = Duration::from_millis(250);
+const STICKY: u32 = 0o1000;
 
 #[derive(Clone)]
 pub struct Folders {
@@ -152,6 +155,34 @@ impl Folders {
         in_use.lock()?;
         Ok((own, in_use))
     }
+}
+
+/// Makes the data folder, and gives it to the user that Siesta will run as.
+pub fn prepare_data_folder(data: &Path) -> Result<()> {
+    let user = privileges::run_user()?;
+    let made = data
+        .parent()
+        .map_or(Ok(()), fs::create_dir_all)
+        .and_then(|()| fs::DirBuilder::new().recursive(true).mode(0o700).create(data));
+    made.with_context(|| format!("the data folder {} cannot be made", data.display()))?;
+    let Some(user) = user.filter(|user| fs::metadata(data).is_ok_and(|folder| folder.uid() != user.uid.as_raw()))
+    else {
+        return Ok(());
+    };
+    let has_own_files = data.join(SECRET_FILE).is_file() || data.join(PASSWORD_FILE).is_file();
+    if has_own_files && data.join("scratch").is_dir() {
+        return privileges::give(&data.canonicalize()?, &user);
+    }
+    let has_folders =
+        fs::read_dir(data)?.flatten().any(|entry| entry.path().is_dir() && entry.file_name() != "lost+found");
+    if has_folders || fs::metadata(data)?.mode() & STICKY != 0 || dirs::home_dir() == Some(data.canonicalize()?) {
+        bail!(
+            "{} is in use for other things, so it is not given to the user {}. Name a new folder",
+            data.display(),
+            user.name
+        );
+    }
+    Ok(unistd::chown(data, Some(user.uid), Some(user.gid))?)
 }
 
 pub fn random_secret() -> String {

@@ -12,7 +12,10 @@ mod e2b;
 mod folders;
 mod install;
 mod local;
+mod platform;
+mod prepared;
 mod privileges;
+mod replace_secret;
 mod replay;
 mod roles;
 mod secret;
@@ -26,7 +29,7 @@ use anyhow::Result;
 use clap::Parser;
 
 use crate::{
-    arguments::{Arguments, Command, Listen},
+    arguments::{Arguments, Command},
     client::Client,
     folders::Folders,
 };
@@ -64,7 +67,7 @@ fn run(Arguments { data_dir, mut command }: Arguments) -> Result<ExitCode> {
         Command::SandboxHost { port, host } => roles::sandbox_host(folders()?, &host, port)?,
         Command::E2bTemplate(template) => block_on(e2b::build_template(template))?,
         Command::Backup(backup) => backup::run(folders()?, backup)?,
-        Command::ReplaceSecret => secret::replace(folders()?)?,
+        Command::ReplaceSecret => replace_secret::run(folders()?)?,
         Command::Services => roles::services(folders()?)?,
         Command::Setup => println!("{}", install::ensure(&folders()?)?.programs.join("bin").display()),
         Command::Doctor => return doctor::examine(folders()?),
@@ -92,9 +95,9 @@ fn run(Arguments { data_dir, mut command }: Arguments) -> Result<ExitCode> {
         Command::Env(command) => block_on(client()?.env(command))?,
         Command::Completions { shell } => print!("{}", arguments::completions(shell)),
         Command::Replay(replay) => replay::run(replay)?,
-        Command::SandboxKeeper { folder } => local::run_keeper(&folder)?,
+        Command::SandboxKeeper { folder } => platform::run_keeper(&folder)?,
         Command::SandboxGuest { processes, memory_bytes, file_bytes } => {
-            local::run_guest(processes, memory_bytes, file_bytes)?
+            platform::run_guest(processes, memory_bytes, file_bytes)?
         }
         Command::Tether { parent, command } => services::tether(parent, &command)?,
     }

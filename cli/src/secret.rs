@@ -2,14 +2,11 @@
 
 use std::fs;
 
-use anyhow::{Context, Result, bail};
-use siesta_store::{MovedEnv, Sealer, SecretCheck, Store};
+use anyhow::{Result, bail};
+use siesta_store::{Sealer, SecretCheck, Store};
 
 use crate::{
-    block_on,
     folders::{Folders, SECRET_FILE},
-    roles::{Needs, Prepared},
-    services::Embedded,
     settings::Settings,
 };
 
@@ -41,13 +38,14 @@ pub fn find(command: &str, folders: &Folders, settings: &Settings) -> Result<Str
     folders.kept_secret(SECRET_FILE)
 }
 
-pub async fn check(prepared: &Prepared, store: &Store) -> Result<()> {
-    if store.check_secret(&Sealer::new(&prepared.secret)).await? == SecretCheck::Matches {
+/// Fails unless `secret` is the one that the database is used with. The error says where it was read from.
+pub async fn check(secret: &str, folders: &Folders, settings: &Settings, store: &Store) -> Result<()> {
+    if store.check_secret(&Sealer::new(secret)).await? == SecretCheck::Matches {
         return Ok(());
     }
-    let path = prepared.folders.data.join(SECRET_FILE);
+    let path = folders.data.join(SECRET_FILE);
     let path = path.display();
-    if prepared.settings.secret.is_some() {
+    if settings.secret.is_some() {
         bail!(
             "SIESTA_SECRET is not the secret that this database is used with. Set it to that one, or unset it if \
              that one is in {path}. {IF_LOST}"
@@ -57,38 +55,4 @@ pub async fn check(prepared: &Prepared, store: &Store) -> Result<()> {
         "{path} does not hold the secret that this database is used with. Put that one back, or set SIESTA_SECRET to \
          it. {IF_LOST}"
     )
-}
-
-/// `siesta replace-secret`.
-pub fn replace(folders: Folders) -> Result<()> {
-    let settings = Settings::from_environment()?;
-    let has_outside_database = settings.database_url.is_some();
-    if !has_outside_database && !folders.database().exists() {
-        bail!("{} holds no database. Give --data-dir or SIESTA_DATABASE_URL", folders.data.display());
-    }
-    let needs = if has_outside_database { Needs::ProgramsForLocalSandboxes } else { Needs::Programs };
-    let prepared = Prepared::new(REPLACE_COMMAND, folders, settings, needs)?;
-    let _lock = prepared.folders.lock_services()?;
-    let MovedEnv { set_aside, brought_back } = block_on(async {
-        let embedded = Embedded::start_postgres(&prepared).await?;
-        let replaced = async {
-            let url = prepared.settings.database_url.as_ref().or(embedded.addresses.database_url.as_ref());
-            let store = Store::connect(url.context("no database")?).await?;
-            Ok(store.replace_secret(&Sealer::new(&prepared.secret)).await?)
-        };
-        let replaced = replaced.await;
-        embedded.stop().await;
-        replaced
-    })?;
-    let source = match prepared.settings.secret {
-        Some(_) => "SIESTA_SECRET".into(),
-        None => prepared.folders.data.join(SECRET_FILE).display().to_string(),
-    };
-    println!(
-        "Siesta now uses the secret in {source}.\n\
-         Projects whose environment values were set aside: {set_aside}. Brought back: {brought_back}.\n\
-         Values and model keys that were saved with another secret must be entered again. If that secret turns up, \
-         put it in place and run this command again."
-    );
-    Ok(())
 }

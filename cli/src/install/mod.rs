@@ -16,7 +16,7 @@ use sha2::{Digest, Sha256};
 use siesta_sandbox::template;
 use url::Url;
 
-use crate::{folders::Folders, local, privileges};
+use crate::{folders::Folders, platform, privileges};
 
 /// From conda-forge. A new major version of PostgreSQL needs a migration of users' data folders.
 const PROGRAMS: &[&str] = &[
@@ -59,7 +59,7 @@ pub fn ensure(folders: &Folders) -> Result<Installed> {
     // An overlay can change only files whose owner the sandbox maps, so each user has a template of their own.
     let owner = user.as_ref().map_or_else(nix::unistd::geteuid, |user| user.uid);
     let template = folders.cache.join(format!("template-{}-{owner}", template::fingerprint()));
-    if local::HAS_SANDBOXES && !template.exists() {
+    if platform::HAS_SANDBOXES && !template.exists() {
         eprintln!("Installing the app template's packages into {}", template.display());
         let staged = tempfile::tempdir_in(&folders.cache)?;
         template::write_to(staged.path())?;
@@ -97,7 +97,7 @@ impl Installed {
 
 /// Also removes the copies that no running Siesta holds.
 fn copy_self(folder: &Path) -> Result<(PathBuf, File)> {
-    let own = local::own_binary()?;
+    let own = platform::own_binary()?;
     let binary = fs::metadata(&own)?;
     let copy = folder.join(format!("siesta-{:x}-{:x}-{:x}", binary.len(), binary.mtime(), binary.mtime_nsec()));
     if !copy.exists() {

@@ -12,7 +12,7 @@ use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use siesta_telemetry::metrics;
 use tokio_util::sync::CancellationToken;
 
-use crate::{Listen, settings::Settings};
+use crate::{arguments::Listen, settings::Settings};
 
 const SHORTEST_PUBLIC_TOKEN: usize = 16;
 /// For requests in flight. A preview's stream could otherwise hold the stop up for ever.

@@ -2,7 +2,6 @@
 
 mod listeners;
 mod parts;
-mod prepared;
 mod reserve;
 mod sandbox_host;
 
@@ -12,8 +11,10 @@ use anyhow::{Context, Result, ensure};
 use siesta_agent::models::demo;
 
 use crate::{
-    Listen, block_on,
+    arguments::Listen,
+    block_on,
     folders::{Addresses, Folders, TOKEN_FILE},
+    prepared::{Needs, Prepared},
     services::Embedded,
     settings::{DEFAULT_PORT, Settings, sandboxes::Adapter},
     shutdown::Shutdown,
@@ -21,7 +22,6 @@ use crate::{
 use listeners::{Listeners, serve_metrics, url_of};
 use parts::Parts;
 pub use parts::connect_to_temporal;
-pub use prepared::{Needs, Prepared};
 pub use sandbox_host::sandbox_host;
 
 /// Someone is waiting at the terminal.

@@ -16,10 +16,12 @@ use siesta_store::{Feed, Sealer, Store, Topic};
 use siesta_workflows::Dispatcher;
 use temporalio_client::{Client, ClientOptions, Connection, NamespacedClient};
 
-use super::{Listeners, Prepared};
+use super::Listeners;
 use crate::{
     folders::{Addresses, OBJECTS_FOLDER},
-    local, secret, services,
+    local,
+    prepared::Prepared,
+    secret, services,
     settings::sandboxes::Adapter,
     shutdown::Shutdown,
 };
@@ -47,7 +49,7 @@ impl<'a> Parts<'a> {
         let Prepared { settings, folders, scratch, .. } = prepared;
         let database_url = settings.database_url.as_ref().or(embedded.database_url.as_ref()).context("no database")?;
         let store = Store::connect(database_url).await.context("Postgres (SIESTA_DATABASE_URL) cannot be used")?;
-        secret::check(prepared, &store).await?;
+        secret::check(&prepared.secret, folders, settings, &store).await?;
         let client = match &embedded.temporal_address {
             Some(address) => services::temporal::connect(address).await?,
             None => connect_to_temporal().await.context("Temporal (TEMPORAL_ADDRESS) cannot be reached")?,

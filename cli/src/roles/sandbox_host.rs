@@ -6,14 +6,12 @@ use anyhow::Result;
 use siesta_sandbox_remote::{SandboxHost, SharedSecret};
 use siesta_telemetry::metrics::METRICS;
 
-use super::{
-    Needs, Prepared,
-    listeners::{bind, serve_metrics},
-};
+use super::listeners::{bind, serve_metrics};
 use crate::{
     block_on,
     folders::Folders,
     local,
+    prepared::{Needs, Prepared},
     settings::{
         Settings,
         sandboxes::{self, Adapter, SANDBOXES_PER_MACHINE},

@@ -25,7 +25,7 @@ use tokio_util::sync::CancellationToken;
 use crate::{
     folders::{Addresses, Folders},
     install::Installed,
-    roles::Prepared,
+    prepared::Prepared,
 };
 
 const RESTART_AFTER: Duration = Duration::from_millis(500);
@@ -175,7 +175,7 @@ fn cause_on_disk(log: &Path) -> &'static str {
 
 /// Becomes `command`, which the kernel then stops if `parent` dies, however that happens.
 pub fn tether(parent: u32, command: &[OsString]) -> Result<()> {
-    crate::local::end_with_parent()?;
+    crate::platform::end_with_parent()?;
     if std::os::unix::process::parent_id() != parent {
         bail!("the parent has already ended");
     }

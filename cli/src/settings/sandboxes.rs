@@ -8,7 +8,7 @@ use siesta_sandbox_e2b::Account;
 use siesta_sandbox_remote::{DEFAULT_PORT, SHORTEST_SECRET};
 
 use super::read::{existing_path, list, number, text, url_of};
-use crate::local;
+use crate::platform;
 
 pub const SANDBOXES_PER_MACHINE: u32 = 8;
 const MAX_PREVIEW_PORTS: usize = 500;
@@ -47,7 +47,7 @@ pub fn from_environment() -> Result<SandboxSettings> {
         chromium: match text("SIESTA_CHROMIUM")?.as_deref() {
             Some("none") => None,
             Some(_) => existing_path("SIESTA_CHROMIUM")?,
-            None => local::find_chromium(),
+            None => platform::find_chromium(),
         },
     })
 }

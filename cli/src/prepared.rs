@@ -9,10 +9,9 @@ use anyhow::{Context, Result, anyhow};
 use siesta_telemetry::Telemetry;
 
 use crate::{
-    doctor,
-    folders::Folders,
+    folders::{Folders, prepare_data_folder},
     install::{self, Installed},
-    local, privileges, secret,
+    platform, secret,
     settings::{self, Settings, sandboxes::Adapter},
 };
 
@@ -38,7 +37,7 @@ pub enum Needs {
 impl Prepared {
     pub fn new(role: &str, mut folders: Folders, mut settings: Settings, needs: Needs) -> Result<Self> {
         siesta_agent::models::use_ring_for_tls();
-        privileges::prepare_data_folder(&folders.data)?;
+        prepare_data_folder(&folders.data)?;
         folders.data = folders.data.canonicalize()?;
         let lacks_ui = matches!(role, "up" | "api") && settings.web_dir.is_none() && !siesta_api::has_embedded_ui();
         let installs = needs == Needs::Programs || lacks_ui || matches!(settings.sandboxes.adapter, Adapter::Local);
@@ -49,10 +48,10 @@ impl Prepared {
         let npm_registry = installed.as_ref().map(Installed::npm_registry).transpose()?;
         let certificates = settings::text("NODE_EXTRA_CA_CERTS")?.and_then(|path| fs::read(path).ok());
         let store_folder = settings.store_url.as_ref().and_then(|url| url.to_file_path().ok());
-        store_folder.as_deref().map_or(Ok(()), privileges::prepare_data_folder).context("SIESTA_STORE_URL")?;
+        store_folder.as_deref().map_or(Ok(()), prepare_data_folder).context("SIESTA_STORE_URL")?;
         let cache = installs.then_some(&*folders.cache);
         let needed = [Some(&*folders.data), cache, settings.web_dir.as_deref(), store_folder.as_deref()];
-        local::drop_root(&needed.into_iter().flatten().collect::<Vec<&Path>>())?;
+        platform::drop_root(&needed.into_iter().flatten().collect::<Vec<&Path>>())?;
 
         let telemetry = siesta_telemetry::start(role, &settings.telemetry).map_err(|why| anyhow!("OTEL_*: {why}"))?;
         let secret = secret::find(role, &folders, &settings)?;
@@ -80,8 +79,8 @@ impl Prepared {
         if !matches!(self.settings.sandboxes.adapter, Adapter::Local) {
             return Ok(());
         }
-        local::check_namespaces(&self.installed()?.bubblewrap())
-            .map_err(|said| anyhow!("no sandbox can be made: {}", doctor::explain_namespaces(&said)))
+        platform::check_namespaces(&self.installed()?.bubblewrap())
+            .map_err(|said| anyhow!("no sandbox can be made: {}", platform::explain_namespaces(&said)))
     }
 }
 

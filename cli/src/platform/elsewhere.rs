@@ -1,17 +1,13 @@
 //! What stands in the place of `linux.rs` on any other system.
 
-use std::{
-    path::{Path, PathBuf},
-    sync::Arc,
-};
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
-use siesta_sandbox::SandboxProvider;
 
-use crate::{privileges, roles::Prepared};
+use crate::privileges;
 
 pub const HAS_SANDBOXES: bool = false;
-const NEEDS_LINUX: &str = "sandboxes on this machine need Linux. Set SIESTA_E2B_TEMPLATE or SIESTA_SANDBOX_HOSTS";
+pub const NEEDS_LINUX: &str = "sandboxes on this machine need Linux. Set SIESTA_E2B_TEMPLATE or SIESTA_SANDBOX_HOSTS";
 
 pub fn drop_root(_needed: &[&Path]) -> Result<()> {
     ensure!(!privileges::is_root(), "start Siesta as an ordinary user");
@@ -24,10 +20,6 @@ pub fn check_namespaces(_bubblewrap: &Path) -> Result<(), String> {
 
 pub fn find_chromium() -> Option<PathBuf> {
     None
-}
-
-pub fn sandboxes(_prepared: &Prepared) -> Result<Arc<dyn SandboxProvider>> {
-    bail!(NEEDS_LINUX)
 }
 
 pub fn run_keeper(_folder: &Path) -> Result<()> {
