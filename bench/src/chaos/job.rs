@@ -19,7 +19,7 @@ use super::{
     Fault, FaultCounts, Run,
     faults::{Injection, Target},
     plan::{self, Aim, Moment, PlannedFault, PlannedJob},
-    project::Project,
+    project::{Project, SentJob},
     script,
 };
 use siesta_testkit::{Answer, Log, children_of, eventually, processes_mentioning};
@@ -28,17 +28,6 @@ use siesta_testkit::{Answer, Log, children_of, eventually, processes_mentioning}
 const STUCK_AFTER: Duration = Duration::from_secs(150);
 const LOOK_EVERY: Duration = Duration::from_millis(150);
 const MAX_MISSES: u32 = 10;
-
-pub struct SentJob {
-    pub number: usize,
-    pub aim: Aim,
-    pub message_seq: u64,
-    /// Its part of the log.
-    pub log: Log,
-    pub is_stuck: bool,
-    /// Those that hit.
-    pub faults: Vec<Fault>,
-}
 
 struct OpenJob<'a> {
     run: &'a Run<'a>,

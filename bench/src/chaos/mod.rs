@@ -6,6 +6,7 @@
 mod faults;
 mod job;
 mod judge;
+mod owner;
 mod plan;
 mod project;
 mod report;
@@ -104,7 +105,7 @@ impl Run<'_> {
         let lanes = (0..lanes).map(async |_| {
             let mut projects = Vec::new();
             while self.has_work() {
-                projects.push(Project::run(self).await?);
+                projects.push(owner::run_project(self).await?);
             }
             anyhow::Ok(projects)
         });

@@ -214,7 +214,7 @@ pub mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::scoring::score::{Category, tests::observed};
+    use crate::scoring::{score::tests::observed, task::Category};
 
     pub fn scored(passed: bool) -> Attempt {
         let mut seen = observed(&[(Category::Functional, 1.0, passed)]);

@@ -4,18 +4,9 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::task::Check;
+use super::task::{Category, Check};
 
 const BROKEN_BUILD_CEILING: f64 = 40.0;
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Category {
-    Functional,
-    Browser,
-    Visual,
-    Code,
-}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -65,17 +56,6 @@ pub struct Score {
 pub struct Weights {
     pub categories: BTreeMap<Category, f64>,
     pub checks: BTreeMap<String, f64>,
-}
-
-impl Category {
-    fn weight(self) -> f64 {
-        match self {
-            Self::Functional => 50.0,
-            Self::Browser => 25.0,
-            Self::Visual => 15.0,
-            Self::Code => 10.0,
-        }
-    }
 }
 
 impl Checked {

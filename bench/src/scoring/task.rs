@@ -5,10 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::{Result, anyhow, bail};
 use serde::{Deserialize, Serialize};
 
-use super::{
-    score::Category,
-    step::{Flaw, Step, is_page_path},
-};
+use super::step::{Flaw, Step, is_page_path};
 
 #[derive(Debug, Clone, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -41,6 +38,27 @@ pub struct Check {
     #[serde(default)]
     pub axe: bool,
     pub viewport: Option<Viewport>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Category {
+    Functional,
+    Browser,
+    Visual,
+    Code,
+}
+
+impl Category {
+    /// How much the category counts in the objective half of a score.
+    pub(super) fn weight(self) -> f64 {
+        match self {
+            Self::Functional => 50.0,
+            Self::Browser => 25.0,
+            Self::Visual => 15.0,
+            Self::Code => 10.0,
+        }
+    }
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -7,18 +7,11 @@ use chrono::{DateTime, TimeDelta, Utc};
 use serde_json::Value;
 
 use super::{step_that, tally, text};
-use crate::chaos::{Fault, Report, faults::Injection};
+use crate::chaos::{Fault, Report, faults::Injection, project::Row};
 use siesta_testkit::Log;
 
 /// Connections that a fault has broken may still fail for this long after it.
 const AFTERMATH: TimeDelta = TimeDelta::seconds(3);
-
-#[derive(Debug, Clone)]
-pub struct Row {
-    pub name: String,
-    pub sent_at: DateTime<Utc>,
-    pub acknowledged_at: DateTime<Utc>,
-}
 
 /// The time whose rows a lost folder may have taken with it.
 #[derive(Debug, PartialEq)]

@@ -12,8 +12,13 @@ use anyhow::Result;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
-use super::{Fault, Report, faults::Injection, job::SentJob, plan::Aim, project::Project, script};
-pub use app_data::Row;
+use super::{
+    Fault, Report,
+    faults::Injection,
+    plan::Aim,
+    project::{Project, SentJob},
+    script,
+};
 use siesta_testkit::{Answer, Log, eventually, model::Received};
 
 /// As soon as it is over: it ended as its script must.
