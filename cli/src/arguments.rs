@@ -165,6 +165,7 @@ fn explain_session(command: clap::Command) -> clap::Command {
 }
 
 impl Command {
+    /// The command's session argument, so that a project's id given there can be replaced by its session's.
     pub fn session(&mut self) -> Option<&mut SessionId> {
         use client::Env;
         match self {

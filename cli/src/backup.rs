@@ -24,10 +24,10 @@ use crate::{
     settings::{self, Settings},
 };
 
-/// Its name holds the format's version.
+/// The database's dump in the archive. Its name holds the version of the backup's format.
 const DUMP: &str = "database-1.dump";
 const SAVES_TIMEOUT: Duration = Duration::from_secs(120);
-const ASK_EVERY: Duration = Duration::from_millis(200);
+const POLL_EVERY: Duration = Duration::from_millis(200);
 
 #[derive(clap::Subcommand)]
 pub enum Backup {
@@ -39,14 +39,15 @@ pub enum Backup {
 
 type Archive<'a> = tar::Builder<GzEncoder<&'a File>>;
 
-/// The file is opened first, as whoever asked: root is given up soon after.
+/// Creates or restores a backup. Its file is opened first, as the user who asked, because root is given up soon after.
 pub fn run(folders: Folders, backup: Backup) -> Result<()> {
     let settings = Settings::from_environment()?;
     ensure!(
         settings.database_url.is_none() && settings.store_url.is_none(),
         "this is for the embedded stack. With SIESTA_DATABASE_URL or SIESTA_STORE_URL, use those services' own backups"
     );
-    let (has_database, data) = (folders.database().exists(), folders.data.display().to_string());
+    let has_database = folders.database().exists();
+    let data = folders.data.display().to_string();
     let prepare = || Prepared::new("backup", folders, settings, Needs::Programs);
     match backup {
         Backup::Create { file: path } => {
@@ -99,7 +100,7 @@ async fn save_apps(hold: &mut BackupHold, timeout: Duration) {
             if unsaved == 0 || Instant::now() >= deadline {
                 return anyhow::Ok(unsaved);
             }
-            tokio::time::sleep(ASK_EVERY).await;
+            tokio::time::sleep(POLL_EVERY).await;
         }
     };
     match unsaved.await {
@@ -110,9 +111,12 @@ async fn save_apps(hold: &mut BackupHold, timeout: Duration) {
 }
 
 fn write(prepared: &Prepared, database_url: &str, file: &File) -> Result<()> {
-    let (data, dump) = (&prepared.folders.data, prepared.scratch.join(DUMP));
-    let (mut archive, mut saved) = (tar::Builder::new(GzEncoder::new(file, Compression::fast())), HashSet::new());
-    // Before the dump for the objects of a project that is deleted meanwhile, and after it for those that it names.
+    let data = &prepared.folders.data;
+    let dump = prepared.scratch.join(DUMP);
+    let mut archive = tar::Builder::new(GzEncoder::new(file, Compression::fast()));
+    let mut saved = HashSet::new();
+    // Objects are read twice: before the dump, in case a project is deleted meanwhile, and after it, to get every
+    // object that the dump names.
     append_objects(&mut archive, data, &mut saved)?;
     install::run(postgres_tool(prepared, "pg_dump", database_url)?.args(["--format=custom", "--file"]).arg(&dump))?;
     append_objects(&mut archive, data, &mut saved)?;
@@ -143,10 +147,11 @@ fn append_objects(archive: &mut Archive, data: &Path, saved: &mut HashSet<PathBu
 }
 
 async fn restore(prepared: &Prepared, file: File) -> Result<()> {
-    let (folders, unpacked) = (&prepared.folders, prepared.scratch.join("backup"));
+    let folders = &prepared.folders;
+    let unpacked = prepared.scratch.join("backup");
     let _lock = folders.lock_services()?;
     let mut archive = tar::Archive::new(GzDecoder::new(BufReader::new(file)));
-    // The checksum comes last.
+    // The stream is read to its end, as gzip's checksum comes last.
     (archive.unpack(&unpacked).and_then(|()| io::copy(&mut archive.into_inner(), &mut io::sink())))
         .context("this is not a whole backup")?;
     ensure!(unpacked.join(DUMP).exists(), "this is no backup of Siesta's, or it is one of a later version");
@@ -170,10 +175,10 @@ async fn with_postgres(prepared: &Prepared, work: impl AsyncFnOnce(&str) -> Resu
     done
 }
 
-/// The password stays off the command line, which any user can read.
+/// A command for one of Postgres's tools. The password stays off the command line, which any user can read.
 fn postgres_tool(prepared: &Prepared, name: &str, database_url: &str) -> Result<Command> {
-    let (mut url, mut tool) =
-        (Url::parse(database_url)?, Command::new(prepared.installed()?.programs.join("bin").join(name)));
+    let mut url = Url::parse(database_url)?;
+    let mut tool = Command::new(prepared.installed()?.programs.join("bin").join(name));
     tool.env_clear().env("PGPASSWORD", url.password().unwrap_or_default());
     let _ = url.set_password(None);
     tool.args(["--dbname", url.as_str()]);

@@ -15,7 +15,7 @@ use crate::{
     settings::{Settings, sandboxes::Adapter},
 };
 
-const PATIENCE: Duration = Duration::from_secs(5);
+const PROBE_TIMEOUT: Duration = Duration::from_secs(5);
 const LEAST_FREE_BYTES: u128 = 2 << 30;
 
 enum Finding {
@@ -30,14 +30,15 @@ use Finding::{Good, Note, Problem};
 pub fn examine(folders: Folders) -> Result<ExitCode> {
     let settings = Settings::from_environment();
     let mut findings = vec![("data folder", folder(&folders.data)), ("cache folder", folder(&folders.cache))];
-    findings.push((
-        "programs",
-        match install::has_programs(&folders) {
-            true => Good("Postgres, Temporal, Node and bubblewrap are installed".into()),
-            false => Note("not installed yet. `siesta up` or `siesta setup` fetches them from conda-forge".into()),
-        },
-    ));
-    if !settings.as_ref().is_ok_and(|settings| !matches!(settings.sandboxes.adapter, Adapter::Local)) {
+    let programs = if install::has_programs(&folders) {
+        Good("Postgres, Temporal, Node and bubblewrap are installed".into())
+    } else {
+        Note("not installed yet. `siesta up` or `siesta setup` fetches them from conda-forge".into())
+    };
+    findings.push(("programs", programs));
+    let has_remote_sandboxes =
+        settings.as_ref().is_ok_and(|settings| !matches!(settings.sandboxes.adapter, Adapter::Local));
+    if !has_remote_sandboxes {
         findings.push(("sandbox", sandbox(&folders)));
     }
     match &settings {
@@ -53,8 +54,8 @@ pub fn examine(folders: Folders) -> Result<ExitCode> {
         };
         println!("{mark}  {subject}: {text}");
     }
-    let is_well = !findings.iter().any(|(_, finding)| matches!(finding, Problem(_)));
-    Ok(if is_well { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    let is_healthy = !findings.iter().any(|(_, finding)| matches!(finding, Problem(_)));
+    Ok(if is_healthy { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
 fn folder(path: &Path) -> Finding {
@@ -73,16 +74,16 @@ fn folder(path: &Path) -> Finding {
     }
 }
 
-/// Never a problem, as the doctor is also asked before a start.
+/// Asks whether a server is ready. That none is counts only as a note, as the doctor is also run before a start.
 async fn server(folders: &Folders) -> Finding {
     if folders.addresses().and_then(|addresses| addresses.url).is_none() {
         return Note("none is running on this data folder".into());
     }
-    let ready = async { anyhow::Ok(format!("ready at {}", Client::new(folders)?.ready_at(PATIENCE).await?)) };
+    let ready = async { anyhow::Ok(format!("ready at {}", Client::new(folders)?.ready_at(PROBE_TIMEOUT).await?)) };
     ready.await.map_or_else(|error| Note(client::plain(&format!("{error:#}"))), Good)
 }
 
-/// Tried as the user that Siesta runs as: root may make namespaces where that user may not.
+/// Tries to make a sandbox's namespaces as the user that Siesta runs as, who may be refused where root is not.
 fn sandbox(folders: &Folders) -> Finding {
     if !install::has_programs(folders) {
         return match platform::closed_switch() {
@@ -90,11 +91,13 @@ fn sandbox(folders: &Folders) -> Finding {
             None => Note("no kernel switch forbids it. It is tried once bubblewrap is installed".into()),
         };
     }
-    let tried = platform::drop_root(&[&folders.cache]).map_err(|error| format!("{error:#}")).and_then(|()| {
-        let bubblewrap = install::programs_folder(folders).join("bin/bwrap");
-        platform::check_namespaces(&bubblewrap).map_err(|said| platform::explain_namespaces(&said))
-    });
-    tried.map_or_else(Problem, |()| Good("user namespaces work".into()))
+    if let Err(error) = platform::drop_root(&[&folders.cache]) {
+        return Problem(format!("{error:#}"));
+    }
+    match platform::check_namespaces(&install::programs_folder(folders).join("bin/bwrap")) {
+        Ok(()) => Good("user namespaces work".into()),
+        Err(said) => Problem(platform::explain_namespaces(&said)),
+    }
 }
 
 async fn configured(settings: &Settings) -> Vec<(&'static str, Finding)> {
@@ -121,9 +124,9 @@ async fn configured(settings: &Settings) -> Vec<(&'static str, Finding)> {
         }
         Adapter::Hosts { names, secret } => {
             let hosts = HostPool::start(names.clone(), SharedSecret::new(secret)).await.troubles();
-            findings.extend(
-                hosts.is_empty().then(|| ("sandbox host", Problem("no name in SIESTA_SANDBOX_HOSTS resolves".into()))),
-            );
+            if hosts.is_empty() {
+                findings.push(("sandbox host", Problem("no name in SIESTA_SANDBOX_HOSTS resolves".into())));
+            }
             for (address, trouble) in hosts {
                 let finding = trouble.map_or(Good(address.to_string()), |why| Problem(format!("{address}: {why}")));
                 findings.push(("sandbox host", finding));
@@ -134,11 +137,11 @@ async fn configured(settings: &Settings) -> Vec<(&'static str, Finding)> {
         if answers { Good("it answers".into()) } else { Problem(format!("it does not answer. Check {name}")) }
     };
     if let Some(url) = &settings.database_url {
-        let answers = tokio::time::timeout(PATIENCE, siesta_store::Store::answers(url)).await.unwrap_or(false);
+        let answers = tokio::time::timeout(PROBE_TIMEOUT, siesta_store::Store::answers(url)).await.unwrap_or(false);
         findings.push(("Postgres", answer(answers, "SIESTA_DATABASE_URL")));
     }
     if settings.has_outside_temporal {
-        let answers = matches!(tokio::time::timeout(PATIENCE, roles::connect_to_temporal()).await, Ok(Ok(_)));
+        let answers = matches!(tokio::time::timeout(PROBE_TIMEOUT, roles::connect_to_temporal()).await, Ok(Ok(_)));
         findings.push(("Temporal", answer(answers, "TEMPORAL_ADDRESS")));
     }
     findings

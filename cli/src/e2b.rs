@@ -1,4 +1,4 @@
-//! `siesta e2b-template`.
+//! `siesta e2b-template`: builds the template that sandboxes at E2B start from.
 
 use std::path::PathBuf;
 
@@ -30,7 +30,8 @@ pub struct Template {
 
 pub async fn build_template(Template { name, program, image, cpus, memory_mb }: Template) -> Result<()> {
     siesta_agent::models::use_ring_for_tls();
-    let (account, path) = (e2b_account()?, program.map_or_else(platform::own_binary, Ok)?);
+    let account = e2b_account()?;
+    let path = program.map_or_else(platform::own_binary, Ok)?;
     let program = std::fs::read(&path).with_context(|| format!("{} cannot be read", path.display()))?;
     ensure!(
         program.starts_with(ELF) && program.get(18..20) == Some(X86_64),

@@ -21,7 +21,7 @@ pub const TOKEN_FILE: &str = "token";
 pub const OBJECTS_FOLDER: &str = "objects";
 const ADDRESSES_FILE: &str = "server.json";
 const LOCK_FILE: &str = "services.lock";
-/// A client command holds the lock for a moment, to see whether a server does.
+/// How long a server waits for the lock. A client command holds it for a moment, to see whether a server does.
 const LOCK_TIMEOUT: Duration = Duration::from_millis(250);
 const STICKY: u32 = 0o1000;
 
@@ -31,7 +31,7 @@ pub struct Folders {
     pub cache: PathBuf,
 }
 
-/// Written while a server runs, so that client commands and other roles can find it.
+/// Where a running server and its services listen. It is kept in a file, so that client commands can find them.
 #[derive(Default, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Addresses {
@@ -42,7 +42,7 @@ pub struct Addresses {
 }
 
 impl Folders {
-    /// Root's own home is closed to the user that Siesta runs as, so root gets folders under `/var`.
+    /// Chooses both folders. Root's defaults are under `/var`, as its home is closed to the user that Siesta runs as.
     pub fn locate(data: Option<PathBuf>) -> Result<Self> {
         let choose = |given: Option<PathBuf>, for_root: &str, for_user: Option<PathBuf>| {
             let default = if privileges::is_root() { Some(for_root.into()) } else { for_user };
@@ -61,8 +61,8 @@ impl Folders {
         self.data.join("postgres")
     }
 
-    /// A random value that is made once and then kept. Processes that start together agree on it.
-    pub fn kept_secret(&self, name: &str) -> Result<String> {
+    /// Reads a secret, first making a random one if there is none. Processes that start together agree on it.
+    pub fn ensure_secret(&self, name: &str) -> Result<String> {
         let path = self.data.join(name);
         if !path.exists() {
             match self.draft(name, &format!("{}\n", random_secret()))?.persist_noclobber(&path) {
@@ -73,7 +73,7 @@ impl Folders {
         self.read_secret(name)
     }
 
-    /// After a power cut the file is either as it was or whole. Only its owner can read it.
+    /// Replaces a file in the data folder with one that only its owner can read. A power cut leaves the old or the new.
     pub fn write(&self, name: &str, text: &str) -> Result<()> {
         self.draft(name, text)?.persist(self.data.join(name))?;
         self.sync()
@@ -88,7 +88,7 @@ impl Folders {
         written.with_context(|| format!("writing {}", self.data.join(name).display()))
     }
 
-    /// A new name outlasts a power cut only once its folder is on the disk too.
+    /// Flushes the data folder itself, without which a new file's name may not outlast a power cut.
     pub fn sync(&self) -> Result<()> {
         File::open(&self.data)?.sync_all().with_context(|| format!("writing {}", self.data.display()))
     }
@@ -103,7 +103,7 @@ impl Folders {
         Ok(secret)
     }
 
-    /// Held for as long as the embedded services run.
+    /// Takes the lock that is held for as long as the embedded services run.
     pub fn lock_services(&self) -> Result<File> {
         let lock = File::create(self.data.join(LOCK_FILE))?;
         let deadline = Instant::now() + LOCK_TIMEOUT;
@@ -127,7 +127,8 @@ impl Folders {
         self.write(ADDRESSES_FILE, &serde_json::to_string_pretty(addresses)?)
     }
 
-    /// A server that was killed leaves its file behind, and other programs may have those ports by now.
+    /// The running server's addresses. The file counts only while the lock is held: a server that was killed leaves it
+    /// behind, and other programs may have those ports by now.
     pub fn addresses(&self) -> Option<Addresses> {
         if File::open(self.data.join(LOCK_FILE)).is_ok_and(|lock| lock.try_lock_shared().is_ok()) {
             return None;
@@ -139,7 +140,8 @@ impl Folders {
         let _ = fs::remove_file(self.data.join(ADDRESSES_FILE));
     }
 
-    /// A folder for this process alone. Those of processes that have died are removed.
+    /// Makes a folder for this process alone, which lasts while the returned lock is held. The folders of processes
+    /// that have died are removed.
     pub fn scratch(&self) -> Result<(PathBuf, File)> {
         let all = self.data.join("scratch");
         fs::create_dir_all(&all)?;
@@ -165,13 +167,14 @@ pub fn prepare_data_folder(data: &Path) -> Result<()> {
         .map_or(Ok(()), fs::create_dir_all)
         .and_then(|()| fs::DirBuilder::new().recursive(true).mode(0o700).create(data));
     made.with_context(|| format!("the data folder {} cannot be made", data.display()))?;
-    let Some(user) = user.filter(|user| fs::metadata(data).is_ok_and(|folder| folder.uid() != user.uid.as_raw()))
-    else {
+    let Some(user) = user else { return Ok(()) };
+    let has_other_owner = fs::metadata(data).is_ok_and(|folder| folder.uid() != user.uid.as_raw());
+    if !has_other_owner {
         return Ok(());
-    };
+    }
     let has_own_files = data.join(SECRET_FILE).is_file() || data.join(PASSWORD_FILE).is_file();
     if has_own_files && data.join("scratch").is_dir() {
-        return privileges::give(&data.canonicalize()?, &user);
+        return privileges::chown_tree(&data.canonicalize()?, &user);
     }
     let has_folders =
         fs::read_dir(data)?.flatten().any(|entry| entry.path().is_dir() && entry.file_name() != "lost+found");

@@ -30,7 +30,7 @@ use clap::Parser;
 
 use crate::{
     arguments::{Arguments, Command},
-    client::Client,
+    client::{Client, Decision},
     folders::Folders,
 };
 
@@ -43,22 +43,27 @@ fn main() -> ExitCode {
     })
 }
 
-/// glibc would keep eight heaps for each core, and in each its largest allocations, such as a password hash's megabytes.
+/// Tunes the allocator. glibc would otherwise keep eight heaps for each core, and in each its largest allocations,
+/// such as a password hash's megabytes.
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 #[allow(unsafe_code)]
 fn hold_less_memory() {
     use nix::libc::{M_ARENA_MAX, M_MMAP_THRESHOLD, mallopt};
     let cores = std::thread::available_parallelism().map_or(2, |cores| cores.get() as i32);
     // SAFETY: no other thread exists yet.
-    unsafe { (mallopt(M_MMAP_THRESHOLD, 128 << 10), mallopt(M_ARENA_MAX, cores)) };
+    unsafe {
+        mallopt(M_MMAP_THRESHOLD, 128 << 10);
+        mallopt(M_ARENA_MAX, cores);
+    }
 }
 
-/// No runtime is started here: dropping privileges and entering namespaces need a process with one thread.
+/// Runs a command. Each starts its own runtime, as dropping privileges and entering namespaces need a process with
+/// one thread.
 fn run(Arguments { data_dir, mut command }: Arguments) -> Result<ExitCode> {
     let folders = || Folders::locate(data_dir.clone());
     let client = || Client::new(&folders()?);
     if let Some(session) = command.session() {
-        *session = block_on(client()?.session_meant_by(*session))?;
+        *session = block_on(client()?.resolve_session(*session))?;
     }
     match command {
         Command::Up { listen, demo, no_open } => roles::up(folders()?, &listen, demo, !no_open)?,
@@ -76,8 +81,8 @@ fn run(Arguments { data_dir, mut command }: Arguments) -> Result<ExitCode> {
         Command::Ls { json } => block_on(client()?.list(json))?,
         Command::Cancel { session } => block_on(client()?.cancel(session))?,
         Command::Open { session } => block_on(client()?.open(session))?,
-        Command::Approve { session, call } => block_on(client()?.answer(session, &call, true, None))?,
-        Command::Deny { session, call, note } => block_on(client()?.answer(session, &call, false, note))?,
+        Command::Approve { session, call } => block_on(client()?.answer(session, &call, Decision::Approve, None))?,
+        Command::Deny { session, call, note } => block_on(client()?.answer(session, &call, Decision::Deny, note))?,
         Command::Accept { session } => return block_on(client()?.accept(session)),
         Command::Commits { session } => block_on(client()?.commits(session))?,
         Command::Restore { session, commit } => return block_on(client()?.restore(session, &commit)),

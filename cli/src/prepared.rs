@@ -15,6 +15,7 @@ use crate::{
     settings::{self, Settings, sandboxes::Adapter},
 };
 
+/// A process that is ready for its role: programs are installed, root is given up, and the secret is read.
 pub struct Prepared {
     pub folders: Folders,
     pub settings: Settings,
@@ -27,7 +28,7 @@ pub struct Prepared {
     _telemetry: Telemetry,
 }
 
-/// An API or a worker whose sandboxes are elsewhere installs nothing.
+/// When a role needs the programs installed. An API or a worker whose sandboxes are elsewhere needs none.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Needs {
     Programs,
@@ -41,14 +42,16 @@ impl Prepared {
         folders.data = folders.data.canonicalize()?;
         let lacks_ui = matches!(role, "up" | "api") && settings.web_dir.is_none() && !siesta_api::has_embedded_ui();
         let installs = needs == Needs::Programs || lacks_ui || matches!(settings.sandboxes.adapter, Adapter::Local);
-        let installed = installs.then(|| install::ensure(&folders)).transpose()?;
-        if let Some(installed) = installed.as_ref().filter(|_| lacks_ui) {
+        let installed = if installs { Some(install::ensure(&folders)?) } else { None };
+        if lacks_ui && let Some(installed) = &installed {
             settings.web_dir = Some(install::web_ui::build(&folders, installed)?);
         }
         let npm_registry = installed.as_ref().map(Installed::npm_registry).transpose()?;
         let certificates = settings::text("NODE_EXTRA_CA_CERTS")?.and_then(|path| fs::read(path).ok());
         let store_folder = settings.store_url.as_ref().and_then(|url| url.to_file_path().ok());
-        store_folder.as_deref().map_or(Ok(()), prepare_data_folder).context("SIESTA_STORE_URL")?;
+        if let Some(folder) = &store_folder {
+            prepare_data_folder(folder).context("SIESTA_STORE_URL")?;
+        }
         let cache = installs.then_some(&*folders.cache);
         let needed = [Some(&*folders.data), cache, settings.web_dir.as_deref(), store_folder.as_deref()];
         platform::drop_root(&needed.into_iter().flatten().collect::<Vec<&Path>>())?;
@@ -56,9 +59,14 @@ impl Prepared {
         let telemetry = siesta_telemetry::start(role, &settings.telemetry).map_err(|why| anyhow!("OTEL_*: {why}"))?;
         let secret = secret::find(role, &folders, &settings)?;
         let (scratch, in_use) = folders.scratch()?;
-        let copy = scratch.join("certificates.pem");
+        let mut extra_certificates = None;
+        if let Some(pem) = certificates {
+            let copy = scratch.join("certificates.pem");
+            fs::write(&copy, pem)?;
+            extra_certificates = Some(copy);
+        }
         Ok(Self {
-            extra_certificates: certificates.map(|pem| fs::write(&copy, pem).map(|()| copy.clone())).transpose()?,
+            extra_certificates,
             secret,
             folders,
             settings,

@@ -13,7 +13,7 @@ pub fn is_root() -> bool {
     unistd::geteuid().is_root()
 }
 
-/// Whom root becomes. `None` for anyone else.
+/// The user that Siesta becomes when root starts it, or `None` when anyone else does.
 pub fn run_user() -> Result<Option<User>> {
     if !is_root() {
         return Ok(None);
@@ -24,10 +24,10 @@ pub fn run_user() -> Result<Option<User>> {
     user.map(Some).context("Siesta does not run as root, and there is no user named siesta or nobody to run as")
 }
 
-/// The whole tree. Links are not followed.
-pub fn give(path: &Path, user: &User) -> Result<()> {
+/// Makes `user` the owner of `path` and all that is under it. Links are not followed.
+pub fn chown_tree(path: &Path, user: &User) -> Result<()> {
     if path.symlink_metadata()?.is_dir() {
-        fs::read_dir(path)?.try_for_each(|entry| give(&entry?.path(), user))?;
+        fs::read_dir(path)?.try_for_each(|entry| chown_tree(&entry?.path(), user))?;
     }
     Ok(lchown(path, Some(user.uid.as_raw()), Some(user.gid.as_raw()))?)
 }

@@ -30,12 +30,15 @@ pub fn run(Replay { file, json, request }: Replay) -> Result<()> {
     let mut out = std::io::stdout().lock();
     let mut calls = 0;
     for rebuilt in rebuild_requests(&events, |call| request.as_ref().is_none_or(|id| *id == call.call_id.0)) {
-        let (seq, id) = (rebuilt.seq, &rebuilt.call.call_id);
+        let seq = rebuilt.seq;
+        let id = &rebuilt.call.call_id;
         ensure!(
             rebuilt.matches_its_hash(),
             "seq {seq}: the request of {id}, rebuilt from the log, lacks its recorded hash"
         );
-        if let (Some(_), Some(sent)) = (&request, rebuilt.request) {
+        if request.is_some()
+            && let Some(sent) = rebuilt.request
+        {
             return Ok(out.write_all(&sent.body)?);
         }
         calls += 1;
@@ -45,18 +48,24 @@ pub fn run(Replay { file, json, request }: Replay) -> Result<()> {
     let jobs = Jobs::fold(&events).0;
     if json {
         let jobs: Vec<_> = jobs.iter().map(Job::view).collect();
-        let (session, head, hash) = (header.session_id, header.head, header.head_hash);
         writeln!(
             out,
             "{}",
-            json!({"sessionId": session, "head": head, "headHash": hash, "modelCalls": calls, "jobs": jobs})
+            json!({
+                "sessionId": header.session_id,
+                "head": header.head,
+                "headHash": header.head_hash,
+                "modelCalls": calls,
+                "jobs": jobs,
+            })
         )?;
         return Ok(());
     }
     writeln!(out, "{:36}  {:10}  {:>7}  {:>9}  OBJECTIVE", "JOB", "OUTCOME", "REPAIRS", "TOKENS")?;
     for job in &jobs {
         let outcome = job.outcome.map_or("unfinished".into(), |outcome| outcome.to_string());
-        let (repairs, tokens) = (job.repairs(), job.spend().usage.total());
+        let repairs = job.repairs();
+        let tokens = job.spend().usage.total();
         writeln!(out, "{}  {outcome:10}  {repairs:>7}  {tokens:>9}  {}", job.id, first_line(&job.objective))?;
     }
     writeln!(

@@ -14,13 +14,14 @@ pub const REPLACE_COMMAND: &str = "replace-secret";
 const IF_LOST: &str = "Nothing has been changed. If the secret is lost for good, `siesta replace-secret` goes on \
                        without the saved model keys and environment values";
 
-/// The file is made for a new data folder, and after that only by `siesta replace-secret`.
+/// Reads the secret from the settings or its file. The file is made for a new data folder, and after that only by
+/// `siesta replace-secret`.
 pub fn find(command: &str, folders: &Folders, settings: &Settings) -> Result<String> {
     let path = folders.data.join(SECRET_FILE);
-    // Asked first, as a process that starts beside this one makes the file and then the database.
+    // This is asked first, as a process that starts beside this one makes the file and then the database.
     let has_database = folders.database().exists();
     if !has_database {
-        folders.kept_secret(SECRET_FILE)?;
+        folders.ensure_secret(SECRET_FILE)?;
     }
     if let Some(secret) = &settings.secret {
         return Ok(secret.clone());
@@ -35,7 +36,7 @@ pub fn find(command: &str, folders: &Folders, settings: &Settings) -> Result<Str
             fs::remove_file(&path)?;
         }
     }
-    folders.kept_secret(SECRET_FILE)
+    folders.ensure_secret(SECRET_FILE)
 }
 
 /// Fails unless `secret` is the one that the database is used with. The error says where it was read from.

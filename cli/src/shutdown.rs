@@ -14,7 +14,8 @@ pub struct Shutdown {
 
 impl Shutdown {
     pub fn on_signals(grace: Duration) -> Result<Self> {
-        let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+        let mut interrupt = signal(SignalKind::interrupt())?;
+        let mut terminate = signal(SignalKind::terminate())?;
         let shutdown = Self::default();
         let Self { asked, out_of_time } = shutdown.clone();
         tokio::spawn(async move {

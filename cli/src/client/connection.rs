@@ -16,7 +16,10 @@ use crate::{
     settings::{self, DEFAULT_PORT},
 };
 
-pub const PATIENCE: Duration = Duration::from_secs(120);
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(120);
+/// The limit for an upload, and for a request that has the server wait on a git remote.
+const TRANSFER_TIMEOUT: Duration = Duration::from_secs(1200);
+const RECONNECT_TIMEOUT: Duration = Duration::from_secs(120);
 const PRESENCE_EVERY: Duration = Duration::from_secs(15);
 
 pub struct Client {
@@ -25,7 +28,14 @@ pub struct Client {
     token: String,
 }
 
-/// The server understood, and said no.
+/// Whether the server is told that a person is watching the session.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Presence {
+    Attended,
+    Unattended,
+}
+
+/// An error that the server answered with, as opposed to a failure to reach it.
 #[derive(Debug, thiserror::Error)]
 #[error("{}", .0.detail)]
 struct Refusal(ProblemDocument);
@@ -52,7 +62,10 @@ impl Client {
             named.as_ref().is_none_or(|url| matches!(url.host_str(), Some("127.0.0.1" | "localhost" | "[::1]")));
         let url = named.map(String::from).or_else(|| folders.addresses()?.url);
         // This machine's own token is never sent to another.
-        let token = settings::token()?.or_else(|| folders.read_secret(TOKEN_FILE).ok().filter(|_| is_here));
+        let mut token = settings::token()?;
+        if token.is_none() && is_here {
+            token = folders.read_secret(TOKEN_FILE).ok();
+        }
         let advice = || {
             format!(
                 "no token was found in {}. Start the server with `siesta up`; if it runs elsewhere, give the same \
@@ -61,15 +74,15 @@ impl Client {
             )
         };
         Ok(Self {
-            http: reqwest::Client::builder().timeout(PATIENCE).build()?,
+            http: reqwest::Client::builder().timeout(REQUEST_TIMEOUT).build()?,
             url: url.map_or(format!("http://127.0.0.1:{DEFAULT_PORT}"), |url| url.trim_end_matches('/').into()),
             token: token.with_context(advice)?,
         })
     }
 
     /// The server's address, if it could run a job now.
-    pub async fn ready_at(&self, patience: Duration) -> Result<&str> {
-        self.send(self.request(Method::GET, "/readyz").timeout(patience)).await.map(|_| &*self.url)
+    pub async fn ready_at(&self, timeout: Duration) -> Result<&str> {
+        self.send(self.request(Method::GET, "/readyz").timeout(timeout)).await.map(|_| &*self.url)
     }
 
     pub(super) async fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T> {
@@ -87,16 +100,16 @@ impl Client {
     }
 
     pub(super) async fn upload<T: DeserializeOwned>(&self, path: &str, name: &str, bytes: Vec<u8>) -> Result<T> {
-        self.send_patiently(self.request(Method::POST, path).query(&[("name", name)]).body(bytes)).await
+        self.send_transfer(self.request(Method::POST, path).query(&[("name", name)]).body(bytes)).await
     }
 
-    /// For what has the server wait on a git remote.
-    pub(super) async fn post_patiently<T: DeserializeOwned>(&self, path: &str, body: Value) -> Result<T> {
-        self.send_patiently(self.request(Method::POST, path).json(&body)).await
+    /// Posts a request that has the server wait on a git remote.
+    pub(super) async fn post_transfer<T: DeserializeOwned>(&self, path: &str, body: Value) -> Result<T> {
+        self.send_transfer(self.request(Method::POST, path).json(&body)).await
     }
 
-    async fn send_patiently<T: DeserializeOwned>(&self, request: reqwest::RequestBuilder) -> Result<T> {
-        serde_json::from_slice(&self.send(request.timeout(10 * PATIENCE)).await?).with_context(|| self.not_siesta())
+    async fn send_transfer<T: DeserializeOwned>(&self, request: reqwest::RequestBuilder) -> Result<T> {
+        serde_json::from_slice(&self.send(request.timeout(TRANSFER_TIMEOUT)).await?).with_context(|| self.not_siesta())
     }
 
     fn request(&self, method: Method, path: &str) -> reqwest::RequestBuilder {
@@ -110,7 +123,8 @@ impl Client {
             let error = anyhow::Error::from(error);
             anyhow::anyhow!("Siesta does not answer at {} ({}){advice}", self.url, error.root_cause())
         })?;
-        let (status, bytes) = (response.status(), response.bytes().await?);
+        let status = response.status();
+        let bytes = response.bytes().await?;
 
         if !status.is_success() {
             return Err(
@@ -129,7 +143,7 @@ impl Client {
         &self,
         session: SessionId,
         mut after: Seq,
-        is_watched: bool,
+        presence: Presence,
         mut take: impl FnMut(Event) -> Option<T>,
     ) -> Result<T> {
         let mut connected_at = Instant::now();
@@ -142,7 +156,7 @@ impl Client {
                 Err(tungstenite::Error::Http(refusal)) if refusal.status().is_client_error() => {
                     anyhow::bail!("the session can no longer be followed: {}", refusal.status())
                 }
-                Err(_) if connected_at.elapsed() < PATIENCE => {
+                Err(_) if connected_at.elapsed() < RECONNECT_TIMEOUT => {
                     tokio::time::sleep(Duration::from_millis(500)).await;
                     continue;
                 }
@@ -152,11 +166,11 @@ impl Client {
                     ));
                 }
             };
-            let mut presence = tokio::time::interval(PRESENCE_EVERY);
+            let mut heartbeat = tokio::time::interval(PRESENCE_EVERY);
             loop {
                 let message = tokio::select! {
                     message = socket.next() => message,
-                    _ = presence.tick(), if is_watched => {
+                    _ = heartbeat.tick(), if presence == Presence::Attended => {
                         // If this fails, so does the next read.
                         let _ = socket.send(r#"{"type":"presence"}"#.into()).await;
                         continue;

@@ -1,4 +1,4 @@
-//! `siesta ls`.
+//! `siesta ls`: a line for each session of each project.
 
 use anyhow::Result;
 use serde_json::json;
@@ -26,15 +26,16 @@ impl Client {
         for project in list.projects {
             let BranchList { sessions } = self.get(&format!("/api/projects/{}/sessions", project.project_id)).await?;
             let name = format!("{}{}", project.name, if project.published { " (published)" } else { "" });
-            // A project's state sums up all of its sessions.
+            // A project's state sums up all of its sessions, so with only one there is nothing more to ask for.
             if sessions.len() == 1 {
-                let (session, outcome) = (project.session_id, project.last_outcome);
+                let session = project.session_id;
+                let outcome = project.last_outcome;
                 Row { session, busy: project.busy, paused: project.paused, outcome, running: project.running }
                     .print(&name);
                 continue;
             }
             for branch in sessions {
-                let name = format!("{name}{}", branch.source_session_id.map_or("", |_| " (branch)"));
+                let name = format!("{name}{}", if branch.source_session_id.is_some() { " (branch)" } else { "" });
                 self.row(branch.session_id, branch.last_outcome).await?.print(&name);
             }
         }
@@ -52,10 +53,12 @@ impl Client {
 
 impl Row {
     fn print(&self, name: &str) {
-        let job = match self.outcome {
-            _ if self.busy => "working".into(),
-            _ if self.paused => "paused".into(),
-            outcome => outcome.map_or("none".into(), |outcome| outcome.to_string()),
+        let job: String = if self.busy {
+            "working".into()
+        } else if self.paused {
+            "paused".into()
+        } else {
+            self.outcome.map_or("none".into(), |outcome| outcome.to_string())
         };
         let sandbox = if self.running { "running" } else { "put away" };
         println!("{}  {job:10}  {sandbox:8}  {}", self.session, plain(name));

@@ -6,7 +6,7 @@ mod progress;
 mod shipping;
 mod steering;
 
-use std::{io::IsTerminal, path::PathBuf, process::ExitCode};
+use std::{io::IsTerminal, path::PathBuf, process::ExitCode, time::Duration};
 
 use anyhow::{Context, Result, ensure};
 use reqwest::Method;
@@ -19,10 +19,13 @@ use siesta_api::{
 use siesta_events::{Body, Job, JobId, JobOutcome, JobPhase, Seq, SessionId, payload::Image};
 
 pub use connection::Client;
+use connection::Presence;
 use progress::Progress;
 pub use progress::{first_line, plain};
 pub use shipping::Env;
-pub use steering::Export;
+pub use steering::{Decision, Export};
+
+const PREVIEW_TIMEOUT: Duration = Duration::from_secs(120);
 
 #[derive(clap::Args)]
 pub struct Build {
@@ -56,8 +59,8 @@ pub struct Build {
 }
 
 impl Client {
-    /// A project's id, which the browser's address shows, stands for its first session.
-    pub async fn session_meant_by(self, id: SessionId) -> Result<SessionId> {
+    /// Finds the session that an id names. A project's id, which the browser's address shows, names its first session.
+    pub async fn resolve_session(self, id: SessionId) -> Result<SessionId> {
         match self.get::<Project>(&format!("/api/projects/{id}")).await {
             Err(error) if connection::was_refused(&error) => Ok(id),
             project => Ok(project?.session_id),
@@ -98,16 +101,16 @@ impl Client {
             println!("{}", if build.json { result.to_string() } else { hint });
             return Ok(ExitCode::SUCCESS);
         }
-        let mut progress = Progress::new(build.json);
+        let mut progress = if build.json { Progress::on_stderr() } else { Progress::on_stdout() };
         progress.remark(&format!("Session {session_id}. The job goes on if you leave with Ctrl-C."));
         let (job, preview_url) = self.follow_accepted(session_id, &accepted, &mut progress).await?;
         if build.json {
             result["previewUrl"] = json!(preview_url);
-            result
-                .as_object_mut()
-                .zip(json!(job.view()).as_object_mut())
-                .into_iter()
-                .for_each(|(result, view)| result.append(view));
+            if let Value::Object(fields) = &mut result
+                && let Value::Object(mut view) = json!(job.view())
+            {
+                fields.append(&mut view);
+            }
             println!("{result}");
         }
         Ok(exit_code(&job))
@@ -117,7 +120,8 @@ impl Client {
         let jobs = self.jobs(session).await?;
         let open = jobs.iter().find(|job| !matches!(job.phase, JobPhase::Ended | JobPhase::Queued));
         let job_id = open.or(jobs.last()).context("this session has no job yet")?.job_id;
-        Ok(exit_code(&self.follow_job(session, job_id, Seq::default(), &mut Progress::new(false)).await?.0))
+        let (job, _) = self.follow_job(session, job_id, Seq::default(), &mut Progress::on_stdout()).await?;
+        Ok(exit_code(&job))
     }
 
     pub async fn cancel(self, session: SessionId) -> Result<()> {
@@ -130,15 +134,13 @@ impl Client {
     pub async fn open(self, session: SessionId) -> Result<()> {
         let Session { head, preview_url, .. } = self.session(session).await?;
         self.call::<()>(Method::POST, &format!("/api/sessions/{session}/open"), json!({})).await?;
-        let announced = self.follow(session, head, false, |event| match event.body {
+        let announced = self.follow(session, head, Presence::Unattended, |event| match event.body {
             Body::PreviewReady(ready) => Some(ready.url),
             _ => None,
         });
         let url = match preview_url {
             Some(url) => url,
-            None => {
-                tokio::time::timeout(connection::PATIENCE, announced).await.context("the preview has not come up")??
-            }
+            None => tokio::time::timeout(PREVIEW_TIMEOUT, announced).await.context("the preview has not come up")??,
         };
         println!("{url}");
         Ok(())
@@ -185,8 +187,8 @@ impl Client {
     ) -> Result<(Job, Option<String>)> {
         let mut folded: Option<Job> = None;
         // Only a person's presence may allow a lost model call to be paid for again.
-        let is_watched = std::io::stdout().is_terminal();
-        let ended = self.follow(session, after, is_watched, |event| {
+        let presence = if std::io::stdout().is_terminal() { Presence::Attended } else { Presence::Unattended };
+        let ended = self.follow(session, after, presence, |event| {
             match &mut folded {
                 Some(job) => job.apply(&event),
                 None => folded = Job::asked_by(&event).filter(|job| job.id == job_id),

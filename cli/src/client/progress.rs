@@ -17,10 +17,11 @@ const LINE_BYTES: usize = 160;
 pub struct Progress {
     out: Term,
     mid_line: bool,
-    setback: Option<String>,
+    /// The last model call's error, which is shown only if the call is tried again.
+    model_error: Option<String>,
 }
 
-/// What a model or a command wrote must not be able to steer the terminal.
+/// Strips escape codes and control characters, so that what a model or a command wrote cannot steer the terminal.
 pub fn plain(text: &str) -> String {
     console::strip_ansi_codes(text).chars().filter(|c| !c.is_control() || matches!(c, '\n' | '\t')).collect()
 }
@@ -29,7 +30,7 @@ pub fn first_line(text: &str) -> String {
     plain(prefix(text.trim().lines().next().unwrap_or_default(), LINE_BYTES))
 }
 
-fn visible(c: char) -> String {
+fn escape(c: char) -> String {
     if "'\"\\".contains(c) { c.into() } else { c.escape_debug().collect() }
 }
 
@@ -50,15 +51,19 @@ fn describe_wait(waiting: &JobWaiting, now: DateTime<Utc>) -> String {
 }
 
 impl Progress {
-    pub fn new(on_stderr: bool) -> Self {
-        Self { out: if on_stderr { Term::stderr() } else { Term::stdout() }, mid_line: false, setback: None }
+    pub fn on_stdout() -> Self {
+        Self { out: Term::stdout(), mid_line: false, model_error: None }
+    }
+
+    pub fn on_stderr() -> Self {
+        Self { out: Term::stderr(), mid_line: false, model_error: None }
     }
 
     pub fn remark(&mut self, text: &str) {
         self.line(style(text).dim());
     }
 
-    /// It comes before its job.
+    /// Shows what an import had to say. Such a notice is logged before its job, so `show` never gets it.
     pub fn show_import_notice(&mut self, body: &Body) {
         let Body::SystemNotice(SystemNotice { code, text, .. }) = body else { return };
         match code {
@@ -87,8 +92,14 @@ impl Progress {
             }
             // A failure that ends the turn is shown once, with `turn.failed`.
             Body::ModelResult(result) if result.quirk.is_some() => {}
-            Body::ModelResult(result) => self.setback = result.error.as_ref().map(|error| first_line(&error.message)),
-            Body::ModelCall(_) => self.setback.take().into_iter().for_each(|text| self.line(style(text).yellow())),
+            Body::ModelResult(result) => {
+                self.model_error = result.error.as_ref().map(|error| first_line(&error.message))
+            }
+            Body::ModelCall(_) => {
+                if let Some(text) = self.model_error.take() {
+                    self.line(style(text).yellow());
+                }
+            }
             Body::TurnFailed(failed) => {
                 self.line(style(plain(&failed.message)).red());
                 if let Some(shelf) = &failed.shelf_sha {
@@ -99,7 +110,7 @@ impl Progress {
                 }
             }
             Body::JobWaiting(waiting) => {
-                self.setback = None;
+                self.model_error = None;
                 self.line(style(describe_wait(waiting, event.created_at)).yellow());
             }
             Body::TurnShelved(TurnShelved { shelf_sha }) => self.remark(&format!(
@@ -112,14 +123,15 @@ impl Progress {
                 self.line(style(format!("\nTo carry this plan out: siesta accept {}", event.session_id)).cyan())
             }
             Body::ApprovalRequested(request) => {
-                // Escaped and not stripped: the owner must see all that would run.
-                let lines = request.command.lines().map(|line| line.chars().map(visible).collect::<String>());
                 self.line(style("This command waits for your approval:").yellow());
-                lines.for_each(|line| self.line(format!("  {line}")));
-                request
-                    .hosts
-                    .iter()
-                    .for_each(|host| self.line(style(format!("It opens {} for this session.", plain(host))).yellow()));
+                for line in request.command.lines() {
+                    // Control characters are escaped and not stripped, as the owner must see all that would run.
+                    let line: String = line.chars().map(escape).collect();
+                    self.line(format!("  {line}"));
+                }
+                for host in &request.hosts {
+                    self.line(style(format!("It opens {} for this session.", plain(host))).yellow());
+                }
                 let which = format!("{} {}", event.session_id, plain(&request.tool_call_id.0));
                 self.line(format!("siesta approve {which}\nsiesta deny {which}"));
             }
@@ -134,7 +146,9 @@ impl Progress {
                     });
                 }
                 let output = verification.failure().map(|failure| plain(&failure.output)).unwrap_or_default();
-                output.lines().take(FAILURE_LINES).for_each(|line| self.remark(&format!("    {line}")));
+                for line in output.lines().take(FAILURE_LINES) {
+                    self.remark(&format!("    {line}"));
+                }
             }
             Body::SystemNotice(notice) if notice.level == NoticeLevel::Warning => {
                 self.line(style(plain(&notice.text)).yellow())
@@ -153,7 +167,10 @@ impl Progress {
     }
 
     pub fn conclude(&mut self, job: &Job, preview_url: Option<&str>) {
-        let Some(outcome) = job.outcome.filter(|_| !job.is_change(ChangeKind::Publish)) else { return };
+        if job.is_change(ChangeKind::Publish) {
+            return;
+        }
+        let Some(outcome) = job.outcome else { return };
         let spend = job.spend();
         let basis = if spend.assumed { " at an assumed price" } else { "" };
         let cost = spend.cost_usd.map(|dollars| format!(", ${dollars:.2}{basis}")).unwrap_or_default();
@@ -164,10 +181,12 @@ impl Progress {
             job.repairs(),
             spend.usage.total()
         ));
-        preview_url.iter().for_each(|url| self.line(format!("Preview: {}", plain(url))));
+        if let Some(url) = preview_url {
+            self.line(format!("Preview: {}", plain(url)));
+        }
     }
 
-    /// A closed pipe only means that nobody is reading.
+    /// Prints on a line of its own. Errors are ignored, as a closed pipe only means that nobody is reading.
     fn line(&mut self, text: impl std::fmt::Display) {
         let _ = writeln!(self.out, "{}{text}", if std::mem::take(&mut self.mid_line) { "\n" } else { "" });
     }

@@ -19,12 +19,13 @@ use zip::{ZipWriter, write::SimpleFileOptions};
 use super::{Client, Progress, connection::has_code, exit_code};
 use crate::settings;
 
-/// From the environment, as a command line can be read by any user.
+/// A git remote's token is taken from this variable, as any user can read a command line.
 const GIT_TOKEN: &str = "SIESTA_GIT_TOKEN";
 
 const OWN_EXCLUDES: &str = ".git/info/exclude";
 
-/// Tools fill these, often past the limit. The web UI's `zipFolder.ts` has the same list.
+/// An import leaves these folders out, as tools often fill them past its limit. The web UI's `zipFolder.ts` has the
+/// same list.
 const CACHES: &[&str] = &["node_modules", ".next", ".nuxt", ".svelte-kit", ".turbo", ".venv", ".vite"];
 
 #[derive(clap::Subcommand)]
@@ -43,25 +44,24 @@ impl Client {
     pub async fn import(self, source: &str, name: Option<String>) -> Result<ExitCode> {
         let imported: Imported = if source.contains("://") || source.starts_with("git@") {
             let wanted = json!({"url": source, "name": name, "token": settings::text(GIT_TOKEN)?});
-            self.post_patiently("/api/imports/git", wanted).await?
+            self.post_transfer("/api/imports/git", wanted).await?
         } else {
             let path = fs::canonicalize(source).with_context(|| format!("{source} cannot be read"))?;
-            let its_own = if path.is_dir() { path.file_name() } else { path.file_stem() };
-            let name = name.or(its_own.map(|name| name.display().to_string())).unwrap_or_default();
+            let default_name = if path.is_dir() { path.file_name() } else { path.file_stem() };
+            let name = name.or(default_name.map(|name| name.display().to_string())).unwrap_or_default();
             ensure!(path.is_dir() || path.metadata()?.len() <= MAX_IMPORT_BYTES as u64, too_large());
             self.upload("/api/imports", &name, if path.is_dir() { zip_of(&path)? } else { fs::read(&path)? }).await?
         };
-        let mut progress = Progress::new(false);
+        let mut progress = Progress::on_stdout();
         progress.remark(&format!("Session {}. Installing and checking it.", imported.session_id));
-        Ok(exit_code(
-            &self.follow_job(imported.session_id, imported.job_id, Default::default(), &mut progress).await?.0,
-        ))
+        let (job, _) = self.follow_job(imported.session_id, imported.job_id, Default::default(), &mut progress).await?;
+        Ok(exit_code(&job))
     }
 
     pub async fn push(self, session: SessionId, url: &str, branch: &str, allow_secrets: bool) -> Result<()> {
         let token = settings::text(GIT_TOKEN)?;
         let wanted = json!({"url": url, "branch": branch, "token": token, "allowSecrets": allow_secrets});
-        let pushed: Pushed = match self.post_patiently(&format!("/api/sessions/{session}/push"), wanted).await {
+        let pushed: Pushed = match self.post_transfer(&format!("/api/sessions/{session}/push"), wanted).await {
             Err(error) if has_code(&error, "holds_secrets") => bail!("{error} To push them too, add --allow-secrets."),
             pushed => pushed?,
         };
@@ -69,7 +69,7 @@ impl Client {
         Ok(())
     }
 
-    /// With `rollback`, the release before the one that is served.
+    /// Publishes a checkpoint or, with `rollback`, the release before the one that is served.
     pub async fn publish(self, session: SessionId, commit: Option<String>, rollback: bool) -> Result<ExitCode> {
         let route = self.project_route(session, "site").await?;
         if rollback {
@@ -81,12 +81,13 @@ impl Client {
             eprintln!("Rolled back to commit {}.", earlier.commit_sha);
         } else {
             let commit = match commit {
-                Some(id) => Some(self.commit_meant_by(session, &id).await?),
+                Some(id) => Some(self.resolve_commit(session, &id).await?),
                 None => None,
             };
             let publish = format!("/api/sessions/{session}/publish");
             let accepted: TurnAccepted = self.call(Method::POST, &publish, json!({"commitSha": commit})).await?;
-            if self.follow_accepted(session, &accepted, &mut Progress::new(true)).await?.0.has_failed() {
+            let (job, _) = self.follow_accepted(session, &accepted, &mut Progress::on_stderr()).await?;
+            if job.has_failed() {
                 return Ok(ExitCode::FAILURE);
             }
         }
@@ -119,7 +120,9 @@ impl Client {
         let EnvNames { names, former_names } = self.get(&route).await?;
         let (name, value, done) = match command {
             Env::List { .. } => {
-                names.iter().for_each(|name| println!("{name}"));
+                for name in &names {
+                    println!("{name}");
+                }
                 return Ok(());
             }
             Env::Forget { name, .. } => {
@@ -156,13 +159,15 @@ fn too_large() -> String {
     format!("an import may hold at most {} MB, besides node_modules", MAX_IMPORT_BYTES >> 20)
 }
 
-/// With its `.git`, which is how its history gets there.
+/// Zips a folder for import. Its `.git` is included, which is how its history reaches the server.
 fn zip_of(folder: &Path) -> Result<Vec<u8>> {
-    let (mut zip, mut total) = (ZipWriter::new(Cursor::new(Vec::new())), 0);
+    let mut zip = ZipWriter::new(Cursor::new(Vec::new()));
+    let mut total = 0;
     let is_wanted = |entry: &walkdir::DirEntry| CACHES.iter().all(|cache| entry.file_name() != *cache);
     for entry in walkdir::WalkDir::new(folder).into_iter().filter_entry(is_wanted) {
         let entry = entry?;
-        let (name, metadata) = (entry.path().strip_prefix(folder)?.to_string_lossy(), entry.metadata()?);
+        let name = entry.path().strip_prefix(folder)?.to_string_lossy();
+        let metadata = entry.metadata()?;
         let options = SimpleFileOptions::default().unix_permissions(metadata.permissions().mode());
         if metadata.is_symlink() {
             zip.add_symlink(name, fs::read_link(entry.path())?.to_string_lossy(), options)?;

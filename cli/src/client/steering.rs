@@ -10,7 +10,7 @@ use siesta_events::{CommitSha, JobView, SessionId};
 
 use super::{Client, Progress, exit_code, first_line, plain};
 
-/// As in git.
+/// The fewest digits that may stand for a commit's id, as in git.
 const SHORTEST_ID: usize = 4;
 
 #[derive(clap::Args)]
@@ -25,6 +25,13 @@ pub struct Export {
     output: Option<PathBuf>,
 }
 
+/// The owner's answer to a command that waits for approval.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Decision {
+    Approve,
+    Deny,
+}
+
 impl Client {
     pub async fn export(self, Export { session, format, output }: Export) -> Result<()> {
         let to_a_terminal = output.is_none() && std::io::IsTerminal::is_terminal(&std::io::stdout());
@@ -35,7 +42,7 @@ impl Client {
             Some("jsonl") => "ledger",
             _ => "bundle",
         });
-        self.name_secrets(session, format).await?;
+        self.warn_of_secrets(session, format).await?;
         let path = format!("/api/sessions/{session}/export?format={format}");
         let bytes = self.exchange(Method::GET, &path, Value::Null).await?;
         match output {
@@ -44,8 +51,8 @@ impl Client {
         }
     }
 
-    /// On standard error, as the export itself may go to standard output.
-    async fn name_secrets(&self, session: SessionId, format: &str) -> Result<()> {
+    /// Names the secrets that an export holds. It uses standard error, as the export may go to standard output.
+    async fn warn_of_secrets(&self, session: SessionId, format: &str) -> Result<()> {
         let Secrets { files, in_ledger } = self.get(&format!("/api/sessions/{session}/secrets")).await?;
         let held: Vec<_> = match format {
             "ledger" => in_ledger,
@@ -70,12 +77,12 @@ impl Client {
     }
 
     pub async fn restore(self, session: SessionId, commit: &str) -> Result<ExitCode> {
-        let commit = self.commit_meant_by(session, commit).await?;
+        let commit = self.resolve_commit(session, commit).await?;
         self.ask_and_follow(session, "restore", json!({"commitSha": commit})).await
     }
 
-    /// The web UI shows only the start of an id.
-    pub(super) async fn commit_meant_by(&self, session: SessionId, id: &str) -> Result<CommitSha> {
+    /// Finds the commit that an id or its start names. The web UI shows only the start.
+    pub(super) async fn resolve_commit(&self, session: SessionId, id: &str) -> Result<CommitSha> {
         if let Ok(whole) = id.to_owned().try_into() {
             return Ok(whole);
         }
@@ -107,8 +114,10 @@ impl Client {
         Ok(())
     }
 
-    /// The call is named, so that an answer cannot land on a later command than the one that was read.
-    pub async fn answer(self, session: SessionId, call: &str, approve: bool, note: Option<String>) -> Result<()> {
+    /// Approves or denies a command. The call is named, so that the answer cannot land on a later command than the one
+    /// that was read.
+    pub async fn answer(self, session: SessionId, call: &str, decision: Decision, note: Option<String>) -> Result<()> {
+        let approve = decision == Decision::Approve;
         let answer = json!({"toolCallId": call, "approve": approve, "note": note});
         self.call::<()>(Method::POST, &format!("/api/sessions/{session}/approval"), answer).await?;
         println!("{}. Follow the job with: siesta watch {session}", if approve { "Approved" } else { "Denied" });
@@ -121,6 +130,7 @@ impl Client {
 
     async fn ask_and_follow(&self, session: SessionId, route: &str, body: Value) -> Result<ExitCode> {
         let accepted = self.call(Method::POST, &format!("/api/sessions/{session}/{route}"), body).await?;
-        Ok(exit_code(&self.follow_accepted(session, &accepted, &mut Progress::new(false)).await?.0))
+        let (job, _) = self.follow_accepted(session, &accepted, &mut Progress::on_stdout()).await?;
+        Ok(exit_code(&job))
     }
 }

@@ -46,12 +46,14 @@ fn own_micromamba(cache: &Path) -> Result<PathBuf> {
     Ok(path)
 }
 
-/// The runtime is dropped whole, so that the process has one thread again when it gives up root.
+/// Downloads a file and verifies its checksum. The runtime is dropped afterwards, so that the process has one thread
+/// again when it gives up root.
 fn fetch_on_own_runtime(url: &str) -> Result<Vec<u8>> {
     siesta_agent::models::use_ring_for_tls();
     tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
         let get = async |url: &str| anyhow::Ok(reqwest::get(url).await?.error_for_status()?.bytes().await?);
-        let (program, published) = (get(url).await?, get(&format!("{url}.sha256")).await?);
+        let program = get(url).await?;
+        let published = get(&format!("{url}.sha256")).await?;
         let checksum = hex::encode(Sha256::digest(&program));
         ensure!(published.starts_with(checksum.as_bytes()), "its checksum is not the one that its makers published");
         Ok(program.into())

@@ -18,7 +18,8 @@ use url::Url;
 
 use crate::{folders::Folders, platform, privileges};
 
-/// From conda-forge. A new major version of PostgreSQL needs a migration of users' data folders.
+/// The packages that are installed from conda-forge. A new major version of PostgreSQL needs a migration of users'
+/// data folders.
 const PROGRAMS: &[&str] = &[
     "postgresql=18.6",
     "temporalio-cli=1.7.0",
@@ -29,7 +30,7 @@ const PROGRAMS: &[&str] = &[
 const COMPLETE: &str = ".complete";
 
 pub struct Installed {
-    /// Holds `bin/`.
+    /// The folder whose `bin/` holds the programs.
     pub programs: PathBuf,
     pub template: PathBuf,
     /// This binary, where the user that Siesta runs as can reach it and no rebuild replaces it.
@@ -64,7 +65,9 @@ pub fn ensure(folders: &Folders) -> Result<Installed> {
         let staged = tempfile::tempdir_in(&folders.cache)?;
         template::write_to(staged.path())?;
         run(npm(&programs).args(["ci", "--ignore-scripts", "--no-audit", "--no-fund"]).current_dir(staged.path()))?;
-        user.iter().try_for_each(|user| privileges::give(staged.path(), user))?;
+        if let Some(user) = &user {
+            privileges::chown_tree(staged.path(), user)?;
+        }
         nix::unistd::sync();
         fs::rename(staged.keep(), &template)?;
     }
@@ -90,12 +93,13 @@ impl Installed {
     pub fn npm_registry(&self) -> Result<Url> {
         let printed = run(npm(&self.programs).args(["config", "get", "registry"]).current_dir("/"))?;
         let mut registry = Url::parse(printed.trim()).context("npm's `registry` setting is not a URL")?;
-        let _ = (registry.set_username(""), registry.set_password(None));
+        let _ = registry.set_username("");
+        let _ = registry.set_password(None);
         Ok(registry)
     }
 }
 
-/// Also removes the copies that no running Siesta holds.
+/// Copies this binary into `folder`, and returns the copy with a lock on it. Copies that nobody has locked are removed.
 fn copy_self(folder: &Path) -> Result<(PathBuf, File)> {
     let own = platform::own_binary()?;
     let binary = fs::metadata(&own)?;
@@ -128,7 +132,7 @@ fn npm(programs: &Path) -> Command {
     npm
 }
 
-/// Returns what it printed.
+/// Runs a command and returns its standard output. If it fails, the error holds what it printed.
 pub fn run(command: &mut Command) -> Result<String> {
     let program = command.get_program().display().to_string();
     let output = command.output().with_context(|| format!("{program} cannot be started"))?;

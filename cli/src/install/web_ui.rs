@@ -14,7 +14,7 @@ use crate::folders::Folders;
 #[include = "{index.html,package.json,package-lock.json,tsconfig.json,vite.config.ts}"]
 struct Source;
 
-/// Returns the folder to serve.
+/// Builds the web UI unless the cache has it, and returns the folder to serve.
 pub fn build(folders: &Folders, installed: &Installed) -> Result<PathBuf> {
     let files: Vec<_> = Source::iter().filter_map(|path| Some((Source::get(&path)?, path))).collect();
     let hash = files.iter().fold(Sha256::new(), |hash, (file, _)| hash.chain_update(file.metadata.sha256_hash()));
@@ -27,7 +27,9 @@ pub fn build(folders: &Folders, installed: &Installed) -> Result<PathBuf> {
     let staged = tempfile::tempdir_in(&folders.cache)?;
     for (file, path) in files {
         let path = staged.path().join(&*path);
-        path.parent().map_or(Ok(()), fs::create_dir_all)?;
+        if let Some(parent) = path.parent() {
+            fs::create_dir_all(parent)?;
+        }
         fs::write(path, file.data)?;
     }
     for arguments in [&["ci", "--include=dev", "--ignore-scripts", "--no-audit", "--no-fund"][..], &["run", "build"]] {

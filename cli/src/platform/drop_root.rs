@@ -16,7 +16,7 @@ use nix::{
 
 use crate::privileges::run_user;
 
-/// `needed` are the folders that must still be reachable afterwards. The process must have one thread.
+/// Gives up root, if this process has it, and keeps the `needed` folders reachable. The process must have one thread.
 pub fn drop_root(needed: &[&Path]) -> Result<()> {
     let Some(user) = run_user()? else { return Ok(()) };
     let needed: Vec<_> = needed.iter().map(|folder| folder.canonicalize()).collect::<Result<_, _>>()?;
@@ -31,21 +31,22 @@ pub fn drop_root(needed: &[&Path]) -> Result<()> {
         })?;
     }
     std::env::set_current_dir("/")?;
-    // Libraries look for their settings there, and some take a folder that they may not enter for an error.
+    // Libraries look for their settings at home, and some take a folder that they may not enter for an error.
     #[expect(unsafe_code, reason = "the environment has no safe setter")]
     // SAFETY: the process has one thread.
     unsafe {
         std::env::set_var("HOME", &user.dir);
         std::env::remove_var("XDG_CONFIG_HOME");
     }
-    let asked_for = nix::sys::prctl::get_pdeathsig()?;
+    let parent_death_signal = nix::sys::prctl::get_pdeathsig()?;
     unistd::setgroups(&[user.gid])?;
     unistd::setgid(user.gid)?;
     unistd::setuid(user.uid)?;
-    // Changing user clears it, and whoever started this process may be counting on it.
-    Ok(nix::sys::prctl::set_pdeathsig(asked_for)?)
+    // Changing user clears the signal, and whoever started this process may be counting on it.
+    Ok(nix::sys::prctl::set_pdeathsig(parent_death_signal)?)
 }
 
+/// The outermost folder above `folder` that `user` may not enter.
 fn closed_ancestor(folder: &Path, user: &User) -> Option<PathBuf> {
     let may_enter = |path: &&Path| {
         fs::metadata(path).is_ok_and(|folder| {

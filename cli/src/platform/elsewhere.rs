@@ -30,7 +30,7 @@ pub fn run_guest(_processes: u64, _memory_bytes: u64, _file_bytes: u64) -> Resul
     bail!(NEEDS_LINUX)
 }
 
-/// There is no such thing here, so a Siesta that is killed leaves its services running.
+/// Only Linux can end a process with its parent, so here a Siesta that is killed leaves its services running.
 pub fn end_with_parent() -> Result<()> {
     Ok(())
 }

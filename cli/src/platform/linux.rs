@@ -25,7 +25,7 @@ pub fn end_with_parent() -> Result<()> {
     Ok(nix::sys::prctl::set_pdeathsig(nix::sys::signal::Signal::SIGINT)?)
 }
 
-/// This one stays readable when a rebuild replaces the file.
+/// A path to this program that stays readable when a rebuild replaces its file.
 pub fn own_binary() -> Result<PathBuf> {
     Ok("/proc/self/exe".into())
 }

@@ -15,7 +15,7 @@ use tokio_util::sync::CancellationToken;
 use crate::{arguments::Listen, settings::Settings};
 
 const SHORTEST_PUBLIC_TOKEN: usize = 16;
-/// For requests in flight. A preview's stream could otherwise hold the stop up for ever.
+/// How long requests in flight get at a stop. A preview's stream could otherwise hold the stop up for ever.
 const REQUESTS_DRAIN_FOR: Duration = Duration::from_secs(3);
 
 /// The API's port, and those of previews that have no subdomains.
@@ -25,7 +25,7 @@ pub struct Listeners {
 }
 
 impl Listeners {
-    /// Before anything is installed or started, so that a taken port is reported at once.
+    /// Binds every port. Call it before anything is installed or started, so that a taken port is reported at once.
     pub fn bind(Listen { host, port }: &Listen, settings: &Settings) -> Result<Self> {
         // Each socket is an open file, and the usual soft limit is 1,024.
         let _ = getrlimit(Resource::RLIMIT_NOFILE)
@@ -72,7 +72,7 @@ pub fn bind(host: &str, port: u16, setting: &str) -> Result<TcpListener> {
     Ok(listener)
 }
 
-/// In the background, and through a drain. It has no authentication, which is why it has a port of its own.
+/// Serves metrics in the background, even during a drain. They need no authentication, so they have their own port.
 pub async fn serve_metrics(settings: &Settings) -> Result<()> {
     let Some(address) = settings.metrics_address else { return Ok(()) };
     let listener = tokio::net::TcpListener::bind(address).await.context("SIESTA_METRICS_ADDRESS")?;

@@ -24,12 +24,12 @@ use parts::Parts;
 pub use parts::connect_to_temporal;
 pub use sandbox_host::sandbox_host;
 
-/// Someone is waiting at the terminal.
+/// This drain is short, as someone is waiting at the terminal.
 const UP_DRAINS_FOR: Duration = Duration::from_secs(10);
-/// Long enough for most model calls, so that a rolling restart pays for none twice.
+/// This is long enough for most model calls, so that a rolling restart pays for none twice.
 const WORKER_DRAINS_FOR: Duration = Duration::from_secs(120);
 const NOT_SHARED: &str = " is not set. Processes that share no data folder would each make up their own";
-const PUT_AWAY_PATIENCE: Duration = Duration::from_secs(120);
+const PUT_AWAY_TIMEOUT: Duration = Duration::from_secs(120);
 
 pub fn up(folders: Folders, listen: &Listen, demo: bool, open_browser: bool) -> Result<()> {
     let mut settings = Settings::from_environment()?;
@@ -62,7 +62,7 @@ async fn run_all(
     let parts = Parts::connect(prepared, embedded, address.port()).await?;
     let token = owner_token(prepared, &parts).await?;
     let runtime = parts.runtime(shutdown).await?;
-    let greet = async {
+    let announce = async {
         while !parts.dispatcher.has_worker().await.unwrap_or(false) {
             tokio::time::sleep(Duration::from_millis(40)).await;
         }
@@ -93,14 +93,15 @@ async fn run_all(
     let ran = tokio::try_join!(
         parts.serve(listeners, shutdown),
         siesta_activities::work(runtime.clone(), shutdown.asked.clone()),
-        async { shutdown.asked.run_until_cancelled(greet).await.unwrap_or(Ok(())) },
+        async { shutdown.asked.run_until_cancelled(announce).await.unwrap_or(Ok(())) },
     );
     shutdown.out_of_time.cancel();
-    let put_away = tokio::time::timeout(PUT_AWAY_PATIENCE, runtime.put_all_away()).await.map_err(anyhow::Error::from);
+    let put_away = match tokio::time::timeout(PUT_AWAY_TIMEOUT, runtime.put_all_away()).await {
+        Ok(done) => done.map_err(anyhow::Error::from),
+        Err(elapsed) => Err(anyhow::Error::from(elapsed)),
+    };
     ran?;
-    put_away
-        .and_then(|done| Ok(done?))
-        .context("a sandbox could not be put away, and is left running for the next start")
+    put_away.context("a sandbox could not be put away, and is left running for the next start")
 }
 
 pub fn api(folders: Folders, listen: &Listen) -> Result<()> {
@@ -153,7 +154,9 @@ pub fn services(folders: Folders) -> Result<()> {
             ("TEMPORAL_ADDRESS", temporal_address),
             ("SIESTA_TEMPORAL_UI", temporal_ui),
         ] {
-            value.iter().for_each(|value| println!("export {name}='{value}'"));
+            if let Some(value) = value {
+                println!("export {name}='{value}'");
+            }
         }
         shutdown.asked.cancelled().await;
         folders.withdraw_addresses();
@@ -175,14 +178,16 @@ fn require_outside_services(settings: &Settings) -> Result<()> {
 }
 
 async fn owner_token(prepared: &Prepared, parts: &Parts<'_>) -> Result<String> {
-    let token = prepared.settings.token.clone().map_or_else(|| prepared.folders.kept_secret(TOKEN_FILE), Ok)?;
+    let token = prepared.settings.token.clone().map_or_else(|| prepared.folders.ensure_secret(TOKEN_FILE), Ok)?;
     parts.store.set_first_owner(&token).await?;
     Ok(token)
 }
 
 fn greet(Prepared { settings, folders, .. }: &Prepared, link: &str, temporal_ui: Option<&str>, has_saved_model: bool) {
     println!("Siesta is ready. Ctrl-C stops it.\n\n  Sign in      {link}");
-    temporal_ui.iter().for_each(|address| println!("  Temporal UI  {address}"));
+    if let Some(address) = temporal_ui {
+        println!("  Temporal UI  {address}");
+    }
     println!("  Data         {}", folders.data.display());
     match &settings.models.default {
         Some(model) => println!("  Model        {model}"),

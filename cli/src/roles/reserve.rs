@@ -11,13 +11,13 @@ use siesta_sandbox::disk::{MIN_FREE_BYTES, free_bytes};
 use tokio_util::task::AbortOnDropHandle;
 
 const RESERVE_FILE: &str = "reserve";
-/// Room for a segment of Postgres's log and as much again. With it given up, the disk still counts as full.
+/// The reserve has room for two segments of Postgres's log. With it given up, the disk still counts as full.
 const RESERVE_BYTES: u64 = MIN_FREE_BYTES / 2;
 const GIVE_UP_BELOW_BYTES: u64 = MIN_FREE_BYTES / 4;
 const TAKE_ABOVE_BYTES: u64 = 2 * MIN_FREE_BYTES;
 const CHECK_EVERY: Duration = Duration::from_millis(250);
 
-/// It is kept until the handle is dropped.
+/// Takes and gives up the reserve in the background, until the handle is dropped.
 pub fn keep(data: PathBuf) -> AbortOnDropHandle<()> {
     adjust(&data);
     AbortOnDropHandle::new(tokio::spawn(async move {
@@ -30,7 +30,8 @@ pub fn keep(data: PathBuf) -> AbortOnDropHandle<()> {
 }
 
 fn adjust(data: &Path) {
-    let (file, free) = (data.join(RESERVE_FILE), free_bytes(data));
+    let file = data.join(RESERVE_FILE);
+    let free = free_bytes(data);
     if free < GIVE_UP_BELOW_BYTES && fs::remove_file(&file).is_ok() {
         tracing::warn!("the disk of {} is full, so jobs wait until it has room", data.display());
     }

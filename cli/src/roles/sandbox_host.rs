@@ -19,12 +19,13 @@ use crate::{
     shutdown::Shutdown,
 };
 
-/// Long enough for most jobs to end, and a sweep to put their sandboxes away.
+/// This is long enough for most jobs to end, and a sweep to put their sandboxes away.
 const DRAINS_FOR: Duration = Duration::from_secs(600);
 const COUNT_EVERY: Duration = Duration::from_millis(500);
 
 pub fn sandbox_host(folders: Folders, host: &str, port: u16) -> Result<()> {
-    let (mut settings, secret) = (Settings::from_environment()?, sandboxes::host_secret()?);
+    let mut settings = Settings::from_environment()?;
+    let secret = sandboxes::host_secret()?;
     settings.sandboxes.adapter = Adapter::Local;
     let listener = bind(host, port, "--port")?;
     let prepared = Prepared::new("sandbox-host", folders, settings, Needs::Programs)?;
@@ -33,7 +34,8 @@ pub fn sandbox_host(folders: Folders, host: &str, port: u16) -> Result<()> {
     block_on(async {
         let shutdown = Shutdown::on_signals(settings.drain_for.unwrap_or(DRAINS_FOR))?;
         let capacity = settings.sandboxes.max_sandboxes.unwrap_or(SANDBOXES_PER_MACHINE);
-        let (provider, secret) = (local::sandboxes(&prepared)?, SharedSecret::new(&secret));
+        let provider = local::sandboxes(&prepared)?;
+        let secret = SharedSecret::new(&secret);
         let host = SandboxHost::new(provider, secret, capacity, shutdown.asked.clone()).await?;
         serve_metrics(settings).await?;
         println!("Siesta's sandbox host is at {}", listener.local_addr()?);

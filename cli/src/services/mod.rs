@@ -29,13 +29,13 @@ use crate::{
 };
 
 const RESTART_AFTER: Duration = Duration::from_millis(500);
-const START_PATIENCE: Duration = Duration::from_secs(60);
-const STOP_PATIENCE: Duration = Duration::from_secs(10);
+const START_TIMEOUT: Duration = Duration::from_secs(60);
+const STOP_TIMEOUT: Duration = Duration::from_secs(10);
 const LOG_TAIL_BYTES: u64 = 16 << 10;
-/// Postgres writes its log in files of this size.
+/// With less room the disk counts as full, since Postgres writes its log in files of this size.
 const LEAST_FREE_BYTES: u128 = 16 << 20;
 
-/// Those services for which no outside one is set.
+/// The services that this process runs, which are those that no setting names an outside one for.
 pub struct Embedded {
     pub addresses: Addresses,
     running: Vec<Service>,
@@ -86,13 +86,16 @@ impl Embedded {
     }
 
     pub async fn stop(self) {
-        self.running.iter().for_each(|service| service.stop.cancel());
+        for service in &self.running {
+            service.stop.cancel();
+        }
         futures_util::future::join_all(self.running.into_iter().map(|service| service.supervisor)).await;
     }
 }
 
 impl Service {
-    /// `before_start` clears away what would stop a start. It is given the last words of the run before, if any.
+    /// Runs `command` under a supervisor. `before_start` clears away what would stop a start, and is given the end of
+    /// the previous run's output, if any.
     fn start(
         name: &'static str,
         folders: &Folders,
@@ -105,7 +108,7 @@ impl Service {
         let output = File::create(&log)?;
         let mut tethered = tokio::process::Command::new(&installed.own_copy);
         tethered.args(["tether", &std::process::id().to_string(), "--"]).args(command);
-        // In a process group of its own, so that Ctrl-C leaves it up until the sandboxes have been put away.
+        // It gets a process group of its own, so that Ctrl-C leaves it up until the sandboxes have been put away.
         tethered.process_group(0).env_clear().env("HOME", &folders.data).envs(env.iter().copied());
         tethered.stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output);
         let stop = CancellationToken::new();
@@ -114,11 +117,12 @@ impl Service {
     }
 
     async fn wait_until(&self, is_ready: impl AsyncFn() -> bool) -> Result<()> {
-        let deadline = Instant::now() + START_PATIENCE;
+        let deadline = Instant::now() + START_TIMEOUT;
         while !is_ready().await {
             if Instant::now() > deadline {
                 let log = fs::read_to_string(&self.log).unwrap_or_default();
-                let (cause, said) = (cause_on_disk(&self.log), siesta_events::clip(&log, 2000));
+                let cause = full_disk_clause(&self.log);
+                let said = siesta_events::clip(&log, 2000);
                 bail!("{} did not start{cause}. {} says:\n{said}", self.name, self.log.display());
             }
             tokio::time::sleep(Duration::from_millis(40)).await;
@@ -140,11 +144,13 @@ async fn supervise(
         match command.spawn() {
             Ok(mut child) => match stop.run_until_cancelled(child.wait()).await {
                 Some(status) => {
-                    tracing::warn!(?status, "{name} ended{}, and is being started again", cause_on_disk(&log))
+                    tracing::warn!(?status, "{name} ended{}, and is being started again", full_disk_clause(&log))
                 }
                 None => {
-                    let _ = child.id().map(|id| kill(Pid::from_raw(id as i32), Signal::SIGINT));
-                    if tokio::time::timeout(STOP_PATIENCE, child.wait()).await.is_err() {
+                    if let Some(id) = child.id() {
+                        let _ = kill(Pid::from_raw(id as i32), Signal::SIGINT);
+                    }
+                    if tokio::time::timeout(STOP_TIMEOUT, child.wait()).await.is_err() {
                         let _ = child.kill().await;
                     }
                 }
@@ -155,7 +161,7 @@ async fn supervise(
     }
 }
 
-/// The end of what has been logged past `offset`, which is then moved on.
+/// Reads the end of what has been logged past `offset`, and moves `offset` on.
 fn read_new_output(log: &Path, offset: &mut u64) -> io::Result<String> {
     let mut file = File::open(log)?;
     let length = file.metadata()?.len();
@@ -166,8 +172,8 @@ fn read_new_output(log: &Path, offset: &mut u64) -> io::Result<String> {
     Ok(String::from_utf8_lossy(&bytes).into())
 }
 
-/// A service's log is on the same disk, so it cannot say this itself.
-fn cause_on_disk(log: &Path) -> &'static str {
+/// A clause for an error message if the disk is full. A service's log is on that disk, so it cannot say so itself.
+fn full_disk_clause(log: &Path) -> &'static str {
     let free = nix::sys::statvfs::statvfs(log)
         .map(|disk| u128::from(disk.blocks_available()) * u128::from(disk.fragment_size()));
     if free.is_ok_and(|free| free < LEAST_FREE_BYTES) { ", as the data folder's disk is full" } else { "" }
@@ -182,7 +188,8 @@ pub fn tether(parent: u32, command: &[OsString]) -> Result<()> {
     Err(std::process::Command::new(&command[0]).args(&command[1..]).exec().into())
 }
 
-/// Below the range that outgoing connections are given, so that none takes a port while its service is restarting.
+/// Finds free loopback ports. They are below the range that outgoing connections are given, so that none of those
+/// takes a port while its service is restarting.
 fn free_ports<const N: usize>() -> Result<[u16; N]> {
     let tries = std::iter::repeat_with(|| TcpListener::bind(("127.0.0.1", rand::random_range(10_000..32_000))));
     let held: Vec<_> = tries.take(1000).flatten().take(N).collect();

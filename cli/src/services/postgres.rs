@@ -17,7 +17,7 @@ use crate::{
     install::{self, Installed},
 };
 
-/// Returns its URL too.
+/// Starts Postgres, making its cluster if need be, and returns it with its URL.
 pub(super) fn start(folders: &Folders, installed: &Installed, port: u16) -> Result<(Service, String)> {
     let cluster = folders.database();
     if !cluster.exists() {
@@ -31,7 +31,7 @@ pub(super) fn start(folders: &Folders, installed: &Installed, port: u16) -> Resu
         "--listen_addresses=127.0.0.1",
         "--unix_socket_directories=",
         "--max_connections=200",
-        // As durable as the default, in one call to the kernel and not two.
+        // This is as durable as the default, in one call to the kernel and not two.
         #[cfg(target_os = "linux")]
         "--wal_sync_method=open_datasync",
     ];
@@ -41,9 +41,9 @@ pub(super) fn start(folders: &Folders, installed: &Installed, port: u16) -> Resu
     Ok((Service::start("Postgres", folders, installed, command, &[], before_start)?, url))
 }
 
-/// It is made aside and then moved, so that an interrupted first start leaves nothing half made.
+/// Makes the cluster aside and then moves it, so that an interrupted first start leaves nothing half made.
 fn create_cluster(folders: &Folders, installed: &Installed) -> Result<()> {
-    folders.kept_secret(PASSWORD_FILE)?;
+    folders.ensure_secret(PASSWORD_FILE)?;
     let staged = tempfile::tempdir_in(&folders.data)?;
     let mut initdb = Command::new(installed.programs.join("bin/initdb"));
     initdb.env_clear().args(["--username=siesta", "--auth=scram-sha-256", "--encoding=UTF8", "--locale=C"]);
@@ -52,7 +52,8 @@ fn create_cluster(folders: &Folders, installed: &Installed) -> Result<()> {
     folders.sync()
 }
 
-/// Nothing is encrypted with the password, so a lost one costs nothing. Single-user mode asks for none.
+/// Sets a new password in single-user mode, which asks for none. Nothing is encrypted with the old one, so its loss
+/// costs nothing.
 fn replace_password(folders: &Folders, installed: &Installed) -> Result<String> {
     let password = random_secret();
     let mut input = tempfile::tempfile_in(&folders.data)?;
@@ -66,6 +67,8 @@ fn replace_password(folders: &Folders, installed: &Installed) -> Result<String> 
     Ok(password)
 }
 
+/// Removes the lock file of a server that is gone.
+///
 /// Postgres does not start while any process has the id in this file, as one may after a reboot, or if a power cut has
 /// left the file empty. A server that is really there holds the port on the fourth line. Should its children outlive
 /// it, Postgres finds them by their shared memory, without this file.

@@ -24,7 +24,7 @@ pub const DEFAULT_PORT: u16 = 7878;
 /// Temporal's SDK warns of every failed activity, which Siesta has already logged with its cause.
 const DEFAULT_LOG: &str = "warn,siesta=info,temporalio=error,sqlx=error";
 
-/// Not `Debug`: it holds keys.
+/// The settings of a server's roles. They hold keys, so this type is not `Debug`.
 pub struct Settings {
     pub token: Option<String>,
     pub secret: Option<String>,
@@ -52,7 +52,8 @@ pub struct Settings {
 
 impl Settings {
     pub fn from_environment() -> Result<Self> {
-        let (models, sandboxes) = (models::from_environment()?, sandboxes::from_environment()?);
+        let models = models::from_environment()?;
+        let sandboxes = sandboxes::from_environment()?;
         let default_limits = StreamLimits::default();
         let sweep_every = seconds("SIESTA_SWEEP_SECONDS", 1)?.unwrap_or(Duration::from_secs(60));
         let longest_sweep = siesta_sandbox_e2b::LIFETIME / 3;

@@ -30,15 +30,22 @@ pub fn from_environment() -> Result<Models> {
         models.prices.push((model, price));
     }
     for provider in Provider::REAL {
-        let key = provider.facts().key_variable.map(text).transpose()?.flatten();
-        models.keys.extend(key.map(|key| (provider, key)));
+        if let Some(variable) = provider.facts().key_variable
+            && let Some(key) = text(variable)?
+        {
+            models.keys.insert(provider, key);
+        }
     }
     let url = text("SIESTA_MODEL_URL")?.map(|url| parse_base_url(&url)).transpose().context("SIESTA_MODEL_URL")?;
     let key = text("SIESTA_MODEL_KEY")?;
     match models.default.as_ref().map(|model| model.provider) {
         Some(provider) => {
-            models.urls.extend(url.map(|url| (provider, url)));
-            models.keys.extend(key.map(|key| (provider, key)));
+            if let Some(url) = url {
+                models.urls.insert(provider, url);
+            }
+            if let Some(key) = key {
+                models.keys.insert(provider, key);
+            }
         }
         None => ensure!(
             url.is_none() && key.is_none(),
@@ -46,11 +53,14 @@ pub fn from_environment() -> Result<Models> {
         ),
     }
     for (name, model) in [("SIESTA_MODEL", &models.default), ("SIESTA_FALLBACK_MODEL", &models.fallback)] {
-        model.as_ref().map(|model| models.endpoint(model, None)).transpose().context(name)?;
+        if let Some(model) = model {
+            models.endpoint(model, None).context(name)?;
+        }
     }
     share(models)
 }
 
+/// Fills in which models other users may call at the operator's cost.
 fn share(mut models: Models) -> Result<Models> {
     const NAME: &str = "SIESTA_SHARED_MODELS";
     if text(NAME)?.as_deref() == Some("none") {
@@ -62,7 +72,9 @@ fn share(mut models: Models) -> Result<Models> {
         return Ok(models);
     };
     for (model, price) in listed {
-        models.prices.extend(price.map(|price| (model.clone(), price)));
+        if let Some(price) = price {
+            models.prices.push((model.clone(), price));
+        }
         models.endpoint(&model, None).context(NAME)?;
         models.shared.push(model);
     }
@@ -74,7 +86,8 @@ fn priced_model(item: &str) -> Result<(ModelName, Option<Price>)> {
     Ok((model.parse()?, price.map(str::parse).transpose().map_err(|why: &str| anyhow!(why))?))
 }
 
-/// A maker's model that the table lacks could be one of the few that cost more than the assumed price.
+/// A maker's model is shared only if its price is known. It could otherwise be one of the few that cost more than the
+/// assumed price.
 fn is_shared_by_default(models: &Models, model: &ModelName) -> bool {
     model.provider.facts().key_variable.is_none()
         || models.endpoint(model, None).is_ok_and(|endpoint| !endpoint.price.is_assumed())

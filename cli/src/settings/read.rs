@@ -7,7 +7,8 @@ use url::Url;
 
 const A_YEAR: u64 = 365 * 24 * 3600;
 
-/// Blank counts as unset. Space around a value, such as the carriage return of an edited `.env`, is dropped.
+/// Reads a variable without the space around it, such as the carriage return of an edited `.env`. A blank one counts
+/// as unset.
 pub fn text(name: &str) -> Result<Option<String>> {
     match std::env::var(name) {
         Ok(value) => Ok(Some(value.trim().to_owned()).filter(|value| !value.is_empty())),
@@ -45,12 +46,12 @@ pub fn seconds(name: &str, least: u64) -> Result<Option<Duration>> {
     Ok(number(name, least..=A_YEAR)?.map(Duration::from_secs))
 }
 
-/// One of an enum's names, as it has them in JSON.
+/// Reads one of an enum's variants, by the name that it has in JSON.
 pub fn choice<T: serde::de::DeserializeOwned>(name: &str) -> Result<Option<T>> {
     text(name)?.map(|text| serde_json::from_value(text.into()).map_err(|why| anyhow!("{name}: {why}"))).transpose()
 }
 
-/// Separated by commas.
+/// Reads a list whose items are separated by commas.
 pub fn list<T, E: Display>(name: &str, parse: impl Fn(&str) -> Result<T, E>) -> Result<Option<Vec<T>>> {
     let each = |text: String| {
         let items = text.split(',').map(str::trim).filter(|item| !item.is_empty());

@@ -12,7 +12,7 @@ use crate::platform;
 
 pub const SANDBOXES_PER_MACHINE: u32 = 8;
 const MAX_PREVIEW_PORTS: usize = 500;
-/// Handed on to each E2B machine.
+/// These settings are handed on to each E2B machine.
 const HOST_SETTINGS: &[&str] =
     &["SIESTA_ALLOW_HOSTS", "SIESTA_SANDBOX_PROCESSES", "SIESTA_SANDBOX_MEMORY_MB", "SIESTA_SANDBOX_DISK_MB"];
 
@@ -24,7 +24,7 @@ pub enum Adapter {
 
 pub struct SandboxSettings {
     pub adapter: Adapter,
-    /// `None` leaves it to the room that the hosts have.
+    /// How many may run at once. With `None`, only the hosts' room limits them.
     pub max_sandboxes: Option<u32>,
     pub max_processes: u64,
     pub max_memory_bytes: u64,
@@ -36,7 +36,7 @@ pub struct SandboxSettings {
 pub fn from_environment() -> Result<SandboxSettings> {
     let megabytes = |name, default: u64| anyhow::Ok(number(name, 16..=1 << 30)?.unwrap_or(default) << 20);
     let adapter = adapter()?;
-    let default_ceiling = (!matches!(adapter, Adapter::Hosts { .. })).then_some(SANDBOXES_PER_MACHINE);
+    let default_ceiling = if matches!(adapter, Adapter::Hosts { .. }) { None } else { Some(SANDBOXES_PER_MACHINE) };
     Ok(SandboxSettings {
         adapter,
         max_sandboxes: number("SIESTA_MAX_SANDBOXES", 1..=100_000)?.or(default_ceiling),
@@ -53,9 +53,9 @@ pub fn from_environment() -> Result<SandboxSettings> {
 }
 
 fn adapter() -> Result<Adapter> {
-    let with_port = |name: &str| match name.trim_end_matches(|c: char| c.is_ascii_digit()).ends_with(':') {
-        true => name.parse(),
-        false => format!("{name}:{DEFAULT_PORT}").parse(),
+    let with_port = |name: &str| {
+        let has_port = name.trim_end_matches(|c: char| c.is_ascii_digit()).ends_with(':');
+        if has_port { name.parse::<Host>() } else { format!("{name}:{DEFAULT_PORT}").parse::<Host>() }
     };
     match (list("SIESTA_SANDBOX_HOSTS", with_port)?, text("SIESTA_E2B_TEMPLATE")?) {
         (Some(_), Some(_)) => bail!("SIESTA_SANDBOX_HOSTS: set it or SIESTA_E2B_TEMPLATE, not both"),

@@ -29,7 +29,7 @@ pub fn access() -> Result<Access> {
 
 pub fn limits(max_sandboxes: Option<u32>) -> Result<UserLimits> {
     let turns = number("SIESTA_USER_JOBS_PER_HOUR", 1..=1_000_000)?.unwrap_or(120);
-    // At most half, so that one user always leaves room for another.
+    // A user gets at most half of the sandboxes, so that there is always room for another.
     let share = max_sandboxes.map_or(3, |all| (all / 2).clamp(1, 3));
     Ok(UserLimits {
         turns: Rate { count: turns, within: Duration::from_secs(3600) },
