@@ -21,9 +21,10 @@ pub async fn run(siesta: &Path) -> Result<String> {
     let mut stack = Stack::new(siesta, &[("SIESTA_MODEL", "compatible/scripted"), ("SIESTA_MODEL_URL", &model.url)])?;
     stack.start_roles(1).await?;
     let session = stack.api.create_project().await?;
-    // A length of sleep that no other process on the machine has.
+    // The command is found by its length of sleep, which no other process on the machine has.
     let seconds = format!("500.{}", std::process::id());
-    let (mut streams, mut commands) = (Vec::new(), Vec::new());
+    let mut streams = Vec::new();
+    let mut commands = Vec::new();
     for _ in 0..ROUNDS {
         model.will([Reply::done().interrupted_by(Part::Hold(CancellationToken::new()))]);
         streams.push(time_cancel(&session, || model.open_streams() > 0).await?);

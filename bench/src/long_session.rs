@@ -29,7 +29,8 @@ pub async fn run(siesta: &Path) -> Result<String> {
     let mut stack = Stack::new(siesta, &settings)?;
     stack.start_roles(1).await?;
     let session = stack.api.create_project().await?;
-    let (mut socket, mut overheads) = (session.socket(0).await?, Vec::new());
+    let mut socket = session.socket(0).await?;
+    let mut overheads = Vec::new();
     for job in 0..JOBS {
         model.will(replies(job));
         session.send(&format!("Change {job}: add a filter to the list, and remember it between visits.")).await?;
@@ -52,7 +53,8 @@ pub async fn run(siesta: &Path) -> Result<String> {
     Ok(report + &long_job(&stack, &model).await?)
 }
 
-/// Polling would read the whole log again and again, and so slow a late job more than an early one.
+/// Reads a job's events from the socket. Polling would read the whole log again and again, and so slow a late job more
+/// than an early one.
 async fn until_a_job_ends(socket: &mut Socket) -> Result<Log> {
     let mut events = Vec::<Value>::new();
     while events.last().is_none_or(|event| event["type"] != "job.completed") {
@@ -77,7 +79,7 @@ fn replies(job: usize) -> [Reply; 4] {
     ]
 }
 
-/// From the message to the job's end, less the checks. The model answers at once, so this is Siesta's own time.
+/// The time from the message to the job's end, less the checks. The model answers at once, so it is all Siesta's own.
 fn overhead(log: &Log) -> Result<Duration> {
     let at = |kind: &str| -> Result<chrono::DateTime<chrono::Utc>> {
         let event = log.iter().find(|event| event["type"] == kind).context("an event is missing")?;
@@ -87,9 +89,11 @@ fn overhead(log: &Log) -> Result<Duration> {
     Ok((at("job.completed")? - at("user.message")? - checks).to_std()?)
 }
 
-/// As sent, and as they would have been had every message kept its first size.
+/// The requests' total size as sent, and as it would have been had every message kept its first size.
 fn input_bytes(requests: &[Received]) -> (usize, usize) {
-    let (mut first_sizes, mut sent, mut emptied) = (Vec::new(), 0, 0);
+    let mut first_sizes = Vec::new();
+    let mut sent = 0;
+    let mut emptied = 0;
     for request in requests {
         let messages = request.json["messages"].as_array().into_iter().flatten();
         let sizes: Vec<_> = messages.map(|message| message.to_string().len()).collect();
@@ -114,7 +118,8 @@ async fn long_job(stack: &Stack, model: &ScriptedModel) -> Result<String> {
     let log = until_a_job_ends(&mut session.socket(0).await?).await?;
     ensure!(log.of("model.result").len() == LONG_JOB_STEPS, "the long job failed:\n{}", log.tail());
 
-    let (temporal, query) = (stack.temporal().await?, format!("WorkflowId='job-{job}'"));
+    let temporal = stack.temporal().await?;
+    let query = format!("WorkflowId='job-{job}'");
     let closed_runs = || async {
         let listed = temporal(&["workflow", "list", "-q", &query, "-o", "json"]).output().await.ok()?;
         let runs: Vec<Value> = serde_json::from_slice(&listed.stdout).ok()?;
@@ -124,6 +129,7 @@ async fn long_job(stack: &Stack, model: &ScriptedModel) -> Result<String> {
     let runs = siesta_testkit::eventually("the workflow's end", closed_runs).await?;
     let largest =
         |field: &str| runs.iter().filter_map(|run| run[field].as_str()?.parse::<u64>().ok()).max().unwrap_or(0);
-    let (events, bytes) = (largest("historyLength"), largest("historySizeBytes"));
+    let events = largest("historyLength");
+    let bytes = largest("historySizeBytes");
     Ok(format!("{LONG_JOB_STEPS} steps: {} workflow runs, of at most {events} events and {bytes} bytes\n", runs.len()))
 }

@@ -17,9 +17,9 @@ use super::{WORKERS, script::Outages};
 use siesta_testkit::{Disk, Process, Session, Stack, eventually};
 
 const OUTAGE: Duration = Duration::from_secs(3);
-/// Longer than a lease, so that a worker is given up on and then comes back.
+/// A freeze lasts longer than a lease, so that a worker is given up on and then comes back.
 const FREEZE: Duration = Duration::from_secs(9);
-const OPERATOR_PATIENCE: Duration = Duration::from_secs(20);
+const TEMPORAL_COMMAND_TIMEOUT: Duration = Duration::from_secs(20);
 /// Each start of a program costs a fair part of a second, so one that fails is not repeated at once.
 const RETRY_AFTER: Duration = Duration::from_millis(700);
 
@@ -45,7 +45,7 @@ pub enum Fault {
 }
 
 impl Fault {
-    /// How often it is dealt, against the others. Those that hold every job up for long come less often.
+    /// How often this fault is chosen, relative to the others. Those that hold every job up for long come less often.
     pub(super) fn weight(self) -> usize {
         use Fault::*;
         match self {
@@ -63,22 +63,37 @@ pub struct Injection {
     pub fault: Fault,
     pub session: String,
     pub began: DateTime<Utc>,
-    /// `None` while it lasts.
+    /// This is `None` while the fault lasts.
     pub ended: Option<DateTime<Utc>>,
 }
 
+/// Whether a fault found anything to break.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Impact {
+    Hit,
+    Missed,
+}
+
+impl Impact {
+    fn hit_if(has_hit: bool) -> Self {
+        if has_hit { Self::Hit } else { Self::Missed }
+    }
+}
+
+/// The job that a fault is aimed at.
 pub struct Target<'a> {
     pub session: &'a Session,
     pub job_id: &'a str,
     pub job_number: usize,
     pub ended: &'a CancellationToken,
-    /// Asked at the last moment, as a fault may have had to wait for another.
+    /// Whether the fault would now meet what it is aimed at. This is asked at the last moment, as a fault may have had
+    /// to wait for another.
     pub is_exposed: &'a dyn Fn() -> bool,
 }
 
 type TemporalCommand = Box<dyn Fn(&[&str]) -> Command>;
 
-pub struct Saboteur {
+pub struct Injector {
     pub stack: Mutex<Stack>,
     // Faults overlap, but not two on the same thing. Locks are taken in this order, and the stack's last.
     workers: Mutex<()>,
@@ -90,7 +105,7 @@ pub struct Saboteur {
     provider: Outages,
 }
 
-impl Saboteur {
+impl Injector {
     pub async fn new(stack: Stack, provider: Outages) -> Result<Self> {
         Ok(Self {
             workers: Mutex::default(),
@@ -104,7 +119,7 @@ impl Saboteur {
         })
     }
 
-    /// For sandboxes that are made from here on.
+    /// Restarts the workers so that the sandboxes they make from here on have no browser.
     pub async fn leave_out_browser(&self) -> Result<()> {
         let mut stack = self.stack.lock().await;
         stack.settings.insert("SIESTA_CHROMIUM".into(), "none".into());
@@ -113,10 +128,10 @@ impl Saboteur {
         self.replace_workers(old, Signal::SIGTERM).await
     }
 
-    /// Returns when the fault is over. False if there was nothing to do it to.
-    pub async fn inject(&self, fault: Fault, target: &Target<'_>) -> Result<bool> {
+    /// Injects a fault, and returns when it is over.
+    pub async fn inject(&self, fault: Fault, target: &Target<'_>) -> Result<Impact> {
         let workflow = format!("job-{}", target.job_id);
-        let hit = match fault {
+        let impact = match fault {
             Fault::KillOneWorker => self.stop_workers(1, Signal::SIGKILL, target).await?,
             Fault::KillAllWorkers => self.stop_workers(WORKERS, Signal::SIGKILL, target).await?,
             Fault::RollWorkers => self.stop_workers(WORKERS, Signal::SIGTERM, target).await?,
@@ -129,28 +144,29 @@ impl Saboteur {
             Fault::PowerCut => self.cut_power(target).await?,
             Fault::FullDisk => self.fill_disk(target).await?,
             // The rest are done to one job or its sandbox.
-            _ if !(target.is_exposed)() => false,
-            Fault::KillSandbox => {
-                self.stack_if_exposed(target).await.is_some_and(|stack| stack.kill_sandbox(&target.session.id))
-            }
-            Fault::LoseSandbox => match self.stack_if_exposed(target).await {
-                Some(stack) => stack.lose_sandbox(&target.session.id).await?,
-                None => false,
+            _ if !(target.is_exposed)() => Impact::Missed,
+            Fault::KillSandbox => match self.stack_if_exposed(target).await {
+                Some(stack) => Impact::hit_if(stack.kill_sandbox(&target.session.id)),
+                None => Impact::Missed,
             },
-            _ if target.ended.is_cancelled() => false,
+            Fault::LoseSandbox => match self.stack_if_exposed(target).await {
+                Some(stack) => Impact::hit_if(stack.lose_sandbox(&target.session.id).await?),
+                None => Impact::Missed,
+            },
+            _ if target.ended.is_cancelled() => Impact::Missed,
             Fault::ResetWorkflow => {
                 let reset = ["workflow", "reset", "-w", &workflow, "--type", "LastWorkflowTask", "--reason", "chaos"];
-                self.operate(&reset).await
+                self.run_temporal(&reset).await
             }
-            Fault::TerminateWorkflow => self.operate(&["workflow", "terminate", "-w", &workflow]).await,
+            Fault::TerminateWorkflow => self.run_temporal(&["workflow", "terminate", "-w", &workflow]).await,
             Fault::ProviderDown => self.take_provider_down(target).await,
             Fault::Cancel => {
                 let body = serde_json::json!({"jobId": target.job_id});
                 let answer = target.session.post("/cancel", body).await;
-                answer.is_ok_and(|answer| answer.status < 300 && !answer.json["jobId"].is_null())
+                Impact::hit_if(answer.is_ok_and(|answer| answer.status < 300 && !answer.json["jobId"].is_null()))
             }
         };
-        Ok(hit)
+        Ok(impact)
     }
 
     async fn stack_if_exposed(&self, target: &Target<'_>) -> Option<MutexGuard<'_, Stack>> {
@@ -158,17 +174,19 @@ impl Saboteur {
         (target.is_exposed)().then_some(stack)
     }
 
-    /// Workers that are asked to stop go one after another, as in a rolling restart.
-    async fn stop_workers(&self, count: usize, signal: Signal, target: &Target<'_>) -> Result<bool> {
-        let _turn = self.workers.lock().await;
-        let Some(mut stack) = self.stack_if_exposed(target).await else { return Ok(false) };
+    /// Replaces `count` workers. Killed ones go all at once, and others one after another, as in a rolling restart.
+    async fn stop_workers(&self, count: usize, signal: Signal, target: &Target<'_>) -> Result<Impact> {
+        let _exclusive = self.workers.lock().await;
+        let Some(mut stack) = self.stack_if_exposed(target).await else { return Ok(Impact::Missed) };
         let mut old: Vec<_> = stack.workers.drain(..count).collect();
         drop(stack);
         if signal == Signal::SIGKILL {
-            old.iter_mut().for_each(|worker| worker.signal(signal));
+            for worker in &mut old {
+                worker.signal(signal);
+            }
         }
         self.replace_workers(old, signal).await?;
-        Ok(true)
+        Ok(Impact::Hit)
     }
 
     async fn replace_workers(&self, old: Vec<Process>, signal: Signal) -> Result<()> {
@@ -194,31 +212,31 @@ impl Saboteur {
         keep_trying("the API", async || self.stack.lock().await.start_api().await).await
     }
 
-    async fn freeze_worker(&self, target: &Target<'_>) -> bool {
-        let _turn = self.workers.lock().await;
-        let Some(mut stack) = self.stack_if_exposed(target).await else { return false };
+    async fn freeze_worker(&self, target: &Target<'_>) -> Impact {
+        let _exclusive = self.workers.lock().await;
+        let Some(mut stack) = self.stack_if_exposed(target).await else { return Impact::Missed };
         stack.workers[0].signal(Signal::SIGSTOP);
         drop(stack);
         sleep(FREEZE).await;
         self.stack.lock().await.workers[0].signal(Signal::SIGCONT);
-        true
+        Impact::Hit
     }
 
-    async fn kill_api(&self, target: &Target<'_>) -> Result<bool> {
-        let _turn = self.api.lock().await;
+    async fn kill_api(&self, target: &Target<'_>) -> Result<Impact> {
+        let _exclusive = self.api.lock().await;
         let Some(mut api) = self.stack_if_exposed(target).await.and_then(|mut stack| stack.server.take()) else {
-            return Ok(false);
+            return Ok(Impact::Missed);
         };
         api.signal(Signal::SIGKILL);
         api.wait().await?;
         let _services_up = self.services.lock().await;
         self.start_api().await?;
-        Ok(true)
+        Ok(Impact::Hit)
     }
 
-    async fn take_service_down(&self, fault: Fault, target: &Target<'_>) -> Result<bool> {
-        let _turn = self.services.lock().await;
-        let Some(mut stack) = self.stack_if_exposed(target).await else { return Ok(false) };
+    async fn take_service_down(&self, fault: Fault, target: &Target<'_>) -> Result<Impact> {
+        let _exclusive = self.services.lock().await;
+        let Some(mut stack) = self.stack_if_exposed(target).await else { return Ok(Impact::Missed) };
         stack.take_down(if fault == Fault::PostgresDown { "postgres" } else { "temporal" }).await?;
         if fault == Fault::TemporalDatabaseDeleted {
             stack.delete_temporal_database();
@@ -228,22 +246,22 @@ impl Saboteur {
         sleep(OUTAGE).await;
         self.stack.lock().await.restore_services();
         eventually("Temporal", || async { TcpStream::connect(&address).await.ok() }).await?;
-        Ok(true)
+        Ok(Impact::Hit)
     }
 
-    async fn take_store_down(&self, target: &Target<'_>) -> Result<bool> {
-        let _turn = self.store.lock().await;
-        let Some(stack) = self.stack_if_exposed(target).await else { return Ok(false) };
+    async fn take_store_down(&self, target: &Target<'_>) -> Result<Impact> {
+        let _exclusive = self.store.lock().await;
+        let Some(stack) = self.stack_if_exposed(target).await else { return Ok(Impact::Missed) };
         stack.set_store_reachable(false)?;
         drop(stack);
         sleep(OUTAGE).await;
         self.stack.lock().await.set_store_reachable(true)?;
-        Ok(true)
+        Ok(Impact::Hit)
     }
 
-    async fn cut_power(&self, target: &Target<'_>) -> Result<bool> {
-        let _turns = (self.workers.lock().await, self.api.lock().await, self.services.lock().await);
-        let Some(mut stack) = self.stack_if_exposed(target).await else { return Ok(false) };
+    async fn cut_power(&self, target: &Target<'_>) -> Result<Impact> {
+        let _exclusive = (self.workers.lock().await, self.api.lock().await, self.services.lock().await);
+        let Some(mut stack) = self.stack_if_exposed(target).await else { return Ok(Impact::Missed) };
         stack.cut_power().await?;
         drop(stack);
         keep_trying("the services", async || self.stack.lock().await.start_services().await).await?;
@@ -251,39 +269,42 @@ impl Saboteur {
         *self.temporal.lock().await = Box::new(temporal);
         let workers = futures_util::future::try_join_all((0..WORKERS).map(|_| self.start_worker()));
         tokio::try_join!(workers, self.start_api())?;
-        Ok(true)
+        Ok(Impact::Hit)
     }
 
-    /// It does without the stack, which may be held by a start that needs room.
-    async fn fill_disk(&self, target: &Target<'_>) -> Result<bool> {
+    /// Fills the disk for a while. It does not lock the stack, which may be held by a start that needs room.
+    async fn fill_disk(&self, target: &Target<'_>) -> Result<Impact> {
         let disk = self.disk.lock().await;
-        let Some(disk) = disk.as_ref().filter(|_| (target.is_exposed)()) else { return Ok(false) };
+        let Some(disk) = disk.as_ref() else { return Ok(Impact::Missed) };
+        if !(target.is_exposed)() {
+            return Ok(Impact::Missed);
+        }
         disk.fill()?;
         sleep(OUTAGE).await;
         disk.free()?;
-        Ok(true)
+        Ok(Impact::Hit)
     }
 
-    async fn take_provider_down(&self, target: &Target<'_>) -> bool {
+    async fn take_provider_down(&self, target: &Target<'_>) -> Impact {
         self.provider.begin(target.job_number);
         while !self.provider.is_over(target.job_number) && !target.ended.is_cancelled() {
             sleep(Duration::from_millis(50)).await;
         }
-        self.provider.has_refused(target.job_number)
+        Impact::hit_if(self.provider.has_refused(target.job_number))
     }
 
-    async fn operate(&self, arguments: &[&str]) -> bool {
+    async fn run_temporal(&self, arguments: &[&str]) -> Impact {
         let mut command = (self.temporal.lock().await)(arguments);
-        let done = tokio::time::timeout(OPERATOR_PATIENCE, command.output()).await;
+        let done = tokio::time::timeout(TEMPORAL_COMMAND_TIMEOUT, command.output()).await;
         let has_worked = matches!(done, Ok(Ok(output)) if output.status.success());
         if !has_worked {
             sleep(RETRY_AFTER).await;
         }
-        has_worked
+        Impact::hit_if(has_worked)
     }
 }
 
-/// A role that starts during an outage exits, and is started again, as a supervisor would.
+/// Repeats a start until it works, as a supervisor would. A role that starts during an outage exits.
 async fn keep_trying<T>(what: &str, start: impl AsyncFn() -> Result<T>) -> Result<T> {
     let try_once = || async {
         let started = start().await.ok();

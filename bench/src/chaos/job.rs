@@ -17,7 +17,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{
     Fault, FaultCounts, Run,
-    faults::{Injection, Target},
+    faults::{Impact, Injection, Target},
     plan::{self, Aim, Moment, PlannedFault, PlannedJob},
     project::{Project, SentJob},
     script,
@@ -26,8 +26,14 @@ use siesta_testkit::{Answer, Log, children_of, eventually, processes_mentioning}
 
 /// A job that does nothing but wait for this long is stuck.
 const STUCK_AFTER: Duration = Duration::from_secs(150);
-const LOOK_EVERY: Duration = Duration::from_millis(150);
+const POLL_EVERY: Duration = Duration::from_millis(150);
 const MAX_MISSES: u32 = 10;
+
+#[derive(PartialEq)]
+enum JobEnd {
+    Completed,
+    Stuck,
+}
 
 struct OpenJob<'a> {
     run: &'a Run<'a>,
@@ -35,16 +41,18 @@ struct OpenJob<'a> {
     planned: &'a PlannedJob,
     number: usize,
     id: &'a str,
-    /// For each fault, that its event has arrived.
+    /// Each fault has a token here, which is cancelled when the event that it waits for arrives.
     due: Vec<CancellationToken>,
     ended: CancellationToken,
-    /// From the start of a publication's turn or of the checks, to its end.
+    /// This is set while the step that the faults are aimed at runs: a publication's turn, or the checks.
     is_in_aimed_step: Cell<bool>,
     arrivals: RefCell<Vec<Instant>>,
 }
 
 pub async fn run(run: &Run<'_>, project: &Project, planned: PlannedJob) -> Result<SentJob> {
-    let (session, number) = (&project.session, run.jobs_sent.replace(run.jobs_sent.get() + 1));
+    let session = &project.session;
+    let number = run.jobs_sent.get();
+    run.jobs_sent.set(number + 1);
     let (path, body) = match planned.aim {
         Aim::Publication => ("/publish", json!({})),
         _ => ("/turns", json!({"message": script::prompt(number, project.jobs.borrow().is_empty())})),
@@ -67,14 +75,15 @@ pub async fn run(run: &Run<'_>, project: &Project, planned: PlannedJob) -> Resul
     };
     let watch = async {
         run.open_jobs.update(|count| count + 1);
-        let has_ended = job.watch().await;
+        let end = job.watch().await;
         run.open_jobs.update(|count| count - 1);
         job.is_in_aimed_step.set(false);
         job.ended.cancel();
-        Ok(has_ended)
+        Ok(end)
     };
     let faults = planned.faults.iter().zip(&job.due).map(|(fault, due)| job.set_off(fault, due));
-    let (has_ended, over_at) = tokio::try_join!(watch, futures_util::future::try_join_all(faults))?;
+    let (end, over_at) = tokio::try_join!(watch, futures_util::future::try_join_all(faults))?;
+    let is_stuck = end == JobEnd::Stuck;
 
     let mut faults = Vec::new();
     for (fault, over_at) in planned.faults.iter().zip(over_at) {
@@ -88,16 +97,17 @@ pub async fn run(run: &Run<'_>, project: &Project, planned: PlannedJob) -> Resul
     }
     let seen = project.seen.borrow();
     let log = Log(seen.iter().skip_while(|event| event["payload"]["jobId"] != job.id).cloned().collect());
-    let outcome = if has_ended { log.outcome() } else { "stuck" };
+    let outcome = if is_stuck { "stuck" } else { log.outcome() };
     *run.report.borrow_mut().outcomes.entry(outcome.into()).or_default() += 1;
     let missed = planned.faults.len() - faults.len();
     run.print_progress(&format!("job {number} is {outcome} after {faults:?} at {:?}, {missed} missed", planned.aim));
     let message_seq = accepted["seq"].as_u64().unwrap_or_default();
-    Ok(SentJob { number, aim: planned.aim, message_seq, log, is_stuck: !has_ended, faults })
+    Ok(SentJob { number, aim: planned.aim, message_seq, log, is_stuck, faults })
 }
 
 impl OpenJob<'_> {
-    /// Returns when the fault was over, or `None` if the job ended before it found anything to hit.
+    /// Injects a fault at its planned moment, and tries again while it misses. Returns the time at which it was over,
+    /// or `None` if the job ended first.
     async fn set_off(&self, planned: &PlannedFault, due: &CancellationToken) -> Result<Option<Instant>> {
         let is_exposed = || self.is_exposed();
         let target = Target {
@@ -116,11 +126,11 @@ impl OpenJob<'_> {
         };
         self.ended.run_until_cancelled(moment).await;
         loop {
-            if self.inject(planned.fault, &target).await? {
+            if self.inject(planned.fault, &target).await? == Impact::Hit {
                 return Ok(Some(Instant::now()));
             }
             let next_chance = async {
-                sleep(LOOK_EVERY).await;
+                sleep(POLL_EVERY).await;
                 self.until_exposed().await;
             };
             if self.ended.run_until_cancelled(next_chance).await.is_none() {
@@ -129,16 +139,16 @@ impl OpenJob<'_> {
         }
     }
 
-    async fn inject(&self, fault: Fault, target: &Target<'_>) -> Result<bool> {
+    async fn inject(&self, fault: Fault, target: &Target<'_>) -> Result<Impact> {
         let injection = Injection { fault, session: target.session.id.clone(), began: Utc::now(), ended: None };
         self.run.injections.borrow_mut().push(injection.clone());
-        let has_hit = self.run.saboteur.inject(fault, target).await?;
+        let impact = self.run.injector.inject(fault, target).await?;
         let mut injections = self.run.injections.borrow_mut();
         injections.retain(|other| *other != injection);
-        if has_hit {
+        if impact == Impact::Hit {
             injections.push(Injection { ended: Some(Utc::now()), ..injection });
         }
-        Ok(has_hit)
+        Ok(impact)
     }
 
     /// Whether a fault would now meet what it is aimed at. One that is late for its own job may meet another's.
@@ -152,7 +162,7 @@ impl OpenJob<'_> {
 
     async fn until_exposed(&self) {
         while !self.is_exposed() {
-            sleep(LOOK_EVERY).await;
+            sleep(POLL_EVERY).await;
         }
     }
 
@@ -167,14 +177,15 @@ impl OpenJob<'_> {
         });
     }
 
-    /// Follows the job to its end. False if it got stuck.
-    async fn watch(&self) -> bool {
-        let (mut deadline, mut kinds) = (Instant::now() + STUCK_AFTER, Vec::new());
+    /// Follows the job's events until it completes or gets stuck.
+    async fn watch(&self) -> JobEnd {
+        let mut deadline = Instant::now() + STUCK_AFTER;
+        let mut kinds = Vec::new();
         self.arrivals.borrow_mut().push(Instant::now());
         while Instant::now() < deadline {
             let after = self.project.seen.borrow().len();
             let Ok(mut socket) = self.project.session.socket(after).await else {
-                sleep(LOOK_EVERY).await;
+                sleep(POLL_EVERY).await;
                 continue;
             };
             while let Ok(Some(frame)) = tokio::time::timeout_at(deadline.into(), socket.next()).await {
@@ -187,15 +198,16 @@ impl OpenJob<'_> {
                 kinds.push(kind.to_owned());
                 self.note(kind, kinds.iter().filter(|earlier| *earlier == kind).count());
                 match kind {
-                    "job.completed" => return true,
-                    "job.paused" if self.come_back().await.is_err() => return false,
+                    "job.completed" => return JobEnd::Completed,
+                    "job.paused" if self.continue_paused().await.is_err() => return JobEnd::Stuck,
                     _ => {}
                 }
             }
         }
-        false
+        JobEnd::Stuck
     }
 
+    /// Takes note of the job's `count`th event of this kind, which may make a fault due.
     fn note(&self, kind: &str, count: usize) {
         for (planned, due) in self.planned.faults.iter().zip(&self.due) {
             if let Moment::At(boundary, nth) = planned.moment
@@ -214,7 +226,7 @@ impl OpenJob<'_> {
         }
     }
 
-    async fn come_back(&self) -> Result<()> {
+    async fn continue_paused(&self) -> Result<()> {
         let session = &self.project.session;
         if self.planned.put_away_if_paused {
             // It may be refused or time out under another fault. The job must go on either way.
@@ -224,7 +236,8 @@ impl OpenJob<'_> {
     }
 }
 
-/// A sandbox's keeper names the session, and all that runs in the sandbox descends from it.
+/// Whether Chromium runs in the session's sandbox. The sandbox's keeper names the session on its command line, and all
+/// that runs inside descends from it.
 fn runs_browser(session: &str) -> bool {
     fn has_browser(pid: Pid) -> bool {
         fs::read_to_string(format!("/proc/{pid}/comm")).is_ok_and(|name| name.starts_with("chrom"))

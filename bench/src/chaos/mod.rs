@@ -22,7 +22,7 @@ use std::{
 use anyhow::Result;
 
 pub use faults::Fault;
-use faults::{Injection, Saboteur};
+use faults::{Injection, Injector};
 pub use plan::Plan;
 use plan::{Aim, PlannedJob};
 use project::Project;
@@ -35,7 +35,7 @@ pub const WORKERS: usize = 2;
 struct Run<'a> {
     plan: &'a Plan,
     api: Api,
-    saboteur: Saboteur,
+    injector: Injector,
     began: Instant,
     queue: RefCell<VecDeque<PlannedJob>>,
     jobs_sent: Cell<usize>,
@@ -66,7 +66,7 @@ pub async fn run(plan: &Plan) -> Result<Report> {
     let run = Run {
         plan,
         api: stack.api.clone(),
-        saboteur: Saboteur::new(stack, outages).await?,
+        injector: Injector::new(stack, outages).await?,
         began: Instant::now(),
         queue: RefCell::default(),
         jobs_sent: Cell::new(0),
@@ -85,10 +85,10 @@ impl Run<'_> {
         // Chromium costs more than all the rest of a job, so the jobs that need it come first, and it is then left out.
         let (with_browser, others) = self.plan.deal().into_iter().partition(|job| job.aim == Aim::BrowserCheck);
         let mut projects = self.run_lanes(with_browser).await?;
-        self.saboteur.leave_out_browser().await?;
+        self.injector.leave_out_browser().await?;
         projects.extend(self.run_lanes(others).await?);
 
-        let stack = self.saboteur.stack.lock().await;
+        let stack = self.injector.stack.lock().await;
         let is_swept = || async { (stack.sandboxes().is_empty() && stack.guests().is_empty()).then_some(()) };
         let mut violations = Vec::new();
         if eventually("the sweep", is_swept).await.is_err() {
@@ -122,8 +122,11 @@ impl Run<'_> {
     }
 
     fn print_progress(&self, news: &str) {
-        let (report, seconds) = (self.report.borrow(), self.began.elapsed().as_secs());
-        let (faults, planned, violations) = (report.total().injected, self.plan.fault_count(), report.violations.len());
+        let report = self.report.borrow();
+        let seconds = self.began.elapsed().as_secs();
+        let faults = report.total().injected;
+        let planned = self.plan.fault_count();
+        let violations = report.violations.len();
         eprintln!("{seconds:4} s, {faults}/{planned} faults, {violations} violations: {news}");
     }
 
@@ -135,7 +138,7 @@ impl Run<'_> {
         let folder = self.log_folder()?;
         self.report.borrow_mut().violations.extend(violations.clone());
         self.print_progress(&format!("the logs are in {}\n  {}", folder.display(), violations.join("\n  ")));
-        self.saboteur.stack.lock().await.save_logs(&folder)
+        self.injector.stack.lock().await.save_logs(&folder)
     }
 
     fn log_folder(&self) -> Result<PathBuf> {

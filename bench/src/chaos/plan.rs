@@ -7,7 +7,7 @@ use rand::{RngExt, SeedableRng, rngs::StdRng, seq::SliceRandom};
 
 use super::Fault;
 
-/// What each activity appends first or last.
+/// The events at which a fault can be set off: those that an activity appends first or last.
 const BOUNDARIES: &[&str] = &[
     "job.started",
     "turn.started",
@@ -60,7 +60,7 @@ pub enum Aim {
 pub enum Moment {
     /// When the job's nth event of this type arrives; the first, if it has only one.
     At(&'static str, usize),
-    /// Counted from when the part that is aimed at begins.
+    /// This long after the part that is aimed at begins.
     After(Duration),
 }
 
@@ -83,7 +83,8 @@ impl PlannedJob {
         Self { aim, faults: Vec::new(), put_away_if_paused: false }
     }
 
-    /// No kind comes twice, as Siesta rightly gives a job up that keeps losing its sandbox.
+    /// Whether this job can take the fault. No kind comes twice, as Siesta rightly gives up a job that keeps losing its
+    /// sandbox.
     fn admits(&self, fault: Fault) -> bool {
         let needs_model_call = fault == Fault::ProviderDown;
         (self.aim == Aim::Anywhere || !needs_model_call) && self.faults.iter().all(|other| other.fault != fault)
@@ -99,7 +100,8 @@ impl Plan {
         self.jobs * usize::from(self.per_job)
     }
 
-    /// Faults are dealt like cards, and one of each kind is always among them, so that a short run meets every kind.
+    /// Shuffles the faults and shares them out among the jobs. One of each kind is always among them, so that a short
+    /// run meets every kind.
     pub(super) fn deal(&self) -> Vec<PlannedJob> {
         let mut random = StdRng::seed_from_u64(self.seed);
         let mut pack: Vec<_> = self.kinds().iter().flat_map(|kind| std::iter::repeat_n(*kind, kind.weight())).collect();

@@ -31,13 +31,14 @@ pub struct SentJob {
     pub number: usize,
     pub aim: Aim,
     pub message_seq: u64,
-    /// Its part of the log.
+    /// The job's part of the session's log.
     pub log: Log,
     pub is_stuck: bool,
-    /// Those that hit.
+    /// The faults that hit the job.
     pub faults: Vec<Fault>,
 }
 
+/// A row that the app said it had stored.
 #[derive(Debug, Clone)]
 pub struct Row {
     pub name: String,
@@ -54,7 +55,7 @@ impl Project {
         self.jobs.borrow().iter().any(|job| job.is_stuck)
     }
 
-    /// Never ends. No row is sent twice, whatever became of it.
+    /// Writes rows to the app as a visitor, and never returns. No row is sent twice, whatever became of it.
     pub async fn visit(&self, preview: &str) {
         for number in 0u64.. {
             let name = format!("visit-{number}");

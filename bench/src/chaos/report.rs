@@ -13,11 +13,11 @@ pub struct Report {
     pub commands: usize,
     pub indeterminate: usize,
     pub waits: usize,
-    /// Those that the app acknowledged.
+    /// How many rows the app acknowledged.
     pub rows: usize,
-    /// Of those, the ones that went with a sandbox's folder before they were due to be saved.
+    /// How many of those rows went with a sandbox's folder before they were due to be saved.
     pub rows_lost_with_folder: usize,
-    /// Those of finished steps, looked for in history.
+    /// How many files of finished steps were looked for in history.
     pub files: usize,
     pub publications: usize,
     pub elapsed: Duration,

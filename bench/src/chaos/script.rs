@@ -25,13 +25,14 @@ const APP: &[(&str, &str)] = &[
     ("dev.mjs", include_str!("app/dev.mjs")),
     ("build.sh", include_str!("app/build.sh")),
 ];
-/// The template's checks would take most of the run, and are not what it is about.
+/// Points the project's scripts at the small app. The template's checks would take most of the run, and are not what
+/// it is about.
 const USE_APP: &str = r#"sed -i -E 's/"(typecheck|lint|test)": ".*"/"\1": ""/; s/"build": ".*"/"build": "sh build.sh"/; s/"dev": ".*"/"dev": "node dev.mjs"/' package.json"#;
 const REPAIR_EVERY: usize = 4;
 /// What a job's next requests get in an outage. They are more than a failure of any other kind is allowed.
 const OUTAGE: [u16; 4] = [529, 503, 429, 529];
 
-/// By job, the statuses that are still to come.
+/// The provider's outages: for each job, the error statuses that its requests are still to get.
 #[derive(Clone, Default)]
 pub struct Outages(Arc<Mutex<HashMap<usize, Vec<u16>>>>);
 
@@ -101,7 +102,8 @@ fn reply(request: &Received, step: &str, outages: &Outages) -> Reply {
         lines.push(USE_APP.into());
     }
     let is_mistaken = needs_repair(job) && !asked.contains("This is repair");
-    let (made, written) = (file_made_by(step), format!("notes/{step}-written.txt"));
+    let made = file_made_by(step);
+    let written = format!("notes/{step}-written.txt");
     lines.extend([
         if is_mistaken { "touch broken" } else { "rm -f broken" }.into(),
         format!("mkdir -p notes; printf {made} >{made}"),

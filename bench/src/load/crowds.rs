@@ -66,7 +66,8 @@ pub async fn crashes(siesta: &Path, users: usize) -> Result<Vec<Figure>> {
     rig.stack.start_roles(2).await?;
     let mut second = rig.stack.spawn(&["api", "--port", "0"])?;
     let apis = [rig.stack.api.clone(), Api { url: second.url_after("API is at ").await?, ..rig.stack.api.clone() }];
-    let (emails, mut kills) = (rig.enrol(users).await?, 0.0);
+    let emails = rig.enrol(users).await?;
+    let mut kills = 0.0;
     let kill_the_older_worker = async {
         loop {
             tokio::time::sleep(KILL_EVERY).await;
@@ -79,7 +80,8 @@ pub async fn crashes(siesta: &Path, users: usize) -> Result<Vec<Figure>> {
         users = crowd(&apis, &emails, RAMP, Profile::Paced, 3) => users?,
         failed = kill_the_older_worker => return failed,
     };
-    let (sent, claimed) = (rig.model.received().len(), users.iter().map(|user| user.seen.model_calls).sum());
+    let sent = rig.model.received().len();
+    let claimed: usize = users.iter().map(|user| user.seen.model_calls).sum();
     ensure!(sent <= claimed, "{sent} model requests were sent, and only {claimed} claimed");
     Ok(vec![
         ended(&users),
@@ -95,7 +97,7 @@ pub async fn crashes(siesta: &Path, users: usize) -> Result<Vec<Figure>> {
     ])
 }
 
-/// Anything else has ended the run by now.
+/// Counts the jobs that ended. All of them were verified, as any other ending would have stopped the run.
 pub fn ended(users: &[User]) -> Figure {
     let name = format!("jobs of {} users, all verified with no gap, duplicate or 5xx", users.len());
     Figure::new(name, pooled(users, |seen| &seen.whole_job).0.len() as f64, "")

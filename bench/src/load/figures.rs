@@ -28,7 +28,7 @@ impl Samples {
         self.0.push(time.as_secs_f64() * 1000.0);
     }
 
-    /// By nearest rank.
+    /// The percentile by the nearest-rank method, or NaN if there are no samples.
     pub fn percentile(&self, percent: usize) -> f64 {
         let mut sorted = self.0.clone();
         sorted.sort_by(f64::total_cmp);
@@ -53,7 +53,7 @@ impl Figure {
         Self { target: Some(Target::AtLeast(limit)), ..self }
     }
 
-    /// Above 1, the target is missed.
+    /// How the figure compares with its target. Above 1, the target is missed.
     fn share_of_target(&self) -> Option<f64> {
         Some(match self.target? {
             Target::AtMost(limit) => self.value / limit,
@@ -86,7 +86,8 @@ pub fn heading() -> String {
     };
     let cores = std::thread::available_parallelism().map_or(0, usize::from);
     let build = if cfg!(debug_assertions) { "A debug build, whose times mean nothing" } else { "A release build" };
-    let (processor, memory) = (field("/proc/cpuinfo", "model name"), field("/proc/meminfo", "MemTotal"));
+    let processor = field("/proc/cpuinfo", "model name");
+    let memory = field("/proc/meminfo", "MemTotal");
     format!(
         "{build}, on {cores} cores of {processor} with {memory}\n\n| Scenario | Measure | Figure | Target |\n|---|---|---|---|"
     )

@@ -8,6 +8,7 @@ use std::{
 
 use anyhow::{Context, Result, anyhow};
 use futures_util::FutureExt;
+use serde::{Deserialize, Serialize};
 use temporalio_client::{Client, ClientOptions, Connection, ConnectionOptions, WorkflowStartOptions};
 use temporalio_macros::{activities, workflow, workflow_methods};
 use temporalio_sdk::{
@@ -21,8 +22,14 @@ use siesta_testkit::{Stack, WAIT_TIMEOUT, lock};
 
 const QUEUE: &str = "floor";
 
-/// For each activity in order, whether it is a local one.
-pub type Shape = Vec<bool>;
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub enum ActivityKind {
+    Local,
+    Regular,
+}
+
+/// A workflow's activities, in order.
+pub type Shape = Vec<ActivityKind>;
 
 #[workflow]
 #[derive(Default)]
@@ -33,10 +40,12 @@ impl Bare {
     #[run(name = "floor")]
     async fn run(ctx: &mut WorkflowContext<Self>, input: (u64, Shape)) -> WorkflowResult<()> {
         let (run, shape) = input;
-        for is_local in shape {
-            match is_local {
-                true => ctx.execute_local_activity(Witness::empty, run, LocalActivityOptions::default()).await?,
-                false => {
+        for kind in shape {
+            match kind {
+                ActivityKind::Local => {
+                    ctx.execute_local_activity(Witness::empty, run, LocalActivityOptions::default()).await?
+                }
+                ActivityKind::Regular => {
                     let options = ActivityOptions::with_start_to_close_timeout(Duration::from_secs(60)).build();
                     ctx.execute_activity(Witness::empty, run, options).await?
                 }
@@ -54,7 +63,9 @@ struct Witness(Arc<Mutex<HashMap<u64, UnboundedSender<Instant>>>>);
 impl Witness {
     #[activity]
     async fn empty(self: Arc<Self>, _ctx: ActivityContext, run: u64) -> Result<(), ActivityError> {
-        lock(&self.0).get(&run).into_iter().for_each(|starter| _ = starter.send(Instant::now()));
+        if let Some(starter) = lock(&self.0).get(&run) {
+            let _ = starter.send(Instant::now());
+        }
         Ok(())
     }
 }
@@ -66,14 +77,15 @@ pub struct Floor {
 }
 
 impl Floor {
-    /// Its worker, with the slots that Siesta's has, lasts as long as `measure`.
+    /// Runs `measure` beside a worker for the bare workflow, which has as many slots as Siesta's.
     pub async fn with<T>(stack: &Stack, measure: impl AsyncFnOnce(Self) -> Result<T>) -> Result<T> {
         let address = reqwest::Url::parse(&format!("http://{}", stack.address("temporalAddress")?))?;
         let client = Client::new(
             Connection::connect(ConnectionOptions::new(address).build()).await?,
             ClientOptions::new("default").build(),
         )?;
-        let (floor, slots) = (Self { client, witness: Witness::default() }, FixedSizeSlotSupplier::new);
+        let floor = Self { client, witness: Witness::default() };
+        let slots = FixedSizeSlotSupplier::new;
         let tuner = TunerHolder::builder()
             .activity_task_slot_supplier(slots(2000))
             .workflow_task_slot_supplier(slots(200))
@@ -88,10 +100,10 @@ impl Floor {
         measured
     }
 
-    /// When each of its activities ran.
+    /// Runs one bare workflow, and returns when each of its activities ran.
     pub async fn run(&self, shape: &Shape) -> Result<Vec<Instant>> {
-        let (run, (sender, mut heard)) =
-            (u64::from(rand::random::<u32>()) << 16 | u64::from(rand::random::<u16>()), unbounded_channel());
+        let run = u64::from(rand::random::<u32>()) << 16 | u64::from(rand::random::<u16>());
+        let (sender, mut heard) = unbounded_channel();
         lock(&self.witness.0).insert(run, sender);
         let options = WorkflowStartOptions::new(QUEUE, format!("floor-{run}")).enable_eager_workflow_start(true);
         self.client.start_workflow(Bare::run, (run, shape.clone()), options.build()).await?;
@@ -105,13 +117,15 @@ impl Floor {
 
 /// The activities that a job's workflow really ran.
 pub async fn shape_of(stack: &Stack, job: &str) -> Result<Shape> {
-    let (temporal, workflow) = (stack.temporal().await?, format!("job-{job}"));
+    let temporal = stack.temporal().await?;
+    let workflow = format!("job-{job}");
     temporal(&["workflow", "result", "-w", &workflow]).output().await?;
     let history: serde_json::Value =
         serde_json::from_slice(&temporal(&["workflow", "show", "-o", "json", "-w", &workflow]).output().await?.stdout)?;
-    let is_local = |event: &serde_json::Value| match event["eventType"].as_str()? {
-        "EVENT_TYPE_ACTIVITY_TASK_SCHEDULED" => Some(false),
-        _ => (event["markerRecordedEventAttributes"]["markerName"] == "core_local_activity").then_some(true),
+    let kind_of = |event: &serde_json::Value| match event["eventType"].as_str()? {
+        "EVENT_TYPE_ACTIVITY_TASK_SCHEDULED" => Some(ActivityKind::Regular),
+        _ => (event["markerRecordedEventAttributes"]["markerName"] == "core_local_activity")
+            .then_some(ActivityKind::Local),
     };
-    Ok(history["events"].as_array().context("no history")?.iter().filter_map(is_local).collect())
+    Ok(history["events"].as_array().context("no history")?.iter().filter_map(kind_of).collect())
 }

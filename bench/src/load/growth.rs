@@ -37,19 +37,21 @@ pub async fn log(siesta: &Path) -> Result<Vec<Figure>> {
     const SIZES: [&str; 2] = ["10,000 events", "100,000 events"];
     let mut rig = Rig::up(siesta, Sandboxes::Instant, &[]).await?;
     let sessions = [grown_to(&rig, 10_000).await?, grown_to(&rig, 100_000).await?];
-    // So that no fold is in memory.
+    // After a restart, no fold is in memory.
     rig.stack.stop_up().await?;
     rig.stack.start_up().await?;
     User::at(rig.stack.api.create_project().await?, 0).await?.jobs(Profile::Zero, 2).await?;
     let (mut replay, mut first, mut later) = ([0.0; 2], [0.0; 2], [0.0; 2]);
     for (size, session) in sessions.into_iter().enumerate() {
-        let (began, mut socket) = (Instant::now(), session.socket(0).await?);
+        let began = Instant::now();
+        let mut socket = session.socket(0).await?;
         while socket.next().await.context("the socket closed")?["type"] != "ready" {}
         replay[size] = began.elapsed().as_secs_f64() * 1000.0;
         drop(socket);
         let mut user = User::at(session, 0).await?;
         user.jobs(Profile::Zero, ROUNDS).await?;
-        (first[size], later[size]) = (user.seen.whole_job.0[0], user.seen.whole_job.percentile(50));
+        first[size] = user.seen.whole_job.0[0];
+        later[size] = user.seen.whole_job.percentile(50);
     }
     let measures =
         [("replay over a socket", replay), ("first job after a restart", first), ("a later job, p50", later)];
@@ -57,9 +59,10 @@ pub async fn log(siesta: &Path) -> Result<Vec<Figure>> {
     Ok(figures.into_iter().flat_map(|[small, large, ratio]| [small, large, ratio.at_most(10.0)]).collect())
 }
 
-/// By jobs of 500 events, a fifth of them the kind that folds read.
+/// Makes a session with at least this many events. Each job adds 500, a fifth of them of the kinds that folds read.
 async fn grown_to(rig: &Rig, events: usize) -> Result<Session> {
-    let (mut user, mut total) = (User::at(rig.stack.api.create_project().await?, 0).await?, 0);
+    let mut user = User::at(rig.stack.api.create_project().await?, 0).await?;
+    let mut total = 0;
     while total < events {
         let writes = (0..30).map(|file| write(&format!("src/{file}.ts"), &format!("// {total}\n")));
         let calls: Vec<_> = writes.chain([run(&sandbox::print(395, 20))]).collect();
@@ -109,14 +112,15 @@ pub async fn sweep(siesta: &Path) -> Result<Vec<Figure>> {
     Ok(vec![small, large, ratio.at_most(1.5)])
 }
 
-/// From the server's own metric.
+/// The median time of a sweep in milliseconds, by the server's own metric.
 async fn median_sweep(rig: &Rig) -> Result<f64> {
     let read = async || {
         let text = rig.stack.api.get("/metrics").await.ok()?.text;
         let value = |name| text.lines().find_map(|line| line.strip_prefix(name)?.parse::<f64>().ok());
         value("siesta_sweep_seconds_count ").zip(value("siesta_sweep_seconds_sum "))
     };
-    let (mut sweeps, mut before) = (Samples::default(), read().await.context("no metric")?);
+    let mut sweeps = Samples::default();
+    let mut before = read().await.context("no metric")?;
     for _ in 0..ROUNDS {
         let after = eventually("a sweep", || async { read().await.filter(|after| after.0 > before.0) }).await?;
         sweeps.add(Duration::from_secs_f64((after.1 - before.1) / (after.0 - before.0)));

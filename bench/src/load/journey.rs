@@ -12,7 +12,7 @@ use super::{figures::Samples, script::Profile};
 use siesta_testkit::{Api, Session, Socket, WAIT_TIMEOUT};
 
 const RECONNECTING_SHARE: usize = 10;
-/// Time for a gap to open.
+/// A user who reconnects stays away this long, so that there are events to catch up on.
 const AWAY_FOR: Duration = Duration::from_millis(500);
 
 pub struct User {
@@ -29,7 +29,7 @@ pub struct User {
 #[derive(Default)]
 pub struct Seen {
     pub admission: Samples,
-    /// From the send, as is `started`. A user's first job is cold: it has no sandbox.
+    /// This and the next two are timed from the send. A user's first job is cold, as it has no sandbox.
     pub cold_message: Samples,
     pub warm_message: Samples,
     pub warm_started: Samples,
@@ -47,7 +47,7 @@ impl User {
         Self::at(api.create_project().await?, number).await
     }
 
-    /// Returns once its socket has caught up.
+    /// Makes a user of an existing session, and returns once its socket has caught up.
     pub async fn at(session: Session, number: usize) -> Result<Self> {
         let cursor = session.get("").await?.ok()?["head"].as_u64().context("no head")?;
         let socket = session.socket(cursor as usize).await?;
@@ -58,14 +58,16 @@ impl User {
         Ok(user)
     }
 
-    /// Returns its events.
+    /// Sends a message, waits for its job to be verified, and returns the job's events.
     pub async fn job(&mut self, prompt: &str) -> Result<Vec<Value>> {
-        let (session, sent) = (self.session.clone(), Instant::now());
+        let session = self.session.clone();
+        let sent = Instant::now();
         let send = async { session.send(prompt).await.map(|job| (job, sent.elapsed())) };
         let ((job, admission), events) = tokio::try_join!(send, self.follow(sent))?;
         self.seen.admission.add(admission);
         self.seen.whole_job.add(sent.elapsed());
-        (self.seen.last_job, self.jobs) = (job, self.jobs + 1);
+        self.seen.last_job = job;
+        self.jobs += 1;
         Ok(events)
     }
 
@@ -85,7 +87,8 @@ impl User {
     }
 
     async fn follow(&mut self, sent: Instant) -> Result<Vec<Value>> {
-        let (mut events, mut will_reconnect) = (Vec::new(), self.number % RECONNECTING_SHARE == RECONNECTING_SHARE - 1);
+        let mut events = Vec::new();
+        let mut will_reconnect = self.number % RECONNECTING_SHARE == RECONNECTING_SHARE - 1;
         loop {
             let Some(event) = self.next_frame().await? else { continue };
             let event = events.push_mut(event);
@@ -99,7 +102,8 @@ impl User {
                     if std::mem::take(&mut will_reconnect) {
                         self.socket.close().await;
                         tokio::time::sleep(AWAY_FOR).await;
-                        (self.socket, self.is_live) = (self.session.socket(self.cursor as usize).await?, false);
+                        self.socket = self.session.socket(self.cursor as usize).await?;
+                        self.is_live = false;
                     }
                 }
                 "job.completed" if event["payload"]["outcome"] == "verified" => return Ok(events),
@@ -140,8 +144,9 @@ pub async fn crowd(
     jobs: usize,
 ) -> Result<Vec<User>> {
     let journey = |(number, email): (usize, &String)| {
-        let (api, email, wait) =
-            (apis[number % apis.len()].clone(), email.clone(), ramp * number as u32 / emails.len() as u32);
+        let api = apis[number % apis.len()].clone();
+        let email = email.clone();
+        let wait = ramp * number as u32 / emails.len() as u32;
         async move {
             tokio::time::sleep(wait).await;
             let mut user = User::arrive(api, &email, number).await?;
@@ -151,7 +156,7 @@ pub async fn crowd(
     together(emails.iter().enumerate().map(journey)).await
 }
 
-/// Each on a task of its own, so that none waits its turn in the driver.
+/// Runs each future on a task of its own, so that none waits its turn in the driver.
 pub async fn together<T: Send + 'static>(
     work: impl Iterator<Item: Future<Output = Result<T>> + Send + 'static>,
 ) -> Result<Vec<T>> {

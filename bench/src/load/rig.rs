@@ -25,7 +25,7 @@ pub struct Rig {
 }
 
 impl Rig {
-    /// Nothing of Siesta's is started yet.
+    /// Starts the stand-ins, and nothing of Siesta's yet.
     pub async fn new(siesta: &Path, sandboxes: Sandboxes, settings: &[(&str, &str)]) -> Result<Self> {
         let model = ScriptedModel::answering(script::model()).await?;
         let common = [
@@ -37,8 +37,8 @@ impl Rig {
         ];
         let mut rig = Self { stack: Stack::new(siesta, &[&common, settings].concat())?, model, host: None };
         if sandboxes != Sandboxes::Real {
-            let (secret, listener) =
-                (hex::encode(rand::random::<[u8; 24]>()), tokio::net::TcpListener::bind("127.0.0.1:0").await?);
+            let secret = hex::encode(rand::random::<[u8; 24]>());
+            let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await?;
             let provider = Arc::new(StandIns::new(sandboxes == Sandboxes::Paced));
             let host =
                 SandboxHost::new(provider, SharedSecret::new(&secret), u32::MAX, CancellationToken::new()).await?;
@@ -59,7 +59,7 @@ impl Rig {
         Ok(rig)
     }
 
-    /// Returns their emails.
+    /// Makes this many accounts, and returns their emails.
     pub async fn enrol(&self, users: usize) -> Result<Vec<String>> {
         let invite = async |number| {
             let email = format!("user{number}@example.test");
@@ -81,7 +81,7 @@ impl Rig {
         );
         let database = sqlx::PgPool::connect(&self.stack.address("databaseUrl")?).await?;
         let ids: Vec<String> = copy.bind(&of.id).bind(copies).fetch_all(&database).await?;
-        // As autovacuum would have done while so many were made.
+        // Autovacuum would have done this while so many were made.
         sqlx::query("ANALYZE").execute(&database).await?;
         Ok(ids.into_iter().map(|id| Session { api: of.api.clone(), project: id.clone(), id }).collect())
     }
@@ -95,26 +95,24 @@ impl Rig {
         Ok([("siesta", vec![server.pid()]), family("postgres")?, family("temporal")?])
     }
 
-    /// Siesta's own: `VmRSS` is resident now, and `VmHWM` at its most.
+    /// The memory of Siesta's own process. The field `VmRSS` is what is resident now, and `VmHWM` is its peak.
     pub fn megabytes(&self, field: &str) -> Result<f64> {
         Ok(megabytes(&self.processes()?[0].1, "status", field))
     }
 }
 
 impl Drop for Rig {
-    /// Putting hundreds of stand-ins away would measure nothing.
+    /// Kills a Siesta whose sandboxes are stand-ins, as putting hundreds of them away would measure nothing.
     fn drop(&mut self) {
         if self.host.is_some() {
-            self.stack
-                .server
-                .iter_mut()
-                .chain(&mut self.stack.workers)
-                .for_each(|process| process.signal(Signal::SIGKILL));
+            for process in self.stack.server.iter_mut().chain(&mut self.stack.workers) {
+                process.signal(Signal::SIGKILL);
+            }
         }
     }
 }
 
-/// The sum of a field of one of their files in `/proc`.
+/// Sums a field of a file in `/proc` over these processes.
 pub fn megabytes(processes: &[Pid], file: &str, field: &str) -> f64 {
     let kilobytes = |pid| {
         let text = fs::read_to_string(format!("/proc/{pid}/{file}")).ok()?;
@@ -125,7 +123,7 @@ pub fn megabytes(processes: &[Pid], file: &str, field: &str) -> f64 {
     processes.iter().filter_map(kilobytes).sum::<f64>() / 1024.0
 }
 
-/// In user and kernel mode, since they started.
+/// The processor time that these processes have used since they started, in user and kernel mode.
 pub fn processor_ms(processes: &[Pid]) -> f64 {
     const MS_PER_TICK: f64 = 10.0;
     let ticks = |pid| {

@@ -79,7 +79,9 @@ impl Guest {
                 DONE
             }
             Call::Apply(apply) => {
-                apply.delete.iter().for_each(|path| _ = self.files.remove(path));
+                for path in &apply.delete {
+                    self.files.remove(path);
+                }
                 self.files.extend(apply.write.into_iter().map(|file| stored(file.path, file.content)));
                 DONE
             }

@@ -34,7 +34,8 @@ pub fn model() -> impl Fn(&Received) -> Reply {
     move |request| reply(request, &tries)
 }
 
-/// `tries` counts the calls for each step, so that one which outlasts every worker is not replaced by its like for ever.
+/// Answers a request by its job's profile. `tries` counts the calls for each step and varies the wait, so that a call
+/// which outlasts every worker is not replaced by an equally long one for ever.
 fn reply(request: &Received, tries: &Mutex<HashMap<u64, u64>>) -> Reply {
     let messages = request.json["messages"].as_array().map_or(&[][..], Vec::as_slice);
     let prompt = |(index, message): (usize, &serde_json::Value)| {
@@ -44,7 +45,8 @@ fn reply(request: &Received, tries: &Mutex<HashMap<u64, u64>>) -> Reply {
             .find(|profile| format!("{profile:?}") == name)?;
         Some((index, profile, job.parse::<u64>().ok()?))
     };
-    let asked = messages.iter().enumerate().rev().find_map(prompt).filter(|_| request.json["tools"].is_array());
+    let has_tools = request.json["tools"].is_array();
+    let asked = if has_tools { messages.iter().enumerate().rev().find_map(prompt) } else { None };
     let Some((index, profile, job)) = asked else { return Reply::chat("A summary.", &[]) };
     // A call that a crash kept from starting is made again.
     let is_answered = |message: &&serde_json::Value| {
@@ -56,10 +58,11 @@ fn reply(request: &Received, tries: &Mutex<HashMap<u64, u64>>) -> Reply {
     let mut random = StdRng::seed_from_u64(earlier << 48 | seed);
     let mut seconds = |range| Duration::from_secs_f64(random.random_range(range));
     let is_first = messages[..index].iter().all(|message| message["role"] == "system");
-    let change = [match is_first {
-        true => write("package.json", ONE_CHECK),
-        false => write("src/job.ts", &format!("export const job = {job};\n")),
-    }];
+    let change = if is_first {
+        [write("package.json", ONE_CHECK)]
+    } else {
+        [write("src/job.ts", &format!("export const job = {job};\n"))]
+    };
     match (profile, step) {
         (Profile::Paced, 0) => Reply::calls(&change).interrupted_by(Part::Pause(seconds(8.0..43.0))),
         (Profile::Zero, 0) => Reply::calls(&change),

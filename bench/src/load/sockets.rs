@@ -21,7 +21,7 @@ use siesta_testkit::{
 
 const IDLE: i32 = 5000;
 const STALLED: usize = 50;
-/// With the results, which hold it again, a log of 40 MB: far more than the kernel's buffers take.
+/// These commands' output, which their results repeat, makes a log of 40 MB: far more than the kernel's buffers take.
 const COMMANDS: usize = 1000;
 const SETTLE: Duration = Duration::from_secs(5);
 
@@ -29,7 +29,8 @@ pub async fn run(siesta: &Path, users: usize) -> Result<Vec<Figure>> {
     let (_, most) = getrlimit(Resource::RLIMIT_NOFILE)?;
     setrlimit(Resource::RLIMIT_NOFILE, most, most)?;
     let rig = Rig::up(siesta, Sandboxes::Paced, &[]).await?;
-    let (emails, bulky) = (rig.enrol(users).await?, rig.stack.api.create_project().await?);
+    let emails = rig.enrol(users).await?;
+    let bulky = rig.stack.api.create_project().await?;
     let open = async |sessions: Vec<Session>| {
         let before = rig.megabytes("VmRSS")?;
         let sockets: Vec<_> =

@@ -16,7 +16,8 @@ const PROJECTS: usize = 10;
 
 pub async fn run(siesta: &Path) -> Result<Vec<Figure>> {
     let rig = Rig::up(siesta, Sandboxes::Real, &[]).await?;
-    let (mut new, mut resumed) = (Samples::default(), Samples::default());
+    let mut new = Samples::default();
+    let mut resumed = Samples::default();
     for _ in 0..PROJECTS {
         let began = Instant::now();
         let mut user = User::at(rig.stack.api.create_project().await?, 0).await?;
@@ -29,7 +30,7 @@ pub async fn run(siesta: &Path) -> Result<Vec<Figure>> {
     ])
 }
 
-/// Until the page and the app's first module have come through the proxy. Then it is put away.
+/// Times an open until the page and the app's first module have come through the proxy, then puts the sandbox away.
 async fn open(user: &mut User, began: Instant, times: &mut Samples) -> Result<()> {
     user.session.ask("/open").await?;
     let ready = user.until("preview.ready").await?;

@@ -12,7 +12,7 @@ use super::{
     Figure,
     crowds::ended,
     figures::Samples,
-    floor::{Floor, shape_of},
+    floor::{ActivityKind, Floor, shape_of},
     journey::{User, crowd, together},
     rig::{Rig, Sandboxes, processor_ms},
     script::Profile,
@@ -25,7 +25,8 @@ const ROUNDS: usize = 10;
 
 pub async fn throughput(siesta: &Path, users: usize) -> Result<Vec<Figure>> {
     let rig = Rig::up(siesta, Sandboxes::Instant, &[]).await?;
-    let (apis, jobs) = ([rig.stack.api.clone()], (users * JOBS_EACH) as f64);
+    let apis = [rig.stack.api.clone()];
+    let jobs = (users * JOBS_EACH) as f64;
     let warm = crowd(&apis, &rig.enrol(users).await?, Duration::ZERO, Profile::Zero, 2).await?;
     let shape = shape_of(&rig.stack, &warm[0].seen.last_job).await?;
     let used = || {
@@ -37,16 +38,19 @@ pub async fn throughput(siesta: &Path, users: usize) -> Result<Vec<Figure>> {
         )
     };
 
-    let (before, began): (Vec<_>, _) = (used()?.collect(), Instant::now());
+    let before: Vec<_> = used()?.collect();
+    let began = Instant::now();
     let done =
         together(warm.into_iter().map(async |mut user| user.jobs(Profile::Zero, JOBS_EACH).await.map(|()| user)))
             .await?;
-    let (rate, after): (_, Vec<_>) = (jobs / began.elapsed().as_secs_f64(), used()?.collect());
+    let rate = jobs / began.elapsed().as_secs_f64();
+    let after: Vec<_> = used()?.collect();
 
     let floor = Floor::with(&rig.stack, async |floor| {
         floor.run(&shape).await?;
         let starter = |_| {
-            let (floor, shape) = (floor.clone(), shape.clone());
+            let floor = floor.clone();
+            let shape = shape.clone();
             async move {
                 for _ in 0..JOBS_EACH {
                     floor.run(&shape).await?;
@@ -58,7 +62,8 @@ pub async fn throughput(siesta: &Path, users: usize) -> Result<Vec<Figure>> {
         together((0..users).map(starter)).await?;
         Ok(jobs / began.elapsed().as_secs_f64())
     });
-    let (floor, local) = (floor.await?, shape.iter().filter(|is_local| **is_local).count());
+    let floor = floor.await?;
+    let local = shape.iter().filter(|kind| **kind == ActivityKind::Local).count();
     let mut figures = vec![
         ended(&done),
         Figure::new("jobs", rate, "a second"),
@@ -76,16 +81,17 @@ pub async fn throughput(siesta: &Path, users: usize) -> Result<Vec<Figure>> {
     Ok(figures)
 }
 
-/// The two are measured in turns, so that whatever else the machine does falls on both.
+/// Times a model step against an empty activity. They take turns, so that whatever else the machine does falls on both.
 pub async fn step(siesta: &Path) -> Result<Vec<Figure>> {
     let rig = Rig::up(siesta, Sandboxes::Instant, &[]).await?;
-    let (mut steps, mut empty) = (Samples::default(), Samples::default());
+    let mut steps = Samples::default();
+    let mut empty = Samples::default();
     let gaps =
         |samples: &mut Samples, times: &[Instant]| times.windows(2).for_each(|pair| samples.add(pair[1] - pair[0]));
     Floor::with(&rig.stack, async |floor| {
         for _ in 0..ROUNDS {
-            let (mut user, earlier) =
-                (User::at(rig.stack.api.create_project().await?, 0).await?, rig.model.received().len());
+            let mut user = User::at(rig.stack.api.create_project().await?, 0).await?;
+            let earlier = rig.model.received().len();
             rig.model.will(
                 (0..STEPS)
                     .map(|step| Reply::calls(&[write("src/step.ts", &format!("// {step}\n"))]))
@@ -93,7 +99,7 @@ pub async fn step(siesta: &Path) -> Result<Vec<Figure>> {
             );
             user.job("Take steps").await?;
             gaps(&mut steps, &rig.model.received()[earlier..].iter().map(|request| request.at).collect::<Vec<_>>());
-            gaps(&mut empty, &floor.run(&vec![false; STEPS + 1]).await?);
+            gaps(&mut empty, &floor.run(&vec![ActivityKind::Regular; STEPS + 1]).await?);
         }
         Ok(())
     })

@@ -25,7 +25,7 @@ fn capped() -> Ending {
 }
 
 impl Rig {
-    /// Its screenshots, ledger and source go into `folder`.
+    /// Has the model build the task's app, and scores it. The screenshots, ledger and source go into `folder`.
     pub async fn attempt(&mut self, task: &Task, folder: &Path) -> Attempt {
         let mut evidence = Evidence::default();
         let ending = self.in_new_project(task, folder, &mut evidence).await.map_or_else(|ending| ending, Ending::from);
@@ -85,8 +85,11 @@ impl Rig {
     ) -> Result<Score, Ending> {
         eprintln!("  checking");
         let (observed, screenshots) = inspection::inspect(self, session, task, folder).await?;
-        (evidence.observed, evidence.screenshots) = (Some(observed.clone()), screenshots);
-        if let Some(judge) = self.judge.as_ref().filter(|_| !evidence.screenshots.is_empty()) {
+        evidence.observed = Some(observed.clone());
+        evidence.screenshots = screenshots;
+        if let Some(judge) = &self.judge
+            && !evidence.screenshots.is_empty()
+        {
             if self.is_out_of_money() {
                 return Err(capped());
             }

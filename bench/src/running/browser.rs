@@ -17,8 +17,8 @@ use siesta_testkit::Stack;
 
 pub struct Browser {
     pub chromium: PathBuf,
-    /// For a navigation.
-    pub patience: Duration,
+    /// The driver's other timeouts follow from this one.
+    pub navigation_timeout: Duration,
     programs: PathBuf,
 }
 
@@ -29,13 +29,13 @@ pub struct Visit {
 }
 
 impl Browser {
-    /// Installs the driver's packages if they are missing.
+    /// Finds Chromium, and installs the driver's packages if they are missing.
     pub async fn prepare(stack: &Stack, settings: &Settings) -> Result<Self> {
         let chosen = settings.get("SIESTA_CHROMIUM").filter(|path| *path != "none").map(PathBuf::from);
         let chromium = chosen
             .or_else(siesta_sandbox_local::find_chromium)
             .context("Chromium was not found. Run `make chromium`.")?;
-        let browser = Self { chromium, patience: Duration::from_secs(60), programs: stack.programs().await? };
+        let browser = Self { chromium, navigation_timeout: Duration::from_secs(60), programs: stack.programs().await? };
         if !Path::new(HOME).join("browser/node_modules/.package-lock.json").exists() {
             eprintln!("Installing the browser driver");
             let installed = browser.command("npm")?.args(["ci", "--no-audit", "--no-fund"]).output().await?;
@@ -52,12 +52,12 @@ impl Browser {
         Ok(command)
     }
 
-    /// An error is the instrument's, never the app's.
+    /// Runs the checks on an app and photographs its pages. An error means that the driver failed, never the app.
     pub async fn visit(&self, url: &str, checks: &[&Check], pages: &[String], folder: &Path) -> Result<Visit> {
         let plan = json!({
             "url": url,
             "chromium": self.chromium,
-            "patienceMs": self.patience.as_millis(),
+            "patienceMs": self.navigation_timeout.as_millis(),
             "folder": std::path::absolute(folder)?,
             "pages": pages,
             "checks": checks.iter().map(|check| describe(check)).collect::<Vec<_>>(),
@@ -74,9 +74,11 @@ impl Browser {
     }
 }
 
-/// The driver takes a missing field, not a null one, to mean that there is none.
+/// A check as the driver reads it. Null fields are dropped, as the driver expects an unset one to be missing.
 fn describe(check: &Check) -> Value {
     let mut steps: Vec<_> = check.steps.iter().map(|step| json!(step)).collect();
-    steps.iter_mut().filter_map(Value::as_object_mut).for_each(|fields| fields.retain(|_, value| !value.is_null()));
+    for fields in steps.iter_mut().filter_map(Value::as_object_mut) {
+        fields.retain(|_, value| !value.is_null());
+    }
     json!({"viewport": check.viewport.unwrap_or_default(), "axe": check.axe, "steps": steps})
 }

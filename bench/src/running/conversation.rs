@@ -10,8 +10,8 @@ use siesta_events::{Body, Event, PauseReason, prefix};
 use crate::scoring::fault::{Blame, Fault, Kind};
 use siesta_testkit::{Answer, Session};
 
-/// Longer than Siesta lets any one call take.
-const LONGEST_SILENCE: Duration = Duration::from_secs(45 * 60);
+/// A job that logs nothing for this long is given up. It is longer than Siesta lets any one call take.
+const SILENCE_TIMEOUT: Duration = Duration::from_secs(45 * 60);
 const POLL_EVERY: Duration = Duration::from_millis(200);
 
 pub struct Conversation {
@@ -26,18 +26,19 @@ impl Conversation {
 
     pub async fn put_file(&mut self, path: &str, content: &str) -> Result<(), Fault> {
         let answer = self.session.call(Method::PUT, "/file", json!({"path": path, "content": content})).await;
-        self.see_through(answer).await
+        self.await_job(answer).await
     }
 
     pub async fn say(&mut self, prompt: &str) -> Result<(), Fault> {
         let answer = self.session.post("/turns", json!({"message": prompt.trim()})).await;
-        self.see_through(answer).await
+        self.await_job(answer).await
     }
 
-    async fn see_through(&mut self, answer: Result<Answer>) -> Result<(), Fault> {
+    async fn await_job(&mut self, answer: Result<Answer>) -> Result<(), Fault> {
         let answer = answer.blame(Kind::Runtime)?;
         let whose_refusal = if answer.status < 500 { Kind::Configuration } else { Kind::Runtime };
-        let (job, start) = (answer.job_id().blame(whose_refusal)?, self.log.len());
+        let job = answer.job_id().blame(whose_refusal)?;
+        let start = self.log.len();
         self.follow(&job).await.blame(Kind::Runtime)?;
         Fault::of_job(&self.log[start..]).map_or(Ok(()), Err)
     }
@@ -55,7 +56,7 @@ impl Conversation {
                     other => self.react(other).await?,
                 }
             }
-            ensure!(heard_at.elapsed() < LONGEST_SILENCE, "the job logged nothing for 45 minutes");
+            ensure!(heard_at.elapsed() < SILENCE_TIMEOUT, "the job logged nothing for 45 minutes");
             tokio::time::sleep(POLL_EVERY).await;
         }
     }

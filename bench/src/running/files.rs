@@ -17,7 +17,7 @@ const REPORT: &str = "report.json";
 const PAGE: &str = "report.html";
 const REWARDS: &str = "reward.json";
 
-/// In the order of their names. Hidden folders and stray files are no tasks.
+/// Reads every task in a folder, in the order of their names. Hidden folders and stray files are skipped.
 pub fn read_tasks(folder: &Path) -> Result<Vec<Task>> {
     let mut tasks = Vec::new();
     for entry in fs::read_dir(folder).with_context(|| folder.display().to_string())? {
@@ -43,10 +43,11 @@ pub fn choose_tasks(plan: &Plan) -> Result<Vec<Task>> {
     if let Some(unknown) = plan.task.iter().find(|name| !names.contains(name)) {
         bail!("there is no task `{unknown}`. There are: {}", names.join(", "));
     }
-    tasks.retain(|task| match plan.task.is_empty() {
-        true => plan.suite == "all" || task.suites.contains(&plan.suite),
-        false => plan.task.contains(&task.name),
-    });
+    if plan.task.is_empty() {
+        tasks.retain(|task| plan.suite == "all" || task.suites.contains(&plan.suite));
+    } else {
+        tasks.retain(|task| plan.task.contains(&task.name));
+    }
     ensure!(!tasks.is_empty(), "no task in {} is in the suite `{}`", plan.tasks.display(), plan.suite);
     Ok(tasks)
 }
@@ -65,7 +66,8 @@ pub fn reference(task_folder: &Path, prompt: usize) -> Result<Vec<(String, Strin
     Ok(files)
 }
 
-/// It was paid for, so it is kept, and its rewards must not pass for the new run's.
+/// Moves an earlier run's files to `earlier/`. It was paid for, so it is kept, but its rewards must not pass for the
+/// new run's.
 pub fn set_earlier_run_aside(out: &Path) -> Result<()> {
     fs::create_dir_all(out).with_context(|| out.display().to_string())?;
     let aside =
@@ -86,10 +88,13 @@ pub fn save(report: &Report, out: &Path) -> Result<()> {
     };
     replace(REPORT, serde_json::to_string_pretty(report)?)?;
     replace(PAGE, page::render(report, &|path| fs::read(out.join(path)).ok()))?;
-    report.rewards().map_or(Ok(()), |rewards| replace(REWARDS, serde_json::to_string_pretty(&rewards)?))
+    if let Some(rewards) = report.rewards() {
+        replace(REWARDS, serde_json::to_string_pretty(&rewards)?)?;
+    }
+    Ok(())
 }
 
-/// From a run's folder, or its `report.json`.
+/// Reads a report, given a run's folder or its `report.json`.
 pub fn read_report(path: &Path) -> Result<Report> {
     let file = if path.is_dir() { path.join(REPORT) } else { path.into() };
     let read = || {

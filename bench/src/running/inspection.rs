@@ -16,9 +16,9 @@ use crate::scoring::{
 };
 use siesta_testkit::{Session, Stack};
 
-/// Above any worker's. That shuts them out, and the project is deleted afterwards.
+/// The inspection uses an epoch above any worker's. That shuts the workers out, but the project is deleted afterwards.
 const LAST_EPOCH: u64 = u64::MAX;
-/// Not the manifest's script, which the model can replace with one that always passes.
+/// The build is run directly, as the model can replace the manifest's script with one that always passes.
 const BUILD: &str = "npx --no-install vite build";
 
 pub async fn inspect(

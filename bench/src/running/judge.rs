@@ -20,7 +20,7 @@ use crate::scoring::{
     rubric::{self, Judgement},
 };
 
-const CALLS: usize = 2;
+const MAX_CALLS: usize = 2;
 
 pub struct Judge {
     client: Client,
@@ -33,7 +33,7 @@ impl Judge {
         Ok(Self { client: Client::new(StreamLimits::default())?, endpoint })
     }
 
-    /// With what it cost, which is owed even if no grades came of it.
+    /// Grades the screenshots. It also returns the cost in dollars, which is owed even if no grades came of it.
     pub async fn grade(
         &self,
         purpose: &str,
@@ -57,8 +57,9 @@ impl Judge {
             Ok(Image { name: name.to_string(), media_type: "image/png".into(), base64 })
         };
         let images: Vec<_> = names.iter().map(image).collect::<Result<_>>().blame(Kind::Browser)?;
-        let (mut text, mut why) = (format!("What the app is for: {purpose}"), String::new());
-        for _ in 0..CALLS {
+        let mut text = format!("What the app is for: {purpose}");
+        let mut why = String::new();
+        for _ in 0..MAX_CALLS {
             let message = Message::Illustrated { text: text.clone(), images: images.clone() };
             let result = self.call(message, &names).await.blame(Kind::Configuration)?;
             *dollars += result.cost_usd.unwrap_or_default();
@@ -71,7 +72,7 @@ impl Judge {
             }
             text += &format!("\n\nAn earlier answer was refused. {why}");
         }
-        Err(Kind::Evaluator.fault(format!("The judge gave no valid grades in {CALLS} calls. {why}")))
+        Err(Kind::Evaluator.fault(format!("The judge gave no valid grades in {MAX_CALLS} calls. {why}")))
     }
 
     async fn call(&self, message: Message, screenshots: &[&str]) -> Result<ModelResult> {

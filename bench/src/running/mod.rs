@@ -77,7 +77,7 @@ pub async fn run(siesta: &Path, plan: &Plan, settings: Settings) -> Result<Repor
     }
     eprintln!("Starting Siesta");
     let mut rig = Rig::start(siesta, plan, settings).await;
-    // Each task once before any twice, so that a cap cuts repeats and not tasks.
+    // Every task is tried once before any is tried twice, so that a cap cuts repeats and not tasks.
     let order: Vec<_> =
         (0..plan.repeats as usize).flat_map(|repeat| (0..tasks.len()).map(move |task| (task, repeat))).collect();
     for (done, &(index, repeat)) in order.iter().enumerate() {

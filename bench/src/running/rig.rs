@@ -1,4 +1,4 @@
-//! Everything that a run's attempts share: a Siesta, a browser, a judge and a purse.
+//! Everything that a run's attempts share: a Siesta, a browser, a judge and a budget.
 
 use std::path::{Path, PathBuf};
 
@@ -22,7 +22,7 @@ pub enum Script {
 pub struct Rig {
     pub stack: Stack,
     pub browser: Browser,
-    /// `None` without a cap.
+    /// What is left under the run's spending cap, if it has one.
     pub dollars_left: Option<f64>,
     pub(super) judge: Option<Judge>,
     pub(super) script: Option<(Script, ScriptedModel)>,
@@ -30,7 +30,7 @@ pub struct Rig {
 }
 
 impl Rig {
-    /// Finds what it can of what is wrong before anything is paid for.
+    /// Starts Siesta and the browser, and finds as many wrong settings as it can before anything is paid for.
     pub async fn start(siesta: &Path, plan: &Plan, mut settings: Settings) -> Result<Self, Fault> {
         let judge =
             plan.judge.as_deref().map(|model| Judge::new(model, &settings)).transpose().blame(Kind::Configuration)?;

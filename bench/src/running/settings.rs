@@ -6,7 +6,7 @@ use anyhow::{Context, Result, anyhow};
 use siesta_agent::models::{Endpoint, ModelName, Models, Provider, parse_base_url};
 use siesta_events::SavedAccess;
 
-/// These go into the report.
+/// These settings hold no key or address, and go into the report.
 const PUBLIC: &[&str] = &[
     "SIESTA_FALLBACK_MODEL",
     "SIESTA_MODEL_PRICE",
@@ -33,7 +33,7 @@ const OTHERS: &[&str] = &[
     "SIESTA_CHROMIUM",
 ];
 
-/// Not `Debug`, as it holds keys.
+/// The settings that a run takes, by name. They hold keys, so this type is not `Debug`.
 #[derive(Clone, Default)]
 pub struct Settings(pub BTreeMap<String, String>);
 
@@ -61,7 +61,7 @@ impl Settings {
         PUBLIC.iter().filter_map(|name| Some((name.to_string(), self.get(name)?.to_owned()))).collect()
     }
 
-    /// From `<prefix>_URL`, `_KEY` and `_PRICE`, or else the provider's usual ones.
+    /// Makes a model's endpoint from `<prefix>_URL`, `_KEY` and `_PRICE`, or else from its provider's usual values.
     pub fn endpoint(&self, model: &str, prefix: &str) -> Result<Endpoint> {
         let model: ModelName = model.parse()?;
         let own = |suffix: &str| self.get(&format!("{prefix}_{suffix}"));

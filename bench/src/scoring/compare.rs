@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 
 use super::report::{Report, SCRIPTED_WARNING, TaskReport};
 
-/// Shares that are equal but for rounding, as when every weight of a category was doubled.
+/// Shares this close differ only by rounding, as when every weight of a category was doubled.
 const SAME_SHARE: f64 = 1e-9;
 
 pub fn compare(before: &Report, after: &Report) -> Result<String> {
@@ -62,7 +62,8 @@ fn describe(was: &TaskReport, is: &TaskReport, text: &mut String) -> std::fmt::R
         writeln!(text, "  {name:<11} {old:5.1} → {new:5.1}  {:+.1}", new - old)?;
     }
     for check in was.weights.checks.keys() {
-        let ((old, of_old), (new, of_new)) = (passes(was, check), passes(is, check));
+        let (old, of_old) = pass_count(was, check);
+        let (new, of_new) = pass_count(is, check);
         if old * of_new != new * of_old {
             writeln!(text, "  check {check:?}: {old}/{of_old} → {new}/{of_new}")?;
         }
@@ -71,7 +72,7 @@ fn describe(was: &TaskReport, is: &TaskReport, text: &mut String) -> std::fmt::R
 }
 
 /// How many attempts passed the check, out of how many.
-fn passes(task: &TaskReport, name: &str) -> (usize, usize) {
+fn pass_count(task: &TaskReport, name: &str) -> (usize, usize) {
     let checks = task.scored().flat_map(|evidence| &evidence.observed).flat_map(|observed| &observed.checks);
     checks
         .filter(|check| check.name == name)
@@ -94,7 +95,9 @@ mod tests {
             "are the same",
             "b: in only",
         ];
-        lines.iter().for_each(|line| assert!(text.contains(line), "{line} is not in:\n{text}"));
+        for line in lines {
+            assert!(text.contains(line), "{line} is not in:\n{text}");
+        }
         assert!(!compare(&before, &before)?.contains("check 0"));
         Ok(())
     }

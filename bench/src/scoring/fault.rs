@@ -9,7 +9,7 @@ use siesta_events::{Body, Event, FailureReason, ModelError, ModelErrorKind, Noti
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Kind {
-    /// The only one that counts against the model.
+    /// This is the only kind that counts against the model.
     Agent,
     Runtime,
     Model,
@@ -51,7 +51,7 @@ impl<T, E: Display> Blame<T> for Result<T, E> {
 }
 
 impl Fault {
-    /// From the events of one job. A job whose checks kept failing has none: its app is scored as it stands.
+    /// Finds the fault in one job's events. A job whose checks kept failing has none: its app is scored as it stands.
     pub fn of_job(events: &[Event]) -> Option<Self> {
         let last_model_error = events.iter().rev().find_map(|event| match &event.body {
             Body::ModelResult(result) => Some(result.error.as_ref()),

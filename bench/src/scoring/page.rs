@@ -181,11 +181,7 @@ mod tests {
     #[test]
     fn what_an_app_printed_stays_text() -> anyhow::Result<()> {
         let mut attempt = scored(false);
-        attempt
-            .evidence
-            .observed
-            .iter_mut()
-            .for_each(|seen| seen.checks[0].finding.detail = "<script>x</script>".into());
+        attempt.evidence.observed.as_mut().unwrap().checks[0].finding.detail = "<script>x</script>".into();
         let page = render(&report(&[("a\"><script>", &[attempt])])?, &|_| None);
         assert!(page.contains("&lt;script&gt;x") && !page.contains("<script"), "{page}");
         Ok(())

@@ -36,7 +36,7 @@ pub struct Configuration {
     pub rubric_version: Option<u32>,
     pub repeats: u32,
     pub max_usd: Option<f64>,
-    /// Without keys and addresses.
+    /// The run's settings, without keys and addresses.
     pub settings: BTreeMap<String, String>,
 }
 
@@ -145,13 +145,13 @@ impl std::fmt::Display for Ending {
     }
 }
 
-/// From the run's folder. `index` counts from 0.
+/// The path of an attempt's folder inside the run's. `index` counts from 0.
 pub fn attempt_folder(task: &str, index: usize) -> String {
     format!("attempts/{task}/{}", index + 1)
 }
 
 impl TaskReport {
-    /// Every attempt starts out cancelled, so the report is true however the run ends.
+    /// A task's report before the run. Every attempt starts out cancelled, so that it is true however the run ends.
     pub fn planned(task: &Task, repeats: u32) -> Self {
         let unmade = Ending::Cancelled { reason: "The run ended before this attempt did.".into() };
         Self {
@@ -184,16 +184,20 @@ impl TaskReport {
         self.attempts.iter().filter(|attempt| attempt.ending.score().is_some()).map(|attempt| &attempt.evidence)
     }
 
-    /// Of the scored attempts: the others were cut short.
+    /// The distinct routes of the scored attempts. The others were cut short.
     pub fn routes(&self) -> BTreeSet<&Route> {
         self.scored().filter_map(|evidence| Some(&evidence.trajectory.as_ref()?.route)).collect()
     }
 }
 
 impl Report {
-    /// `None` unless every attempt has a score, since a harness would take a missing one for a zero or overlook it.
+    /// The figures for `reward.json`, from 0 to 1. There are none unless every attempt has a score, since a harness
+    /// would take a missing one for a zero or overlook it.
     pub fn rewards(&self) -> Option<BTreeMap<String, f64>> {
-        let mut rewards = BTreeMap::from_iter(self.scripted.then(|| ("scripted".into(), 1.0)));
+        let mut rewards = BTreeMap::new();
+        if self.scripted {
+            rewards.insert("scripted".to_owned(), 1.0);
+        }
         for task in &self.tasks {
             if task.scored().count() < task.attempts.len() {
                 return None;
@@ -228,7 +232,9 @@ pub mod tests {
         let text = "purpose='p'\nprompts=['p']\npages=['/']\nchecks=[{name='check 0',category='functional',axe=true}]";
         let task = |&(name, attempts): &(&str, &[Attempt])| {
             let mut task = TaskReport::planned(&Task::parse(name, text)?, attempts.len() as u32);
-            attempts.iter().enumerate().for_each(|(index, attempt)| task.record(index, attempt.clone()));
+            for (index, attempt) in attempts.iter().enumerate() {
+                task.record(index, attempt.clone());
+            }
             Ok(task)
         };
         let tasks = tasks.iter().map(task).collect::<Result<_>>()?;

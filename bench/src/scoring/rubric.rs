@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use siesta_events::ToolSchema;
 
-/// Goes up with any change to the words or the points here, as judgements then no longer compare.
+/// Raise this with any change to the words or the points here, as judgements then no longer compare.
 pub const VERSION: u32 = 1;
 pub const TOOL: &str = "grade";
 
@@ -115,7 +115,7 @@ impl Judgement {
         Ok(Self { judge: judge.into(), rubric_version: VERSION, grades })
     }
 
-    /// `None` if nothing could be assessed.
+    /// The product half of a score: the mean points of every dimension but polish, if any could be assessed.
     pub fn product(&self) -> Option<f64> {
         let counted = self.grades.iter().filter(|(name, _)| *name != POLISH);
         let points: Vec<_> = counted.filter_map(|(_, graded)| graded.grade.points()).collect();

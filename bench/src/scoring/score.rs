@@ -39,7 +39,7 @@ pub struct Observed {
     pub checks: Vec<Checked>,
 }
 
-/// Each figure is from 0 to 100.
+/// An attempt's score. Each figure is from 0 to 100.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Score {
     pub overall: f64,
@@ -47,7 +47,7 @@ pub struct Score {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub product: Option<f64>,
     pub categories: BTreeMap<Category, f64>,
-    /// Those that fired. The attempt passed if there are none.
+    /// The gates that fired. The attempt passed if there are none.
     pub gates: Vec<Gate>,
 }
 
@@ -67,7 +67,9 @@ impl Checked {
 
 fn totals(weights: impl Iterator<Item = (Category, f64)>) -> BTreeMap<Category, f64> {
     let mut totals = BTreeMap::new();
-    weights.for_each(|(category, weight)| *totals.entry(category).or_default() += weight);
+    for (category, weight) in weights {
+        *totals.entry(category).or_default() += weight;
+    }
     totals
 }
 
@@ -115,7 +117,7 @@ impl Score {
     }
 }
 
-/// A geometric mean, so that neither half can make up for the other.
+/// Joins the two halves by their geometric mean, so that neither can make up for the other.
 fn overall(objective: f64, product: Option<f64>) -> f64 {
     product.map_or(objective, |product| (objective * product).sqrt())
 }

@@ -8,7 +8,7 @@ pub struct Statistics {
     pub count: usize,
     pub mean: f64,
     pub median: f64,
-    /// Of a sample, so one value has none.
+    /// This is a sample's standard deviation, so a single value has none.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub standard_deviation: Option<f64>,
     pub min: f64,
@@ -18,7 +18,8 @@ pub struct Statistics {
 impl Statistics {
     pub fn of(mut values: Vec<f64>) -> Option<Self> {
         values.sort_by(f64::total_cmp);
-        let (min, max, count) = (*values.first()?, *values.last()?, values.len());
+        let (min, max) = (*values.first()?, *values.last()?);
+        let count = values.len();
         let mean = values.iter().sum::<f64>() / count as f64;
         let squares: f64 = values.iter().map(|value| (value - mean).powi(2)).sum();
         let standard_deviation = (count > 1).then(|| (squares / (count - 1) as f64).sqrt());

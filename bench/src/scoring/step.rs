@@ -53,7 +53,7 @@ pub struct Within {
 /// The field at fault, and why.
 pub type Flaw = (&'static str, &'static str);
 
-/// So that a task cannot send the browser to another origin.
+/// Whether a path stays inside the app. A task must not be able to send the browser to another origin.
 pub fn is_page_path(path: &str) -> bool {
     path.starts_with('/') && !path.starts_with("//") && !path.contains(|c: char| c == '\\' || c.is_control())
 }

@@ -10,7 +10,7 @@ use super::step::{Flaw, Step, is_page_path};
 #[derive(Debug, Clone, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Task {
-    /// Its folder's.
+    /// The name of the task's folder.
     #[serde(skip)]
     pub name: String,
     pub purpose: String,
@@ -74,7 +74,7 @@ fn one() -> f64 {
 }
 
 impl Task {
-    /// An error begins with the field at fault, if the text is TOML at all.
+    /// Parses and validates a task file. An error begins with the field at fault, if the text is TOML at all.
     pub fn parse(name: &str, text: &str) -> Result<Self> {
         let task: Self = serde_path_to_error::deserialize(toml::Deserializer::parse(text)?)
             .map_err(|error| anyhow!("{}: {}", error.path(), error.inner().message()))?;
@@ -86,7 +86,11 @@ impl Task {
 
     fn flaws(&self) -> impl Iterator<Item = (String, &'static str)> {
         let mut flaws = Vec::new();
-        let mut rule = |is_broken: bool, field: String, why| flaws.extend(is_broken.then_some((field, why)));
+        let mut rule = |is_broken: bool, field: String, why: &'static str| {
+            if is_broken {
+                flaws.push((field, why));
+            }
+        };
         rule(self.purpose.trim().is_empty(), "purpose".into(), "it is empty");
         for (field, count) in
             [("prompts", self.prompts.len()), ("pages", self.pages.len()), ("checks", self.checks.len())]

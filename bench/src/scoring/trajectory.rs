@@ -43,10 +43,12 @@ pub struct ToolStep {
 }
 
 impl Trajectory {
-    /// From the first prompt on: putting a task's starting files in place is not the model's work.
+    /// Reads a log from its first prompt on, since putting a task's starting files in place is not the model's work.
     pub fn of(log: &[Event]) -> Option<Self> {
         let events = &log[log.iter().position(|event| matches!(event.body, Body::UserMessage(_)))?..];
-        let (mut found, mut results, mut ended_at) = (Self::default(), Vec::new(), None);
+        let mut found = Self::default();
+        let mut results = Vec::new();
+        let mut ended_at = None;
         let mut lost_a_reply = false;
         for event in events {
             match &event.body {
@@ -56,7 +58,9 @@ impl Trajectory {
                 Body::ToolCall(call) => found.add(call),
                 Body::ToolResult(result) => {
                     found.route.tool_failures += usize::from(!result.ok);
-                    found.steps.last_mut().into_iter().for_each(|step| step.ok = Some(result.ok));
+                    if let Some(step) = found.steps.last_mut() {
+                        step.ok = Some(result.ok);
+                    }
                 }
                 Body::FileChanged(file) => _ = found.route.files_touched.insert(file.path.clone()),
                 Body::TurnStarted(turn) => found.repairs += usize::from(turn.source == TurnSource::Verification),
@@ -85,7 +89,8 @@ impl Trajectory {
     }
 }
 
-/// What a cap counts. A call whose reply was lost counts at its estimate, as it may have been billed.
+/// The spending that counts against a cap. A call whose reply was lost counts at its estimate, as it may have been
+/// billed.
 pub fn dollars_spent(log: &[Event]) -> f64 {
     let mut by_call = BTreeMap::new();
     for event in log {

@@ -43,9 +43,10 @@ pub fn judge(data: &Value, acknowledged: &[Row], losses: &[Loss], report: &mut R
     violations
 }
 
-/// Those that a command's logged result says were stored.
+/// The rows that commands stored, by what their logged results say.
 pub fn rows_of_commands(log: &Log) -> Vec<Row> {
-    let (mut rows, mut sent_at) = (Vec::new(), DateTime::default());
+    let mut rows = Vec::new();
+    let mut sent_at = DateTime::default();
     for event in log.iter() {
         if event["type"] == "tool.call" {
             sent_at = time_of(event);
@@ -64,7 +65,9 @@ pub fn losses(session: &str, log: &Log, injections: &[Injection]) -> Vec<Loss> {
         hindrances.any(|fault| fault.began <= to && fault.ended.is_none_or(|ended| ended + AFTERMATH >= from))
     };
     // A job's save comes between its last step and its end.
-    let (mut saves, mut last_step_at, mut is_cancelled) = (Vec::new(), DateTime::default(), false);
+    let mut saves = Vec::new();
+    let mut last_step_at = DateTime::default();
+    let mut is_cancelled = false;
     for event in log.iter() {
         match text(&event["type"]) {
             "job.started" => is_cancelled = false,
@@ -108,8 +111,8 @@ mod tests {
     #[test]
     fn a_row_that_is_lost_or_doubled_is_noticed_and_one_that_was_never_acknowledged_is_not() {
         let row = |name: &str, second| Row { name: name.into(), sent_at: at(second), acknowledged_at: at(second) };
-        let (acknowledged, losses) =
-            ([row("a", 1), row("b", 3), row("c", 5)], [Loss { saved_at: at(2), lost_at: at(4) }]);
+        let acknowledged = [row("a", 1), row("b", 3), row("c", 5)];
+        let losses = [Loss { saved_at: at(2), lost_at: at(4) }];
         let violations = |integrity: &str, rows: &[&str]| {
             judge(&json!({"integrity": integrity, "rows": rows}), &acknowledged, &losses, &mut Report::default()).len()
         };

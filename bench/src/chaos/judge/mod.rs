@@ -21,12 +21,12 @@ use super::{
 };
 use siesta_testkit::{Answer, Log, eventually, model::Received};
 
-/// As soon as it is over: it ended as its script must.
+/// Checks that a job ended as its script says it must. Call it as soon as the job is over.
 pub async fn judge_job(project: &Project, job: &SentJob) -> Vec<String> {
     let name = |why: String| format!("job {}, after {:?}: {why}", job.number, job.faults);
     let log = &job.log;
     if job.is_stuck {
-        return vec![name(format!("it is stuck at {}", last_words(log)))];
+        return vec![name(format!("it is stuck at {}", likely_causes(log)))];
     }
     let mut violations = Vec::new();
     if log[0]["seq"] != job.message_seq {
@@ -35,13 +35,13 @@ pub async fn judge_job(project: &Project, job: &SentJob) -> Vec<String> {
     let is_publication = job.aim == Aim::Publication;
     if log.of("job.cancel_requested").is_empty() {
         if log.outcome() != if is_publication { "unverified" } else { "verified" } {
-            violations.push(format!("it ended {}, and nobody cancelled it: {}", log.outcome(), last_words(log)));
+            violations.push(format!("it ended {}, and nobody cancelled it: {}", log.outcome(), likely_causes(log)));
         } else if log.of("site.published").len() != usize::from(is_publication) {
             violations.push(format!("it published {} times", log.of("site.published").len()));
         }
     }
     if log.of("turn.started").len() > 1 + usize::from(script::needs_repair(job.number)) {
-        violations.push(format!("it used up a repair that its script does not need: {}", last_words(log)));
+        violations.push(format!("it used up a repair that its script does not need: {}", likely_causes(log)));
     }
     if is_publication {
         violations.extend(site(project).await);
@@ -49,7 +49,8 @@ pub async fn judge_job(project: &Project, job: &SentJob) -> Vec<String> {
     violations.into_iter().map(name).collect()
 }
 
-/// Once its jobs are over. `data` is what its app held after it was put away and resumed.
+/// Checks a project's history and its app's data, once its jobs are over. `data` is what the app held after it was put
+/// away and resumed.
 pub async fn judge_project(
     project: &Project,
     data: Result<Value, String>,
@@ -67,9 +68,10 @@ pub async fn judge_project(
     Ok(violations)
 }
 
-/// Once the last fault is over.
+/// Checks every log and site, and that no effect was repeated, once the last fault is over.
 pub async fn judge_run(projects: &[Project], received: &[Received], report: &RefCell<Report>) -> Result<Vec<String>> {
-    let (mut violations, mut claimed) = (Vec::new(), Vec::new());
+    let mut violations = Vec::new();
+    let mut claimed = Vec::new();
     for project in projects {
         let log = eventually("a log", || async { project.session.log().await.ok() }).await?;
         let mut own = shape(&log);
@@ -93,7 +95,8 @@ fn repeats(received: &[Received], claimed: &BTreeMap<String, usize>, report: &mu
     let mut violations = Vec::new();
     let (commands, requests): (Vec<_>, Vec<_>) =
         received.iter().partition(|request| request.path.starts_with("/effect/"));
-    (report.commands, report.model_requests) = (commands.len(), requests.len());
+    report.commands = commands.len();
+    report.model_requests = requests.len();
     for (command, runs) in
         tally(commands.iter().map(|command| command.path.clone())).into_iter().filter(|(_, runs)| *runs > 1)
     {
@@ -108,7 +111,7 @@ fn repeats(received: &[Received], claimed: &BTreeMap<String, usize>, report: &mu
     violations
 }
 
-/// No gaps; and everything that begins does so once, and ends once.
+/// Checks that the log has no gaps, and that everything in it begins once and ends once.
 fn shape(log: &Log) -> Vec<String> {
     let mut violations = Vec::new();
     if let Some((_, event)) = (1u64..).zip(log.iter()).find(|(seq, event)| event["seq"] != *seq) {
@@ -148,13 +151,15 @@ fn shape(log: &Log) -> Vec<String> {
 #[derive(Debug, Default, PartialEq)]
 struct Files {
     committed: Vec<String>,
-    /// Those of a turn that failed.
+    /// The files of turns that failed.
     undone: Vec<String>,
 }
 
-/// Only a sandbox that has lost its folder may take the files of a running turn with it.
+/// Sorts a job's files by how their turn ended. A running turn's files are excused only if the sandbox lost its folder.
 fn files_of(log: &Log, loses_folder: bool) -> Files {
-    let (mut files, mut pending, mut path) = (Files::default(), Vec::new(), None);
+    let mut files = Files::default();
+    let mut pending = Vec::new();
+    let mut path = None;
     for event in log.iter() {
         let payload = &event["payload"];
         match text(&event["type"]) {
@@ -171,9 +176,10 @@ fn files_of(log: &Log, loses_folder: bool) -> Files {
     files
 }
 
-/// History holds the finished steps of exactly the turns that completed.
+/// Checks that history holds the finished steps of exactly the turns that completed.
 async fn history(project: &Project, report: &RefCell<Report>) -> Result<Vec<String>> {
-    let (session, mut violations) = (&project.session, Vec::new());
+    let session = &project.session;
+    let mut violations = Vec::new();
     let read = async |path: &str| eventually("a file", || async { session.file(path).await.ok() }).await;
     let jobs: Vec<_> = project.jobs.borrow().iter().map(|job| (job.number, files_of_job(job))).collect();
     for (number, files) in jobs {
@@ -202,10 +208,12 @@ fn files_of_job(job: &SentJob) -> Files {
     files_of(&job.log, job.faults.contains(&Fault::LoseSandbox))
 }
 
-/// The latest release is served, with every file of its commit whole and none of a later one.
+/// Checks that the latest release is served, with every file of its commit whole and none of a later one.
 async fn site(project: &Project) -> Vec<String> {
     let Some(release) = project.seen.borrow().of("site.published").pop().cloned() else { return Vec::new() };
-    let (mut expected, mut later, mut is_past_commit) = (Vec::new(), Vec::new(), false);
+    let mut expected = Vec::new();
+    let mut later = Vec::new();
+    let mut is_past_commit = false;
     for job in project.jobs.borrow().iter() {
         let files = if is_past_commit { &mut later } else { &mut expected };
         files.extend(files_of_job(job).committed);
@@ -234,7 +242,7 @@ async fn site(project: &Project) -> Vec<String> {
     violations
 }
 
-/// The step of which a command's output says this, as in "stored step-7".
+/// Finds the step that a command's output names after the verb `did`, as in "stored step-7".
 fn step_that<'a>(did: &str, output: &'a Value) -> Option<&'a str> {
     text(output)
         .lines()
@@ -242,7 +250,7 @@ fn step_that<'a>(did: &str, output: &'a Value) -> Option<&'a str> {
 }
 
 /// The events that are most likely to say why a job went wrong.
-fn last_words(log: &Log) -> String {
+fn likely_causes(log: &Log) -> String {
     let checks = log.all("verification.completed", "checks").into_iter().filter_map(Value::as_array).flatten();
     let mut words: Vec<_> = checks.filter(|check| check["outcome"] == "failed").map(|check| &check["output"]).collect();
     words.extend(log.all("turn.failed", "message"));
@@ -254,7 +262,9 @@ fn last_words(log: &Log) -> String {
 
 fn tally(items: impl IntoIterator<Item = String>) -> BTreeMap<String, usize> {
     let mut counts = BTreeMap::new();
-    items.into_iter().for_each(|item| *counts.entry(item).or_default() += 1);
+    for item in items {
+        *counts.entry(item).or_default() += 1;
+    }
     counts
 }
 
