@@ -1,9 +1,10 @@
 //! Why a step failed, and what can be done about it.
 
-use siesta_events::WaitCause;
+use siesta_events::{FailureReason, WaitCause};
 use siesta_history::HistoryError;
 use siesta_sandbox::SandboxError;
 use siesta_store::StoreError;
+use siesta_workflows::TurnFailure;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -12,6 +13,9 @@ pub enum Error {
     Superseded,
     #[error("other jobs' model calls hold what is left of a spending limit")]
     MoneyHeld,
+    /// The turn cannot go on, for a reason that its owner can act on.
+    #[error("{}", .0.message)]
+    TurnFailed(TurnFailure),
     #[error("the server's disk is full")]
     DiskFull,
     #[error(transparent)]
@@ -37,6 +41,26 @@ pub(crate) enum Remedy {
 }
 
 impl Error {
+    pub(crate) fn turn_failed(reason: FailureReason, message: impl Into<String>) -> Self {
+        Self::TurnFailed(TurnFailure::new(reason, message))
+    }
+
+    /// What failed, in fixed words.
+    pub(crate) fn summary(&self) -> String {
+        let what = match self {
+            Self::Superseded
+            | Self::MoneyHeld
+            | Self::DiskFull
+            | Self::Store(StoreError::Fenced)
+            | Self::Sandbox(SandboxError::Fenced | SandboxError::NoRoom) => return self.to_string(),
+            Self::Store(_) => "Postgres",
+            Self::History(_) => "the object store or git",
+            Self::Sandbox(_) => "the sandbox",
+            Self::TurnFailed(_) | Self::Internal(_) => "Siesta",
+        };
+        format!("{what} failed, and the worker's log says why")
+    }
+
     pub(crate) fn remedy(&self) -> Remedy {
         match self {
             Self::Superseded
@@ -47,7 +71,9 @@ impl Error {
             Self::Sandbox(SandboxError::Gone | SandboxError::Unreachable(_)) => Remedy::Wait(WaitCause::Sandbox),
             Self::DiskFull | Self::Sandbox(SandboxError::DiskFull) => Remedy::Wait(WaitCause::Storage),
             Self::History(error) if error.is_outage() => Remedy::Wait(WaitCause::Storage),
-            Self::Store(_) | Self::History(_) | Self::Sandbox(_) | Self::Internal(_) => Remedy::GiveUp,
+            Self::Store(_) | Self::History(_) | Self::Sandbox(_) | Self::Internal(_) | Self::TurnFailed(_) => {
+                Remedy::GiveUp
+            }
         }
     }
 

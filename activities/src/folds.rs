@@ -1,4 +1,4 @@
-//! What a worker knows of a session's log, and how it comes to act on exactly that.
+//! What a worker knows of each session's log. The log only grows, so a fold is never wrong: it is only behind.
 
 use std::{
     collections::HashMap,
@@ -7,40 +7,64 @@ use std::{
 };
 
 use siesta_agent::context::Conversation;
-use siesta_events::{Body, Job, JobOutcome, Jobs, Seq, SessionId};
-use siesta_store::{SessionTx, StoreError};
-use siesta_workflows::{JobAddress, Next, Order, Step};
+use siesta_events::{Body, Decision, Event, Job, JobId, Jobs, Seq, SessionId, Turn};
+use siesta_sandbox::{Grant, Host};
+use siesta_store::{Store, StoreError};
+use tokio::sync::OwnedMutexGuard;
 
-use crate::{Error, Result, Runtime, effects::Grants};
+use crate::Result;
 
-/// Long enough to span a slow model call, or the time to write the next message.
+/// This spans a slow model call, or the time that it takes to write the next message.
 const KEPT_FOR: Duration = Duration::from_secs(300);
 const SESSIONS_KEPT: usize = 4096;
-/// Most work ends sooner, and so never has to look.
-const LOOK_FOR_A_CANCEL_AFTER: Duration = Duration::from_millis(100);
 
-/// The log only grows, so a fold is never stale: it is only behind, and reads the rest.
+type SharedFold = Arc<tokio::sync::Mutex<Fold>>;
+
+/// Only reads the log. While a caller holds a fold, others wait for it, so none is held for long.
+#[derive(Clone)]
+pub struct Folds {
+    store: Store,
+    by_session: Arc<Mutex<HashMap<SessionId, (Instant, SharedFold)>>>,
+}
+
 #[derive(Default)]
-pub struct Folds(Mutex<HashMap<SessionId, (Instant, SharedFold)>>);
-
-type SharedFold = Arc<tokio::sync::Mutex<Folded>>;
-
-#[derive(Default)]
-pub(crate) struct Folded {
+pub struct Fold {
     pub head: Seq,
     pub jobs: Jobs,
     pub conversation: Conversation,
-    pub grants: Grants,
-    /// And so a sandbox, which need not be waited for.
-    has_preview: bool,
+    /// The hosts that the session's owner has approved.
+    pub grants: Vec<Grant>,
+    /// A session that has a preview has a sandbox too, which need not be waited for.
+    pub has_preview: bool,
+    hosts_asked_for: Vec<Host>,
 }
 
 impl Folds {
-    fn of(&self, session: SessionId) -> SharedFold {
-        let mut folds = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+    pub fn new(store: Store) -> Self {
+        Self { store, by_session: Arc::default() }
+    }
+
+    /// The session's fold, with every event that is stored by now.
+    pub async fn latest(&self, session: SessionId) -> Result<OwnedMutexGuard<Fold>> {
+        let mut fold = self.cached(session).await;
+        let (events, head) = self.store.events_to_fold(session, fold.head).await?;
+        for event in &events {
+            fold.apply(event);
+        }
+        fold.head = head;
+        Ok(fold)
+    }
+
+    /// The session's fold as this worker last saw it.
+    pub async fn cached(&self, session: SessionId) -> OwnedMutexGuard<Fold> {
+        self.entry(session).lock_owned().await
+    }
+
+    fn entry(&self, session: SessionId) -> SharedFold {
+        let mut folds = self.by_session.lock().unwrap_or_else(PoisonError::into_inner);
         let fold = folds.remove(&session).map(|(_, fold)| fold).unwrap_or_else(|| {
-            let is_full = folds.len() >= SESSIONS_KEPT;
-            folds.retain(|_, (used, _)| used.elapsed() < if is_full { KEPT_FOR / 10 } else { KEPT_FOR });
+            let kept_for = if folds.len() >= SESSIONS_KEPT { KEPT_FOR / 10 } else { KEPT_FOR };
+            folds.retain(|_, (used, _)| used.elapsed() < kept_for);
             SharedFold::default()
         });
         folds.insert(session, (Instant::now(), fold.clone()));
@@ -48,123 +72,29 @@ impl Folds {
     }
 }
 
-impl Folded {
-    pub fn job(&self, address: JobAddress) -> Result<&Job> {
-        Ok(self.jobs.0.iter().rev().find(|job| job.id == address.job).ok_or(StoreError::NotFound)?)
+impl Fold {
+    pub fn job(&self, id: JobId) -> Result<&Job> {
+        Ok(self.jobs.0.iter().rfind(|job| job.id == id).ok_or(StoreError::NotFound)?)
     }
-}
 
-impl Runtime {
-    pub(crate) async fn read<T>(&self, session: SessionId, look: impl FnOnce(&Folded) -> Result<T>) -> Result<T> {
-        let fold = self.folds.of(session);
-        let mut fold = fold.lock().await;
-        let (events, head) = self.store.decisive_events(session, fold.head).await?;
-        for event in events {
-            fold.jobs.apply(&event);
-            fold.conversation.apply(&event.body);
-            fold.grants.apply(&event.body);
-            if let Body::PreviewReady(_) | Body::PreviewStopped(_) = event.body {
-                fold.has_preview = matches!(event.body, Body::PreviewReady(_));
+    pub fn running_turn(&self) -> Option<&Turn> {
+        self.jobs.0.iter().find_map(Job::running_turn)
+    }
+
+    fn apply(&mut self, event: &Event) {
+        self.jobs.apply(event);
+        self.conversation.apply(&event.body);
+        match &event.body {
+            Body::PreviewReady(_) => self.has_preview = true,
+            Body::PreviewStopped(_) => self.has_preview = false,
+            Body::ApprovalRequested(request) => {
+                self.hosts_asked_for = request.hosts.iter().flat_map(|host| host.parse()).collect();
             }
-        }
-        fold.head = head;
-        look(&fold)
-    }
-
-    /// Looks at the log as it was at some moment when it called for the ordered step. That is often the one at which
-    /// this worker chose the step, and then nothing is read.
-    pub(crate) async fn recall<T>(&self, order: &Order, look: impl Fn(&Folded, &Job) -> Result<T>) -> Result<T> {
-        let look = |fold: &Folded| match fold.job(order.address) {
-            Ok(job) if self.settings.rules.next_step(job) == order.step => Some(look(fold, job)),
-            _ => None,
-        };
-        if let Some(seen) = look(&*self.folds.of(order.address.session).lock().await) {
-            return seen;
-        }
-        self.read(order.address.session, |fold| look(fold).ok_or(Error::Superseded)?).await
-    }
-
-    pub(crate) async fn next_step(&self, address: JobAddress) -> Result<Next> {
-        let choose = |fold: &Folded| {
-            let job = fold.job(address)?;
-            let step = self.settings.rules.next_step(job);
-            // Undoing a turn and making a change may each install packages.
-            let quick = match &step {
-                Step::StartTurn { .. } => fold.has_preview,
-                Step::RunTool { tool, .. } => tool != "run_command",
-                Step::CommitTurn { .. } => job.change.is_none(),
-                Step::EndJob { .. } => !job.has_failed(),
-                _ => false,
-            };
-            Ok(Next { step, quick, retry_at_ms: self.settings.rules.retry_at_ms(job) })
-        };
-        match self.read(address.session, choose).await {
-            // Its project was deleted while it was paused.
-            Err(Error::Store(StoreError::NotFound)) => {
-                Ok(Next { step: Step::Ended { outcome: JobOutcome::Abandoned }, quick: false, retry_at_ms: 0 })
+            Body::ApprovalAnswered(answer) if answer.decision == Decision::Approved => {
+                let by_operator = answer.by_operator;
+                self.grants.extend(self.hosts_asked_for.drain(..).map(|host| Grant { host, by_operator }));
             }
-            next => next,
-        }
-    }
-
-    pub(crate) async fn may_wait(&self, order: &Order) -> Result<bool> {
-        let look = |fold: &Folded| Ok(self.settings.rules.may_wait(fold.job(order.address)?, chrono::Utc::now()));
-        self.read(order.address.session, look).await
-    }
-
-    /// Locks the session at a moment when its log calls for the ordered step.
-    pub(crate) async fn begin(&self, order: &Order) -> Result<(SessionTx, Job)> {
-        self.begin_with(order, |_, job| Ok(job.clone())).await
-    }
-
-    /// `prepare` sees the very log that is then locked.
-    pub(crate) async fn begin_with<T>(
-        &self,
-        order: &Order,
-        prepare: impl Fn(&Folded, &Job) -> Result<T>,
-    ) -> Result<(SessionTx, T)> {
-        loop {
-            let (head, prepared) = self.recall(order, |fold, job| Ok((fold.head, prepare(fold, job)?))).await?;
-            let tx = self.store.lock(order.address.session).await?;
-            if tx.expect_head(head).is_ok() {
-                return Ok((tx, prepared));
-            }
-            drop(tx);
-            self.read(order.address.session, |_| Ok(())).await?;
-        }
-    }
-
-    /// Returns once the job's cancel is in the log. It comes by NOTIFY, as Temporal's own would take seconds.
-    pub(crate) async fn cancelled(&self, address: JobAddress) {
-        while self.wait_for_cancel(address).await.is_err() {
-            tokio::time::sleep(Duration::from_millis(500)).await;
-        }
-    }
-
-    async fn wait_for_cancel(&self, address: JobAddress) -> Result<()> {
-        let mut cancels = self.cancels.tail(address.session, Seq::default());
-        let _ = tokio::time::timeout(LOOK_FOR_A_CANCEL_AFTER, cancels.grown()).await;
-        loop {
-            let (head, cancelled) =
-                self.read(address.session, |fold| Ok((fold.head, fold.job(address)?.cancel_requested))).await?;
-            if cancelled {
-                return Ok(());
-            }
-            cancels.skip_to(head);
-            cancels.grown().await?;
-        }
-    }
-
-    /// For work that is safe to drop half done.
-    pub(crate) async fn unless_cancelled<T>(
-        &self,
-        address: JobAddress,
-        work: impl Future<Output = Result<T>>,
-    ) -> Result<T> {
-        tokio::select! {
-            biased;
-            done = work => done,
-            () = self.cancelled(address) => Err(Error::Superseded),
+            _ => {}
         }
     }
 }

@@ -1,25 +1,24 @@
 //! What every request of a session begins with. Each source's text is logged when it changes, so that a request can
 //! still be rebuilt from the log alone.
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
 use async_trait::async_trait;
-use siesta_events::{Body, NewEvent, NoticeCode, payload::MemoryChanged, prefix};
+use siesta_events::{Body, NewEvent, NoticeCode, TurnId, payload::MemoryChanged, prefix};
 use siesta_history::History;
 use siesta_store::{Sealer, SessionRow, Store};
-use siesta_workflows::Order;
 
-use crate::{Result, Runtime};
+use crate::Result;
 
 const MAX_BYTES: usize = 16_000;
 
 #[async_trait]
 pub trait MemorySource: Send + Sync {
-    /// Shown to the model and the owner.
+    /// The name that the model and the owner are shown.
     fn name(&self) -> &str;
 
-    /// Empty if it has nothing to say.
-    async fn recall(&self, session: &SessionRow) -> Result<String>;
+    /// The text is empty if the source has nothing to say.
+    async fn read(&self, session: &SessionRow) -> Result<String>;
 }
 
 /// The `AGENTS.md` of the session's latest commit.
@@ -34,7 +33,7 @@ impl MemorySource for AgentsFile {
         "AGENTS.md"
     }
 
-    async fn recall(&self, session: &SessionRow) -> Result<String> {
+    async fn read(&self, session: &SessionRow) -> Result<String> {
         let repository = self.history.open(session.project, &self.store.packs(session.project).await?).await?;
         let file = repository.files(session.commit.as_str(), vec![self.name().into()]).await?.pop();
         let content = file.map(|file| file.content).unwrap_or_default();
@@ -51,7 +50,7 @@ impl MemorySource for EnvNames {
         "the names of environment values"
     }
 
-    async fn recall(&self, session: &SessionRow) -> Result<String> {
+    async fn read(&self, session: &SessionRow) -> Result<String> {
         let names = session.env.open(&self.0).into_keys().collect::<Vec<_>>().join(", ");
         let text = format!(
             "The dev server, the build and your commands have these variables: {names}. Their values are hidden from you, \
@@ -62,23 +61,25 @@ impl MemorySource for EnvNames {
     }
 }
 
-impl Runtime {
-    /// The events that bring the log up to date with every source.
-    pub(crate) async fn memory_changes(
+pub(crate) struct Memories(pub Vec<Box<dyn MemorySource>>);
+
+impl Memories {
+    /// The events that bring the log up to date with every source, at the start of `turn`.
+    pub async fn changes(
         &self,
-        order: &Order,
         session: &SessionRow,
-        scope: &str,
+        logged: &BTreeMap<String, String>,
+        turn: TurnId,
     ) -> Result<Vec<NewEvent>> {
-        let logged = self.recall(order, |fold, _| Ok(fold.conversation.memories.clone())).await?;
         let mut events = Vec::new();
-        for source in &self.memories {
-            let (name, whole) = (source.name(), source.recall(session).await?);
+        for source in &self.0 {
+            let name = source.name();
+            let whole = source.read(session).await?;
             let text = prefix(&whole, MAX_BYTES);
             if logged.get(name).map_or("", String::as_str) == text {
                 continue;
             }
-            let event = |body| NewEvent::new(format!("memory:{scope}:{name}"), None, body);
+            let event = |body| NewEvent::new(format!("memory:{turn}:{name}"), None, body);
             events.push(event(Body::MemoryChanged(MemoryChanged { source: name.into(), text: text.into() })));
             if text.len() < whole.len() {
                 let notice = format!("The model is given only the first {MAX_BYTES} bytes of {name}. Shorten it.");

@@ -1,63 +1,69 @@
-//! Binds the workflows' activity names to the runtime.
+//! Implements the activities that `workflows/src/definitions.rs` declares.
 #![expect(dead_code, reason = "the macro makes a handle for each activity, and the workflows use the declared ones")]
 
 use std::{sync::Arc, time::Duration};
 
-use siesta_workflows::{Errand, ErrandOutcome, JobAddress, Next, Order, definitions as declared};
+use siesta_commands::{CommandError, Queue};
+use siesta_store::StoreError;
+use siesta_workflows::{
+    JobAddress, Maintenance, MaintenanceOutcome, Next, StepInput, SweepReport, definitions as declared,
+};
 use temporalio_macros::activities;
 use temporalio_sdk::activities::{ActivityContext, ActivityError};
+use tokio_util::sync::CancellationToken;
 
-use crate::{Error, Result, Runtime};
+use crate::{Error, Result, maintenance::Maintainer, steps::StepRunner};
 
 /// Each is a write in Temporal. One that comes too late costs nothing: the claim's lease says who holds an effect.
 const HEARTBEAT_EVERY: Duration = Duration::from_millis(2500);
 
-pub struct Registered(pub Arc<Runtime>);
-
-macro_rules! register {
-    ($($step:ident: $definition:ident),*) => {
-        #[activities]
-        impl Registered {
-            $(
-                #[activity(definition = declared::$definition)]
-                async fn $step(self: Arc<Self>, ctx: ActivityContext, order: Order) -> Result<Next, ActivityError> {
-                    self.attend(&ctx, self.0.take_step(&order)).await
-                }
-            )*
-
-            #[activity(definition = declared::ReadJob)]
-            async fn read_job(self: Arc<Self>, _ctx: ActivityContext, address: JobAddress) -> Result<Next, ActivityError> {
-                Ok(self.0.next_step(address).await?)
-            }
-
-            #[activity(definition = declared::RunErrand)]
-            async fn run_errand(self: Arc<Self>, ctx: ActivityContext, errand: Errand) -> Result<ErrandOutcome, ActivityError> {
-                self.attend(&ctx, self.0.run_errand(errand)).await
-            }
-
-            #[activity(definition = declared::Sweep)]
-            async fn sweep(self: Arc<Self>, ctx: ActivityContext, _input: ()) -> Result<(), ActivityError> {
-                self.attend(&ctx, self.0.sweep()).await
-            }
-        }
-    };
+pub struct Registered {
+    pub steps: Arc<StepRunner>,
+    pub maintainer: Arc<Maintainer>,
+    pub queue: Queue,
+    pub out_of_time: CancellationToken,
 }
 
-register!(
-    start_turn: StartTurn,
-    call_model: CallModel,
-    run_tool: RunTool,
-    settle_effect: SettleEffect,
-    commit_turn: CommitTurn,
-    fail_turn: FailTurn,
-    verify: Verify,
-    end_job: EndJob
-);
+#[activities]
+impl Registered {
+    #[activity(definition = declared::ReadLog)]
+    async fn read_log(self: Arc<Self>, _ctx: ActivityContext, address: JobAddress) -> Result<Next, ActivityError> {
+        self.steps.next(address).await.map_err(for_temporal)
+    }
+
+    #[activity(definition = declared::TakeStep)]
+    async fn take_step(self: Arc<Self>, ctx: ActivityContext, input: StepInput) -> Result<Next, ActivityError> {
+        self.with_heartbeat(&ctx, self.steps.take(&input)).await
+    }
+
+    #[activity(definition = declared::CancelJob)]
+    async fn cancel_job(self: Arc<Self>, _ctx: ActivityContext, address: JobAddress) -> Result<(), ActivityError> {
+        match self.queue.cancel(address.project, address.session, Some(address.job)).await {
+            // Its project has been deleted.
+            Ok(_) | Err(CommandError::NotFound(_) | CommandError::Store(StoreError::NotFound)) => Ok(()),
+            Err(error) => Err(for_temporal(Error::Internal(error.to_string()))),
+        }
+    }
+
+    #[activity(definition = declared::Maintain)]
+    async fn maintain(
+        self: Arc<Self>,
+        ctx: ActivityContext,
+        work: Maintenance,
+    ) -> Result<MaintenanceOutcome, ActivityError> {
+        self.with_heartbeat(&ctx, self.maintainer.run(work)).await
+    }
+
+    #[activity(definition = declared::Sweep)]
+    async fn sweep(self: Arc<Self>, ctx: ActivityContext, _input: ()) -> Result<SweepReport, ActivityError> {
+        self.with_heartbeat(&ctx, self.maintainer.sweep()).await
+    }
+}
 
 impl Registered {
-    /// Temporal's cancel is not obeyed. If a workflow is reset or lost, an effect in flight is still best finished
-    /// and recorded; only the log stops one.
-    async fn attend<T>(
+    /// Temporal's cancel of an activity is not obeyed. If a workflow is reset or lost, an effect in flight is still
+    /// best finished and recorded. Only the log stops one.
+    async fn with_heartbeat<T>(
         &self,
         ctx: &ActivityContext,
         work: impl Future<Output = Result<T>>,
@@ -69,9 +75,14 @@ impl Registered {
             }
         };
         tokio::select! {
-            done = work => Ok(done?),
+            done = work => done.map_err(for_temporal),
             never = heartbeat => never,
-            () = self.0.out_of_time.cancelled() => Err(Error::Internal("the worker is stopping".into()).into()),
+            () = self.out_of_time.cancelled() => Err(anyhow::anyhow!("the worker is stopping").into()),
         }
     }
+}
+
+/// An error's own text may name a project's files, so Temporal is told only its kind.
+fn for_temporal(error: Error) -> ActivityError {
+    anyhow::Error::msg(error.summary()).into()
 }

@@ -1,111 +1,176 @@
-//! The worker role: Temporal's worker, and beside it the loop that makes the log enough.
+//! Puts the parts together, and runs Temporal's worker on them.
 
-use std::{
-    collections::HashMap,
-    sync::Arc,
-    time::{Duration, Instant},
-};
+use std::{collections::HashSet, path::PathBuf, sync::Arc, time::Duration};
 
-use siesta_events::JobId;
-use siesta_store::{JobState, OpenJob};
-use siesta_telemetry::metrics::METRICS;
-use siesta_workflows::{ErrandWorkflow, JobAddress, JobWorkflow, SweepWorkflow};
+use siesta_agent::models as providers;
+use siesta_commands::{Dispatcher, Queue};
+use siesta_history::History;
+use siesta_sandbox::{PreviewBase, SandboxProvider};
+use siesta_store::{Feed, Sealer, Store, Topic, UserLimits};
+use siesta_workflows::{JobWorkflow, Limits, MaintenanceWorkflow, SweepWorkflow};
 use temporalio_sdk::{
-    Worker, WorkerOptions,
-    runtime::worker_tuner::{FixedSizeSlotSupplier, TunerHolder},
+    WorkerOptions,
+    runtime::{
+        WorkflowErrorType,
+        worker_tuner::{FixedSizeSlotSupplier, TunerHolder},
+    },
 };
 use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
 
-use crate::{Runtime, registration::Registered};
+use crate::{
+    Result,
+    disk::DataDisk,
+    folds::Folds,
+    journal::Journal,
+    maintenance::Maintainer,
+    memory::{Memories, MemorySource},
+    models::Models,
+    reconciler::Reconciler,
+    registration::Registered,
+    sandboxes::{self, Sandboxes},
+    steps::StepRunner,
+    workspaces::Workspaces,
+};
 
-const RECONCILE_EVERY: Duration = Duration::from_secs(3);
-const CHECK_SCHEDULE_EVERY: Duration = Duration::from_secs(10);
 /// How long a workflow waits for the worker that last ran it, before any other may.
 const STICKY_TIMEOUT: Duration = Duration::from_secs(1);
 const OTHER_SLOTS: usize = 200;
 /// The SDK's shutdown waits on Temporal, which may be gone.
-const LAST_WORDS: Duration = Duration::from_secs(3);
+const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(3);
 
-/// Works until `stop`. It then takes nothing new, and returns when what it has is done or `out_of_time`.
-pub async fn work(runtime: Arc<Runtime>, stop: CancellationToken) -> anyhow::Result<()> {
-    let slots = FixedSizeSlotSupplier::new;
-    let tuner = TunerHolder::builder()
-        .activity_task_slot_supplier(slots(runtime.settings.slots))
-        .workflow_task_slot_supplier(slots(OTHER_SLOTS))
-        .local_activity_task_slot_supplier(slots(OTHER_SLOTS))
-        .nexus_task_slot_supplier(slots(1))
-        .build();
-    let options = WorkerOptions::new(&runtime.dispatcher.task_queue)
-        .register_workflow::<JobWorkflow>()?
-        .register_workflow::<ErrandWorkflow>()?
-        .register_workflow::<SweepWorkflow>()?
-        .register_activities(Registered(runtime.clone()))
-        .tuner(tuner)
-        .sticky_queue_schedule_to_start_timeout(STICKY_TIMEOUT)
-        .max_heartbeat_throttle_interval(Duration::from_secs(1))
-        .build();
-    let sdk = temporalio_sdk::Runtime::from_current_tokio(Default::default())?;
-    let mut worker = Worker::new(&sdk, runtime.dispatcher.client.clone(), options)?;
-    let shut_down = worker.shutdown_handle();
-
-    let reconciling = AbortOnDropHandle::new(tokio::spawn(reconcile(runtime.clone())));
-    let _saving = AbortOnDropHandle::new(tokio::spawn(runtime.clone().save_on_a_timer()));
-    let drain = async {
-        stop.cancelled().await;
-        drop(reconciling);
-        shut_down();
-        runtime.out_of_time.cancelled().await;
-        tokio::time::sleep(LAST_WORDS).await;
-    };
-    tokio::select! {
-        ran = worker.run() => Ok(ran?),
-        () = drain => Ok(()),
-    }
+/// The connections that a worker is made from.
+pub struct Services {
+    pub store: Store,
+    pub history: Arc<History>,
+    pub sandboxes: Arc<dyn SandboxProvider>,
+    pub dispatcher: Dispatcher,
+    pub model_client: providers::Client,
+    pub sealer: Sealer,
+    pub memories: Vec<Box<dyn MemorySource>>,
 }
 
-/// Gives every open job a workflow, and the sweep its schedule, whatever Temporal has lost or an operator has ended.
-async fn reconcile(runtime: Arc<Runtime>) {
-    let mut known = None;
-    let mut scheduled_at: Option<Instant> = None;
-    loop {
-        if scheduled_at.is_none_or(|at| at.elapsed() > CHECK_SCHEDULE_EVERY) {
-            match runtime.dispatcher.schedule_sweep(runtime.settings.sweep_every, scheduled_at.is_none()).await {
-                Ok(()) => scheduled_at = Some(Instant::now()),
-                Err(error) => tracing::warn!(%error, "the sweep is not scheduled yet"),
-            }
-        }
-        match drive_open_jobs(&runtime, known.as_ref()).await {
-            Ok(now) => known = Some(now),
-            Err(error) => {
-                tracing::warn!(%error, "open jobs could not be checked");
-                // A Temporal that has lost its database has lost these too.
-                let _ = runtime.dispatcher.add_search_attributes().await;
-            }
-        }
-        if let Ok(count) = runtime.store.count_sandboxes().await {
-            METRICS.sandboxes.set(count);
-        }
-        tokio::time::sleep(RECONCILE_EVERY).await;
-    }
+pub struct Settings {
+    pub limits: Limits,
+    pub models: providers::Models,
+    pub previews: PreviewBase,
+    /// Where browsers find Siesta, for the link from a workflow to its workspace.
+    pub public_url: String,
+    pub data_folder: PathBuf,
+    pub max_sandboxes: u32,
+    pub user_limits: UserLimits,
+    /// How many activities this worker runs at once.
+    pub slots: usize,
+    pub idle_after: Duration,
+    pub sweep_every: Duration,
 }
 
-/// Whether each job was paused.
-type Known = HashMap<JobId, bool>;
+pub struct Worker {
+    store: Store,
+    dispatcher: Dispatcher,
+    steps: Arc<StepRunner>,
+    sandboxes: Arc<Sandboxes>,
+    maintainer: Arc<Maintainer>,
+    queue: Queue,
+    slots: usize,
+    sweep_every: Duration,
+}
 
-/// Temporal is asked only about jobs that stand still and should not. One that was paused when this worker last looked,
-/// or may have been, is woken too, in case the signal for that was lost.
-async fn drive_open_jobs(runtime: &Runtime, known: Option<&Known>) -> anyhow::Result<Known> {
-    let mut now = Known::new();
-    for OpenJob { project, job, stands_still } in runtime.store.open_jobs().await? {
-        let address = JobAddress { project, session: job.session, job: job.id };
-        let is_paused = job.state == JobState::Paused && !job.cancel_requested;
-        now.insert(job.id, is_paused);
-        match known.is_none_or(|known| known.get(&job.id) == Some(&true)) {
-            _ if is_paused => {}
-            true => runtime.dispatcher.wake_job(address).await?,
-            false if stands_still => runtime.dispatcher.start_job(address).await?,
-            false => {}
+impl Worker {
+    pub async fn new(services: Services, settings: Settings) -> Result<Self> {
+        let Services { store, history, sandboxes: provider, dispatcher, model_client, sealer, memories } = services;
+        let Settings { limits, previews, user_limits, .. } = settings;
+        let folds = Folds::new(store.clone());
+        let disk = DataDisk(settings.data_folder);
+        let cancels = Feed::start(store.clone(), Topic::Cancels).await?;
+        let workspaces = Workspaces::new(store.clone(), history.clone(), sealer.clone(), folds.clone(), disk.clone());
+        let sandbox_settings = sandboxes::Settings {
+            previews: previews.clone(),
+            disk: disk.clone(),
+            max_sandboxes: settings.max_sandboxes,
+            max_per_user: user_limits.sandboxes,
+        };
+        let sandboxes =
+            Sandboxes::new(store.clone(), provider.clone(), folds.clone(), workspaces.clone(), sandbox_settings);
+        let steps = StepRunner {
+            journal: Journal::new(store.clone(), folds.clone(), cancels, limits.clone(), previews),
+            sandboxes: sandboxes.clone(),
+            workspaces,
+            models: Models::new(store.clone(), sealer, settings.models, model_client, limits.clone(), user_limits),
+            memories: Memories(memories),
+            folds,
+            limits,
+            disk,
+            dispatcher: dispatcher.clone(),
+            public_url: settings.public_url.trim_end_matches('/').into(),
+        };
+        let maintainer = Maintainer {
+            store: store.clone(),
+            history,
+            provider,
+            sandboxes: sandboxes.clone(),
+            idle_after: settings.idle_after,
+        };
+        Ok(Self {
+            queue: Queue::new(store.clone(), dispatcher.clone(), user_limits),
+            store,
+            dispatcher,
+            steps: Arc::new(steps),
+            sandboxes,
+            maintainer: Arc::new(maintainer),
+            slots: settings.slots,
+            sweep_every: settings.sweep_every,
+        })
+    }
+
+    /// Works until `stop`. It then takes nothing new, and returns when what it has is done. At `out_of_time`, whatever
+    /// is still running is left to the next worker.
+    pub async fn run(&self, stop: CancellationToken, out_of_time: CancellationToken) -> anyhow::Result<()> {
+        let slots = FixedSizeSlotSupplier::new;
+        let tuner = TunerHolder::builder()
+            .activity_task_slot_supplier(slots(self.slots))
+            .workflow_task_slot_supplier(slots(OTHER_SLOTS))
+            .local_activity_task_slot_supplier(slots(OTHER_SLOTS))
+            .nexus_task_slot_supplier(slots(1))
+            .build();
+        let activities = Registered {
+            steps: self.steps.clone(),
+            maintainer: self.maintainer.clone(),
+            queue: self.queue.clone(),
+            out_of_time: out_of_time.clone(),
+        };
+        let options = WorkerOptions::new(&self.dispatcher.task_queue)
+            .register_workflow::<JobWorkflow>()?
+            .register_workflow::<MaintenanceWorkflow>()?
+            .register_workflow::<SweepWorkflow>()?
+            .register_activities(activities)
+            // A workflow that another version began, and this one cannot replay, ends. Its job gets a new one.
+            .workflow_failure_errors(HashSet::from([WorkflowErrorType::Nondeterminism]))
+            .tuner(tuner)
+            .sticky_queue_schedule_to_start_timeout(STICKY_TIMEOUT)
+            .max_heartbeat_throttle_interval(Duration::from_secs(1))
+            .build();
+        let sdk = temporalio_sdk::Runtime::from_current_tokio(Default::default())?;
+        let mut worker = temporalio_sdk::Worker::new(&sdk, self.dispatcher.client.clone(), options)?;
+        let shut_down = worker.shutdown_handle();
+
+        let reconciler = Reconciler::new(self.store.clone(), self.dispatcher.clone(), self.sweep_every);
+        let reconciling = AbortOnDropHandle::new(tokio::spawn(reconciler.run()));
+        let _saving = AbortOnDropHandle::new(tokio::spawn(self.sandboxes.clone().save_on_a_timer()));
+        let drain = async {
+            stop.cancelled().await;
+            drop(reconciling);
+            shut_down();
+            out_of_time.cancelled().await;
+            tokio::time::sleep(SHUTDOWN_TIMEOUT).await;
+        };
+        tokio::select! {
+            ran = worker.run() => Ok(ran?),
+            () = drain => Ok(()),
         }
     }
-    Ok(now)
+
+    /// Call this for a clean stop, once the worker has drained. A sandbox that cannot be saved is left running.
+    pub async fn put_all_away(&self) -> Result<()> {
+        self.maintainer.put_all_away().await
+    }
 }

@@ -16,7 +16,11 @@ fn conversation(turns: &[Vec<usize>]) -> Conversation {
     let mut conversation = Conversation::default();
     for (number, steps) in turns.iter().enumerate() {
         let (job_id, brief) = (JobId::random(), (number + 1 == turns.len()).then(|| BRIEF.repeat(200)));
-        conversation.apply(&Body::JobStarted(JobStarted { job_id, objective: format!("Objective {number}") }));
+        conversation.apply(&Body::JobStarted(JobStarted {
+            job_id,
+            objective: format!("Objective {number}"),
+            max_repairs: 3,
+        }));
         conversation.apply(&Body::TurnStarted(TurnStarted { source: TurnSource::User, job_id, brief }));
         for (step, bytes) in (0..).zip(steps) {
             let (call_id, tool_name) = (EffectId::model_call(Seq(number as u64), step), "write_file".to_owned());

@@ -6,13 +6,16 @@ use axum::{
     http::{StatusCode, request::Parts},
 };
 use serde::de::DeserializeOwned;
+use siesta_commands::{CommandError, RequestKey};
 use siesta_store::{ProjectRow, SessionRow, User};
 
 use crate::{
-    MAX_EDIT_BYTES, MAX_MESSAGE_BYTES, Shared,
+    Shared,
     auth::Caller,
-    problem::{Problem, Reply},
+    problem::{ApiResult, Problem},
 };
+
+const MAX_KEY_BYTES: usize = 255;
 
 /// JSON, whatever the `Content-Type` says. No body at all means `{}`.
 pub struct Body<T>(pub T);
@@ -20,9 +23,9 @@ pub struct Body<T>(pub T);
 impl<T: DeserializeOwned, S: Send + Sync> FromRequest<S> for Body<T> {
     type Rejection = Problem;
 
-    async fn from_request(request: Request, state: &S) -> Reply<Self> {
+    async fn from_request(request: Request, state: &S) -> ApiResult<Self> {
         let bytes = Bytes::from_request(request, state).await.map_err(|rejection| match rejection.status() {
-            StatusCode::PAYLOAD_TOO_LARGE => too_large(),
+            StatusCode::PAYLOAD_TOO_LARGE => CommandError::TooLong.into(),
             _ => Problem::invalid("invalid_body", rejection.body_text()),
         })?;
         // Some editors and shells put a byte order mark before a file's JSON.
@@ -32,20 +35,13 @@ impl<T: DeserializeOwned, S: Send + Sync> FromRequest<S> for Body<T> {
     }
 }
 
-pub fn too_large() -> Problem {
-    let detail = format!(
-        "This is too long: a message may hold at most {MAX_MESSAGE_BYTES} bytes, and an edited file {MAX_EDIT_BYTES}."
-    );
-    Problem::too_large(detail)
-}
-
 /// A body of bytes, up to `LIMIT`. One that declares more is refused before any of it is read.
 pub struct Upload<const LIMIT: usize>(pub Bytes);
 
 impl<const LIMIT: usize, S: Send + Sync> FromRequest<S> for Upload<LIMIT> {
     type Rejection = Problem;
 
-    async fn from_request(mut request: Request, state: &S) -> Reply<Self> {
+    async fn from_request(mut request: Request, state: &S) -> ApiResult<Self> {
         let too_large = || Problem::too_large(format!("This is too large: the limit is {LIMIT} bytes."));
         if request.body().size_hint().lower() > LIMIT as u64 {
             return Err(too_large());
@@ -58,12 +54,28 @@ impl<const LIMIT: usize, S: Send + Sync> FromRequest<S> for Upload<LIMIT> {
     }
 }
 
+/// The `Idempotency-Key` header.
+pub struct IdempotencyKey(pub RequestKey);
+
+impl<S: Send + Sync> FromRequestParts<S> for IdempotencyKey {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> ApiResult<Self> {
+        let Some(key) = parts.headers.get("idempotency-key") else { return Ok(Self(RequestKey(None))) };
+        let key = key.to_str().ok().filter(|key| (1..=MAX_KEY_BYTES).contains(&key.len())).ok_or_else(|| {
+            let detail = format!("An Idempotency-Key is 1 to {MAX_KEY_BYTES} ASCII characters.");
+            Problem::invalid("invalid_idempotency_key", detail)
+        })?;
+        Ok(Self(RequestKey(Some(key.into()))))
+    }
+}
+
 pub struct Query<T>(pub T);
 
 impl<T: DeserializeOwned, S: Send + Sync> FromRequestParts<S> for Query<T> {
     type Rejection = Problem;
 
-    async fn from_request_parts(parts: &mut Parts, _: &S) -> Reply<Self> {
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> ApiResult<Self> {
         let query = axum::extract::Query::try_from_uri(&parts.uri);
         query.map(|query| Self(query.0)).map_err(|rejection| Problem::invalid("invalid_query", rejection.body_text()))
     }
@@ -75,7 +87,7 @@ pub struct Id<T>(pub T);
 impl<T: DeserializeOwned + Send, S: Send + Sync> FromRequestParts<S> for Id<T> {
     type Rejection = Problem;
 
-    async fn from_request_parts(parts: &mut Parts, state: &S) -> Reply<Self> {
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> ApiResult<Self> {
         Path::from_request_parts(parts, state).await.map(|id| Self(id.0)).map_err(|_| Problem::not_found("id"))
     }
 }
@@ -91,7 +103,7 @@ pub struct OwnedSession(pub SessionRow, pub User);
 impl FromRequestParts<Shared> for OwnedSession {
     type Rejection = Problem;
 
-    async fn from_request_parts(parts: &mut Parts, server: &Shared) -> Reply<Self> {
+    async fn from_request_parts(parts: &mut Parts, server: &Shared) -> ApiResult<Self> {
         let Caller(user) = Caller::from_request_parts(parts, server).await?;
         let Path(Owned { id }) =
             Path::from_request_parts(parts, server).await.map_err(|_| Problem::not_found("session"))?;
@@ -104,7 +116,7 @@ pub struct OwnedProject(pub ProjectRow, pub User);
 impl FromRequestParts<Shared> for OwnedProject {
     type Rejection = Problem;
 
-    async fn from_request_parts(parts: &mut Parts, server: &Shared) -> Reply<Self> {
+    async fn from_request_parts(parts: &mut Parts, server: &Shared) -> ApiResult<Self> {
         let Caller(user) = Caller::from_request_parts(parts, server).await?;
         let Path(Owned { id }) =
             Path::from_request_parts(parts, server).await.map_err(|_| Problem::not_found("project"))?;

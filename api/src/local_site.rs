@@ -3,19 +3,21 @@
 
 use axum::{
     extract::{Request, State},
-    http::{HeaderMap, Method, header, uri::Authority},
+    http::{HeaderMap, Method, header},
     middleware::Next,
     response::{IntoResponse, Redirect, Response},
 };
 use axum_extra::extract::CookieJar;
 use chrono::Utc;
 use serde::{Deserialize, Serialize};
+use siesta_gateway::headers::text_of;
 use siesta_sandbox::LOCAL_SITE;
 
 use crate::{
     Server, Shared,
-    auth::{cookies::SIGN_IN, text_of},
-    problem::{Problem, Reply},
+    auth::cookies::SIGN_IN,
+    authority,
+    problem::{ApiResult, Problem},
     web::{SIGN_IN_LINK, is_navigation},
 };
 
@@ -34,16 +36,13 @@ struct Ticket {
     expires_at: i64,
 }
 
-pub fn is_addressed(server: &Server, headers: &HeaderMap) -> bool {
-    server.previews.is_local() && authority(headers).is_some_and(|to| to.host().eq_ignore_ascii_case(LOCAL_SITE))
-}
-
-pub async fn move_browsers(State(server): State<Shared>, request: Request, next: Next) -> Reply<Response> {
-    let (headers, uri) = (request.headers(), request.uri());
+pub async fn move_browsers(State(server): State<Shared>, request: Request, next: Next) -> ApiResult<Response> {
+    let headers = request.headers();
+    let uri = request.uri();
     if request.method() != Method::GET || !is_navigation(headers) {
         return Ok(next.run(request).await);
     }
-    if uri.path() == ARRIVAL && is_addressed(&server, headers) {
+    if uri.path() == ARRIVAL && server.is_at_local_site(headers) {
         return arrive(&server, headers, uri.query().unwrap_or_default()).await;
     }
     let Some(origin) = new_origin(&server, headers) else { return Ok(next.run(request).await) };
@@ -79,7 +78,7 @@ fn is_on_this_machine(url: &url::Url) -> bool {
 }
 
 /// A sign-in that the browser already has here is kept.
-async fn arrive(server: &Server, headers: &HeaderMap, sealed: &str) -> Reply<Response> {
+async fn arrive(server: &Server, headers: &HeaderMap, sealed: &str) -> ApiResult<Response> {
     let ticket = hex::decode(sealed).ok().and_then(|sealed| server.sealer.open(ARRIVAL, &sealed));
     let Some(ticket) = ticket.and_then(|json| serde_json::from_str::<Ticket>(&json).ok()) else {
         return Ok(Redirect::to("/").into_response());
@@ -93,8 +92,4 @@ async fn arrive(server: &Server, headers: &HeaderMap, sealed: &str) -> Reply<Res
         cookies = cookies.add(SIGN_IN.set(server, headers, ticket.cookie));
     }
     Ok((cookies, Redirect::to(&ticket.destination)).into_response())
-}
-
-fn authority(headers: &HeaderMap) -> Option<Authority> {
-    text_of(headers, header::HOST)?.parse().ok()
 }

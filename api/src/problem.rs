@@ -8,11 +8,14 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use siesta_agent::models::SetupError;
-use siesta_history::HistoryError;
+use siesta_commands::{CommandError, DispatchError};
+use siesta_history::{HistoryError, RemoteError};
 use siesta_store::StoreError;
-use siesta_workflows::DispatchError;
 
 use crate::wire::ProblemDocument;
+
+/// Nobody knows when a job will end, so this is only a polite pace.
+const ASK_FOR_A_SANDBOX_AFTER: Duration = Duration::from_secs(14);
 
 #[derive(Debug)]
 pub struct Problem {
@@ -22,7 +25,7 @@ pub struct Problem {
     retry_after: Option<Duration>,
 }
 
-pub type Reply<T> = Result<T, Problem>;
+pub type ApiResult<T> = Result<T, Problem>;
 
 impl Problem {
     pub fn new(status: StatusCode, code: &'static str, detail: impl Into<String>) -> Self {
@@ -35,6 +38,11 @@ impl Problem {
 
     pub fn not_found(what: &str) -> Self {
         Self::new(StatusCode::NOT_FOUND, "not_found", format!("There is no such {what}."))
+    }
+
+    /// Says what was missing, if that is why the store failed.
+    pub fn or_not_found(what: &'static str) -> impl FnOnce(StoreError) -> Self {
+        move |error| if matches!(error, StoreError::NotFound) { Self::not_found(what) } else { error.into() }
     }
 
     pub fn method_not_allowed() -> Self {
@@ -64,10 +72,6 @@ impl Problem {
 
     pub fn code(&self) -> &'static str {
         self.code
-    }
-
-    pub fn busy() -> Self {
-        Self::conflict("busy", "A job is running. Wait for it, or stop it first.")
     }
 
     /// The cause is for the operator's log: it may name hosts and paths.
@@ -110,14 +114,51 @@ impl IntoResponse for Problem {
     }
 }
 
+impl From<CommandError> for Problem {
+    fn from(error: CommandError) -> Self {
+        use CommandError::*;
+        let detail = error.to_string();
+        match error {
+            NotFound(what) => Self::not_found(what),
+            Busy => Self::conflict("busy", detail),
+            KeyReused => Self::conflict("idempotency_conflict", detail),
+            TooLong => Self::too_large(detail),
+            RateLimited { what, wait } => Self::rate_limited(what, wait),
+            TooManySandboxes(_) => Self::too_many("too_many_sandboxes", detail, ASK_FOR_A_SANDBOX_AFTER),
+            InvalidName(_) => Self::invalid("invalid_name", detail),
+            EmptyMessage => Self::invalid("empty_message", detail),
+            NotQueued => Self::conflict("not_queued", detail),
+            NoPlan => Self::conflict("no_plan", detail),
+            PlanInPlanMode => Self::invalid("invalid_mode", detail),
+            AlreadyAnswered(_) | JobStopped => Self::conflict("already_answered", detail),
+            NoModel => Self::invalid("no_model", detail),
+            DemoOnly => Self::invalid("demo_only", detail),
+            AllowanceSpent(_) => Self::new(StatusCode::PAYMENT_REQUIRED, "allowance_spent", detail),
+            InvalidPath(_) => Self::invalid("invalid_path", detail),
+            HoldsEnvValue { .. } => Self::invalid("holds_env_value", detail),
+            StaleEdit => Self::conflict("stale", detail),
+            NotACheckpoint => Self::conflict("not_a_checkpoint", detail),
+            NotABoundary { .. } => Self::invalid("not_a_boundary", detail),
+            InvalidBranch => Self::invalid("invalid_branch", detail),
+            NotFastForward(_) => Self::conflict("not_fast_forward", detail),
+            HoldsSecrets(_) => Self::conflict("holds_secrets", detail),
+            ForbiddenAddress { .. } => Self::forbidden("forbidden_address", detail),
+            Unavailable { what, cause } => Self::unavailable(what, cause),
+            Internal(cause) => Self::internal(cause),
+            Model(error) => error.into(),
+            Store(error) => error.into(),
+            History(error) => error.into(),
+            Dispatch(error) => error.into(),
+        }
+    }
+}
+
 impl From<StoreError> for Problem {
     fn from(error: StoreError) -> Self {
         match error {
             StoreError::NotFound => Self::not_found("project or session"),
-            StoreError::Busy => Self::busy(),
-            StoreError::Conflict(_) => {
-                Self::conflict("idempotency_conflict", "This Idempotency-Key was already used for another request.")
-            }
+            StoreError::Busy => CommandError::Busy.into(),
+            StoreError::Conflict(_) => CommandError::KeyReused.into(),
             StoreError::EmailTaken => Self::conflict("email_taken", "An account has this email already. Sign in."),
             StoreError::NotInvited => Self::forbidden(
                 "invalid_invitation",
@@ -140,6 +181,12 @@ impl From<HistoryError> for Problem {
         match error {
             HistoryError::Refused(why) => Self::invalid("invalid_import", format!("This cannot be imported: {why}.")),
             HistoryError::TooLarge(why) => Self::too_large(format!("This is too large: {why}.")),
+            HistoryError::Remote(error) => match error {
+                RemoteError::NotHttp | RemoteError::TokenInTheClear => Self::invalid("invalid_url", error.to_string()),
+                RemoteError::ForbiddenAddress(_) => Self::forbidden("forbidden_address", error.to_string()),
+                RemoteError::TooLarge(_) => Self::too_large(error.to_string()),
+                RemoteError::Failed(_) => Self::invalid("remote_failed", error.to_string()),
+            },
             other => Self::unavailable("the project's history", other),
         }
     }

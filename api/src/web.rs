@@ -6,17 +6,15 @@ use axum::{
     middleware::Next,
     response::{IntoResponse, Redirect, Response},
 };
+use siesta_gateway::headers::{OWN_PROCESS, text_of};
 
 use crate::{
     Shared,
-    auth::{cookies::SIGN_IN, text_of},
-    problem::{Problem, Reply},
+    auth::cookies::SIGN_IN,
+    problem::{ApiResult, Problem},
 };
 
 pub const SIGN_IN_LINK: &str = "/signin";
-/// Asks for a process for each origin, and not each site, so that an app which hangs does not hang Siesta's page.
-pub const OWN_PROCESS: (HeaderName, HeaderValue) =
-    (HeaderName::from_static("origin-agent-cluster"), HeaderValue::from_static("?1"));
 
 #[derive(rust_embed::Embed)]
 #[folder = "../web/dist"]
@@ -26,7 +24,7 @@ pub fn has_embedded_ui() -> bool {
     Built::get("index.html").is_some()
 }
 
-pub async fn serve(State(server): State<Shared>, method: Method, uri: Uri) -> Reply<Response> {
+pub async fn serve(State(server): State<Shared>, method: Method, uri: Uri) -> ApiResult<Response> {
     let path = uri.path().trim_start_matches('/');
     if !method.is_safe() || path.starts_with("api/") || path.contains("..") {
         return Err(Problem::not_found("route"));
@@ -51,7 +49,7 @@ pub fn is_navigation(headers: &HeaderMap) -> bool {
 
 /// A preview is on Siesta's own site, so a browser adds Siesta's cookie to whatever the app asks of Siesta. Another
 /// origin's page may therefore only link here, and its link cannot put another account in place of the one signed in.
-pub async fn refuse_other_pages(State(server): State<Shared>, request: Request, next: Next) -> Reply<Response> {
+pub async fn refuse_other_pages(State(server): State<Shared>, request: Request, next: Next) -> ApiResult<Response> {
     let headers = request.headers();
     let site = text_of(headers, HeaderName::from_static("sec-fetch-site"));
     // A socket is judged by its `Origin`, which every browser sends.

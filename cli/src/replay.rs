@@ -4,7 +4,7 @@ use std::{io::Write, path::PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
-use siesta_agent::context::rebuild_requests;
+use siesta_agent::replay::rebuild_requests;
 use siesta_events::{
     Job, Jobs,
     ledger::{self, Ledger},

@@ -22,8 +22,6 @@ macro_rules! event_types {
         }
 
         impl Body {
-            pub const TYPES: &[&str] = &[$($name),*];
-
             pub fn type_name(&self) -> &'static str {
                 match self {
                     $(Self::$variant(_) => $name,)*

@@ -1,12 +1,12 @@
-//! An event as stored and served: lenient when read, strict when it comes from outside.
+//! An event as it is stored and served.
 
 use chrono::{DateTime, SecondsFormat, SubsecRound, Utc};
 use serde::{Deserialize, Serialize, Serializer, ser::SerializeStruct};
-use serde_json::{Value, value::RawValue};
+use serde_json::value::RawValue;
 use ts_rs::TS;
 use utoipa::ToSchema;
 
-use crate::{Body, Seq, SessionId, TurnId};
+use crate::{Body, InvalidEvent, Seq, SessionId, TurnId};
 
 #[derive(Debug, Clone, PartialEq, TS, ToSchema)]
 #[ts(rename = "SessionEvent", rename_all = "camelCase")]
@@ -28,13 +28,6 @@ pub struct NewEvent {
     pub turn_id: Option<TurnId>,
     pub created_at: DateTime<Utc>,
     pub body: Body,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error("{path}: {problem}")]
-pub struct InvalidEvent {
-    pub path: String,
-    pub problem: String,
 }
 
 impl NewEvent {
@@ -68,17 +61,6 @@ impl Event {
         Ok(Self { session_id, turn_id, seq, created_at, body: Body::parse(&r#type, payload.get())? })
     }
 
-    /// Reads an event on its way in: it must have a known type and exactly that type's keys.
-    pub fn accept(json: &str) -> Result<Self, InvalidEvent> {
-        let event = Self::read(json)?;
-        if event.body == Body::Unknown {
-            return Err(InvalidEvent::at("type", "unknown event type"));
-        }
-        let given: Value = InvalidEvent::parse(json, "")?;
-        same_keys(&given, &serde_json::json!(event), "")?;
-        Ok(event)
-    }
-
     pub fn to_json(&self) -> String {
         serde_json::to_string(self).expect("events hold only string-keyed data")
     }
@@ -102,37 +84,5 @@ impl Serialize for Event {
         envelope.serialize_field("createdAt", &self.created_at.to_rfc3339_opts(SecondsFormat::Millis, true))?;
         envelope.serialize_field("payload", &Payload(&self.body))?;
         envelope.end()
-    }
-}
-
-impl InvalidEvent {
-    fn at(path: &str, problem: impl ToString) -> Self {
-        Self { path: path.trim_matches('.').to_owned(), problem: problem.to_string() }
-    }
-
-    pub(crate) fn parse<'a, T: Deserialize<'a>>(json: &'a str, root: &str) -> Result<T, Self> {
-        serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(json))
-            .map_err(|error| Self::at(&format!("{root}.{}", error.path()), error.inner()))
-    }
-}
-
-/// `written` is `given` parsed and written again, so a key in only one of them is unknown or was left out.
-fn same_keys(given: &Value, written: &Value, path: &str) -> Result<(), InvalidEvent> {
-    match (given, written) {
-        (Value::Object(given), Value::Object(written)) => {
-            if let Some(key) = given.keys().find(|key| !written.contains_key(*key)) {
-                return Err(InvalidEvent::at(&format!("{path}.{key}"), "unknown key"));
-            }
-            written.iter().try_for_each(|(key, value)| {
-                let path = format!("{path}.{key}");
-                match given.get(key) {
-                    Some(given) => same_keys(given, value, &path),
-                    None => Err(InvalidEvent::at(&path, "missing key; write null for no value")),
-                }
-            })
-        }
-        (Value::Array(given), Value::Array(written)) => (given.iter().zip(written).enumerate())
-            .try_for_each(|(index, (given, written))| same_keys(given, written, &format!("{path}[{index}]"))),
-        _ => Ok(()),
     }
 }

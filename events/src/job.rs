@@ -1,46 +1,17 @@
 //! The job fold. A job has no table of record: this is its state.
 
-use std::ops::AddAssign;
-
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 use utoipa::ToSchema;
 
 use crate::{
-    Body, ChangeKind, CheckResult, CommitSha, CostSource, EffectKind, Event, FailureReason, JobId, JobOutcome,
-    NoticeCode, Payer, PolicyMode, Seq, Turn, TurnEnding, Usage,
+    Body, ChangeKind, CheckResult, CommitSha, EffectKind, Event, FailureReason, JobId, JobKind, JobOutcome, NoticeCode,
+    PauseReason, Payer, PolicyMode, Seq, Spend, Turn, TurnEnding,
     payload::{ApprovalRequested, ChangeRequested, Image, JobWaiting},
 };
 
 pub const MAX_REPAIRS: u32 = 3;
-
-#[derive(Debug, Default, Clone, Copy, PartialEq, Serialize, Deserialize, TS, ToSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct Spend {
-    pub usage: Usage,
-    /// The sum of the costs that are known; `null` if none is.
-    pub cost_usd: Option<f64>,
-    /// Whether any of that rests on an assumed price.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub assumed: bool,
-}
-
-impl Spend {
-    pub(crate) fn new(usage: Usage, cost_usd: Option<f64>, source: Option<CostSource>) -> Self {
-        Self { usage, cost_usd, assumed: source == Some(CostSource::Assumed) && usage.total() > 0 }
-    }
-}
-
-impl AddAssign for Spend {
-    fn add_assign(&mut self, other: Self) {
-        self.usage += other.usage;
-        self.assumed |= other.assumed;
-        if let Some(cost) = other.cost_usd {
-            self.cost_usd = Some(self.cost_usd.unwrap_or(0.0) + cost);
-        }
-    }
-}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS, ToSchema)]
 #[serde(rename_all = "snake_case")]
@@ -56,6 +27,7 @@ pub enum JobPhase {
 #[derive(Debug, Clone, PartialEq)]
 pub struct Job {
     pub id: JobId,
+    pub kind: JobKind,
     pub message_seq: Seq,
     /// When it was asked for or, if it was queued, when its turn came.
     pub started_at: DateTime<Utc>,
@@ -64,13 +36,15 @@ pub struct Job {
     pub objective: String,
     /// What the owner added while it ran.
     pub steers: Vec<String>,
-    /// `None` for a change, which calls no model.
+    /// Only a build has a model.
     pub model: Option<String>,
+    /// Every other kind of job is asked for with one of these.
     pub change: Option<ChangeRequested>,
     pub mode: PolicyMode,
     pub plan: Option<String>,
     pub started: bool,
-    pub paused: bool,
+    pub paused: Option<PauseReason>,
+    pub max_repairs: u32,
     pub cancel_requested: bool,
     /// The user's turn, then each repair.
     pub turns: Vec<Turn>,
@@ -125,11 +99,20 @@ impl Job {
     }
 
     pub fn has_failed(&self) -> bool {
-        self.turns.last().is_some_and(|turn| matches!(turn.ending, Some(TurnEnding::Failed(_))))
+        self.failure().is_some()
     }
 
-    pub fn is_change(&self, kind: ChangeKind) -> bool {
-        self.change.as_ref().is_some_and(|change| change.kind == kind)
+    /// The first check that failed in the latest verification.
+    pub fn failed_check(&self) -> Option<&CheckResult> {
+        self.turns.iter().rev().find_map(|turn| turn.verification.as_ref())?.failure()
+    }
+
+    /// Why its last turn failed, if it did.
+    pub fn failure(&self) -> Option<FailureReason> {
+        match self.turns.last()?.ending {
+            Some(TurnEnding::Failed(reason)) => Some(reason),
+            _ => None,
+        }
     }
 
     pub fn repairs(&self) -> u32 {
@@ -151,7 +134,7 @@ impl Job {
         match self {
             Self { outcome: Some(_), .. } => JobPhase::Ended,
             Self { started: false, .. } => JobPhase::Queued,
-            Self { paused: true, .. } => JobPhase::Paused,
+            Self { paused: Some(_), .. } => JobPhase::Paused,
             Self { verifying: true, .. } => JobPhase::Verifying,
             _ if self.repairs() > 0 => JobPhase::Repairing,
             _ => JobPhase::Working,
@@ -174,10 +157,7 @@ impl Job {
             repairs: self.repairs(),
             cancel_requested: self.cancel_requested,
             outcome: self.outcome,
-            failure: match self.turns.last().and_then(|turn| turn.ending.as_ref()) {
-                Some(TurnEnding::Failed(reason)) => Some(*reason),
-                _ => None,
-            },
+            failure: self.failure(),
             commits: self.commits().cloned().collect(),
             checkpoint: self.checkpoint.clone(),
             checks: verification.map(|verification| verification.checks.clone()).unwrap_or_default(),
@@ -188,26 +168,24 @@ impl Job {
 
     /// The job that a `user.message` or a `change.requested` asks for.
     pub fn asked_by(event: &Event) -> Option<Self> {
-        let (model, change, mode, payer) = match &event.body {
-            Body::UserMessage(message) => (Some(message.model.clone()), None, message.mode, message.payer),
-            Body::ChangeRequested(change) => (None, Some(change.clone()), PolicyMode::Auto, Payer::default()),
-            _ => return None,
-        };
+        let kind = JobKind::asked_by(&event.body)?;
         let (id, objective) = event.body.objective()?;
-        Some(Self {
+        let mut job = Self {
             id,
+            kind,
             message_seq: event.seq,
             started_at: event.created_at,
-            payer,
-            images: if let Body::UserMessage(message) = &event.body { message.images.clone() } else { Vec::new() },
+            payer: Payer::default(),
+            images: Vec::new(),
             objective: objective.into(),
             steers: Vec::new(),
-            model,
-            change,
-            mode,
+            model: None,
+            change: None,
+            mode: PolicyMode::Auto,
             plan: None,
             started: false,
-            paused: false,
+            paused: None,
+            max_repairs: MAX_REPAIRS,
             cancel_requested: false,
             turns: Vec::new(),
             lost_model_calls: 0,
@@ -218,7 +196,18 @@ impl Job {
             checkpoint: None,
             outcome: None,
             verifying: false,
-        })
+        };
+        match &event.body {
+            Body::UserMessage(message) => {
+                job.model = Some(message.model.clone());
+                job.mode = message.mode;
+                job.payer = message.payer;
+                job.images.clone_from(&message.images);
+            }
+            Body::ChangeRequested(change) => job.change = Some(change.clone()),
+            _ => {}
+        }
+        Some(job)
     }
 
     /// Takes any later event of the session, and passes over those of other jobs.
@@ -227,7 +216,8 @@ impl Job {
             return;
         }
         if ends_a_wait(&event.body) {
-            (self.waiting, self.waits) = (None, 0);
+            self.waiting = None;
+            self.waits = 0;
         }
         match &event.body {
             Body::JobWaiting(waiting) if !self.cancel_requested => {
@@ -235,15 +225,17 @@ impl Job {
                 self.waits += 1;
             }
             Body::JobStarted(started) => {
-                (self.started, self.started_at) = (true, event.created_at);
+                self.started = true;
+                self.started_at = event.created_at;
+                self.max_repairs = started.max_repairs;
                 self.objective.clone_from(&started.objective);
             }
             Body::MessageEdited(edited) => self.objective.clone_from(&edited.text),
             Body::UserSteered(steer) => self.steers.push(steer.text.clone()),
             Body::PlanProposed(plan) => self.plan = Some(plan.text.clone()),
             Body::JobCancelRequested(_) => self.cancel_requested = true,
-            Body::JobPaused(_) => self.paused = true,
-            Body::JobContinued(_) => self.paused = false,
+            Body::JobPaused(paused) => self.paused = Some(paused.reason),
+            Body::JobContinued(_) => self.paused = None,
             Body::JobCheckpointed(checkpoint) => self.checkpoint = Some(checkpoint.commit_sha.clone()),
             Body::JobCompleted(completed) => self.outcome = Some(completed.outcome),
             Body::VerificationStarted(_) => self.verifying = true,
@@ -273,7 +265,9 @@ fn ends_a_wait(body: &Body) -> bool {
 
 fn sum_spend(turns: &[Turn]) -> Spend {
     let mut total = Spend::default();
-    turns.iter().for_each(|turn| total += turn.spend);
+    for turn in turns {
+        total += turn.spend;
+    }
     total
 }
 
@@ -284,12 +278,16 @@ pub struct Jobs(pub Vec<Job>);
 impl Jobs {
     pub fn fold<'a>(events: impl IntoIterator<Item = &'a Event>) -> Self {
         let mut jobs = Self::default();
-        events.into_iter().for_each(|event| jobs.apply(event));
+        for event in events {
+            jobs.apply(event);
+        }
         jobs
     }
 
     pub fn apply(&mut self, event: &Event) {
-        self.0.iter_mut().filter(|job| job.outcome.is_none()).for_each(|job| job.apply(event));
+        for job in self.0.iter_mut().filter(|job| job.outcome.is_none()) {
+            job.apply(event);
+        }
         self.0.extend(Job::asked_by(event));
     }
 }

@@ -27,7 +27,7 @@ struct Line<'a> {
     event: &'a RawValue,
 }
 
-/// One whose chain and rules have been checked.
+/// A ledger whose chain and rules have been checked.
 #[derive(Debug)]
 pub struct Ledger {
     pub header: Header,
@@ -62,7 +62,9 @@ pub fn verify(text: &str) -> Result<Ledger, LedgerError> {
     if header.version > LEDGER_VERSION {
         return Err(LedgerError::LaterVersion(header.version));
     }
-    let (mut events, mut seq, mut hash) = (Vec::new(), Seq::default(), Hash::START);
+    let mut events = Vec::new();
+    let mut seq = Seq::default();
+    let mut hash = Hash::START;
     for line in lines {
         seq = seq.next();
         events.push(read_line(line, &header, seq, &mut hash).map_err(|problem| LedgerError::At(seq, problem))?);

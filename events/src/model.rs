@@ -102,6 +102,8 @@ pub enum CostSource {
     Local,
     /// A high guess.
     Assumed,
+    #[serde(other)]
+    Other,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS, ToSchema)]
@@ -163,6 +165,8 @@ pub enum ModelErrorKind {
     /// It refused the form of the request. The next allows for the result's `quirk`.
     Unsupported,
     Cancelled,
+    #[serde(other)]
+    Other,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS, ToSchema)]

@@ -1,6 +1,7 @@
 //! The payload of each event type.
 //!
-//! These are a stored format. A field added after a release must be an `Option` or have a serde default.
+//! These are a stored format. A field added after a release must be an `Option` or have a serde default. An enum that
+//! may gain values has `Other`, as which an earlier version reads them during a rolling upgrade. One without is closed.
 
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
@@ -26,19 +27,18 @@ macro_rules! choices {
         #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS, ToSchema)]
         #[serde(rename_all = "snake_case")]
         $item
-
     )*};
 }
 
 choices! {
-    pub enum TurnSource { User, Verification }
+    pub enum TurnSource { User, Verification, #[serde(other)] Other }
     pub enum OutputStream { Stdout, Stderr }
     pub enum ChangeType { Created, Modified, Deleted }
     pub enum EffectKind { Model, Tool }
-    pub enum FailureReason { Refusal, BudgetExceeded, Cancelled, SandboxUnavailable, ModelUnavailable, Internal }
-    pub enum CheckName { Typecheck, Lint, Build, Test, Preview, Render }
+    pub enum FailureReason { Refusal, BudgetExceeded, Cancelled, SandboxUnavailable, ModelUnavailable, Internal, #[serde(other)] Other }
+    pub enum CheckName { Typecheck, Lint, Build, Test, Preview, Render, #[serde(other)] Other }
     pub enum CheckOutcome { Passed, Failed, Absent }
-    pub enum PauseReason { Interrupted, Approval }
+    pub enum PauseReason { Interrupted, Approval, #[serde(other)] Other }
     /// `storage` is a disk, the object store or the database.
     pub enum WaitCause { Model, Sandbox, Storage, #[serde(other)] Other }
     pub enum JobOutcome { Verified, Unverified, Exhausted, Abandoned }
@@ -51,7 +51,7 @@ choices! {
     /// Whose key a model is called with.
     #[derive(Default)]
     pub enum Payer { #[default] Operator, User }
-    pub enum ChangeKind { Restore, Edit, Import, Publish }
+    pub enum ChangeKind { Restore, Edit, Import, Publish, #[serde(other)] Other }
     pub enum ReferenceKind { Element, Error }
 
     /// `closed`: the turn ended before anyone answered.
@@ -103,7 +103,9 @@ display_as_stored!(
     JobOutcome,
     PolicyMode,
     Decision,
-    Payer
+    Payer,
+    PauseReason,
+    WaitCause
 );
 
 records! {
@@ -254,6 +256,9 @@ records! {
     pub struct JobStarted {
         pub job_id: JobId,
         pub objective: String,
+        /// How many repairs it may have.
+        #[serde(default = "first_release_max_repairs")]
+        pub max_repairs: u32,
     }
 
     pub struct TurnStarted {
@@ -418,6 +423,11 @@ records! {
         pub text: String,
         pub code: NoticeCode,
     }
+}
+
+/// The first release did not log this limit.
+fn first_release_max_repairs() -> u32 {
+    3
 }
 
 impl VerificationCompleted {

@@ -32,7 +32,7 @@ impl OpenEffect {
 
 /// Where the conversation with the model stands.
 #[derive(Debug, Clone, PartialEq)]
-pub enum Reply {
+pub enum ReplyState {
     /// The model has something new to answer.
     Owed,
     /// It answered and asked for no tool.
@@ -55,23 +55,23 @@ pub struct Turn {
     pub started_at: DateTime<Utc>,
     pub spend: Spend,
     pub model_calls: u32,
-    /// Those of them for which no reply began. They use up no budget.
+    /// How many of those got no reply at all. They use up no budget.
     pub unanswered_calls: u32,
-    /// A compaction is never this.
+    /// The latest call that was not a compaction.
     pub last_call: Option<ModelCall>,
     /// When the model last answered. A commit takes its time from here, so that a retry makes the same one.
     pub replied_at: DateTime<Utc>,
-    pub reply: Reply,
+    pub reply: ReplyState,
     /// The prose of the model's latest reply.
-    pub last_words: String,
+    pub last_text: String,
     /// A steer has come that no model call has carried.
-    unheard: bool,
-    /// Whether it came to anything or not.
+    has_unheard_steer: bool,
+    /// A turn tries once, whether that gives a summary or not.
     pub has_tried_compaction: bool,
-    /// The latest request, and its answer.
+    /// The latest request for approval, and its answer.
     pub approval: Option<(ApprovalRequested, Option<ApprovalAnswered>)>,
     /// The model calls that failed since the last that worked, oldest first.
-    pub setbacks: Vec<ModelErrorKind>,
+    pub failed_calls: Vec<ModelErrorKind>,
     /// When the first of those failed.
     pub failing_since: Option<DateTime<Utc>>,
     pub open_effect: Option<OpenEffect>,
@@ -83,7 +83,7 @@ pub struct Turn {
     /// The content id last reported for each path; `None` for a deletion.
     pub reported_files: BTreeMap<String, Option<String>>,
     pub ending: Option<TurnEnding>,
-    /// The one that it failed with.
+    /// The shelf that holds its work, if it failed with any.
     pub shelf: Option<CommitSha>,
     pub verification: Option<VerificationCompleted>,
 }
@@ -99,12 +99,12 @@ impl Turn {
             unanswered_calls: 0,
             last_call: None,
             replied_at: started.created_at,
-            reply: Reply::Owed,
-            last_words: String::new(),
-            unheard: false,
+            reply: ReplyState::Owed,
+            last_text: String::new(),
+            has_unheard_steer: false,
             has_tried_compaction: false,
             approval: None,
-            setbacks: Vec::new(),
+            failed_calls: Vec::new(),
             failing_since: None,
             open_effect: None,
             pending_tools: VecDeque::new(),
@@ -141,9 +141,11 @@ impl Turn {
         match &event.body {
             Body::ModelCall(call) => {
                 self.model_calls += 1;
-                match call.compaction {
-                    Some(_) => self.has_tried_compaction = true,
-                    None => (self.last_call, self.unheard) = (Some(call.clone()), false),
+                if call.compaction.is_some() {
+                    self.has_tried_compaction = true;
+                } else {
+                    self.last_call = Some(call.clone());
+                    self.has_unheard_steer = false;
                 }
                 self.open_effect = Some(OpenEffect::Model(call.clone()));
             }
@@ -159,14 +161,18 @@ impl Turn {
                 self.reported_files.insert(change.path.clone(), change.blob_id.clone());
             }
             Body::UserSteered(_) => {
-                self.unheard = true;
-                if self.reply == Reply::Final {
-                    self.reply = Reply::Owed;
+                self.has_unheard_steer = true;
+                if self.reply == ReplyState::Final {
+                    self.reply = ReplyState::Owed;
                 }
             }
             Body::ApprovalRequested(request) => self.approval = Some((request.clone(), None)),
-            Body::ApprovalAnswered(answer) => self.approval.iter_mut().for_each(|asked| asked.1 = Some(answer.clone())),
-            Body::ContextNote(_) if self.reply == Reply::Final => self.reply = Reply::Owed,
+            Body::ApprovalAnswered(answer) => {
+                if let Some((_, answered)) = &mut self.approval {
+                    *answered = Some(answer.clone());
+                }
+            }
+            Body::ContextNote(_) if self.reply == ReplyState::Final => self.reply = ReplyState::Owed,
             Body::TurnCompleted(done) => self.ending = Some(TurnEnding::Completed(done.commit_sha.clone())),
             Body::TurnFailed(failed) => {
                 self.ending = Some(TurnEnding::Failed(failed.reason));
@@ -189,21 +195,25 @@ impl Turn {
         }
         self.replied_at = at;
         if let Some(error) = &result.error {
-            self.setbacks.push(error.kind);
+            self.failed_calls.push(error.kind);
             self.failing_since.get_or_insert(at);
-            self.reply = Reply::Failed(error.clone());
+            self.reply = ReplyState::Failed(error.clone());
         } else {
-            self.setbacks.clear();
+            self.failed_calls.clear();
             self.failing_since = None;
             self.pending_tools = result.tool_calls.iter().cloned().collect();
-            self.last_words.clone_from(&result.text);
-            self.reply = if self.pending_tools.is_empty() && !self.unheard { Reply::Final } else { Reply::Owed };
+            self.last_text.clone_from(&result.text);
+            self.reply = if self.pending_tools.is_empty() && !self.has_unheard_steer {
+                ReplyState::Final
+            } else {
+                ReplyState::Owed
+            };
         }
     }
 
     fn lose_reply(&mut self) {
         if !self.is_compacting() {
-            self.reply = Reply::Lost;
+            self.reply = ReplyState::Lost;
         }
         if let Some(OpenEffect::Model(call)) = self.open_effect.take() {
             let usage = Usage { input_tokens: call.estimated_tokens, ..Usage::default() };

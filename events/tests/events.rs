@@ -24,7 +24,7 @@ fn samples() -> Vec<(&'static str, Value, &'static str)> {
         ("agent.message", text.clone(), "text"),
         ("agent.thinking", text, "callId"),
         ("job.queued", job.clone(), "jobId"),
-        ("job.started", json!({"jobId": ID, "objective": "hi"}), "objective"),
+        ("job.started", json!({"jobId": ID, "objective": "hi", "maxRepairs": 3}), "objective"),
         ("job.cancel_requested", job.clone(), "jobId"),
         ("job.paused", json!({"jobId": ID, "reason": "interrupted"}), "reason"),
         (
@@ -123,14 +123,17 @@ fn envelope(kind: &str, payload: &Value) -> Value {
 
 #[test]
 fn every_type_has_a_sample() {
-    assert_eq!(samples().iter().map(|sample| sample.0).collect::<Vec<_>>(), Body::TYPES);
+    let schema = json!(<Body as utoipa::PartialSchema>::schema());
+    let types: Vec<_> =
+        schema["oneOf"].as_array().unwrap().iter().map(|of| &of["properties"]["type"]["enum"][0]).collect();
+    assert_eq!(types, samples().iter().map(|sample| sample.0).collect::<Vec<_>>());
 }
 
 #[test]
-fn a_valid_event_is_accepted_and_written_back_byte_for_byte() {
+fn a_valid_event_is_read_and_written_back_byte_for_byte() {
     for (kind, payload, _) in samples() {
         let json = envelope(kind, &payload).to_string();
-        let event = Event::accept(&json).unwrap_or_else(|error| panic!("{kind}: {error}"));
+        let event = Event::read(&json).unwrap_or_else(|error| panic!("{kind}: {error}"));
         assert_eq!(event.body.type_name(), kind);
         assert_eq!(event.to_json(), json);
     }
@@ -143,41 +146,41 @@ fn a_malformed_field_is_named_by_its_path() {
         let mut event = envelope(kind, &payload);
         let pointer = format!("/{}", path.replace(['.', '['], "/").replace(']', ""));
         *event.pointer_mut(&pointer).unwrap() = json!(-1.5);
-        assert_eq!(Event::accept(&event.to_string()).unwrap_err().path, path, "{kind}");
+        assert_eq!(Event::read(&event.to_string()).unwrap_err().path, path, "{kind}");
     }
 }
 
 #[test]
-fn another_types_payload_is_refused() {
-    let keys = |payload: &Value| payload.as_object().unwrap().keys().cloned().collect::<Vec<_>>();
-    for (kind, own, _) in samples() {
-        for (other, foreign, _) in samples().iter().filter(|sample| keys(&sample.1) != keys(&own)) {
-            assert!(Event::accept(&envelope(kind, foreign).to_string()).is_err(), "{kind} took {other}'s payload");
-        }
-    }
-}
-
-#[test]
-fn an_unknown_key_is_refused_on_the_way_in_and_passed_over_by_readers() {
+fn an_unknown_key_is_passed_over_by_readers() {
     for (kind, mut payload, _) in samples() {
         payload["later"] = json!(1);
         let json = envelope(kind, &payload).to_string();
-        assert_eq!(Event::accept(&json).unwrap_err().path, "payload.later");
         assert_eq!(Event::read(&json).unwrap().body.type_name(), kind);
     }
 }
 
 #[test]
-fn an_unknown_type_is_refused_on_the_way_in_and_passed_over_by_readers() {
+fn an_unknown_type_is_passed_over_by_readers() {
     let json = envelope("job.teleported", &json!({"to": "mars"})).to_string();
-    assert_eq!(Event::accept(&json).unwrap_err().path, "type");
     assert_eq!(Event::read(&json).unwrap().body, Body::Unknown);
 }
 
 #[test]
-fn a_missing_value_must_be_written_as_null() {
-    let json = envelope("turn.failed", &json!({"reason": "internal", "message": "m"})).to_string();
-    assert_eq!(Event::accept(&json).unwrap_err().path, "payload.shelfSha");
+fn a_value_that_a_later_version_adds_is_passed_over_by_readers() {
+    let open = [
+        ("turn.started", "/source"),
+        ("turn.failed", "/reason"),
+        ("job.paused", "/reason"),
+        ("job.waiting", "/cause"),
+        ("change.requested", "/kind"),
+        ("verification.completed", "/checks/0/name"),
+        ("system.notice", "/code"),
+    ];
+    for (kind, pointer) in open {
+        let (_, mut payload, _) = samples().into_iter().find(|sample| sample.0 == kind).unwrap();
+        *payload.pointer_mut(pointer).unwrap() = json!("later");
+        assert_eq!(Event::read(&envelope(kind, &payload).to_string()).unwrap().body.type_name(), kind);
+    }
 }
 
 #[test]

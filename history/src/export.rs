@@ -13,13 +13,7 @@ impl Repository {
     pub async fn bundle(&self, commit: &str) -> Result<Vec<u8>> {
         let commit = Oid::from_str(commit)?;
         let header = format!("# v2 git bundle\n{commit} refs/heads/main\n{commit} HEAD\n\n");
-        self.with_git(move |git| Ok([header.into_bytes(), trees::pack_of_history(git, commit, None)?].concat())).await
-    }
-
-    /// A pack of `commit` and its history, for a remote that already `has` the other commit.
-    pub async fn pack(&self, commit: &str, has: Option<&str>) -> Result<Vec<u8>> {
-        let (commit, has) = (Oid::from_str(commit)?, has.map(Oid::from_str).transpose()?);
-        self.with_git(move |git| trees::pack_of_history(git, commit, has)).await
+        self.with_git(move |git| Ok([header.into_bytes(), trees::pack_of_history(git, commit)?].concat())).await
     }
 
     pub async fn zip(&self, commit: &str) -> Result<Vec<u8>> {

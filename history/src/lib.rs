@@ -7,6 +7,7 @@ mod export;
 mod files;
 mod import;
 mod objects;
+mod remote;
 mod repository;
 mod saves;
 mod secrets;
@@ -26,6 +27,7 @@ pub use export::is_branch_name;
 pub use files::{Entry, File, Mode, NewCommit};
 pub use import::{Imported, MAX_IMPORT_BYTES, Source};
 pub use objects::Objects;
+pub use remote::{AddressRule, Reach, Remote, RemoteError, RemoteRef};
 pub use repository::{Logged, Repository};
 pub use saves::Saves;
 pub use secrets::SecretFile;
@@ -45,6 +47,8 @@ pub enum HistoryError {
     Refused(String),
     #[error("{0}")]
     TooLarge(String),
+    #[error(transparent)]
+    Remote(#[from] RemoteError),
 }
 
 impl HistoryError {
@@ -96,6 +100,7 @@ pub struct History {
 impl History {
     pub fn new(objects: Objects, scratch: &Path) -> Result<Self> {
         ignore_git_configuration();
+        remote::register_transport();
         Ok(Self { objects, cache: tempfile::tempdir_in(scratch)?, installed: Mutex::default() })
     }
 

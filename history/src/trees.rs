@@ -124,12 +124,9 @@ pub(crate) fn pack_of_changes(git: &Repository, commit: &Commit) -> Result<Vec<u
 }
 
 /// The commit and all that it descends from, back to one that the reader `has`.
-pub(crate) fn pack_of_history(git: &Repository, tip: Oid, has: Option<Oid>) -> Result<Vec<u8>> {
+pub(crate) fn pack_of_history(git: &Repository, tip: Oid) -> Result<Vec<u8>> {
     let mut walk = git.revwalk()?;
     walk.push(tip)?;
-    if let Some(commit) = has {
-        walk.hide(commit)?;
-    }
     let mut builder = git.packbuilder()?;
     builder.insert_walk(&mut walk)?;
     let mut bytes = Buf::new();

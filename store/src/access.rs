@@ -1,12 +1,16 @@
 //! Taking access back: what ends when a password is replaced, or a user is demoted or disabled.
 //!
-//! Each of these locks the user's row and raises its `access_version`. Whatever issues a cookie, a token or a link holds
-//! that row at the version which its request was admitted with. So nothing that was under way outlives the change.
+//! Each of these locks the user's row and raises its `access_version`. Whatever issues a cookie, a token or a link
+//! holds that row at the version which its request was admitted with. So nothing that was under way outlives the
+//! change.
 
 use siesta_events::UserId;
 use sqlx::{PgConnection, PgTransaction};
 
-use crate::{Result, Store, StoreError, User, accounts::email_taken, tokens::hash};
+use crate::{
+    Result, Store, StoreError, User, hash,
+    users::{email_taken, query_users},
+};
 
 /// What a new password does to a user's API tokens, their linked identities, and the links that they made as an admin.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -19,14 +23,12 @@ impl Store {
     /// A transaction in which to issue something on `user`'s authority. Their access cannot change until it ends.
     pub(crate) async fn begin_as(&self, user: &User) -> Result<PgTransaction<'static>> {
         let mut tx = self.pool.begin().await?;
-        let query =
-            sqlx::query("SELECT FROM users WHERE id = $1 AND access_version = $2 AND NOT disabled FOR NO KEY UPDATE");
-        query
-            .bind(user.id.0)
-            .bind(user.access_version)
-            .fetch_optional(&mut *tx)
-            .await?
-            .ok_or(StoreError::AccessEnded)?;
+        let query = sqlx::query!(
+            "SELECT id FROM users WHERE id = $1 AND access_version = $2 AND NOT disabled FOR NO KEY UPDATE",
+            user.id.0,
+            user.access_version
+        );
+        query.fetch_optional(&mut *tx).await?.ok_or(StoreError::AccessEnded)?;
         Ok(tx)
     }
 
@@ -44,11 +46,12 @@ impl Store {
         Ok(user)
     }
 
-    /// Uses a reset link up, and leaves the new password as the only way in. `None` if the link cannot be used.
+    /// Uses a reset link up, and leaves the new password as the only way in. It returns `None` if the link cannot be
+    /// used.
     pub async fn reset_password(&self, code: &str, password_hash: &str) -> Result<Option<User>> {
         let Some(user) = self.user_by_reset(code).await? else { return Ok(None) };
         let mut tx = self.begin_as(&user).await?;
-        let redeem = sqlx::query("DELETE FROM tokens WHERE hash = $1").bind(hash(code));
+        let redeem = sqlx::query!("DELETE FROM tokens WHERE hash = $1", hash(code));
         if redeem.execute(&mut *tx).await?.rows_affected() == 0 {
             return Ok(None);
         }
@@ -57,7 +60,8 @@ impl Store {
         Ok(Some(user))
     }
 
-    /// Changes what is given, and leaves the rest. What a demotion or a disabling ends does not come back if it is undone.
+    /// Changes what is given, and leaves the rest. What a demotion or a disabling ends does not come back if it is
+    /// undone.
     pub async fn change_user(
         &self,
         user: UserId,
@@ -66,21 +70,25 @@ impl Store {
         allowance_usd: Option<Option<f64>>,
     ) -> Result<()> {
         let mut tx = self.pool.begin().await?;
-        let before = sqlx::query_as("SELECT admin, disabled FROM users WHERE id = $1 FOR NO KEY UPDATE").bind(user.0);
-        let (was_admin, was_disabled): (bool, bool) = before.fetch_one(&mut *tx).await?;
+        let before = sqlx::query!("SELECT admin, disabled FROM users WHERE id = $1 FOR NO KEY UPDATE", user.0);
+        let before = before.fetch_one(&mut *tx).await?;
         // Enabling counts too, because an earlier release kept the tokens of the users whom it disabled.
-        let signs_out = disabled.is_some_and(|disabled| disabled != was_disabled);
-        let ends_links = was_admin && (signs_out || admin == Some(false));
+        let signs_out = disabled.is_some_and(|disabled| disabled != before.disabled);
+        let ends_links = before.admin && (signs_out || admin == Some(false));
 
-        let update = sqlx::query(
+        let update = sqlx::query!(
             "UPDATE users SET admin = coalesce($2, admin), disabled = coalesce($3, disabled),
                               allowance_usd = CASE WHEN $4 THEN $5 ELSE allowance_usd END,
                               access_version = access_version + $6
              WHERE id = $1",
+            user.0,
+            admin,
+            disabled,
+            allowance_usd.is_some(),
+            allowance_usd.flatten(),
+            i32::from(signs_out || ends_links)
         );
-        let update = update.bind(user.0).bind(admin).bind(disabled);
-        let update = update.bind(allowance_usd.is_some()).bind(allowance_usd.flatten());
-        update.bind(i32::from(signs_out || ends_links)).execute(&mut *tx).await?;
+        update.execute(&mut *tx).await?;
         if signs_out {
             end_tokens(&mut tx, user, &["browser", "reset", "api"]).await?;
         }
@@ -101,14 +109,19 @@ async fn replace_password(
     end_tokens(db, user, &["browser", "reset"]).await?;
     if others == OtherAccess::End {
         end_tokens(db, user, &["api"]).await?;
-        sqlx::query("DELETE FROM identities WHERE user_id = $1").bind(user.0).execute(&mut *db).await?;
+        sqlx::query!("DELETE FROM identities WHERE user_id = $1", user.0).execute(&mut *db).await?;
     }
-    let update = sqlx::query(
-        "UPDATE users SET password_hash = $2, email = coalesce(email, $3), access_version = access_version + 1
-         WHERE id = $1 RETURNING *",
+    let update = query_users!(
+        with "WITH u AS (
+                  UPDATE users SET password_hash = $2, email = coalesce(email, $3), access_version = access_version + 1
+                  WHERE id = $1 RETURNING *
+              )"
+        from "u",
+        user.0,
+        password_hash,
+        email,
     );
-    let row = update.bind(user.0).bind(password_hash).bind(email).fetch_one(&mut *db).await.map_err(email_taken)?;
-    let user = User::from_row(&row)?;
+    let user = update.fetch_one(&mut *db).await.map_err(email_taken)?;
     if others == OtherAccess::End && user.admin {
         end_links_made_by(db, user.id).await?;
     }
@@ -116,20 +129,17 @@ async fn replace_password(
 }
 
 async fn end_tokens(db: &mut PgConnection, user: UserId, kinds: &[&str]) -> Result<()> {
-    sqlx::query("DELETE FROM tokens WHERE user_id = $1 AND kind = ANY($2)")
-        .bind(user.0)
-        .bind(kinds)
-        .execute(db)
-        .await?;
+    sqlx::query!("DELETE FROM tokens WHERE user_id = $1 AND kind = ANY($2)", user.0, kinds as _).execute(db).await?;
     Ok(())
 }
 
 /// A link whose maker is not known may be theirs, so it ends too.
 async fn end_links_made_by(db: &mut PgConnection, admin: UserId) -> Result<()> {
-    let query = sqlx::query(
+    let query = sqlx::query!(
         "WITH ended AS (DELETE FROM invitations WHERE coalesce(made_by = $1, true))
          DELETE FROM tokens WHERE kind = 'reset' AND coalesce(made_by = $1, true)",
+        admin.0
     );
-    query.bind(admin.0).execute(db).await?;
+    query.execute(db).await?;
     Ok(())
 }

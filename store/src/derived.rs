@@ -1,190 +1,167 @@
-//! The tables that are derived from the log. Keeping them is also how the store refuses an event out of order:
-//! each statement must touch a row, or the append fails.
+//! The rows that follow from the log, for queries that span sessions. They hold no rule: an event gets here only after
+//! `LogState` has taken it.
 
-use siesta_events::{Body, ChangeKind, EffectId, EffectKind, Event, JobId, Seq, SessionId};
-use sqlx::{PgConnection, Postgres, postgres::PgArguments, query::Query};
+use siesta_events::{
+    Body, EffectId, EffectKind, Event, JobId, JobKind, JobState, LogState, Payer, Seq, SessionId, TurnId,
+};
+use sqlx::PgConnection;
 
-use crate::{Result, Store, StoreError, log};
+use crate::Result;
 
-type Statement<'a> = Query<'a, Postgres, PgArguments>;
+/// A row of `unfinished_jobs`.
+#[derive(PartialEq)]
+struct JobRow {
+    kind: JobKind,
+    state: JobState,
+    cancel_requested: bool,
+    request_seq: Seq,
+    objective_seq: Seq,
+    turn: Option<TurnId>,
+    has_unheard_steer: bool,
+    approval: Option<EffectId>,
+}
 
-pub(crate) async fn apply(db: &mut PgConnection, event: &Event) -> Result<()> {
-    let sql = |text: &'static str| sqlx::query(text).bind(event.session_id.0);
-    let turn = event.turn_id.map(|turn| turn.0);
-    let job = |text: &'static str, job: JobId| sql(text).bind(job.0);
-    let ask = |id: JobId, change: Option<ChangeKind>| {
-        let insert = "INSERT INTO unfinished_jobs (session_id, job_id, message_seq, state, calls_a_model, publishes)
-                      VALUES ($1, $2, $3, 'queued', $4, $5)";
-        let insert = job(insert, id).bind(event.seq.0 as i64).bind(change.is_none());
-        (insert.bind(change == Some(ChangeKind::Publish)), "a job is asked for once")
-    };
-    let claim = |effect: &EffectId, estimated_usd: Option<f64>, carries_steers: bool| {
-        sql("WITH heard AS (
-                 UPDATE unfinished_jobs SET unheard_steer = false WHERE session_id = $1 AND unheard_steer AND $5
-             )
-             INSERT INTO claims (session_id, effect_id, estimated_usd)
-             SELECT $1, $2, $4 FROM unfinished_jobs WHERE session_id = $1 AND turn_id = $3 AND approval IS NULL
-             ON CONFLICT DO NOTHING")
-        .bind(effect.0.clone())
-        .bind(turn)
-        .bind(estimated_usd)
-        .bind(carries_steers)
-    };
-    let settle_and_charge = |effect: &EffectId, usd_if_known: Option<f64>| {
-        sql("WITH claim AS (DELETE FROM claims WHERE session_id = $1 AND effect_id = $2 RETURNING estimated_usd)
-             UPDATE sessions SET spent_usd = spent_usd + coalesce($3, estimated_usd, 0) FROM claim WHERE id = $1")
-        .bind(effect.0.clone())
-        .bind(usd_if_known)
-    };
-
-    let end_turn = |failed: bool| {
-        sql("UPDATE unfinished_jobs SET turn_id = NULL, unheard_steer = false
-             WHERE session_id = $1 AND turn_id = $2 AND approval IS NULL
-               AND ($3 OR NOT (cancel_requested OR unheard_steer))
-             AND NOT EXISTS (SELECT FROM claims WHERE session_id = $1)")
-        .bind(turn)
-        .bind(failed)
-    };
-    const CLAIM_RULE: &str = "an effect needs a running turn with no other effect open";
-    const SETTLE_RULE: &str = "only an open effect is settled";
-
-    let (statement, rule): (Statement, _) = match &event.body {
-        Body::UserMessage(message) => ask(message.job_id, None),
-        Body::ChangeRequested(change) => ask(change.job_id, Some(change.kind)),
-        Body::MessageEdited(edited) => (
-            job(
-                "UPDATE unfinished_jobs SET edited_seq = $3
-                 WHERE session_id = $1 AND job_id = $2 AND state = 'queued' AND calls_a_model",
-                edited.job_id,
-            )
-            .bind(event.seq.0 as i64),
-            "only a queued message is edited",
-        ),
-        Body::UserSteered(steer) => (
-            job(
-                "UPDATE unfinished_jobs SET unheard_steer = true WHERE session_id = $1 AND job_id = $2 AND turn_id = $3",
-                steer.job_id,
-            )
-            .bind(turn),
-            "only a running turn is steered",
-        ),
-        Body::ApprovalRequested(request) => (
-            job(
-                "UPDATE unfinished_jobs SET approval = $3 WHERE session_id = $1 AND job_id = $2 AND approval IS NULL",
-                request.job_id,
-            )
-            .bind(&request.tool_call_id.0),
-            "one approval is open at a time",
-        ),
-        Body::ApprovalAnswered(answer) => (
-            job(
-                "UPDATE unfinished_jobs SET approval = NULL WHERE session_id = $1 AND job_id = $2 AND approval = $3",
-                answer.job_id,
-            )
-            .bind(&answer.tool_call_id.0),
-            "only an open approval is answered",
-        ),
-        Body::SessionBranched(branch) => (
-            sql("UPDATE sessions SET spent_usd = 0, source_session_id = $2, source_seq = $3 WHERE id = $1")
-                .bind(branch.source_session_id.0)
-                .bind(branch.seq.0 as i64),
-            "",
-        ),
-        Body::JobStarted(started) => (
-            job(
-                "UPDATE unfinished_jobs SET state = 'running' WHERE session_id = $1 AND job_id = $2
-                 AND NOT EXISTS (SELECT FROM unfinished_jobs WHERE session_id = $1 AND state <> 'queued')",
-                started.job_id,
-            ),
-            "a job starts after its message, when no other is open",
-        ),
-        Body::JobCancelRequested(cancel) => (
-            job(
-                "UPDATE unfinished_jobs SET cancel_requested = true WHERE session_id = $1 AND job_id = $2",
-                cancel.job_id,
-            ),
-            "only an unfinished job is cancelled",
-        ),
-        Body::JobPaused(paused) => (
-            job(
-                "UPDATE unfinished_jobs SET state = 'paused' WHERE session_id = $1 AND job_id = $2 AND state = 'running'",
-                paused.job_id,
-            ),
-            "only a running job pauses",
-        ),
-        Body::JobContinued(continued) => (
-            job(
-                "UPDATE unfinished_jobs SET state = 'running' WHERE session_id = $1 AND job_id = $2 AND state = 'paused'",
-                continued.job_id,
-            ),
-            "only a paused job continues",
-        ),
-        Body::JobCheckpointed(checkpoint) => (
-            job(
-                "SELECT FROM unfinished_jobs WHERE session_id = $1 AND job_id = $2 AND NOT cancel_requested",
-                checkpoint.job_id,
-            ),
-            "a cancelled or ended job makes no checkpoint",
-        ),
-        Body::JobCompleted(ended) => (
-            job(
-                "WITH ended AS (
-                     DELETE FROM unfinished_jobs WHERE session_id = $1 AND job_id = $2 AND turn_id IS NULL
-                     RETURNING state = 'queued' OR publishes AS judged_nothing
-                 )
-                 UPDATE sessions SET last_outcome = CASE WHEN judged_nothing THEN last_outcome ELSE $3 END
-                 FROM ended WHERE id = $1",
-                ended.job_id,
-            )
-            .bind(ended.outcome.to_string()),
-            "a job ends once, and not during a turn",
-        ),
-        Body::TurnStarted(started) => (
-            job(
-                "UPDATE unfinished_jobs SET turn_id = $3
-                 WHERE session_id = $1 AND job_id = $2 AND state = 'running' AND turn_id IS NULL AND $3 IS NOT NULL",
-                started.job_id,
-            )
-            .bind(turn),
-            "a turn starts in the open job, when no other turn runs",
-        ),
-        Body::TurnCompleted(_) => (end_turn(false), "a turn completes once, with nothing open, unheard or cancelled"),
-        Body::TurnFailed(_) => (end_turn(true), "a turn fails once, with no effect open"),
-        Body::ModelCall(call) => (claim(&call.call_id, call.estimated_cost_usd, call.compaction.is_none()), CLAIM_RULE),
-        Body::ToolCall(call) => (claim(&call.tool_call_id, None, false), CLAIM_RULE),
-        Body::ModelResult(result) => (settle_and_charge(&result.call_id, result.cost_usd.or(Some(0.0))), SETTLE_RULE),
-        Body::ToolResult(result) => (sql("DELETE FROM claims WHERE session_id = $1 AND effect_id = $2").bind(&result.tool_call_id.0), SETTLE_RULE),
-        // An indeterminate tool call is settled by the `tool.result` that tells the model so.
-        Body::EffectIndeterminate(lost) if lost.kind == EffectKind::Model => (settle_and_charge(&lost.effect_id, None), SETTLE_RULE),
-        Body::PreviewReady(ready) => (sql("UPDATE sessions SET preview_url = $2 WHERE id = $1").bind(&ready.url), ""),
-        Body::PreviewStopped(_) => (sql("UPDATE sessions SET preview_url = NULL WHERE id = $1"), ""),
-        _ => return Ok(()),
-    };
-    match statement.execute(db).await?.rows_affected() {
-        0 => Err(StoreError::Refused(rule)),
-        _ => Ok(()),
+impl JobRow {
+    fn of(state: &LogState, id: JobId) -> Option<Self> {
+        let job = state.unfinished_job(id)?;
+        let turn = if job.state == JobState::Queued { None } else { state.running_turn() };
+        Some(Self {
+            kind: job.kind,
+            state: job.state,
+            cancel_requested: job.cancel_requested,
+            request_seq: job.request_seq,
+            objective_seq: job.objective_seq,
+            turn: turn.map(|turn| turn.id),
+            has_unheard_steer: turn.is_some_and(|turn| turn.has_unheard_steer),
+            approval: turn.and_then(|turn| turn.approval.clone()),
+        })
     }
 }
 
-impl Store {
-    /// Makes a session's derived rows again from its log. An open effect comes back with no lease.
-    pub async fn rebuild_derived(&self, session: SessionId) -> Result<()> {
-        let mut lock = self.lock(session).await?;
-        sqlx::query(
-            "WITH jobs AS (DELETE FROM unfinished_jobs WHERE session_id = $1),
-                  claim AS (DELETE FROM claims WHERE session_id = $1)
-             UPDATE sessions SET last_outcome = NULL, preview_url = NULL, spent_usd = 0 WHERE id = $1",
-        )
-        .bind(session.0)
-        .execute(&mut *lock.tx)
-        .await?;
-        let mut cursor = Seq::default();
-        while cursor < lock.head() {
-            for stored in log::page(&mut *lock.tx, session, cursor, 1000).await? {
-                apply(&mut lock.tx, &stored.read()?).await?;
-                cursor = stored.seq;
-            }
-        }
-        lock.commit().await
+/// `before` and `after` are the log's state on either side of `event`.
+pub(crate) async fn update(db: &mut PgConnection, before: &LogState, after: &LogState, event: &Event) -> Result<()> {
+    let session = event.session_id;
+    if let Some(job) = event.body.job_id().or(after.open_job().map(|job| job.id))
+        && let Some(row) = JobRow::of(after, job)
+        && JobRow::of(before, job).as_ref() != Some(&row)
+    {
+        write_job(db, session, job, row).await?;
     }
+    match &event.body {
+        Body::JobCompleted(ended) => {
+            let job = before.unfinished_job(ended.job_id);
+            let is_verdict = job.is_some_and(|job| job.state != JobState::Queued && job.kind.judges_the_app());
+            let query = sqlx::query!(
+                "WITH ended AS (DELETE FROM unfinished_jobs WHERE session_id = $1 AND job_id = $2)
+                 UPDATE sessions SET last_outcome = $3 WHERE id = $1 AND $4",
+                session.0,
+                ended.job_id.0,
+                ended.outcome.to_string(),
+                is_verdict,
+            );
+            query.execute(db).await?;
+        }
+        Body::ModelCall(call) => open_claim(db, session, &call.call_id, call.estimated_cost_usd).await?,
+        Body::ToolCall(call) => open_claim(db, session, &call.tool_call_id, None).await?,
+        Body::ModelResult(result) => close_model_claim(db, session, Some(result.cost_usd.unwrap_or(0.0))).await?,
+        Body::EffectIndeterminate(lost) if lost.kind == EffectKind::Model => {
+            close_model_claim(db, session, None).await?
+        }
+        Body::ToolResult(_) => {
+            sqlx::query!("DELETE FROM claims WHERE session_id = $1", session.0).execute(db).await?;
+        }
+        Body::SessionBranched(branch) => {
+            let query = sqlx::query!(
+                "UPDATE sessions SET spent_usd = 0, source_session_id = $2, source_seq = $3 WHERE id = $1",
+                session.0,
+                branch.source_session_id.0,
+                branch.seq.0 as i64,
+            );
+            query.execute(db).await?;
+        }
+        Body::PreviewReady(ready) => set_preview_url(db, session, Some(&ready.url)).await?,
+        Body::PreviewStopped(_) => set_preview_url(db, session, None).await?,
+        _ => {}
+    }
+    Ok(())
+}
+
+/// Records what the operator pays for a new event. What a branch inherits was paid for once, and is not passed here.
+pub(crate) async fn charge_operator(db: &mut PgConnection, event: &Event) -> Result<()> {
+    let query = match &event.body {
+        Body::ModelCall(call) if call.payer == Payer::Operator => sqlx::query!(
+            "INSERT INTO charges (session_id, effect_id, user_id, usd)
+             SELECT $1, $2, p.owner_id, $3 FROM sessions s JOIN projects p ON p.id = s.project_id WHERE s.id = $1
+             ON CONFLICT DO NOTHING",
+            event.session_id.0,
+            call.call_id.0,
+            call.estimated_cost_usd.unwrap_or(0.0),
+        ),
+        Body::ModelResult(result) => sqlx::query!(
+            "UPDATE charges SET usd = $3 WHERE session_id = $1 AND effect_id = $2",
+            event.session_id.0,
+            result.call_id.0,
+            result.cost_usd.unwrap_or(0.0),
+        ),
+        _ => return Ok(()),
+    };
+    query.execute(db).await?;
+    Ok(())
+}
+
+/// Most columns are read only by the previous release, which runs beside this one during a rolling upgrade.
+async fn write_job(db: &mut PgConnection, session: SessionId, job: JobId, row: JobRow) -> Result<()> {
+    let state = match row.state {
+        JobState::Queued => "queued",
+        JobState::Running => "running",
+        JobState::Paused => "paused",
+    };
+    let query = sqlx::query!(
+        "INSERT INTO unfinished_jobs (session_id, job_id, state, cancel_requested, edited_seq, turn_id, unheard_steer,
+                                      approval, message_seq, calls_a_model, publishes)
+         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)
+         ON CONFLICT (session_id, job_id) DO UPDATE
+         SET state = $3, cancel_requested = $4, edited_seq = $5, turn_id = $6, unheard_steer = $7, approval = $8",
+        session.0,
+        job.0,
+        state,
+        row.cancel_requested,
+        row.objective_seq.0 as i64,
+        row.turn.map(|turn| turn.0),
+        row.has_unheard_steer,
+        row.approval.map(|call| call.0),
+        row.request_seq.0 as i64,
+        row.kind == JobKind::Build,
+        row.kind == JobKind::Publish,
+    );
+    query.execute(db).await?;
+    Ok(())
+}
+
+async fn open_claim(db: &mut PgConnection, session: SessionId, effect: &EffectId, estimate: Option<f64>) -> Result<()> {
+    let query = sqlx::query!(
+        "INSERT INTO claims (session_id, effect_id, estimated_usd) VALUES ($1, $2, $3)",
+        session.0,
+        effect.0,
+        estimate,
+    );
+    query.execute(db).await?;
+    Ok(())
+}
+
+/// A call whose cost is not known counts as its estimate.
+async fn close_model_claim(db: &mut PgConnection, session: SessionId, cost_usd: Option<f64>) -> Result<()> {
+    let query = sqlx::query!(
+        "WITH claim AS (DELETE FROM claims WHERE session_id = $1 RETURNING estimated_usd)
+         UPDATE sessions SET spent_usd = spent_usd + coalesce($2, estimated_usd, 0) FROM claim WHERE id = $1",
+        session.0,
+        cost_usd,
+    );
+    query.execute(db).await?;
+    Ok(())
+}
+
+async fn set_preview_url(db: &mut PgConnection, session: SessionId, url: Option<&str>) -> Result<()> {
+    sqlx::query!("UPDATE sessions SET preview_url = $2 WHERE id = $1", session.0, url).execute(db).await?;
+    Ok(())
 }

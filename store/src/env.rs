@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use siesta_events::{Body, ProjectId, payload::EnvChanged};
-use sqlx::{PgConnection, Row, postgres::PgRow};
+use sqlx::PgConnection;
 
 use crate::{Result, Sealer, Store, StoreError, unreadable};
 
@@ -19,13 +19,8 @@ pub struct SealedEnv {
 }
 
 impl SealedEnv {
-    /// Without the former values.
-    pub(crate) fn new(project: ProjectId, bytes: Option<Vec<u8>>) -> Self {
-        Self { project, bytes, former_bytes: None }
-    }
-
-    pub(crate) fn from_row(project: ProjectId, row: &PgRow) -> Result<Self> {
-        Ok(Self { project, bytes: row.try_get("sealed_env")?, former_bytes: row.try_get("sealed_former_env")? })
+    pub(crate) fn new(project: ProjectId, bytes: Option<Vec<u8>>, former_bytes: Option<Vec<u8>>) -> Self {
+        Self { project, bytes, former_bytes }
     }
 
     pub fn open_former(&self, sealer: &Sealer) -> FormerEnv {
@@ -53,11 +48,7 @@ impl SealedEnv {
 
     pub(crate) async fn write(db: &mut PgConnection, sealer: &Sealer, project: ProjectId, env: &Env) -> Result<()> {
         let sealed = sealer.seal(project.0, &serde_json::json!(env).to_string());
-        sqlx::query("UPDATE projects SET sealed_env = $2 WHERE id = $1")
-            .bind(project.0)
-            .bind(sealed)
-            .execute(db)
-            .await?;
+        sqlx::query!("UPDATE projects SET sealed_env = $2 WHERE id = $1", project.0, sealed).execute(db).await?;
         Ok(())
     }
 }
@@ -71,15 +62,16 @@ impl Store {
         change: impl FnOnce(&mut Env, &mut FormerEnv) -> Result<(), E>,
     ) -> Result<Vec<String>, E> {
         let (mut tx, row) = self.lock_project(project).await?;
-        let stored = SealedEnv::from_row(project, &row)?;
+        let stored = SealedEnv::new(project, row.sealed_env, row.sealed_former_env);
         let mut env = stored.try_open(sealer)?;
         let mut former = stored.open_former(sealer);
-        let (before, former_before) = (env.clone(), former.clone());
+        let before = env.clone();
+        let former_before = former.clone();
         change(&mut env, &mut former)?;
         if former != former_before {
             let sealed = sealer.seal(project.0, &serde_json::json!(former).to_string());
-            let update = sqlx::query("UPDATE projects SET sealed_former_env = $2 WHERE id = $1");
-            update.bind(project.0).bind(sealed).execute(&mut *tx).await.map_err(StoreError::from)?;
+            let update = sqlx::query!("UPDATE projects SET sealed_former_env = $2 WHERE id = $1", project.0, sealed);
+            update.execute(&mut *tx).await.map_err(StoreError::from)?;
         }
         if env == before {
             tx.commit().await.map_err(StoreError::from)?;

@@ -7,74 +7,18 @@ use std::{
 };
 
 use siesta_events::{Seq, SessionId};
-use sqlx::{PgPool, postgres::PgListener};
-use tokio::sync::{mpsc, watch};
+use sqlx::postgres::PgListener;
+use tokio::sync::watch;
 use tokio_util::task::AbortOnDropHandle;
 use uuid::Uuid;
 
-use crate::{Result, Store, StoreError, StoredEvent};
+use crate::{Result, Store, StoreError, StoredEvent, Topic};
 
 const POLL_EVERY: Duration = Duration::from_secs(2);
-const DELIVERY_PATIENCE: Duration = Duration::from_secs(10);
-/// Also what bounds the memory that a slow reader holds.
+/// This also bounds the memory that a slow reader holds.
 const PAGE: u32 = 200;
 
-/// What a feed wakes its tails for.
-#[derive(Debug, Clone, Copy)]
-pub enum Topic {
-    Events,
-    /// A worker writes most events itself, and needs to hear only of these.
-    Cancels,
-}
-
-impl Topic {
-    pub(crate) fn channel(self) -> &'static str {
-        match self {
-            Self::Events => "siesta_events",
-            Self::Cancels => "siesta_cancels",
-        }
-    }
-
-    /// For each of the sessions `$1`, the seq to wake for, or null if it is deleted.
-    fn poll(self) -> &'static str {
-        match self {
-            Self::Events => "SELECT id, head FROM unnest($1::uuid[]) AS followed (id) LEFT JOIN sessions USING (id)",
-            Self::Cancels => {
-                "SELECT session_id, head FROM unfinished_jobs JOIN sessions ON id = session_id
-                 WHERE cancel_requested AND session_id = ANY($1)"
-            }
-        }
-    }
-}
-
-/// Sends NOTIFY after a commit, and not within it: there it takes a lock that makes every commit wait for the last
-/// one's flush. What a crash leaves unsent, the poll finds.
-#[derive(Debug, Clone)]
-pub(crate) struct Publisher(mpsc::UnboundedSender<String>);
-
-impl Publisher {
-    pub(crate) fn start(pool: PgPool) -> Self {
-        let (sender, mut appended) = mpsc::unbounded_channel();
-        tokio::spawn(async move {
-            let mut batch = Vec::new();
-            while appended.recv_many(&mut batch, usize::MAX).await > 0 {
-                let notify = sqlx::query("SELECT pg_notify($1, head) FROM unnest($2::text[]) AS head");
-                if let Err(error) =
-                    notify.bind(Topic::Events.channel()).bind(std::mem::take(&mut batch)).execute(&pool).await
-                {
-                    tracing::warn!(%error, "listeners will find some events by polling");
-                }
-            }
-        });
-        Self(sender)
-    }
-
-    pub(crate) fn publish(&self, session: SessionId, head: Seq) {
-        let _ = self.0.send(format!("{session} {head}"));
-    }
-}
-
-/// One per process and topic: one listening connection and one poll serve every tail.
+/// A process has one feed for each topic, whose one listening connection and one poll serve every tail.
 #[derive(Clone)]
 pub struct Feed {
     store: Store,
@@ -119,7 +63,7 @@ impl Tail {
         Ok((events, is_caught_up))
     }
 
-    /// For a reader that has its own way to the rows.
+    /// Moves the cursor, for a reader that has its own way to the rows.
     pub fn skip_to(&mut self, seq: Seq) {
         self.cursor = seq;
     }
@@ -139,20 +83,13 @@ impl Heads {
 
     fn advance(&self, session: SessionId, seq: Seq) {
         if let Some(head) = self.lock().get(&session) {
-            head.send_if_modified(|head| std::mem::replace(head, seq.max(*head)) < seq);
+            head.send_if_modified(|head| {
+                let has_grown = seq > *head;
+                *head = seq.max(*head);
+                has_grown
+            });
         }
     }
-}
-
-/// A pooler in transaction mode accepts LISTEN, and then drops every notification.
-pub(crate) async fn require_delivery(pool: &PgPool) -> Result<()> {
-    let channel = format!("siesta_{}", Uuid::new_v4().simple());
-    let mut listener = PgListener::connect_with(pool).await?;
-    listener.listen(&channel).await?;
-    // Such a pooler would fail a prepared statement first, with an error that names no cause.
-    sqlx::raw_sql(sqlx::AssertSqlSafe(format!("NOTIFY {channel}"))).execute(pool).await?;
-    tokio::time::timeout(DELIVERY_PATIENCE, listener.recv()).await.map_err(|_| StoreError::Deaf)??;
-    Ok(())
 }
 
 async fn listen(mut listener: PgListener, heads: Heads) {
@@ -185,13 +122,45 @@ async fn poll(store: Store, topic: Topic, heads: Heads) {
         if followed.is_empty() {
             continue;
         }
-        let query = sqlx::query_as::<_, (Uuid, Option<i64>)>(topic.poll());
-        match query.bind(followed).fetch_all(&store.pool).await {
-            Ok(rows) => rows.into_iter().for_each(|(session, head)| match head {
-                Some(head) => heads.advance(SessionId(session), Seq(head as u64)),
-                None => drop(heads.lock().remove(&SessionId(session))),
-            }),
+        match polled_heads(&store, topic, &followed).await {
+            Ok(rows) => {
+                for PolledHead { session, head } in rows {
+                    match head {
+                        Some(head) => heads.advance(session, Seq(head as u64)),
+                        None => _ = heads.lock().remove(&session),
+                    }
+                }
+            }
             Err(error) => tracing::warn!(%error, "could not poll for new events"),
+        }
+    }
+}
+
+struct PolledHead {
+    session: SessionId,
+    /// It is `None` if the session has been deleted.
+    head: Option<i64>,
+}
+
+async fn polled_heads(store: &Store, topic: Topic, followed: &[Uuid]) -> sqlx::Result<Vec<PolledHead>> {
+    match topic {
+        Topic::Events => {
+            let query = sqlx::query_as!(
+                PolledHead,
+                r#"SELECT id AS "session!", head AS "head?"
+                   FROM unnest($1::uuid[]) AS followed (id) LEFT JOIN sessions USING (id)"#,
+                followed,
+            );
+            query.fetch_all(&store.pool).await
+        }
+        Topic::Cancels => {
+            let query = sqlx::query_as!(
+                PolledHead,
+                r#"SELECT session_id AS session, head AS "head?" FROM unfinished_jobs JOIN sessions ON id = session_id
+                   WHERE cancel_requested AND session_id = ANY($1)"#,
+                followed,
+            );
+            query.fetch_all(&store.pool).await
         }
     }
 }

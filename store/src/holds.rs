@@ -1,8 +1,10 @@
-//! Money that is held for replies which are still being written, so that jobs which share a limit cannot pass it together.
+//! Money that is held for replies which are still being written, so that jobs which share a limit cannot pass it
+//! together.
 
 use siesta_events::{ProjectId, UserId};
+use sqlx::PgExecutor;
 
-use crate::{Result, SessionTx};
+use crate::{Result, SessionTx, Store};
 
 /// The first key of the advisory lock on one owner's spending.
 const SPENDING_LOCK: i32 = 0x5135_7A03;
@@ -10,7 +12,7 @@ const SPENDING_LOCK: i32 = 0x5135_7A03;
 /// What counts against a limit.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Committed {
-    /// With the estimates of the calls in flight.
+    /// It includes the estimates of the calls in flight.
     pub spent_usd: f64,
     pub held_usd: f64,
 }
@@ -18,35 +20,49 @@ pub struct Committed {
 impl SessionTx {
     /// Until this transaction ends, none of the owner's other jobs can claim a call under a shared limit.
     pub async fn lock_spending(&mut self, owner: UserId) -> Result<()> {
-        let query = sqlx::query("SELECT pg_advisory_xact_lock($1, hashtext($2::text))");
-        query.bind(SPENDING_LOCK).bind(owner.0).execute(&mut *self.tx).await?;
+        let query =
+            sqlx::query!("SELECT FROM pg_advisory_xact_lock($1, hashtext($2::uuid::text))", SPENDING_LOCK, owner.0);
+        query.execute(&mut *self.tx).await?;
         Ok(())
     }
 
     pub async fn committed_by_project(&mut self, project: ProjectId) -> Result<Committed> {
-        let query = sqlx::query_as(
-            "SELECT coalesce(sum(s.spent_usd + coalesce(c.estimated_usd, 0)), 0), coalesce(sum(c.held_usd), 0)
-             FROM sessions s LEFT JOIN claims c ON c.session_id = s.id WHERE s.project_id = $1",
-        );
-        let (spent_usd, held_usd) = query.bind(project.0).fetch_one(&mut *self.tx).await?;
-        Ok(Committed { spent_usd, held_usd })
+        committed_by_project(&mut *self.tx, project).await
     }
 
-    /// Of the operator's money, this month.
+    /// What the user has committed of the operator's money this month.
     pub async fn committed_by_user(&mut self, user: UserId) -> Result<Committed> {
-        let query = sqlx::query_as(
-            "SELECT coalesce(sum(usd), 0), coalesce(sum(c.held_usd), 0)
-             FROM charges LEFT JOIN claims c USING (session_id, effect_id)
-             WHERE user_id = $1 AND at >= date_trunc('month', now(), 'UTC')",
+        let query = sqlx::query_as!(
+            Committed,
+            r#"SELECT coalesce(sum(usd), 0) AS "spent_usd!", coalesce(sum(c.held_usd), 0) AS "held_usd!"
+               FROM charges LEFT JOIN claims c USING (session_id, effect_id)
+               WHERE user_id = $1 AND at >= date_trunc('month', now(), 'UTC')"#,
+            user.0
         );
-        let (spent_usd, held_usd) = query.bind(user.0).fetch_one(&mut *self.tx).await?;
-        Ok(Committed { spent_usd, held_usd })
+        Ok(query.fetch_one(&mut *self.tx).await?)
     }
 
-    /// For the call that has just been claimed. The hold ends with its claim.
+    /// Holds money for the call that has just been claimed. The hold ends with its claim.
     pub async fn hold_usd(&mut self, usd: f64) -> Result<()> {
-        let query = sqlx::query("UPDATE claims SET held_usd = $2 WHERE session_id = $1");
-        query.bind(self.session.0).bind(usd).execute(&mut *self.tx).await?;
+        let query = sqlx::query!("UPDATE claims SET held_usd = $2 WHERE session_id = $1", self.session.0, usd);
+        query.execute(&mut *self.tx).await?;
         Ok(())
     }
+}
+
+impl Store {
+    pub async fn committed_by_project(&self, project: ProjectId) -> Result<Committed> {
+        committed_by_project(&self.pool, project).await
+    }
+}
+
+async fn committed_by_project(db: impl PgExecutor<'_>, project: ProjectId) -> Result<Committed> {
+    let query = sqlx::query_as!(
+        Committed,
+        r#"SELECT coalesce(sum(s.spent_usd + coalesce(c.estimated_usd, 0)), 0) AS "spent_usd!",
+                  coalesce(sum(c.held_usd), 0) AS "held_usd!"
+           FROM sessions s LEFT JOIN claims c ON c.session_id = s.id WHERE s.project_id = $1"#,
+        project.0
+    );
+    Ok(query.fetch_one(db).await?)
 }

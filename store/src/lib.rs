@@ -1,8 +1,10 @@
-//! All of Siesta's SQL. It enforces the log's rules, and knows nothing of what a job does.
+//! All of Siesta's SQL. The compiler checks each query against the schema, as `.sqlx` describes it.
+//! The store enforces the log's rules, and knows nothing of what a job does.
 
 mod access;
 mod accounts;
 mod addresses;
+mod append;
 mod branches;
 mod charges;
 mod claims;
@@ -17,6 +19,7 @@ mod log;
 mod packs;
 mod policy;
 mod projects;
+mod publisher;
 mod resets;
 mod sandboxes;
 mod saved_models;
@@ -26,37 +29,45 @@ mod secret;
 mod sessions;
 mod sites;
 mod tokens;
+mod users;
 
 use std::time::Duration;
 
+use sha2::{Digest, Sha256};
 use sqlx::{
     Connection, PgConnection, PgPool,
     postgres::{PgConnectOptions, PgPoolOptions},
 };
 
 pub use access::OtherAccess;
-pub use accounts::{Credential, Identity, User};
+pub use accounts::{Credential, Identity};
+pub use append::SessionTx;
 pub use branches::Branch;
 pub use charges::Allowance;
-pub use claims::{Claim, Fence, LEASE};
+pub use claims::{Claim, Epoch};
 pub use env::{Env, FormerEnv, SealedEnv};
-pub use feed::{Feed, Tail, Topic};
+pub use feed::{Feed, Tail};
 pub use holds::Committed;
 pub use invitations::Invitation;
-pub use jobs::{Admission, JobState, OpenJob, UnfinishedJob};
+pub use jobs::OpenJob;
 pub use limits::{Rate, UserLimits};
-pub use log::{SessionTx, StoredEvent};
+pub use log::StoredEvent;
 pub use packs::{PackKind, PackRecord};
 pub use projects::ProjectRow;
+pub use publisher::Topic;
 pub use resets::Reset;
 pub use sandboxes::{SandboxInUse, SandboxRow, SandboxState, Snapshot};
 pub use saved_models::SavedModel;
-pub use saves::{BackupHold, DueSave, SaveLease, SaveTurn, Saved};
+pub use saves::{BackupHold, DueSave, SaveGrant, SaveLease, Saved};
 pub use sealer::Sealer;
 pub use secret::{MovedEnv, SecretCheck};
-pub use sessions::SessionRow;
-pub use sites::Release;
+pub use sessions::{RunningSandbox, SessionRow};
+pub use sites::{Release, SiteFile};
 pub use tokens::ApiToken;
+pub use users::User;
+
+/// How long silence must last before a worker is presumed dead.
+pub const LEASE: Duration = Duration::from_secs(6);
 
 const MAX_CONNECTIONS: u32 = 16;
 const TRUSTED_WHILE_IDLE: Duration = Duration::from_millis(250);
@@ -67,8 +78,6 @@ pub enum StoreError {
     NotFound,
     #[error("the key {0} was already used for other content")]
     Conflict(String),
-    #[error("the log has grown since it was read")]
-    HeadMoved,
     #[error("another worker has taken this session over")]
     Fenced,
     #[error("a job is running")]
@@ -83,7 +92,7 @@ pub enum StoreError {
         "LISTEN delivers nothing, so events would reach nobody in time. Connect directly, or through a pooler in \
          session mode"
     )]
-    Deaf,
+    NoNotifications,
     #[error("refused: {0}")]
     Refused(&'static str),
     #[error("stored data cannot be read: {0}")]
@@ -102,10 +111,10 @@ impl StoreError {
         use sqlx::Error::{Database, Io, PoolClosed, PoolTimedOut, Protocol, Tls, WorkerCrashed};
         // The classes of SQLSTATE for connections, a standby or an idle transaction, deadlocks, resources, locks, a
         // shutdown, and the server's own disk.
-        const PASSING: [&str; 7] = ["08", "25", "40", "53", "55", "57", "58"];
+        const TRANSIENT: [&str; 7] = ["08", "25", "40", "53", "55", "57", "58"];
         match self {
             Self::Database(Database(refusal)) => {
-                refusal.code().is_some_and(|code| PASSING.iter().any(|class| code.starts_with(class)))
+                refusal.code().is_some_and(|code| TRANSIENT.iter().any(|class| code.starts_with(class)))
             }
             Self::Database(error) => {
                 matches!(error, Io(_) | Tls(_) | Protocol(_) | PoolTimedOut | PoolClosed | WorkerCrashed)
@@ -117,10 +126,36 @@ impl StoreError {
 
 pub type Result<T, E = StoreError> = std::result::Result<T, E>;
 
+/// What came of renewing a lease.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Lease {
+    Held,
+    Lost,
+}
+
+impl Lease {
+    fn after_renewing(rows: u64) -> Self {
+        if rows == 0 { Self::Lost } else { Self::Held }
+    }
+}
+
+/// What came of a change that is made only if its row is still as the caller last saw it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Transition {
+    Made,
+    Stale,
+}
+
+impl Transition {
+    fn after_updating(rows: u64) -> Self {
+        if rows == 0 { Self::Stale } else { Self::Made }
+    }
+}
+
 #[derive(Debug, Clone)]
 pub struct Store {
     pool: PgPool,
-    publisher: feed::Publisher,
+    publisher: publisher::Publisher,
 }
 
 impl Store {
@@ -143,10 +178,10 @@ impl Store {
             .connect_with(connect_options(url)?)
             .await?;
         // First, as the migrations' lock is not safe either where this fails.
-        feed::require_delivery(&pool).await?;
+        publisher::require_delivery(&pool).await?;
         // A process of the previous release must still start while the next is rolled out.
         sqlx::migrate!().set_ignore_missing(true).run(&pool).await?;
-        Ok(Self { publisher: feed::Publisher::start(pool.clone()), pool })
+        Ok(Self { publisher: publisher::Publisher::start(pool.clone()), pool })
     }
 
     /// Whether the database takes connections. Changes nothing in it.
@@ -159,12 +194,13 @@ impl Store {
     }
 
     pub async fn ping(&self) -> Result<()> {
-        sqlx::query("SELECT 1").execute(&self.pool).await?;
+        self.pool.acquire().await?.ping().await?;
         Ok(())
     }
 }
 
-/// PgBouncer refuses a client that sends `extra_float_digits`. It only affects numbers as text, and ours come as binary.
+/// PgBouncer refuses a client that sends `extra_float_digits`. It only affects numbers as text, and ours come as
+/// binary.
 fn connect_options(url: &str) -> Result<PgConnectOptions> {
     Ok(url.parse::<PgConnectOptions>()?.extra_float_digits(None))
 }
@@ -189,6 +225,15 @@ fn commit_sha(text: String) -> Result<siesta_events::CommitSha> {
 
 fn stored_choice<T: serde::de::DeserializeOwned>(name: String) -> Result<T> {
     serde_json::from_value(name.into()).map_err(unreadable)
+}
+
+fn require_found(rows: u64) -> Result<()> {
+    if rows == 0 { Err(StoreError::NotFound) } else { Ok(()) }
+}
+
+/// Only this hash of a token or a code is stored.
+fn hash(token: &str) -> Vec<u8> {
+    Sha256::digest(token).to_vec()
 }
 
 fn random_hex<const BYTES: usize>() -> String {

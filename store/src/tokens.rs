@@ -3,13 +3,12 @@
 use std::time::Duration;
 
 use chrono::{DateTime, Utc};
-use sha2::{Digest, Sha256};
 use siesta_events::{TokenId, UserId};
 use uuid::Uuid;
 
-use crate::{Result, Store, User, random_hex};
+use crate::{Result, Store, User, hash, random_hex, require_found, users::query_users};
 
-/// Fixed, so that processes which start at the same moment agree on who the operator is.
+/// It is fixed, so that processes which start at the same moment agree on who the operator is.
 const OPERATOR: Uuid = Uuid::from_u128(1);
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -19,43 +18,43 @@ pub struct ApiToken {
     pub created_at: DateTime<Utc>,
 }
 
-pub(crate) fn hash(token: &str) -> Vec<u8> {
-    Sha256::digest(token).to_vec()
-}
-
 impl Store {
     /// Makes `token` the operator's. An earlier one stops working, with the cookies that came from it.
     pub async fn set_first_owner(&self, token: &str) -> Result<UserId> {
-        sqlx::query(
+        sqlx::query!(
             "WITH owner AS (INSERT INTO users (id, operator) VALUES ($1, true) ON CONFLICT DO NOTHING),
                   stale AS (DELETE FROM tokens WHERE kind = 'setting' AND hash <> $2)
              INSERT INTO tokens (hash, user_id, kind) VALUES ($2, $1, 'setting') ON CONFLICT DO NOTHING",
+            OPERATOR,
+            hash(token)
         )
-        .bind(OPERATOR)
-        .bind(hash(token))
         .execute(&self.pool)
         .await?;
         Ok(UserId(OPERATOR))
     }
 
-    /// By a bearer token or a cookie's value. A disabled user's are nobody's.
+    /// Finds a user by a bearer token or a cookie's value. A disabled user's are nobody's.
     pub async fn user_by_token(&self, token: &str) -> Result<Option<User>> {
-        let query = sqlx::query(
-            "SELECT u.* FROM tokens t JOIN users u ON u.id = t.user_id
+        let query = query_users!(
+            from "tokens t JOIN users u ON u.id = t.user_id
              WHERE t.hash = $1 AND t.kind <> 'reset' AND coalesce(t.expires_at > now(), true) AND NOT u.disabled",
+            hash(token),
         );
-        query.bind(hash(token)).fetch_optional(&self.pool).await?.as_ref().map(User::from_row).transpose()
+        Ok(query.fetch_optional(&self.pool).await?)
     }
 
-    /// Trades a bearer token for a cookie's value, which ends when that token does. `None` if it is nobody's.
+    /// Trades a bearer token for a cookie's value, which ends when that token does. A token that is nobody's gets none.
     pub async fn trade_for_cookie(&self, token: &str, lasts: Duration) -> Result<Option<String>> {
         let cookie = random_hex::<32>();
-        let created = sqlx::query(
+        let created = sqlx::query!(
             "INSERT INTO tokens (hash, user_id, kind, parent, expires_at)
-             SELECT $2, user_id, 'browser', hash, now() + $3 FROM tokens JOIN users u ON u.id = user_id
+             SELECT $2, user_id, 'browser', hash, now() + $3::interval FROM tokens JOIN users u ON u.id = user_id
              WHERE hash = $1 AND kind IN ('setting', 'api') AND NOT u.disabled",
+            hash(token),
+            hash(&cookie),
+            lasts as _
         );
-        let created = created.bind(hash(token)).bind(hash(&cookie)).bind(lasts).execute(&self.pool).await?;
+        let created = created.execute(&self.pool).await?;
         Ok((created.rows_affected() == 1).then_some(cookie))
     }
 
@@ -64,8 +63,8 @@ impl Store {
     }
 
     pub async fn end_cookie(&self, cookie: &str) -> Result<()> {
-        let query = sqlx::query("DELETE FROM tokens WHERE hash = $1 AND kind = 'browser'");
-        query.bind(hash(cookie)).execute(&self.pool).await?;
+        let query = sqlx::query!("DELETE FROM tokens WHERE hash = $1 AND kind = 'browser'", hash(cookie));
+        query.execute(&self.pool).await?;
         Ok(())
     }
 
@@ -73,19 +72,20 @@ impl Store {
         self.issue(user, "api", Some(name), None).await
     }
 
-    /// Oldest first.
+    /// The user's API tokens, oldest first.
     pub async fn api_tokens(&self, user: UserId) -> Result<Vec<ApiToken>> {
-        let query = sqlx::query_as(
-            "SELECT id, name, created_at FROM tokens WHERE user_id = $1 AND kind = 'api' ORDER BY created_at",
+        let query = sqlx::query_as!(
+            ApiToken,
+            r#"SELECT id, name AS "name!", created_at FROM tokens
+               WHERE user_id = $1 AND kind = 'api' ORDER BY created_at"#,
+            user.0
         );
-        let rows: Vec<(Uuid, _, _)> = query.bind(user.0).fetch_all(&self.pool).await?;
-        Ok(rows.into_iter().map(|(id, name, created_at)| ApiToken { id: TokenId(id), name, created_at }).collect())
+        Ok(query.fetch_all(&self.pool).await?)
     }
 
-    /// False if the user has no such token.
-    pub async fn revoke_api_token(&self, user: UserId, token: TokenId) -> Result<bool> {
-        let query = sqlx::query("DELETE FROM tokens WHERE user_id = $1 AND id = $2 AND kind = 'api'");
-        Ok(query.bind(user.0).bind(token.0).execute(&self.pool).await?.rows_affected() == 1)
+    pub async fn revoke_api_token(&self, user: UserId, token: TokenId) -> Result<()> {
+        let query = sqlx::query!("DELETE FROM tokens WHERE user_id = $1 AND id = $2 AND kind = 'api'", user.0, token.0);
+        require_found(query.execute(&self.pool).await?.rows_affected())
     }
 
     async fn issue(
@@ -95,11 +95,18 @@ impl Store {
         name: Option<&str>,
         lasts: Option<Duration>,
     ) -> Result<(TokenId, String)> {
-        let (mut tx, token) = (self.begin_as(user).await?, random_hex::<32>());
-        let query = sqlx::query_scalar(
-            "INSERT INTO tokens (hash, user_id, kind, name, expires_at) VALUES ($1, $2, $3, $4, now() + $5) RETURNING id",
+        let mut tx = self.begin_as(user).await?;
+        let token = random_hex::<32>();
+        let query = sqlx::query_scalar!(
+            "INSERT INTO tokens (hash, user_id, kind, name, expires_at)
+             VALUES ($1, $2, $3, $4, now() + $5::interval) RETURNING id",
+            hash(&token),
+            user.id.0,
+            kind,
+            name,
+            lasts as _
         );
-        let id = query.bind(hash(&token)).bind(user.id.0).bind(kind).bind(name).bind(lasts).fetch_one(&mut *tx).await?;
+        let id = query.fetch_one(&mut *tx).await?;
         tx.commit().await?;
         Ok((TokenId(id), token))
     }

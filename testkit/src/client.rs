@@ -1,6 +1,6 @@
 //! Siesta's API as a script sees it: JSON, with none of the server's own types.
 
-use std::ops::Deref;
+use std::{ops::Deref, time::Instant};
 
 use anyhow::{Context, Result, ensure};
 use futures_util::{SinkExt, StreamExt};
@@ -11,7 +11,7 @@ use tokio_tungstenite::{
     tungstenite::{Message, client::IntoClientRequest, protocol::WebSocketConfig},
 };
 
-use crate::{WAIT_TIMEOUT, eventually};
+use crate::{ASK_EVERY, WAIT_TIMEOUT, eventually};
 
 #[derive(Clone)]
 pub struct Api {
@@ -59,7 +59,7 @@ impl Answer {
 }
 
 impl Api {
-    /// Of the users that `invite` makes.
+    /// The password of the users that `invite` makes.
     pub const PASSWORD: &str = "correct horse";
 
     pub fn new(url: String, token: &str) -> Result<Self> {
@@ -111,7 +111,7 @@ impl Api {
         Ok(list["projects"].as_array().context("no list")?.iter().map(|project| self.session_of(project)).collect())
     }
 
-    /// From anything with a `sessionId` and a `projectId`.
+    /// The session of anything with a `sessionId` and a `projectId`.
     pub fn session_of(&self, ids: &Value) -> Session {
         let id = |key: &str| ids[key].as_str().unwrap_or_default().to_owned();
         Session { api: self.clone(), id: id("sessionId"), project: id("projectId") }
@@ -159,7 +159,7 @@ impl Session {
         Ok(list["sessions"].as_array().context("no list")?.iter().map(sibling).collect())
     }
 
-    /// With no body, as `/cancel`, `/open` and `/close` may be. Returns the status.
+    /// Posts with no body, as `/cancel`, `/open` and `/close` may be. Returns the status.
     pub async fn ask(&self, rest: &str) -> Result<u16> {
         Ok(Answer::to(self.api.request(Method::POST, &self.path(rest))).await?.status)
     }
@@ -183,30 +183,39 @@ impl Session {
         Ok(Log(from_its_message[..=end].to_vec()))
     }
 
-    /// Until the log holds `count` events of this type.
+    /// Waits until the log holds `count` events of this type.
     pub async fn wait_for(&self, count: usize, kind: &str) -> Result<Log> {
         self.wait_until(kind, |log| log.of(kind).len() >= count).await
     }
 
     pub async fn wait_until(&self, what: &str, holds: impl Fn(&Log) -> bool) -> Result<Log> {
-        match eventually(what, || async { self.log().await.ok().filter(&holds) }).await {
-            Err(error) => Err(error.context(format!("the log ends with:\n{}", self.log().await?.tail()))),
-            found => found,
+        let mut log = Log::default();
+        let deadline = Instant::now() + WAIT_TIMEOUT;
+        // The API may be down for a while, and what has been read stays true.
+        while self.read_on(&mut log).await.is_err() || !holds(&log) {
+            ensure!(Instant::now() < deadline, "gave up waiting for {what}. The log ends with:\n{}", log.tail());
+            tokio::time::sleep(ASK_EVERY).await;
         }
+        Ok(log)
     }
 
     pub async fn log(&self) -> Result<Log> {
-        let mut log = Vec::new();
+        let mut log = Log::default();
+        self.read_on(&mut log).await?;
+        Ok(log)
+    }
+
+    async fn read_on(&self, Log(log): &mut Log) -> Result<()> {
         loop {
             let mut page = self.get(&format!("/events?after={}", log.len())).await?.ok()?;
             log.append(page["events"].as_array_mut().context("no events")?);
             if page["head"].as_u64() <= Some(log.len() as u64) {
-                return Ok(Log(log));
+                return Ok(());
             }
         }
     }
 
-    /// At the latest commit.
+    /// A file's text at the latest commit.
     pub async fn file(&self, path: &str) -> Result<Option<String>> {
         let answer = Answer::to(self.api.request(Method::GET, &self.path("/file")).query(&[("path", path)])).await?;
         ensure!([200, 404].contains(&answer.status), "{}: {}", answer.status, answer.text);

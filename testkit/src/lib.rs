@@ -6,6 +6,7 @@ mod disk;
 pub mod model;
 mod process;
 pub mod s3;
+mod shared;
 mod stack;
 
 use std::{
@@ -22,6 +23,7 @@ pub use stack::Stack;
 
 /// It is long because a wait is only ever for a fact, and the machine may be busy.
 pub const WAIT_TIMEOUT: Duration = Duration::from_secs(180);
+const ASK_EVERY: Duration = Duration::from_millis(50);
 
 /// Asks until there is an answer.
 pub async fn eventually<T, Look: Future<Output = Option<T>>>(what: &str, mut look: impl FnMut() -> Look) -> Result<T> {
@@ -33,7 +35,7 @@ pub async fn eventually<T, Look: Future<Output = Option<T>>>(what: &str, mut loo
         if Instant::now() > deadline {
             bail!("gave up waiting for {what}");
         }
-        tokio::time::sleep(Duration::from_millis(50)).await;
+        tokio::time::sleep(ASK_EVERY).await;
     }
 }
 

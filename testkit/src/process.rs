@@ -22,7 +22,20 @@ use nix::{
 
 use crate::eventually;
 
-const STOP_PATIENCE: Duration = Duration::from_secs(30);
+const STOP_TIMEOUT: Duration = Duration::from_secs(30);
+
+/// These are named one by one, so that no model key or address of the developer's reaches the server.
+const INHERITED: &[&str] = &[
+    "PATH",
+    "HOME",
+    "XDG_CACHE_HOME",
+    "SIESTA_CACHE_DIR",
+    "SIESTA_CHROMIUM",
+    "SSL_CERT_FILE",
+    "SSL_CERT_DIR",
+    "NODE_EXTRA_CA_CERTS",
+    "npm_config_registry",
+];
 
 pub struct Process {
     child: Child,
@@ -59,7 +72,7 @@ impl Process {
         eventually("a process to end", || std::future::ready(self.status())).await
     }
 
-    /// An error, with its output, if it ends first.
+    /// It is an error, with the output so far, if the process ends first.
     pub async fn wait_for_output(&mut self, text: &str) -> Result<()> {
         let mut has_settled = || (self.output().contains(text) || self.status().is_some()).then_some(());
         eventually(text, || std::future::ready(has_settled())).await?;
@@ -81,6 +94,10 @@ impl Process {
             |pid: &Pid| fs::read_to_string(format!("/proc/{pid}/comm")).is_ok_and(|comm| comm.trim() == name);
         children_of(self.pid()).into_iter().find(is_named)
     }
+}
+
+pub fn inherited_environment() -> impl Iterator<Item = (&'static str, std::ffi::OsString)> {
+    INHERITED.iter().filter_map(|name| Some((*name, std::env::var_os(name)?)))
 }
 
 pub fn children_of(parent: Pid) -> Vec<Pid> {
@@ -111,7 +128,7 @@ pub async fn kill_at_once(find: impl Fn() -> Vec<Pid>) -> Result<()> {
     for pid in &frozen {
         let _ = kill(*pid, Signal::SIGKILL);
     }
-    let deadline = Instant::now() + STOP_PATIENCE;
+    let deadline = Instant::now() + STOP_TIMEOUT;
     while let Some(pid) = frozen.first() {
         if has_ended(pid) {
             frozen.pop_first();
@@ -135,7 +152,7 @@ fn has_ended(pid: &Pid) -> bool {
 
 impl Drop for Process {
     fn drop(&mut self) {
-        let deadline = Instant::now() + STOP_PATIENCE;
+        let deadline = Instant::now() + STOP_TIMEOUT;
         self.signal(Signal::SIGCONT);
         // Repeated, because Siesta takes a second one to mean that it should not wait for calls in flight.
         while self.status().is_none() {
@@ -155,7 +172,7 @@ pub fn processes_mentioning(folder: &Path) -> Vec<(Pid, String)> {
     fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(describe).collect()
 }
 
-/// For a program that must be told its port. It is outside the ranges of outgoing connections and of the embedded
+/// A port for a program that must be told one. It is outside the ranges of outgoing connections and of the embedded
 /// services, so nothing takes it meanwhile.
 pub fn free_port() -> Result<u16> {
     static TRIED: LazyLock<AtomicU16> = LazyLock::new(|| AtomicU16::new(rand::random_range(0..4000)));

@@ -18,20 +18,7 @@ use nix::{
 use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::{Api, Disk, Process, eventually, free_port, process, processes_mentioning};
-
-/// Named one by one, so that no model key or address of the developer's reaches the server.
-const INHERITED: &[&str] = &[
-    "PATH",
-    "HOME",
-    "XDG_CACHE_HOME",
-    "SIESTA_CACHE_DIR",
-    "SIESTA_CHROMIUM",
-    "SSL_CERT_FILE",
-    "SSL_CERT_DIR",
-    "NODE_EXTRA_CA_CERTS",
-    "npm_config_registry",
-];
+use crate::{Api, Disk, Process, eventually, free_port, process, processes_mentioning, shared::Share};
 
 pub struct Stack {
     pub api: Api,
@@ -40,7 +27,7 @@ pub struct Stack {
     pub workers: Vec<Process>,
     /// `siesta up`, or `siesta api`.
     pub server: Option<Process>,
-    /// Each with its address.
+    /// The sandbox hosts, each with its address.
     pub hosts: Vec<(Process, String)>,
     pub services: Option<Process>,
     binary: PathBuf,
@@ -48,6 +35,7 @@ pub struct Stack {
     has_started_services: bool,
     disk: Option<Arc<Disk>>,
     folder: Folder,
+    share: Option<Share>,
 }
 
 /// Ends the sandboxes that killed workers have left running, before their folders go.
@@ -89,7 +77,34 @@ impl Stack {
             has_started_services: false,
             disk: None,
             folder: Folder(folder),
+            share: None,
         })
+    }
+
+    /// Uses this process's shared Postgres and Temporal, and starts none. Call it before anything is started, and only
+    /// if neither will be stopped, backed up or damaged.
+    pub async fn share_services(&mut self) -> Result<()> {
+        let share = self.share.insert(Share::take(&self.binary).await?);
+        let settings = [
+            ("SIESTA_DATABASE_URL", &share.database_url),
+            ("TEMPORAL_ADDRESS", &share.temporal_address),
+            ("SIESTA_TEMPORAL_UI", &share.temporal_ui),
+            ("SIESTA_TASK_QUEUE", &share.name),
+        ];
+        self.settings.extend(settings.map(|(name, value)| (name.into(), value.clone())));
+        Ok(())
+    }
+
+    pub fn task_queue(&self) -> &str {
+        self.share.as_ref().map_or("siesta", |share| &share.name)
+    }
+
+    pub fn database_url(&self) -> Result<String> {
+        self.share.as_ref().map_or_else(|| self.address("databaseUrl"), |share| Ok(share.database_url.clone()))
+    }
+
+    pub fn temporal_address(&self) -> Result<String> {
+        self.share.as_ref().map_or_else(|| self.address("temporalAddress"), |share| Ok(share.temporal_address.clone()))
     }
 
     /// Puts the data folder on a disk of its own. Call it before anything is started or written there.
@@ -99,7 +114,6 @@ impl Stack {
         Ok(())
     }
 
-    /// To fill and to free.
     pub fn disk(&self) -> Result<&Arc<Disk>> {
         self.disk.as_ref().context("this stack has no disk of its own")
     }
@@ -109,7 +123,7 @@ impl Stack {
         self.disk.as_deref().map_or_else(|| self.path("data"), Disk::seen_from_outside)
     }
 
-    /// In a folder that goes with the stack, as does any process that names it.
+    /// A path in a folder that goes with the stack, as does any process that names it.
     pub fn path(&self, name: &str) -> PathBuf {
         self.folder.0.path().join(name)
     }
@@ -117,7 +131,7 @@ impl Stack {
     pub fn command(&self, arguments: &[&str]) -> Command {
         let mut command =
             self.disk.as_ref().map_or_else(|| Command::new(&self.binary), |disk| disk.command(&self.binary));
-        command.env_clear().envs(INHERITED.iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
+        command.env_clear().envs(process::inherited_environment());
         command.envs(&self.settings).env("SIESTA_DATA_DIR", self.path("data")).args(arguments);
         command
     }
@@ -135,7 +149,7 @@ impl Stack {
         Process::spawn(command, self.path(&format!("{:03}-{name}.log", self.spawned.fetch_add(1, Ordering::Relaxed))))
     }
 
-    /// With a data folder of its own, as on another machine.
+    /// Spawns Siesta with a data folder of its own, as on another machine.
     pub fn spawn_apart(&self, folder: &str, arguments: &[&str]) -> Result<Process> {
         self.spawn_other(folder, self.command(arguments).env("SIESTA_DATA_DIR", self.path(folder)))
     }
@@ -159,7 +173,7 @@ impl Stack {
         Ok((host, format!("127.0.0.1:{port}")))
     }
 
-    /// Again on the same port, if it has run before.
+    /// Starts `siesta up`, on the same port if it has run before.
     pub async fn start_up(&mut self) -> Result<()> {
         self.serve(&["up", "--no-open"], "Temporal UI").await
     }
@@ -180,7 +194,9 @@ impl Stack {
 
     /// The services, an API and some workers.
     pub async fn start_roles(&mut self, workers: usize) -> Result<()> {
-        self.start_services().await?;
+        if self.share.is_none() {
+            self.start_services().await?;
+        }
         self.start_api().await?;
         for _ in 0..workers {
             self.start_worker().await?;
@@ -232,7 +248,7 @@ impl Stack {
         Ok(())
     }
 
-    /// From `server.json`.
+    /// One of the addresses in `server.json`.
     pub fn address(&self, key: &str) -> Result<String> {
         let addresses: Value = serde_json::from_slice(&std::fs::read(self.data().join("server.json"))?)?;
         Ok(addresses[key].as_str().context("no such address")?.into())
@@ -247,7 +263,8 @@ impl Stack {
 
     /// Temporal's own command line, as an operator would use it.
     pub async fn temporal(&self) -> Result<impl Fn(&[&str]) -> tokio::process::Command + use<>> {
-        let (program, address) = (self.programs().await?.join("temporal"), self.address("temporalAddress")?);
+        let program = self.programs().await?.join("temporal");
+        let address = self.temporal_address()?;
         Ok(move |arguments: &[&str]| {
             let mut command = tokio::process::Command::new(&program);
             command.env_clear().env("HOME", "/").args(arguments).args(["--address", &address]).kill_on_drop(true);
@@ -285,7 +302,7 @@ impl Stack {
         Ok(std::fs::set_permissions(self.data().join("objects/projects"), mode)?)
     }
 
-    /// Behind Siesta's back. False if the session has none.
+    /// Kills a session's sandbox behind Siesta's back, and returns whether it had one.
     pub fn kill_sandbox(&self, session: &str) -> bool {
         let is_its_keeper = |command: &str| command.contains("sandbox-keeper") && command.contains(session);
         let keepers =
@@ -293,7 +310,7 @@ impl Stack {
         keepers.filter(|(pid, _)| kill(*pid, Signal::SIGKILL).is_ok()).count() > 0
     }
 
-    /// Takes away its folder as well as its processes, as when its machine is gone. False if the session has none.
+    /// Takes away a sandbox's folder as well as its processes, as when its machine is gone. Returns whether there was one.
     pub async fn lose_sandbox(&self, session: &str) -> Result<bool> {
         let mut folders = std::fs::read_dir(self.data().join("sandboxes")).into_iter().flatten().flatten();
         let Some(folder) = folders.find(|folder| folder.file_name().to_string_lossy().contains(session)) else {
@@ -310,7 +327,7 @@ impl Stack {
         Ok(true)
     }
 
-    /// The names of those that have a folder or a process.
+    /// The names of the sandboxes that have a folder or a process.
     pub fn sandboxes(&self) -> Vec<String> {
         let folders = std::fs::read_dir(self.data().join("sandboxes"))
             .into_iter()
@@ -331,7 +348,7 @@ impl Stack {
         processes_mentioning("sandbox-guest".as_ref()).into_iter().map(|(pid, _)| pid).filter(is_ours).collect()
     }
 
-    /// Ctrl-C, after which no process may remain.
+    /// Presses Ctrl-C, after which no process may remain.
     pub async fn stop_up(&mut self) -> Result<()> {
         let mut server = self.server.take().context("it is not running")?;
         nix::sys::signal::killpg(server.pid(), Signal::SIGINT)?;

@@ -1,4 +1,4 @@
-//! The activities' names and signatures. Running workflows hold these, so they are a stored format.
+//! The activities' names, signatures and options. `activities/src/registration.rs` implements them.
 
 use std::time::Duration;
 
@@ -6,12 +6,14 @@ use temporalio_macros::activity_definitions;
 use temporalio_sdk::{ActivityOptions, LocalActivityOptions, activities::ActivityError};
 use temporalio_workflow::RetryPolicy;
 
-use crate::{Errand, ErrandOutcome, JobAddress, Next, Order};
+use crate::{JobAddress, Maintenance, MaintenanceOutcome, Next, StepInput, SweepReport};
 
 /// How soon a dead worker is noticed.
 const HEARTBEAT_TIMEOUT: Duration = Duration::from_secs(6);
-/// Only a backstop: models, commands and checks have deadlines of their own.
-const LONGEST_ACTIVITY: Duration = Duration::from_secs(2 * 3600);
+/// This is only a backstop: models, commands and checks have deadlines of their own.
+const ACTIVITY_TIMEOUT: Duration = Duration::from_secs(2 * 3600);
+const LOG_ACCESS_TIMEOUT: Duration = Duration::from_secs(30);
+pub(crate) const LONGEST_FAILURE_BACKOFF: Duration = Duration::from_secs(4);
 
 pub use self::activities::*;
 
@@ -30,31 +32,33 @@ macro_rules! definitions {
 }
 
 definitions! {
-    "read_job" => read_job(JobAddress) -> Next;
-    "start_turn" => start_turn(Order) -> Next;
-    "call_model" => call_model(Order) -> Next;
-    "run_tool" => run_tool(Order) -> Next;
-    "settle_effect" => settle_effect(Order) -> Next;
-    "commit_turn" => commit_turn(Order) -> Next;
-    "fail_turn" => fail_turn(Order) -> Next;
-    "verify" => verify(Order) -> Next;
-    "end_job" => end_job(Order) -> Next;
-    "run_errand" => run_errand(Errand) -> ErrandOutcome;
-    "sweep" => sweep(()) -> ();
+    "read_log" => read_log(JobAddress) -> Next;
+    "step" => take_step(StepInput) -> Next;
+    "cancel_job" => cancel_job(JobAddress) -> ();
+    "maintain" => maintain(Maintenance) -> MaintenanceOutcome;
+    "sweep" => sweep(()) -> SweepReport;
 }
 
 pub(crate) fn options(summary: String, attempts: u32) -> ActivityOptions {
-    ActivityOptions::with_start_to_close_timeout(LONGEST_ACTIVITY)
+    ActivityOptions::with_start_to_close_timeout(ACTIVITY_TIMEOUT)
         .heartbeat_timeout(HEARTBEAT_TIMEOUT)
         .retry_policy(RetryPolicy::builder().maximum_attempts(attempts).build())
         .summary(summary)
         .build()
 }
 
-pub(crate) fn local_options(summary: String) -> LocalActivityOptions {
+pub(crate) fn locally_once(summary: String) -> LocalActivityOptions {
     LocalActivityOptions::builder()
-        .schedule_to_close_timeout(LONGEST_ACTIVITY)
+        .schedule_to_close_timeout(ACTIVITY_TIMEOUT)
         .retry_policy(RetryPolicy::builder().maximum_attempts(1).build())
         .summary(summary)
+        .build()
+}
+
+pub(crate) fn locally_until_it_works(summary: &str) -> LocalActivityOptions {
+    LocalActivityOptions::builder()
+        .start_to_close_timeout(LOG_ACCESS_TIMEOUT)
+        .retry_policy(RetryPolicy::builder().maximum_interval(LONGEST_FAILURE_BACKOFF).build())
+        .summary(summary.to_owned())
         .build()
 }

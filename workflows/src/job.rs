@@ -1,62 +1,37 @@
-//! One job: `start turn ─► (call model ─► run tool …)* ─► commit ─► verify ─► repair or end`.
+//! The workflow of a job of any kind: a loop that takes the step which the log calls for.
 //!
-//! Each activity answers with the step that the log now calls for, so the workflow holds nothing that could go stale.
+//! Each activity answers with the next step, so the workflow holds nothing that could go stale, and a new one can take
+//! any job up where it stands.
 
-use std::time::{Duration, UNIX_EPOCH};
+use std::{
+    pin::pin,
+    time::{Duration, UNIX_EPOCH},
+};
 
-use serde::{Deserialize, Serialize};
-use siesta_events::{JobId, JobOutcome, ProjectId, SessionId};
+use siesta_events::{JobKind, JobOutcome};
+use temporalio_common::{error::ApplicationFailure, search_attributes::SearchAttributeKey};
 use temporalio_macros::{workflow, workflow_methods};
 use temporalio_sdk::{
-    ContinueAsNewOptions, LocalActivityOptions, SyncWorkflowContext, WorkflowContext, WorkflowResult,
-    WorkflowTermination,
+    ContinueAsNewOptions, SyncWorkflowContext, TimerOptions, WorkflowCancellationToken, WorkflowContext,
+    WorkflowContextView, WorkflowResult, WorkflowTermination,
 };
-use temporalio_workflow::RetryPolicy;
+use temporalio_workflow::WaitConditionOptions;
 
 use crate::{
-    Step,
-    definitions::{Activities, local_options, options},
+    JobAddress, Next, Status, Step, StepInput, attributes,
+    definitions::{Activities, LONGEST_FAILURE_BACKOFF, locally_once, locally_until_it_works, options},
 };
 
-/// A signal ends a pause at once. This only covers one that was lost.
+/// A signal ends a pause at once. Reading the log again only covers a signal that was lost.
 const PAUSE_RECHECK: Duration = Duration::from_secs(5);
 const LONGEST_PAUSE_RECHECK: Duration = Duration::from_secs(3600);
 const FAILURE_BACKOFF: Duration = Duration::from_millis(100);
-const LONGEST_FAILURE_BACKOFF: Duration = Duration::from_secs(4);
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub struct JobAddress {
-    pub project: ProjectId,
-    pub session: SessionId,
-    pub job: JobId,
-}
-
-/// An activity takes its step only if the log still calls for it.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Order {
-    pub address: JobAddress,
-    pub step: Step,
-    /// How often this step has been tried already.
-    pub tries: u32,
-}
-
-/// What an activity answers.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Next {
-    #[serde(flatten)]
-    pub step: Step,
-    /// It should take milliseconds, so it is a local activity, which costs no round trip to Temporal.
-    #[serde(default)]
-    pub quick: bool,
-    /// Unix time, if the job is waiting out an outage.
-    #[serde(default)]
-    pub retry_at_ms: u64,
-}
 
 #[workflow]
 #[derive(Default)]
 pub struct JobWorkflow {
-    woken: bool,
+    is_woken: bool,
+    status: Option<Status>,
 }
 
 type Context = WorkflowContext<JobWorkflow>;
@@ -65,85 +40,137 @@ type Context = WorkflowContext<JobWorkflow>;
 impl JobWorkflow {
     #[run(name = "job")]
     pub async fn run(ctx: &mut WorkflowContext<Self>, address: JobAddress) -> WorkflowResult<JobOutcome> {
-        let (mut next, mut tries) = (read(ctx, address).await?, 0);
-        loop {
-            let after = match &next.step {
-                Step::Ended { outcome } => return Ok(*outcome),
-                Step::Paused => wait(ctx, address, doubling(PAUSE_RECHECK, tries, LONGEST_PAUSE_RECHECK)).await?,
-                // The log has set this wait, so the workflow's own backoff starts again.
-                _ if next.retry_at_ms > now_ms(ctx) => {
-                    (tries, next) =
-                        (0, wait(ctx, address, Duration::from_millis(next.retry_at_ms - now_ms(ctx))).await?);
-                    continue;
-                }
-                Step::CallModel { not_before_ms, .. } if *not_before_ms > now_ms(ctx) => {
-                    wait(ctx, address, Duration::from_millis(not_before_ms - now_ms(ctx))).await?
-                }
-                step => match take_step(ctx, Order { address, step: step.clone(), tries }, next.quick).await {
-                    Some(after) => after,
-                    // Temporal retries nothing: the log says how far the step got, and so what is safe to do now.
-                    None => wait(ctx, address, doubling(FAILURE_BACKOFF, tries, LONGEST_FAILURE_BACKOFF)).await?,
-                },
-            };
-            (tries, next) = (if after.step == next.step { tries + 1 } else { 0 }, after);
-            if ctx.continue_as_new_suggested() {
-                ctx.continue_as_new(address, ContinueAsNewOptions::default())?;
-            }
+        let mut steps = pin!(futures::FutureExt::fuse(take_steps(ctx, address)));
+        temporalio_workflow::select! {
+            ended = steps => return ended,
+            _ = ctx.cancelled() => {}
         }
+        // An operator's cancel goes into the log like an owner's. The steps go on, to shelve the work and end the job.
+        let (logged, ended) = temporalio_workflow::join!(log_cancel(ctx, address), steps);
+        logged?;
+        ended
     }
 
     /// Says only that the log has changed.
     #[signal]
     pub fn wake(&mut self, _ctx: &mut SyncWorkflowContext<Self>, _input: ()) {
-        self.woken = true;
+        self.is_woken = true;
+    }
+
+    /// The answer is `null` until the log has first been read.
+    #[query]
+    pub fn status(&self, _ctx: &WorkflowContextView) -> Option<Status> {
+        self.status.clone()
     }
 }
 
-async fn take_step(ctx: &Context, order: Order, quick: bool) -> Option<Next> {
-    ctx.state_mut(|workflow| workflow.woken = false);
-    let summary = order.step.to_string();
-    macro_rules! once {
-        ($activity:ident) => {
-            match quick && order.tries == 0 {
-                true => ctx.execute_local_activity(Activities::$activity, order, local_options(summary)).await.ok(),
-                false => ctx.execute_activity(Activities::$activity, order, options(summary, 1)).await.ok(),
-            }
+async fn take_steps(ctx: &Context, address: JobAddress) -> WorkflowResult<JobOutcome> {
+    let mut next = read_log(ctx, address).await?;
+    let mut tries = 0;
+    loop {
+        show(ctx, &next);
+        if let Some(outcome) = next.status.outcome {
+            return close(outcome, &next.status);
+        }
+        // A cancel would not be handed on to the next run.
+        if ctx.continue_as_new_suggested() && !ctx.cancellation_token().is_cancelled() {
+            ctx.continue_as_new(address, ContinueAsNewOptions::default())?;
+        }
+        let outage = Duration::from_millis(next.not_before_ms.saturating_sub(now_ms(ctx)));
+        let after = if next.step == Step::Wait {
+            wait(ctx, address, doubling(PAUSE_RECHECK, tries, LONGEST_PAUSE_RECHECK), next.status.sentence()).await?
+        } else if !outage.is_zero() {
+            // The log has set this wait, so the workflow's own backoff starts again.
+            tries = 0;
+            next = wait(ctx, address, outage, next.status.sentence()).await?;
+            continue;
+        } else if let Some(after) = take_step(ctx, address, &next, tries).await {
+            after
+        } else {
+            // Temporal retries nothing: the log says how far the step got, and so what is safe to do now.
+            let backoff = doubling(FAILURE_BACKOFF, tries, LONGEST_FAILURE_BACKOFF);
+            wait(ctx, address, backoff, "Back off after a failed step".into()).await?
         };
-    }
-    match order.step {
-        Step::StartTurn { .. } => once!(start_turn),
-        Step::CallModel { .. } => once!(call_model),
-        Step::RunTool { .. } => once!(run_tool),
-        Step::SettleEffect { .. } => once!(settle_effect),
-        Step::CommitTurn { .. } => once!(commit_turn),
-        Step::FailTurn { .. } => once!(fail_turn),
-        Step::Verify { .. } => once!(verify),
-        Step::EndJob { .. } => once!(end_job),
-        Step::Paused | Step::Ended { .. } => None,
+        tries = if after.step == next.step { tries + 1 } else { 0 };
+        next = after;
     }
 }
 
-/// Waits that long or until woken, and reads the log again.
-async fn wait(ctx: &Context, address: JobAddress, longest: Duration) -> WorkflowResult<Next> {
+/// Returns `None` if the activity failed.
+async fn take_step(ctx: &Context, address: JobAddress, next: &Next, tries: u32) -> Option<Next> {
+    ctx.state_mut(|workflow| workflow.is_woken = false);
+    let summary = next.step.to_string();
+    let input = StepInput { address, step: next.step.clone(), tries };
+    if next.is_quick && tries == 0 {
+        let mut options = locally_once(summary);
+        options.cancellation_token = uncancellable();
+        ctx.execute_local_activity(Activities::take_step, input, options).await.ok()
+    } else {
+        let mut options = options(summary, 1);
+        options.cancellation_token = uncancellable();
+        ctx.execute_activity(Activities::take_step, input, options).await.ok()
+    }
+}
+
+/// Waits that long or until it is woken, and then reads the log again.
+async fn wait(ctx: &Context, address: JobAddress, longest: Duration, summary: String) -> WorkflowResult<Next> {
+    let timer = TimerOptions::builder(longest).summary(summary).maybe_cancellation_token(uncancellable()).build();
+    let condition = WaitConditionOptions::builder().maybe_cancellation_token(uncancellable()).build();
     temporalio_workflow::select! {
-        _ = ctx.timer(longest) => {}
-        _ = ctx.wait_condition(|workflow| workflow.woken) => {}
+        _ = ctx.timer(timer) => {}
+        _ = ctx.wait_condition_with_options(|workflow| workflow.is_woken, condition) => {}
     }
-    // An operator's cancel ends this run and not the job, for which a worker then starts another.
-    if ctx.cancellation_token().is_cancelled() {
-        return Err(WorkflowTermination::cancelled());
-    }
-    read(ctx, address).await
+    read_log(ctx, address).await
 }
 
-async fn read(ctx: &Context, address: JobAddress) -> WorkflowResult<Next> {
-    ctx.state_mut(|workflow| workflow.woken = false);
-    let until_it_works = LocalActivityOptions::builder()
-        .start_to_close_timeout(Duration::from_secs(30))
-        .retry_policy(RetryPolicy::builder().maximum_interval(LONGEST_FAILURE_BACKOFF).build())
-        .summary("Read the log".to_owned())
-        .build();
-    Ok(ctx.execute_local_activity(Activities::read_job, address, until_it_works).await?)
+async fn read_log(ctx: &Context, address: JobAddress) -> WorkflowResult<Next> {
+    ctx.state_mut(|workflow| workflow.is_woken = false);
+    let mut options = locally_until_it_works("Read the log");
+    options.cancellation_token = uncancellable();
+    Ok(ctx.execute_local_activity(Activities::read_log, address, options).await?)
+}
+
+async fn log_cancel(ctx: &Context, address: JobAddress) -> WorkflowResult<()> {
+    let mut options = locally_until_it_works("Cancel the job");
+    options.cancellation_token = uncancellable();
+    ctx.execute_local_activity(Activities::cancel_job, address, options).await?;
+    ctx.state_mut(|workflow| workflow.is_woken = true);
+    Ok(())
+}
+
+/// Tells Temporal where the job stands. An attribute is set only when it changes, as each change is a history event.
+fn show(ctx: &Context, next: &Next) {
+    let status = &next.status;
+    let mut wanted = vec![(attributes::PHASE, status.phase.to_string())];
+    if let Some(outcome) = status.outcome {
+        wanted.push((attributes::OUTCOME, outcome.to_string()));
+    }
+    if status.kind != JobKind::Other {
+        wanted.push((attributes::KIND, status.kind.to_string()));
+    }
+    let current = ctx.search_attributes();
+    wanted.retain(|(name, value)| current.get(&SearchAttributeKey::<String>::keyword(name)).as_ref() != Some(value));
+    if !wanted.is_empty() {
+        ctx.upsert_search_attributes(wanted.into_iter().map(|(name, value)| attributes::keyword(name, value)));
+    }
+    ctx.set_current_details(status.details(&next.step));
+    ctx.state_mut(|workflow| workflow.status = Some(status.clone()));
+}
+
+/// The workflow's own status follows the job's outcome, so that a bad one stands out in any list.
+fn close(outcome: JobOutcome, status: &Status) -> WorkflowResult<JobOutcome> {
+    match outcome {
+        JobOutcome::Verified | JobOutcome::Unverified => Ok(outcome),
+        JobOutcome::Abandoned if status.cancel_requested => Err(WorkflowTermination::cancelled()),
+        JobOutcome::Abandoned | JobOutcome::Exhausted => {
+            Err(WorkflowTermination::failed_application(ApplicationFailure::non_retryable(status.sentence())))
+        }
+    }
+}
+
+/// Only the log stops a step, so nothing inherits the workflow's cancel.
+fn uncancellable() -> Option<WorkflowCancellationToken> {
+    Some(WorkflowCancellationToken::new())
 }
 
 fn now_ms(ctx: &Context) -> u64 {

@@ -1,14 +1,23 @@
-//! The Temporal workflows, and the signatures of the activities that they call. A workflow does no I/O, and only ids
-//! and small summaries pass through it.
+//! The Temporal workflows, and the pure functions that choose a job's next step. Nothing here does I/O, and only ids
+//! and fixed words pass through Temporal.
 
+pub mod attributes;
 pub mod definitions;
-mod dispatch;
-mod errands;
+mod failure;
 mod job;
+mod kinds;
+mod limits;
+mod maintenance;
+mod messages;
+mod status;
 mod step;
 mod waiting;
 
-pub use dispatch::{DispatchError, Dispatcher, PROJECT_ATTRIBUTE, SESSION_ATTRIBUTE};
-pub use errands::{Errand, ErrandOutcome, ErrandWorkflow, SweepWorkflow};
-pub use job::{JobAddress, JobWorkflow, Next, Order};
-pub use step::{MAX_SAME_FAILURES, Rules, Step};
+pub use failure::{MAX_SAME_FAILURES, TurnFailure, turn_failure};
+pub use job::JobWorkflow;
+pub use kinds::next_step;
+pub use limits::Limits;
+pub use maintenance::{MaintenanceWorkflow, SweepWorkflow};
+pub use messages::{JobAddress, Maintenance, MaintenanceOutcome, Next, StepInput, SweepReport};
+pub use status::{Phase, Status, describe_kind};
+pub use step::Step;

@@ -1,9 +1,12 @@
-//! How long a job waits after a failure that may pass, and when it gives up. Pure.
+//! How long a job waits after a failure that may pass, and when it gives up. It is all a function of the log.
 
 use chrono::{DateTime, TimeDelta, Utc};
-use siesta_events::{Job, ModelErrorKind, Reply, Turn, WaitCause, clip, payload::JobWaiting};
+use siesta_events::{Job, ReplyState, Turn, WaitCause, clip, payload::JobWaiting};
 
-use crate::Rules;
+use crate::{
+    Limits, Step,
+    limits::{is_retryable, retryable_failures},
+};
 
 const FIRST_BACKOFF_MS: u64 = 1000;
 const LONGEST_MODEL_BACKOFF_MS: u64 = 60_000;
@@ -14,23 +17,23 @@ const RETRY_AFTER_HEAD_START: u32 = 4;
 const LONGEST_RETRY_AFTER_MS: u64 = 365 * 24 * 3600 * 1000;
 const MAX_TEXT_BYTES: usize = 1000;
 
-impl Rules {
+impl Limits {
     /// The wait after the turn's latest model call, if that failed in a way that may pass.
     pub fn model_wait(&self, job: &Job, turn: &Turn) -> Option<JobWaiting> {
-        let Reply::Failed(error) = &turn.reply else { return None };
-        if !may_pass(error.kind) {
+        let ReplyState::Failed(error) = &turn.reply else { return None };
+        if !is_retryable(error.kind) {
             return None;
         }
-        let doublings = passing_failures(turn).saturating_sub(1) as u32;
+        let doublings = retryable_failures(turn).saturating_sub(1) as u32;
         let backoff = |doublings| backoff(job, doublings, LONGEST_MODEL_BACKOFF_MS);
         let give_up_at = turn.failing_since? + self.outage;
         let falls_back = turn.last_call.as_ref().is_some_and(|call| call.model != self.model_for(job, turn));
-        let retry_at = match error.retry_after_ms.filter(|_| !falls_back) {
-            Some(asked) => {
+        let retry_at = match error.retry_after_ms {
+            Some(asked) if !falls_back => {
                 let least = doublings.checked_sub(RETRY_AFTER_HEAD_START).map(backoff).unwrap_or_default();
                 turn.replied_at + TimeDelta::milliseconds(asked.min(LONGEST_RETRY_AFTER_MS) as i64).max(least)
             }
-            None => at_the_latest(turn.replied_at, backoff(doublings), give_up_at),
+            _ => at_the_latest(turn.replied_at, backoff(doublings), give_up_at),
         };
         let text = clip(&error.message, MAX_TEXT_BYTES).into();
         Some(JobWaiting { job_id: job.id, cause: WaitCause::Model, text, retry_at, give_up_at })
@@ -39,7 +42,7 @@ impl Rules {
     /// Why the model is waited for no longer, if it is not.
     pub(crate) fn model_wait_is_over(&self, job: &Job, turn: &Turn) -> Option<String> {
         let wait = self.model_wait(job, turn)?;
-        let Reply::Failed(error) = &turn.reply else { return None };
+        let ReplyState::Failed(error) = &turn.reply else { return None };
         let limit = in_words(self.outage);
         if turn.replied_at >= wait.give_up_at {
             let text = format!("The model was unavailable for {limit} (SIESTA_OUTAGE_SECONDS). {}", error.message);
@@ -69,22 +72,19 @@ impl Rules {
         !job.cancel_requested && service_wait_so_far(job).is_none_or(|wait| now < wait.give_up_at)
     }
 
-    /// Unix time before which no step is taken. A model call has a time of its own.
-    pub fn retry_at_ms(&self, job: &Job) -> u64 {
-        service_wait_so_far(job).map_or(0, |wait| wait.retry_at.timestamp_millis() as u64)
+    /// The time before which the job takes no step, if it is waiting out an outage.
+    pub fn not_before(&self, job: &Job, next: &Step) -> Option<DateTime<Utc>> {
+        let for_a_service = service_wait_so_far(job).map(|wait| wait.retry_at);
+        let for_the_model = match (next, job.running_turn()) {
+            (Step::CallModel { .. }, Some(turn)) => self.model_wait(job, turn).map(|wait| wait.retry_at),
+            _ => None,
+        };
+        for_a_service.max(for_the_model)
     }
 }
 
 fn service_wait_so_far(job: &Job) -> Option<&JobWaiting> {
     job.waiting.as_ref().filter(|wait| wait.cause != WaitCause::Model)
-}
-
-fn may_pass(kind: ModelErrorKind) -> bool {
-    kind.is_outage() || kind == ModelErrorKind::Transient
-}
-
-pub(crate) fn passing_failures(turn: &Turn) -> usize {
-    turn.setbacks.iter().filter(|kind| may_pass(**kind)).count()
 }
 
 /// The last try comes when the time is up, and not later.

@@ -4,13 +4,14 @@ use std::{sync::Arc, time::Duration};
 
 use siesta_events::SessionId;
 use siesta_sandbox::{Sandbox, SandboxError};
-use siesta_store::{Fence, PackKind, PackRecord, SandboxState, SessionTx, Snapshot};
+use siesta_store::{Epoch, PackKind, PackRecord, SandboxState, SessionTx, Snapshot, Transition};
+use siesta_workflows::MaintenanceOutcome;
 
-use super::{mark_gone, name_of, restart::not_yet_lost};
-use crate::{Error, Result, Runtime, error::Remedy, folds::Folded, while_leased};
+use super::{Sandboxes, mark_gone, name_of, not_yet_lost};
+use crate::{Error, Result, error::Remedy, lease::while_leased, workspaces::late_shelf_event};
 
 #[derive(Debug, Clone, Copy)]
-pub enum Occasion {
+pub enum PutAwayCause {
     Asked,
     IdleFor(Duration),
     /// Its provider is about to end it. Its job goes on in another, and is only not interrupted in an effect.
@@ -19,20 +20,23 @@ pub enum Occasion {
     Shutdown,
 }
 
-impl Runtime {
-    /// False if the session is in use, and so was left as it is.
-    pub(crate) async fn put_away(self: &Arc<Self>, session: SessionId, occasion: Occasion) -> Result<bool> {
+impl Sandboxes {
+    /// Saves and destroys the session's sandbox, unless it is in use.
+    pub async fn put_away(self: &Arc<Self>, session: SessionId, cause: PutAwayCause) -> Result<MaintenanceOutcome> {
         loop {
-            let is_alive = self.running_sandbox(session).await?.is_some();
+            let is_alive = self.running(session).await?.is_some();
             let mut tx = self.store.lock(session).await?;
-            let in_use = match occasion {
-                Occasion::Asked => tx.is_busy().await?,
-                Occasion::IdleFor(idle) => tx.is_busy().await? || !tx.has_idled(idle).await?,
-                Occasion::Expiring => tx.has_open_effect().await?,
-                Occasion::Shutdown => false,
+            let in_use = match cause {
+                PutAwayCause::Asked => tx.state().is_busy(),
+                PutAwayCause::IdleFor(idle) => tx.state().is_busy() || !tx.has_idled(idle).await?,
+                PutAwayCause::Expiring => tx.state().has_open_effect(),
+                PutAwayCause::Shutdown => false,
             };
-            if in_use || !is_alive {
-                return Ok(!in_use);
+            if in_use {
+                return Ok(MaintenanceOutcome::Busy);
+            }
+            if !is_alive {
+                return Ok(MaintenanceOutcome::Done);
             }
             if tx.sandbox().await?.state != SandboxState::Running {
                 continue;
@@ -40,11 +44,11 @@ impl Runtime {
             let saved = Box::pin(self.save_and_destroy(tx, session)).await;
             // The app was stopped for the save, and runs again since it stays.
             if saved.is_err()
-                && let Err(error) = self.running_sandbox(session).await
+                && let Err(error) = self.running(session).await
             {
                 tracing::warn!(%error, "the sweep will start a sandbox again");
             }
-            return saved.map(|()| true);
+            return saved.map(|()| MaintenanceOutcome::Done);
         }
     }
 
@@ -54,17 +58,17 @@ impl Runtime {
         let generation = row.generation;
         let state = if row.state == SandboxState::Retiring { row.state } else { SandboxState::Saving };
         tx.move_sandbox(generation, row.state, state).await?;
-        let fence = tx.raise_epoch();
+        let epoch = tx.raise_epoch();
         tx.commit().await?;
 
-        let sandbox = self.sandbox(name_of(session, &row)).at_epoch(fence.epoch);
-        let attend = || self.store.attend_sandbox(session, generation, state);
+        let sandbox = self.sandbox(name_of(session, &row)).at_epoch(epoch.number);
+        let renew = || self.store.renew_sandbox(session, generation, state);
         if row.snapshot.is_none_or(|snapshot| snapshot.generation != generation) {
             let snapshot = async {
                 self.shut_down(&sandbox).await?;
-                self.take_snapshot(&sandbox, fence, state).await.map_err(not_yet_lost)
+                self.take_snapshot(&sandbox, epoch, state).await.map_err(not_yet_lost)
             };
-            match while_leased(attend, snapshot).await {
+            match while_leased(renew, snapshot).await {
                 Ok(()) => {}
                 Err(Error::Sandbox(SandboxError::Gone)) => {
                     return self.record_loss(session, sandbox.name(), state).await;
@@ -72,7 +76,7 @@ impl Runtime {
                 // The snapshot may have been recorded after all, so the row stays as it is for whoever comes next.
                 Err(error) if error.remedy() == Remedy::Retry => return Err(error),
                 Err(error) => {
-                    let mut tx = self.store.lock_fenced(fence).await?;
+                    let mut tx = self.store.lock_at(epoch).await?;
                     tx.move_sandbox(generation, SandboxState::Saving, SandboxState::Restarting).await?;
                     tx.release_sandbox().await?;
                     tx.commit().await?;
@@ -80,7 +84,7 @@ impl Runtime {
                 }
             }
         }
-        while_leased(attend, async { Ok(self.sandboxes.destroy(sandbox.name()).await?) }).await?;
+        while_leased(renew, async { Ok(self.provider.destroy(sandbox.name()).await?) }).await?;
         let mut tx = self.store.lock(session).await?;
         mark_gone(&mut tx, generation, state).await?;
         Ok(tx.commit().await?)
@@ -92,36 +96,42 @@ impl Runtime {
         match sandbox.shut_down().await {
             done @ (Ok(()) | Err(SandboxError::Fenced)) => Ok(done?),
             Err(_) => {
-                self.sandboxes.restart(sandbox.name()).await?;
+                self.provider.restart(sandbox.name()).await?;
                 sandbox.shut_down().await.map_err(|error| not_yet_lost(error.into()))
             }
         }
     }
 
-    async fn take_snapshot(&self, sandbox: &Sandbox, fence: Fence, state: SandboxState) -> Result<()> {
-        let session = self.store.session(fence.session).await?;
-        self.make_up_for_the_template(sandbox, &session).await?;
-        let look = |fold: &Folded| {
-            let open = fold.jobs.0.iter().find(|job| job.is_open());
-            let failed = match state {
-                SandboxState::Retiring => fold.jobs.0.iter().rfind(|job| job.has_failed()),
-                _ => open.filter(|job| job.has_failed()),
-            };
-            Ok((open.cloned(), failed.cloned()))
+    async fn take_snapshot(&self, sandbox: &Sandbox, epoch: Epoch, state: SandboxState) -> Result<()> {
+        let session = self.store.session(epoch.session).await?;
+        self.workspaces.fill_in_for_template(sandbox, &session).await?;
+        let fold = self.folds.latest(session.id).await?;
+        let open = fold.jobs.0.iter().find(|job| job.is_open()).cloned();
+        let failed = match state {
+            SandboxState::Retiring => fold.jobs.0.iter().rfind(|job| job.has_failed()).cloned(),
+            _ => open.clone().filter(|job| job.has_failed()),
         };
-        let (open, failed) = self.read(session.id, look).await?;
-        // Between jobs too: the app may have written files that nothing ignores. A failed turn's do not come back.
-        let shelf = match failed {
-            Some(job) => self.shelve_late(sandbox, fence, &job).await.map(|()| None)?,
-            None => self.shelve(sandbox, fence, open.as_ref()).await?,
-        };
-        self.save(sandbox, session.id).await?;
+        drop(fold);
 
-        let mut tx = self.store.lock_fenced(fence).await?;
-        if let Some(tip) = shelf.clone() {
-            tx.record_pack(session.project, &PackRecord { name: tip.to_string(), tip, kind: PackKind::Shelf }).await?;
+        // There may be a shelf between jobs too, as the app may have written files that nothing ignores.
+        let mut shelf = self.workspaces.shelve(sandbox, session.id, failed.as_ref().or(open.as_ref())).await?;
+        // A failed turn's files are logged as its own, and do not come back with the next sandbox.
+        if let Some(job) = &failed
+            && let Some(tip) = shelf.take()
+            && let Some(event) = late_shelf_event(job, &tip)
+        {
+            let mut tx = self.store.lock_at(epoch).await?;
+            tx.append(event).await?;
+            tx.record_pack(session.project, &PackRecord { tip, kind: PackKind::Shelf }).await?;
+            tx.commit().await?;
         }
-        if !tx.record_snapshot(&Snapshot { generation: sandbox.name().generation, shelf }).await? {
+        self.workspaces.save(sandbox, session.id).await?;
+
+        let mut tx = self.store.lock_at(epoch).await?;
+        if let Some(tip) = shelf.clone() {
+            tx.record_pack(session.project, &PackRecord { tip, kind: PackKind::Shelf }).await?;
+        }
+        if tx.record_snapshot(&Snapshot { generation: sandbox.name().generation, shelf }).await? == Transition::Stale {
             return Err(Error::Superseded);
         }
         Ok(tx.commit().await?)

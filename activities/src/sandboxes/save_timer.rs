@@ -1,5 +1,5 @@
-//! Saves each running sandbox on a timer. The timers are rows in Postgres, so any worker can serve them, and they run on
-//! while Temporal is down.
+//! Saves each running sandbox on a timer. The timers are rows in Postgres, so any worker can serve them, and they run
+//! on while Temporal is down.
 
 use std::{sync::Arc, time::Duration};
 
@@ -8,16 +8,17 @@ use siesta_events::{Body, NewEvent, NoticeCode};
 use siesta_store::{DueSave, StoreError};
 use tokio::task::JoinSet;
 
-use crate::{Error, Result, Runtime, error::Remedy};
+use super::Sandboxes;
+use crate::{Error, Result, error::Remedy};
 
-/// A third of the minute that may be lost, which leaves time for one save that a crash cuts short.
+/// This is a third of the minute that may be lost, which leaves time for one save that a crash cuts short.
 const SAVE_EVERY: Duration = Duration::from_secs(20);
 const WARN_AFTER: TimeDelta = TimeDelta::minutes(1);
 const ASK_EVERY: Duration = Duration::from_secs(1);
 const SAVES_AT_ONCE: usize = 16;
 
-impl Runtime {
-    pub(crate) async fn save_on_a_timer(self: Arc<Self>) {
+impl Sandboxes {
+    pub async fn save_on_a_timer(self: Arc<Self>) {
         let mut saving = JoinSet::new();
         loop {
             while saving.try_join_next().is_some() {}
@@ -54,8 +55,8 @@ impl Runtime {
     }
 
     async fn save_due(self: &Arc<Self>, due: DueSave) -> Result<()> {
-        if let Some(sandbox) = self.running_sandbox(due.session).await? {
-            self.save(&sandbox, due.session).await?;
+        if let Some(sandbox) = self.running(due.session).await? {
+            self.workspaces.save(&sandbox, due.session).await?;
             self.store.finish_due_save(due).await?;
         }
         Ok(())

@@ -1,73 +1,121 @@
-//! A restore, an edit or an import: the turn of a job that calls no model.
+//! The steps that give a session the files which its owner asked for: a restore, an edit or an import.
 
-use siesta_events::{Body, ChangeKind, CommitSha, clip, payload::ChangeRequested};
-use siesta_history::{FileDiff, NewCommit};
+use std::sync::Arc;
+
+use siesta_events::{Body, CommitSha, Job, clip};
+use siesta_history::{NewCommit, Repository};
 use siesta_sandbox::{Sandbox, blob_id};
-use siesta_store::SessionRow;
 
+use super::{
+    commit::{complete_turn, files_changed, in_turn},
+    ready_sandbox, requested_commit, running_turn,
+};
 use crate::{
-    Result, Runtime,
-    sandboxes::{
+    Result,
+    journal::{Fence, Write, Writes},
+    sandboxes::Sandboxes,
+    workspaces::{
+        Install, Workspaces, install_packages, source,
         uncovered::{self, IGNORE_FILE},
-        workspace,
     },
 };
 
 const IMPORTED: &str = "The owner imported this project, so it is not the template and has none of its components. List \
                         its files and read package.json before you change anything, and keep to its own ways.";
 
-impl Runtime {
-    /// The commit is made from history, and only tracked files are deleted. `None` if the files are the same already.
-    pub(super) async fn make_change(
-        &self,
-        sandbox: &Sandbox,
-        session: &SessionRow,
-        change: &ChangeRequested,
-        unix_time: i64,
-    ) -> Result<Option<CommitSha>> {
-        // It is the project's first commit, and the sandbox was made from it. Naming it is what gets it checked.
-        if change.kind == ChangeKind::Import {
-            return Ok(Some(session.commit.clone()));
+/// What becomes of the app's data if the new files no longer ignore it.
+#[derive(Clone, Copy, PartialEq)]
+enum UncoveredData {
+    IgnoreAgain,
+    /// The owner wrote these rules by hand, so they stand.
+    Leave,
+}
+
+pub async fn restore_files(
+    fence: &mut Fence<'_>,
+    sandboxes: &Arc<Sandboxes>,
+    workspaces: &Workspaces,
+) -> Result<Writes> {
+    let what = "restored another version of the project, so work described above may be gone or back";
+    change_files(fence, sandboxes, workspaces, what, UncoveredData::IgnoreAgain).await
+}
+
+pub async fn apply_edit(fence: &mut Fence<'_>, sandboxes: &Arc<Sandboxes>, workspaces: &Workspaces) -> Result<Writes> {
+    change_files(fence, sandboxes, workspaces, "edited the project by hand", UncoveredData::Leave).await
+}
+
+/// The import is the project's first commit, and the sandbox was made from it. Naming it is what gets it checked.
+pub async fn record_import(fence: &mut Fence<'_>) -> Result<Writes> {
+    let (job, _) = fence.take_over(Writes::new()).await?;
+    let turn = running_turn(&job)?;
+    let mut writes = vec![in_turn(turn, ":change", Body::note(IMPORTED))];
+    writes.extend(complete_turn(turn, Some(fence.session().await?.commit)));
+    Ok(writes)
+}
+
+/// `what` is what the model is told that the owner did.
+async fn change_files(
+    fence: &mut Fence<'_>,
+    sandboxes: &Arc<Sandboxes>,
+    workspaces: &Workspaces,
+    what: &str,
+    data: UncoveredData,
+) -> Result<Writes> {
+    let (session, sandbox) = ready_sandbox(fence, sandboxes).await?;
+    let (job, epoch) = fence.take_over(Writes::new()).await?;
+    let sandbox = sandbox.at_epoch(epoch);
+    let turn = running_turn(&job)?;
+    let repository = workspaces.repository(session.project).await?;
+    let made = fence.unless_cancelled(make_commit(&sandbox, &repository, &session.commit, &job, data)).await?;
+    let Some((commit, install)) = made else { return Ok(complete_turn(turn, None)) };
+
+    let diffs = repository.diff(None, commit.as_str()).await?;
+    let paths = diffs.iter().map(|diff| diff.path.as_str()).collect::<Vec<_>>().join(", ");
+    let note =
+        format!("The owner {what}. These files changed; read them again before you edit: {}", clip(&paths, 2000));
+    let mut writes: Writes = install.events(turn.id).into_iter().map(Write::Event).collect();
+    writes.push(in_turn(turn, ":change", Body::note(note)));
+    writes.extend(files_changed(turn, diffs, &workspaces.redactor(&session)));
+    writes.extend(complete_turn(turn, Some(commit)));
+    Ok(writes)
+}
+
+/// The commit is made from history, and only tracked files are deleted. There is none if the files are the same
+/// already.
+async fn make_commit(
+    sandbox: &Sandbox,
+    repository: &Repository,
+    parent: &CommitSha,
+    job: &Job,
+    data: UncoveredData,
+) -> Result<Option<(CommitSha, Install)>> {
+    let wanted = requested_commit(job)?;
+    let (mut delete, mut write) = source::difference(repository, parent, wanted).await?;
+    if delete.is_empty() && write.is_empty() {
+        return Ok(None);
+    }
+    let written: Vec<_> = write.iter().map(|file| file.path.clone()).collect();
+    sandbox.end_processes().await?;
+    sandbox.apply(delete.clone(), source::to_sandbox(write.clone())).await?;
+    if data == UncoveredData::IgnoreAgain
+        && delete.iter().chain(&written).any(|path| path.ends_with(IGNORE_FILE))
+        && let Some(rules) = uncovered::cover(sandbox, repository, parent, wanted).await?
+    {
+        delete.retain(|path| path != IGNORE_FILE);
+        write.retain(|file| file.path != IGNORE_FILE);
+        let entries = repository.entries(parent.as_str()).await?;
+        if !entries.iter().any(|entry| entry.path == IGNORE_FILE && entry.blob_id == blob_id(&rules.content)) {
+            write.push(rules);
         }
-        let repository = self.repository(session.project).await?;
-        let (mut delete, mut write) = workspace::difference(&repository, &session.commit, &change.commit_sha).await?;
         if delete.is_empty() && write.is_empty() {
             return Ok(None);
         }
-        let written: Vec<_> = write.iter().map(|file| file.path.clone()).collect();
-        sandbox.end_processes().await?;
-        sandbox.apply(delete.clone(), workspace::to_sandbox(write.clone())).await?;
-        if change.kind == ChangeKind::Restore
-            && delete.iter().chain(&written).any(|path| path.ends_with(IGNORE_FILE))
-            && let Some(rules) = uncovered::cover(sandbox, &repository, &session.commit, &change.commit_sha).await?
-        {
-            delete.retain(|path| path != IGNORE_FILE);
-            write.retain(|file| file.path != IGNORE_FILE);
-            let entries = repository.entries(session.commit.as_str()).await?;
-            let is_committed =
-                entries.iter().any(|entry| entry.path == IGNORE_FILE && entry.blob_id == blob_id(&rules.content));
-            write.extend((!is_committed).then_some(rules));
-            if delete.is_empty() && write.is_empty() {
-                return Ok(None);
-            }
-        }
-        if self.install_packages(sandbox, session, &written).await? {
-            sandbox.start_preview().await?;
-        }
-        let (parent, message) = (Some(session.commit.to_string()), change.objective.clone());
-        workspace::upload(&repository, NewCommit { parent, delete, write, message, unix_time }).await.map(Some)
     }
-}
-
-pub(super) fn note(change: &ChangeRequested, diffs: &[FileDiff]) -> Body {
-    let what = match change.kind {
-        ChangeKind::Restore => "restored another version of the project, so work described above may be gone or back",
-        ChangeKind::Edit | ChangeKind::Publish => "edited the project by hand",
-        ChangeKind::Import => return Body::note(IMPORTED),
-    };
-    let paths = diffs.iter().map(|diff| diff.path.as_str()).collect::<Vec<_>>().join(", ");
-    Body::note(format!(
-        "The owner {what}. These files changed; read them again before you edit: {}",
-        clip(&paths, 2000)
-    ))
+    let install = install_packages(sandbox, &written).await?;
+    if install != Install::NotNeeded {
+        sandbox.start_preview().await?;
+    }
+    let unix_time = running_turn(job)?.started_at.timestamp();
+    let new = NewCommit { parent: Some(parent.to_string()), delete, write, message: job.objective.clone(), unix_time };
+    Ok(Some((source::upload(repository, new).await?, install)))
 }

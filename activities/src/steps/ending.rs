@@ -1,144 +1,130 @@
-//! A job's end, and the start of the one queued behind it.
+//! A job's end. A failed turn is undone first, and the app's data is saved.
 
 use std::sync::Arc;
 
-use siesta_events::{
-    Body, ChangeKind, JobOutcome, MAX_REPAIRS, NewEvent, NoticeCode, SessionId, clip, payload::JobCheckpointed,
-};
-use siesta_store::{SandboxState, SessionTx};
-use siesta_workflows::{JobAddress, Order};
+use siesta_events::{Body, Job, JobKind, JobOutcome, NoticeCode, clip, payload::JobCheckpointed};
 
 use crate::{
-    Result, Runtime,
+    Result,
     error::Remedy,
-    measures,
-    sandboxes::{retire, workspace},
+    journal::{Fence, Write, Writes},
+    sandboxes::Sandboxes,
+    workspaces::{Install, Workspaces, install_packages, late_shelf_event, source},
 };
 
 /// Undoing a `.gitignore` uncovers files that must go too, after they have been shelved.
 const UNDO_PASSES: usize = 3;
 
-impl Runtime {
-    pub(super) async fn end_job(self: &Arc<Self>, order: &Order, outcome: JobOutcome) -> Result<()> {
-        let address = order.address;
-        if self.recall(order, |_, job| Ok(job.has_failed())).await? {
-            match self.undo_failed_turn(order).await {
-                // The next job must not build on a failed turn's files, and a new sandbox has none of them.
-                Err(error) if error.remedy() != Remedy::Retry => {
-                    tracing::warn!(%error, "a failed turn cannot be undone, so its sandbox is retired");
-                    let (mut tx, _) = self.begin(order).await?;
-                    retire(&mut tx).await?;
-                    tx.commit().await?;
-                }
-                undone => undone?,
+pub async fn end_job(
+    fence: &mut Fence<'_>,
+    sandboxes: &Arc<Sandboxes>,
+    workspaces: &Workspaces,
+    outcome: JobOutcome,
+) -> Result<Writes> {
+    let job = fence.job().await?;
+    let mut writes = Writes::new();
+    if job.has_failed() {
+        match undo_failed_turn(fence, sandboxes, workspaces).await {
+            Ok(install) => writes.extend(install.events(job.id).into_iter().map(Write::Event)),
+            Err(error) if error.remedy() == Remedy::Retry => return Err(error),
+            // The next job must not build on a failed turn's files, and a new sandbox has none of them.
+            Err(error) => {
+                tracing::warn!(%error, "a failed turn cannot be undone, so its sandbox is retired");
+                fence.write(vec![Write::RetireSandbox]).await?;
             }
         }
-        self.save_before_the_end(order).await?;
-        let (mut tx, job) = self.begin(order).await?;
-        if let (JobOutcome::Exhausted, Some(failure)) =
-            (outcome, job.turns.last().and_then(|turn| turn.verification.as_ref()?.failure()))
-        {
-            let note =
-                format!("As the files stand, the check `{}` fails:\n{}", failure.name, clip(&failure.output, 2000));
-            tx.append(NewEvent::new(job.id, None, Body::note(note))).await?;
+    }
+    writes.extend(save_app_data(fence, sandboxes, workspaces, &job).await?);
+    writes.extend(closing_events(&job, outcome).into_iter().map(|body| Write::event(job.id, None, body)));
+    writes.push(Write::EndJob(outcome));
+    Ok(writes)
+}
+
+/// What the log says of an outcome, just before `job.completed`.
+fn closing_events(job: &Job, outcome: JobOutcome) -> Vec<Body> {
+    match outcome {
+        JobOutcome::Verified => {
+            let checkpoint = job.commits().last().cloned();
+            let checkpoint = checkpoint.map(|commit_sha| JobCheckpointed { job_id: job.id, commit_sha });
+            checkpoint.map(Body::JobCheckpointed).into_iter().collect()
         }
-        let last_word = match outcome {
-            JobOutcome::Verified => {
-                let checkpoint = |commit: &_| JobCheckpointed { job_id: job.id, commit_sha: Clone::clone(commit) };
-                job.commits().last().map(checkpoint).map(Body::JobCheckpointed)
-            }
-            JobOutcome::Unverified if job.plan.is_some() || job.is_change(ChangeKind::Publish) => None,
-            JobOutcome::Exhausted if job.change.is_some() => Some(Body::warning(
-                NoticeCode::RepairsExhausted,
-                "The checks fail on these files. They are committed as you asked, and no repair was paid for. Send a message to have them mended.",
-            )),
-            JobOutcome::Unverified => Some(Body::info(
+        // Neither a plan nor a publication is meant to change a file.
+        JobOutcome::Unverified if job.plan.is_some() || !job.kind.judges_the_app() => Vec::new(),
+        JobOutcome::Unverified => {
+            vec![Body::info(
                 NoticeCode::NothingChanged,
                 "Nothing changed: no file was written, so nothing was checked.",
-            )),
-            JobOutcome::Exhausted => Some(Body::warning(
-                NoticeCode::RepairsExhausted,
-                format!(
-                    "The checks still fail after {MAX_REPAIRS} repairs. The work is committed, and any earlier checkpoint is intact."
-                ),
-            )),
-            JobOutcome::Abandoned => None,
-        };
-        self.complete_job(tx, address, outcome, last_word.map(|body| NewEvent::new(job.id, None, body))).await?;
-        if let Err(error) = self.give_late_env(address.session).await {
-            tracing::warn!(%error, "the sandbox will get its environment values at its next turn");
+            )]
         }
-        Ok(())
-    }
-
-    /// Neither a Stop nor a save that fails holds the end up. The data is still in the sandbox, for the timer to save.
-    async fn save_before_the_end(&self, order: &Order) -> Result<()> {
-        let session = self.store.session(order.address.session).await?;
-        let Some(sandbox) = self.sandbox_of(&session) else { return Ok(()) };
-        if !self.recall(order, |_, job| Ok(job.cancel_requested)).await? {
-            match self.unless_cancelled(order.address, self.save(&sandbox, session.id)).await {
-                Ok(()) => return Ok(()),
-                Err(error) => tracing::warn!(%error, "the app's data will be saved by the timer"),
+        JobOutcome::Exhausted => {
+            let mut events = Vec::new();
+            if let Some(check) = job.failed_check() {
+                let output = clip(&check.output, 2000);
+                events.push(Body::note(format!("As the files stand, the check `{}` fails:\n{output}", check.name)));
             }
+            events.push(Body::warning(NoticeCode::RepairsExhausted, exhausted_notice(job)));
+            events
         }
-        Ok(self.store.ask_for_save(session.id).await?)
+        JobOutcome::Abandoned => Vec::new(),
     }
+}
 
-    /// Values that were changed while the job was at work.
-    async fn give_late_env(self: &Arc<Self>, session: SessionId) -> Result<()> {
-        let session = self.store.session(session).await?;
-        if session.env.is_set()
-            && !self.store.lock(session.id).await?.is_busy().await?
-            && let Some(sandbox) = self.running_sandbox(session.id).await?
+fn exhausted_notice(job: &Job) -> String {
+    if job.kind == JobKind::Build {
+        format!(
+            "The checks still fail after {} repairs. The work is committed, and any earlier checkpoint is intact.",
+            job.repairs()
+        )
+    } else {
+        "The checks fail on these files. They are committed as you asked, and no repair was paid for. Send a message to \
+         have them mended."
+            .into()
+    }
+}
+
+/// Neither a cancel nor a save that fails holds the end up. The data is then still in the sandbox, for the timer.
+async fn save_app_data(fence: &Fence<'_>, sandboxes: &Sandboxes, workspaces: &Workspaces, job: &Job) -> Result<Writes> {
+    let session = fence.session().await?;
+    let Some(sandbox) = sandboxes.of(&session) else { return Ok(Writes::new()) };
+    if !job.cancel_requested {
+        match fence.unless_cancelled(workspaces.save(&sandbox, session.id)).await {
+            Ok(()) => return Ok(Writes::new()),
+            Err(error) => tracing::warn!(%error, "the app's data will be saved by the timer"),
+        }
+    }
+    Ok(vec![Write::RequestSave])
+}
+
+async fn undo_failed_turn(
+    fence: &mut Fence<'_>,
+    sandboxes: &Arc<Sandboxes>,
+    workspaces: &Workspaces,
+) -> Result<Install> {
+    if sandboxes.is_retiring(fence.session_id()).await? {
+        return Ok(Install::NotNeeded);
+    }
+    let Some(sandbox) = sandboxes.running(fence.session_id()).await? else { return Ok(Install::NotNeeded) };
+    let (job, epoch) = fence.take_over(Writes::new()).await?;
+    let sandbox = sandbox.at_epoch(epoch);
+    let session = fence.session().await?;
+    let repository = workspaces.repository(session.project).await?;
+    let mut written = Vec::new();
+    for _ in 0..UNDO_PASSES {
+        // The shelf is recorded at once, because the reset destroys what it holds.
+        if let Some(shelf) = workspaces.shelve(&sandbox, session.id, Some(&job)).await?
+            && let Some(event) = late_shelf_event(&job, &shelf)
         {
-            self.give_env(&sandbox, &session).await?;
+            fence.write(vec![Write::Event(event), Write::Shelf(shelf)]).await?;
         }
-        Ok(())
+        let reset = source::reset(&sandbox, &repository, &session.commit).await?;
+        written.extend(reset.written);
+        if !reset.has_uncovered {
+            break;
+        }
     }
-
-    pub(super) async fn complete_job(
-        &self,
-        mut tx: SessionTx,
-        address: JobAddress,
-        outcome: JobOutcome,
-        last_word: Option<NewEvent>,
-    ) -> Result<()> {
-        if let Some(event) = last_word {
-            tx.append(event).await?;
-        }
-        let next = tx.end_job(address.job, outcome).await?;
-        tx.commit().await?;
-        measures::job(outcome);
-        if let Some(job) = next
-            && let Err(error) = self.dispatcher.start_job(JobAddress { job, ..address }).await
-        {
-            tracing::warn!(%error, %job, "the next job's workflow will be started later");
-        }
-        Ok(())
+    let install = install_packages(&sandbox, &written).await?;
+    if install != Install::NotNeeded {
+        sandbox.start_preview().await?;
     }
-
-    async fn undo_failed_turn(self: &Arc<Self>, order: &Order) -> Result<()> {
-        let state = self.store.lock(order.address.session).await?.sandbox().await?.state;
-        if state == SandboxState::Retiring {
-            return Ok(());
-        }
-        let Some(sandbox) = self.running_sandbox(order.address.session).await? else { return Ok(()) };
-        let (fence, job) = self.fence(order, None).await?;
-        let session = self.store.session(fence.session).await?;
-        let repository = self.repository(session.project).await?;
-        let sandbox = sandbox.at_epoch(fence.epoch);
-        let mut written = Vec::new();
-        for _ in 0..UNDO_PASSES {
-            self.shelve_late(&sandbox, fence, &job).await?;
-            let reset = workspace::reset(&sandbox, &repository, &session.commit).await?;
-            written.extend(reset.written);
-            if !reset.has_uncovered {
-                break;
-            }
-        }
-        if self.install_packages(&sandbox, &session, &written).await? {
-            sandbox.start_preview().await?;
-        }
-        Ok(())
-    }
+    Ok(install)
 }

@@ -7,15 +7,16 @@ pub mod throttle;
 
 use axum::{
     extract::{FromRequestParts, Request, State},
-    http::{HeaderMap, HeaderName, StatusCode, header, request::Parts},
+    http::{HeaderMap, StatusCode, header, request::Parts},
     middleware::Next,
     response::Response,
 };
+use siesta_gateway::headers::{bearer_token, text_of};
 use siesta_store::User;
 
 use crate::{
     Shared,
-    problem::{Problem, Reply},
+    problem::{ApiResult, Problem},
     wire::Signup,
 };
 
@@ -35,7 +36,7 @@ pub struct Caller(pub User);
 impl FromRequestParts<Shared> for Caller {
     type Rejection = Problem;
 
-    async fn from_request_parts(parts: &mut Parts, server: &Shared) -> Reply<Self> {
+    async fn from_request_parts(parts: &mut Parts, server: &Shared) -> ApiResult<Self> {
         let token = credential(server, &parts.headers).ok_or_else(|| {
             let detail = "Sign in, or send `Authorization: Bearer TOKEN`.";
             Problem::new(StatusCode::UNAUTHORIZED, "unauthenticated", detail)
@@ -49,7 +50,7 @@ pub struct Admin(pub User);
 impl FromRequestParts<Shared> for Admin {
     type Rejection = Problem;
 
-    async fn from_request_parts(parts: &mut Parts, server: &Shared) -> Reply<Self> {
+    async fn from_request_parts(parts: &mut Parts, server: &Shared) -> ApiResult<Self> {
         let Caller(user) = Caller::from_request_parts(parts, server).await?;
         if user.admin { Ok(Self(user)) } else { Err(Problem::forbidden("admin_only", "Only an admin may do this.")) }
     }
@@ -57,7 +58,7 @@ impl FromRequestParts<Shared> for Admin {
 
 impl Signup {
     /// The invitation that a new account must redeem, if any.
-    pub(crate) fn admit(self, invitation: Option<&str>) -> Reply<Option<&str>> {
+    pub(crate) fn admit(self, invitation: Option<&str>) -> ApiResult<Option<&str>> {
         match (self, invitation.map(str::trim)) {
             (Self::Closed, _) => {
                 Err(Problem::forbidden("signup_closed", "This server makes no new accounts (SIESTA_SIGNUP)."))
@@ -79,17 +80,8 @@ pub fn wrong_token() -> Problem {
     Problem::new(StatusCode::UNAUTHORIZED, "unauthenticated", detail)
 }
 
-pub fn text_of(headers: &HeaderMap, name: HeaderName) -> Option<&str> {
-    headers.get(name)?.to_str().ok()
-}
-
-pub fn bearer_token(headers: &HeaderMap) -> Option<&str> {
-    let (scheme, token) = text_of(headers, header::AUTHORIZATION)?.split_once(' ')?;
-    scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
-}
-
 /// A browser names the page behind every write and socket. Any other page, a preview too, is refused.
-pub async fn refuse_other_origins(State(server): State<Shared>, request: Request, next: Next) -> Reply<Response> {
+pub async fn refuse_other_origins(State(server): State<Shared>, request: Request, next: Next) -> ApiResult<Response> {
     let headers = request.headers();
     let only_reads = request.method().is_safe() && !headers.contains_key(header::UPGRADE);
     let is_own = text_of(headers, header::ORIGIN).is_some_and(|origin| {

@@ -15,17 +15,17 @@ use url::Url;
 use crate::wire::Signup;
 
 pub const CALLBACK_PATH: &str = "/api/auth/oidc/callback";
-const PATIENCE: Duration = Duration::from_secs(15);
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(15);
 
 type Client =
     CoreClient<EndpointSet, EndpointNotSet, EndpointNotSet, EndpointNotSet, EndpointMaybeSet, EndpointMaybeSet>;
 pub type Failure = Box<dyn Error + Send + Sync>;
 
-/// Not `Debug`: it holds a secret.
+/// It is not `Debug`, because it holds a secret.
 #[derive(Clone)]
 pub struct Provider {
     pub label: String,
-    /// As it was given, because the provider's must match it to the last slash.
+    /// It is kept as it was given, because the provider's must match it to the last slash.
     pub issuer: String,
     pub client_id: String,
     pub client_secret: Option<String>,
@@ -55,8 +55,8 @@ impl Provider {
         Ok((url, Secrets { state, nonce, verifier }))
     }
 
-    /// Who came back, and their email. `email_verified` is not read: authentik calls every email unverified, and here an
-    /// email only names a new account, as one that is typed at sign-up does.
+    /// Who came back, and their email. `email_verified` is not read: authentik calls every email unverified, and here
+    /// an email only names a new account, as one that is typed at sign-up does.
     pub(crate) async fn finish(
         &self,
         secrets: Secrets,
@@ -90,7 +90,8 @@ impl Provider {
 
     async fn discover(&self) -> Result<Client, Failure> {
         let metadata = CoreProviderMetadata::discover_async(IssuerUrl::new(self.issuer.clone())?, &send).await?;
-        let (id, secret) = (ClientId::new(self.client_id.clone()), self.client_secret.clone().map(ClientSecret::new));
+        let id = ClientId::new(self.client_id.clone());
+        let secret = self.client_secret.clone().map(ClientSecret::new);
         let redirect = RedirectUrl::from_url(self.public_url.join(CALLBACK_PATH)?);
         Ok(CoreClient::from_provider_metadata(metadata, id, secret).set_redirect_uri(redirect))
     }
@@ -98,10 +99,12 @@ impl Provider {
 
 /// The library's own client is of an older reqwest.
 async fn send(request: HttpRequest) -> Result<HttpResponse, reqwest::Error> {
-    let http = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none()).timeout(PATIENCE).build()?;
+    let http =
+        reqwest::Client::builder().redirect(reqwest::redirect::Policy::none()).timeout(REQUEST_TIMEOUT).build()?;
     let answer = http.execute(request.try_into()?).await?;
     let mut response = HttpResponse::default();
-    (*response.status_mut(), *response.headers_mut()) = (answer.status(), answer.headers().clone());
+    *response.status_mut() = answer.status();
+    *response.headers_mut() = answer.headers().clone();
     *response.body_mut() = answer.bytes().await?.into();
     Ok(response)
 }

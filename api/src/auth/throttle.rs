@@ -13,7 +13,7 @@ use siesta_store::{Rate, User};
 
 use crate::{
     Server, Shared,
-    problem::{Problem, Reply},
+    problem::{ApiResult, Problem},
 };
 
 const WINDOW: Duration = Duration::from_secs(15 * 60);
@@ -29,7 +29,7 @@ pub struct Attempt {
 impl FromRequestParts<Shared> for Attempt {
     type Rejection = Problem;
 
-    async fn from_request_parts(parts: &mut Parts, server: &Shared) -> Reply<Self> {
+    async fn from_request_parts(parts: &mut Parts, server: &Shared) -> ApiResult<Self> {
         let mut attempt = Self { server: server.clone(), keys: Vec::new() };
         // From loopback it is the operator, or a proxy that all users share.
         if let Some(address) = client_address(parts, server.access.behind_proxy).filter(|at| !at.is_loopback()) {
@@ -40,23 +40,23 @@ impl FromRequestParts<Shared> for Attempt {
 }
 
 impl Attempt {
-    pub async fn on(&mut self, email: &str) -> Reply<()> {
+    pub async fn on(&mut self, email: &str) -> ApiResult<()> {
         self.count(email_key(email), PER_EMAIL).await
     }
 
     /// It was no guess after all.
-    pub async fn succeeded(self) -> Reply<()> {
+    pub async fn succeeded(self) -> ApiResult<()> {
         Ok(self.server.store.uncount_attempts(&self.keys).await?)
     }
 
-    async fn count(&mut self, key: String, rate: Rate) -> Reply<()> {
+    async fn count(&mut self, key: String, rate: Rate) -> ApiResult<()> {
         let wait = self.server.store.attempt(self.keys.push_mut(key), rate).await?;
         wait.map_or(Ok(()), |wait| Err(Problem::rate_limited("attempts to sign in", wait)))
     }
 }
 
 /// The guesses so far were at a password that is gone, and must not keep its owner out.
-pub async fn unlock(server: &Server, user: &User) -> Reply<()> {
+pub async fn unlock(server: &Server, user: &User) -> ApiResult<()> {
     if let Some(email) = &user.email {
         server.store.clear_attempts(&email_key(email)).await?;
     }

@@ -1,13 +1,12 @@
 //! The owner's answer to a command that waits for approval.
 
 use axum::{extract::State, http::StatusCode};
-use siesta_events::{Body as EventBody, Decision, NewEvent, SessionId, payload::ApprovalAnswered};
+use siesta_events::{Decision, SessionId};
 
-use super::admission::commit_and_continue;
 use crate::{
-    MAX_MESSAGE_BYTES, Shared,
-    extract::{Body, OwnedSession, too_large},
-    problem::{Problem, Reply},
+    Shared,
+    extract::{Body, OwnedSession},
+    problem::ApiResult,
     wire::ApprovalAnswer,
 };
 
@@ -16,30 +15,10 @@ use crate::{
     params(("id" = SessionId, Path)), request_body = ApprovalAnswer, responses((status = 204)))]
 pub async fn answer(
     State(server): State<Shared>,
-    OwnedSession(session, user): OwnedSession,
+    OwnedSession(session, _): OwnedSession,
     Body(ApprovalAnswer { tool_call_id, approve, note }): Body<ApprovalAnswer>,
-) -> Reply<StatusCode> {
-    if note.as_ref().is_some_and(|note| note.len() > MAX_MESSAGE_BYTES) {
-        return Err(too_large());
-    }
+) -> ApiResult<StatusCode> {
     let decision = if approve { Decision::Approved } else { Decision::Denied };
-    let mut tx = server.store.lock(session.id).await?;
-    let asked = tx.event("approval.requested", &tool_call_id).await?.ok_or_else(|| Problem::not_found("approval"))?;
-    if let Some(EventBody::ApprovalAnswered(earlier)) =
-        tx.event("approval.answered", &tool_call_id).await?.map(|event| event.body)
-    {
-        let detail = format!("This request has been {} already.", earlier.decision);
-        return if earlier.decision == decision {
-            Ok(StatusCode::NO_CONTENT)
-        } else {
-            Err(Problem::conflict("already_answered", detail))
-        };
-    }
-    let job = tx.open_job().await?.filter(|job| !job.cancel_requested);
-    let job = job.ok_or_else(|| Problem::conflict("already_answered", "Its job has been stopped."))?;
-    let note = note.filter(|note| !note.trim().is_empty()).map(|note| server.redactor(&session).redact(note));
-    let answer = ApprovalAnswered { job_id: job.id, tool_call_id, decision, note, by_operator: user.operator };
-    tx.append(NewEvent::new(answer.tool_call_id.clone(), asked.turn_id, EventBody::ApprovalAnswered(answer))).await?;
-    commit_and_continue(&server, &session, tx).await?;
+    server.queue.answer_approval(&server.redactor(&session), &session, tool_call_id, decision, note).await?;
     Ok(StatusCode::NO_CONTENT)
 }

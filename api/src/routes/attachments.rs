@@ -16,14 +16,13 @@ use siesta_events::{
     prefix,
 };
 use siesta_history::Blob;
-use siesta_sandbox::Redactor;
 use siesta_store::SessionRow;
 use utoipa::IntoParams;
 
 use crate::{
     MAX_IMAGE_BYTES, Server, Shared,
     extract::{Id, OwnedSession, Query, Upload},
-    problem::{Problem, Reply},
+    problem::{ApiResult, Problem},
     wire::AttachedImage,
 };
 
@@ -47,9 +46,9 @@ pub async fn upload(
     OwnedSession(session, _): OwnedSession,
     Query(Named { name }): Query<Named>,
     Upload(bytes): Upload<MAX_IMAGE_BYTES>,
-) -> Reply<(StatusCode, Json<Image>)> {
+) -> ApiResult<(StatusCode, Json<Image>)> {
     let image = describe(&bytes, &name.unwrap_or_default())?;
-    server.history.save_blob(session.project, Blob::Image(&image.image_id), bytes.into()).await?;
+    server.repositories.history.save_blob(session.project, Blob::Image(&image.image_id), bytes.into()).await?;
     Ok((StatusCode::CREATED, Json(image)))
 }
 
@@ -60,13 +59,13 @@ pub async fn show(
     State(server): State<Shared>,
     OwnedSession(session, _): OwnedSession,
     Id((_, id)): Id<(SessionId, String)>,
-) -> Reply<impl IntoResponse> {
+) -> ApiResult<impl IntoResponse> {
     let bytes = stored(&server, &session, &id).await?;
     let headers = [(header::CONTENT_SECURITY_POLICY, "sandbox"), (header::CACHE_CONTROL, "private, max-age=86400")];
     Ok(([(header::CONTENT_TYPE, describe(&bytes, "")?.media_type)], headers, bytes))
 }
 
-pub async fn images(server: &Server, session: &SessionRow, attached: &[AttachedImage]) -> Reply<Vec<Image>> {
+pub async fn images(server: &Server, session: &SessionRow, attached: &[AttachedImage]) -> ApiResult<Vec<Image>> {
     if attached.len() > MAX_IMAGES {
         return Err(Problem::too_large(format!("A message may have at most {MAX_IMAGES} images.")));
     }
@@ -82,7 +81,7 @@ pub async fn images(server: &Server, session: &SessionRow, attached: &[AttachedI
     Ok(images)
 }
 
-pub fn references(given: &[Reference], redactor: &Redactor) -> Reply<Vec<Reference>> {
+pub fn checked_references(given: Vec<Reference>) -> ApiResult<Vec<Reference>> {
     let is_long = |given: &Reference| {
         given.text.len() > MAX_REFERENCE_BYTES || given.path.as_ref().is_some_and(|path| path.len() > MAX_PATH_BYTES)
     };
@@ -91,23 +90,18 @@ pub fn references(given: &[Reference], redactor: &Redactor) -> Reply<Vec<Referen
             "A message may have {MAX_REFERENCES} references, each with {MAX_REFERENCE_BYTES} bytes of text and {MAX_PATH_BYTES} of path."
         )));
     }
-    let redact = |given: Reference| Reference {
-        text: redactor.redact(given.text),
-        path: given.path.map(|path| redactor.redact(path)),
-        ..given
-    };
-    Ok(given.iter().cloned().map(redact).collect())
+    Ok(given)
 }
 
-async fn stored(server: &Server, session: &SessionRow, id: &str) -> Reply<axum::body::Bytes> {
+async fn stored(server: &Server, session: &SessionRow, id: &str) -> ApiResult<axum::body::Bytes> {
     let missing = || Problem::not_found("image in this project");
     hex::decode(id).ok().filter(|hash| hash.len() == Sha256::output_size()).ok_or_else(missing)?;
-    let bytes = server.history.blob(session.project, Blob::Image(id)).await;
+    let bytes = server.repositories.history.blob(session.project, Blob::Image(id)).await;
     bytes.map_err(|error| if error.is_missing() { missing() } else { error.into() })
 }
 
-/// By its content, whatever it is called.
-fn describe(bytes: &[u8], name: &str) -> Reply<Image> {
+/// An image is told by its content, whatever it is called.
+fn describe(bytes: &[u8], name: &str) -> ApiResult<Image> {
     let fits = imagesize::blob_size(bytes).is_ok_and(|size| (1..=MAX_SIDE).contains(&size.width.max(size.height)));
     let (media_type, extension) = match imagesize::image_type(bytes).ok().filter(|_| fits) {
         Some(ImageType::Png) => ("image/png", "png"),

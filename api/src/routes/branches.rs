@@ -1,12 +1,13 @@
 //! A project's sessions, and branching one from another.
 
 use axum::{Json, extract::State, http::StatusCode};
-use siesta_events::{ProjectId, Seq, SessionId, nearest_boundary};
+use siesta_commands::sessions;
+use siesta_events::{ProjectId, SessionId};
 
 use crate::{
     Shared,
     extract::{Body, OwnedProject, OwnedSession},
-    problem::{Problem, Reply},
+    problem::ApiResult,
     wire::{Branch, BranchList, BranchRequest, Branched},
 };
 
@@ -17,23 +18,14 @@ pub async fn create(
     State(server): State<Shared>,
     OwnedSession(session, _): OwnedSession,
     Body(BranchRequest { seq }): Body<BranchRequest>,
-) -> Reply<(StatusCode, Json<Branched>)> {
-    let events = server.store.decisive_events(session.id, Seq::default()).await?.0;
-    let refusal = |advice: String| {
-        Problem::invalid("not_a_boundary", format!("Seq {seq} is not the end of a turn or a job. {advice}"))
-    };
-    let boundary =
-        nearest_boundary(&events, seq).ok_or_else(|| refusal("None has ended in this session yet.".into()))?;
-    if boundary.seq != seq {
-        return Err(refusal(format!("The nearest boundary is seq {}.", boundary.seq)));
-    }
-    Ok((StatusCode::CREATED, Json(Branched { session_id: server.store.branch(&session, boundary).await? })))
+) -> ApiResult<(StatusCode, Json<Branched>)> {
+    Ok((StatusCode::CREATED, Json(Branched { session_id: sessions::branch(&server.store, &session, seq).await? })))
 }
 
 /// The project's sessions, oldest first.
 #[utoipa::path(get, path = "/api/projects/{id}/sessions", operation_id = "listSessions",
     params(("id" = ProjectId, Path)), responses((status = 200, body = BranchList)))]
-pub async fn list(State(server): State<Shared>, OwnedProject(project, _): OwnedProject) -> Reply<Json<BranchList>> {
+pub async fn list(State(server): State<Shared>, OwnedProject(project, _): OwnedProject) -> ApiResult<Json<BranchList>> {
     let sessions = server.store.branches(project.id).await?.into_iter().map(|row| Branch {
         session_id: row.session,
         source_session_id: row.source.map(|(session, _)| session),

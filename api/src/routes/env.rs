@@ -6,13 +6,12 @@ use axum::{Json, extract::State};
 use siesta_events::ProjectId;
 use siesta_sandbox::could_be_secret;
 use siesta_store::{Env, FormerEnv};
-use siesta_workflows::Errand;
+use siesta_workflows::Maintenance;
 
-use super::in_background;
 use crate::{
     Shared,
     extract::{Body, OwnedProject},
-    problem::{Problem, Reply},
+    problem::{ApiResult, Problem},
     wire::{EnvChanges, EnvNames},
 };
 
@@ -20,7 +19,7 @@ const MAX_VALUES: usize = 50;
 const MAX_FORMER_VALUES: usize = 100;
 const MAX_NAME_BYTES: usize = 100;
 const MAX_VALUE_BYTES: usize = 8 << 10;
-/// The sandbox, the shell or the checks depend on these. Compared in upper case.
+/// The sandbox, the shell or the checks depend on these. They are compared in upper case.
 const RESERVED: &[&str] = &[
     "PATH",
     "HOME",
@@ -55,7 +54,7 @@ pub async fn change(
     State(server): State<Shared>,
     OwnedProject(project, _): OwnedProject,
     Body(EnvChanges { values, forget }): Body<EnvChanges>,
-) -> Reply<Json<EnvNames>> {
+) -> ApiResult<Json<EnvNames>> {
     let mut former_names = Vec::new();
     let apply = |env: &mut Env, former: &mut FormerEnv| {
         let before = env.clone();
@@ -77,11 +76,11 @@ pub async fn change(
     let names = server.store.change_env(&server.sealer, project.id, apply).await?;
     for branch in server.store.branches(project.id).await? {
         if server.store.session(branch.session).await?.sandbox.is_some() {
-            let (dispatcher, errand) = (server.dispatcher.clone(), Errand::Resume(branch.session));
+            let resume = Maintenance::Resume(branch.session);
             // The first may join one that has read the old values already.
-            in_background(async move {
-                dispatcher.run_errand(errand).await?;
-                dispatcher.start_errand(errand).await
+            server.dispatcher.in_background(move |dispatcher| async move {
+                dispatcher.run_maintenance(resume).await?;
+                dispatcher.start_maintenance(resume).await
             });
         }
     }
@@ -100,9 +99,9 @@ fn names_of(former: &FormerEnv) -> Vec<String> {
 }
 
 /// An error names no bad name, which may be a value pasted in the wrong field.
-fn checked(name: String, value: &str) -> Reply<String> {
-    let (upper, is_plain) =
-        (name.to_ascii_uppercase(), name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_'));
+fn checked(name: String, value: &str) -> ApiResult<String> {
+    let upper = name.to_ascii_uppercase();
+    let is_plain = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
     if !is_plain || !(1..=MAX_NAME_BYTES).contains(&name.len()) || name.starts_with(|c: char| c.is_ascii_digit()) {
         return Err(invalid(format!(
             "A name is up to {MAX_NAME_BYTES} letters, digits and underscores, and begins with no digit."

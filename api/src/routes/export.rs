@@ -4,17 +4,16 @@ use axum::{Json, body::Body, extract::State, http::header, response::IntoRespons
 use futures_util::{StreamExt, stream};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
-use siesta_agent::context::rebuild_requests;
-use siesta_events::{EffectId, Hash, NewEvent, Seq, SessionId, ledger, payload::SessionPushed};
+use siesta_agent::replay::rebuild_requests;
+use siesta_commands::remotes::{self, GitServer, Push};
+use siesta_events::{EffectId, Hash, Seq, SessionId, ledger};
 use siesta_store::{SessionRow, Store, StoreError};
 use utoipa::{IntoParams, ToSchema};
 
-use super::{files, secrets};
 use crate::{
     Shared,
     extract::{self, OwnedSession, Query},
-    git_remote::Remote,
-    problem::{Problem, Reply},
+    problem::{ApiResult, Problem},
     wire::{PushRequest, Pushed, SentRequest},
 };
 
@@ -50,11 +49,12 @@ pub async fn export(
     State(server): State<Shared>,
     OwnedSession(session, user): OwnedSession,
     Query(wanted): Query<Wanted>,
-) -> Reply<impl IntoResponse> {
-    let (commit, repository) = (session.commit.as_str(), files::open(&server, &session, None));
+) -> ApiResult<impl IntoResponse> {
+    let commit = session.commit.as_str();
+    let repository = server.repositories.open(session.project);
     let (content_type, extension, body) = match wanted.format {
-        Format::Bundle => ("application/octet-stream", "bundle", repository.await?.0.bundle(commit).await?.into()),
-        Format::Zip => ("application/zip", "zip", repository.await?.0.zip(commit).await?.into()),
+        Format::Bundle => ("application/octet-stream", "bundle", repository.await?.bundle(commit).await?.into()),
+        Format::Zip => ("application/zip", "zip", repository.await?.zip(commit).await?.into()),
         Format::Ledger => ("application/x-ndjson", "jsonl", ledger_of(server.store.clone(), &session).await?),
     };
     let name = server.store.project(user.id, session.project).await?.name;
@@ -78,41 +78,16 @@ pub async fn push(
     State(server): State<Shared>,
     OwnedSession(session, user): OwnedSession,
     extract::Body(wanted): extract::Body<PushRequest>,
-) -> Reply<Json<Pushed>> {
-    let branch = wanted.branch.as_deref().map(str::trim).filter(|name| !name.is_empty()).unwrap_or("main").to_owned();
-    if !siesta_history::is_branch_name(&branch) {
-        return Err(Problem::invalid("invalid_branch", "Git does not allow a branch of that name."));
-    }
-    let mut remote = Remote::new(&server, user.operator, &wanted.url, wanted.token.as_deref())?;
-    let ((repository, commit_sha), (there, remote_refs)) =
-        (files::open(&server, &session, None).await?, remote.branch(&branch).await?);
-    let (ours, theirs) = (commit_sha.as_str(), there.as_deref());
-    if let Some(theirs) = theirs
-        && !repository.leads_to(theirs, ours).await?
-    {
-        let detail = format!("The branch {branch} has commits that this session lacks. Push to a new branch.");
-        return Err(Problem::conflict("not_fast_forward", detail));
-    }
-    if wanted.allow_secrets != Some(true) {
-        let files = secrets::in_history(&server, &session, &repository, &remote_refs).await?;
-        if !files.is_empty() {
-            let detail =
-                format!("Nothing was pushed, because the remote would get secrets: {}.", secrets::listed(&files));
-            return Err(Problem::conflict("holds_secrets", detail));
-        }
-    }
-    if theirs != Some(ours) {
-        remote.push(&branch, theirs, ours, repository.pack(ours, theirs).await?).await?;
-    }
-    let pushed = SessionPushed { url: remote.url.into(), branch, commit_sha };
-    let mut tx = server.store.lock(session.id).await?;
-    tx.append(NewEvent::new(tx.head(), None, siesta_events::Body::SessionPushed(pushed.clone()))).await?;
-    tx.commit().await?;
+) -> ApiResult<Json<Pushed>> {
+    let remote = GitServer::new(&user, &server.allowed_hosts, &wanted.url, wanted.token.as_deref())?;
+    let push = Push { branch: wanted.branch.unwrap_or_default(), allow_secrets: wanted.allow_secrets.unwrap_or(false) };
+    let pushed =
+        remotes::push(&server.store, &server.repositories, &server.redactor(&session), &session, remote, push).await?;
     Ok(Json(Pushed { url: pushed.url, branch: pushed.branch, commit_sha: pushed.commit_sha }))
 }
 
-/// Up to the head as it was when asked, however the log grows meanwhile.
-async fn ledger_of(store: Store, &SessionRow { id, head, .. }: &SessionRow) -> Reply<Body> {
+/// The ledger goes up to the head as it was when asked, however the log grows meanwhile.
+async fn ledger_of(store: Store, &SessionRow { id, head, .. }: &SessionRow) -> ApiResult<Body> {
     let last = store.page(id, Seq(head.0.saturating_sub(1)), u32::from(head.0 > 0)).await?.pop();
     let header = ledger::header_line(id, head, last.map_or(Hash::START, |event| event.hash));
     let pages = stream::iter((0..head.0).step_by(EVENTS_AT_ONCE as usize)).then(move |after| {
@@ -133,8 +108,8 @@ pub async fn request(
     State(server): State<Shared>,
     OwnedSession(session, _): OwnedSession,
     Query(which): Query<WhichCall>,
-) -> Reply<Json<SentRequest>> {
-    let events = server.store.decisive_events(session.id, Seq::default()).await?.0;
+) -> ApiResult<Json<SentRequest>> {
+    let events = server.store.events_to_fold(session.id, Seq::default()).await?.0;
     let rebuilt = rebuild_requests(&events, |call| call.call_id == which.call).next();
     let rebuilt = rebuilt.ok_or_else(|| Problem::not_found("model call"))?;
     Ok(Json(SentRequest {

@@ -3,14 +3,13 @@
 use axum::{Json, extract::State};
 use serde::Deserialize;
 use siesta_events::{ChangeType, CommitSha, SessionId};
-use siesta_history::{Change, Repository};
-use siesta_store::SessionRow;
+use siesta_history::Change;
 use utoipa::IntoParams;
 
 use crate::{
-    Server, Shared,
+    Shared,
     extract::{OwnedSession, Query},
-    problem::{Problem, Reply},
+    problem::{ApiResult, Problem},
     wire::{Commit, CommitDiff, CommitList, FileDiff, FileEntry, FileList},
 };
 
@@ -41,8 +40,8 @@ pub async fn list(
     State(server): State<Shared>,
     OwnedSession(session, _): OwnedSession,
     Query(at): Query<At>,
-) -> Reply<Json<FileList>> {
-    let (repository, commit_sha) = open(&server, &session, at.commit).await?;
+) -> ApiResult<Json<FileList>> {
+    let (repository, commit_sha) = server.repositories.open_at(&session, at.commit).await?;
     let entries = repository.sized_entries(commit_sha.as_str()).await?.into_iter();
     Ok(Json(FileList {
         commit_sha,
@@ -58,8 +57,8 @@ pub async fn content(
     OwnedSession(session, _): OwnedSession,
     Query(which): Query<Which>,
     Query(at): Query<At>,
-) -> Reply<Vec<u8>> {
-    let (repository, commit) = open(&server, &session, at.commit).await?;
+) -> ApiResult<Vec<u8>> {
+    let (repository, commit) = server.repositories.open_at(&session, at.commit).await?;
     let file = repository.files(commit.as_str(), vec![which.path.trim_start_matches("./").into()]).await?.pop();
     Ok(file.ok_or_else(|| Problem::not_found("file at that commit"))?.content)
 }
@@ -72,11 +71,11 @@ pub async fn diff(
     OwnedSession(session, _): OwnedSession,
     Query(at): Query<At>,
     Query(against): Query<Against>,
-) -> Reply<Json<CommitDiff>> {
+) -> ApiResult<Json<CommitDiff>> {
     if let Some(base) = &against.base {
-        require_recorded(&server, &session, base).await?;
+        server.repositories.require_recorded(session.project, base).await?;
     }
-    let (repository, commit_sha) = open(&server, &session, at.commit).await?;
+    let (repository, commit_sha) = server.repositories.open_at(&session, at.commit).await?;
     let diffs = repository.diff(against.base.as_ref().map(CommitSha::as_str), commit_sha.as_str()).await?;
     let files = diffs.into_iter().map(|diff| FileDiff {
         path: diff.path,
@@ -89,8 +88,11 @@ pub async fn diff(
 /// The session's commits, newest first.
 #[utoipa::path(get, path = "/api/sessions/{id}/commits", operation_id = "listCommits",
     params(("id" = SessionId, Path)), responses((status = 200, body = CommitList)))]
-pub async fn commits(State(server): State<Shared>, OwnedSession(session, _): OwnedSession) -> Reply<Json<CommitList>> {
-    let (repository, latest) = open(&server, &session, None).await?;
+pub async fn commits(
+    State(server): State<Shared>,
+    OwnedSession(session, _): OwnedSession,
+) -> ApiResult<Json<CommitList>> {
+    let (repository, latest) = server.repositories.open_at(&session, None).await?;
     let commits = repository.log(latest.as_str()).await?.into_iter().map(|logged| {
         Ok(Commit {
             commit_sha: logged.id.try_into().map_err(Problem::internal)?,
@@ -98,26 +100,7 @@ pub async fn commits(State(server): State<Shared>, OwnedSession(session, _): Own
             created_at: chrono::DateTime::from_timestamp(logged.unix_time, 0).unwrap_or_default(),
         })
     });
-    Ok(Json(CommitList { commits: commits.collect::<Reply<_>>()? }))
-}
-
-pub async fn open(server: &Server, session: &SessionRow, commit: Option<CommitSha>) -> Reply<(Repository, CommitSha)> {
-    if let Some(commit) = &commit {
-        require_recorded(server, session, commit).await?;
-    }
-    let repository = server.history.open(session.project, &server.store.packs(session.project).await?).await?;
-    Ok((repository, commit.unwrap_or_else(|| session.commit.clone())))
-}
-
-pub async fn require_recorded(server: &Server, session: &SessionRow, commit: &CommitSha) -> Reply<()> {
-    if server.store.has_commit(session.project, commit).await? {
-        return Ok(());
-    }
-    // The first pack of an imported project holds its whole history.
-    let packs = server.store.packs(session.project).await?;
-    let is_imported =
-        server.history.open(session.project, &packs[..1]).await?.leads_to(commit.as_str(), &packs[0]).await?;
-    if is_imported { Ok(()) } else { Err(Problem::not_found("commit in this project")) }
+    Ok(Json(CommitList { commits: commits.collect::<ApiResult<_>>()? }))
 }
 
 fn change_type(change: Change) -> ChangeType {

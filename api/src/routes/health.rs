@@ -1,4 +1,4 @@
-//! For whatever supervises Siesta.
+//! The routes for whatever supervises Siesta.
 
 use std::time::Duration;
 
@@ -9,10 +9,10 @@ use siesta_telemetry::metrics;
 use crate::{
     Shared,
     auth::Admin,
-    problem::{Problem, Reply},
+    problem::{ApiResult, Problem},
 };
 
-const PATIENCE: Duration = Duration::from_secs(3);
+const TEMPORAL_TIMEOUT: Duration = Duration::from_secs(3);
 
 /// The process is up.
 #[utoipa::path(get, path = "/livez", security(()), responses((status = 200)))]
@@ -22,12 +22,12 @@ pub async fn live() -> &'static str {
 
 /// A job can run: the disk has room, Postgres and Temporal answer, and a worker is taking work.
 #[utoipa::path(get, path = "/readyz", security(()), responses((status = 200)))]
-pub async fn ready(State(server): State<Shared>) -> Reply<&'static str> {
+pub async fn ready(State(server): State<Shared>) -> ApiResult<&'static str> {
     if disk::is_full(&server.data_folder) {
         return Err(Problem::disk_full());
     }
     server.store.ping().await?;
-    match tokio::time::timeout(PATIENCE, server.dispatcher.has_worker()).await {
+    match tokio::time::timeout(TEMPORAL_TIMEOUT, server.dispatcher.has_worker()).await {
         Ok(Ok(true)) if !server.stopping.is_cancelled() => Ok("ok\n"),
         Ok(Ok(_)) => Err(Problem::unavailable("a worker", "none is taking work")),
         Ok(Err(error)) => Err(Problem::unavailable("Temporal", error)),

@@ -21,7 +21,7 @@ use utoipa::{IntoParams, ToSchema};
 use crate::{
     Server, Shared, auth,
     extract::{OwnedSession, Query},
-    problem::{Problem, Reply},
+    problem::{ApiResult, Problem},
     wire::JobList,
 };
 
@@ -59,7 +59,7 @@ pub async fn events(
     State(server): State<Shared>,
     OwnedSession(session, _): OwnedSession,
     Query(cursor): Query<Cursor>,
-) -> Reply<impl IntoResponse> {
+) -> ApiResult<impl IntoResponse> {
     let limit = cursor.limit.unwrap_or(DEFAULT_PAGE).clamp(1, LARGEST_PAGE);
     let page = server.store.page(session.id, cursor.after, limit).await?;
     let head = page.last().map_or(session.head, |last| last.seq.max(session.head));
@@ -70,8 +70,8 @@ pub async fn events(
 /// Every job of the session, in the order asked.
 #[utoipa::path(get, path = "/api/sessions/{id}/jobs", operation_id = "listJobs", params(("id" = SessionId, Path)),
     responses((status = 200, body = JobList)))]
-pub async fn jobs(State(server): State<Shared>, OwnedSession(session, _): OwnedSession) -> Reply<Json<JobList>> {
-    let events = server.store.decisive_events(session.id, Seq::default()).await?.0;
+pub async fn jobs(State(server): State<Shared>, OwnedSession(session, _): OwnedSession) -> ApiResult<Json<JobList>> {
+    let events = server.store.events_to_fold(session.id, Seq::default()).await?.0;
     Ok(Json(JobList { jobs: Jobs::fold(&events).0.iter().map(Job::view).collect() }))
 }
 
@@ -85,7 +85,7 @@ pub async fn socket(
     Query(cursor): Query<Cursor>,
     headers: HeaderMap,
     upgrade: Result<WebSocketUpgrade, WebSocketUpgradeRejection>,
-) -> Reply<Response> {
+) -> ApiResult<Response> {
     let upgrade = upgrade.map_err(|rejection| Problem::invalid("not_a_websocket", rejection.body_text()))?;
     let token = auth::credential(&server, &headers).unwrap_or_default();
     // The default buffers are 128 KB each, and there may be thousands of sockets.
@@ -128,29 +128,33 @@ async fn follow(server: &Server, socket: &mut WebSocket, session: SessionId, aft
         for event in events {
             socket.feed(Message::text(format!(r#"{{"type":"event","event":{}}}"#, event.json))).await?;
         }
-        if let Some(ready) = ready.take_if(|_| is_caught_up) {
+        if is_caught_up && let Some(ready) = ready.take() {
             socket.feed(ready).await?;
         }
         socket.flush().await?;
-        if is_caught_up && !wait_for_more(server, socket, &mut tail, session).await? {
+        if is_caught_up && let Waited::ClientHasLeft = wait_for_more(server, socket, &mut tail, session).await? {
             return Ok(());
         }
     }
 }
 
-/// False if the client has left.
+enum Waited {
+    LogHasGrown,
+    ClientHasLeft,
+}
+
 async fn wait_for_more(
     server: &Server,
     socket: &mut WebSocket,
     tail: &mut Tail,
     session: SessionId,
-) -> Result<bool, Ended> {
+) -> Result<Waited, Ended> {
     loop {
         tokio::select! {
-            grown = tail.grown() => return Ok(grown.map(|()| true)?),
+            grown = tail.grown() => return Ok(grown.map(|()| Waited::LogHasGrown)?),
             () = tokio::time::sleep(PING_EVERY) => socket.send(Message::Ping(Default::default())).await?,
             received = socket.recv() => match received.transpose()? {
-                None | Some(Message::Close(_)) => return Ok(false),
+                None | Some(Message::Close(_)) => return Ok(Waited::ClientHasLeft),
                 Some(Message::Text(text)) if is_presence(&text) => server.store.mark_watched(session).await?,
                 Some(_) => {}
             },

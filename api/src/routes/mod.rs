@@ -2,7 +2,6 @@
 
 mod accounts;
 mod addresses;
-mod admission;
 mod approvals;
 mod attachments;
 mod branches;
@@ -20,10 +19,8 @@ mod secrets;
 mod sessions;
 mod turns;
 
-use axum::{Json, Router, routing::get};
-use siesta_events::JobId;
-use siesta_store::SessionRow;
-use siesta_workflows::{DispatchError, JobAddress};
+use axum::{Json, Router, http::StatusCode, routing::get};
+use siesta_commands::Accepted;
 use utoipa::{
     OpenApi,
     openapi::{
@@ -33,7 +30,10 @@ use utoipa::{
 };
 use utoipa_axum::{router::OpenApiRouter, routes};
 
-use crate::{Shared, wire::ProblemDocument};
+use crate::{
+    Shared,
+    wire::{ProblemDocument, TurnAccepted},
+};
 use accounts::{admin, links, own, sign_in, single_sign_on};
 
 #[derive(OpenApi)]
@@ -127,15 +127,8 @@ pub fn openapi() -> openapi::OpenApi {
     document
 }
 
-/// The reply need not wait for Temporal: what was asked is in Postgres, where the workers find it in any case.
-fn in_background(dispatch: impl Future<Output = Result<(), DispatchError>> + Send + 'static) {
-    tokio::spawn(async move {
-        if let Err(error) = dispatch.await {
-            tracing::warn!(%error, "a workflow was not reached; a worker will see to it");
-        }
-    });
-}
+type JobAccepted = (StatusCode, Json<TurnAccepted>);
 
-fn address(session: &SessionRow, job: JobId) -> JobAddress {
-    JobAddress { project: session.project, session: session.id, job }
+fn accepted(Accepted { job, seq, is_steer }: Accepted) -> JobAccepted {
+    (StatusCode::ACCEPTED, Json(TurnAccepted { job_id: job, seq, steered: is_steer }))
 }

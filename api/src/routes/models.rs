@@ -1,6 +1,6 @@
 //! The models that a user can choose from, and adding one.
 
-use axum::{Json, extract::State, http::StatusCode};
+use axum::{Json, extract::State};
 use serde::Deserialize;
 use siesta_agent::models::{Endpoint, ModelName, Provider, demo, parse_base_url};
 use siesta_events::{Payer, SavedAccess};
@@ -10,7 +10,7 @@ use crate::{
     Server, Shared,
     auth::Caller,
     extract::{Body, Query},
-    problem::{Problem, Reply},
+    problem::{ApiResult, Problem},
     wire::{Demo, ModelChoice, ModelList, ModelPrice, NewModel, OllamaModels, ProviderChoice},
 };
 
@@ -19,25 +19,8 @@ pub struct Named {
     model: String,
 }
 
-pub fn default_model(server: &Server, user: &User) -> Option<String> {
-    let mut offered = offered(server, user);
-    user.default_model.clone().or_else(|| offered.next().map(ToString::to_string))
-}
-
-/// The operator's models that this user may call, the default one first.
-fn offered<'a>(server: &'a Server, user: &'a User) -> impl Iterator<Item = &'a ModelName> {
-    let models = &server.models;
-    let all = models.default.iter().chain(&models.fallback).chain(&models.shared);
-    all.filter(|model| user.operator || models.shared.contains(model))
-}
-
-async fn endpoint(server: &Server, user: &User, model: &ModelName) -> Reply<Endpoint> {
-    let saved = server.store.saved_access(&server.sealer, user.id, &model.to_string()).await?;
-    Ok(server.models.endpoint_for(user.operator, model, saved)?)
-}
-
 async fn choice(server: &Server, user: &User, model: &ModelName, saved: Option<SavedModel>) -> ModelChoice {
-    let endpoint = endpoint(server, user, model).await.ok();
+    let endpoint = server.models.endpoint(user, model).await.ok();
     ModelChoice {
         model: model.to_string(),
         saved: saved.is_some(),
@@ -53,27 +36,15 @@ async fn choice(server: &Server, user: &User, model: &ModelName, saved: Option<S
     }
 }
 
-/// Refuses a model that the user cannot call just now.
-pub async fn payer_for(server: &Server, user: &User, model: &ModelName) -> Reply<Payer> {
-    let payer = endpoint(server, user, model).await?.payer;
-    if payer == Payer::Operator
-        && !user.operator
-        && let Some(detail) = server.store.allowance(user.id, &server.limits).await?.refusal()
-    {
-        return Err(Problem::new(StatusCode::PAYMENT_REQUIRED, "allowance_spent", detail));
-    }
-    Ok(payer)
-}
-
 /// The caller's models, and the providers that more can be added from.
 #[utoipa::path(get, path = "/api/models", operation_id = "listModels", responses((status = 200, body = ModelList)))]
-pub async fn list(State(server): State<Shared>, Caller(user): Caller) -> Reply<Json<ModelList>> {
+pub async fn list(State(server): State<Shared>, Caller(user): Caller) -> ApiResult<Json<ModelList>> {
     let mut models: Vec<ModelChoice> = Vec::new();
     for saved in server.store.saved_models(user.id).await? {
         let model = saved.model.parse()?;
         models.push(choice(&server, &user, &model, Some(saved)).await);
     }
-    for model in offered(&server, &user) {
+    for model in server.models.offered_to(&user) {
         if models.iter().all(|choice| choice.model != model.to_string()) {
             models.push(choice(&server, &user, model, None).await);
         }
@@ -88,7 +59,7 @@ pub async fn list(State(server): State<Shared>, Caller(user): Caller) -> Reply<J
         suggested_models: facts.suggested_models.iter().map(ToString::to_string).collect(),
     });
     Ok(Json(ModelList {
-        default_model: default_model(&server, &user),
+        default_model: server.models.default_for(&user),
         models,
         providers: providers.collect(),
         demo: Demo { model: demo::MODEL.into(), prompt: demo::PROMPT.into() },
@@ -102,14 +73,14 @@ pub async fn save(
     State(server): State<Shared>,
     Caller(user): Caller,
     Body(new): Body<NewModel>,
-) -> Reply<Json<ModelList>> {
+) -> ApiResult<Json<ModelList>> {
     let model: ModelName = new.model.trim().parse()?;
     if model.provider == Provider::Demo {
         return Err(Problem::invalid("unknown_model", "The demo is no model, and needs no setting up."));
     }
     let name = model.to_string();
     let access = access_to_save(&server, &user, &model, new).await?;
-    let endpoint = server.models.endpoint_for(user.operator, &model, Some(access.clone()))?;
+    let endpoint = server.models.catalog.endpoint_for(user.operator, &model, Some(access.clone()))?;
     // The check is a call that no allowance counts.
     if endpoint.payer == Payer::Operator && !user.operator {
         return Err(Problem::invalid(
@@ -119,7 +90,7 @@ pub async fn save(
     }
     server
         .model_client
-        .check(&server.models, &endpoint)
+        .check(&server.models.catalog, &endpoint)
         .await
         .map_err(|why| Problem::invalid("model_check_failed", why))?;
     server.store.mark_answered(&endpoint.url).await?;
@@ -128,11 +99,11 @@ pub async fn save(
 }
 
 /// What was sent, completed from what is saved. A saved key goes only to the address that it was saved with.
-async fn access_to_save(server: &Server, user: &User, model: &ModelName, new: NewModel) -> Reply<SavedAccess> {
+async fn access_to_save(server: &Server, user: &User, model: &ModelName, new: NewModel) -> ApiResult<SavedAccess> {
     let given = |text: Option<String>| text.map(|text| text.trim().to_owned()).filter(|text| !text.is_empty());
     let name = model.to_string();
     let before = server.store.saved_models(user.id).await?.into_iter().find(|saved| saved.model == name);
-    let usual_url = model.provider.facts().url.filter(|_| !server.models.urls.contains_key(&model.provider));
+    let usual_url = model.provider.facts().url.filter(|_| !server.models.catalog.urls.contains_key(&model.provider));
     let url = match given(new.url).as_deref().map(parse_base_url).transpose()? {
         None => before.as_ref().and_then(|saved| saved.url.clone()),
         Some(url) if Some(url.as_str()) == usual_url => None,
@@ -164,7 +135,7 @@ pub async fn forget(
     State(server): State<Shared>,
     Caller(mut user): Caller,
     Query(named): Query<Named>,
-) -> Reply<Json<ModelList>> {
+) -> ApiResult<Json<ModelList>> {
     let name = named.model.parse::<ModelName>()?.to_string();
     server.store.forget_model(user.id, &name).await?;
     if user.default_model == Some(name) {
@@ -175,7 +146,7 @@ pub async fn forget(
 
 /// The models of the Ollama that the operator last saved a model of, or else of the server's.
 #[utoipa::path(get, path = "/api/models/ollama", operation_id = "listOllamaModels", responses((status = 200, body = OllamaModels)))]
-pub async fn ollama(State(server): State<Shared>, Caller(user): Caller) -> Reply<Json<OllamaModels>> {
+pub async fn ollama(State(server): State<Shared>, Caller(user): Caller) -> ApiResult<Json<OllamaModels>> {
     if !user.operator {
         return Err(Problem::forbidden("operator_only", "Only the operator may choose from the server's Ollama."));
     }
@@ -183,6 +154,6 @@ pub async fn ollama(State(server): State<Shared>, Caller(user): Caller) -> Reply
     let mut names = saved.iter().filter_map(|saved| saved.model.parse::<ModelName>().ok());
     let model = names.find(|model| model.provider == Provider::Ollama);
     let model = model.unwrap_or_else(|| ModelName { provider: Provider::Ollama, name: "any".into() });
-    let models = server.model_client.ollama_models(&endpoint(&server, &user, &model).await?).await;
+    let models = server.model_client.ollama_models(&server.models.endpoint(&user, &model).await?).await;
     Ok(Json(OllamaModels { reachable: models.is_some(), models: models.unwrap_or_default() }))
 }

@@ -6,25 +6,22 @@ use axum::{
     http::{StatusCode, header},
     response::IntoResponse,
 };
-use siesta_events::{CommitSha, ProjectId, payload::ProjectPolicy};
-use siesta_history::{Blob, File, Mode, NewCommit};
-use siesta_store::{PackKind, PackRecord, ProjectRow};
-use siesta_workflows::Errand;
+use siesta_commands::{names, projects};
+use siesta_events::{ProjectId, payload::ProjectPolicy};
+use siesta_history::Blob;
+use siesta_store::ProjectRow;
 
 use crate::{
     Shared,
     auth::Caller,
     extract::{Body, OwnedProject},
-    problem::{Problem, Reply},
+    problem::{ApiResult, Problem},
     wire::{NewProject, Project, ProjectChanges, ProjectCreated, ProjectList},
 };
 
-const MAX_NAME_CHARS: usize = 120;
-const DERIVED_NAME_CHARS: usize = 48;
-
 /// The caller's projects, most recently changed first.
 #[utoipa::path(get, path = "/api/projects", operation_id = "listProjects", responses((status = 200, body = ProjectList)))]
-pub async fn list(State(server): State<Shared>, Caller(user): Caller) -> Reply<Json<ProjectList>> {
+pub async fn list(State(server): State<Shared>, Caller(user): Caller) -> ApiResult<Json<ProjectList>> {
     Ok(Json(ProjectList { projects: server.store.projects(user.id).await?.into_iter().map(project).collect() }))
 }
 
@@ -35,20 +32,9 @@ pub async fn create(
     State(server): State<Shared>,
     Caller(user): Caller,
     Body(new): Body<NewProject>,
-) -> Reply<(StatusCode, Json<ProjectCreated>)> {
-    let name = new.name.as_deref().filter(|name| !name.trim().is_empty()).map(valid_name).transpose()?;
-    let project_id = ProjectId::random();
-    let template = siesta_sandbox::template::files().into_iter();
-    let commit = NewCommit {
-        write: template.map(|file| File { path: file.path, mode: Mode::Regular, content: file.content }).collect(),
-        message: "Start from the template".into(),
-        unix_time: chrono::Utc::now().timestamp(),
-        ..NewCommit::default()
-    };
-    let pack = server.history.open(project_id, &[]).await?.commit(commit).await?;
-    let tip = CommitSha::try_from(pack.clone()).map_err(Problem::internal)?;
-    let first_commit = PackRecord { name: pack, tip, kind: PackKind::Commit };
-    let session_id = server.store.create_project(user.id, project_id, name, &first_commit).await?;
+) -> ApiResult<(StatusCode, Json<ProjectCreated>)> {
+    let (project_id, session_id) =
+        projects::create(&server.queue, &server.repositories, user.id, new.name.as_deref()).await?;
     Ok((StatusCode::CREATED, Json(ProjectCreated { project_id, session_id })))
 }
 
@@ -66,8 +52,8 @@ pub async fn change(
     State(server): State<Shared>,
     OwnedProject(row, user): OwnedProject,
     Body(changes): Body<ProjectChanges>,
-) -> Reply<Json<Project>> {
-    let name = changes.name.as_deref().map(valid_name).transpose()?;
+) -> ApiResult<Json<Project>> {
+    let name = changes.name.as_deref().map(names::valid).transpose()?;
     if [changes.job_cap_usd, changes.project_cap_usd].into_iter().flatten().flatten().any(|cap| cap < 0.0) {
         return Err(Problem::invalid("invalid_cap", "A cap is a number of dollars, 0 or more, or null for none."));
     }
@@ -84,19 +70,21 @@ pub async fn change(
 /// Deletes the project with its sandbox, history and log. 409 while it is busy.
 #[utoipa::path(delete, path = "/api/projects/{id}", operation_id = "deleteProject", params(("id" = ProjectId, Path)),
     responses((status = 204)))]
-pub async fn delete(State(server): State<Shared>, OwnedProject(row, user): OwnedProject) -> Reply<StatusCode> {
-    server.store.begin_deleting(user.id, row.id).await?;
-    super::in_background(async move { server.dispatcher.start_errand(Errand::Delete(row.id)).await });
+pub async fn delete(State(server): State<Shared>, OwnedProject(row, user): OwnedProject) -> ApiResult<StatusCode> {
+    projects::delete(&server.queue, user.id, row.id).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
 /// The app as it last rendered.
 #[utoipa::path(get, path = "/api/projects/{id}/screenshot", operation_id = "getScreenshot", params(("id" = ProjectId, Path)),
     responses((status = 200, content_type = "image/jpeg")))]
-pub async fn screenshot(State(server): State<Shared>, OwnedProject(row, _): OwnedProject) -> Reply<impl IntoResponse> {
+pub async fn screenshot(
+    State(server): State<Shared>,
+    OwnedProject(row, _): OwnedProject,
+) -> ApiResult<impl IntoResponse> {
     let commit = row.screenshot_commit.ok_or_else(|| Problem::not_found("screenshot"))?;
     let headers = [(header::CONTENT_TYPE, "image/jpeg"), (header::CACHE_CONTROL, "private, max-age=60")];
-    Ok((headers, server.history.blob(row.id, Blob::Screenshot(commit.as_str())).await?))
+    Ok((headers, server.repositories.history.blob(row.id, Blob::Screenshot(commit.as_str())).await?))
 }
 
 fn project(row: ProjectRow) -> Project {
@@ -118,28 +106,4 @@ fn project(row: ProjectRow) -> Project {
         project_cap_usd: row.policy.project_cap_usd,
         spent_usd: row.spent_usd,
     }
-}
-
-pub fn valid_name(name: &str) -> Reply<&str> {
-    let name = name.trim();
-    if name.is_empty() || name.chars().count() > MAX_NAME_CHARS || name.contains(char::is_control) {
-        return Err(Problem::invalid(
-            "invalid_name",
-            format!("A name is one line of 1 to {MAX_NAME_CHARS} characters."),
-        ));
-    }
-    Ok(name)
-}
-
-/// The message's first words.
-pub fn name_from(message: &str) -> String {
-    let mut name = String::new();
-    for word in message.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty()) {
-        if name.chars().count() + word.chars().count() > DERIVED_NAME_CHARS {
-            let start = if name.is_empty() { word.chars().take(DERIVED_NAME_CHARS).collect() } else { name };
-            return format!("{}…", start.trim_end_matches([' ', ',', ';', ':', '.']));
-        }
-        name = format!("{name}{word} ");
-    }
-    name.trim_end().to_owned()
 }

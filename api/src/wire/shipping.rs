@@ -100,8 +100,6 @@ replies! {
 
 impl std::fmt::Display for SecretFile {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let held = if self.names.is_empty() { "a private key".into() } else { self.names.join(", ") };
-        let place = if self.in_latest_commit { "" } else { ", in an earlier commit" };
-        write!(f, "{} ({held}{place})", self.path)
+        f.write_str(&siesta_commands::secrets::describe(&self.path, &self.names, self.in_latest_commit))
     }
 }

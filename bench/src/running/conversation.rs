@@ -48,7 +48,7 @@ impl Conversation {
         loop {
             let page = self.session.get(&format!("/events?after={}", self.log.len())).await?.ok()?;
             for event in page["events"].as_array().context("no events")? {
-                let event = Event::accept(&event.to_string())?;
+                let event = Event::read(&event.to_string())?;
                 heard_at = Instant::now();
                 self.log.push(event.clone());
                 match event.body {

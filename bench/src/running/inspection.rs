@@ -58,7 +58,7 @@ fn finding(result: CheckResult) -> Finding {
 
 fn sandbox_of(stack: &Stack, session: &Session) -> Result<Sandbox> {
     let names = stack.sandboxes().into_iter().filter_map(|name| SandboxName::parse(&name));
-    let newest = names.filter(|name| name.session == session.id).max_by_key(|name| name.generation);
+    let newest = names.filter(|name| name.owner == session.id).max_by_key(|name| name.generation);
     let name = newest.context("the sandbox was lost before the app could be checked")?;
     let provider = LocalSandboxes::beside(stack.data().join("sandboxes"), &name)?;
     Ok(Sandbox::new(Arc::new(provider), name).at_epoch(LAST_EPOCH))

@@ -81,6 +81,6 @@ fn kind_of(reason: FailureReason, last_model_error: Option<&ModelError>) -> Kind
         (ModelUnavailable, _) => Kind::Model,
         (SandboxUnavailable, _) => Kind::Sandbox,
         // The benchmark cancels no job that it goes on to judge.
-        (Internal | Cancelled, _) => Kind::Runtime,
+        (Internal | Cancelled | Other, _) => Kind::Runtime,
     }
 }

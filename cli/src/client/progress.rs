@@ -5,8 +5,8 @@ use std::io::Write;
 use chrono::{DateTime, Utc};
 use console::{Term, style};
 use siesta_events::{
-    Body, ChangeKind, CheckOutcome, Event, Job, JobOutcome, MAX_REPAIRS, NoticeCode, NoticeLevel, PauseReason,
-    TurnSource, WaitCause,
+    Body, CheckOutcome, Event, Job, JobKind, JobOutcome, MAX_REPAIRS, NoticeCode, NoticeLevel, PauseReason, TurnSource,
+    WaitCause,
     payload::{JobWaiting, SystemNotice, TurnShelved},
     prefix,
 };
@@ -167,7 +167,7 @@ impl Progress {
     }
 
     pub fn conclude(&mut self, job: &Job, preview_url: Option<&str>) {
-        if job.is_change(ChangeKind::Publish) {
+        if job.kind == JobKind::Publish {
             return;
         }
         let Some(outcome) = job.outcome else { return };

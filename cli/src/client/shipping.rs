@@ -182,7 +182,8 @@ fn zip_of(folder: &Path) -> Result<Vec<u8>> {
         }
     }
     if folder.join(".git").is_dir() {
-        // What the owner's global gitignore keeps out of every repository is often private, and the server cannot see it.
+        // What the owner's global gitignore keeps out of every repository is often private, and the server cannot see
+        // it.
         zip.start_file(OWN_EXCLUDES, SimpleFileOptions::default())?;
         for rules in ignore::gitignore::gitconfig_excludes_path().into_iter().chain([folder.join(OWN_EXCLUDES)]) {
             zip.write_all(&fs::read(rules).unwrap_or_default())?;

@@ -61,7 +61,7 @@ async fn run_all(
     let address = listeners.address;
     let parts = Parts::connect(prepared, embedded, address.port()).await?;
     let token = owner_token(prepared, &parts).await?;
-    let runtime = parts.runtime(shutdown).await?;
+    let worker = parts.worker(url_of(address)).await?;
     let announce = async {
         while !parts.dispatcher.has_worker().await.unwrap_or(false) {
             tokio::time::sleep(Duration::from_millis(40)).await;
@@ -92,11 +92,11 @@ async fn run_all(
     };
     let ran = tokio::try_join!(
         parts.serve(listeners, shutdown),
-        siesta_activities::work(runtime.clone(), shutdown.asked.clone()),
+        worker.run(shutdown.asked.clone(), shutdown.out_of_time.clone()),
         async { shutdown.asked.run_until_cancelled(announce).await.unwrap_or(Ok(())) },
     );
     shutdown.out_of_time.cancel();
-    let put_away = match tokio::time::timeout(PUT_AWAY_TIMEOUT, runtime.put_all_away()).await {
+    let put_away = match tokio::time::timeout(PUT_AWAY_TIMEOUT, worker.put_all_away()).await {
         Ok(done) => done.map_err(anyhow::Error::from),
         Err(elapsed) => Err(anyhow::Error::from(elapsed)),
     };
@@ -133,9 +133,9 @@ pub fn worker(folders: Folders) -> Result<()> {
         let shutdown = Shutdown::on_signals(prepared.settings.drain_for.unwrap_or(WORKER_DRAINS_FOR))?;
         let parts = Parts::connect(&prepared, &Addresses::default(), DEFAULT_PORT).await?;
         serve_metrics(&prepared.settings).await?;
-        let runtime = parts.runtime(&shutdown).await?;
+        let worker = parts.worker(format!("http://127.0.0.1:{DEFAULT_PORT}")).await?;
         println!("Siesta's worker is taking jobs");
-        siesta_activities::work(runtime, shutdown.asked.clone()).await
+        worker.run(shutdown.asked.clone(), shutdown.out_of_time.clone()).await
     })
 }
 

@@ -4,16 +4,17 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow};
 use siesta_activities::{
-    Runtime,
+    Services, Worker,
     memory::{AgentsFile, EnvNames},
 };
 use siesta_agent::models;
+use siesta_commands::{Dispatcher, ModelAccess, Queue, Repositories};
+use siesta_gateway::Gateway;
 use siesta_history::{History, Objects};
 use siesta_sandbox::{PreviewBase, SandboxProvider};
 use siesta_sandbox_e2b::E2bSandboxes;
 use siesta_sandbox_remote::{HostPool, SharedSecret};
 use siesta_store::{Feed, Sealer, Store, Topic};
-use siesta_workflows::Dispatcher;
 use temporalio_client::{Client, ClientOptions, Connection, NamespacedClient};
 
 use super::Listeners;
@@ -58,7 +59,8 @@ impl<'a> Parts<'a> {
         if settings.has_outside_temporal
             && let Err(error) = dispatcher.add_search_attributes().await
         {
-            tracing::warn!(%error, "jobs start only if the namespace has the keyword attributes SiestaProject and SiestaSession");
+            let names = siesta_workflows::attributes::ALL.join(", ");
+            tracing::warn!(%error, "jobs start only if the namespace has the keyword attributes {names}");
         }
         let objects = match &settings.store_url {
             Some(url) => {
@@ -88,59 +90,68 @@ impl<'a> Parts<'a> {
         })
     }
 
-    pub async fn runtime(&self, shutdown: &Shutdown) -> Result<Arc<Runtime>> {
+    /// `own_url` is where browsers find Siesta, unless a setting says otherwise.
+    pub async fn worker(&self, own_url: String) -> Result<Worker> {
         let settings = &self.prepared.settings;
-        Ok(Arc::new(Runtime {
+        let sealer = Sealer::new(&self.prepared.secret);
+        let services = Services {
             store: self.store.clone(),
-            cancels: Feed::start(self.store.clone(), Topic::Cancels).await?,
             history: self.history.clone(),
             sandboxes: self.sandboxes.clone(),
             dispatcher: self.dispatcher.clone(),
             model_client: self.model_client.clone(),
-            models: settings.models.clone(),
-            sealer: Sealer::new(&self.prepared.secret),
+            sealer: sealer.clone(),
             memories: vec![
                 Box::new(AgentsFile { store: self.store.clone(), history: self.history.clone() }),
-                Box::new(EnvNames(Sealer::new(&self.prepared.secret))),
+                Box::new(EnvNames(sealer)),
             ],
-            settings: siesta_activities::Settings {
-                rules: settings.rules.clone(),
-                previews: self.previews.clone(),
-                data_folder: self.prepared.folders.data.clone(),
-                max_sandboxes: settings.sandboxes.max_sandboxes.unwrap_or(u32::MAX),
-                user_limits: settings.user_limits,
-                slots: settings.worker_slots,
-                unattended_retries: settings.unattended_retries,
-                idle_after: settings.idle_after,
-                sweep_every: settings.sweep_every,
-            },
-            out_of_time: shutdown.out_of_time.clone(),
-            folds: Default::default(),
-        }))
+        };
+        let settings = siesta_activities::Settings {
+            limits: settings.limits.clone(),
+            models: settings.models.clone(),
+            previews: self.previews.clone(),
+            public_url: settings.access.public_url.as_ref().map_or(own_url, ToString::to_string),
+            data_folder: self.prepared.folders.data.clone(),
+            max_sandboxes: settings.sandboxes.max_sandboxes.unwrap_or(u32::MAX),
+            user_limits: settings.user_limits,
+            slots: settings.worker_slots,
+            idle_after: settings.idle_after,
+            sweep_every: settings.sweep_every,
+        };
+        Ok(Worker::new(services, settings).await?)
     }
 
     pub async fn serve(&self, listeners: Listeners, shutdown: &Shutdown) -> Result<()> {
         let namespace = self.dispatcher.client.namespace();
-        let router = siesta_api::router(siesta_api::Server {
+        let limits = self.prepared.settings.user_limits;
+        let sealer = Sealer::new(&self.prepared.secret);
+        let catalog = self.prepared.settings.models.clone();
+        let server = siesta_api::Server {
             store: self.store.clone(),
             feed: Feed::start(self.store.clone(), Topic::Events).await?,
-            history: self.history.clone(),
-            sandboxes: self.sandboxes.clone(),
+            queue: Queue::new(self.store.clone(), self.dispatcher.clone(), limits),
+            repositories: Repositories::new(self.store.clone(), self.history.clone()),
             dispatcher: self.dispatcher.clone(),
             model_client: self.model_client.clone(),
-            models: self.prepared.settings.models.clone(),
-            sealer: Sealer::new(&self.prepared.secret),
+            models: ModelAccess { store: self.store.clone(), sealer: sealer.clone(), catalog, limits },
+            sealer,
             access: self.prepared.settings.access.clone(),
             allowed_hosts: self.prepared.settings.sandboxes.allowed_hosts.clone(),
-            limits: self.prepared.settings.user_limits,
+            limits,
             previews: self.previews.clone(),
             temporal_workflows_url: (self.temporal_ui.as_ref())
                 .map(|ui| format!("{}/namespaces/{namespace}/workflows", ui.trim_end_matches('/'))),
             data_folder: self.prepared.folders.data.clone(),
             web_dir: self.prepared.settings.web_dir.clone(),
             stopping: shutdown.asked.clone(),
-        });
-        listeners.serve(router, &shutdown.asked).await
+        };
+        let gateway = Gateway {
+            store: self.store.clone(),
+            history: self.history.clone(),
+            sandboxes: self.sandboxes.clone(),
+            previews: self.previews.clone(),
+        };
+        listeners.serve(siesta_api::router(server, gateway), &shutdown.asked).await
     }
 }
 

@@ -1,9 +1,10 @@
-//! The embedded Temporal: its development server, with a database file. It has no authentication, so it stays on loopback.
+//! The embedded Temporal: its development server, with a database file. It has no authentication, so it stays on
+//! loopback.
 
 use std::{ffi::OsString, fs, path::Path};
 
 use anyhow::Result;
-use siesta_workflows::{PROJECT_ATTRIBUTE, SESSION_ATTRIBUTE};
+use siesta_workflows::attributes;
 use temporalio_client::{Client, ClientOptions, Connection, ConnectionOptions};
 
 use super::Service;
@@ -21,18 +22,17 @@ pub(super) fn start(folders: &Folders, installed: &Installed, port: u16, ui_port
         &format!("--port={port}"),
         &format!("--ui-port={ui_port}"),
         "--log-level=warn",
-        &format!("--search-attribute={PROJECT_ATTRIBUTE}=Keyword"),
-        &format!("--search-attribute={SESSION_ATTRIBUTE}=Keyword"),
         // Together these more than halve what each activity costs. The log, not this file, is what must be durable.
         "--dynamic-config-value=system.enableActivityEagerExecution=true",
         "--sqlite-pragma=journal_mode=WAL",
         "--sqlite-pragma=synchronous=NORMAL",
         // Tasks are otherwise picked up only 20 times a second. Faster than this, polling costs more than it saves.
         "--dynamic-config-value=history.transferProcessorMaxPollRPS=50",
-        "--db-filename",
     ];
     let mut command: Vec<OsString> = vec![installed.programs.join("bin/temporal").into()];
     command.extend(options.map(OsString::from));
+    command.extend(attributes::ALL.map(|name| format!("--search-attribute={name}=Keyword").into()));
+    command.push("--db-filename".into());
     command.push(folders.data.join(DATABASE).into());
     let data = folders.data.clone();
     let before_start = move |last_output: &str| {

@@ -13,7 +13,7 @@ use siesta_agent::models::{Models, StreamLimits};
 use siesta_api::Access;
 use siesta_sandbox::PreviewBase;
 use siesta_store::UserLimits;
-use siesta_workflows::Rules;
+use siesta_workflows::Limits;
 use url::Url;
 
 use read::{existing_path, number, parsed, seconds};
@@ -37,8 +37,7 @@ pub struct Settings {
     pub web_dir: Option<PathBuf>,
     pub models: Models,
     pub stream_limits: StreamLimits,
-    pub rules: Rules,
-    pub unattended_retries: u32,
+    pub limits: Limits,
     pub idle_after: Duration,
     pub sweep_every: Duration,
     pub drain_for: Option<Duration>,
@@ -76,16 +75,16 @@ impl Settings {
                 idle: seconds("SIESTA_MODEL_IDLE_SECONDS", 1)?.unwrap_or(default_limits.idle),
                 ..default_limits
             },
-            rules: Rules {
+            limits: Limits {
                 steps_per_turn: number("SIESTA_MAX_STEPS", 1..=10_000)?.unwrap_or(80),
                 tokens_per_turn: number("SIESTA_MAX_TURN_TOKENS", 1..=1 << 40)?.unwrap_or(5_000_000),
                 dollars_per_job: number("SIESTA_MAX_JOB_USD", 0.0001..=1e6)?.unwrap_or(10.0),
                 fallback_model: models.fallback.as_ref().map(ToString::to_string),
                 outage: TimeDelta::seconds(number("SIESTA_OUTAGE_SECONDS", 0..=30 * 24 * 3600)?.unwrap_or(3600)),
-                tool_names: &siesta_agent::tools::NAMES,
+                unattended_retries: number("SIESTA_UNATTENDED_RETRIES", 0..=1000)?.unwrap_or(0),
+                tool_names: siesta_agent::tools::names(),
             },
             models,
-            unattended_retries: number("SIESTA_UNATTENDED_RETRIES", 0..=1000)?.unwrap_or(0),
             idle_after: seconds("SIESTA_IDLE_SECONDS", 0)?.unwrap_or(Duration::from_secs(600)),
             sweep_every,
             drain_for: seconds("SIESTA_DRAIN_SECONDS", 0)?,

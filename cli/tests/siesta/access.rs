@@ -170,7 +170,7 @@ async fn a_reset_lets_in_a_user_who_is_locked_out_and_nobody_who_was_signing_in_
         assert_eq!(reset_from_afar(&user.ask_for_reset(operator).await?.ok()?["code"]).await?, 200);
 
         // A sign-in reads the user, checks the password, and only then asks for a cookie.
-        let store = siesta_store::Store::connect(&world.stack.address("databaseUrl")?).await?;
+        let store = siesta_store::Store::connect(&world.stack.database_url()?).await?;
         let (before, _) = store.user_by_email(&user.email).await?.unwrap();
         open_reset(operator, &user.ask_for_reset(operator).await?.ok()?).await?.ok()?;
         let cookie = store.create_cookie(&before, std::time::Duration::from_secs(60)).await;

@@ -78,7 +78,7 @@ async fn lose_the_sessions_host(world: &mut World) -> Result<()> {
 
 #[tokio::test]
 async fn a_power_cut_loses_no_data_and_no_finished_step() -> Result<()> {
-    with_up(&[NO_BROWSER], async |world| {
+    with_embedded_up(&[NO_BROWSER], async |world| {
         let idle = world.stack.api.create_project().await?;
         install(world, &idle, NOTES_APP).await?;
         world.model.will([
@@ -105,7 +105,7 @@ async fn a_power_cut_loses_no_data_and_no_finished_step() -> Result<()> {
 
 #[tokio::test]
 async fn data_outlasts_a_workspace_whose_permissions_were_taken_away() -> Result<()> {
-    with_up(&[NO_BROWSER], async |world| {
+    with_embedded_up(&[NO_BROWSER], async |world| {
         world.does(&[run(DROP_CHECKS), add_note("first"), run("npm pkg set scripts.lint='chmod 000 .'")]).await?;
         world.stack.cut_power().await?;
         world.stack.start_up().await?;
@@ -214,7 +214,7 @@ async fn what_a_running_app_wrote_is_saved_on_a_timer_and_outlasts_its_host() ->
 
 #[tokio::test]
 async fn a_backup_of_a_running_siesta_holds_what_its_apps_have_just_written() -> Result<()> {
-    with_up(&[NO_BROWSER], async |world| {
+    with_embedded_up(&[NO_BROWSER], async |world| {
         let backup = world.stack.path("backup.tar.gz").display().to_string();
         install(world, &world.session, NOTES_APP).await?;
         add_note_in_the_app(&world.session, "before").await?;

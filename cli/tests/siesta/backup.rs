@@ -4,7 +4,7 @@ use crate::harness::*;
 
 #[tokio::test]
 async fn a_backup_of_a_running_siesta_brings_everything_back_and_repeats_no_job() -> Result<()> {
-    with_up(&[INVITE, NO_BROWSER], async |world| {
+    with_embedded_up(&[INVITE, NO_BROWSER], async |world| {
         let user = world.stack.api.invite("one@example.test").await?;
         world.model.will([Reply::calls(&[("ready", json!({}))])]);
         let saved = json!({"model": "compatible/saved", "key": "sk-kept-sealed", "url": world.model.url});

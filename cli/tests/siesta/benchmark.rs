@@ -179,7 +179,7 @@ async fn each_error_is_laid_at_the_right_door() -> Result<()> {
     let stalls = "export default { plugins: [{ name: 'stall', configureServer(server) {
         server.middlewares.use((asked, _, next) => /Chrome/.test(asked.headers['user-agent']) || next());
     } }] };";
-    bench.rig.browser.patience = Duration::from_secs(5);
+    bench.rig.browser.navigation_timeout = Duration::from_secs(5);
     bench.model.will([Reply::calls(&[write("vite.config.ts", stalls)])]);
     assert_errored(&bench.hears(greets("true")).await?, "browser");
 

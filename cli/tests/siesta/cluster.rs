@@ -53,7 +53,7 @@ async fn with_one_process_of_each_kind_killed_every_job_ends_and_no_effect_repea
     ];
     let mut stack = Stack::new(binary(), &settings)?;
     let _s3 = siesta_testkit::s3::start(&mut stack).await?;
-    stack.start_services().await?;
+    stack.share_services().await?;
     stack.start_hosts(2).await?;
     let (mut apis, mut workers) = (Vec::new(), Vec::new());
     for number in 0..2 {

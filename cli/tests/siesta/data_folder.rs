@@ -20,7 +20,7 @@ async fn refusal(stack: &mut Stack) -> String {
 
 #[tokio::test]
 async fn a_missing_or_other_secret_is_refused_and_replacing_it_erases_nothing() -> Result<()> {
-    with_up(&[NO_BROWSER], async |World { stack, session, .. }| {
+    with_embedded_up(&[NO_BROWSER], async |World { stack, session, .. }| {
         set_value(session, "OLD").await?;
         stack.stop_up().await?;
         let (file, kept) = (stack.data().join("secret"), stack.path("kept"));
@@ -76,7 +76,7 @@ async fn assert_runs_a_job(world: &World) -> Result<()> {
 
 #[tokio::test]
 async fn what_a_power_cut_leaves_behind_stops_no_start() -> Result<()> {
-    with_up(&[NO_BROWSER], async |world| {
+    with_embedded_up(&[NO_BROWSER], async |world| {
         let (data, lock) = (world.stack.data(), world.stack.data().join("postgres/postmaster.pid"));
         world.stack.cut_power().await?;
         // Postgres heeds only a process of its own user, such as another Siesta's.
@@ -101,7 +101,7 @@ async fn what_a_power_cut_leaves_behind_stops_no_start() -> Result<()> {
 
 #[tokio::test]
 async fn the_services_come_back_by_themselves_after_a_full_disk() -> Result<()> {
-    let (mut stack, model) = stack_with_model(&[NO_BROWSER]).await?;
+    let (mut stack, model) = stack_with_own_services(&[NO_BROWSER]).await?;
     stack.use_own_disk()?;
     stack.start_roles(1).await?;
     let test = async |world: &mut World| {

@@ -1,4 +1,5 @@
-//! Each test gets a Siesta of its own, and every log that it made is then exported, audited and replayed.
+//! Each test gets a Siesta of its own, and every log that it made is then exported, audited and replayed. Postgres and
+//! Temporal are shared, unless a test asks for its own because it stops, damages or backs up one of them.
 
 use std::{path::Path, sync::LazyLock};
 
@@ -46,7 +47,20 @@ pub async fn with_roles(settings: Settings<'_>, test: impl AsyncFnOnce(&mut Worl
     World::run(stack, model, test).await.map(drop)
 }
 
+/// `siesta up` with its embedded Postgres and Temporal.
+pub async fn with_embedded_up(settings: Settings<'_>, test: impl AsyncFnOnce(&mut World) -> Result<()>) -> Result<()> {
+    let (mut stack, model) = stack_with_own_services(settings).await?;
+    stack.start_up().await?;
+    World::run(stack, model, test).await?.stack.stop_up().await
+}
+
 pub async fn stack_with_model(settings: Settings<'_>) -> Result<(Stack, ScriptedModel)> {
+    let (mut stack, model) = stack_with_own_services(settings).await?;
+    stack.share_services().await?;
+    Ok((stack, model))
+}
+
+pub async fn stack_with_own_services(settings: Settings<'_>) -> Result<(Stack, ScriptedModel)> {
     let model = ScriptedModel::start().await?;
     let defaults = [
         ("SIESTA_MODEL", "compatible/scripted"),
@@ -153,14 +167,15 @@ impl World {
     }
 
     pub async fn database(&self) -> Result<sqlx::PgPool> {
-        Ok(sqlx::PgPool::connect(&self.stack.address("databaseUrl")?).await?)
+        Ok(sqlx::PgPool::connect(&self.stack.database_url()?).await?)
     }
 }
 
 pub async fn audit(session: &Session) -> Result<()> {
     for event in session.log().await?.iter().map(Value::to_string) {
-        if Event::read(&event)?.created_at >= *STARTED {
-            Event::accept(&event)?;
+        let read = Event::read(&event)?;
+        if read.created_at >= *STARTED {
+            anyhow::ensure!(read.to_json() == event, "an event has keys or values that its type lacks: {event}");
         }
     }
     let exported = session.get("/export?format=ledger").await?.text;
@@ -170,7 +185,7 @@ pub async fn audit(session: &Session) -> Result<()> {
         std::fs::write(Path::new(&folder).join(format!("{test}-{}.jsonl", session.id)), &exported)?;
     }
     let ledger = siesta_events::ledger::verify(&exported)?;
-    for rebuilt in siesta_agent::context::rebuild_requests(&ledger.events, |_| true) {
+    for rebuilt in siesta_agent::replay::rebuild_requests(&ledger.events, |_| true) {
         anyhow::ensure!(rebuilt.matches_its_hash(), "the request at seq {} cannot be rebuilt", rebuilt.seq);
     }
     Ok(())

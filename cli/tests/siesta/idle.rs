@@ -2,7 +2,7 @@
 
 use std::os::unix::fs::PermissionsExt;
 
-use crate::harness::*;
+use crate::{harness::*, temporal::Console};
 
 const EAGER_SWEEP: [(&str, &str); 2] = [("SIESTA_IDLE_SECONDS", "1"), ("SIESTA_SWEEP_SECONDS", "1")];
 
@@ -81,12 +81,7 @@ async fn the_sweep_reconciles_both_ways_and_destroys_nothing_if_it_cannot_list()
 
         let root = world.stack.data().join("sandboxes");
         std::fs::set_permissions(&root, PermissionsExt::from_mode(0o300))?;
-        let (temporal, query) = (world.stack.temporal().await?, "WorkflowType='sweep' AND ExecutionStatus='Failed'");
-        let failed_sweeps = || async {
-            let listed = temporal(&["workflow", "list", "-q", query, "-o", "json"]).output().await.ok()?;
-            serde_json::from_slice::<Vec<Value>>(&listed.stdout).ok().filter(|sweeps| !sweeps.is_empty())
-        };
-        eventually("a sweep that fails", failed_sweeps).await?;
+        Console::of(&world.stack).await?.find("WorkflowType='sweep' AND ExecutionStatus='Failed'").await?;
         assert!(is_running(&dead).await? && is_running(&world.session).await?);
         std::fs::set_permissions(&root, PermissionsExt::from_mode(0o755))?;
 

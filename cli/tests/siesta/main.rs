@@ -6,7 +6,6 @@ mod accounts;
 mod adapters;
 mod api;
 mod app_data;
-mod architecture;
 mod attachments;
 mod backup;
 mod benchmark;

@@ -65,7 +65,7 @@ async fn refuse_unknown_parameters(mut client: TcpStream, mut server: TcpStream)
 async fn siesta_starts_behind_a_pooler_that_takes_only_the_usual_parameters() -> Result<()> {
     let mut stack = Stack::new(binary(), &[])?;
     stack.start_services().await?;
-    let mut url = url::Url::parse(&stack.address("databaseUrl")?)?;
+    let mut url = url::Url::parse(&stack.database_url()?)?;
     let pooler = proxy(format!("127.0.0.1:{}", url.port().unwrap()), refuse_unknown_parameters).await?;
     url.set_port(Some(pooler)).unwrap();
     stack.settings.insert("SIESTA_DATABASE_URL".into(), url.to_string());
@@ -79,7 +79,7 @@ async fn siesta_starts_behind_a_pooler_that_takes_only_the_usual_parameters() ->
 async fn many_may_migrate_at_once_and_a_postgres_that_delivers_no_notifications_is_refused() -> Result<()> {
     let mut stack = Stack::new(binary(), &[])?;
     stack.start_services().await?;
-    let mut url = url::Url::parse(&stack.address("databaseUrl")?)?;
+    let mut url = url::Url::parse(&stack.database_url()?)?;
     futures_util::future::try_join_all([(); 8].map(|()| Store::connect(url.as_str()))).await?;
 
     let pooler = proxy(format!("127.0.0.1:{}", url.port().unwrap()), drop_notifications).await?;
@@ -91,7 +91,7 @@ async fn many_may_migrate_at_once_and_a_postgres_that_delivers_no_notifications_
 
 #[tokio::test]
 async fn a_job_runs_on_a_temporal_that_needs_tls_and_an_api_key() -> Result<()> {
-    let (mut stack, model) = stack_with_model(&[]).await?;
+    let (mut stack, model) = stack_with_own_services(&[]).await?;
     stack.start_services().await?;
     let rcgen::CertifiedKey { cert, signing_key } = rcgen::generate_simple_self_signed(["localhost".into()])?;
     let tls = ServerConfig::builder_with_provider(CryptoProvider::get_default().unwrap().clone())
@@ -121,7 +121,7 @@ async fn a_job_runs_on_a_temporal_that_needs_tls_and_an_api_key() -> Result<()> 
             Ok(serving.serve_connection(TokioIo::new(accepting.await?), service).await?)
         }
     };
-    let address = format!("localhost:{}", proxy(stack.address("temporalAddress")?, guard).await?);
+    let address = format!("localhost:{}", proxy(stack.temporal_address()?, guard).await?);
     let settings = [
         ("TEMPORAL_ADDRESS", &*address),
         ("TEMPORAL_API_KEY", "the-key"),

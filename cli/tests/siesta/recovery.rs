@@ -231,7 +231,9 @@ async fn a_worker_that_was_given_up_on_can_write_nothing() -> Result<()> {
 
 #[tokio::test]
 async fn a_command_runs_once_through_whatever_happens_to_temporal_and_postgres() -> Result<()> {
-    with_roles(&[], async |world| {
+    let (mut stack, model) = stack_with_own_services(&[]).await?;
+    stack.start_roles(1).await?;
+    World::run(stack, model, async |world| {
         let job = held_in_command(world).await?;
         let (temporal, id) = (world.stack.temporal().await?, format!("job-{job}"));
         let reset = ["workflow", "reset", "-w", &id, "--type", "LastWorkflowTask", "--reason", "test"];
@@ -258,4 +260,5 @@ async fn a_command_runs_once_through_whatever_happens_to_temporal_and_postgres()
         eventually("the schedule", has_schedule).await
     })
     .await
+    .map(drop)
 }

@@ -96,7 +96,7 @@ async fn a_taken_port_or_a_bad_setting_is_named_before_anything_starts() -> Resu
 
 #[tokio::test]
 async fn a_job_outlives_ctrl_c_and_kill_with_its_work_in_progress() -> Result<()> {
-    with_up(&[NO_BROWSER, ("SIESTA_UNATTENDED_RETRIES", "2"), ("SIESTA_DRAIN_SECONDS", "0")], async |world| {
+    with_embedded_up(&[NO_BROWSER, ("SIESTA_UNATTENDED_RETRIES", "2"), ("SIESTA_DRAIN_SECONDS", "0")], async |world| {
         let stalled = Reply::done().interrupted_by(Part::Hold(CancellationToken::new()));
         world.model.will([Reply::calls(&[run(DROP_CHECKS), write("early.txt", "kept")]), stalled.clone(), stalled]);
         world.model.will([Reply::done()]);

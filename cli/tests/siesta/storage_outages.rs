@@ -31,7 +31,7 @@ async fn assert_has_the_large_file(world: &World) -> Result<()> {
 
 #[tokio::test]
 async fn a_commit_waits_for_room_on_a_full_disk() -> Result<()> {
-    let (mut stack, model) = stack_with_model(&[NO_BROWSER]).await?;
+    let (mut stack, model) = stack_with_own_services(&[NO_BROWSER]).await?;
     stack.use_own_disk()?;
     stack.start_up().await?;
     let test = async |world: &mut World| {
@@ -62,7 +62,7 @@ async fn a_commit_waits_for_room_on_a_full_disk() -> Result<()> {
 
 /// The test is given the relay that Siesta reaches S3 through, and S3's own address.
 async fn with_s3(test: impl AsyncFnOnce(&mut World, &mut Relay, &str) -> Result<()>) -> Result<()> {
-    let (mut stack, model) = stack_with_model(&[NO_BROWSER]).await?;
+    let (mut stack, model) = stack_with_own_services(&[NO_BROWSER]).await?;
     let _server = s3::start(&mut stack).await?;
     let mut relay = Relay::new()?;
     let endpoint = stack.settings.insert("AWS_ENDPOINT".into(), relay.url()).unwrap();

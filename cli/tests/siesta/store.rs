@@ -2,11 +2,11 @@
 
 use futures_util::future::try_join_all;
 use siesta_events::{
-    Body, EffectId, Event, FailureReason, Hash, JobId, NewEvent, ProjectId, Seq, SessionId, TurnId, TurnSource, Usage,
-    payload::*,
+    Body, EffectId, Event, FailureReason, Hash, JobId, NewEvent, ProjectId, Seq, SessionId, Trim, TurnId, TurnSource,
+    Usage, payload::*,
 };
-use siesta_store::{Feed, PackKind, PackRecord, Store, StoreError, Topic};
-use sqlx::{PgPool, postgres::PgListener};
+use siesta_store::{Feed, Lease, PackKind, PackRecord, Store, StoreError, Topic};
+use sqlx::{Executor, PgPool, SqlSafeStr, postgres::PgListener};
 
 use crate::harness::*;
 
@@ -19,11 +19,11 @@ struct Fixture {
 
 async fn fixture() -> Result<Fixture> {
     let mut stack = Stack::new(binary(), &[])?;
-    stack.start_services().await?;
-    let url = stack.address("databaseUrl")?;
+    stack.share_services().await?;
+    let url = stack.database_url()?;
     // At once, as the processes of a cluster migrate.
     let (store, _) = tokio::try_join!(Store::connect(&url), Store::connect(&url))?;
-    let first = PackRecord { name: "first".into(), tip: "0".repeat(40).try_into().unwrap(), kind: PackKind::Commit };
+    let first = PackRecord { tip: "0".repeat(40).try_into().unwrap(), kind: PackKind::Commit };
     let session =
         store.create_project(store.set_first_owner("token").await?, ProjectId::random(), None, &first).await?;
     Ok(Fixture { store, session, sql: PgPool::connect(&url).await?, _stack: stack })
@@ -46,7 +46,7 @@ async fn a_hundred_appenders_leave_no_gap_and_one_chain() -> Result<()> {
     for row in &stored {
         hash = hash.then(row.json.as_bytes());
         assert_eq!(row.hash, hash);
-        assert!(appended.contains(&Event::accept(&row.json)?));
+        assert!(appended.contains(&Event::read(&row.json)?));
     }
     Ok(())
 }
@@ -58,11 +58,10 @@ async fn an_append_is_idempotent_conditional_and_final() -> Result<()> {
     let later = NewEvent { created_at: first.created_at + chrono::Duration::seconds(1), ..note("key", "same") };
     assert_eq!(store.append(session, later).await?, first);
     assert!(matches!(store.append(session, note("key", "other")).await, Err(StoreError::Conflict(_))));
-    assert!(matches!(store.lock(session).await?.expect_head(Seq(0)), Err(StoreError::HeadMoved)));
     for change in ["UPDATE events SET bytes = ''", "DELETE FROM events"] {
         assert_has(&sqlx::query(change).execute(&sql).await.unwrap_err().to_string(), "append-only");
     }
-    assert_eq!(store.head(session).await?, Seq(1));
+    assert_eq!(store.lock(session).await?.head(), Seq(1));
     Ok(())
 }
 
@@ -112,7 +111,8 @@ async fn a_tail_from_any_seq_gets_the_rest_even_if_wake_ups_are_lost() -> Result
     write(0..10).await?;
     let write_the_rest = async {
         write(10..19).await?;
-        let end = "SELECT pg_terminate_backend(pid, 60000) FROM pg_stat_activity WHERE query LIKE 'LISTEN%'";
+        let end = "SELECT pg_terminate_backend(pid, 60000) FROM pg_stat_activity WHERE query LIKE 'LISTEN%'
+            AND datname = current_database()";
         assert_eq!(sqlx::query(end).execute(&sql).await?.rows_affected(), 1);
         write(19..20).await
     };
@@ -130,9 +130,9 @@ async fn an_effect_is_claimed_once_and_settled_once_by_whoever_holds_the_epoch()
     let call = |name| {
         event(name, Body::ToolCall(ToolCall { tool_call_id: id(name), tool_name: tool_name(), input: json!({}) }))
     };
-    let result = |key| {
+    let result = |key, name| {
         let result = ToolResult {
-            tool_call_id: id("a"),
+            tool_call_id: id(name),
             tool_name: tool_name(),
             ok: true,
             output: String::new(),
@@ -146,29 +146,61 @@ async fn an_effect_is_claimed_once_and_settled_once_by_whoever_holds_the_epoch()
     let mut tx = store.lock(session).await?;
     tx.admit(Body::UserMessage(serde_json::from_value(json!({"text": "x", "jobId": job_id, "model": "a/b"}))?)).await?;
     tx.append(event("", Body::TurnStarted(TurnStarted { source: TurnSource::User, job_id, brief: None }))).await?;
+    let model_call = json!({
+        "callId": "m3_1", "model": "a/b", "requestHash": "", "tokenLimit": 9, "trim": Trim::default(), "estimatedTokens": 1,
+    });
+    tx.claim(event("", Body::ModelCall(serde_json::from_value(model_call)?))).await?.unwrap();
+    let tools = ["a", "b"].map(|name| json!({"toolCallId": name, "toolName": tool_name(), "input": {}}));
+    let reply =
+        json!({"callId": "m3_1", "ok": true, "usage": Usage::default(), "blocks": [], "text": "", "toolCalls": tools});
+    tx.append(event("", Body::ModelResult(serde_json::from_value(reply)?))).await?;
     let first = tx.claim(call("a")).await?.unwrap();
     assert!(tx.claim(call("a")).await?.is_none());
     tx.commit().await?;
     assert!(refused(store.append(session, event("", Body::TurnFailed(failed.clone()))).await));
     sqlx::query("UPDATE claims SET lease_until = 'infinity'").execute(&sql).await?;
-    assert!(store.lock(session).await?.take_over().await?.is_none(), "its holder is alive");
+    assert!(store.lock(session).await?.take_over_effect().await?.is_none(), "its holder is alive");
 
-    sqlx::query("DELETE FROM unfinished_jobs").execute(&sql).await?;
-    store.rebuild_derived(session).await?;
+    // The rules' state is folded from the log again, as it is after an earlier version has written.
+    sqlx::query("UPDATE sessions SET log_state = NULL").execute(&sql).await?;
+    sqlx::query("UPDATE claims SET lease_until = '-infinity'").execute(&sql).await?;
     let mut tx = store.lock(session).await?;
-    let second = tx.take_over().await?.unwrap();
+    let second = tx.take_over_effect().await?.unwrap();
     tx.commit().await?;
-    assert!(matches!(store.lock_fenced(first.fence).await, Err(StoreError::Fenced)));
-    assert!(!store.renew(first).await? && store.renew(second).await?);
+    assert!(matches!(store.lock_at(first.epoch).await, Err(StoreError::Fenced)));
+    assert_eq!((store.renew_claim(first).await?, store.renew_claim(second).await?), (Lease::Lost, Lease::Held));
 
-    let mut tx = store.lock_fenced(second.fence).await?;
-    tx.append(result("once")).await?;
-    let job = tx.open_job().await?.unwrap();
+    let mut tx = store.lock_at(second.epoch).await?;
+    tx.append(result("once", "a")).await?;
+    let job = tx.state().open_job().unwrap();
     tx.request_cancel(job).await?;
     tx.commit().await?;
-    assert!(refused(store.append(session, result("twice")).await));
+    assert!(refused(store.append(session, result("twice", "a")).await));
     assert!(matches!(store.lock(session).await?.claim(call("b")).await, Err(StoreError::Refused(_))));
+    assert!(refused(store.append(session, event("", Body::TurnFailed(failed.clone()))).await), "a call is unanswered");
+    let mut tx = store.lock(session).await?;
+    tx.decline_tool(call("b"), result("declined", "b")).await?;
+    tx.commit().await?;
     assert!(refused(store.append(session, event("", Body::TurnCompleted(completed))).await));
     store.append(session, event("", Body::TurnFailed(failed))).await?;
+    Ok(())
+}
+
+/// The compiler checks queries against `store/.sqlx`, so that must still describe the schema.
+#[tokio::test]
+async fn each_query_is_described_as_the_schema_has_it() -> Result<()> {
+    let Fixture { sql, _stack, .. } = fixture().await?;
+    let mut described = 0;
+    for file in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../store/.sqlx"))? {
+        let stored: Value = serde_json::from_slice(&std::fs::read(file?.path())?)?;
+        let query = stored["query"].as_str().unwrap();
+        let actual = sql.describe(sqlx::AssertSqlSafe(query).into_sql_str()).await?;
+        let actual = serde_json::to_value(&actual)?;
+        for part in ["columns", "parameters"] {
+            assert_eq!(actual[part], stored["describe"][part], "run `make queries`, for: {query}");
+        }
+        described += 1;
+    }
+    assert!(described > 0);
     Ok(())
 }

@@ -6,7 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use crate::harness::*;
+use crate::{harness::*, temporal::Console};
 
 /// One folder of `cli/tests/fixtures`.
 struct Release {
@@ -43,7 +43,7 @@ impl Release {
     /// Nothing is started yet. The operator's token and the server's secret are to come from the fixture.
     async fn stack(&self) -> Result<(Stack, ScriptedModel)> {
         let settings = [INVITE, NO_BROWSER, ("SIESTA_MODEL", "openrouter/shared"), ("SIESTA_MODEL_KEY", "the-servers")];
-        let (mut stack, model) = stack_with_model(&settings).await?;
+        let (mut stack, model) = stack_with_own_services(&settings).await?;
         // Whatever is missing is installed before there is a proxy.
         stack.programs().await?;
         // The operator's saved model has an address that leads nowhere, as a port could be taken on this machine.
@@ -213,10 +213,13 @@ async fn a_backup_of_each_release_is_restored_whole() -> Result<()> {
     Ok(())
 }
 
+/// Their workflows were running under the release, and this version cannot replay them.
 async fn continues_the_paused_jobs(world: &World, release: &Release) -> Result<()> {
+    let console = Console::of(&world.stack).await?;
     for name in ["awaiting", "interrupted"] {
         let session = release.session(world, name);
         let job = first_job(&session).await?;
+        let id = job["jobId"].as_str().unwrap();
         assert_eq!(job["outcome"], Value::Null);
         world.model.will([Reply::done()]);
         if name == "awaiting" {
@@ -225,10 +228,11 @@ async fn continues_the_paused_jobs(world: &World, release: &Release) -> Result<(
         } else {
             assert_eq!(session.ask("/open").await?, 202);
         }
-        let log = session.finish(job["jobId"].as_str().unwrap()).await?;
+        let log = session.finish(id).await?;
         assert_ended(&log, "verified");
         assert_eq!(log.all("tool.result", "ok"), [true, true]);
         assert_eq!(session.file("half.txt").await?.unwrap(), "half");
+        console.find_job(id, "SiestaOutcome='verified'").await?;
         assert_last_call_used(world, &release.stored["operatorModel"]);
     }
     Ok(())

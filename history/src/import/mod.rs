@@ -6,6 +6,8 @@ mod tidy;
 
 use bytes::Bytes;
 use git2::Oid;
+pub(crate) use packs::check_fetched;
+use tokio::sync::Semaphore;
 
 use crate::{HistoryError, NewCommit, Repository, Result, repository::write_commit, trees};
 
@@ -17,13 +19,14 @@ const MAX_FILE_BYTES: u64 = 20 << 20;
 const MAX_SOURCE_BYTES: u64 = 200 << 20;
 const MANIFEST: &str = "package.json";
 
+/// Imports are unpacked in memory, so only a few are at a time.
+pub(crate) static UNPACKING: Semaphore = Semaphore::const_new(2);
+
 pub enum Source {
     /// A zip or a git bundle.
     File(Bytes),
-    Fetched {
-        head: String,
-        pack: Bytes,
-    },
+    /// `Repository::fetch` has brought this commit into the cache.
+    Fetched { head: String },
 }
 
 pub struct Imported {
@@ -35,15 +38,13 @@ pub struct Imported {
 
 impl Repository {
     pub async fn import(&self, source: Source, unix_time: i64) -> Result<Imported> {
+        let _unpacking = UNPACKING.acquire().await;
         let read = self.with_git(move |git| {
             let mut remarks = Vec::new();
             let mut changes = match source {
                 Source::File(bytes) if bytes.starts_with(b"PK") => archive::read(git, &bytes, &mut remarks)?,
                 Source::File(bytes) => tidy::of_history(git, packs::add_bundle(git, &bytes)?, &mut remarks)?,
-                Source::Fetched { head, pack } => {
-                    packs::add_checked(git, &pack)?;
-                    tidy::of_history(git, Oid::from_str(&head)?, &mut remarks)?
-                }
+                Source::Fetched { head } => tidy::of_history(git, Oid::from_str(&head)?, &mut remarks)?,
             };
             changes = NewCommit { message: "Import".into(), unix_time, ..changes };
             let tip = match &changes.parent {
@@ -55,7 +56,7 @@ impl Repository {
                     "it has no {MANIFEST} at its top, which is how its checks and dev server are found"
                 )));
             }
-            Ok((tip, trees::pack_of_history(git, tip, None)?, remarks))
+            Ok((tip, trees::pack_of_history(git, tip)?, remarks))
         });
         let (tip, pack, remarks) = read.await.map_err(|error| match error {
             HistoryError::Git(error) => refused(format!("git cannot read it: {}", error.message())),

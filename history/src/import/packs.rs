@@ -34,6 +34,11 @@ impl Unpacked {
     }
 
     pub fn add_pack(&mut self, git: &Repository, pack: &[u8]) -> Result<()> {
+        self.count_pack(pack)?;
+        add_pack(git, pack).map_err(|_| damaged())
+    }
+
+    fn count_pack(&mut self, pack: &[u8]) -> Result<()> {
         if !pack.starts_with(b"PACK") {
             return Err(damaged());
         }
@@ -57,7 +62,7 @@ impl Unpacked {
             }
             io::copy(&mut content, &mut io::sink()).map_err(|_| damaged())?;
         }
-        add_pack(git, pack).map_err(|_| damaged())
+        Ok(())
     }
 
     pub fn add_loose(&mut self, git: &Repository, compressed: &[u8]) -> Result<()> {
@@ -70,8 +75,23 @@ impl Unpacked {
     }
 }
 
-pub fn add_checked(git: &Repository, pack: &[u8]) -> Result<()> {
-    Unpacked::default().add_pack(git, pack)
+/// Reads the sizes in a git server's answer to a fetch, before libgit2 is given it. The pack follows the answer's
+/// packets as it is, or is spread over those whose first byte is 1.
+pub fn check_fetched(mut answer: &[u8]) -> Result<()> {
+    let mut pack = Vec::new();
+    while !answer.is_empty() && !answer.starts_with(b"PACK") {
+        let length = answer.get(..4).and_then(|digits| usize::from_str_radix(digits.to_str().ok()?, 16).ok());
+        let packet = answer.split_off(..length.ok_or_else(damaged)?.max(4)).ok_or_else(damaged)?;
+        if let [_, _, _, _, 1, part @ ..] = packet {
+            pack.extend_from_slice(part);
+        }
+    }
+    for pack in [&pack[..], answer] {
+        if !pack.is_empty() {
+            Unpacked::default().count_pack(pack)?;
+        }
+    }
+    Ok(())
 }
 
 /// Adds a bundle's objects to the repository, and returns the commit that a clone would check out.
@@ -93,7 +113,7 @@ pub fn add_bundle(git: &Repository, bundle: &[u8]) -> Result<Oid> {
         refs.iter().find(|(_, name)| name == wanted || wanted.ends_with('/') && name.starts_with(wanted))
     });
     let head = Oid::from_str(head.ok_or_else(|| refused("the bundle has no branch"))?.0)?;
-    add_checked(git, pack).map(|()| head)
+    Unpacked::default().add_pack(git, pack).map(|()| head)
 }
 
 /// Reads a number that is stored seven bits to a byte, lowest first.
@@ -112,4 +132,21 @@ fn read_varint(bytes: &mut impl Read) -> Result<u64> {
 
 fn damaged() -> HistoryError {
     refused("its git history is damaged or cut short")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// A pack of one blob that declares 1 GB.
+    const HUGE: &[u8] = b"PACK\0\0\0\x02\0\0\0\x01\xb0\x80\x80\x80\x20";
+
+    #[test]
+    fn a_fetched_pack_that_declares_too_much_is_refused_however_it_is_framed() {
+        let in_band = |part: &[u8]| [format!("{:04x}\x01", part.len() + 5).as_bytes(), part].concat();
+        let spread = [&in_band(&HUGE[..7])[..], b"0009\x02done", &in_band(&HUGE[7..]), b"0000"].concat();
+        for pack in [HUGE, &spread] {
+            assert!(matches!(check_fetched(&[b"0008NAK\n", pack].concat()), Err(HistoryError::TooLarge(_))));
+        }
+    }
 }

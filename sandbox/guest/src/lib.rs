@@ -18,6 +18,7 @@ mod restore;
 mod save;
 mod search;
 mod server;
+mod unlocked;
 mod unversioned;
 
 use std::{

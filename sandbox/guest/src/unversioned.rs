@@ -2,12 +2,9 @@
 
 use std::{
     collections::{BTreeMap, HashMap, HashSet},
-    fs::{self, Permissions},
+    fs,
     io::{self, Read},
-    os::unix::{
-        ffi::{OsStrExt, OsStringExt},
-        fs::PermissionsExt,
-    },
+    os::unix::ffi::{OsStrExt, OsStringExt},
     path::{Path, PathBuf},
     sync::Mutex,
 };
@@ -23,6 +20,7 @@ use crate::{
     files::Workspace,
     inventory::{Scanner, Stamp, stamp, unless_vanished, visit_all},
     lock, processes,
+    unlocked::{Unlocks, Walk},
 };
 
 pub type ChunkId = Vec<u8>;
@@ -35,7 +33,10 @@ pub trait ChunkSink {
 
 /// Remembers each file's chunks, so that a listing reads only the files that changed.
 #[derive(Default)]
-pub struct Chunker(Mutex<HashMap<PathBuf, (Stamp, Vec<ChunkId>)>>);
+pub struct Chunker {
+    chunks: Mutex<HashMap<PathBuf, (Stamp, Vec<ChunkId>)>>,
+    unlocks: Unlocks,
+}
 
 impl Chunker {
     /// Lists what differs from `committed`, and gives `sink` the chunks that it lacks. Nothing is left out: a file that
@@ -47,8 +48,8 @@ impl Chunker {
         committed: &[Entry],
         sink: &mut impl ChunkSink,
     ) -> io::Result<Unversioned> {
-        let mut unlocked = Unlocked::default();
-        let mut found = everything(&workspace.root, &mut unlocked)?;
+        let mut unlocked = self.unlocks.begin();
+        let mut found = everything(&workspace.root, unlocked.walk())?;
 
         let tracked = committed.iter().map(|entry| entry.path.clone()).collect();
         let scanned = scanner.scan(workspace, &Scan { tracked });
@@ -76,9 +77,12 @@ impl Chunker {
             let described = self.describe(workspace, path, metadata, stamp, sink);
             let described = unless_vanished(described)
                 .map_err(|error| io::Error::new(error.kind(), format!("{}: {error}", path.display())))?;
-            files.extend(described.map(|file| SavedFile { is_source: source.contains(path.as_path()), ..file }));
+            if let Some(file) = described {
+                let mode = unlocked.own_mode(&workspace.root.join(path)).unwrap_or(file.mode);
+                files.push(SavedFile { is_source: source.contains(path.as_path()), mode, ..file });
+            }
         }
-        lock(&self.0).retain(|path, _| found.contains_key(path));
+        lock(&self.chunks).retain(|path, _| found.contains_key(path));
         Ok(Unversioned { files, deleted: missing.into_keys().map(Into::into).collect() })
     }
 
@@ -99,7 +103,7 @@ impl Chunker {
             return Ok(file);
         }
         file.modified_ms = metadata.mtime().saturating_mul(1000).saturating_add(metadata.mtime_nsec() / 1_000_000);
-        if let Some((known, chunks)) = lock(&self.0).get(path)
+        if let Some((known, chunks)) = lock(&self.chunks).get(path)
             && Some(*known) == stamp
             && chunks.iter().all(|id| sink.has(id))
         {
@@ -127,48 +131,26 @@ impl Chunker {
             }
         }
         if let Some(stamp) = stamp {
-            lock(&self.0).insert(path.into(), (stamp, file.chunks.clone()));
+            lock(&self.chunks).insert(path.into(), (stamp, file.chunks.clone()));
         }
         Ok(file)
     }
 }
 
 /// Finds every file, link and empty folder. Other folders are restored with what they hold.
-fn everything(root: &Path, unlocked: &mut Unlocked) -> io::Result<BTreeMap<PathBuf, Metadata>> {
-    unlocked.make_readable(root.to_owned(), &Metadata::from_just_metadata(root.metadata()?));
+fn everything(root: &Path, mut walk: Walk) -> io::Result<BTreeMap<PathBuf, Metadata>> {
+    walk.make_readable(root.to_owned(), &Metadata::from_just_metadata(root.metadata()?));
     let mut found = BTreeMap::new();
     visit_all(root, |path, metadata| {
         if let Some(parent) = path.parent() {
             found.remove(parent);
         }
         if metadata.is_file() || metadata.is_symlink() || metadata.is_dir() {
-            unlocked.make_readable(root.join(path), &metadata);
+            walk.make_readable(root.join(path), &metadata);
             found.insert(path.to_owned(), metadata);
         }
     })?;
     Ok(found)
-}
-
-/// What its owner may not read is opened up for as long as this lives.
-#[derive(Default)]
-struct Unlocked(Vec<(PathBuf, u32)>);
-
-impl Unlocked {
-    fn make_readable(&mut self, path: PathBuf, metadata: &Metadata) {
-        let mode = metadata.mode();
-        let needed = if metadata.is_dir() { 0o500 } else { 0o400 };
-        if mode & needed != needed && fs::set_permissions(&path, Permissions::from_mode(mode | needed)).is_ok() {
-            self.0.push((path, mode));
-        }
-    }
-}
-
-impl Drop for Unlocked {
-    fn drop(&mut self) {
-        for (path, mode) in self.0.iter().rev() {
-            let _ = fs::set_permissions(path, Permissions::from_mode(*mode));
-        }
-    }
 }
 
 /// The inodes of files that a process can write through memory, which leaves their stamps as they are.

@@ -72,15 +72,16 @@ impl From<std::io::Error> for SandboxError {
 /// Identifies one sandbox. A generation is part of the name, so a late destroy cannot hit a newer sandbox.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct SandboxName {
-    pub session: String,
+    /// The id of what it belongs to, such as a session. No adapter reads anything into it.
+    pub owner: String,
     pub generation: u64,
     /// Where it is, in its adapter's own words. Empty if that is not known, or there is only one place.
     pub place: String,
 }
 
 impl SandboxName {
-    pub fn new(session: impl fmt::Display, generation: u64) -> Self {
-        Self { session: session.to_string(), generation, place: String::new() }
+    pub fn new(owner: impl fmt::Display, generation: u64) -> Self {
+        Self { owner: owner.to_string(), generation, place: String::new() }
     }
 
     pub fn at(self, place: impl fmt::Display) -> Self {
@@ -88,18 +89,18 @@ impl SandboxName {
     }
 
     pub fn parse(text: &str) -> Option<Self> {
-        let (session, generation) = text.rsplit_once('.')?;
+        let (owner, generation) = text.rsplit_once('.')?;
         // It becomes the name of a folder.
-        if !session.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-') {
+        if !owner.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-') {
             return None;
         }
-        Some(Self::new(session, generation.parse().ok()?))
+        Some(Self::new(owner, generation.parse().ok()?))
     }
 }
 
 impl fmt::Display for SandboxName {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}.{}", self.session, self.generation)
+        write!(f, "{}.{}", self.owner, self.generation)
     }
 }
 

@@ -8,16 +8,17 @@ use crate::{
     Server, Shared,
     auth::Admin,
     extract::{Body, Id},
-    problem::{Problem, Reply},
+    problem::{ApiResult, Problem},
     wire::{Account, AccountChanges, AccountList},
 };
 
 /// Every account, oldest first.
 #[utoipa::path(get, path = "/api/admin/users", operation_id = "listUsers", responses((status = 200, body = AccountList)))]
-pub async fn users(State(server): State<Shared>, _: Admin) -> Reply<Json<AccountList>> {
-    let users = server.store.users().await?.into_iter().map(|(user, allowance_spent_usd)| Account {
+pub async fn users(State(server): State<Shared>, _: Admin) -> ApiResult<Json<AccountList>> {
+    let charges = server.store.charges_by_user().await?;
+    let users = server.store.users().await?.into_iter().map(|user| Account {
         allowance_usd: server.limits.allowance_of(&user),
-        allowance_spent_usd,
+        allowance_spent_usd: charges.get(&user.id).copied().unwrap_or(0.0),
         user_id: user.id,
         email: user.email,
         operator: user.operator,
@@ -37,7 +38,7 @@ pub async fn change_user(
     Admin(admin): Admin,
     Id(user): Id<UserId>,
     Body(changes): Body<AccountChanges>,
-) -> Reply<StatusCode> {
+) -> ApiResult<StatusCode> {
     require_another(&server, &admin, user).await?;
     if changes.allowance_usd.flatten().is_some_and(|usd| usd < 0.0) {
         let detail = "An allowance is a number of dollars, 0 or more, or null for the server's default.";
@@ -47,7 +48,7 @@ pub async fn change_user(
     Ok(StatusCode::NO_CONTENT)
 }
 
-pub(super) async fn require_another(server: &Server, admin: &User, user: UserId) -> Reply<User> {
+pub(super) async fn require_another(server: &Server, admin: &User, user: UserId) -> ApiResult<User> {
     match server.store.user(user).await {
         Ok(user) if user.operator || user.id == admin.id => Err(Problem::forbidden(
             "protected_account",

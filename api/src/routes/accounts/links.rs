@@ -10,7 +10,7 @@ use crate::{
     Shared,
     auth::{Admin, passwords},
     extract::{Body, Id},
-    problem::{Problem, Reply},
+    problem::{ApiResult, Problem},
     wire::{Invitation, InvitationCreated, InvitationList, NewInvitation, Reset, ResetCreated, ResetList, Signup},
 };
 
@@ -24,7 +24,7 @@ pub async fn create_reset(
     State(server): State<Shared>,
     Admin(admin): Admin,
     Id(user): Id<UserId>,
-) -> Reply<(StatusCode, Json<ResetCreated>)> {
+) -> ApiResult<(StatusCode, Json<ResetCreated>)> {
     if require_another(&server, &admin, user).await?.disabled {
         return Err(Problem::forbidden("disabled", "This account is disabled. Enable it first."));
     }
@@ -35,7 +35,7 @@ pub async fn create_reset(
 
 /// The reset links that can still be used, without their codes.
 #[utoipa::path(get, path = "/api/admin/resets", operation_id = "listResets", responses((status = 200, body = ResetList)))]
-pub async fn resets(State(server): State<Shared>, _: Admin) -> Reply<Json<ResetList>> {
+pub async fn resets(State(server): State<Shared>, _: Admin) -> ApiResult<Json<ResetList>> {
     let open = server.store.resets().await?.into_iter().map(|open| Reset {
         reset_id: open.id,
         user_id: open.user,
@@ -48,15 +48,15 @@ pub async fn resets(State(server): State<Shared>, _: Admin) -> Reply<Json<ResetL
 /// Withdraws a reset link.
 #[utoipa::path(delete, path = "/api/admin/resets/{resetId}", operation_id = "withdrawReset",
     params(("resetId" = TokenId, Path)), responses((status = 204)))]
-pub async fn withdraw_reset(State(server): State<Shared>, _: Admin, Id(reset): Id<TokenId>) -> Reply<StatusCode> {
-    let withdrawn = server.store.withdraw_reset(reset).await?;
-    withdrawn.then_some(StatusCode::NO_CONTENT).ok_or_else(|| Problem::not_found("reset link"))
+pub async fn withdraw_reset(State(server): State<Shared>, _: Admin, Id(reset): Id<TokenId>) -> ApiResult<StatusCode> {
+    server.store.withdraw_reset(reset).await.map_err(Problem::or_not_found("reset link"))?;
+    Ok(StatusCode::NO_CONTENT)
 }
 
 /// The invitations that can still be used, without their codes.
 #[utoipa::path(get, path = "/api/admin/invitations", operation_id = "listInvitations",
     responses((status = 200, body = InvitationList)))]
-pub async fn invitations(State(server): State<Shared>, _: Admin) -> Reply<Json<InvitationList>> {
+pub async fn invitations(State(server): State<Shared>, _: Admin) -> ApiResult<Json<InvitationList>> {
     let open = server.store.invitations().await?.into_iter();
     let open = open.map(|open| Invitation {
         invitation_id: open.id,
@@ -74,7 +74,7 @@ pub async fn invite(
     State(server): State<Shared>,
     Admin(admin): Admin,
     Body(new): Body<NewInvitation>,
-) -> Reply<(StatusCode, Json<InvitationCreated>)> {
+) -> ApiResult<(StatusCode, Json<InvitationCreated>)> {
     if server.access.signup == Signup::Closed
         && server.access.oidc.as_ref().is_none_or(|by| by.signup == Signup::Closed)
     {
@@ -93,7 +93,7 @@ pub async fn withdraw_invitation(
     State(server): State<Shared>,
     _: Admin,
     Id(invitation): Id<InvitationId>,
-) -> Reply<StatusCode> {
-    let withdrawn = server.store.withdraw_invitation(invitation).await?;
-    withdrawn.then_some(StatusCode::NO_CONTENT).ok_or_else(|| Problem::not_found("invitation"))
+) -> ApiResult<StatusCode> {
+    server.store.withdraw_invitation(invitation).await.map_err(Problem::or_not_found("invitation"))?;
+    Ok(StatusCode::NO_CONTENT)
 }

@@ -10,8 +10,8 @@ use axum::http::HeaderMap;
 use axum_extra::extract::CookieJar;
 use siesta_store::User;
 
-use crate::{Server, auth::cookies::SIGN_IN, problem::Reply};
+use crate::{Server, auth::cookies::SIGN_IN, problem::ApiResult};
 
-async fn signed_in(server: &Server, headers: &HeaderMap, user: &User) -> Reply<CookieJar> {
-    Ok(CookieJar::new().add(SIGN_IN.set(server, headers, server.store.create_cookie(user, SIGN_IN.lasts).await?)))
+async fn signed_in(server: &Server, headers: &HeaderMap, user: &User) -> ApiResult<CookieJar> {
+    Ok(CookieJar::new().add(SIGN_IN.set(server, headers, server.store.create_cookie(user, SIGN_IN.lasts()).await?)))
 }

@@ -6,6 +6,7 @@ use axum::{
     http::{HeaderMap, StatusCode},
 };
 use axum_extra::extract::CookieJar;
+use siesta_commands::names;
 use siesta_events::TokenId;
 use siesta_store::{OtherAccess, User};
 
@@ -17,8 +18,7 @@ use crate::{
         throttle::{self, Attempt},
     },
     extract::{Body, Id},
-    problem::{Problem, Reply},
-    routes::projects::valid_name,
+    problem::{ApiResult, Problem},
     wire::{ApiToken, Me, NewToken, PasswordChange, TokenCreated, TokenList},
 };
 
@@ -26,11 +26,11 @@ const MAX_TOKENS: usize = 100;
 
 /// The caller, and the server's limits.
 #[utoipa::path(get, path = "/api/me", responses((status = 200, body = Me)))]
-pub async fn me(State(server): State<Shared>, Caller(user): Caller) -> Reply<Json<Me>> {
+pub async fn me(State(server): State<Shared>, Caller(user): Caller) -> ApiResult<Json<Me>> {
     describe(&server, user).await
 }
 
-pub async fn describe(server: &Server, user: User) -> Reply<Json<Me>> {
+pub async fn describe(server: &Server, user: User) -> ApiResult<Json<Me>> {
     let allowance = server.store.allowance(user.id, &server.limits).await?;
     Ok(Json(Me {
         user_id: user.id,
@@ -41,7 +41,7 @@ pub async fn describe(server: &Server, user: User) -> Reply<Json<Me>> {
         has_identity: server.store.has_identity(user.id).await?,
         allowance_usd: allowance.usd,
         allowance_spent_usd: allowance.spent_usd,
-        temporal_workflows_url: server.temporal_workflows_url.clone().filter(|_| user.operator),
+        temporal_workflows_url: if user.operator { server.temporal_workflows_url.clone() } else { None },
         max_message_bytes: MAX_MESSAGE_BYTES,
         version: env!("CARGO_PKG_VERSION").into(),
     }))
@@ -56,7 +56,7 @@ pub async fn change_password(
     headers: HeaderMap,
     mut attempt: Attempt,
     Body(change): Body<PasswordChange>,
-) -> Reply<(StatusCode, CookieJar)> {
+) -> ApiResult<(StatusCode, CookieJar)> {
     let email = passwords::plain_email(&user.email.clone().or(change.email).unwrap_or_default())?;
     // Nobody can give the operator a reset link, so their token is how they get back in.
     if user.has_password && !user.operator {
@@ -76,7 +76,7 @@ pub async fn change_password(
 
 /// The caller's API tokens, oldest first.
 #[utoipa::path(get, path = "/api/tokens", operation_id = "listTokens", responses((status = 200, body = TokenList)))]
-pub async fn tokens(State(server): State<Shared>, Caller(user): Caller) -> Reply<Json<TokenList>> {
+pub async fn tokens(State(server): State<Shared>, Caller(user): Caller) -> ApiResult<Json<TokenList>> {
     let tokens = server.store.api_tokens(user.id).await?.into_iter();
     let tokens = tokens.map(|token| ApiToken { token_id: token.id, name: token.name, created_at: token.created_at });
     Ok(Json(TokenList { tokens: tokens.collect() }))
@@ -89,11 +89,11 @@ pub async fn create_token(
     State(server): State<Shared>,
     Caller(user): Caller,
     Body(new): Body<NewToken>,
-) -> Reply<(StatusCode, Json<TokenCreated>)> {
+) -> ApiResult<(StatusCode, Json<TokenCreated>)> {
     if server.store.api_tokens(user.id).await?.len() >= MAX_TOKENS {
         return Err(Problem::conflict("too_many_tokens", format!("You have {MAX_TOKENS} tokens. Revoke one first.")));
     }
-    let (token_id, token) = server.store.create_api_token(&user, valid_name(&new.name)?).await?;
+    let (token_id, token) = server.store.create_api_token(&user, names::valid(&new.name)?).await?;
     Ok((StatusCode::CREATED, Json(TokenCreated { token_id, token })))
 }
 
@@ -104,7 +104,7 @@ pub async fn revoke_token(
     State(server): State<Shared>,
     Caller(user): Caller,
     Id(token): Id<TokenId>,
-) -> Reply<StatusCode> {
-    let revoked = server.store.revoke_api_token(user.id, token).await?;
-    revoked.then_some(StatusCode::NO_CONTENT).ok_or_else(|| Problem::not_found("token"))
+) -> ApiResult<StatusCode> {
+    server.store.revoke_api_token(user.id, token).await.map_err(Problem::or_not_found("token"))?;
+    Ok(StatusCode::NO_CONTENT)
 }

@@ -19,7 +19,7 @@ use crate::{
         throttle::{self, Attempt},
     },
     extract::{Body, Query},
-    problem::{Problem, Reply},
+    problem::{ApiResult, Problem},
     wire::{AuthOptions, Me, PasswordReset, SignIn, SignUp, TokenSignIn},
 };
 
@@ -39,9 +39,10 @@ pub async fn sign_up(
     headers: HeaderMap,
     attempt: Attempt,
     Body(new): Body<SignUp>,
-) -> Reply<(StatusCode, CookieJar, Json<Me>)> {
+) -> ApiResult<(StatusCode, CookieJar, Json<Me>)> {
     let invitation = server.access.signup.admit(new.invitation.as_deref())?;
-    let (email, hash) = (passwords::plain_email(&new.email)?, passwords::hash(new.password).await?);
+    let email = passwords::plain_email(&new.email)?;
+    let hash = passwords::hash(new.password).await?;
     let user = server.store.create_user(&email, Credential::PasswordHash(&hash), invitation).await?;
     // An open sign-up stays counted, as each account comes with an allowance.
     if invitation.is_some() {
@@ -58,12 +59,12 @@ pub async fn with_password(
     headers: HeaderMap,
     mut attempt: Attempt,
     Body(given): Body<SignIn>,
-) -> Reply<(CookieJar, Json<Me>)> {
+) -> ApiResult<(CookieJar, Json<Me>)> {
     let email = passwords::plain_email(&given.email)?;
     attempt.on(&email).await?;
     let (user, hash) = server.store.user_by_email(&email).await?.unzip();
     let matches = passwords::matches(given.password, hash.flatten()).await?;
-    let user = user.filter(|_| matches).ok_or_else(wrong_password)?;
+    let (Some(user), true) = (user, matches) else { return Err(wrong_password()) };
     attempt.succeeded().await?;
     if user.disabled {
         return Err(disabled());
@@ -77,9 +78,9 @@ pub async fn with_password(
 pub async fn reset(
     State(server): State<Shared>,
     headers: HeaderMap,
-    attempt: Reply<Attempt>,
+    attempt: ApiResult<Attempt>,
     Body(reset): Body<PasswordReset>,
-) -> Reply<(CookieJar, Json<Me>)> {
+) -> ApiResult<(CookieJar, Json<Me>)> {
     let code = reset.code.trim();
     // A good code is no guess, so it works even from an address that has made too many.
     if server.store.user_by_reset(code).await?.is_none() {
@@ -103,7 +104,7 @@ pub async fn follow_link(
     headers: HeaderMap,
     attempt: Attempt,
     Query(link): Query<TokenSignIn>,
-) -> Reply<(Option<CookieJar>, Redirect)> {
+) -> ApiResult<(Option<CookieJar>, Redirect)> {
     let cookie = trade(&server, &headers, attempt, &link.token).await?;
     let to = Redirect::to(if cookie.is_some() { "/" } else { "/?signin=failed" });
     Ok((cookie, to))
@@ -117,21 +118,21 @@ pub async fn with_token(
     headers: HeaderMap,
     attempt: Attempt,
     Body(body): Body<TokenSignIn>,
-) -> Reply<(StatusCode, CookieJar)> {
+) -> ApiResult<(StatusCode, CookieJar)> {
     Ok((StatusCode::NO_CONTENT, trade(&server, &headers, attempt, &body.token).await?.ok_or_else(auth::wrong_token)?))
 }
 
 /// Ends this browser's cookie.
 #[utoipa::path(post, path = "/api/auth/signout", operation_id = "signOut", security(()), responses((status = 204)))]
-pub async fn sign_out(State(server): State<Shared>, headers: HeaderMap) -> Reply<(StatusCode, CookieJar)> {
+pub async fn sign_out(State(server): State<Shared>, headers: HeaderMap) -> ApiResult<(StatusCode, CookieJar)> {
     if let Some(value) = SIGN_IN.read(&server, &headers) {
         server.store.end_cookie(&value).await?;
     }
     Ok((StatusCode::NO_CONTENT, CookieJar::new().add(SIGN_IN.end(&server, &headers))))
 }
 
-async fn trade(server: &Shared, headers: &HeaderMap, attempt: Attempt, token: &str) -> Reply<Option<CookieJar>> {
-    let Some(value) = server.store.trade_for_cookie(token.trim(), SIGN_IN.lasts).await? else { return Ok(None) };
+async fn trade(server: &Shared, headers: &HeaderMap, attempt: Attempt, token: &str) -> ApiResult<Option<CookieJar>> {
+    let Some(value) = server.store.trade_for_cookie(token.trim(), SIGN_IN.lasts()).await? else { return Ok(None) };
     attempt.succeeded().await?;
     Ok(Some(CookieJar::new().add(SIGN_IN.set(server, headers, value))))
 }

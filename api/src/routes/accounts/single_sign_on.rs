@@ -19,7 +19,7 @@ use crate::{
         throttle::Attempt,
     },
     extract::Query,
-    problem::{Problem, Reply},
+    problem::{ApiResult, Problem},
 };
 
 const SEALED_FOR: &str = "oidc";
@@ -55,9 +55,9 @@ struct Flow {
 pub async fn begin(
     State(server): State<Shared>,
     headers: HeaderMap,
-    caller: Reply<Caller>,
+    caller: ApiResult<Caller>,
     Query(purpose): Query<Purpose>,
-) -> Reply<(CookieJar, Redirect)> {
+) -> ApiResult<(CookieJar, Redirect)> {
     let provider = provider(&server)?;
     let link_to = (purpose.link == Some(true)).then_some(caller).transpose()?.map(|Caller(user)| user.id);
     // Another site could otherwise link whoever it has signed this browser in as, at the provider.
@@ -81,9 +81,9 @@ pub async fn finish(
     State(server): State<Shared>,
     headers: HeaderMap,
     attempt: Attempt,
-    caller: Reply<Caller>,
+    caller: ApiResult<Caller>,
     Query(returned): Query<Returned>,
-) -> Reply<(CookieJar, Redirect)> {
+) -> ApiResult<(CookieJar, Redirect)> {
     let ended = OIDC_FLOW.end(&server, &headers);
     match recognise(&server, provider(&server)?, &headers, caller.ok(), returned).await {
         Ok(user) => {
@@ -101,7 +101,7 @@ async fn recognise(
     headers: &HeaderMap,
     caller: Option<Caller>,
     returned: Returned,
-) -> Reply<User> {
+) -> ApiResult<User> {
     let unseal = |cookie: String| server.sealer.open(SEALED_FOR, &BASE64_URL_SAFE_NO_PAD.decode(cookie).ok()?);
     let flow = OIDC_FLOW.read(server, headers).and_then(unseal).and_then(|flow| serde_json::from_str(&flow).ok());
     let flow: Flow = flow.ok_or_else(|| failed("this browser began no sign-in, or took too long".into()))?;
@@ -130,7 +130,7 @@ async fn recognise(
     }
 }
 
-fn provider(server: &Server) -> Reply<&Provider> {
+fn provider(server: &Server) -> ApiResult<&Provider> {
     server.access.oidc.as_ref().ok_or_else(|| Problem::not_found("OpenID provider on this server"))
 }
 

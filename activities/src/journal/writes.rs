@@ -1,0 +1,110 @@
+//! All that a step can change in Postgres.
+
+use siesta_events::{
+    Body, CommitSha, JobOutcome, NewEvent, TurnId, UnfinishedJob,
+    payload::{SitePublished, ToolCall, ToolResult},
+};
+use siesta_sandbox::PreviewBase;
+use siesta_store::{PackKind, PackRecord, SessionTx, SiteFile};
+use siesta_workflows::JobAddress;
+
+use crate::{Result, sandboxes};
+
+pub type Writes = Vec<Write>;
+
+pub enum Write {
+    Event(NewEvent),
+    /// Logs a tool call and its result, without running it.
+    DeclineTool {
+        turn: TurnId,
+        call: ToolCall,
+        output: String,
+    },
+    /// Records a commit that has been uploaded, and moves the session's branch to it.
+    Commit(CommitSha),
+    /// Records a commit that has been uploaded, off the branch.
+    Shelf(CommitSha),
+    /// A turn has ended, so its work in progress must not come back with a later sandbox.
+    ForgetSnapshotShelf,
+    /// Makes the picture that was uploaded for this commit the project's.
+    Screenshot(CommitSha),
+    /// Records the job's release, whose files have been uploaded, serves it, and logs `site.published`.
+    Release {
+        turn: TurnId,
+        commit: CommitSha,
+        files: Vec<SiteFile>,
+    },
+    /// Logs `preview.ready`, if that sandbox is still the session's and has not been announced.
+    AnnouncePreview {
+        generation: u64,
+    },
+    /// Takes the sandbox out of use, until it can be saved.
+    RetireSandbox,
+    /// Makes the sandbox's save timer due.
+    RequestSave,
+    /// Ends the job, and starts the next in the queue.
+    EndJob(JobOutcome),
+}
+
+pub struct JobEnd {
+    pub outcome: JobOutcome,
+    /// The job that was started in its place, and now needs a workflow.
+    pub next: Option<UnfinishedJob>,
+}
+
+impl Write {
+    /// `scope` tells this event from the session's others of its type.
+    pub fn event(scope: impl std::fmt::Display, turn: Option<TurnId>, body: Body) -> Self {
+        Self::Event(NewEvent::new(scope, turn, body))
+    }
+}
+
+impl From<NewEvent> for Write {
+    fn from(event: NewEvent) -> Self {
+        Self::Event(event)
+    }
+}
+
+pub(super) async fn apply(
+    tx: &mut SessionTx,
+    JobAddress { project, job, .. }: JobAddress,
+    previews: &PreviewBase,
+    writes: Writes,
+) -> Result<Option<JobEnd>> {
+    let mut end = None;
+    for write in writes {
+        match write {
+            Write::Event(event) => _ = tx.append(event).await?,
+            Write::DeclineTool { turn, call, output } => decline_tool(tx, turn, call, output).await?,
+            Write::Commit(tip) => tx.record_pack(project, &PackRecord { tip, kind: PackKind::Commit }).await?,
+            Write::Shelf(tip) => tx.record_pack(project, &PackRecord { tip, kind: PackKind::Shelf }).await?,
+            Write::ForgetSnapshotShelf => tx.forget_snapshot_shelf().await?,
+            Write::Screenshot(commit) => tx.set_screenshot(project, &commit).await?,
+            Write::Release { turn, commit, files } => {
+                tx.add_release(project, job, &commit, files).await?;
+                tx.serve_release(project, Some(job)).await?;
+                let url = previews.site_url_for(&tx.site_key(project).await?);
+                let published = SitePublished { url, release_id: job, commit_sha: commit };
+                tx.append(NewEvent::new(job, Some(turn), Body::SitePublished(published))).await?;
+            }
+            Write::AnnouncePreview { generation } => sandboxes::announce_preview(tx, previews, generation).await?,
+            Write::RetireSandbox => sandboxes::retire(tx).await?,
+            Write::RequestSave => tx.request_save().await?,
+            Write::EndJob(outcome) => end = Some(JobEnd { outcome, next: tx.end_job(job, outcome).await? }),
+        }
+    }
+    Ok(end)
+}
+
+async fn decline_tool(tx: &mut SessionTx, turn: TurnId, call: ToolCall, output: String) -> Result<()> {
+    let id = call.tool_call_id.clone();
+    let result = ToolResult {
+        tool_call_id: id.clone(),
+        tool_name: call.tool_name.clone(),
+        ok: false,
+        output,
+        source_digest: None,
+    };
+    let event = |body| NewEvent::new(&id, Some(turn), body);
+    Ok(tx.decline_tool(event(Body::ToolCall(call)), event(Body::ToolResult(result))).await?)
+}

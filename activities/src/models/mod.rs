@@ -1,0 +1,71 @@
+//! Which model a turn calls, with whose key, and what it may be sent.
+
+mod budget;
+mod outage;
+mod request;
+
+use siesta_agent::models::{self as providers, Call, Endpoint, ModelName};
+use siesta_events::{FailureReason, Job, Payer, payload::ModelResult};
+use siesta_store::{Sealer, SessionRow, Store, StoreError, UserLimits};
+use siesta_workflows::Limits;
+
+pub use budget::Hold;
+pub use outage::wait_after;
+pub use request::Prepared;
+
+use crate::{Error, Result};
+
+pub struct Models {
+    store: Store,
+    sealer: Sealer,
+    catalog: providers::Models,
+    client: providers::Client,
+    limits: Limits,
+    user_limits: UserLimits,
+}
+
+impl Models {
+    pub fn new(
+        store: Store,
+        sealer: Sealer,
+        catalog: providers::Models,
+        client: providers::Client,
+        limits: Limits,
+        user_limits: UserLimits,
+    ) -> Self {
+        Self { store, sealer, catalog, client, limits, user_limits }
+    }
+
+    /// Where the turn's next call goes. The turn fails if its owner has something to mend.
+    pub async fn endpoint(&self, job: &Job, session: &SessionRow) -> Result<Endpoint> {
+        if session.owner_is_disabled && !session.owner_is_operator {
+            return Err(Error::turn_failed(FailureReason::BudgetExceeded, "An admin has disabled this account."));
+        }
+        let unavailable = |why: String| Error::turn_failed(FailureReason::ModelUnavailable, why);
+        let model = self.limits.model_for(job, job.running_turn().ok_or(Error::Superseded)?);
+        // A key that is added or removed during a job does not change who pays for it.
+        let agreed_payer = (job.model.as_deref() == Some(model)).then_some(job.payer);
+        let saved = if agreed_payer == Some(Payer::Operator) && !session.owner_is_operator {
+            None
+        } else {
+            match self.store.saved_access(&self.sealer, session.owner, model).await {
+                Err(error @ StoreError::Unsealable) => {
+                    return Err(unavailable(format!("Save the key again: {error}.")));
+                }
+                saved => saved?,
+            }
+        };
+        if agreed_payer == Some(Payer::User) && saved.is_none() {
+            return Err(unavailable(format!("Your key for {model} was removed during this job.")));
+        }
+        let endpoint = model
+            .parse()
+            .and_then(|model: ModelName| self.catalog.endpoint_for(session.owner_is_operator, &model, saved));
+        endpoint.map_err(|error| unavailable(error.to_string()))
+    }
+
+    /// Sends a call that has been claimed. Whatever comes of it is in the result.
+    pub async fn send(&self, call: Call<'_>, cancelled: impl Future<Output = ()>) -> ModelResult {
+        self.client.call(call, cancelled).await
+    }
+}

@@ -1,0 +1,62 @@
+//! Tells the owner of a model that is being waited for, and ends the wait for an address that is probably wrong.
+
+use chrono::{TimeDelta, Utc};
+use siesta_events::{
+    Body, Job, ModelErrorKind, NewEvent, Seq, SessionId,
+    payload::{ModelCall, ModelResult},
+};
+
+use siesta_workflows::{Limits, turn_failure};
+
+use super::Models;
+
+/// This is long enough for a server that was started together with Siesta, and short enough to say so within a minute.
+const NEVER_ANSWERED_TIMEOUT: TimeDelta = TimeDelta::seconds(15);
+
+impl Models {
+    /// Records that an address answers, or rejects one that never has. `job` is as it was before the call.
+    /// This cannot fail, because a result that was paid for must be recorded.
+    pub async fn note_reachability(&self, job: &Job, address: &str, result: &mut ModelResult) {
+        let Some(turn) = job.running_turn() else { return };
+        match &mut result.error {
+            Some(error) if error.kind == ModelErrorKind::Cancelled => {}
+            Some(error) if error.kind == ModelErrorKind::Unreachable => {
+                if turn.model_calls > turn.unanswered_calls || self.store.has_answered(address).await.unwrap_or(true) {
+                    return;
+                }
+                error.message += " This address has never answered, so it is more likely wrong than down.";
+                if turn.failing_since.is_some_and(|since| Utc::now() - since >= NEVER_ANSWERED_TIMEOUT) {
+                    error.kind = ModelErrorKind::Rejected;
+                }
+            }
+            // The turn's earlier call has marked it.
+            _ if turn.last_call.is_some() && turn.failed_calls.is_empty() => {}
+            _ => {
+                if let Err(error) = self.store.mark_answered(address).await {
+                    tracing::warn!(%error, "that a model's address answers will be noted at its next turn");
+                }
+            }
+        }
+    }
+}
+
+/// The `job.waiting` that goes with a result, if the next call is to wait. `job` is as it was before the call.
+pub fn wait_after(
+    limits: &Limits,
+    session: SessionId,
+    mut job: Job,
+    call: &ModelCall,
+    result: &ModelResult,
+) -> Option<Body> {
+    if result.error.is_none() || call.compaction.is_some() {
+        return None;
+    }
+    for body in [Body::ModelCall(call.clone()), Body::ModelResult(result.clone())] {
+        job.apply(&NewEvent::new(&call.call_id, None, body).at(session, Seq::default()));
+    }
+    let turn = job.running_turn()?;
+    if turn_failure(&job, turn, limits).is_some() {
+        return None;
+    }
+    limits.model_wait(&job, turn).map(Body::JobWaiting)
+}

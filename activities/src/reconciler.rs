@@ -1,0 +1,100 @@
+//! Makes the log enough: gives every open job a workflow, and the sweep its schedule, whatever Temporal has lost, an
+//! operator has terminated, or an upgrade could not replay.
+
+use std::{
+    collections::HashSet,
+    time::{Duration, Instant},
+};
+
+use siesta_commands::{Dispatcher, ExistingSchedule};
+use siesta_events::JobId;
+use siesta_store::{OpenJob, Store, StoreError};
+use siesta_telemetry::metrics::METRICS;
+use siesta_workflows::JobAddress;
+
+const RECONCILE_EVERY: Duration = Duration::from_secs(3);
+const CHECK_SCHEDULE_EVERY: Duration = Duration::from_secs(10);
+/// A paused job needs its workflow only so that an operator can see it and cancel it.
+const CHECK_PAUSED_JOBS_EVERY: Duration = Duration::from_secs(60);
+
+pub struct Reconciler {
+    store: Store,
+    dispatcher: Dispatcher,
+    sweep_every: Duration,
+    scheduled_at: Option<Instant>,
+    paused_jobs_checked_at: Instant,
+    /// The jobs that were paused at the last look. It is `None` before the first.
+    paused: Option<HashSet<JobId>>,
+}
+
+impl Reconciler {
+    pub fn new(store: Store, dispatcher: Dispatcher, sweep_every: Duration) -> Self {
+        Self {
+            store,
+            dispatcher,
+            sweep_every,
+            scheduled_at: None,
+            paused_jobs_checked_at: Instant::now(),
+            paused: None,
+        }
+    }
+
+    pub async fn run(mut self) {
+        loop {
+            self.schedule_sweep().await;
+            if let Err(error) = self.drive_open_jobs().await {
+                tracing::warn!(%error, "open jobs could not be checked");
+                // A Temporal that has lost its database has lost these too.
+                let _ = self.dispatcher.add_search_attributes().await;
+            }
+            if let Ok(count) = self.store.count_sandboxes().await {
+                METRICS.sandboxes.set(count);
+            }
+            tokio::time::sleep(RECONCILE_EVERY).await;
+        }
+    }
+
+    async fn schedule_sweep(&mut self) {
+        let existing = match self.scheduled_at {
+            None => ExistingSchedule::Replace,
+            Some(at) if at.elapsed() > CHECK_SCHEDULE_EVERY => ExistingSchedule::Keep,
+            Some(_) => return,
+        };
+        match self.dispatcher.schedule_sweep(self.sweep_every, existing).await {
+            Ok(()) => self.scheduled_at = Some(Instant::now()),
+            Err(error) => tracing::warn!(%error, "the sweep is not scheduled yet"),
+        }
+    }
+
+    /// Temporal is not asked about a job that is moving.
+    async fn drive_open_jobs(&mut self) -> anyhow::Result<()> {
+        let checks_paused_jobs = self.paused_jobs_checked_at.elapsed() > CHECK_PAUSED_JOBS_EVERY;
+        let open_jobs = self.store.open_jobs().await?;
+        for job in &open_jobs {
+            // The signal that ended a pause may have been lost. At the first look every job is woken, which also
+            // finds the workflows that this version cannot replay.
+            let needs_waking = self.paused.as_ref().is_none_or(|paused| paused.contains(&job.id) && !job.awaits_owner);
+            let may_lack_a_workflow = if job.awaits_owner { checks_paused_jobs } else { job.is_stalled };
+            if !needs_waking && !may_lack_a_workflow {
+                continue;
+            }
+            let OpenJob { project, session, id, .. } = *job;
+            let unfinished = match self.store.lock(session).await {
+                Err(StoreError::NotFound) => None,
+                tx => tx?.state().unfinished_job(id),
+            };
+            let Some(unfinished) = unfinished else { continue };
+            let address = JobAddress { project, session, job: id };
+            if needs_waking {
+                self.dispatcher.wake_job(address, unfinished.kind).await?;
+            } else {
+                self.dispatcher.start_job(address, unfinished.kind).await?;
+            }
+        }
+        if checks_paused_jobs {
+            self.paused_jobs_checked_at = Instant::now();
+        }
+        self.paused = Some(open_jobs.iter().filter(|job| job.awaits_owner).map(|job| job.id).collect());
+        Ok(())
+    }
+}

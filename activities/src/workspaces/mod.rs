@@ -1,0 +1,44 @@
+//! Moves files between a sandbox and storage: commits, shelves, saves, and what else a sandbox is given.
+
+mod packages;
+mod restore;
+mod save;
+mod shelf;
+pub mod source;
+mod supplies;
+pub mod uncovered;
+
+use std::sync::Arc;
+
+use siesta_events::ProjectId;
+use siesta_history::{Blob, History, Repository};
+use siesta_store::{Sealer, Store};
+
+pub use packages::{Install, PACKAGE_FILES, install_packages};
+pub use restore::Template;
+pub use shelf::{late_shelf_event, subject};
+
+use crate::{Result, disk::DataDisk, folds::Folds};
+
+#[derive(Clone)]
+pub struct Workspaces {
+    store: Store,
+    history: Arc<History>,
+    sealer: Sealer,
+    folds: Folds,
+    disk: DataDisk,
+}
+
+impl Workspaces {
+    pub fn new(store: Store, history: Arc<History>, sealer: Sealer, folds: Folds, disk: DataDisk) -> Self {
+        Self { store, history, sealer, folds, disk }
+    }
+
+    pub async fn repository(&self, project: ProjectId) -> Result<Repository> {
+        Ok(self.history.open(project, &self.store.packs(project).await?).await?)
+    }
+
+    pub async fn save_blob(&self, project: ProjectId, blob: Blob<'_>, bytes: Vec<u8>) -> Result<()> {
+        Ok(self.history.save_blob(project, blob, bytes).await?)
+    }
+}

@@ -1,0 +1,46 @@
+//! What a sandbox is given that is not in history: the app's environment values, and the owner's images.
+
+use std::collections::HashMap;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use siesta_events::{ProjectId, payload::Image};
+use siesta_history::Blob;
+use siesta_sandbox::{Redactor, Sandbox, Scratch, proto};
+use siesta_store::SessionRow;
+
+use super::Workspaces;
+use crate::Result;
+
+impl Workspaces {
+    pub async fn give_env(&self, sandbox: &Sandbox, session: &SessionRow) -> Result<()> {
+        if session.env.is_set() {
+            sandbox.set_env(session.env.open(&self.sealer), session.env.open_former(&self.sealer)).await?;
+        }
+        Ok(())
+    }
+
+    pub fn redactor(&self, session: &SessionRow) -> Redactor {
+        siesta_commands::redactor(&self.sealer, session)
+    }
+
+    pub async fn give_images(&self, sandbox: &Sandbox, project: ProjectId, images: Vec<Image>) -> Result<()> {
+        for Image { image_id, name, .. } in images {
+            let content = self.history.blob(project, Blob::Image(&image_id)).await?.into();
+            sandbox
+                .in_scratch(Scratch::Attachments)
+                .apply(Vec::new(), vec![proto::File { path: name, content, kind: 0 }])
+                .await?;
+        }
+        Ok(())
+    }
+
+    /// Each image's content, by its id.
+    pub async fn images_as_base64(&self, project: ProjectId, ids: Vec<String>) -> Result<HashMap<String, String>> {
+        let mut images = HashMap::new();
+        for id in ids {
+            let bytes = self.history.blob(project, Blob::Image(&id)).await?;
+            images.insert(id, BASE64_STANDARD.encode(bytes));
+        }
+        Ok(images)
+    }
+}

@@ -1,0 +1,159 @@
+//! Starts and wakes workflows in Temporal. Every call may be repeated.
+
+use std::time::Duration;
+
+use temporalio_client::{
+    Client, NamespacedClient, WorkflowGetResultOptions, WorkflowIdConflictPolicy, WorkflowStartOptions,
+    schedules::{CreateScheduleOptions, ScheduleAction, ScheduleError, ScheduleOverlapPolicy, ScheduleSpec},
+    tonic::{Code, IntoRequest},
+};
+use temporalio_common::{
+    protos::temporal::api::{
+        enums::v1::IndexedValueType, operatorservice::v1::AddSearchAttributesRequest, taskqueue::v1::TaskQueue,
+        workflowservice::v1::DescribeTaskQueueRequest,
+    },
+    search_attributes::SearchAttributes,
+};
+
+use siesta_events::JobKind;
+use siesta_workflows::{
+    JobAddress, JobWorkflow, Maintenance, MaintenanceOutcome, MaintenanceWorkflow, Phase, SweepWorkflow,
+    attributes::{self, keyword},
+    describe_kind,
+};
+
+/// How long a worker that died while deciding holds its workflow up.
+const WORKFLOW_TASK_TIMEOUT: Duration = Duration::from_secs(5);
+
+#[derive(Debug, thiserror::Error)]
+#[error("Temporal: {0}")]
+pub struct DispatchError(String);
+
+fn failed(error: impl std::error::Error + 'static) -> DispatchError {
+    let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
+    DispatchError(causes.last().map(ToString::to_string).unwrap_or_default())
+}
+
+/// What becomes of a schedule that exists already.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum ExistingSchedule {
+    Keep,
+    Replace,
+}
+
+#[derive(Clone)]
+pub struct Dispatcher {
+    pub client: Client,
+    pub task_queue: String,
+}
+
+impl Dispatcher {
+    pub async fn start_job(&self, address: JobAddress, kind: JobKind) -> Result<(), DispatchError> {
+        let mut options = self.job_options(address, kind);
+        // A worker in this process gets the first task with the reply.
+        options.enable_eager_workflow_start = true;
+        self.client.start_workflow(JobWorkflow::run, address, options).await.map(drop).map_err(failed)
+    }
+
+    /// Tells a job's workflow that the log has changed, and starts one if there is none.
+    pub async fn wake_job(&self, address: JobAddress, kind: JobKind) -> Result<(), DispatchError> {
+        let options = self.job_options(address, kind);
+        let woken = self.client.signal_with_start_workflow(JobWorkflow::run, address, JobWorkflow::wake, (), options);
+        woken.await.map(drop).map_err(failed)
+    }
+
+    pub async fn start_maintenance(&self, work: Maintenance) -> Result<(), DispatchError> {
+        let started = self.client.start_workflow(MaintenanceWorkflow::run, work, self.maintenance_options(work));
+        started.await.map(drop).map_err(failed)
+    }
+
+    pub async fn run_maintenance(&self, work: Maintenance) -> Result<MaintenanceOutcome, DispatchError> {
+        let started = self.client.start_workflow(MaintenanceWorkflow::run, work, self.maintenance_options(work));
+        started.await.map_err(failed)?.get_result(WorkflowGetResultOptions::default()).await.map_err(failed)
+    }
+
+    pub async fn schedule_sweep(&self, every: Duration, existing: ExistingSchedule) -> Result<(), DispatchError> {
+        let id = format!("{}-sweep", self.task_queue);
+        let options = CreateScheduleOptions::builder()
+            .action(ScheduleAction::start_workflow(SweepWorkflow::run, (), &self.task_queue, &id))
+            .spec(ScheduleSpec::from_interval(every))
+            .overlap_policy(ScheduleOverlapPolicy::Skip)
+            .build();
+        match self.client.create_schedule(&id, options).await {
+            Err(ScheduleError::Rpc(status))
+                if status.code() == Code::AlreadyExists && existing == ExistingSchedule::Keep =>
+            {
+                Ok(())
+            }
+            Err(ScheduleError::Rpc(status)) if status.code() == Code::AlreadyExists => {
+                let schedule = self.client.get_schedule_handle(&id);
+                let change = schedule
+                    .update(move |update| _ = update.set_spec(ScheduleSpec::from_interval(every)), Default::default());
+                change.await.map_err(failed)
+            }
+            created => created.map(drop).map_err(failed),
+        }
+    }
+
+    /// Each is added by itself, because a namespace from an earlier version has some of them.
+    pub async fn add_search_attributes(&self) -> Result<(), DispatchError> {
+        for name in attributes::ALL {
+            let search_attributes = [(name.into(), IndexedValueType::Keyword.into())].into();
+            let request = AddSearchAttributesRequest { namespace: self.client.namespace(), search_attributes };
+            match self.client.connection().operator_service().add_search_attributes(request.into_request()).await {
+                Err(status) if status.code() != Code::AlreadyExists => return Err(failed(status)),
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether Temporal answers, and a worker is taking work from it.
+    pub async fn has_worker(&self) -> Result<bool, DispatchError> {
+        let request = DescribeTaskQueueRequest {
+            namespace: self.client.namespace(),
+            task_queue: Some(TaskQueue { name: self.task_queue.clone(), ..Default::default() }),
+            ..Default::default()
+        };
+        let described = self.client.connection().workflow_service().describe_task_queue(request.into_request()).await;
+        Ok(!described.map_err(failed)?.into_inner().pollers.is_empty())
+    }
+
+    /// A reply need not wait for Temporal: what was asked is in Postgres, where the workers find it in any case.
+    pub fn in_background<Dispatch>(&self, dispatch: impl FnOnce(Self) -> Dispatch)
+    where
+        Dispatch: Future<Output = Result<(), DispatchError>> + Send + 'static,
+    {
+        let dispatch = dispatch(self.clone());
+        tokio::spawn(async move {
+            if let Err(error) = dispatch.await {
+                tracing::warn!(%error, "a workflow was not reached; a worker will see to it");
+            }
+        });
+    }
+
+    fn job_options(&self, JobAddress { project, session, job }: JobAddress, kind: JobKind) -> WorkflowStartOptions {
+        let mut options = self.options(format!("job-{job}"));
+        options.static_summary = Some(format!("{}, in project {project}", describe_kind(kind)));
+        options.search_attributes = Some(SearchAttributes::new([
+            keyword(attributes::PROJECT, project),
+            keyword(attributes::SESSION, session),
+            keyword(attributes::KIND, kind),
+            keyword(attributes::PHASE, Phase::Working),
+        ]));
+        options
+    }
+
+    fn maintenance_options(&self, work: Maintenance) -> WorkflowStartOptions {
+        let mut options = self.options(work.workflow_id());
+        options.static_summary = Some(work.to_string());
+        options
+    }
+
+    fn options(&self, workflow_id: String) -> WorkflowStartOptions {
+        WorkflowStartOptions::new(&self.task_queue, workflow_id)
+            .id_conflict_policy(WorkflowIdConflictPolicy::UseExisting)
+            .task_timeout(WORKFLOW_TASK_TIMEOUT)
+            .build()
+    }
+}

@@ -1,0 +1,29 @@
+//! What people ask Siesta to do, with typed errors and no HTTP. The API and workers call the same functions, so a job
+//! starts by the same rules whoever asks for it.
+//!
+//! A command is given a session that its caller has already found to be the user's own.
+
+pub mod changes;
+mod dispatch;
+mod error;
+pub mod imports;
+pub mod messages;
+mod model_access;
+pub mod names;
+pub mod projects;
+pub mod publishing;
+mod queue;
+pub mod remotes;
+mod repositories;
+pub mod secrets;
+pub mod sessions;
+
+pub use dispatch::{DispatchError, Dispatcher, ExistingSchedule};
+pub use error::{CommandError, Result};
+pub use model_access::ModelAccess;
+pub use queue::{Accepted, Queue, RequestKey};
+pub use repositories::Repositories;
+pub use secrets::redactor;
+
+pub const MAX_MESSAGE_BYTES: usize = 64 << 10;
+pub const MAX_EDIT_BYTES: usize = 256 << 10;

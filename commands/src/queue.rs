@@ -1,0 +1,166 @@
+//! A session's queue of jobs: the way into the log and to a workflow that every kind of job shares, and the way out.
+
+use siesta_events::{
+    Body, Decision, EffectId, Event, JobId, JobState, NewEvent, ProjectId, Seq, SessionId,
+    payload::{ApprovalAnswered, ChangeRequested},
+};
+use siesta_sandbox::Redactor;
+use siesta_store::{SessionRow, SessionTx, Store, UserLimits};
+use siesta_telemetry::traces;
+use siesta_workflows::JobAddress;
+use uuid::Uuid;
+
+use crate::{CommandError, Dispatcher, MAX_MESSAGE_BYTES, Result};
+
+#[derive(Clone)]
+pub struct Queue {
+    pub(crate) store: Store,
+    pub(crate) dispatcher: Dispatcher,
+    pub(crate) limits: UserLimits,
+}
+
+/// The sender's own name for a request. The same key gives the same job.
+#[derive(Debug, Default, Clone)]
+pub struct RequestKey(pub Option<String>);
+
+#[derive(Debug, Clone, Copy)]
+pub struct Accepted {
+    pub job: JobId,
+    /// The event that the request became.
+    pub seq: Seq,
+    /// The request was handed to that job's running turn, and is no job of its own.
+    pub is_steer: bool,
+}
+
+impl RequestKey {
+    pub(crate) fn job_id(&self, session: SessionId) -> JobId {
+        self.0.as_ref().map_or_else(JobId::random, |key| JobId(Uuid::new_v5(&session.0, key.as_bytes())))
+    }
+}
+
+impl Accepted {
+    /// The answer to the request that became `event`.
+    pub(crate) fn of(event: &Event) -> Result<Self> {
+        let job = event.body.job_id().ok_or(CommandError::KeyReused)?;
+        Ok(Self { job, seq: event.seq, is_steer: matches!(event.body, Body::UserSteered(_)) })
+    }
+}
+
+impl Queue {
+    pub fn new(store: Store, dispatcher: Dispatcher, limits: UserLimits) -> Self {
+        Self { store, dispatcher, limits }
+    }
+
+    /// Stops the job that is named, or else the open one. Returns the job, unless it had ended already.
+    pub async fn cancel(&self, project: ProjectId, session: SessionId, named: Option<JobId>) -> Result<Option<JobId>> {
+        let mut tx = self.store.lock(session).await?;
+        let job = match named {
+            Some(id) => {
+                tx.request_event(id).await?.ok_or(CommandError::NotFound("job"))?;
+                tx.state().unfinished_job(id)
+            }
+            None => tx.state().open_job(),
+        };
+        let Some(job) = job else { return Ok(None) };
+        tx.request_cancel(job).await?;
+        tx.commit().await?;
+        if job.state != JobState::Queued {
+            let address = JobAddress { project, session, job: job.id };
+            self.dispatcher
+                .in_background(move |dispatcher| async move { dispatcher.wake_job(address, job.kind).await });
+        }
+        Ok(Some(job.id))
+    }
+
+    /// Approves or denies a command, once. The same answer again changes nothing.
+    pub async fn answer_approval(
+        &self,
+        redactor: &Redactor,
+        session: &SessionRow,
+        call: EffectId,
+        decision: Decision,
+        note: Option<String>,
+    ) -> Result<()> {
+        if note.as_ref().is_some_and(|note| note.len() > MAX_MESSAGE_BYTES) {
+            return Err(CommandError::TooLong);
+        }
+        let mut tx = self.store.lock(session.id).await?;
+        let asked = tx.event("approval.requested", &call).await?.ok_or(CommandError::NotFound("approval"))?;
+        if let Some(Event { body: Body::ApprovalAnswered(earlier), .. }) = tx.event("approval.answered", &call).await? {
+            return if earlier.decision == decision {
+                Ok(())
+            } else {
+                Err(CommandError::AlreadyAnswered(earlier.decision))
+            };
+        }
+        let job = tx.state().open_job().filter(|job| !job.cancel_requested).ok_or(CommandError::JobStopped)?;
+        let answer = ApprovalAnswered {
+            job_id: job.id,
+            tool_call_id: call.clone(),
+            decision,
+            note: note.filter(|note| !note.trim().is_empty()).map(|note| redactor.redact(note)),
+            by_operator: session.owner_is_operator,
+        };
+        tx.append(NewEvent::new(call, asked.turn_id, Body::ApprovalAnswered(answer))).await?;
+        self.commit_and_continue(session, tx).await?;
+        Ok(())
+    }
+
+    /// Admits a job that calls no model, unless this very one has been asked for already.
+    pub(crate) async fn admit_once(&self, session: &SessionRow, change: ChangeRequested) -> Result<Accepted> {
+        let mut tx = self.store.lock(session.id).await?;
+        let earlier = tx.request_event(change.job_id).await?;
+        let request = Body::ChangeRequested(change);
+        match earlier {
+            Some(earlier) if earlier.body == request => Accepted::of(&earlier),
+            Some(_) => Err(CommandError::KeyReused),
+            None => self.admit(session, tx, request).await,
+        }
+    }
+
+    /// Starts a new job or queues it. Its sender is present, so a job that a lost call paused is continued.
+    pub(crate) async fn admit(&self, session: &SessionRow, mut tx: SessionTx, request: Body) -> Result<Accepted> {
+        if !session.owner_is_operator
+            && let Some(wait) = tx.attempt_turn(session.owner, self.limits.turns).await?
+        {
+            return Err(CommandError::RateLimited { what: "jobs of yours this hour", wait });
+        }
+        self.require_sandbox_share(session, &mut tx).await?;
+        let job = tx.admit(request).await?;
+        if let Some(traceparent) = traces::traceparent() {
+            tx.set_traceparent(job.id, &traceparent).await?;
+        }
+        if job.state == JobState::Queued {
+            self.commit_and_continue(session, tx).await?;
+        } else {
+            tx.commit().await?;
+            let address = address(session, job.id);
+            self.dispatcher
+                .in_background(move |dispatcher| async move { dispatcher.start_job(address, job.kind).await });
+        }
+        Ok(Accepted { job: job.id, seq: job.request_seq, is_steer: false })
+    }
+
+    /// The owner's idle sandboxes do not count, because a worker puts one away to make room.
+    pub(crate) async fn require_sandbox_share(&self, session: &SessionRow, tx: &mut SessionTx) -> Result<()> {
+        let limit = self.limits.sandboxes;
+        if !session.owner_is_operator && tx.exceeds_sandboxes(session.owner, limit).await? {
+            return Err(CommandError::TooManySandboxes(limit));
+        }
+        Ok(())
+    }
+
+    /// Returns the paused job that it continued, if there was one.
+    pub(crate) async fn commit_and_continue(&self, session: &SessionRow, mut tx: SessionTx) -> Result<Option<JobId>> {
+        let continued = tx.continue_job().await?;
+        tx.commit().await?;
+        let Some(job) = continued else { return Ok(None) };
+        let address = address(session, job.id);
+        self.dispatcher.in_background(move |dispatcher| async move { dispatcher.wake_job(address, job.kind).await });
+        Ok(Some(job.id))
+    }
+}
+
+fn address(session: &SessionRow, job: JobId) -> JobAddress {
+    JobAddress { project: session.project, session: session.id, job }
+}

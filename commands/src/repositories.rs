@@ -1,0 +1,48 @@
+//! Opens a project's history, which is the packs that Postgres lists for it.
+
+use std::sync::Arc;
+
+use siesta_events::{CommitSha, ProjectId};
+use siesta_history::{History, Repository};
+use siesta_store::{SessionRow, Store};
+
+use crate::{CommandError, Result};
+
+#[derive(Clone)]
+pub struct Repositories {
+    store: Store,
+    pub history: Arc<History>,
+}
+
+impl Repositories {
+    pub fn new(store: Store, history: Arc<History>) -> Self {
+        Self { store, history }
+    }
+
+    pub async fn open(&self, project: ProjectId) -> Result<Repository> {
+        Ok(self.history.open(project, &self.store.packs(project).await?).await?)
+    }
+
+    /// Opens it at a commit or shelf of the project, or else at the session's latest commit.
+    pub async fn open_at(&self, session: &SessionRow, commit: Option<CommitSha>) -> Result<(Repository, CommitSha)> {
+        if let Some(commit) = &commit {
+            self.require_recorded(session.project, commit).await?;
+        }
+        Ok((self.open(session.project).await?, commit.unwrap_or_else(|| session.commit.clone())))
+    }
+
+    pub async fn require_recorded(&self, project: ProjectId, commit: &CommitSha) -> Result<()> {
+        if self.store.has_commit(project, commit).await? {
+            return Ok(());
+        }
+        // The first pack of an imported project holds its whole history.
+        let packs = self.store.packs(project).await?;
+        let is_imported = self.history.open(project, &packs[..1]).await?.leads_to(commit.as_str(), &packs[0]).await?;
+        if is_imported { Ok(()) } else { Err(CommandError::NotFound("commit in this project")) }
+    }
+}
+
+/// The id of a commit that `history` has just made.
+pub(crate) fn commit_sha(id: String) -> Result<CommitSha> {
+    id.try_into().map_err(|why: &str| CommandError::Internal(why.into()))
+}

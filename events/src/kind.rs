@@ -1,0 +1,53 @@
+//! The kinds of job. A job's kind follows from the event that asked for it.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Body, ChangeKind};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum JobKind {
+    /// A model works on the owner's message.
+    Build,
+    /// The files become those of an earlier commit or a shelf.
+    Restore,
+    /// The owner has changed a file by hand.
+    Edit,
+    /// A project from outside gets its first checks.
+    Import,
+    /// A checkpoint is built, and its site serves the result.
+    Publish,
+    /// A later version of Siesta asked for it.
+    #[serde(other)]
+    Other,
+}
+
+impl JobKind {
+    /// The kind of job that an event asks for, if it asks for one.
+    pub fn asked_by(body: &Body) -> Option<Self> {
+        match body {
+            Body::UserMessage(_) => Some(Self::Build),
+            Body::ChangeRequested(change) => Some(match change.kind {
+                ChangeKind::Restore => Self::Restore,
+                ChangeKind::Edit => Self::Edit,
+                ChangeKind::Import => Self::Import,
+                ChangeKind::Publish => Self::Publish,
+                ChangeKind::Other => Self::Other,
+            }),
+            _ => None,
+        }
+    }
+
+    /// Whether the job's outcome is a verdict on the session's files, and so becomes the session's last outcome.
+    pub fn judges_the_app(self) -> bool {
+        self != Self::Publish
+    }
+}
+
+impl fmt::Display for JobKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}

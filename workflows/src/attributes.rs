@@ -1,0 +1,16 @@
+//! The keyword attributes by which an operator finds jobs in Temporal.
+
+use temporalio_common::search_attributes::{SearchAttributeKey, SearchAttributeUpdate};
+
+pub const PROJECT: &str = "SiestaProject";
+pub const SESSION: &str = "SiestaSession";
+pub const KIND: &str = "SiestaKind";
+pub const PHASE: &str = "SiestaPhase";
+pub const OUTCOME: &str = "SiestaOutcome";
+
+/// A job's workflow cannot start in a namespace that lacks any of these.
+pub const ALL: [&str; 5] = [PROJECT, SESSION, KIND, PHASE, OUTCOME];
+
+pub fn keyword(name: &'static str, value: impl ToString) -> SearchAttributeUpdate {
+    SearchAttributeKey::<String>::keyword(name).value_set(value.to_string())
+}
