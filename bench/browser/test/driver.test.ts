@@ -8,7 +8,7 @@ import { createServer, type RequestListener } from "node:http";
 import type { AddressInfo } from "node:net";
 import { tmpdir } from "node:os";
 import path from "node:path";
-import { test, type TestContext } from "node:test";
+import { describe, test, type TestContext } from "node:test";
 import { promisify } from "node:util";
 import type { Request, Response, Step } from "../src/protocol.ts";
 
@@ -37,91 +37,94 @@ async function details(url: string, ...checks: Step[][]): Promise<string[]> {
   return response.checks.map(({ detail }) => detail);
 }
 
-await test("targets prefer what is exact, visible and innermost", async (t) => {
-  const url = await servePage(
-    t,
-    `<ul><li>Shop <ul>
+// The first three mostly wait for the driver's own time limits to pass, so the others run meanwhile.
+await describe("the driver", { concurrency: 3 }, () => {
+  void test("an app that hangs or reloads for ever fails its check, and the next one runs", async (t) => {
+    const url = await servePage(
+      t,
+      `<button onclick="for (;;);">Spin</button>
+     <script>if (location.search === "?hang") for (;;); if (location.search === "?again") location.reload()</script>`,
+    );
+    const found = await details(
+      url,
+      [{ do: "click", text: "Spin" }],
+      [{ do: "goto", value: "/?hang" }],
+      [{ do: "goto", value: "/?again" }],
+      [{ do: "see", text: "Spin" }],
+    );
+    assert.match(found.join("\n"), /^.*endless loop.*\n.*endless loop.*\n.*keeps reloading.*\n$/);
+  });
+
+  void test("the instrument's failures end the run with one line", async (t) => {
+    const url = await serve(t, () => {});
+    await assert.rejects(drive({ url, chromium: "/missing" }), { code: 1, stderr: /^Chromium would not start.*\n$/ });
+    await assert.rejects(drive({ url, checks: [{}] }), { code: 1, stderr: /^The navigation to \/ never arrived.*\n$/ });
+  });
+
+  void test("an absence does not pass before the app is drawn", async (t) => {
+    const draw = `document.body.innerHTML = '<p style="width: 3000px">Late</p>'; throw new Error("Oops")`;
+    const url = await servePage(t, `<script>setTimeout(() => { ${draw} }, 1000)</script>`);
+    const found = await details(url, [{ do: "not_see", text: "Late" }], [{ do: "fits" }], [{ do: "no_errors" }]);
+    assert.match(found.join("\n"), /is visible.*\n.*px wide.*\n.*Oops/);
+    assert.match((await details(await servePage(t, ""), [{ do: "no_errors" }])).join(), /blank/);
+  });
+
+  void test("targets prefer what is exact, visible and innermost", async (t) => {
+    const url = await servePage(
+      t,
+      `<ul><li>Shop <ul>
        <li><b>Milk tea</b> <button onclick="out.value = 'tea'">Add</button>
        <li><b>Milk</b> <button>Add all</button> <button hidden>Add</button>
          <button onclick="out.value = confirm('Sure?') && 12">ADD</button>
      </ul></ul><output id="out" aria-label="It's &quot;out&quot;">0</output>
      <label><input type="checkbox" style="position: absolute; width: 1px; height: 1px; clip-path: inset(50%)"> Cold</label>
      <form aria-label="Size"><select aria-label="Size"><option>Small<option value="l">Large</select></form>`,
-  );
-  const add: Step = { do: "click", role: "button", name: "Add", within: { role: "listitem", text: "milk" } };
-  const label = `It's "out"`;
-  const found = await details(
-    url,
-    [
-      add,
-      { do: "has_text", label, value: "12" },
-      { do: "count", role: "button", name: "Add", count: 2 },
-      { do: "check", label: "Cold" },
-      { do: "is_checked", label: "Cold" },
-      { do: "select", label: "Size", value: "large" },
-      { do: "has_value", label: "Size", value: "Large" },
-    ],
-    [add, { do: "has_text", label, value: "2" }],
-  );
-  assert.deepEqual(found, ["", `Step 2 (has_text) failed: the element labelled "${label}" reads "12", without "2".`]);
-});
-
-await test("an absence does not pass before the app is drawn", async (t) => {
-  const draw = `document.body.innerHTML = '<p style="width: 3000px">Late</p>'; throw new Error("Oops")`;
-  const url = await servePage(t, `<script>setTimeout(() => { ${draw} }, 1000)</script>`);
-  const found = await details(url, [{ do: "not_see", text: "Late" }], [{ do: "fits" }], [{ do: "no_errors" }]);
-  assert.match(found.join("\n"), /is visible.*\n.*px wide.*\n.*Oops/);
-  assert.match((await details(await servePage(t, ""), [{ do: "no_errors" }])).join(), /blank/);
-});
-
-await test("the clock advances, and a reload keeps its time", async (t) => {
-  const tick = `function tick() { now.value = new Date().toISOString(); setTimeout(tick, 1000) } tick()`;
-  const url = await servePage(t, `<output id="now"></output><script>${tick}</script>`);
-  const later: Step = { do: "has_text", role: "status", value: "2026-03-10T09:02" };
-  assert.deepEqual(await details(url, [{ do: "advance", count: 121 }, later, { do: "reload" }, later]), [""]);
-});
-
-await test("an app that hangs or reloads for ever fails its check, and the next one runs", async (t) => {
-  const url = await servePage(
-    t,
-    `<button onclick="for (;;);">Spin</button>
-     <script>if (location.search === "?hang") for (;;); if (location.search === "?again") location.reload()</script>`,
-  );
-  const found = await details(
-    url,
-    [{ do: "click", text: "Spin" }],
-    [{ do: "goto", value: "/?hang" }],
-    [{ do: "goto", value: "/?again" }],
-    [{ do: "see", text: "Spin" }],
-  );
-  assert.match(found.join("\n"), /^.*endless loop.*\n.*endless loop.*\n.*keeps reloading.*\n$/);
-});
-
-await test("no other origin is reached", async (t) => {
-  let reached = 0;
-  const other = await serve(t, (_, response) => response.end(String(++reached)));
-  const urls = JSON.stringify([other, other.replace("app.localhost", "127.0.0.1")]);
-  const script = `Promise.allSettled(${urls}.map((url) => fetch(url))).then(() => document.body.append("Tried"))`;
-  const url = await servePage(t, `<a href="${other}">Away</a><script>${script}</script>`);
-  const found = await details(url, [{ do: "see", text: "Tried" }, { do: "click", role: "link" }, { do: "fits" }]);
-  assert.match(found.join(), /^Step 3.*left the app/);
-  assert.equal(reached, 0);
-});
-
-await test("it audits, and photographs no more than 2000 px", async (t) => {
-  using folder = mkdtempDisposableSync(path.join(tmpdir(), "driver-"));
-  const url = await servePage(t, `<main style="height: 5000px"><button></button></main>`);
-  const { checks, screenshots } = await drive({ url, folder: folder.path, pages: ["/"], checks: [{ axe: true }] });
-  assert.match(checks[0]?.detail ?? "", /button-name/);
-  const sizes = screenshots.map(({ file }) => {
-    const png = readFileSync(path.join(folder.path, file));
-    return `${file} ${png.readUInt32BE(16)}x${png.readUInt32BE(20)}`;
+    );
+    const add: Step = { do: "click", role: "button", name: "Add", within: { role: "listitem", text: "milk" } };
+    const label = `It's "out"`;
+    const found = await details(
+      url,
+      [
+        add,
+        { do: "has_text", label, value: "12" },
+        { do: "count", role: "button", name: "Add", count: 2 },
+        { do: "check", label: "Cold" },
+        { do: "is_checked", label: "Cold" },
+        { do: "select", label: "Size", value: "large" },
+        { do: "has_value", label: "Size", value: "Large" },
+      ],
+      [add, { do: "has_text", label, value: "2" }],
+    );
+    assert.deepEqual(found, ["", `Step 2 (has_text) failed: the element labelled "${label}" reads "12", without "2".`]);
   });
-  assert.deepEqual(sizes, ["1-phone.png 375x2000", "1-desktop.png 1280x2000"]);
-});
 
-await test("the instrument's failures end the run with one line", async (t) => {
-  const url = await serve(t, () => {});
-  await assert.rejects(drive({ url, chromium: "/missing" }), { code: 1, stderr: /^Chromium would not start.*\n$/ });
-  await assert.rejects(drive({ url, checks: [{}] }), { code: 1, stderr: /^The navigation to \/ never arrived.*\n$/ });
+  void test("the clock advances, and a reload keeps its time", async (t) => {
+    const tick = `function tick() { now.value = new Date().toISOString(); setTimeout(tick, 1000) } tick()`;
+    const url = await servePage(t, `<output id="now"></output><script>${tick}</script>`);
+    const later: Step = { do: "has_text", role: "status", value: "2026-03-10T09:02" };
+    assert.deepEqual(await details(url, [{ do: "advance", count: 121 }, later, { do: "reload" }, later]), [""]);
+  });
+
+  void test("no other origin is reached", async (t) => {
+    let reached = 0;
+    const other = await serve(t, (_, response) => response.end(String(++reached)));
+    const urls = JSON.stringify([other, other.replace("app.localhost", "127.0.0.1")]);
+    const script = `Promise.allSettled(${urls}.map((url) => fetch(url))).then(() => document.body.append("Tried"))`;
+    const url = await servePage(t, `<a href="${other}">Away</a><script>${script}</script>`);
+    const found = await details(url, [{ do: "see", text: "Tried" }, { do: "click", role: "link" }, { do: "fits" }]);
+    assert.match(found.join(), /^Step 3.*left the app/);
+    assert.equal(reached, 0);
+  });
+
+  void test("it audits, and photographs no more than 2000 px", async (t) => {
+    using folder = mkdtempDisposableSync(path.join(tmpdir(), "driver-"));
+    const url = await servePage(t, `<main style="height: 5000px"><button></button></main>`);
+    const { checks, screenshots } = await drive({ url, folder: folder.path, pages: ["/"], checks: [{ axe: true }] });
+    assert.match(checks[0]?.detail ?? "", /button-name/);
+    const sizes = screenshots.map(({ file }) => {
+      const png = readFileSync(path.join(folder.path, file));
+      return `${file} ${png.readUInt32BE(16)}x${png.readUInt32BE(20)}`;
+    });
+    assert.deepEqual(sizes, ["1-phone.png 375x2000", "1-desktop.png 1280x2000"]);
+  });
 });
