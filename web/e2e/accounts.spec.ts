@@ -1,7 +1,6 @@
 import type { ProjectList } from "@/api/generated";
 import { expectAccessible } from "./support/axe";
 import { expect, test } from "./support/fixtures";
-import { withSiesta } from "./support/Siesta";
 import { PASSWORD, Visitor } from "./support/Visitor";
 import { WorkspacePage } from "./support/WorkspacePage";
 
@@ -13,6 +12,15 @@ test("someone is invited, works apart from the admin, and is disabled", async ({
   const adminsProject = await teamSiesta.createProject("The admin’s own");
   const askWith = (token: string) =>
     fetch(`${teamSiesta.url}/api/projects`, { headers: { Authorization: `Bearer ${token}` } });
+  async function setAllowance(dollars: string) {
+    await admin.choose(`Manage ${ADA}`, "Set allowance");
+    await admin.submit({ "Dollars a month": dollars }, "Save");
+  }
+  async function expectGuestToHave(left: string) {
+    await workspace.button(/^Model: /).click();
+    await expect(guest.page.getByRole("menuitemradio")).toContainText(`The operator pays: ${left}`);
+    await guest.page.keyboard.press("Escape");
+  }
 
   const link = await test.step("the admin makes an invitation", async () => {
     await page.goto(teamSiesta.signInLink);
@@ -59,18 +67,23 @@ test("someone is invited, works apart from the admin, and is disabled", async ({
   });
 
   await test.step("the admin sets an allowance, and the guest spends it", async () => {
-    await admin.choose(`Manage ${ADA}`, "Set allowance");
-    await admin.submit({ "Dollars a month": "0.10" }, "Save");
-    await expect(admin.rows("Accounts").filter({ hasText: ADA })).toContainText("$0.10 of $0.10 left");
+    // No call is made without room for 256 tokens, which is more than the scripted one goes on to use.
+    await setAllowance("0.30");
+    await expect(admin.rows("Accounts").filter({ hasText: ADA })).toContainText("$0.30 of $0.30 left");
     await expectAccessible(page);
 
     await model.will(["Hello."]);
     await guest.page.goto(teamSiesta.url);
     await guest.submit({ "Describe an app": "Say hello" }, "Build");
     await expect(workspace.status).toHaveText("Unverified");
-    await workspace.button(/^Model: /).click();
-    await expect(guest.page.getByRole("menuitemradio")).toContainText("The operator pays: $0.00 of $0.10 left");
-    await guest.page.keyboard.press("Escape");
+    await expectGuestToHave("$0.20 of $0.30 left");
+  });
+
+  await test.step("a message is refused once nothing is left", async () => {
+    await setAllowance("0.10");
+    await expect(admin.rows("Accounts").filter({ hasText: ADA })).toContainText("$0.00 of $0.10 left");
+    await guest.page.reload();
+    await expectGuestToHave("$0.00 of $0.10 left");
     await workspace.send("Once more");
     await expect(guest.alert).toContainText("$0.10");
     await expect(workspace.composer).toHaveValue("Once more");
@@ -166,7 +179,7 @@ test("a password is mistyped, changed, forgotten and reset", async ({ page, team
   });
 });
 
-test("the operator takes an email, and anyone else can sign up while that is open", ({ page }) =>
+test("the operator takes an email, and anyone else can sign up while that is open", ({ page, withSiesta }) =>
   withSiesta(
     async (siesta) => {
       const visitor = new Visitor(page);

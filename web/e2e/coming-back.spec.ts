@@ -1,6 +1,6 @@
 import { expectAccessible } from "./support/axe";
 import { expect, test } from "./support/fixtures";
-import { VERIFIED_JOB } from "./support/scripts";
+import { DROP_CHECKS, writeApp } from "./support/scripts";
 import { WorkspacePage } from "./support/WorkspacePage";
 
 const SEVERAL_SCREENS = "A paragraph.\n\n".repeat(60);
@@ -11,9 +11,16 @@ test("a job that ended while away earns a card at the seam, which later events l
   project,
   model,
 }) => {
-  await model.will([SEVERAL_SCREENS], ...VERIFIED_JOB, [SEVERAL_SCREENS], ["Later still."]);
+  await model.will(
+    [DROP_CHECKS],
+    [SEVERAL_SCREENS],
+    [writeApp('"Good afternoon"')],
+    ["The page is written."],
+    [SEVERAL_SCREENS],
+    ["Later still."],
+  );
   await workspace.send("Seen before leaving");
-  await expect(workspace.status).toHaveText("Unverified");
+  await expect(workspace.status).toHaveText("Verified");
   await page.goto("about:blank");
   await project.send("A page that greets me");
   await project.send("Tell me about it");

@@ -1,6 +1,6 @@
 import { expectAccessible } from "./support/axe";
 import { expect, test } from "./support/fixtures";
-import { writeFile } from "./support/scripts";
+import { DROP_CHECKS, writeFile } from "./support/scripts";
 
 test("AGENTS.md is written by hand, and reaches the model", async ({
   page,
@@ -49,7 +49,7 @@ test("an edit is refused during a job and when stale, and its text is kept", asy
 }) => {
   const { held, release } = model.hold();
   await model.will(
-    [writeFile("notes.txt", "one\r\ntwo\r\n")],
+    [writeFile("notes.txt", "one\r\ntwo\r\n"), DROP_CHECKS],
     ["Written."],
     ["Working.", held, writeFile("other.txt", "Theirs")],
     ["Written."],

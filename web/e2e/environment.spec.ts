@@ -1,6 +1,6 @@
 import { expectAccessible } from "./support/axe";
 import { expect, test } from "./support/fixtures";
-import { writeApp } from "./support/scripts";
+import { DROP_CHECKS, writeApp } from "./support/scripts";
 import { Visitor } from "./support/Visitor";
 
 const VALUE = "greetings-from-the-environment";
@@ -14,7 +14,7 @@ test("an environment value reaches the app, and stays out of the log and the cod
 }) => {
   const owner = new Visitor(page);
   const heading = workspace.app.getByRole("heading");
-  await model.will([writeApp('import.meta.env.VITE_GREETING ?? "Unset"')], ["Written."]);
+  await model.will([writeApp('import.meta.env.VITE_GREETING ?? "Unset"'), DROP_CHECKS], ["Written."]);
   await workspace.send("Greet me from the environment");
   await session.ended("verified");
   await expect(heading).toHaveText("Unset");

@@ -3,15 +3,15 @@ import { expect, test } from "./support/fixtures";
 import { GOOD_KEY } from "./support/ScriptedModel";
 import { WorkspacePage } from "./support/WorkspacePage";
 
-test("a newcomer signs in, connects a model and starts a project", async ({ page, freshSiesta, model }) => {
+test("a newcomer signs in, connects a model and starts a project", async ({ page, plainSiesta, model }) => {
   await test.step("a wrong link and a wrong token are explained", async () => {
-    await page.goto(`${freshSiesta.url}/signin?token=wrong`);
+    await page.goto(`${plainSiesta.url}/signin?token=wrong`);
     await expect(page.getByRole("alert")).toContainText("That sign-in link didn’t work");
     await expectAccessible(page);
     await page.getByLabel("Token").fill("wrong as well");
     await page.getByRole("button", { name: "Sign in" }).click();
     await expect(page.getByRole("alert")).not.toContainText("That sign-in link didn’t work");
-    await page.getByLabel("Token").fill(freshSiesta.token);
+    await page.getByLabel("Token").fill(plainSiesta.token);
     await page.getByRole("button", { name: "Sign in" }).click();
     await expect(page.getByRole("heading", { name: "Welcome to Siesta" })).toBeVisible();
   });
@@ -96,8 +96,8 @@ test("an Ollama model is offered by name, needs no key, and is free unless it is
   await expect(workspace.items("Agent")).toHaveText("Which plants do you have?");
 });
 
-test("the demo runs with no key, is labelled as scripted, and then asks for a model", async ({ page, freshSiesta }) => {
-  await page.goto(freshSiesta.signInLink);
+test("the demo runs with no key, is labelled as scripted, and then asks for a model", async ({ page, plainSiesta }) => {
+  await page.goto(plainSiesta.signInLink);
   await page.getByRole("button", { name: "Run the demo" }).click();
   const workspace = new WorkspacePage(page);
   await expect(workspace.status).toHaveText("Verified", { timeout: 200_000 });

@@ -1,7 +1,7 @@
 import { expectAccessible } from "./support/axe";
 import { expect, test } from "./support/fixtures";
 import type { Reply } from "./support/ScriptedModel";
-import { VERIFIED_JOB, writeApp, writeFile } from "./support/scripts";
+import { DROP_CHECKS, keepChecks, VERIFIED_JOB, writeApp, writeFile } from "./support/scripts";
 
 const APP = "src/App.tsx";
 
@@ -41,7 +41,8 @@ test("an exhausted job goes back to the last checkpoint in one click", async ({
   model,
 }) => {
   await model.will(
-    ...VERIFIED_JOB,
+    [writeApp('"Good afternoon"'), keepChecks("typecheck")],
+    ["Written."],
     ...["1", "2", "3", "4"].flatMap((wrong): Reply[] => [[writeApp(wrong)], ["Written."]]),
   );
   await workspace.send("Greet me");
@@ -56,7 +57,7 @@ test("an exhausted job goes back to the last checkpoint in one click", async ({
 });
 
 test("a stopped turn's shelf is restored", async ({ workspace, project: { session }, model }) => {
-  await model.will([writeApp('"Shelved"')], ["And now", model.hold().held]);
+  await model.will([writeApp('"Shelved"'), DROP_CHECKS], ["And now", model.hold().held]);
   await workspace.send("Greet me");
   await expect(workspace.items("Agent")).toHaveCount(1);
   await workspace.button("Stop").click();

@@ -4,8 +4,8 @@ import type { Page } from "@playwright/test";
 import { expect, test } from "./support/fixtures";
 import { freePorts } from "./support/loopback";
 import type { ScriptedModel } from "./support/ScriptedModel";
-import { writeApp } from "./support/scripts";
-import { withSiesta, type Siesta } from "./support/Siesta";
+import { VERIFIED_JOB } from "./support/scripts";
+import type { Siesta } from "./support/Siesta";
 import { withTlsProxy } from "./support/TlsProxy";
 import { WorkspacePage } from "./support/WorkspacePage";
 
@@ -28,7 +28,7 @@ async function expectHotReload(page: Page, siesta: Siesta, model: ScriptedModel)
   const body = workspace.app.locator("body");
   await body.evaluate((element) => element.setAttribute("data-same-load", ""));
 
-  await model.will([writeApp('"Good afternoon"')], ["The page is written."]);
+  await model.will(...VERIFIED_JOB);
   await workspace.send("A page that greets me");
   await expect(workspace.app.getByRole("heading")).toHaveText("Good afternoon");
   await expect(workspace.status).toHaveText("Verified");
@@ -37,7 +37,12 @@ async function expectHotReload(page: Page, siesta: Siesta, model: ScriptedModel)
   return workspace;
 }
 
-test("behind a TLS proxy, the cookie is Secure and the preview hot reloads", async ({ page, context, model }) => {
+test("behind a TLS proxy, the cookie is Secure and the preview hot reloads", async ({
+  page,
+  context,
+  model,
+  withSiesta,
+}) => {
   const port = await freePorts(1);
   await withTlsProxy(port, (tlsPort) => {
     const settings = {
@@ -57,7 +62,11 @@ test("behind a TLS proxy, the cookie is Secure and the preview hot reloads", asy
   });
 });
 
-test("behind a TLS proxy, a preview on a port of another site keeps its cookie", async ({ page, model }) => {
+test("behind a TLS proxy, a preview on a port of another site keeps its cookie", async ({
+  page,
+  model,
+  withSiesta,
+}) => {
   const port = await freePorts(1);
   await withTlsProxy(port, (tlsPort) =>
     withTlsProxy(port, (previewPort) => {
@@ -78,7 +87,12 @@ test("behind a TLS proxy, a preview on a port of another site keeps its cookie",
   );
 });
 
-test("a preview on a port of its own hot reloads, and its links keep its key", async ({ page, guest, model }) => {
+test("a preview on a port of its own hot reloads, and its links keep its key", async ({
+  page,
+  guest,
+  model,
+  withSiesta,
+}) => {
   const port = await freePorts(3);
   const settings = {
     SIESTA_PUBLIC_URL: `http://siesta.test:${port}`,

@@ -2,7 +2,7 @@ import type { Locator } from "@playwright/test";
 import { expectAccessible } from "./support/axe";
 import { expect, test } from "./support/fixtures";
 import { png } from "./support/pictures";
-import { run } from "./support/scripts";
+import { DROP_CHECKS, run } from "./support/scripts";
 import { WorkspacePage } from "./support/WorkspacePage";
 
 function hand(box: Locator, how: "paste" | "drop", { name, mimeType, buffer }: ReturnType<typeof png>) {
@@ -90,7 +90,7 @@ test("a first message takes a large image, and leaves no project behind if refus
 });
 
 test("an image that became an asset is shown in the code view", async ({ workspace, project: { session }, model }) => {
-  await model.will([run("cp /tmp/attachments/logo.png public/")], ["Copied."]);
+  await model.will([run("cp /tmp/attachments/logo.png public/"), DROP_CHECKS], ["Copied."]);
   await workspace.chooseFiles("Attach images", png("logo.png"));
   await expect(workspace.attached).toHaveCount(1);
   await workspace.send("Keep this logo");

@@ -1,4 +1,4 @@
-import { cp, mkdir, writeFile } from "node:fs/promises";
+import { cp, mkdir, readFile, writeFile } from "node:fs/promises";
 import { basename, join } from "node:path";
 import type { CommitList } from "@/api/generated";
 import { expectAccessible } from "./support/axe";
@@ -15,6 +15,9 @@ async function makeRepository(folder: string) {
     join(folder, "src/App.tsx"),
     "export default function App() {\n  return <h1>From elsewhere</h1>;\n}\n",
   );
+  // The template's checks take seconds, and are not what these tests are about.
+  const manifest = JSON.parse(await readFile(join(folder, "package.json"), "utf8")) as object;
+  await writeFile(join(folder, "package.json"), JSON.stringify({ ...manifest, scripts: { dev: "vite" } }, null, 2));
   git(folder, "init", "--initial-branch=main");
   git(folder, "add", ".");
   git(folder, "commit", "--message", "Begun elsewhere");

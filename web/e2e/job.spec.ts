@@ -3,62 +3,66 @@ import { expect, test } from "./support/fixtures";
 import { HANG_UP } from "./support/ScriptedModel";
 import { writeApp } from "./support/scripts";
 
-test("a job with a repair, from its first word to its history", async ({ page, workspace, model }) => {
-  const [working, repairing] = [model.hold(), model.hold()];
-  await model.will(
-    ["Writing ", working.held, "the page.", writeApp("42")],
-    ["The page is written."],
-    ["The heading has to be a string.", repairing.held, writeApp('"Good afternoon"')],
-    ["Mended."],
-  );
+test.describe("with every check", () => {
+  test.use({ rendersPages: true });
 
-  await test.step("text streams while the job works", async () => {
-    await workspace.send("A page that greets me");
-    await expect(workspace.items("Agent")).toHaveText("Writing");
-    await expect(workspace.status).toHaveText("Working");
-    await working.release();
-  });
+  test("a job with a repair, from its first word to its history", async ({ page, workspace, model }) => {
+    const [working, repairing] = [model.hold(), model.hold()];
+    await model.will(
+      ["Writing ", working.held, "the page.", writeApp("42")],
+      ["The page is written."],
+      ["The heading has to be a string.", repairing.held, writeApp('"Good afternoon"')],
+      ["Mended."],
+    );
 
-  await test.step("the verifier's complaint starts a repair", async () => {
-    await expect(workspace.status).toHaveText("Repairing 1 of 3");
-    await expect(workspace.items("Verifier")).toContainText(["The type check failed"]);
-    await expect(workspace.items("Verifier")).toContainText(["TS2322"]);
-    await expectAccessible(page);
-  });
+    await test.step("text streams while the job works", async () => {
+      await workspace.send("A page that greets me");
+      await expect(workspace.items("Agent")).toHaveText("Writing");
+      await expect(workspace.status).toHaveText("Working");
+      await working.release();
+    });
 
-  await test.step("the top bar mirrors the strip while the chat is collapsed", async () => {
-    await workspace.button("Collapse the chat").click();
-    await expect(page.getByRole("banner").getByRole("status", { name: "Job status" })).toHaveText("Repairing 1 of 3");
-    await repairing.release();
-    await expect(workspace.status).toHaveText("Verified");
-    await workspace.button("Show the chat").click();
-  });
+    await test.step("the verifier's complaint starts a repair", async () => {
+      await expect(workspace.status).toHaveText("Repairing 1 of 3");
+      await expect(workspace.items("Verifier")).toContainText(["The type check failed"]);
+      await expect(workspace.items("Verifier")).toContainText(["TS2322"]);
+      await expectAccessible(page);
+    });
 
-  await test.step("the ending counts repairs apart, and the app is live", async () => {
-    await expect(workspace.items("Job ending")).toContainText(/after 1 repair.*2\.2K tokens.*Repairs: 2\.2K tokens/);
-    await expect(workspace.items("Job ending")).toBeInViewport();
-    await expect(workspace.app.getByRole("heading")).toHaveText("Good afternoon");
-  });
+    await test.step("the top bar mirrors the strip while the chat is collapsed", async () => {
+      await workspace.button("Collapse the chat").click();
+      await expect(page.getByRole("banner").getByRole("status", { name: "Job status" })).toHaveText("Repairing 1 of 3");
+      await repairing.release();
+      await expect(workspace.status).toHaveText("Verified");
+      await workspace.button("Show the chat").click();
+    });
 
-  await test.step("a tool call opens to its diff", async () => {
-    await workspace
-      .button(/^Write src\/App\.tsx/)
-      .last()
-      .click();
-    const diff = workspace.transcript.getByRole("region", { name: "Diff of src/App.tsx" });
-    await expect(diff).toContainText("Good afternoon");
-    await expect(diff.locator(".diff-code").first()).toHaveCSS("white-space", "pre-wrap");
-    await expectAccessible(page);
-  });
+    await test.step("the ending counts repairs apart, and the app is live", async () => {
+      await expect(workspace.items("Job ending")).toContainText(/after 1 repair.*2\.2K tokens.*Repairs: 2\.2K tokens/);
+      await expect(workspace.items("Job ending")).toBeInViewport();
+      await expect(workspace.app.getByRole("heading")).toHaveText("Good afternoon");
+    });
 
-  await test.step("the history has the checks, the checkpoint, the workflow and the diffs", async () => {
-    await workspace.button("Job history").click();
-    await expect(page.getByRole("dialog").getByRole("list", { name: "Checks" })).toContainText("typecheck passed");
-    await expect(workspace.link(/^Checkpoint [0-9a-f]{7}$/)).toBeVisible();
-    await expect(workspace.link("Workflow in Temporal")).toHaveAttribute("href", /\/job-[\w-]+$/);
-    await expectAccessible(page);
-    await workspace.link("Diff of repair 1").click();
-    await expect(page.getByRole("region", { name: "Diffs" }).locator(".diff-code-delete")).toContainText(["= 42"]);
+    await test.step("a tool call opens to its diff", async () => {
+      await workspace
+        .button(/^Write src\/App\.tsx/)
+        .last()
+        .click();
+      const diff = workspace.transcript.getByRole("region", { name: "Diff of src/App.tsx" });
+      await expect(diff).toContainText("Good afternoon");
+      await expect(diff.locator(".diff-code").first()).toHaveCSS("white-space", "pre-wrap");
+      await expectAccessible(page);
+    });
+
+    await test.step("the history has the checks, the checkpoint, the workflow and the diffs", async () => {
+      await workspace.button("Job history").click();
+      await expect(page.getByRole("dialog").getByRole("list", { name: "Checks" })).toContainText("typecheck passed");
+      await expect(workspace.link(/^Checkpoint [0-9a-f]{7}$/)).toBeVisible();
+      await expect(workspace.link("Workflow in Temporal")).toHaveAttribute("href", /\/job-[\w-]+$/);
+      await expectAccessible(page);
+      await workspace.link("Diff of repair 1").click();
+      await expect(page.getByRole("region", { name: "Diffs" }).locator(".diff-code-delete")).toContainText(["= 42"]);
+    });
   });
 });
 
@@ -125,25 +129,28 @@ test("messages sent during a job are queued, and can be cancelled", async ({ pag
   await expect(queued).toHaveCount(0);
 });
 
-test("text from a person and from a model stays text", async ({ workspace, model }) => {
-  await model.will([`<b>bold</b> ![a picture](${model.url}/picture.png) **strong**`]);
-  await workspace.send("<i>slanted</i> **plain**");
-  await expect(workspace.items("Agent")).toHaveText("<b>bold</b> [image: a picture] strong");
-  await expect(workspace.items("You")).toHaveText("<i>slanted</i> **plain**");
-  await expect(workspace.transcript.locator("b, i, img")).toHaveCount(0);
-});
+test("the transcript shows any text as text, and keeps to its end", async ({ workspace, model }) => {
+  await test.step("text from a person and from a model stays text", async () => {
+    await model.will([`<b>bold</b> ![a picture](${model.url}/picture.png) **strong**`]);
+    await workspace.send("<i>slanted</i> **plain**");
+    await expect(workspace.items("Agent")).toHaveText("<b>bold</b> [image: a picture] strong");
+    await expect(workspace.items("You")).toHaveText("<i>slanted</i> **plain**");
+    await expect(workspace.transcript.locator("b, i, img")).toHaveCount(0);
+    await expect(workspace.status).toHaveText("Unverified");
+  });
 
-test("the transcript keeps to its end while the queue and the composer grow", async ({ workspace, model }) => {
-  const { held, release } = model.hold();
-  const screens = "A paragraph.\n\n".repeat(60);
-  await model.will([screens, "Halfway.", held, `\n\n${screens}`], ["The last word."]);
-  await workspace.send("Go on at length");
-  await expect(workspace.transcript.getByText("Halfway.")).toBeInViewport();
-  await workspace.send("And then?");
-  await workspace.composer.fill("A\ndraft\nof\nmany\nlines");
-  await expect(workspace.transcript.getByText("Halfway.")).toBeInViewport();
-  await release();
-  await expect(workspace.transcript.getByText("The last word.")).toBeInViewport();
+  await test.step("the end stays in view while the queue and the composer grow", async () => {
+    const { held, release } = model.hold();
+    const screens = "A paragraph.\n\n".repeat(60);
+    await model.will([screens, "Halfway.", held, `\n\n${screens}`], ["The last word."]);
+    await workspace.send("Go on at length");
+    await expect(workspace.transcript.getByText("Halfway.")).toBeInViewport();
+    await workspace.send("And then?");
+    await workspace.composer.fill("A\ndraft\nof\nmany\nlines");
+    await expect(workspace.transcript.getByText("Halfway.")).toBeInViewport();
+    await release();
+    await expect(workspace.transcript.getByText("The last word.")).toBeInViewport();
+  });
 });
 
 test("an outage says what is awaited and when the next try is, and Stop still works", async ({

@@ -4,10 +4,13 @@ import { WorkspacePage } from "./support/WorkspacePage";
 
 const MOST_STOPS = 60;
 
+// Most people have animations on, and focus must arrive all the same.
+test.use({ contextOptions: { reducedMotion: "no-preference" } });
+
 async function tabTo(page: Page, control: Locator) {
   await expect(control).toBeVisible();
   for (let stops = 0; stops < MOST_STOPS; stops++) {
-    if (await control.evaluate((element) => element === document.activeElement)) break;
+    if ((await control.and(page.locator(":focus")).count()) > 0) break;
     await page.keyboard.press("Tab");
   }
   await expect(control).toBeFocused();

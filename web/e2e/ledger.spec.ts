@@ -4,7 +4,7 @@ import { expect, test } from "./support/fixtures";
 import { run } from "./support/scripts";
 import { WorkspacePage } from "./support/WorkspacePage";
 
-test("the inspector shows a job's steps, what a call sent, and the raw ledger", async ({
+test("the inspector shows a job's steps, what a call sent, and the raw ledger, which can be exported", async ({
   page,
   workspace,
   project: { session },
@@ -42,18 +42,19 @@ test("the inspector shows a job's steps, what a call sent, and the raw ledger", 
     }).toPass();
     await rows.filter({ hasText: "user.message" }).click();
     await expect(page.getByRole("textbox", { name: "Events" })).toContainText('"text": "Try a command"');
+    await page.keyboard.press("Escape");
   });
-});
 
-test("a session is exported as a zip, a bundle and a ledger", async ({ page, workspace, project }) => {
-  await workspace.chooseFromProjectMenu("Export");
-  await expectAccessible(page);
-  const beginnings = { Zip: /^PK/, "Git bundle": /^# v\d git bundle/, Ledger: new RegExp(`^{.*${project.sessionId}`) };
-  for (const [name, beginning] of Object.entries(beginnings)) {
-    const download = page.waitForEvent("download");
-    await workspace.link(new RegExp(`^${name}`)).click();
-    expect(await text(await (await download).createReadStream())).toMatch(beginning);
-  }
+  await test.step("the session is exported as a zip, a bundle and a ledger", async () => {
+    await workspace.chooseFromProjectMenu("Export");
+    await expectAccessible(page);
+    const beginnings = { Zip: /^PK/, "Git bundle": /^# v\d git bundle/, Ledger: new RegExp(`^{.*${session.id}`) };
+    for (const [name, beginning] of Object.entries(beginnings)) {
+      const download = page.waitForEvent("download");
+      await workspace.link(new RegExp(`^${name}`)).click();
+      expect(await text(await (await download).createReadStream())).toMatch(beginning);
+    }
+  });
 });
 
 test("a long project is summarized, and then stopped by its cap", async ({ page, meteredSiesta: siesta, model }) => {

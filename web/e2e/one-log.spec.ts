@@ -104,47 +104,45 @@ test("a message shows at once, and only once when the log has it too", async ({ 
   await page.unrouteAll({ behavior: "wait" });
 });
 
-test("a message that doesn't get through returns to the composer, and keeps its key", async ({
-  page,
-  workspace,
-  model,
-}) => {
-  const keys: (string | undefined)[] = [];
-  await page.route("**/turns", (route) => {
-    keys.push(route.request().headers()["idempotency-key"]);
-    return keys.length === 1 ? route.abort() : route.continue();
+test("a message that is not taken returns to the composer", async ({ page, workspace, siesta, model }) => {
+  await test.step("one over the limit is refused", async () => {
+    const { maxMessageBytes } = await siesta.call<{ maxMessageBytes: number }>("GET", "/me");
+    const message = "né ".repeat(maxMessageBytes / 4 + 1);
+    await workspace.send(message);
+    await expect(page.getByRole("alert")).toContainText("Shorten it");
+    await expect(workspace.composer).toHaveValue(message);
+    await expect(workspace.items("You")).toHaveCount(0);
   });
-  await model.will(["Hello."]);
 
-  await workspace.send("Don’t lose this");
-  await expect(page.getByRole("alert")).toContainText("can’t be reached");
-  await expect(workspace.composer).toHaveValue("Don’t lose this");
-  await expect(workspace.items("You")).toHaveCount(0);
+  await test.step("one that doesn't get through keeps its key", async () => {
+    const keys: (string | undefined)[] = [];
+    await page.route("**/turns", (route) => {
+      keys.push(route.request().headers()["idempotency-key"]);
+      return keys.length === 1 ? route.abort() : route.continue();
+    });
+    await model.will(["Hello."]);
 
-  await workspace.composer.press("Enter");
-  await expect(workspace.items("Agent")).toHaveText("Hello.");
-  expect(keys).toEqual([expect.any(String), keys[0]]);
+    await workspace.send("Don’t lose this");
+    await expect(page.getByRole("alert")).toContainText(["can’t be reached"]);
+    await expect(workspace.composer).toHaveValue("Don’t lose this");
+    await expect(workspace.items("You")).toHaveCount(0);
+
+    await workspace.composer.press("Enter");
+    await expect(workspace.items("Agent")).toHaveText("Hello.");
+    expect(keys).toEqual([expect.any(String), keys[0]]);
+  });
 });
 
-test("a message over the limit is refused, and stays in the composer", async ({ page, workspace, siesta }) => {
-  const { maxMessageBytes } = await siesta.call<{ maxMessageBytes: number }>("GET", "/me");
-  const message = "né ".repeat(maxMessageBytes / 4 + 1);
-  await workspace.send(message);
-  await expect(page.getByRole("alert")).toContainText("Shorten it");
-  await expect(workspace.composer).toHaveValue(message);
-  await expect(workspace.items("You")).toHaveCount(0);
-});
-
-test("an open tab outlasts a restart of Siesta", async ({ page, freshSiesta, model }) => {
-  await freshSiesta.connect(model);
-  await page.goto(freshSiesta.signInLink);
-  const workspace = await WorkspacePage.open(page, (await freshSiesta.createProject()).url);
+test("an open tab outlasts a restart of Siesta", async ({ page, plainSiesta, model }) => {
+  await plainSiesta.connect(model);
+  await page.goto(plainSiesta.signInLink);
+  const workspace = await WorkspacePage.open(page, (await plainSiesta.createProject()).url);
   await model.will(["Before."], ["After."]);
   await workspace.send("First");
   await expect(workspace.status).toHaveText("Unverified");
   await expect(workspace.app.getByRole("heading")).toBeVisible();
 
-  await freshSiesta.restart(() => expect(page.getByText("Reconnecting")).toBeVisible());
+  await plainSiesta.restart(() => expect(page.getByText("Reconnecting")).toBeVisible());
   await expect(page.getByText("Reconnecting")).toBeHidden();
   await expect(workspace.button("Resume")).toBeVisible();
 

@@ -6,7 +6,7 @@ import { expectAccessible } from "./support/axe";
 import { launchChromium, launchFirefox } from "./support/browsers";
 import { expect, test } from "./support/fixtures";
 import type { Part } from "./support/ScriptedModel";
-import { run, writeFile } from "./support/scripts";
+import { DROP_CHECKS, run, writeFile } from "./support/scripts";
 import type { Siesta } from "./support/Siesta";
 import { WorkspacePage } from "./support/WorkspacePage";
 
@@ -39,7 +39,7 @@ const LOGIN_ROUTES = `{ name: "login", configureServer(server) {
 const BUILD_IT: Part[] = [
   writeFile("src/App.tsx", APP),
   run(`sed -i 's|plugins: \\[|&${LOGIN_ROUTES}, |' vite.config.ts`),
-  run("npm pkg delete scripts.typecheck scripts.lint scripts.build"),
+  DROP_CHECKS,
 ];
 
 /** The frame in `page`, once the app in it shows `text`. */

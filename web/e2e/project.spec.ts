@@ -3,49 +3,53 @@ import { expect, test } from "./support/fixtures";
 import { VERIFIED_JOB, writeApp } from "./support/scripts";
 import { WorkspacePage } from "./support/WorkspacePage";
 
-test("the preview, and then code and diffs with no sandbox", async ({ page, workspace, model }) => {
-  await model.will(...VERIFIED_JOB);
-  await workspace.send("A page that greets me");
-  await expect(workspace.status).toHaveText("Verified");
+test.describe("with the page rendered", () => {
+  test.use({ rendersPages: true });
 
-  await test.step("the route box and the widths", async () => {
-    await page.getByLabel("Route").fill("/about");
-    await page.getByLabel("Route").press("Enter");
-    await expect(workspace.app.getByText("Route: /about")).toBeVisible();
-    await expect(workspace.link("Open in a new tab")).toHaveAttribute("href", /\.localhost:\d+\/about$/);
-    await workspace.button("Phone width").click();
-    await expect(page.locator("iframe")).toHaveCSS("width", "390px");
-  });
+  test("the preview, and then code and diffs with no sandbox", async ({ page, workspace, model }) => {
+    await model.will(...VERIFIED_JOB);
+    await workspace.send("A page that greets me");
+    await expect(workspace.status).toHaveText("Verified");
 
-  await test.step("put away, the old announcement is not shown as running", async () => {
-    await workspace.chooseFromProjectMenu("Put away");
-    await expect(workspace.button("Resume")).toBeVisible();
-    await expect(page.locator("iframe")).toHaveCount(0);
-  });
+    await test.step("the route box and the widths", async () => {
+      await page.getByLabel("Route").fill("/about");
+      await page.getByLabel("Route").press("Enter");
+      await expect(workspace.app.getByText("Route: /about")).toBeVisible();
+      await expect(workspace.link("Open in a new tab")).toHaveAttribute("href", /\.localhost:\d+\/about$/);
+      await workspace.button("Phone width").click();
+      await expect(page.locator("iframe")).toHaveCSS("width", "390px");
+    });
 
-  await test.step("files and diffs still open", async () => {
-    await workspace.link("Code").click();
-    await expect(page.locator(".source .tok-string", { hasText: "Good afternoon" })).toBeVisible();
-    await workspace.link("package.json").click();
-    await expect(page.getByRole("textbox", { name: "package.json" })).toContainText('"scripts"');
-    await expectAccessible(page);
-    await workspace.link("Diffs").click();
-    await expect(page.locator(".diff-code-insert", { hasText: "Good afternoon" })).toBeVisible();
-    await expectAccessible(page);
-  });
+    await test.step("put away, the old announcement is not shown as running", async () => {
+      await workspace.chooseFromProjectMenu("Put away");
+      await expect(workspace.button("Resume")).toBeVisible();
+      await expect(page.locator("iframe")).toHaveCount(0);
+    });
 
-  await test.step("resuming brings the app back", async () => {
-    await workspace.link("Preview").click();
-    await workspace.button("Resume").click();
-    await expect(workspace.app.getByRole("heading")).toHaveText("Good afternoon");
-  });
+    await test.step("files and diffs still open", async () => {
+      await workspace.link("Code").click();
+      await expect(page.locator(".source .tok-string", { hasText: "Good afternoon" })).toBeVisible();
+      await workspace.link("package.json").click();
+      await expect(page.getByRole("textbox", { name: "package.json" })).toContainText('"scripts"');
+      await expectAccessible(page);
+      await workspace.link("Diffs").click();
+      await expect(page.locator(".diff-code-insert", { hasText: "Good afternoon" })).toBeVisible();
+      await expectAccessible(page);
+    });
 
-  await test.step("its card has a screenshot and the outcome", async () => {
-    await workspace.link("All projects").click();
-    const card = page.getByRole("listitem").filter({ hasText: "greets me" });
-    await expect(card).toContainText(/Verified.*Running/);
-    await expect(card.locator("img")).not.toHaveJSProperty("naturalWidth", 0);
-    await expectAccessible(page);
+    await test.step("resuming brings the app back", async () => {
+      await workspace.link("Preview").click();
+      await workspace.button("Resume").click();
+      await expect(workspace.app.getByRole("heading")).toHaveText("Good afternoon");
+    });
+
+    await test.step("its card has a screenshot and the outcome", async () => {
+      await workspace.link("All projects").click();
+      const card = page.getByRole("listitem").filter({ hasText: "greets me" });
+      await expect(card).toContainText(/Verified.*Running/);
+      await expect(card.locator("img")).not.toHaveJSProperty("naturalWidth", 0);
+      await expectAccessible(page);
+    });
   });
 });
 

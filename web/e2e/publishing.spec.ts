@@ -1,6 +1,6 @@
 import { expectAccessible } from "./support/axe";
 import { expect, test } from "./support/fixtures";
-import { VERIFIED_JOB, writeApp, writeFile } from "./support/scripts";
+import { keepChecks, writeApp, writeFile } from "./support/scripts";
 
 test("an app is published, updated, rolled back and unpublished", async ({
   page,
@@ -16,7 +16,12 @@ test("an app is published, updated, rolled back and unpublished", async ({
   await expect(publish).toBeDisabled();
   await page.keyboard.press("Escape");
 
-  await model.will(...VERIFIED_JOB, [writeApp('"Good evening"')], ["Changed."]);
+  await model.will(
+    [writeApp('"Good afternoon"'), keepChecks("build")],
+    ["Written."],
+    [writeApp('"Good evening"')],
+    ["Changed."],
+  );
   await workspace.send("A page that greets me");
   await session.ended("verified");
   await workspace.button("Publish").click();
@@ -77,7 +82,10 @@ test("a build that fails shows its output, and trying again publishes", async ({
   // The checkpoint has to pass its checks, so only a later change of environment can break its build.
   const config = await session.file("vite.config.ts");
   await model.will(
-    [writeFile("vite.config.ts", `${config}\nif (process.env.BROKEN) throw new Error("Out of bricks");\n`)],
+    [
+      writeFile("vite.config.ts", `${config}\nif (process.env.BROKEN) throw new Error("Out of bricks");\n`),
+      keepChecks("build"),
+    ],
     ["Done."],
   );
   await workspace.send("A fussy build");

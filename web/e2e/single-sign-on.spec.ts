@@ -2,19 +2,20 @@ import { expectAccessible } from "./support/axe";
 import { expect, test } from "./support/fixtures";
 import { withIdentityProvider } from "./support/IdentityProvider";
 import { freePorts } from "./support/loopback";
-import { withSiesta, type Siesta } from "./support/Siesta";
+import type { Services } from "./support/Services";
+import type { Siesta } from "./support/Siesta";
 import { Visitor } from "./support/Visitor";
 
-async function withSingleSignOn(run: (siesta: Siesta) => Promise<void>) {
+async function withSingleSignOn(services: Services, run: (siesta: Siesta) => Promise<void>) {
   const port = await freePorts(1);
   // On another site than the provider, as it would be in use, so that the cookies have to survive the trip.
   await withIdentityProvider(`http://siesta.test:${port}`, (settings) =>
-    withSiesta(run, { ...settings, SIESTA_SIGNUP: "invite" }, port),
+    services.withSiesta(run, { ...settings, SIESTA_SIGNUP: "invite" }, port),
   );
 }
 
-test("single sign-on joins by invitation, signs in, and links to an account", ({ page, context }) =>
-  withSingleSignOn(async (siesta) => {
+test("single sign-on joins by invitation, signs in, and links to an account", ({ page, context, services }) =>
+  withSingleSignOn(services, async (siesta) => {
     const visitor = new Visitor(page);
     async function visitAcme(link: string, name: string, answer = "Allow") {
       // Or Acme would remember who was there last.

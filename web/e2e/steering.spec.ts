@@ -1,6 +1,6 @@
 import { expectAccessible } from "./support/axe";
 import { expect, test } from "./support/fixtures";
-import { run, writeFile } from "./support/scripts";
+import { DROP_CHECKS, run, writeFile } from "./support/scripts";
 import { WorkspacePage } from "./support/WorkspacePage";
 
 test("in Ask mode a command waits, through a reload, to be denied or allowed", async ({
@@ -61,7 +61,7 @@ test("a project begun in Plan mode changes nothing until its plan is accepted", 
     { status: 400, message: "Not now" },
     [writeFile("notes.txt", "Early")],
     ["1. Write the notes."],
-    [writeFile("notes.txt", "Agreed")],
+    [writeFile("notes.txt", "Agreed"), DROP_CHECKS],
     ["Done."],
   );
   await page.goto(siesta.url);

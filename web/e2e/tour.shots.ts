@@ -9,7 +9,7 @@ for (const { name: device, options } of DEVICES) {
   test.describe(device, () => {
     test.use(options);
 
-    test("tour", async ({ page, freshSiesta: siesta, model }) => {
+    test("tour", async ({ page, plainSiesta: siesta, model }) => {
       const workspace = new WorkspacePage(page);
       async function shootDialog(name: string) {
         await expect(page.getByRole("dialog")).toBeVisible();

@@ -2,6 +2,9 @@ import { expect, test } from "@playwright/test";
 import type { EventBody, FileList, JobOutcome, SessionEvent } from "@/api/generated";
 import type { Payload } from "@/testing/LogWriter";
 
+/** Playwright would soon ask only once a second. */
+export const POLL_INTERVALS = [100, 100, 250];
+
 interface Server {
   call: <Reply>(method: string, path: string, body?: object) => Promise<Reply>;
   text: (method: string, path: string) => Promise<string>;
@@ -27,7 +30,7 @@ export class SessionApi {
   ended(...outcomes: JobOutcome[]) {
     const soFar = async () => (await this.payloads("job.completed")).map((job) => job.outcome);
     // It may span several verifications, so it has as long as the test does.
-    return expect.poll(soFar, { timeout: test.info().timeout }).toEqual(outcomes);
+    return expect.poll(soFar, { timeout: test.info().timeout, intervals: POLL_INTERVALS }).toEqual(outcomes);
   }
 
   file(path: string) {

@@ -1,78 +1,43 @@
-import { spawn, type ChildProcess } from "node:child_process";
 import { randomUUID } from "node:crypto";
-import { once } from "node:events";
-import { chmod, mkdtemp, readFile, rm } from "node:fs/promises";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
 import { expect } from "@playwright/test";
 import type { BranchList, InvitationCreated, ProjectCreated, ProjectList } from "@/api/generated";
-import { siestaBinary } from "./binaries";
 import { GOOD_KEY, type ScriptedModel } from "./ScriptedModel";
-import { SessionApi } from "./SessionApi";
+import { POLL_INTERVALS, SessionApi } from "./SessionApi";
+import { makeDataFolder, SiestaProcess, type Settings } from "./SiestaProcess";
 
 export const MODEL = "compatible/scripted";
-/** A first start may have programs and the template to install. */
-export const START_TIMEOUT_MS = 600_000;
-
-// Named one by one, so that no model key or address of the developer's reaches the server.
-const PASSED_THROUGH =
-  /^(PATH|HOME|TMPDIR|XDG_CACHE_HOME|SSL_CERT_(FILE|DIR)|NODE_EXTRA_CA_CERTS|npm_config_registry|SIESTA_(WEB_DIR|CHROMIUM))$/i;
 
 /** The real stack: `siesta up` with a data folder of its own. */
 export class Siesta {
   readonly token = randomUUID();
   url = "";
-  #dataDir = "";
-  #output = "";
-  #process: ChildProcess | undefined;
+  #process: SiestaProcess | undefined;
 
-  constructor(readonly settings: Record<string, string>) {}
+  constructor(
+    private readonly dataDir: string,
+    private readonly settings: Settings,
+  ) {}
 
-  async start(port = 0) {
-    this.#dataDir = await mkdtemp(join(tmpdir(), "siesta-e2e-"));
-    await chmod(this.#dataDir, 0o755);
-    await this.#launch(String(port));
+  async start(port: number) {
+    const settings = { ...this.settings, SIESTA_TOKEN: this.token };
+    this.#process = new SiestaProcess(["up", "--port", String(port), "--no-open"], this.dataDir, settings);
+    const { url } = await this.#process.ready<{ url: string }>("Siesta is ready");
+    this.url = new URL(url).origin;
   }
 
   /** Stops it, runs `meanwhile`, and starts it again at the same address. */
   async restart(meanwhile: () => Promise<void>) {
-    await this.#interrupt();
+    await this.#process?.[Symbol.asyncDispose]();
     await meanwhile();
-    await this.#launch(new URL(this.url).port);
+    await this.start(Number(new URL(this.url).port));
   }
 
-  async #launch(port: string) {
-    const inherited = Object.entries(process.env).filter(([name]) => PASSED_THROUGH.test(name));
-    const child = spawn(siestaBinary(), ["up", "--port", port, "--data-dir", this.#dataDir, "--no-open"], {
-      env: { ...Object.fromEntries(inherited), ...this.settings, SIESTA_TOKEN: this.token },
-      stdio: ["ignore", "pipe", "pipe"],
-    });
-    for (const stream of [child.stdout, child.stderr])
-      stream.on("data", (chunk: Buffer) => (this.#output += chunk.toString()));
-    await once(child, "spawn");
-    this.#process = child;
-
-    const readUrl = () =>
-      readFile(join(this.#dataDir, "server.json"), "utf8").then((text) => (JSON.parse(text) as { url: string }).url);
-    await expect(async () => {
-      if (this.#running) this.url = new URL(await readUrl()).origin;
-    }).toPass({ timeout: START_TIMEOUT_MS, intervals: [200] });
-    if (!this.#running) throw new Error(`siesta up ended at once:\n${this.#output}`);
-  }
-
-  async #interrupt() {
-    if (!this.#process || !this.#running) return;
-    this.#process.kill("SIGINT");
-    await once(this.#process, "exit");
-  }
-
-  async stop() {
-    await this.#interrupt();
-    if (this.#dataDir) await rm(this.#dataDir, { recursive: true, force: true });
+  async [Symbol.asyncDispose]() {
+    await this.#process?.[Symbol.asyncDispose]();
   }
 
   get output() {
-    return this.#output;
+    return this.#process?.output ?? "";
   }
 
   /** Where a browser finds it. */
@@ -130,7 +95,10 @@ export class Siesta {
       url: `${this.publicUrl}/projects/${projectId}`,
       send: (message: string) => this.call("POST", `/sessions/${sessionId}/turns`, { message }),
       /** Resolves once it has no open job. */
-      idle: () => expect.poll(() => this.call("GET", `/projects/${projectId}`)).toMatchObject({ busy: false }),
+      idle: () =>
+        expect
+          .poll(() => this.call("GET", `/projects/${projectId}`), { intervals: POLL_INTERVALS })
+          .toMatchObject({ busy: false }),
     };
   }
 
@@ -145,25 +113,15 @@ export class Siesta {
       await expect(async () => {
         for (const { id } of await this.#sessionsOf(projectId)) await this.call("POST", `/sessions/${id}/cancel`, {});
         await this.call("DELETE", `/projects/${projectId}`);
-      }).toPass({ timeout: 90_000 });
+      }).toPass({ timeout: 90_000, intervals: POLL_INTERVALS });
     }
-  }
-
-  get #running() {
-    return this.#process?.exitCode === null && this.#process.signalCode === null;
   }
 }
 
-export async function withSiesta(
-  run: (siesta: Siesta) => Promise<void>,
-  settings: Record<string, string> = {},
-  port = 0,
-) {
-  const siesta = new Siesta(settings);
-  try {
-    await siesta.start(port);
-    await run(siesta);
-  } finally {
-    await siesta.stop();
-  }
+/** Unless `settings` name outside ones, it starts a Postgres and a Temporal of its own. */
+export async function withSiesta(run: (siesta: Siesta) => Promise<void>, settings: Settings = {}, port = 0) {
+  await using folder = await makeDataFolder();
+  await using siesta = new Siesta(folder.path, settings);
+  await siesta.start(port);
+  await run(siesta);
 }

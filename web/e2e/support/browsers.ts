@@ -15,13 +15,40 @@ function find(setting: string, names: string[]): string {
 
 export const findChromium = () => find("SIESTA_CHROMIUM", ["chromium", "chromium-browser", "google-chrome"]);
 
+/** Even a headless window loads these pages for its address bar, which takes a second of processor time. */
+const ADDRESS_BAR_POPUPS = ["WebUIOmniboxPopup", "WebUIOmniboxAimPopup"];
+// Chromium heeds only the last `--disable-features`, so Playwright's own choices for Linux have to be repeated.
+const PLAYWRIGHT_DISABLES = [
+  "AimEnabled",
+  "AvoidCorsURLLoaderRestartOnRedirect",
+  "AvoidUnnecessaryBeforeUnloadCheckSync",
+  "DestroyProfileOnBrowserClose",
+  "HttpsFirstBalancedModeAutoEnable",
+  "HttpsUpgrades",
+  "LensOverlay",
+  "MediaRouter",
+  "NetworkTimeServiceQuerying",
+  "OptimizationHints",
+  "PaintHolding",
+  "PreconnectToSearch",
+  "SuppressFullscreenFromUnfocusedView",
+  "ThirdPartyStoragePartitioning",
+];
+
+/** For the Chromium that Playwright starts. They leave out work that no test sees. */
+export const LEAN_CHROMIUM_ARGS = [
+  "--disable-gpu",
+  `--disable-features=${[...PLAYWRIGHT_DISABLES, ...ADDRESS_BAR_POPUPS, "SpareRendererForSitePerProcess"].join()}`,
+];
+
 const defaultViewport = { width: 1440, height: 900 };
 
 export async function launchChromium(userDataDir: string, thirdPartyCookies: "blocked" | "allowed") {
   const preferences = { profile: { cookie_controls_mode: thirdPartyCookies === "blocked" ? 1 : 0 } };
   await mkdir(join(userDataDir, "Default"), { recursive: true });
   await writeFile(join(userDataDir, "Default", "Preferences"), JSON.stringify(preferences));
-  return launch({ executablePath: findChromium(), userDataDir, defaultViewport, args: ["--no-sandbox"], timeout: 0 });
+  const args = ["--no-sandbox", "--disable-gpu", `--disable-features=${ADDRESS_BAR_POPUPS.join()}`];
+  return launch({ executablePath: findChromium(), userDataDir, defaultViewport, args, timeout: 0 });
 }
 
 export function launchFirefox(userDataDir: string) {

@@ -1,13 +1,29 @@
 import { test as base, expect } from "@playwright/test";
 import { ScriptedModel } from "./ScriptedModel";
-import { MODEL, START_TIMEOUT_MS, withSiesta, type Siesta } from "./Siesta";
+import { withServices, type Services } from "./Services";
+import { MODEL, withSiesta as withPlainSiesta, type Siesta } from "./Siesta";
+import { START_TIMEOUT_MS } from "./SiestaProcess";
 import { Visitor } from "./Visitor";
 import { WorkspacePage } from "./WorkspacePage";
 
+export interface Options {
+  /** Whether a verification draws the page. That starts a Chromium each time, so only tests that need it ask. */
+  rendersPages: boolean;
+}
+
+interface WorkerFixtures {
+  services: Services;
+  sharedSiesta: Siesta;
+}
+
 interface Fixtures {
   model: ScriptedModel;
-  /** Shared between tests, with the scripted model connected, no projects, and the browser signed in. */
+  /** Starts one with these settings, on the worker's Postgres and Temporal. */
+  withSiesta: Services["withSiesta"];
+  /** With the scripted model connected, no projects, and the browser signed in. Shared, unless it renders pages. */
   siesta: Siesta;
+  /** Started for one test as a newcomer would start it: with no settings, and a Postgres and Temporal of its own. */
+  plainSiesta: Siesta;
   /** Started for one test, and untouched. */
   freshSiesta: Siesta;
   /** Started for one test and signed in. A call to the scripted model costs $0.10, and its context is 12,000 tokens. */
@@ -22,34 +38,42 @@ interface Fixtures {
   failOnPageErrors: void;
 }
 
+const NO_RENDER_CHECK = { SIESTA_CHROMIUM: "none" };
+
 async function asPricedDefault(model: ScriptedModel) {
   await model.requireNoKey();
   // Only output is priced, so that what a cap lets through does not depend on the size of the prompt.
   return { SIESTA_MODEL: MODEL, SIESTA_MODEL_URL: model.url, SIESTA_MODEL_PRICE: "0/1000" };
 }
 
-export const test = base.extend<Fixtures, { sharedSiesta: Siesta }>({
-  sharedSiesta: [({}, provide) => withSiesta(provide), { scope: "worker", timeout: START_TIMEOUT_MS }],
-  freshSiesta: [({}, provide) => withSiesta(provide), { timeout: START_TIMEOUT_MS }],
+export const test = base.extend<Options & Fixtures, WorkerFixtures>({
+  rendersPages: [false, { option: true }],
 
-  meteredSiesta: [
-    async ({ model, context }, provide) => {
-      const priced = await asPricedDefault(model);
-      return withSiesta(
-        async (siesta) => {
-          await context.request.get(siesta.signInLink);
-          await provide(siesta);
-        },
-        { ...priced, SIESTA_CONTEXT_TOKENS: "12000" },
-      );
-    },
-    { timeout: START_TIMEOUT_MS },
+  services: [({}, provide) => withServices(provide), { scope: "worker", timeout: START_TIMEOUT_MS }],
+  sharedSiesta: [
+    ({ services }, provide) => services.withSiesta(provide, NO_RENDER_CHECK),
+    { scope: "worker", timeout: START_TIMEOUT_MS },
   ],
 
-  teamSiesta: [
-    async ({ model }, provide) => withSiesta(provide, { ...(await asPricedDefault(model)), SIESTA_SIGNUP: "invite" }),
-    { timeout: START_TIMEOUT_MS },
-  ],
+  withSiesta: ({ services, rendersPages }, provide) =>
+    provide((run, settings, port) =>
+      services.withSiesta(run, rendersPages ? settings : { ...NO_RENDER_CHECK, ...settings }, port),
+    ),
+
+  plainSiesta: [({}, provide) => withPlainSiesta(provide), { timeout: START_TIMEOUT_MS }],
+  freshSiesta: ({ withSiesta }, provide) => withSiesta(provide),
+
+  async meteredSiesta({ withSiesta, model, context }, provide) {
+    const settings = { ...(await asPricedDefault(model)), SIESTA_CONTEXT_TOKENS: "12000" };
+    await withSiesta(async (siesta) => {
+      await context.request.get(siesta.signInLink);
+      await provide(siesta);
+    }, settings);
+  },
+
+  async teamSiesta({ withSiesta, model }, provide) {
+    await withSiesta(provide, { ...(await asPricedDefault(model)), SIESTA_SIGNUP: "invite" });
+  },
 
   async guest({ browser }, provide) {
     await using context = await browser.newContext();
@@ -61,13 +85,15 @@ export const test = base.extend<Fixtures, { sharedSiesta: Siesta }>({
     await provide(model);
   },
 
-  async siesta({ sharedSiesta, model, context }, provide, testInfo) {
-    await sharedSiesta.connect(model);
-    await context.request.get(sharedSiesta.signInLink);
-    await provide(sharedSiesta);
-    if (testInfo.status !== testInfo.expectedStatus)
-      await testInfo.attach("server output", { body: sharedSiesta.output });
-    await sharedSiesta.deleteProjects();
+  async siesta({ sharedSiesta, withSiesta, rendersPages, model, context }, provide, testInfo) {
+    async function lend(siesta: Siesta) {
+      await siesta.connect(model);
+      await context.request.get(siesta.signInLink);
+      await provide(siesta);
+      if (testInfo.status !== testInfo.expectedStatus) await testInfo.attach("server output", { body: siesta.output });
+      await siesta.deleteProjects();
+    }
+    await (rendersPages ? withSiesta(lend) : lend(sharedSiesta));
   },
 
   project: async ({ siesta }, provide) => provide(await siesta.createProject()),

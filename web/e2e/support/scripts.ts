@@ -20,6 +20,16 @@ export const writeApp = (heading: string): Part => ({
 export const run = (command: string, hosts?: string[]): Part => ({ tool: "run_command", input: { command, hosts } });
 export const writeFile = (path: string, content: string): Part => ({ tool: "write_file", input: { path, content } });
 
+const CHECKS = ["typecheck", "lint", "build", "test"] as const;
+
+/** The template's checks take seconds, so a job that is not about them empties their scripts in package.json. */
+export function keepChecks(...kept: (typeof CHECKS)[number][]): Part {
+  const dropped = CHECKS.filter((check) => !kept.includes(check)).join("|");
+  return run(`sed -i -E 's/"(${dropped})": ".*"/"\\1": ""/' package.json`);
+}
+
+export const DROP_CHECKS = keepChecks();
+
 /** Its heading is on line 4, and line 10 throws when "Count" is pressed. */
 export const FRAGILE_APP = `export default function App() {
   return (
@@ -40,13 +50,9 @@ export const FRAGILE_APP = `export default function App() {
 }
 `;
 
-export const FRAGILE_JOB: Reply[] = [[writeFile("src/App.tsx", FRAGILE_APP)], ["The page is written."]];
+export const FRAGILE_JOB: Reply[] = [[writeFile("src/App.tsx", FRAGILE_APP), DROP_CHECKS], ["The page is written."]];
 
-export const VERIFIED_JOB: Reply[] = [["Writing the page.", writeApp('"Good afternoon"')], ["The page is written."]];
-
-export const REPAIRED_JOB: Reply[] = [
-  ["Writing the page.", writeApp("42")],
+export const VERIFIED_JOB: Reply[] = [
+  ["Writing the page.", writeApp('"Good afternoon"'), DROP_CHECKS],
   ["The page is written."],
-  ["The heading has to be a string.", writeApp('"Good afternoon"')],
-  ["Mended."],
 ];
