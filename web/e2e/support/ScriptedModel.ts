@@ -61,7 +61,7 @@ export class ScriptedModel {
   /** A reply stops at the part `held` until `release` is called. */
   hold() {
     const name = randomUUID();
-    const release = async () => void (await this.#control("POST", `/release/${name}`));
+    const release = () => this.#control("POST", `/release/${name}`);
     return { held: { hold: name }, release };
   }
 
