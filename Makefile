@@ -9,10 +9,12 @@ DRIVER_PACKAGES := bench/browser/node_modules/.package-lock.json
 E2B_PACKAGES := testkit/e2b/node_modules/.package-lock.json
 # Tests add features to dependencies, so building both ways would compile some twice.
 TARGETS :=
-test lint: TARGETS := --all-targets
+test test-quick lint: TARGETS := --all-targets
 BUILD = cargo build --locked --workspace $(TARGETS)
+# Every Rust test but those in cli/tests/siesta, which alone need services.
+QUICK_TESTS := --lib --bins --test architecture $(patsubst %.rs,--test %,$(notdir $(wildcard */tests/*.rs)))
 
-.PHONY: run build release dist load bench test test-install lint generate chromium firefox
+.PHONY: run build release dist load bench test test-quick test-install lint generate queries chromium firefox
 .NOTPARALLEL:
 
 run: build
@@ -46,13 +48,17 @@ test-install: chromium build
 bench: chromium build $(DRIVER_PACKAGES)
 	@echo "==> The benchmark is $(SIESTA)-bench"
 
-test: bench firefox $(E2B_PACKAGES)
-	@echo "==> Testing the web UI's units, the benchmark's browser driver, and the E2B stand-in"
+test-quick: build
+	@echo "==> Testing what needs no services"
+	cargo test --locked --workspace --no-fail-fast $(QUICK_TESTS)
 	@$(WEB) npm test
+
+test: test-quick bench firefox $(E2B_PACKAGES)
+	@echo "==> Testing the benchmark's browser driver, and the E2B stand-in"
 	@$(NODE) cd bench/browser && npm test
 	@$(NODE) cd testkit/e2b && npm test
-	@echo "==> Testing the Rust workspace, on real Postgres, Temporal, bubblewrap and Chromium"
-	cargo test --locked --workspace --all-targets --no-fail-fast
+	@echo "==> Testing the whole stack, on real Postgres, Temporal, bubblewrap and Chromium"
+	cargo test --locked --workspace --test siesta
 	@echo "==> Testing the web UI in Chromium and Firefox"
 	@$(WEB) SIESTA_BIN=$(SIESTA) npm run e2e
 
@@ -67,6 +73,11 @@ lint: build $(DRIVER_PACKAGES) $(E2B_PACKAGES)
 # The browser's types, and the expected results in events/fixtures.
 generate:
 	UPDATE_GENERATED=1 cargo test --workspace --all-targets generated
+
+# The types of each query, which store/ is compiled against.
+queries:
+	@test -x $(SIESTA) || $(BUILD)
+	bash scripts/describe-queries.sh $(SIESTA)
 
 chromium:
 	@sh scripts/install-chromium.sh

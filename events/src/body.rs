@@ -7,8 +7,9 @@ use utoipa::ToSchema;
 
 use crate::{InvalidEvent, JobId, NoticeCode, NoticeLevel, payload::*};
 
+// A name is a `tt`, because `ToSchema` cannot see into a `literal` and would use the variant's name.
 macro_rules! event_types {
-    ($($name:literal => $variant:ident($payload:ty),)*) => {
+    ($($name:tt => $variant:ident($payload:ty),)*) => {
         /// An event's `type` and `payload`.
         #[derive(Debug, Clone, PartialEq, Serialize, TS, ToSchema)]
         #[serde(tag = "type", content = "payload")]

@@ -22,7 +22,8 @@ const CHROMIUM_FLAGS = [
   "--disable-domain-reliability",
   "--disable-extensions",
   "--disable-sync",
-  "--disable-features=MediaRouter,OptimizationHints,Translate",
+  // The address bar's popups are pages of their own, which cost a second of processor time though nobody sees them.
+  "--disable-features=MediaRouter,OptimizationHints,Translate,WebUIOmniboxPopup,WebUIOmniboxAimPopup",
   "--no-default-browser-check",
   "--no-first-run",
   "--no-pings",

@@ -77,7 +77,7 @@ export type Cancelling = {
  */
 jobId: JobId | null, };
 
-export type ChangeKind = "restore" | "edit" | "import" | "publish";
+export type ChangeKind = "restore" | "edit" | "import" | "publish" | "other";
 
 /**
  * Asks for a job that calls no model: the files become those of `commit_sha` and are checked, or are published.
@@ -86,7 +86,7 @@ export type ChangeRequested = { jobId: JobId, kind: ChangeKind, commitSha: Commi
 
 export type ChangeType = "created" | "modified" | "deleted";
 
-export type CheckName = "typecheck" | "lint" | "build" | "test" | "preview" | "render";
+export type CheckName = "typecheck" | "lint" | "build" | "test" | "preview" | "render" | "other";
 
 export type CheckOutcome = "passed" | "failed" | "absent";
 
@@ -128,7 +128,7 @@ export type ContextNote = { text: string, };
 /**
  * Where a cost or a price comes from.
  */
-export type CostSource = "provider" | "given" | "listed" | "local" | "assumed";
+export type CostSource = "provider" | "given" | "listed" | "local" | "assumed" | "other";
 
 /**
  * `closed`: the turn ended before anyone answered.
@@ -178,7 +178,7 @@ formerNames: Array<string>, };
  */
 export type EventBody = { "type": "user.message", "payload": UserMessage } | { "type": "agent.message", "payload": AgentText } | { "type": "agent.thinking", "payload": AgentText } | { "type": "job.queued", "payload": JobRef } | { "type": "job.started", "payload": JobStarted } | { "type": "job.cancel_requested", "payload": JobRef } | { "type": "job.paused", "payload": JobPaused } | { "type": "job.waiting", "payload": JobWaiting } | { "type": "job.continued", "payload": JobRef } | { "type": "job.checkpointed", "payload": JobCheckpointed } | { "type": "job.completed", "payload": JobCompleted } | { "type": "turn.started", "payload": TurnStarted } | { "type": "turn.completed", "payload": TurnCompleted } | { "type": "turn.failed", "payload": TurnFailed } | { "type": "turn.shelved", "payload": TurnShelved } | { "type": "context.configured", "payload": ContextConfigured } | { "type": "context.note", "payload": ContextNote } | { "type": "model.call", "payload": ModelCall } | { "type": "model.result", "payload": ModelResult } | { "type": "tool.call", "payload": ToolCall } | { "type": "tool.result", "payload": ToolResult } | { "type": "command.output", "payload": CommandOutput } | { "type": "file.changed", "payload": FileChanged } | { "type": "effect.indeterminate", "payload": EffectIndeterminate } | { "type": "verification.started", "payload": JobRef } | { "type": "verification.completed", "payload": VerificationCompleted } | { "type": "preview.ready", "payload": PreviewReady } | { "type": "preview.stopped", "payload": PreviewStopped } | { "type": "system.notice", "payload": SystemNotice } | { "type": "message.edited", "payload": MessageEdited } | { "type": "user.steered", "payload": UserSteered } | { "type": "change.requested", "payload": ChangeRequested } | { "type": "approval.requested", "payload": ApprovalRequested } | { "type": "approval.answered", "payload": ApprovalAnswered } | { "type": "plan.proposed", "payload": PlanProposed } | { "type": "context.compacted", "payload": ContextCompacted } | { "type": "memory.changed", "payload": MemoryChanged } | { "type": "project.configured", "payload": ProjectPolicy } | { "type": "session.branched", "payload": SessionBranched } | { "type": "session.pushed", "payload": SessionPushed } | { "type": "site.published", "payload": SitePublished } | { "type": "site.unpublished", "payload": SiteUnpublished } | { "type": "env.changed", "payload": EnvChanged };
 
-export type FailureReason = "refusal" | "budget_exceeded" | "cancelled" | "sandbox_unavailable" | "model_unavailable" | "internal";
+export type FailureReason = "refusal" | "budget_exceeded" | "cancelled" | "sandbox_unavailable" | "model_unavailable" | "internal" | "other";
 
 export type FileChanged = { path: string, changeType: ChangeType, diff: string, 
 /**
@@ -276,7 +276,11 @@ export type JobPhase = "queued" | "working" | "verifying" | "repairing" | "pause
 
 export type JobRef = { jobId: JobId, };
 
-export type JobStarted = { jobId: JobId, objective: string, };
+export type JobStarted = { jobId: JobId, objective: string, 
+/**
+ * How many repairs it may have.
+ */
+maxRepairs: number, };
 
 /**
  * What a person is shown of a job. The browser's fold makes the same from the same events.
@@ -397,7 +401,7 @@ export type ModelError = { kind: ModelErrorKind, message: string,
  */
 retryAfterMs: number | null, };
 
-export type ModelErrorKind = "transient" | "unavailable" | "unreachable" | "rejected" | "too_long" | "cut_off" | "empty" | "refusal" | "no_tools" | "no_vision" | "unsupported" | "cancelled";
+export type ModelErrorKind = "transient" | "unavailable" | "unreachable" | "rejected" | "too_long" | "cut_off" | "empty" | "refusal" | "no_tools" | "no_vision" | "unsupported" | "cancelled" | "other";
 
 export type ModelList = { 
 /**
@@ -523,7 +527,7 @@ endOtherAccess?: boolean | null, };
 
 export type PasswordReset = { code: string, password: string, };
 
-export type PauseReason = "interrupted" | "approval";
+export type PauseReason = "interrupted" | "approval" | "other";
 
 /**
  * Whose key a model is called with.
@@ -846,7 +850,7 @@ export type TurnId = string;
  */
 export type TurnShelved = { shelfSha: CommitSha, };
 
-export type TurnSource = "user" | "verification";
+export type TurnSource = "user" | "verification" | "other";
 
 export type TurnStarted = { source: TurnSource, jobId: JobId, 
 /**

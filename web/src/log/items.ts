@@ -59,7 +59,7 @@ export type ItemBody =
   | { kind: "env"; names: readonly string[] }
   | { kind: "push"; push: Wire.Pushed }
   | { kind: "commit"; commitSha: Wire.CommitSha }
-  | { kind: "repair"; number: number; brief: string | null }
+  | { kind: "repair"; number: number; maxRepairs: number; brief: string | null }
   | { kind: "failure"; failure: Wire.TurnFailed; job: Job }
   | { kind: "shelf"; shelfSha: Wire.CommitSha }
   | { kind: "pause"; settled: boolean }

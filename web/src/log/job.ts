@@ -16,7 +16,8 @@ import { NO_ATTACHMENTS, type Attachments } from "./attachments";
 import { sumSpend } from "./spend";
 import { applyToTurn, NEW_TURN, type Turn } from "./turn";
 
-export const MAX_REPAIRS = 3;
+/** What every job had before `job.started` said so. */
+const UNSTATED_MAX_REPAIRS = 3;
 
 export interface Job {
   jobId: JobId;
@@ -40,6 +41,7 @@ export interface Job {
   waiting: JobWaiting | null;
   verifying: boolean;
   cancelRequested: boolean;
+  maxRepairs: number;
   /** It was open at the point where this session branched, and so ends there. */
   cutByBranch: boolean;
   /** The user's turn, then each repair. */
@@ -83,6 +85,7 @@ export function askedJob(request: Request): Job {
     waiting: null,
     verifying: false,
     cancelRequested: false,
+    maxRepairs: UNSTATED_MAX_REPAIRS,
     cutByBranch: false,
     turns: [],
     checkpoint: null,
@@ -128,8 +131,10 @@ export function applyToJob(before: Job, event: SessionEvent): Job {
       return job.cancelRequested ? job : { ...job, waiting: event.payload };
     case "job.queued":
       return { ...job, queued: true };
-    case "job.started":
-      return { ...job, startedAt: event.createdAt, objective: event.payload.objective };
+    case "job.started": {
+      const { objective, maxRepairs } = event.payload;
+      return { ...job, startedAt: event.createdAt, objective, maxRepairs: maxRepairs ?? UNSTATED_MAX_REPAIRS };
+    }
     case "message.edited":
       return { ...job, objective: event.payload.text };
     case "plan.proposed":

@@ -85,7 +85,7 @@ export class Transcript {
         return this.#addMessage(job, "sent");
       case "turn.started":
         if (payload.source === "verification")
-          this.#add({ kind: "repair", number: repairsOf(job), brief: payload.brief });
+          this.#add({ kind: "repair", number: repairsOf(job), maxRepairs: job.maxRepairs, brief: payload.brief });
         return;
       case "turn.completed":
         if (payload.commitSha) this.#add({ kind: "commit", commitSha: payload.commitSha });

@@ -17,7 +17,7 @@ import {
 } from "lucide-react";
 import type { ChangeKind, JobOutcome, Project, WaitCause } from "@/api/generated";
 import { checkTitle, count } from "@/lib/format";
-import { isPublish, MAX_REPAIRS, phaseOf, repairsOf, runningTurn, viewOf, type Job } from "@/log/job";
+import { isPublish, phaseOf, repairsOf, runningTurn, viewOf, type Job } from "@/log/job";
 import type { Tone } from "@/ui/Badge";
 
 export interface Status {
@@ -47,6 +47,7 @@ const CHANGING: Record<ChangeKind, string> = {
   edit: "Saving",
   publish: "Publishing",
   import: "Importing",
+  other: "Working",
 };
 
 const AWAITED: Record<WaitCause, string> = {
@@ -78,9 +79,9 @@ export function jobStatus(job: Job): Status {
     case "verifying":
       return active("Verifying");
     case "repairing":
-      return active(`Repairing ${repairsOf(job)} of ${MAX_REPAIRS}`);
+      return active(`Repairing ${repairsOf(job)} of ${job.maxRepairs}`);
     default:
-      if (job.change) return active(CHANGING[job.change.kind] ?? "Working");
+      if (job.change) return active(CHANGING[job.change.kind] ?? CHANGING.other);
       return active(job.mode === "plan" ? "Planning" : "Working");
   }
 }

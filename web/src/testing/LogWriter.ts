@@ -68,7 +68,7 @@ export class LogWriter {
 
   start(objective: string, jobId = this.message(objective)) {
     this.jobId = jobId;
-    return this.add("job.started", { jobId, objective }).turn();
+    return this.add("job.started", { jobId, objective, maxRepairs: 3 }).turn();
   }
 
   turn(brief: string | null = null) {

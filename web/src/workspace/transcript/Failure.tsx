@@ -32,6 +32,7 @@ const WORDING: Record<FailureReason, Wording> = {
     offersModels: true,
   },
   internal: { title: "Something went wrong in Siesta", advice: "Try again. The server’s output has the details." },
+  other: { title: "The turn failed", advice: "Try again." },
 };
 
 const UNPUBLISHED: Wording = { title: "Publishing failed", advice: "Visitors see what they saw before." };
@@ -39,7 +40,7 @@ const UNPUBLISHED: Wording = { title: "Publishing failed", advice: "Visitors see
 export function Failure({ item: { failure, job } }: { item: ItemOf<"failure"> }) {
   const stopped = failure.reason === "cancelled";
   const unpublished = isPublish(job) && !stopped;
-  const { title, advice, offersModels } = unpublished ? UNPUBLISHED : (WORDING[failure.reason] ?? WORDING.internal);
+  const { title, advice, offersModels } = unpublished ? UNPUBLISHED : (WORDING[failure.reason] ?? WORDING.other);
   return (
     <div className="py-2">
       <article

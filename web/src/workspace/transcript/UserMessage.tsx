@@ -46,11 +46,11 @@ function BranchBefore({ seq, text, attachments }: { seq: Seq; text: string; atta
   );
 }
 
-const CHANGE_ICONS = { restore: ArchiveRestore, edit: Pencil, publish: Globe, import: FolderInput };
+const CHANGE_ICONS = { restore: ArchiveRestore, edit: Pencil, publish: Globe, import: FolderInput, other: Pencil };
 
 /** Something that the owner did, not said. */
 export function OwnerChange({ item: { change, cancelled } }: { item: ItemOf<"change"> }) {
-  const Icon = CHANGE_ICONS[change.kind] ?? Pencil;
+  const Icon = CHANGE_ICONS[change.kind] ?? CHANGE_ICONS.other;
   return (
     <article aria-label="Your change" className="flex flex-col items-end gap-1 py-3 pl-9">
       <p className={clsx(BUBBLE, "flex max-w-full items-center gap-2", cancelled ? NOT_RUN : LOGGED)}>

@@ -1,7 +1,6 @@
 import { Hammer, LoaderCircle, ShieldAlert, ShieldCheck, ShieldQuestionMark } from "lucide-react";
 import { checkTitle } from "@/lib/format";
 import type { ItemOf, VerificationItem } from "@/log/items";
-import { MAX_REPAIRS } from "@/log/job";
 import { Output } from "@/ui/Output";
 import { CheckList, CheckOutputs } from "../jobs/Checks";
 import { RowDisclosure } from "./RowDisclosure";
@@ -52,7 +51,7 @@ export function Repair({ item }: { item: ItemOf<"repair"> }) {
     <>
       <Hammer className="text-warn" />
       <span className="shrink-0 font-semibold text-ink">
-        Repair {item.number} of {MAX_REPAIRS}
+        Repair {item.number} of {item.maxRepairs}
       </span>
       <span className="truncate">asked for by the verifier</span>
     </>
