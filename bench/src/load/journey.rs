@@ -102,8 +102,7 @@ impl User {
                     if std::mem::take(&mut will_reconnect) {
                         self.socket.close().await;
                         tokio::time::sleep(AWAY_FOR).await;
-                        self.socket = self.session.socket(self.cursor as usize).await?;
-                        self.is_live = false;
+                        self.reconnect().await?;
                     }
                 }
                 "job.completed" if event["payload"]["outcome"] == "verified" => return Ok(events),
@@ -113,9 +112,20 @@ impl User {
         }
     }
 
+    async fn reconnect(&mut self) -> Result<()> {
+        self.socket = self.session.socket(self.cursor as usize).await?;
+        self.is_live = false;
+        Ok(())
+    }
+
     async fn next_frame(&mut self) -> Result<Option<Value>> {
         let frame = tokio::time::timeout(WAIT_TIMEOUT, self.socket.next()).await.context("a job is stuck")?;
-        let event = frame.context("a socket closed")?["event"].take();
+        // The API closes a socket when the database is too busy to answer it, and a client then connects again.
+        let Some(mut frame) = frame else {
+            self.reconnect().await?;
+            return Ok(None);
+        };
+        let event = frame["event"].take();
         if event.is_null() {
             self.is_live = true;
             return Ok(None);
