@@ -46,7 +46,8 @@ pub async fn git_server(root: PathBuf) -> Result<String> {
 async fn a_repository_comes_in_with_its_history_and_goes_back_without_overwriting() -> Result<()> {
     with_up(&[NO_BROWSER], async |world| {
         let make = "git init -qb trunk app; cd app; echo {} >package.json; git add .; git commit -qm One
-            git commit -qm Two --allow-empty; git clone -q --bare . ../app.git";
+            git commit -qm Two --allow-empty; git clone -q --bare . ../app.git
+            git -C ../app.git update-ref refs/tags/HEAD trunk~";
         world.outside(make).await?;
         let url = format!("{}/app.git", git_server(world.stack.path("")).await?);
         let import = |token: &str| world.stack.api.post("/api/imports/git", json!({"url": url, "token": token}));

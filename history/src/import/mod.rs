@@ -6,7 +6,7 @@ mod tidy;
 
 use bytes::Bytes;
 use git2::Oid;
-pub(crate) use packs::check_fetched;
+pub(crate) use packs::check_pack;
 use tokio::sync::Semaphore;
 
 use crate::{HistoryError, NewCommit, Repository, Result, repository::write_commit, trees};

@@ -75,23 +75,9 @@ impl Unpacked {
     }
 }
 
-/// Reads the sizes in a git server's answer to a fetch, before libgit2 is given it. The pack follows the answer's
-/// packets as it is, or is spread over those whose first byte is 1.
-pub fn check_fetched(mut answer: &[u8]) -> Result<()> {
-    let mut pack = Vec::new();
-    while !answer.is_empty() && !answer.starts_with(b"PACK") {
-        let length = answer.get(..4).and_then(|digits| usize::from_str_radix(digits.to_str().ok()?, 16).ok());
-        let packet = answer.split_off(..length.ok_or_else(damaged)?.max(4)).ok_or_else(damaged)?;
-        if let [_, _, _, _, 1, part @ ..] = packet {
-            pack.extend_from_slice(part);
-        }
-    }
-    for pack in [&pack[..], answer] {
-        if !pack.is_empty() {
-            Unpacked::default().count_pack(pack)?;
-        }
-    }
-    Ok(())
+/// Reads the sizes in a pack that libgit2 is about to be given.
+pub fn check_pack(pack: &[u8]) -> Result<()> {
+    Unpacked::default().count_pack(pack)
 }
 
 /// Adds a bundle's objects to the repository, and returns the commit that a clone would check out.
@@ -132,21 +118,4 @@ fn read_varint(bytes: &mut impl Read) -> Result<u64> {
 
 fn damaged() -> HistoryError {
     refused("its git history is damaged or cut short")
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    /// A pack of one blob that declares 1 GB.
-    const HUGE: &[u8] = b"PACK\0\0\0\x02\0\0\0\x01\xb0\x80\x80\x80\x20";
-
-    #[test]
-    fn a_fetched_pack_that_declares_too_much_is_refused_however_it_is_framed() {
-        let in_band = |part: &[u8]| [format!("{:04x}\x01", part.len() + 5).as_bytes(), part].concat();
-        let spread = [&in_band(&HUGE[..7])[..], b"0009\x02done", &in_band(&HUGE[7..]), b"0000"].concat();
-        for pack in [HUGE, &spread] {
-            assert!(matches!(check_fetched(&[b"0008NAK\n", pack].concat()), Err(HistoryError::TooLarge(_))));
-        }
-    }
 }

@@ -2,6 +2,7 @@
 //! every address which is dialled, after any redirect too, passes the caller's rule.
 
 mod http;
+mod packets;
 mod transport;
 
 use std::{cell::Cell, net::IpAddr, sync::Arc};
@@ -96,7 +97,13 @@ impl Repository {
             let find = |name| refs.iter().find(|listed| listed.name == name);
             let head = find("HEAD").or(find("refs/heads/main")).or(find("refs/heads/master"));
             let head = head.ok_or_else(|| git2::Error::from_str("it has no default branch"))?;
-            git.download(&[&head.name], Some(FetchOptions::new().download_tags(AutotagOption::None)))?;
+            // libgit2 would take a bare `HEAD` for a tag or a branch of that name, which some repositories have.
+            let branch =
+                refs.iter().find(|listed| listed.name.starts_with("refs/heads/") && listed.commit == head.commit);
+            git.download(
+                &[&branch.unwrap_or(head).name],
+                Some(FetchOptions::new().download_tags(AutotagOption::None)),
+            )?;
             Ok(head.commit.clone())
         });
         Ok(Source::Fetched { head: fetched.await? })

@@ -9,7 +9,7 @@ use std::{
 use git2::transport::{Service, SmartSubtransport, SmartSubtransportStream, Transport};
 use tokio::{runtime::Handle, sync::SemaphorePermit};
 
-use super::{Remote, RemoteError};
+use super::{Remote, RemoteError, packets};
 use crate::{HistoryError, Repository, Result, import};
 
 const SCHEME: &str = "siesta";
@@ -107,14 +107,18 @@ impl Read for Exchange {
 impl Connection {
     async fn send(&mut self, service: Service, request: Vec<u8>) -> Result<Vec<u8>> {
         Ok(match service {
-            Service::UploadPackLs => self.remote.advertisement(UPLOAD_PACK).await?,
+            Service::UploadPackLs => packets::list_of_refs(&self.remote.advertisement(UPLOAD_PACK).await?)?.to_vec(),
             Service::ReceivePackLs => self.remote.advertisement(RECEIVE_PACK).await?,
             Service::ReceivePack => self.remote.call(RECEIVE_PACK, request).await?,
             Service::UploadPack => {
                 let response = self.remote.call(UPLOAD_PACK, request).await?;
                 self._unpacking = None;
                 self._unpacking = import::UNPACKING.acquire().await.ok();
-                import::check_fetched(&response)?;
+                let pack = packets::pack_in(&response)?;
+                // An answer with no pack may hold the server's own error, which libgit2 reports.
+                if !pack.is_empty() {
+                    import::check_pack(&pack)?;
+                }
                 response
             }
         })
