@@ -82,7 +82,11 @@ impl Registered {
     }
 }
 
-/// An error's own text may name a project's files, so Temporal is told only its kind.
+/// An error's own text may name a project's files, so Temporal is told only its kind, and the log the rest.
 fn for_temporal(error: Error) -> ActivityError {
-    anyhow::Error::msg(error.summary()).into()
+    let summary = error.summary();
+    if summary != error.to_string() {
+        tracing::warn!(%error, "an activity failed");
+    }
+    anyhow::Error::msg(summary).into()
 }

@@ -79,9 +79,12 @@ impl Sandboxes {
         let mut install = Install::NotNeeded;
         if self.workspaces.fill_in_for_template(sandbox, &session).await? == Template::Missing {
             install = install_packages(sandbox, &[PACKAGE_FILES[0].into()]).await?;
-            sandbox.apply(vec![MISSING_MARKER.into()], Vec::new()).await?;
         }
         sandbox.start_preview().await?;
+        // The marker goes last, so that another try installs again and can still report a failure.
+        if install != Install::NotNeeded {
+            sandbox.apply(vec![MISSING_MARKER.into()], Vec::new()).await?;
+        }
         Ok(install)
     }
 }

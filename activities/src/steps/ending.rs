@@ -22,10 +22,9 @@ pub async fn end_job(
     outcome: JobOutcome,
 ) -> Result<Writes> {
     let job = fence.job().await?;
-    let mut writes = Writes::new();
     if job.has_failed() {
         match undo_failed_turn(fence, sandboxes, workspaces).await {
-            Ok(install) => writes.extend(install.events(job.id).into_iter().map(Write::Event)),
+            Ok(()) => {}
             Err(error) if error.remedy() == Remedy::Retry => return Err(error),
             // The next job must not build on a failed turn's files, and a new sandbox has none of them.
             Err(error) => {
@@ -34,7 +33,7 @@ pub async fn end_job(
             }
         }
     }
-    writes.extend(save_app_data(fence, sandboxes, workspaces, &job).await?);
+    let mut writes = save_app_data(fence, sandboxes, workspaces, &job).await?;
     writes.extend(closing_events(&job, outcome).into_iter().map(|body| Write::event(job.id, None, body)));
     writes.push(Write::EndJob(outcome));
     Ok(writes)
@@ -95,15 +94,11 @@ async fn save_app_data(fence: &Fence<'_>, sandboxes: &Sandboxes, workspaces: &Wo
     Ok(vec![Write::RequestSave])
 }
 
-async fn undo_failed_turn(
-    fence: &mut Fence<'_>,
-    sandboxes: &Arc<Sandboxes>,
-    workspaces: &Workspaces,
-) -> Result<Install> {
+async fn undo_failed_turn(fence: &mut Fence<'_>, sandboxes: &Arc<Sandboxes>, workspaces: &Workspaces) -> Result<()> {
     if sandboxes.is_retiring(fence.session_id()).await? {
-        return Ok(Install::NotNeeded);
+        return Ok(());
     }
-    let Some(sandbox) = sandboxes.running(fence.session_id()).await? else { return Ok(Install::NotNeeded) };
+    let Some(sandbox) = sandboxes.running(fence.session_id()).await? else { return Ok(()) };
     let (job, epoch) = fence.take_over(Writes::new()).await?;
     let sandbox = sandbox.at_epoch(epoch);
     let session = fence.session().await?;
@@ -124,7 +119,9 @@ async fn undo_failed_turn(
     }
     let install = install_packages(&sandbox, &written).await?;
     if install != Install::NotNeeded {
+        // A failure is recorded at once, because another try would find nothing to reset, and so not install.
+        fence.write(install.events(job.id).into_iter().map(Write::Event).collect()).await?;
         sandbox.start_preview().await?;
     }
-    Ok(install)
+    Ok(())
 }
