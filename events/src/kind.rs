@@ -42,7 +42,18 @@ impl JobKind {
 
     /// Whether the job's outcome is a verdict on the session's files, and so becomes the session's last outcome.
     pub fn judges_the_app(self) -> bool {
-        self != Self::Publish
+        match self {
+            Self::Build | Self::Restore | Self::Edit | Self::Import | Self::Other => true,
+            Self::Publish => false,
+        }
+    }
+
+    /// Whether the commit that the job has checked is its own work, and not one that was there before it.
+    pub fn makes_its_commit(self) -> bool {
+        match self {
+            Self::Build | Self::Restore | Self::Edit => true,
+            Self::Import | Self::Publish | Self::Other => false,
+        }
     }
 }
 

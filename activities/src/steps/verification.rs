@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use siesta_events::{
-    Body, CheckName, CheckOutcome, CommitSha, Job, JobKind, JobOutcome, NoticeCode, clip,
+    Body, CheckName, CheckOutcome, CommitSha, Job, JobOutcome, NoticeCode, clip,
     payload::{JobRef, VerificationCompleted},
 };
 use siesta_history::{Blob, Repository};
@@ -92,9 +92,9 @@ async fn judge(sandbox: &Sandbox, repository: &Repository, job: &Job, commit: &C
     }
     // An earlier worker's check may still be running.
     sandbox.end_processes().await?;
-    // An import's last commit was made elsewhere, so what it changed is no news to its owner.
+    // What an earlier commit changed, such as an import's last one, is no news to its owner.
     let changed_checks =
-        if job.repairs() == 0 && job.kind != JobKind::Import { now.changes_since(&at_start) } else { Vec::new() };
+        if job.repairs() == 0 && job.kind.makes_its_commit() { now.changes_since(&at_start) } else { Vec::new() };
     Ok(Judgement { verdict: siesta_verify::run(sandbox, &now).await, changed_checks })
 }
 

@@ -1,6 +1,7 @@
 // The twin of events/src/job.rs. Both are held to events/fixtures.
 
 import type {
+  ChangeKind,
   ChangeRequested,
   CommitSha,
   JobId,
@@ -99,8 +100,21 @@ export const commitsOf = (job: Job) => job.turns.flatMap((turn) => turn.commitSh
 export const repairsOf = (job: Job) => Math.max(job.turns.length - 1, 0);
 
 export const isPublish = (job: Job) => job.change?.kind === "publish";
-/** An import is where a project begins, so there is nothing before it to go back to. */
-export const firstCommitToUndo = (job: Job) => (job.change?.kind === "import" ? undefined : commitsOf(job)[0]);
+
+const REPLACES_FILES: Record<ChangeKind, boolean> = {
+  restore: true,
+  edit: true,
+  import: false,
+  publish: false,
+  other: false,
+};
+
+/** Whether a change makes the session's files those of the commit that it names. */
+export const replacesFiles = (kind: ChangeKind) => REPLACES_FILES[kind] ?? REPLACES_FILES.other;
+
+/** Any other change names a commit that was there before it, which is not its own to undo. */
+export const firstCommitToUndo = (job: Job) =>
+  !job.change || replacesFiles(job.change.kind) ? commitsOf(job)[0] : undefined;
 
 export function runningTurn(job: Job): Turn | undefined {
   const turn = job.turns.at(-1);

@@ -1,13 +1,13 @@
 import { ArchiveRestore } from "lucide-react";
 import type { ReactNode } from "react";
 import type { CommitSha } from "@/api/generated";
-import { isOpen, type Job } from "@/log/job";
+import { isOpen, replacesFiles, type Job } from "@/log/job";
 import { Button } from "@/ui/Button";
 import { useRestore } from "./history";
 import { useLatestCommit } from "./session";
 import { useWorkspace } from "./store";
 
-const restores = ({ change }: Job, commit: CommitSha) => change?.commitSha === commit && change.kind !== "publish";
+const restores = ({ change }: Job, commit: CommitSha) => change?.commitSha === commit && replacesFiles(change.kind);
 
 /** Shows nothing if the files are that commit's already. */
 export function RestoreButton({ commit, children }: { commit: CommitSha; children: ReactNode }) {

@@ -41,7 +41,8 @@ export function TryAgain({ job }: { job: Job }) {
         Try again
       </NextStep>
     );
-  const again = change.kind === "publish" ? publish : restore;
+  const again = { restore, edit: restore, import: restore, publish, other: null }[change.kind];
+  if (!again) return null;
   return (
     <Button icon={RotateCcw} busy={again.isPending} onClick={() => again.mutate(change.commitSha)}>
       Try again
