@@ -41,7 +41,7 @@ impl Reconciler {
 
     pub async fn run(mut self) {
         loop {
-            self.schedule_sweep().await;
+            self.keep_maintenance_going().await;
             if let Err(error) = self.drive_open_jobs().await {
                 tracing::warn!(%error, "open jobs could not be checked");
                 // A Temporal that has lost its database has lost these too.
@@ -54,7 +54,7 @@ impl Reconciler {
         }
     }
 
-    async fn schedule_sweep(&mut self) {
+    async fn keep_maintenance_going(&mut self) {
         let existing = match self.scheduled_at {
             None => ExistingSchedule::Replace,
             Some(at) if at.elapsed() > CHECK_SCHEDULE_EVERY => ExistingSchedule::Keep,
@@ -63,6 +63,9 @@ impl Reconciler {
         match self.dispatcher.schedule_sweep(self.sweep_every, existing).await {
             Ok(()) => self.scheduled_at = Some(Instant::now()),
             Err(error) => tracing::warn!(%error, "the sweep is not scheduled yet"),
+        }
+        if let Err(error) = self.dispatcher.terminate_stuck_maintenance().await {
+            tracing::warn!(%error, "running maintenance could not be checked");
         }
     }
 
@@ -88,6 +91,7 @@ impl Reconciler {
             if needs_waking {
                 self.dispatcher.wake_job(address, unfinished.kind).await?;
             } else {
+                self.dispatcher.terminate_job_if_stuck(address).await?;
                 self.dispatcher.start_job(address, unfinished.kind).await?;
             }
         }

@@ -1,6 +1,6 @@
 //! Puts the parts together, and runs Temporal's worker on them.
 
-use std::{collections::HashSet, path::PathBuf, sync::Arc, time::Duration};
+use std::{path::PathBuf, sync::Arc, time::Duration};
 
 use siesta_agent::models as providers;
 use siesta_commands::{Dispatcher, Queue};
@@ -10,10 +10,7 @@ use siesta_store::{Feed, Sealer, Store, Topic, UserLimits};
 use siesta_workflows::{JobWorkflow, Limits, MaintenanceWorkflow, SweepWorkflow};
 use temporalio_sdk::{
     WorkerOptions,
-    runtime::{
-        WorkflowErrorType,
-        worker_tuner::{FixedSizeSlotSupplier, TunerHolder},
-    },
+    runtime::worker_tuner::{FixedSizeSlotSupplier, TunerHolder},
 };
 use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
 
@@ -143,8 +140,6 @@ impl Worker {
             .register_workflow::<MaintenanceWorkflow>()?
             .register_workflow::<SweepWorkflow>()?
             .register_activities(activities)
-            // A workflow that another version began, and this one cannot replay, ends. Its job gets a new one.
-            .workflow_failure_errors(HashSet::from([WorkflowErrorType::Nondeterminism]))
             .tuner(tuner)
             .sticky_queue_schedule_to_start_timeout(STICKY_TIMEOUT)
             .max_heartbeat_throttle_interval(Duration::from_secs(1))

@@ -1,4 +1,4 @@
-//! Starts and wakes workflows in Temporal. Every call may be repeated.
+//! Starts, wakes and terminates workflows in Temporal. Every call may be repeated.
 
 use std::time::Duration;
 
@@ -9,8 +9,14 @@ use temporalio_client::{
 };
 use temporalio_common::{
     protos::temporal::api::{
-        enums::v1::IndexedValueType, operatorservice::v1::AddSearchAttributesRequest, taskqueue::v1::TaskQueue,
-        workflowservice::v1::DescribeTaskQueueRequest,
+        common::v1::WorkflowExecution,
+        enums::v1::IndexedValueType,
+        operatorservice::v1::AddSearchAttributesRequest,
+        taskqueue::v1::TaskQueue,
+        workflowservice::v1::{
+            DescribeTaskQueueRequest, DescribeWorkflowExecutionRequest, ListWorkflowExecutionsRequest,
+            TerminateWorkflowExecutionRequest,
+        },
     },
     search_attributes::SearchAttributes,
 };
@@ -24,6 +30,8 @@ use siesta_workflows::{
 
 /// How long a worker that died while deciding holds its workflow up.
 const WORKFLOW_TASK_TIMEOUT: Duration = Duration::from_secs(5);
+/// One failed attempt at a workflow's task may be a worker that died. From this attempt on, the workflow counts as stuck.
+const STUCK_AT_ATTEMPT: i32 = 3;
 
 #[derive(Debug, thiserror::Error)]
 #[error("Temporal: {0}")]
@@ -70,6 +78,51 @@ impl Dispatcher {
     pub async fn run_maintenance(&self, work: Maintenance) -> Result<MaintenanceOutcome, DispatchError> {
         let started = self.client.start_workflow(MaintenanceWorkflow::run, work, self.maintenance_options(work));
         started.await.map_err(failed)?.get_result(WorkflowGetResultOptions::default()).await.map_err(failed)
+    }
+
+    pub async fn terminate_job_if_stuck(&self, address: JobAddress) -> Result<(), DispatchError> {
+        self.terminate_if_stuck(WorkflowExecution { workflow_id: address.workflow_id(), ..Default::default() }).await
+    }
+
+    /// A stuck one would keep the same work from ever being asked for again, and the next sweep from starting.
+    pub async fn terminate_stuck_maintenance(&self) -> Result<(), DispatchError> {
+        let request = ListWorkflowExecutionsRequest {
+            namespace: self.client.namespace(),
+            query: "ExecutionStatus='Running' AND WorkflowType IN ('errand', 'sweep')".into(),
+            ..Default::default()
+        };
+        let listed = self.client.connection().workflow_service().list_workflow_executions(request.into_request()).await;
+        let running = listed.map_err(failed)?.into_inner().executions;
+        for workflow in running.into_iter().filter(|workflow| workflow.task_queue == self.task_queue) {
+            self.terminate_if_stuck(workflow.execution.unwrap_or_default()).await?;
+        }
+        Ok(())
+    }
+
+    /// Temporal retries a workflow's task for ever, even if another version began the workflow and this one cannot
+    /// replay it.
+    async fn terminate_if_stuck(&self, workflow: WorkflowExecution) -> Result<(), DispatchError> {
+        let mut service = self.client.connection().workflow_service();
+        let request =
+            DescribeWorkflowExecutionRequest { namespace: self.client.namespace(), execution: Some(workflow) };
+        let described = match service.describe_workflow_execution(request.into_request()).await {
+            Err(status) if status.code() == Code::NotFound => return Ok(()),
+            described => described.map_err(failed)?.into_inner(),
+        };
+        if described.pending_workflow_task.is_none_or(|task| task.attempt < STUCK_AT_ATTEMPT) {
+            return Ok(());
+        }
+        let request = TerminateWorkflowExecutionRequest {
+            namespace: self.client.namespace(),
+            // This names the run, because another worker may have replaced it already.
+            workflow_execution: described.workflow_execution_info.and_then(|info| info.execution),
+            reason: "No worker could run it, as happens after an upgrade. A new run takes over.".into(),
+            ..Default::default()
+        };
+        match service.terminate_workflow_execution(request.into_request()).await {
+            Err(status) if status.code() != Code::NotFound => Err(failed(status)),
+            _ => Ok(()),
+        }
     }
 
     pub async fn schedule_sweep(&self, every: Duration, existing: ExistingSchedule) -> Result<(), DispatchError> {
@@ -132,8 +185,9 @@ impl Dispatcher {
         });
     }
 
-    fn job_options(&self, JobAddress { project, session, job }: JobAddress, kind: JobKind) -> WorkflowStartOptions {
-        let mut options = self.options(format!("job-{job}"));
+    fn job_options(&self, address: JobAddress, kind: JobKind) -> WorkflowStartOptions {
+        let JobAddress { project, session, .. } = address;
+        let mut options = self.options(address.workflow_id());
         options.static_summary = Some(format!("{}, in project {project}", describe_kind(kind)));
         options.search_attributes = Some(SearchAttributes::new([
             keyword(attributes::PROJECT, project),

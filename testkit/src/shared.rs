@@ -83,30 +83,33 @@ impl Share {
                 name,
             }
         };
-        share.run_sql(format!("CREATE DATABASE {}", share.name)).await?;
+        run_sql(&share.admin_url, format!("CREATE DATABASE {}", share.name)).await?;
         Ok(share)
-    }
-
-    async fn run_sql(&self, sql: String) -> Result<()> {
-        let mut connection = PgConnection::connect(&self.admin_url).await?;
-        sqlx::raw_sql(AssertSqlSafe(sql)).execute(&mut connection).await?;
-        Ok(connection.close().await?)
-    }
-
-    async fn give_back(&self) -> Result<()> {
-        self.run_sql(format!("DROP DATABASE {} WITH (FORCE)", self.name)).await?;
-        let options =
-            ConnectionOptions::new(reqwest::Url::parse(&format!("http://{}", self.temporal_address))?).build();
-        let client = Client::new(Connection::connect(options).await?, ClientOptions::new("default").build())?;
-        Ok(client.get_schedule_handle(format!("{}-sweep", self.name)).delete(Default::default()).await?)
     }
 }
 
 impl Drop for Share {
     fn drop(&mut self) {
-        // The caller's runtime cannot be blocked on. Whatever is left over goes with the services.
-        let give_back =
-            || tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(self.give_back());
-        let _ = std::thread::scope(|threads| threads.spawn(give_back).join());
+        let (admin_url, temporal_address, name) =
+            (self.admin_url.clone(), self.temporal_address.clone(), self.name.clone());
+        // Nothing waits for this. Postgres drops no database while a connection is half made, and one of the caller's
+        // could not go on while its runtime was blocked. Whatever is left over goes with the services.
+        std::thread::spawn(move || {
+            let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+            runtime.block_on(give_back(&admin_url, &temporal_address, &name))
+        });
     }
+}
+
+async fn give_back(admin_url: &str, temporal_address: &str, name: &str) -> Result<()> {
+    run_sql(admin_url, format!("DROP DATABASE {name} WITH (FORCE)")).await?;
+    let options = ConnectionOptions::new(reqwest::Url::parse(&format!("http://{temporal_address}"))?).build();
+    let client = Client::new(Connection::connect(options).await?, ClientOptions::new("default").build())?;
+    Ok(client.get_schedule_handle(format!("{name}-sweep")).delete(Default::default()).await?)
+}
+
+async fn run_sql(url: &str, sql: String) -> Result<()> {
+    let mut connection = PgConnection::connect(url).await?;
+    sqlx::raw_sql(AssertSqlSafe(sql)).execute(&mut connection).await?;
+    Ok(connection.close().await?)
 }

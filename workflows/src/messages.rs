@@ -14,6 +14,12 @@ pub struct JobAddress {
     pub job: JobId,
 }
 
+impl JobAddress {
+    pub fn workflow_id(self) -> String {
+        format!("job-{}", self.job)
+    }
+}
+
 /// An activity takes this step only if the log still calls for it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct StepInput {

@@ -56,9 +56,8 @@ impl<'a> Parts<'a> {
             None => connect_to_temporal().await.context("Temporal (TEMPORAL_ADDRESS) cannot be reached")?,
         };
         let dispatcher = Dispatcher { client, task_queue: settings.task_queue.clone() };
-        if settings.has_outside_temporal
-            && let Err(error) = dispatcher.add_search_attributes().await
-        {
+        // The embedded Temporal needs this too, as it takes its attributes from its flags only for a new database.
+        if let Err(error) = dispatcher.add_search_attributes().await {
             let names = siesta_workflows::attributes::ALL.join(", ");
             tracing::warn!(%error, "jobs start only if the namespace has the keyword attributes {names}");
         }

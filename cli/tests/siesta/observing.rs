@@ -39,7 +39,7 @@ async fn one_trace_follows_a_job_from_its_request_to_each_activity() -> Result<(
         };
         let has = |step: &str| format!("{:?}", named("step")).contains(step);
         until("the spans", || !named("http").is_empty() && has("End as")).await?;
-        assert!(["Start the user", "Call the model", "Run run_command", "Commit"].into_iter().all(has));
+        assert!(["Get the sandbox ready", "Call the model", "Use run_command", "Commit"].into_iter().all(has));
         assert!(named("step").iter().all(|step| step.parent_span_id == named("http")[0].span_id));
         assert_lacks(&format!("{:?}", spans.lock().unwrap()), "private-");
         Ok(())

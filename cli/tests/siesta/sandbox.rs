@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use nix::sys::signal::{Signal, kill};
 use siesta_testkit::{WAIT_TIMEOUT, children_of, processes_mentioning};
 
-use crate::harness::*;
+use crate::{harness::*, temporal::Console};
 
 #[tokio::test]
 async fn it_sees_nothing_of_the_host_and_reaches_only_the_allow_list() -> Result<()> {
@@ -79,6 +79,7 @@ async fn a_sandbox_ends_with_a_keeper_that_is_killed_as_it_starts() -> Result<()
         let (session, sandboxes) = (&world.session, world.stack.path("data/sandboxes"));
         let keeper =
             || processes_mentioning(&sandboxes).into_iter().find(|(_, command)| command.contains("sandbox-keeper"));
+        let console = Console::of(&world.stack).await?;
         world.shell("true").await?;
         for _ in 0..3 {
             assert!(world.stack.kill_sandbox(&session.id));
@@ -94,6 +95,8 @@ async fn a_sandbox_ends_with_a_keeper_that_is_killed_as_it_starts() -> Result<()
             until("bubblewrap to end", || children_of(bubblewrap).is_empty()).await?;
             let _ = kill(guest, Signal::SIGCONT);
 
+            // The resume is tried again, and must not be left to start the sandbox after it has been closed.
+            assert_eq!(console.result(&format!("resume-{}", session.id)).await?, "done");
             assert_has(&world.shell("true").await?, "Exit code 0.");
             assert!(!world.stack.guests().is_empty());
         }

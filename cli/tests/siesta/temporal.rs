@@ -57,13 +57,19 @@ impl Console {
         self.find(&format!("WorkflowId='job-{job}' AND {filter}")).await.map(drop)
     }
 
+    /// Waits for a workflow to complete.
+    pub async fn result(&self, workflow_id: &str) -> Result<Value> {
+        Ok(self.run(&["workflow", "result", "-w", workflow_id]).await?["result"].take())
+    }
+
     async fn status(&self, job: &str) -> Result<Value> {
         Ok(self.on_job(job, &["query", "--type", "status"]).await?["queryResult"][0].take())
     }
 
     async fn details(&self, job: &str) -> Result<String> {
         let metadata = self.on_job(job, &["metadata"]).await?;
-        Ok(metadata["currentDetails"].as_str().unwrap_or_else(|| panic!("no details in {metadata}")).into())
+        let details = metadata["queryResult"][0]["currentDetails"].as_str();
+        Ok(details.unwrap_or_else(|| panic!("no details in {metadata}")).into())
     }
 }
 
@@ -199,8 +205,22 @@ async fn a_sweep_is_listed_only_if_it_did_something() -> Result<()> {
 
         world.hears([Reply::done()]).await?;
         let id = console.find(listed).await?[0]["execution"]["workflowId"].take();
-        let ended = console.run(&["workflow", "result", "-w", id.as_str().unwrap()]).await?;
-        assert_eq!(ended["result"]["putAway"], 1, "{ended}");
+        assert_eq!(console.result(id.as_str().unwrap()).await?["putAway"], 1);
+        Ok(())
+    })
+    .await
+}
+
+#[tokio::test]
+async fn maintenance_that_no_worker_can_run_does_not_block_the_same_work() -> Result<()> {
+    with_up(&[], async |world| {
+        let console = Console::of(&world.stack).await?;
+        let (id, queue) = (format!("put-away-{}", world.session.id), world.stack.task_queue());
+        console
+            .run(&["workflow", "start", "--type", "errand", "-t", queue, "-w", &id, "-i", r#""unreadable""#])
+            .await?;
+        console.find(&format!("WorkflowId='{id}' AND ExecutionStatus='Terminated'")).await?;
+        assert_eq!(world.session.ask("/close").await?, 204);
         Ok(())
     })
     .await

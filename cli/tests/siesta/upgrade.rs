@@ -247,6 +247,7 @@ async fn a_data_folder_of_each_release_opens_whole() -> Result<()> {
         let test = async |world: &mut World| {
             finds_everything(world, &release).await?;
             continues_the_paused_jobs(world, &release).await?;
+            assert_lacks(&world.stack.logs(), "search attribute");
 
             // The second note is only in the folder of a sandbox that was killed. That folder lay over the release's
             // template, which is not installed here, and nothing of today's template may get into the project.
