@@ -179,7 +179,9 @@ impl StepRunner {
 /// Whether a step should take only milliseconds. One that is not named here is a regular activity.
 fn is_quick(step: &Step, fold: &Fold, job: &Job) -> bool {
     match step {
-        Step::StartTurn | Step::StartRepair { .. } => fold.has_preview,
+        Step::StartTurn => fold.has_preview,
+        // Its summary names the failed check, and Temporal's timeline leaves out the summary of a local activity.
+        Step::StartRepair { .. } => false,
         Step::RunTool { tool, .. } => !tools::runs_a_command(tool),
         Step::CommitTurn { .. } | Step::ProposePlan | Step::RecordImport => true,
         // Undoing a failed turn may install packages.
