@@ -58,7 +58,7 @@ test: test-quick bench firefox $(E2B_PACKAGES)
 	@$(NODE) cd bench/browser && npm test
 	@$(NODE) cd testkit/e2b && npm test
 	@echo "==> Testing the whole stack, on real Postgres, Temporal, bubblewrap and Chromium"
-	cargo test --locked --workspace --test siesta
+	cargo test --locked --workspace --test siesta -- --test-threads 3
 	@echo "==> Testing the web UI in Chromium and Firefox"
 	@$(WEB) SIESTA_BIN=$(SIESTA) npm run e2e
 

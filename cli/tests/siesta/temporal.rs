@@ -22,9 +22,11 @@ pub fn payloads(value: &Value) -> String {
     }
 }
 
+type MakeCommand = dyn Fn(&[&str]) -> tokio::process::Command;
+
 /// Temporal's own command line, for one stack.
 pub struct Console {
-    command: Box<dyn Fn(&[&str]) -> tokio::process::Command>,
+    command: Box<MakeCommand>,
     task_queue: String,
 }
 
