@@ -4,8 +4,9 @@
 use std::{sync::Arc, time::Duration};
 
 use chrono::TimeDelta;
-use siesta_events::{Body, NewEvent, NoticeCode};
-use siesta_store::{DueSave, StoreError};
+use siesta_events::{Body, NewEvent, NoticeCode, SessionId};
+use siesta_sandbox::{SandboxError, UNKNOWN_CALL};
+use siesta_store::{DueSave, SandboxState, StoreError};
 use tokio::task::JoinSet;
 
 use super::Sandboxes;
@@ -56,9 +57,25 @@ impl Sandboxes {
 
     async fn save_due(self: &Arc<Self>, due: DueSave) -> Result<()> {
         if let Some(sandbox) = self.running(due.session).await? {
-            self.workspaces.save(&sandbox, due.session).await?;
+            match self.workspaces.save(&sandbox, due.session).await {
+                Err(Error::Sandbox(SandboxError::Refused(why))) if why == UNKNOWN_CALL => {
+                    self.replace_guest(due.session).await?;
+                    self.workspaces.save(&sandbox, due.session).await?;
+                }
+                saved => saved?,
+            }
             self.store.finish_due_save(due).await?;
         }
         Ok(())
+    }
+
+    /// Restarts a sandbox that has outlived an upgrade, which gives it this version's guest. A job's processes would
+    /// end with the old one, so a job is left to finish first.
+    async fn replace_guest(self: &Arc<Self>, session: SessionId) -> Result<()> {
+        let mut tx = self.store.lock(session).await?;
+        if tx.state().is_busy() || tx.sandbox().await?.state != SandboxState::Running {
+            return Ok(());
+        }
+        Box::pin(self.restart_sandbox(tx, session)).await
     }
 }

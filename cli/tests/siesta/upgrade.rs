@@ -2,9 +2,15 @@
 
 use std::{
     fs::{self, File},
-    os::unix::fs::DirBuilderExt,
+    os::unix::fs::{DirBuilderExt, PermissionsExt},
     path::{Path, PathBuf},
 };
+
+use siesta_sandbox::{
+    UNKNOWN_CALL, frame,
+    proto::{self, failure, reply, request::Call},
+};
+use tokio::net::{UnixListener, UnixStream};
 
 use crate::{harness::*, temporal::Console};
 
@@ -261,4 +267,52 @@ async fn a_data_folder_of_each_release_opens_whole() -> Result<()> {
         World::run(stack, model, test).await?.stack.stop_up().await?;
     }
     Ok(())
+}
+
+/// Stands before a guest, and refuses to survey its files, as one from before the saves does.
+async fn act_as_an_earlier_guest(listener: UnixListener, guest: PathBuf) -> Result<()> {
+    loop {
+        let (mut caller, guest) = (listener.accept().await?.0, guest.clone());
+        tokio::spawn(async move {
+            let request: proto::Request = frame::read(&mut caller).await?;
+            if matches!(request.call, Some(Call::Survey(_))) {
+                let refusal = proto::Failure { kind: failure::Kind::Refused.into(), message: UNKNOWN_CALL.into() };
+                return frame::write(
+                    &mut caller,
+                    &proto::Reply { kind: Some(reply::Kind::Failure(refusal)), ..Default::default() },
+                )
+                .await;
+            }
+            let mut guest = UnixStream::connect(guest).await?;
+            frame::write(&mut guest, &request).await?;
+            tokio::io::copy_bidirectional(&mut caller, &mut guest).await.map(drop)
+        });
+    }
+}
+
+#[tokio::test]
+async fn a_sandbox_that_outlives_an_upgrade_gets_a_new_guest_and_is_saved() -> Result<()> {
+    with_up(&[], async |world| {
+        world.shell("mkdir data; echo before >data/note").await?;
+        let folder = fs::read_dir(world.stack.path("data/sandboxes"))?.next().unwrap()?.path();
+        let mut config: Value = serde_json::from_slice(&fs::read(folder.join("config.json"))?)?;
+        config["program"] = "/an/earlier/siesta".into();
+        fs::write(folder.join("config.json"), config.to_string())?;
+        let (socket, real, own) =
+            (folder.join("guest.sock"), world.stack.path("real.sock"), world.stack.path("own.sock"));
+        tokio::spawn(act_as_an_earlier_guest(UnixListener::bind(&own)?, real.clone()));
+        fs::set_permissions(&own, fs::Permissions::from_mode(0o777))?;
+        fs::hard_link(&socket, real)?;
+        fs::rename(own, socket)?;
+
+        let database = world.database().await?;
+        let last_save = || sqlx::query_scalar::<_, i64>("SELECT saved_number FROM sandboxes").fetch_one(&database);
+        let before = last_save().await?;
+        world.shell("echo after >data/note").await?;
+        eventually("a save", || async { (last_save().await.ok()? != before).then_some(()) }).await?;
+        assert!(world.stack.lose_sandbox(&world.session.id).await?);
+        assert_eq!(world.shell("cat data/note").await?, "after\nExit code 0.");
+        Ok(())
+    })
+    .await
 }

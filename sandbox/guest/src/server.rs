@@ -60,7 +60,7 @@ impl Guest {
     pub async fn serve(self: Arc<Self>, mut connection: UnixStream) -> io::Result<()> {
         let Request { epoch, call, scratch } = frame::read(&mut connection).await?;
         let Some(call) = call else {
-            return send(&mut connection, Err(refused("this guest does not know that call"))).await;
+            return send(&mut connection, Err(refused(siesta_sandbox::UNKNOWN_CALL))).await;
         };
         // The owner's images are the same whoever brings them, and arrive before a step has its epoch.
         let is_fenced = changes_anything(&call) && scratch != Scratch::Attachments.name();

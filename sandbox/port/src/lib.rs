@@ -61,6 +61,9 @@ pub enum SandboxError {
     Refused(String),
 }
 
+/// How a guest refuses a call that was added after its version. Running guests say these very words, so they stay.
+pub const UNKNOWN_CALL: &str = "this guest does not know that call";
+
 pub type Result<T, E = SandboxError> = std::result::Result<T, E>;
 
 impl From<std::io::Error> for SandboxError {
