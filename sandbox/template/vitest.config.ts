@@ -1,9 +1,10 @@
-import { defineConfig } from "vitest/config";
+import { configDefaults, defineConfig } from "vitest/config";
 
 export default defineConfig({
   resolve: { tsconfigPaths: true },
   test: {
     environment: "happy-dom",
+    exclude: [...configDefaults.exclude, "e2e/**"],
     setupFiles: "./src/test-setup.ts",
   },
 });
