@@ -104,6 +104,8 @@ test("the demo runs with no key, is labelled as scripted, and then asks for a mo
   await expect(workspace.items("Agent").last()).toContainText("Scripted");
   await expect(workspace.items("Agent").filter({ hasNotText: "Scripted" })).toHaveCount(0);
   await expect(workspace.items("Agent").last()).not.toContainText("[Scripted]");
+  await expect(workspace.items("Job ending")).toContainText("Passed after 1 repair.");
+  await expect(workspace.items("Job ending").getByRole("list", { name: "Tried step by step" })).toBeVisible();
   await expect(workspace.app.getByRole("textbox")).toBeVisible();
 
   await workspace.composer.fill("Make it blue");

@@ -56,7 +56,7 @@ test.describe("with every check", () => {
 
     await test.step("the history has the checks, the checkpoint, the workflow and the diffs", async () => {
       await workspace.button("Job history").click();
-      await expect(page.getByRole("dialog").getByRole("list", { name: "Checks" })).toContainText("typecheck passed");
+      await expect(page.getByRole("dialog").getByRole("list", { name: "Checks" })).toContainText("Types passed");
       await expect(workspace.link(/^Checkpoint [0-9a-f]{7}$/)).toBeVisible();
       await expect(workspace.link("Workflow in Temporal")).toHaveAttribute("href", /\/job-[\w-]+$/);
       await expectAccessible(page);

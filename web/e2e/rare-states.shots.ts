@@ -1,6 +1,6 @@
 // States that the real stack reaches only after a crash or many minutes, drawn from written logs.
 
-import { FAILED, LogWriter, PASSED } from "@/testing/LogWriter";
+import { FAILED, LogWriter, PASSED, toured, tried } from "@/testing/LogWriter";
 import { expectAccessible } from "./support/axe";
 import { test } from "./support/fixtures";
 import { withReplay } from "./support/ReplayServer";
@@ -42,6 +42,23 @@ const STATES: Record<string, (writer: LogWriter) => unknown> = {
     writer.add("effect.indeterminate", { effectId: writer.effectId, kind: "model" });
     writer.commit().end("unverified").start("Label its axes").call(compaction).result("Objective: spending by month.");
     writer.add("context.compacted", { callId: writer.effectId, summary: "Objective: spending by month.", turns: 12 });
+  },
+  "failed-flow"(writer) {
+    const advice = ["At phone size, /report scrolls sideways by 48 pixels.", "On /, a button has no name."];
+    writer.tool("run_command", { command: "browse 'goto /report'" }).toolResult("run_command", "").look("report.png");
+    writer.commit().verify(toured([tried("Shows a total for each month", "failed")], { advice }));
+    writer.turn("Mend it");
+  },
+  tried(writer) {
+    const flows = ["Adds an expense", "Shows a total for each month, with the latest month first", "Deletes one"];
+    const checks = toured([...flows.map((title) => tried(title)), tried("Exports a file", "absent")], {
+      tried: ["/", "/report", "/settings"].map((title) => tried(title)),
+    });
+    writer.commit().warn("tests_corrected", "A repair corrected a test that this job wrote: e2e/totals.e2e.ts.");
+    writer.verify(checks).checkpoint().end("verified");
+  },
+  unchecked(writer) {
+    writer.commit().failToVerify();
   },
   "over-budget"(writer) {
     writer.add("turn.failed", {

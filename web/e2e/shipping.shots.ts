@@ -9,7 +9,8 @@ import { WorkspacePage } from "./support/WorkspacePage";
 
 for (const { name: device, options } of DEVICES) {
   test.describe(device, () => {
-    test.use(options);
+    // The tour would press the button that throws, and these screens need that error to reach the preview.
+    test.use({ ...options, rendersPages: false });
 
     test("shipping", async ({ page, siesta, project, model }) => {
       const workspace = new WorkspacePage(page);

@@ -56,6 +56,12 @@ const REPLIES = new Map<string | undefined, object>([
   ["/api/sessions/session/open", {}],
 ]);
 
+/** Stands in for every picture in the log. */
+const PICTURE = `<svg xmlns="http://www.w3.org/2000/svg" width="1280" height="800" viewBox="0 0 160 100">
+  <path d="M0 0h160v100H0z" fill="#fff"/><path d="M0 0h160v14H0z" fill="#46a"/>
+  <path d="M20 26h120v14H20zM20 46h120v14H20zM20 66h70v14H20z" fill="#dde"/>
+</svg>`;
+
 const afterOf = ({ url }: IncomingMessage) => Number(url?.match(/after=(\d+)/)?.[1]);
 const frameOf = (event: SessionEvent) => JSON.stringify({ type: "event", event });
 
@@ -70,6 +76,7 @@ export async function withReplay(writer: LogWriter, run: (url: string, publish: 
       ? { events: writer.events.slice(afterOf(request)), head: writer.head }
       : REPLIES.get(request.url);
     if (reply) response.end(JSON.stringify(reply));
+    else if (request.url?.includes("/images/")) response.setHeader("Content-Type", "image/svg+xml").end(PICTURE);
     else files(request, response);
   });
 

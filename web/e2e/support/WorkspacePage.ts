@@ -11,6 +11,7 @@ export class WorkspacePage {
   /** Of the message being written. */
   readonly attached;
   readonly dialog;
+  readonly checkOffer;
 
   constructor(readonly page: Page) {
     this.transcript = page.getByRole("log", { name: "Transcript" });
@@ -21,6 +22,7 @@ export class WorkspacePage {
     this.queued = page.getByRole("list", { name: "Queued messages" }).getByRole("listitem");
     this.attached = page.locator("form").getByRole("list", { name: "Attachments" }).getByRole("listitem");
     this.dialog = page.getByRole("dialog");
+    this.checkOffer = page.getByRole("region", { name: "Not checked" });
     this.app = page.frameLocator("iframe");
   }
 

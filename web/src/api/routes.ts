@@ -85,6 +85,8 @@ export const api = {
   answer: (id: Wire.SessionId, body: Wire.ApprovalAnswer) => request("POST", `${session(id)}/approval`, { body }),
   acceptPlan: (id: Wire.SessionId, body: Wire.PlanAcceptance) => request("POST", `${session(id)}/accept`, { body }),
   restore: (id: Wire.SessionId, body: Wire.RestoreRequest) => request("POST", `${session(id)}/restore`, { body }),
+  check: (id: Wire.SessionId, requestKey: string) =>
+    requestJson<Wire.TurnAccepted>("POST", `${session(id)}/check`, { headers: { "Idempotency-Key": requestKey } }),
   branch: (id: Wire.SessionId, body: Wire.BranchRequest) =>
     requestJson<Wire.Branched>("POST", `${session(id)}/branch`, { body }),
   sentRequest: (id: Wire.SessionId, call: Wire.EffectId) =>

@@ -10,8 +10,6 @@ const SECONDS_IN = { year: 31_536_000, month: 2_592_000, day: 86_400, hour: 3600
 export const shortSha = (sha: CommitSha) => sha.slice(0, 7);
 export const count = (n: number, noun: string) => `${n} ${noun}${n === 1 ? "" : "s"}`;
 
-export const checkTitle = (name = "last") => (name === "typecheck" ? "type check" : `${name} check`);
-
 export const formatTokens = (tokens: number) => compact.format(tokens);
 export const formatUsd = (usd: number) => (usd > 0 && usd < 0.005 ? "under $0.01" : dollars.format(usd));
 /** For a cap or one call, where cents are too coarse. */

@@ -58,7 +58,7 @@ export type ItemBody =
   | { kind: "unpublished" }
   | { kind: "env"; names: readonly string[] }
   | { kind: "push"; push: Wire.Pushed }
-  | { kind: "commit"; commitSha: Wire.CommitSha }
+  | { kind: "commit"; commitSha: Wire.CommitSha; reused: boolean }
   | { kind: "repair"; number: number; maxRepairs: number; brief: string | null }
   | { kind: "failure"; failure: Wire.TurnFailed; job: Job }
   | { kind: "shelf"; shelfSha: Wire.CommitSha }

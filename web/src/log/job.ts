@@ -12,10 +12,11 @@ import type {
   PolicyMode,
   Seq,
   SessionEvent,
+  SystemNotice,
 } from "@/api/generated";
 import { NO_ATTACHMENTS, type Attachments } from "./attachments";
 import { sumSpend } from "./spend";
-import { applyToTurn, NEW_TURN, type Turn } from "./turn";
+import { applyToTurn, NEW_TURN, ownCommitOf, type Turn } from "./turn";
 
 /** What every job had before `job.started` said so. */
 const UNSTATED_MAX_REPAIRS = 3;
@@ -47,6 +48,8 @@ export interface Job {
   cutByBranch: boolean;
   /** The user's turn, then each repair. */
   turns: readonly Turn[];
+  /** The notices that say how the job changed what judges it. */
+  caveats: readonly SystemNotice[];
   checkpoint: CommitSha | null;
   outcome: JobOutcome | null;
 }
@@ -89,6 +92,7 @@ export function askedJob(request: Request): Job {
     maxRepairs: UNSTATED_MAX_REPAIRS,
     cutByBranch: false,
     turns: [],
+    caveats: [],
     checkpoint: null,
     outcome: null,
   };
@@ -97,15 +101,19 @@ export function askedJob(request: Request): Job {
 export const isOpen = (job: Job) => job.startedAt !== null && job.outcome === null;
 export const isScripted = (model: string | null) => model?.startsWith("demo/") === true;
 export const commitsOf = (job: Job) => job.turns.flatMap((turn) => turn.commitSha ?? []);
+export const ownCommitsOf = (job: Job) => job.turns.flatMap((turn) => ownCommitOf(turn) ?? []);
 export const repairsOf = (job: Job) => Math.max(job.turns.length - 1, 0);
 
 export const isPublish = (job: Job) => job.change?.kind === "publish";
+export const isCheck = (job: Job) => job.change?.kind === "check";
+export const isCaveat = ({ code }: SystemNotice) => code === "checks_changed" || code === "tests_corrected";
 
 const REPLACES_FILES: Record<ChangeKind, boolean> = {
   restore: true,
   edit: true,
   import: false,
   publish: false,
+  check: false,
   other: false,
 };
 
@@ -114,7 +122,7 @@ export const replacesFiles = (kind: ChangeKind) => REPLACES_FILES[kind] ?? REPLA
 
 /** Any other change names a commit that was there before it, which is not its own to undo. */
 export const firstCommitToUndo = (job: Job) =>
-  !job.change || replacesFiles(job.change.kind) ? commitsOf(job)[0] : undefined;
+  !job.change || replacesFiles(job.change.kind) ? ownCommitsOf(job)[0] : undefined;
 
 export function runningTurn(job: Job): Turn | undefined {
   const turn = job.turns.at(-1);
@@ -137,8 +145,11 @@ const ENDS_A_WAIT = new Set<SessionEvent["type"]>([
   "job.completed",
 ]);
 
-/** Takes an event of this job. Returns the same job if the event changes nothing. */
-export function applyToJob(before: Job, event: SessionEvent): Job {
+/**
+ * Takes an event of this job, and the commit that the log last named before it. Returns the same job if the event
+ * changes nothing.
+ */
+export function applyToJob(before: Job, event: SessionEvent, latestCommit: CommitSha | null): Job {
   const job = before.waiting && ENDS_A_WAIT.has(event.type) ? { ...before, waiting: null } : before;
   switch (event.type) {
     case "job.waiting":
@@ -168,12 +179,26 @@ export function applyToJob(before: Job, event: SessionEvent): Job {
       return { ...job, verifying: true };
     case "turn.started":
       return { ...job, verifying: false, turns: event.turnId ? [...job.turns, NEW_TURN] : job.turns };
-    default: {
-      const turn = job.turns.at(-1);
-      const next = turn && applyToTurn(turn, event);
-      return next && next !== turn ? { ...job, turns: job.turns.with(-1, next) } : job;
+    case "turn.completed": {
+      const { commitSha } = event.payload;
+      // A check can name the template's commit, which the log has not named before.
+      const reusesCommit = commitSha !== null && (commitSha === latestCommit || isCheck(job));
+      return changeLastTurn(job, (turn) => ({ ...applyToTurn(turn, event), reusesCommit }));
     }
+    case "system.notice": {
+      const notice = event.payload;
+      const isNew = isCaveat(notice) && !job.caveats.some(({ text }) => text === notice.text);
+      return isNew ? { ...job, caveats: [...job.caveats, notice] } : job;
+    }
+    default:
+      return changeLastTurn(job, (turn) => applyToTurn(turn, event));
   }
+}
+
+function changeLastTurn(job: Job, change: (turn: Turn) => Turn): Job {
+  const turn = job.turns.at(-1);
+  const next = turn && change(turn);
+  return next && next !== turn ? { ...job, turns: job.turns.with(-1, next) } : job;
 }
 
 export function phaseOf(job: Job): JobPhase {

@@ -1,11 +1,12 @@
-import type { JobId, SessionEvent } from "@/api/generated";
-import { applyToJob, askedJob, type Job } from "./job";
+import type { CommitSha, JobId, SessionEvent } from "@/api/generated";
+import { applyToJob, askedJob, ownCommitsOf, type Job } from "./job";
 
 /** Every job of a session. An event touches one job, however many there are. */
 export class Jobs {
   readonly #byId = new Map<JobId, Job>();
   readonly #byRequestKey = new Map<string, JobId>();
   readonly #queued = new Set<JobId>();
+  readonly #unfinished = new Set<JobId>();
   #currentId: JobId | null = null;
 
   get(id: JobId | null | undefined): Job | undefined {
@@ -26,6 +27,24 @@ export class Jobs {
     return [...this.#queued].flatMap((id) => this.get(id) ?? []);
   }
 
+  /** The open job, and then those that wait behind it. */
+  unfinished(): Job[] {
+    return [...this.#unfinished].flatMap((id) => this.get(id) ?? []);
+  }
+
+  /** The job whose work a commit is. A later one may have checked it. */
+  thatMade(commit: CommitSha): Job | undefined {
+    return this.all().find((job) => ownCommitsOf(job).includes(commit));
+  }
+
+  /** Checking a checkpoint again does not make it another. */
+  firstCheckpoints(): Map<CommitSha, JobId> {
+    const first = new Map<CommitSha, JobId>();
+    for (const { checkpoint, jobId } of this.#byId.values())
+      if (checkpoint && !first.has(checkpoint)) first.set(checkpoint, jobId);
+    return first;
+  }
+
   sentWith(requestKey: string): Job | undefined {
     return this.get(this.#byRequestKey.get(requestKey));
   }
@@ -36,21 +55,24 @@ export class Jobs {
     return this.get((payload as { jobId?: JobId } | null)?.jobId ?? this.#currentId);
   }
 
-  apply(event: SessionEvent) {
+  /** `latestCommit` is the one that the log last named before this event. */
+  apply(event: SessionEvent, latestCommit: CommitSha | null) {
     if (event.type === "user.message" || event.type === "change.requested") {
       const asked = askedJob(event);
       this.#byId.set(asked.jobId, asked);
+      this.#unfinished.add(asked.jobId);
       if (asked.requestKey !== null) this.#byRequestKey.set(asked.requestKey, asked.jobId);
       return;
     }
     const job = this.of(event);
     if (!job || job.outcome) return;
 
-    this.#byId.set(job.jobId, applyToJob(job, event));
+    this.#byId.set(job.jobId, applyToJob(job, event, latestCommit));
     if (event.type === "user.steered" && event.payload.requestKey !== null)
       this.#byRequestKey.set(event.payload.requestKey, job.jobId);
     if (event.type === "job.queued") this.#queued.add(job.jobId);
     if (event.type === "job.started") this.#currentId = job.jobId;
     if (event.type === "job.started" || event.type === "job.completed") this.#queued.delete(job.jobId);
+    if (event.type === "job.completed") this.#unfinished.delete(job.jobId);
   }
 }

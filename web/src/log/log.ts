@@ -10,6 +10,8 @@ export class Log {
   readonly transcript = new Transcript();
   preview: Preview | null = null;
   latestCommit: CommitSha | null = null;
+  /** Whether any verification of the latest commit has completed, passing or not. */
+  latestCommitHasVerdict = false;
   latestCheckpoint: CommitSha | null = null;
   latestPush: Pushed | null = null;
   /** A build holds the values that it was made with, and only a job makes a build. */
@@ -34,14 +36,21 @@ export class Log {
     if (event.seq > this.head + 1) return "gap";
 
     this.#events.push(event);
-    this.jobs.apply(event);
+    this.jobs.apply(event, this.latestCommit);
     this.transcript.apply(event, this.jobs.of(event));
     this.preview = applyToPreview(this.preview, event);
-    if (event.type === "turn.completed") this.latestCommit = event.payload.commitSha ?? this.latestCommit;
+    if (event.type === "turn.completed") this.#noteCommit(event.payload.commitSha);
+    if (event.type === "verification.completed") this.latestCommitHasVerdict = true;
     if (event.type === "job.checkpointed") this.latestCheckpoint = event.payload.commitSha;
     if (event.type === "session.pushed") this.latestPush = event.payload;
     if (event.type === "env.changed") this.envChangedSinceBuild = true;
     if (event.type === "site.published" && event.turnId) this.envChangedSinceBuild = false;
     return "appended";
+  }
+
+  #noteCommit(commit: CommitSha | null) {
+    if (commit === null || commit === this.latestCommit) return;
+    this.latestCommit = commit;
+    this.latestCommitHasVerdict = false;
   }
 }

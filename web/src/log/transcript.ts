@@ -9,7 +9,7 @@ import type {
   UserSteered,
 } from "@/api/generated";
 import { messageKey, type Item, type ItemBody, type ItemOf, type ReplyItem } from "./items";
-import { isScripted, repairsOf, type Job } from "./job";
+import { isCaveat, isScripted, repairsOf, type Job } from "./job";
 
 const NO_POLICY: ProjectPolicy = { mode: "auto", jobCapUsd: null, projectCapUsd: null };
 
@@ -41,7 +41,8 @@ export class Transcript {
     switch (type) {
       case "system.notice":
         // The job's ending says so too.
-        return payload.code === "nothing_changed" ? undefined : this.#add({ kind: "notice", notice: payload });
+        if (payload.code === "nothing_changed" || isCaveat(payload)) return;
+        return this.#add({ kind: "notice", notice: payload });
       case "turn.shelved":
         return this.#add({ kind: "shelf", shelfSha: payload.shelfSha });
       case "memory.changed":
@@ -87,9 +88,11 @@ export class Transcript {
         if (payload.source === "verification")
           this.#add({ kind: "repair", number: repairsOf(job), maxRepairs: job.maxRepairs, brief: payload.brief });
         return;
-      case "turn.completed":
-        if (payload.commitSha) this.#add({ kind: "commit", commitSha: payload.commitSha });
+      case "turn.completed": {
+        const reused = job.turns.at(-1)?.reusesCommit === true;
+        if (payload.commitSha) this.#add({ kind: "commit", commitSha: payload.commitSha, reused });
         return;
+      }
       case "turn.failed":
         this.#dropRepeatedError(payload.message);
         return this.#add({ kind: "failure", failure: payload, job });

@@ -17,6 +17,8 @@ export interface Turn {
   openApproval: ApprovalRequested | null;
   ended: boolean;
   commitSha: CommitSha | null;
+  /** Its commit was there before it, and is named only so that it gets checked. */
+  reusesCommit: boolean;
   failure: TurnFailed | null;
   checks: CheckResult[] | null;
 }
@@ -27,9 +29,12 @@ export const NEW_TURN: Turn = {
   openApproval: null,
   ended: false,
   commitSha: null,
+  reusesCommit: false,
   failure: null,
   checks: null,
 };
+
+export const ownCommitOf = (turn: Turn) => (turn.reusesCommit ? null : turn.commitSha);
 
 /** Returns the same turn if the event changes nothing. */
 export function applyToTurn(turn: Turn, { type, payload }: SessionEvent): Turn {

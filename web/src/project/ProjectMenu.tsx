@@ -1,6 +1,6 @@
 import { useMutation } from "@tanstack/react-query";
 import { Download, Ellipsis, Gauge, KeyRound, Moon, Pencil, SlidersHorizontal, Trash2 } from "lucide-react";
-import { useState } from "react";
+import { useState, type ReactNode } from "react";
 import type { Project, ProjectId } from "@/api/generated";
 import { refreshProjects } from "@/api/queries";
 import { api } from "@/api/routes";
@@ -19,6 +19,8 @@ interface Props extends PushProps {
   project: Project;
   running: boolean;
   busy: boolean;
+  /** Choices that only an open workspace has. */
+  children?: ReactNode;
 }
 
 /** Each session has a sandbox of its own. One that is busy does not keep the others up. */
@@ -29,7 +31,7 @@ async function putAwayEverySession(projectId: ProjectId) {
   if (refused) throw refused.reason;
 }
 
-export function ProjectMenu({ project, sessionId, latestPush, running, busy }: Props) {
+export function ProjectMenu({ project, sessionId, latestPush, running, busy, children }: Props) {
   const [dialog, setDialog] = useState<"rename" | "policy" | "env" | "retries" | "export" | "delete" | null>(null);
   const putAway = useMutation({ mutationFn: () => putAwayEverySession(project.projectId), onSettled: refreshProjects });
   const dialogProps = { project, onClose: () => setDialog(null) };
@@ -52,6 +54,7 @@ export function ProjectMenu({ project, sessionId, latestPush, running, busy }: P
         <MenuItem icon={Download} onSelect={() => setDialog("export")}>
           Export
         </MenuItem>
+        {children}
         <MenuSeparator />
         <MenuItem icon={Moon} disabled={busy || !running || putAway.isPending} onSelect={() => putAway.mutate()}>
           Put away

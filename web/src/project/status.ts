@@ -16,9 +16,10 @@ import {
   type LucideIcon,
 } from "lucide-react";
 import type { ChangeKind, JobOutcome, Project, WaitCause } from "@/api/generated";
-import { checkTitle, count } from "@/lib/format";
-import { isPublish, phaseOf, repairsOf, runningTurn, viewOf, type Job } from "@/log/job";
+import { count } from "@/lib/format";
+import { isCheck, isPublish, ownCommitsOf, phaseOf, repairsOf, runningTurn, viewOf, type Job } from "@/log/job";
 import type { Tone } from "@/ui/Badge";
+import { failedCheckTitle } from "./checks";
 
 export interface Status {
   label: string;
@@ -47,6 +48,7 @@ const CHANGING: Record<ChangeKind, string> = {
   edit: "Saving",
   publish: "Publishing",
   import: "Importing",
+  check: "Checking",
   other: "Working",
 };
 
@@ -101,18 +103,17 @@ export function explainEnding(job: Job): string {
   switch (job.outcome) {
     case "verified":
       if (job.change) return "The checks pass.";
+      if (ownCommitsOf(job).length === 0) return "No file changed, and the earlier work passes the checks.";
       return repairs > 0 ? `Passed after ${count(repairs, "repair")}.` : "Passed with no repairs.";
     case "unverified":
       if (job.plan !== null) return "No file changed.";
-      if (job.change?.kind === "import") return "No check could vouch for these files.";
+      if (job.change?.kind === "import" || isCheck(job)) return "No check could vouch for these files.";
       return commits.length > 0
         ? "No check could vouch for the changes."
         : "No file changed, so there was nothing to check.";
-    case "exhausted": {
-      const failed = checks.find(({ outcome }) => outcome === "failed");
-      if (job.change) return `The ${checkTitle(failed?.name)} fails on these files.`;
-      return `The ${checkTitle(failed?.name)} still fails after ${count(repairs, "repair")}.`;
-    }
+    case "exhausted":
+      if (job.change) return `The ${failedCheckTitle(checks)} fails on these files.`;
+      return `The ${failedCheckTitle(checks)} still fails after ${count(repairs, "repair")}.`;
     default:
       return failure ? "A turn failed before the work was done." : "The checks could not be run.";
   }

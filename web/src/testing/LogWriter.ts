@@ -1,12 +1,16 @@
 import type {
   ChangeKind,
+  CheckOutcome,
   CheckResult,
   Compaction,
   EventBody,
+  Image,
   JobOutcome,
   JsonValue,
   ModelResult,
+  NoticeCode,
   SessionEvent,
+  Tried,
 } from "@/api/generated";
 import { Log } from "@/log/log";
 
@@ -23,10 +27,36 @@ const NO_TRIM = {
 };
 const CHECK_NAMES = ["typecheck", "lint", "build", "test", "preview", "render"] as const;
 
+/** As logs from before the tour have them. */
 export const PASSED: CheckResult[] = CHECK_NAMES.map((name) => ({ name, outcome: "passed", output: "" }));
 export const FAILED: CheckResult[] = [
   { name: "typecheck", outcome: "failed", output: "src/App.tsx(4,9): error TS2304: Cannot find name 'total'." },
 ];
+
+export const picture = (name: string): Image => ({ imageId: name, name: `${name}.jpg`, mediaType: "image/jpeg" });
+
+export const tried = (title: string, outcome: CheckOutcome = "passed"): Tried => ({
+  title,
+  outcome,
+  picture: outcome === "absent" ? null : picture(title),
+});
+
+/** The checks of an app with no server. They pass as far as the tour, which has `tour` for its own. */
+export function toured(flows: Tried[], tour: Partial<CheckResult> = {}): CheckResult[] {
+  const checks: CheckResult[] = [
+    { name: "install", outcome: "passed", output: "" },
+    ...PASSED.slice(0, -1),
+    { name: "start", outcome: "absent", output: "" },
+    { name: "render", outcome: "passed", output: "", tried: [tried("/")], ...tour },
+  ];
+  if (tour.outcome === "failed") return checks;
+  const failed = flows.find(({ outcome }) => outcome === "failed");
+  if (failed) {
+    const output = `${failed.title}: the total was not found.`;
+    return [...checks, { name: "e2e", outcome: "failed", output, picture: failed.picture, tried: flows }];
+  }
+  return [...checks, { name: "e2e", outcome: flows.length > 0 ? "passed" : "absent", output: "", tried: flows }];
+}
 
 /** Writes a log in the order that the server does, for tests and the benchmark. */
 export class LogWriter {
@@ -34,6 +64,7 @@ export class LogWriter {
   jobId = "";
   #turnId: string | null = null;
   #effectId = "";
+  #commitSha: string | null = null;
 
   get head() {
     return this.events.length;
@@ -62,7 +93,7 @@ export class LogWriter {
   }
 
   change(kind: ChangeKind) {
-    const [jobId, objective] = [`job-${this.head + 1}`, kind];
+    const [jobId, objective] = [`job-${this.head + 1}`, kind === "check" ? "Check again" : kind];
     return this.add("change.requested", { jobId, kind, objective, commitSha: this.#sha() }).start(objective, jobId);
   }
 
@@ -125,12 +156,38 @@ export class LogWriter {
     return this.add("tool.result", { toolCallId: this.#effectId, toolName, ok, output, sourceDigest: null });
   }
 
+  look(path: string) {
+    const result = { toolName: "read_file", ok: true, output: "", sourceDigest: null, picture: picture("seen") };
+    return this.tool("read_file", { path }).add("tool.result", { toolCallId: this.#effectId, ...result });
+  }
+
   edit(path: string) {
     return this.tool("edit_file", { path }).changed(path).toolResult("edit_file", `Edited ${path}.`);
   }
 
   commit() {
-    return this.add("turn.completed", { usage: USAGE, durationMs: 1000, commitSha: this.#sha() });
+    this.#commitSha = this.#sha();
+    return this.nameLatestCommit();
+  }
+
+  /** Ends a turn that changed no file, so that the commit before it is checked. */
+  nameLatestCommit() {
+    return this.add("turn.completed", { usage: USAGE, durationMs: 1000, commitSha: this.#commitSha });
+  }
+
+  changeNothing() {
+    return this.add("turn.completed", { usage: USAGE, durationMs: 1000, commitSha: null });
+  }
+
+  warn(code: NoticeCode, text: string) {
+    return this.add("system.notice", { level: "warning", code, text });
+  }
+
+  /** Ends the job as one whose checks could not be run. */
+  failToVerify() {
+    return this.add("verification.started", { jobId: this.jobId })
+      .warn("checks_errored", "The checks could not be run: the browser gave no report.")
+      .end("abandoned");
   }
 
   verify(checks: CheckResult[]) {
@@ -141,7 +198,7 @@ export class LogWriter {
   }
 
   checkpoint() {
-    return this.add("job.checkpointed", { jobId: this.jobId, commitSha: this.#sha() });
+    return this.add("job.checkpointed", { jobId: this.jobId, commitSha: this.#commitSha ?? this.#sha() });
   }
 
   end(outcome: JobOutcome, jobId = this.jobId) {

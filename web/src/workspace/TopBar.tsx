@@ -11,6 +11,7 @@ import { Badge } from "@/ui/Badge";
 import { IconButton } from "@/ui/Button";
 import { Mark } from "@/ui/Logo";
 import { BranchSwitcher } from "./BranchSwitcher";
+import { CheckAgainMenuItem } from "./jobs/CheckAgain";
 import { JobStripMirror } from "./jobs/JobStrip";
 import { turnNotificationsOff, turnNotificationsOn, useNotifications } from "./notifications";
 import { PublishButton } from "./publish/PublishButton";
@@ -45,7 +46,9 @@ export function TopBar({ project, chatShown, onToggleChat, children }: Props) {
         latestPush={latestPush}
         running={running}
         busy={job !== undefined && isOpen(job) && !job.paused}
-      />
+      >
+        <CheckAgainMenuItem />
+      </ProjectMenu>
       {onToggleChat && (
         <IconButton
           label={chatShown ? "Collapse the chat" : "Show the chat"}

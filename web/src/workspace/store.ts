@@ -71,6 +71,14 @@ export const useProjectId = () => useWorkspace((state) => state.projectId);
 export const useSessionId = () => useWorkspace((state) => state.sessionId);
 export const useCurrentJob = () => useWorkspace(({ log, loaded }) => (loaded ? log.jobs.current() : undefined));
 
+/** Like `useState`, for a fold that is as it was left when its row scrolls back into view. */
+export function useExpanded(id: string, atFirst = false) {
+  const store = useWorkspaceStore();
+  const isExpanded = useWorkspace(({ expanded }) => expanded[id] ?? atFirst);
+  const remember = (next: boolean) => store.setState(({ expanded }) => ({ expanded: { ...expanded, [id]: next } }));
+  return [isExpanded, remember] as const;
+}
+
 export function hasOpenJob({ log }: WorkspaceState): boolean {
   const job = log.jobs.current();
   return job !== undefined && isOpen(job);

@@ -1,4 +1,5 @@
 import { Loading } from "@/ui/Placeholder";
+import { CheckAgainOffer } from "../jobs/CheckAgain";
 import { JobStrip } from "../jobs/JobStrip";
 import { useWorkspace } from "../store";
 import { Transcript } from "../transcript/Transcript";
@@ -14,6 +15,7 @@ export function Chat() {
       <div className="relative min-h-0 flex-1">{loaded ? <Transcript /> : <Loading />}</div>
       <div className="relative space-y-2 px-3 pb-3">
         <NotificationOffer />
+        {loaded && <CheckAgainOffer />}
         {loaded && <Queue />}
         <Composer />
       </div>

@@ -1,5 +1,6 @@
 import type { CommitSha } from "@/api/generated";
 import type { Job } from "@/log/job";
+import { ownCommitOf } from "@/log/turn";
 
 export interface TurnDiff {
   label: string;
@@ -10,9 +11,9 @@ export interface TurnDiff {
 
 /** One for each turn of the job that changed a file. */
 export function diffsOf({ turns, objective }: Job): TurnDiff[] {
-  return turns.flatMap(({ commitSha, failure }, repair) => {
-    const commit = commitSha ?? failure?.shelfSha;
-    const what = commitSha ? "Diff" : "Shelf";
+  return turns.flatMap((turn, repair) => {
+    const commit = ownCommitOf(turn) ?? turn.failure?.shelfSha;
+    const what = turn.commitSha ? "Diff" : "Shelf";
     return commit ? { label: repair === 0 ? what : `${what} of repair ${repair}`, objective, commit } : [];
   });
 }

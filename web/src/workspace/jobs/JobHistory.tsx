@@ -2,6 +2,7 @@ import { ArrowUpRight } from "lucide-react";
 import { memo } from "react";
 import { Link } from "wouter";
 import { useShallow } from "zustand/shallow";
+import type { CommitSha } from "@/api/generated";
 import { useMe } from "@/api/queries";
 import { formatAgo, shortSha } from "@/lib/format";
 import { isScripted, viewOf, type Job } from "@/log/job";
@@ -19,20 +20,33 @@ import { ScriptedBadge } from "./ScriptedBadge";
 
 export function JobHistory({ onClose }: { onClose: () => void }) {
   const jobs = useWorkspace(useShallow(({ log }) => log.jobs.all()));
+  const firstCheckpoints = useWorkspace(useShallow(({ log }) => log.jobs.firstCheckpoints()));
   return (
     <Dialog shape="sheet" title="Job history" description="Every job of this session, newest first." onClose={onClose}>
       <div className="space-y-3">
         {jobs.toReversed().map((job) => (
-          <JobCard key={job.jobId} job={job} onLeave={onClose} />
+          <JobCard
+            key={job.jobId}
+            job={job}
+            checkpoint={job.checkpoint && firstCheckpoints.get(job.checkpoint) === job.jobId ? job.checkpoint : null}
+            onLeave={onClose}
+          />
         ))}
       </div>
     </Dialog>
   );
 }
 
-const JobCard = memo(function JobCard({ job, onLeave }: { job: Job; onLeave: () => void }) {
+interface CardProps {
+  job: Job;
+  /** The job's own, unless an earlier job lists the same one. */
+  checkpoint: CommitSha | null;
+  onLeave: () => void;
+}
+
+const JobCard = memo(function JobCard({ job, checkpoint, onLeave }: CardProps) {
   const workflowsUrl = useMe()?.temporalWorkflowsUrl;
-  const { checks, checkpoint } = viewOf(job);
+  const { checks } = viewOf(job);
   return (
     <article className="space-y-2.5 rounded-2xl border bg-card p-4 [contain-intrinsic-size:auto_14rem] [content-visibility:auto]">
       <div className="flex items-center gap-2 text-xs text-muted">

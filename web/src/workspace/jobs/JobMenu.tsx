@@ -1,6 +1,6 @@
 import { ArchiveRestore, Ellipsis, GitBranch, ListTree, Undo2 } from "lucide-react";
 import { useLocation } from "wouter";
-import { commitsOf, firstCommitToUndo, type Job } from "@/log/job";
+import { firstCommitToUndo, ownCommitsOf, type Job } from "@/log/job";
 import { IconButton } from "@/ui/Button";
 import { Menu, MenuItem } from "@/ui/Menu";
 import { useBranch, useRestore, useRestoreParent } from "../history";
@@ -25,7 +25,7 @@ function Choices({ job, onChosen }: Props) {
   const [, navigate] = useLocation();
   const [restore, restoreParent, branch] = [useRestore(), useRestoreParent(), useBranch()];
   const latest = useWorkspace(({ log }) => log.latestCommit);
-  const [first, last] = job.outcome ? [firstCommitToUndo(job), commitsOf(job).at(-1)] : [];
+  const [first, last] = job.outcome ? [firstCommitToUndo(job), job.checkpoint ?? ownCommitsOf(job).at(-1)] : [];
   const shelf = job.turns.at(-1)?.failure?.shelfSha;
   const boundary = job.startedAt === null ? null : job.endedSeq;
 

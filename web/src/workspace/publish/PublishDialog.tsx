@@ -22,7 +22,7 @@ export default function PublishDialog({ onClose }: { onClose: () => void }) {
   return (
     <Dialog
       title="Publish"
-      description="Builds the app, and serves it, with no sign-in, to anyone who can reach its address."
+      description="Builds and checks the app, then serves it, with no sign-in, to anyone who can reach its address."
       onClose={onClose}
     >
       {site.data ? (
@@ -57,7 +57,9 @@ function NextRelease({ site: { url, releaseId, releases } }: { site: Site }) {
   const failure = underway ? null : job?.turns.at(-1)?.failure;
   const live = url ? releases.find((release) => release.releaseId === releaseId)?.commitSha : undefined;
   const progress =
-    job?.queued && !job.startedAt ? "Queued behind the open job." : "Building. You can close this meanwhile.";
+    job?.queued && !job.startedAt
+      ? "Queued behind the open job."
+      : "Building and checking. You can close this meanwhile.";
 
   return (
     <>

@@ -35,7 +35,7 @@ export function Releases({ site: { url, releaseId, releases } }: { site: Site })
         {releases.map((release, index) => {
           const isLive = index === liveIndex;
           const offer = liveIndex >= 0 && index > liveIndex ? "Roll back" : "Make live";
-          const madeBy = log.jobs.all().find(({ checkpoint }) => checkpoint === release.commitSha);
+          const madeBy = log.jobs.thatMade(release.commitSha);
           return (
             <Row
               key={release.releaseId}

@@ -1,10 +1,12 @@
 import { Undo2 } from "lucide-react";
-import { checkTitle } from "@/lib/format";
 import { firstCommitToUndo, viewOf, type Job } from "@/log/job";
+import { endedUnchecked } from "@/log/verdict";
+import { failedCheckTitle } from "@/project/checks";
 import { explainEnding, jobStatus } from "@/project/status";
 import { StatusBadge } from "@/project/StatusBadge";
 import { Button } from "@/ui/Button";
 import { useRestoreParent } from "../history";
+import { Evidence } from "../jobs/Evidence";
 import { JobFigures } from "../jobs/JobFigures";
 import { JobMenu } from "../jobs/JobMenu";
 import { RestoreButton } from "../RestoreButton";
@@ -22,6 +24,7 @@ export function Ending({ job }: { job: Job }) {
         </div>
         <JobMenu job={job} />
       </div>
+      <Evidence job={job} id={`ending:${job.jobId}`} />
       <WhileLatest job={job}>
         <Offers job={job} />
       </WhileLatest>
@@ -35,7 +38,7 @@ function Offers({ job }: { job: Job }) {
   const undo = useRestoreParent();
   const firstCommit = firstCommitToUndo(job);
   const exhausted = outcome === "exhausted";
-  const failedCheck = checkTitle(checks.find((check) => check.outcome === "failed")?.name);
+  const failedCheck = failedCheckTitle(checks);
 
   return (
     <div className="flex flex-wrap gap-2 empty:hidden">
@@ -44,7 +47,7 @@ function Offers({ job }: { job: Job }) {
           {job.change ? "Ask for a fix" : "Try a different fix"}
         </NextStep>
       )}
-      {outcome === "abandoned" && !failure && !cancelRequested && <TryAgain job={job} />}
+      {outcome === "abandoned" && !failure && !cancelRequested && !endedUnchecked(job) && <TryAgain job={job} />}
       {exhausted && checkpoint && <RestoreButton commit={checkpoint}>Back to the last checkpoint</RestoreButton>}
       {firstCommit && (job.change || (exhausted && !checkpoint)) && (
         <Button icon={Undo2} busy={undo.isPending} onClick={() => undo.mutate(firstCommit)}>

@@ -2,9 +2,11 @@ import { RotateCcw } from "lucide-react";
 import type { ReactNode } from "react";
 import type { Attachments } from "@/log/attachments";
 import type { Job } from "@/log/job";
+import { needsCheck } from "@/log/verdict";
 import { Button } from "@/ui/Button";
 import { useSend } from "../actions";
 import { useRestore } from "../history";
+import { CheckAgainButton } from "../jobs/CheckAgain";
 import { usePublish } from "../publish/usePublish";
 import { useWorkspace } from "../store";
 
@@ -34,6 +36,7 @@ export function NextStep({ job, message, attachments, children }: Props) {
 /** An edit's text is in its commit, so restoring that is the edit over again. */
 export function TryAgain({ job }: { job: Job }) {
   const [restore, publish] = [useRestore(), usePublish()];
+  const isCheckOffered = useWorkspace(({ log }) => needsCheck(log));
   const { change } = job;
   if (!change)
     return (
@@ -41,6 +44,8 @@ export function TryAgain({ job }: { job: Job }) {
         Try again
       </NextStep>
     );
+  // The offer by the composer is the same button, and one is enough.
+  if (change.kind === "check") return isCheckOffered ? null : <CheckAgainButton />;
   const again = { restore, edit: restore, import: restore, publish, other: null }[change.kind];
   if (!again) return null;
   return (

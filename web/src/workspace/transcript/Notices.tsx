@@ -10,6 +10,7 @@ import { Mark } from "@/ui/Logo";
 import { useOpenSession } from "../actions";
 import { PlaceLink } from "../PlaceLink";
 import { RestoreButton } from "../RestoreButton";
+import { Line } from "./Line";
 
 function FromSiesta({ warning, children }: { warning: boolean; children: ReactNode }) {
   return (
@@ -58,7 +59,14 @@ export function Pause({ item: { settled } }: { item: ItemOf<"pause"> }) {
   );
 }
 
-export function Commit({ item: { commitSha } }: { item: ItemOf<"commit"> }) {
+export function Commit({ item: { commitSha, reused } }: { item: ItemOf<"commit"> }) {
+  if (reused)
+    return (
+      <Line icon={<GitCommitHorizontal />}>
+        No file changed. The checks are of the earlier commit{" "}
+        <code className="text-xs text-ink">{shortSha(commitSha)}</code>
+      </Line>
+    );
   return (
     <p className="flex min-h-8 items-center gap-2 text-small text-muted">
       <GitCommitHorizontal />

@@ -5,6 +5,7 @@ import { count } from "@/lib/format";
 import type { ItemOf, ToolItem } from "@/log/items";
 import { Output } from "@/ui/Output";
 import { LineCounts } from "../diffs/LineCounts";
+import { Picture } from "../Picture";
 import { RowDisclosure } from "./RowDisclosure";
 import { describeTool } from "./tools";
 
@@ -20,10 +21,23 @@ export function ToolCall({ item }: { item: ItemOf<"tool"> }) {
       <ToolState item={item} />
     </>
   );
+  const picture = item.result?.picture;
   return (
-    <RowDisclosure id={item.key} summary={summary}>
-      <ToolDetails item={item} subject={subject} />
-    </RowDisclosure>
+    <>
+      <RowDisclosure id={item.key} summary={summary}>
+        <ToolDetails item={item} subject={subject} />
+      </RowDisclosure>
+      {picture && (
+        <div className="pt-0.5 pb-2 pl-6">
+          <Picture
+            image={picture}
+            title={subject || picture.name}
+            description="What the agent looked at."
+            size="large"
+          />
+        </div>
+      )}
+    </>
   );
 }
 

@@ -1,5 +1,5 @@
 import { clsx } from "clsx";
-import { ArchiveRestore, FolderInput, GitBranch, Globe, Pencil } from "lucide-react";
+import { ArchiveRestore, FolderInput, GitBranch, Globe, Pencil, ShieldCheck } from "lucide-react";
 import type { Seq } from "@/api/generated";
 import type { Attachments } from "@/log/attachments";
 import type { ItemOf, UserItem } from "@/log/items";
@@ -46,7 +46,14 @@ function BranchBefore({ seq, text, attachments }: { seq: Seq; text: string; atta
   );
 }
 
-const CHANGE_ICONS = { restore: ArchiveRestore, edit: Pencil, publish: Globe, import: FolderInput, other: Pencil };
+const CHANGE_ICONS = {
+  restore: ArchiveRestore,
+  edit: Pencil,
+  publish: Globe,
+  import: FolderInput,
+  check: ShieldCheck,
+  other: Pencil,
+};
 
 /** Something that the owner did, not said. */
 export function OwnerChange({ item: { change, cancelled } }: { item: ItemOf<"change"> }) {

@@ -1,8 +1,8 @@
 import { Hammer, LoaderCircle, ShieldAlert, ShieldCheck, ShieldQuestionMark } from "lucide-react";
-import { checkTitle } from "@/lib/format";
 import type { ItemOf, VerificationItem } from "@/log/items";
+import { failedCheckTitle, firstFailure } from "@/project/checks";
 import { Output } from "@/ui/Output";
-import { CheckList, CheckOutputs } from "../jobs/Checks";
+import { Advice, CheckList, CheckOutputs } from "../jobs/Checks";
 import { RowDisclosure } from "./RowDisclosure";
 
 export function Verification({ item }: { item: ItemOf<"verification"> }) {
@@ -23,11 +23,12 @@ export function Verification({ item }: { item: ItemOf<"verification"> }) {
         ) : (
           <>
             <RowDisclosure id={item.key} summary={summary} defaultOpen={failed.length > 0}>
-              <CheckOutputs checks={failed.length > 0 ? failed : item.checks} />
+              <CheckOutputs checks={item.checks} shown={failed.length > 0 ? failed : item.checks} />
             </RowDisclosure>
             <div className="pt-0.5 pb-2">
               <CheckList checks={item.checks} />
             </div>
+            <Advice checks={item.checks} />
           </>
         )}
       </article>
@@ -39,8 +40,8 @@ function describe({ state, checks }: VerificationItem) {
   if (state === "running")
     return { icon: <LoaderCircle className="animate-spin text-warn" />, verdict: "Running the checks…" };
   if (state === "unfinished") return { icon: <ShieldQuestionMark />, verdict: "The checks did not finish" };
-  const failed = checks.find(({ outcome }) => outcome === "failed");
-  if (failed) return { icon: <ShieldAlert className="text-bad" />, verdict: `The ${checkTitle(failed.name)} failed` };
+  if (firstFailure(checks))
+    return { icon: <ShieldAlert className="text-bad" />, verdict: `The ${failedCheckTitle(checks)} failed` };
   if (checks.some(({ outcome }) => outcome === "passed"))
     return { icon: <ShieldCheck className="text-good" />, verdict: "The checks passed" };
   return { icon: <ShieldQuestionMark />, verdict: "There were no checks to run" };

@@ -1,4 +1,14 @@
-import { FilePen, FilePlus, FileText, FolderOpen, Search, SquareTerminal, Wrench, type LucideIcon } from "lucide-react";
+import {
+  AppWindow,
+  FilePen,
+  FilePlus,
+  FileText,
+  FolderOpen,
+  Search,
+  SquareTerminal,
+  Wrench,
+  type LucideIcon,
+} from "lucide-react";
 import type { JsonValue } from "@/api/generated";
 
 interface Wording {
@@ -17,9 +27,15 @@ const TOOLS = new Map<string, Wording>([
   ["run_command", { icon: SquareTerminal, verb: "Run", field: "command" }],
 ]);
 
+/** `browse` where a shell would run it, and not as an argument or a part of another word. */
+const RUNS_BROWSE = /(?:^|[\n;&|(])[ \t]*(?:(?:\w+=\S*|timeout \S+|do|then) +)*browse(?![^\s;&|<)])/;
+
 /** A model can name any tool and give it anything. */
 export function describeTool(toolName: string, input: JsonValue) {
   const { icon, verb, field } = TOOLS.get(toolName) ?? { icon: Wrench, verb: toolName, field: "" };
-  const subject = typeof input === "object" && input !== null && !Array.isArray(input) ? input[field] : undefined;
-  return { icon, verb, subject: typeof subject === "string" ? subject : "" };
+  const given = typeof input === "object" && input !== null && !Array.isArray(input) ? input[field] : undefined;
+  const subject = typeof given === "string" ? given : "";
+  if (toolName === "run_command" && RUNS_BROWSE.test(subject))
+    return { icon: AppWindow, verb: "Use the app in a browser", subject };
+  return { icon, verb, subject };
 }
