@@ -1,0 +1,26 @@
+// Keeps the latest pictures. A name is never used twice, so one that was printed earlier cannot show something else.
+
+import { mkdirSync, readdirSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import path from "node:path";
+
+const MAX_KEPT = 50;
+
+export function savePicture(jpeg: Buffer): string {
+  const folder = path.join(tmpdir(), "browse");
+  const fileOf = (number: number) => path.join(folder, `${number}.jpg`);
+  mkdirSync(folder, { recursive: true });
+  for (;;) {
+    const numbers = readdirSync(folder).flatMap((name) => (/^\d+\.jpg$/.test(name) ? [parseInt(name, 10)] : []));
+    const next = Math.max(0, ...numbers) + 1;
+    try {
+      writeFileSync(fileOf(next), jpeg, { flag: "wx" });
+    } catch (error) {
+      // Another run has just taken this number.
+      if ((error as NodeJS.ErrnoException).code === "EEXIST") continue;
+      throw error;
+    }
+    for (const old of numbers.filter((number) => number <= next - MAX_KEPT)) rmSync(fileOf(old), { force: true });
+    return fileOf(next);
+  }
+}

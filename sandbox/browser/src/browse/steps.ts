@@ -1,0 +1,52 @@
+// Runs the model's steps, and says where they went wrong.
+
+import { inspect } from "node:util";
+import { Script } from "node:vm";
+import type { Page } from "playwright-core";
+import { shortenCallLogs } from "../call-log.ts";
+import { clip, messageOf } from "../text.ts";
+import { TIMED_OUT, within } from "../time.ts";
+
+const FILE_NAME = "browse-steps";
+
+export interface Scope {
+  page: Page;
+  visitor(): Promise<Page>;
+  look(page?: Page): Promise<void>;
+  expect: unknown;
+}
+
+type Steps = (scope: Scope) => Promise<unknown>;
+
+export function compile(source: string): Steps {
+  // Steps that were copied from a flow may begin with its import.
+  const body = source.replace(/^import .* from ["']@playwright\/test["'];?/gm, "");
+  // The inner block lets a step declare one of these names again.
+  const code = `(async ({ page, visitor, look, expect }) => {{\n${body}\n}})`;
+  try {
+    return new Script(code, { filename: FILE_NAME, lineOffset: -1 }).runInThisContext() as Steps;
+  } catch (error) {
+    throw new Error(`${describeFailure(error, source)}\nThe steps are not valid JavaScript, so none was run.`);
+  }
+}
+
+export async function runSteps(steps: Steps, scope: Scope, timeoutMs: number): Promise<void> {
+  // A step that lacks its `await` fails outside the steps' own promise.
+  const stray = Promise.withResolvers<never>();
+  process.on("unhandledRejection", stray.reject).on("uncaughtException", stray.reject);
+  const result = await within(timeoutMs, Promise.race([steps(scope), stray.promise]));
+  if (result === TIMED_OUT) throw new Error("The steps ran out of time.");
+  if (result !== undefined) console.log(clip(typeof result === "string" ? result : inspect(result), 4_000));
+}
+
+export function describeFailure(error: unknown, source: string): string {
+  const reason = clip(
+    shortenCallLogs(messageOf(error))
+      .replace(/\n\s*\n/g, "\n")
+      .trim(),
+    1_200,
+  );
+  const line = error instanceof Error ? error.stack?.match(new RegExp(`${FILE_NAME}:(\\d+)`))?.[1] : undefined;
+  if (!line) return reason;
+  return `Failed at line ${line}: ${clip(source.split("\n")[Number(line) - 1]?.trim() ?? "", 200)}\n${reason}`;
+}
