@@ -107,7 +107,7 @@ function describePlace({ file, line, column, text }: Place): string {
 }
 
 /** Of a minified line, only the part around the column says anything. */
-function lineOf(source: string | undefined, line: number, column: number): string | undefined {
+function lineOf(source: string | null | undefined, line: number, column: number): string | undefined {
   const text = source?.split(/\r?\n/)[line - 1];
   if (!text) return undefined;
   const start = text.length > MAX_LINE_LENGTH ? Math.max(column - MAX_LINE_LENGTH / 2, 0) : 0;
