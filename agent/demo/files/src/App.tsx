@@ -31,7 +31,7 @@ export default function App() {
 
   const shown = filterTasks(tasks, filter);
   const active = filterTasks(tasks, "active");
-  const doneCount = tasks.length - active.length;
+  const done = filterTasks(tasks, "done");
   const date = new Date().toLocaleDateString(undefined, { weekday: "long", month: "long", day: "numeric" });
 
   function add(title: string) {
@@ -51,7 +51,7 @@ export default function App() {
               {summary(active.length, tasks.length)}
             </p>
           </div>
-          <ProgressRing done={doneCount} total={tasks} />
+          <ProgressRing done={done.length} total={tasks.length} />
         </header>
 
         <NewTaskForm onAdd={add} />
@@ -85,9 +85,9 @@ export default function App() {
           {tasks.length > 0 && (
             <footer className="flex items-center justify-between py-2 pr-2 pl-5">
               <p className="text-sm text-muted-foreground tabular-nums">
-                {doneCount} of {tasks.length} done
+                {done.length} of {tasks.length} done
               </p>
-              <Button variant="ghost" size="sm" disabled={doneCount === 0} onClick={() => setTasks(active)}>
+              <Button variant="ghost" size="sm" disabled={done.length === 0} onClick={() => setTasks(done)}>
                 Clear completed
               </Button>
             </footer>
