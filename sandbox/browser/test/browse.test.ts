@@ -62,7 +62,7 @@ await test("two visitors' steps are run, and all that went wrong is reported", a
 await test("without @playwright/test, looking works and `expect` says what it needs", async (t) => {
   const project = new Project(t, {});
   const { stdout } = await project.run(BROWSE, ["await look(); expect(1)"], await serveShop(t, project));
-  assert.match(stdout, /heading "Leeks".*1\.jpg.*Run `setup-flows`.*2\.jpg.*No errors/s);
+  assert.match(stdout, /heading "Leeks".*1\.jpg.*Run `setup-flows`.*2\.jpg/s);
 });
 
 await test("a syntax error or a missing browser is said plainly", async (t) => {

@@ -26,9 +26,12 @@ export async function browse(source: string, device: Device, timeoutMs: number):
     return added.page;
   }
 
+  async function settle(): Promise<void> {
+    await Promise.all(visitors.map((each) => each.settle()));
+  }
+
   async function show(page: Page): Promise<void> {
     const owner = visitors.find((candidate) => candidate.page.context() === page.context());
-    await owner?.settle();
     const name = visitors.length > 1 && owner ? `Visitor ${owner.number}` : "Page";
     console.log(`${page === owner?.page ? name : `${name}, other tab`}: ${await describePage(page)}\n`);
   }
@@ -36,19 +39,23 @@ export async function browse(source: string, device: Device, timeoutMs: number):
   let outcome: "passed" | "failed" = "passed";
   try {
     const page = await visitor();
-    const look = (other = page) => show(other);
+    const look = async (other = page) => {
+      await settle();
+      await show(other);
+    };
     await runSteps(steps, { page, visitor, look, expect }, deadline - performance.now());
   } catch (error) {
     outcome = "failed";
     console.log(`${describeFailure(error, source)}\n`);
   }
 
+  await settle();
   const pages = visitors.flatMap(({ page }) => page.context().pages().slice(0, MAX_TABS));
   const opened = pages.filter((page) => !/^(about:blank|chrome-error:)/.test(page.url()));
   for (const page of opened) await show(page);
   const report = [await events.describe(), newServerLog()].filter(Boolean);
-  if (opened.length > 0) report.push(`${report.length > 0 ? "" : "No errors. "}read_file shows a picture.`);
-  console.log(report.join("\n"));
+  if (report.length > 0) console.log(report.join("\n"));
+  else if (outcome === "passed") console.log("No errors.");
   await within(3_000, browser.close());
   return outcome;
 }

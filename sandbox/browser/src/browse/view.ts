@@ -18,7 +18,7 @@ export async function describePage(page: Page): Promise<string> {
     const picture = await page
       .screenshot({ type: "jpeg", quality: 70, timeout: READ_TIMEOUT_MS })
       .catch(() => undefined);
-    return `${description}\n${picture ? `Picture: ${savePicture(picture)}` : "No picture could be taken."}`;
+    return `${description}\n${picture ? `Picture (read_file shows it): ${savePicture(picture)}` : "No picture could be taken."}`;
   } catch (error) {
     return `${page.url()}\nThe page could not be read: ${messageOf(error).split("\n")[0]}`;
   }

@@ -19,7 +19,8 @@ export interface Flow {
   error: string;
   /** The last attempt's errors. */
   lastError: string;
-  longestAttemptMs: number;
+  /** When the last attempt began, or 0 if there was none. */
+  startedAt: number;
   /** The page's accessibility tree when the first attempt failed. */
   snapshot: string | undefined;
   screenshot: string | undefined;
@@ -59,7 +60,7 @@ function flowOf(test: JSONReportTest, title: string, file: string, line: number)
     flaky: outcome === "passed" && test.status === "flaky",
     error: test.expectedStatus === "failed" ? `${MARKED_TO_FAIL}\n${errorOf(failure)}` : errorOf(failure),
     lastError: errorOf(last),
-    longestAttemptMs: Math.max(0, ...test.results.map(({ duration }) => duration)),
+    startedAt: last ? Date.parse(last.startTime) : 0,
     snapshot: snapshotOf(failure),
     screenshot: screenshot?.path,
   };

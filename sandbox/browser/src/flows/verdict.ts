@@ -67,8 +67,11 @@ function describeMissed(flows: Flow[]): string[] {
 
 /** One flow that hangs is the project's fault. Many that are slow may only mean that the machine is busy. */
 function describeOverrun(flows: Flow[], timeoutMs: number): string {
-  const hung = flows.find(({ longestAttemptMs }) => longestAttemptMs > timeoutMs / 2);
-  if (!hung) throw new Error(`The flows did not finish within ${timeoutMs / 1000} seconds, though none had failed.`);
+  // Playwright gives no duration for the flow that it cut off.
+  const hung = flows.toSorted((a, b) => b.startedAt - a.startedAt)[0];
+  if (!hung?.startedAt || Date.now() - hung.startedAt < timeoutMs / 2) {
+    throw new Error(`The flows did not finish within ${timeoutMs / 1000} seconds, though none had failed.`);
+  }
   return `Flow "${hung.title}" (${hung.file}:${hung.line}) took most of the time that all the flows have together.`;
 }
 
