@@ -80,6 +80,17 @@ const BROKEN: [string, Files | string, RegExp][] = [
     ),
     /server ended \(exit code 1\)[^]*fatal/,
   ],
+  [
+    "a page behind the sign-up answers 500",
+    withServer(
+      '<form method="post" action="/join"><input type="email" required><input type="password" minlength="8" required><input type="checkbox" required><button>Join</button></form>',
+      `if (request.url === "/join") return response.writeHead(303, { location: "/home", "set-cookie": "in=1" }).end();
+       if (request.url === "/home") return send(200, '<a href="/logout">Sign out</a><a href="/notes">Notes</a>');
+       if (request.url === "/logout") return response.writeHead(303, { location: "/", "set-cookie": "in=0" }).end();
+       if (request.url === "/notes") return send(request.headers.cookie === "in=1" ? 500 : 401);`,
+    ),
+    /"Join"[^]*"Notes"[^]*500 to GET \/notes/,
+  ],
   ["a link leads to a 404", withServer('<a href="/gone">Gone</a>'), /page \/gone does not exist/],
   [
     "a 401's body is read as the data",
@@ -98,7 +109,7 @@ const BROKEN: [string, Files | string, RegExp][] = [
   ["it reloads itself", "<h1>App</h1><script>setTimeout(() => location.reload(), 50)</script>", /keeps reloading/],
   [
     "a press never returns",
-    '<button onclick="spin()">Go</button><script>\nfunction spin() { for (;;); }</script>',
+    withServer('<button onclick="spin()">Go</button><script>\nfunction spin() { for (;;); }</script>'),
     /hangs[^]*3 \| function spin/,
   ],
 ];

@@ -27,6 +27,8 @@ export const MAX_SIBLINGS = 12;
 export const MAX_ADVANCES = 10;
 
 export const DRAW_WAIT_MS = 5_000;
+/** A blank page has this long while its server has yet to answer it. */
+export const SLOW_DRAW_WAIT_MS = 20_000;
 /** A request for data that is older than this may be a long poll, so nothing waits for it. */
 export const DATA_WAIT_MS = 3_000;
 /** The page's own timers are waited for if they are due this soon after the first load, or after any other step. */

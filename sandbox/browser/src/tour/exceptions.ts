@@ -17,6 +17,7 @@ const ORDINARY = new RegExp(
     "^GeolocationPositionError",
     "Requested device not found",
     "Permissions check failed",
+    "^TypeError: not granted",
     "Failed to execute '(exit|request)Fullscreen'",
     "pointer lock",
     "orientation\\.lock",

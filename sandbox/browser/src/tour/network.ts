@@ -139,6 +139,10 @@ export class Network {
       .map((request) => new URL(request.url()).pathname);
   }
 
+  get awaitsServer(): boolean {
+    return [...this.#pending.keys()].some((request) => this.#isOwn(request));
+  }
+
   /** Waits for the requests that are under way now, and says whether there were any. */
   async drain(): Promise<boolean> {
     const isAwaited = (request: Request) =>

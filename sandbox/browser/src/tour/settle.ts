@@ -5,7 +5,7 @@ import { isDrawn } from "../drawn.ts";
 import type { Serving } from "../protocol.ts";
 import type { App } from "../serve/mod.ts";
 import { clip } from "../text.ts";
-import { DRAW_WAIT_MS, MAX_RELOADS, STALL_TIMEOUT_MS } from "./bounds.ts";
+import { DRAW_WAIT_MS, MAX_RELOADS, SLOW_DRAW_WAIT_MS, STALL_TIMEOUT_MS } from "./bounds.ts";
 import { type Exception, isExcused, isMistake } from "./exceptions.ts";
 import { AppFault, type Problem, ServerAway } from "./fault.ts";
 import { trippedBoundary } from "./in-page/boundary.ts";
@@ -49,7 +49,9 @@ export async function settle(tab: Tab, site: Site): Promise<View | undefined> {
       return view;
     }
     blankSince ??= performance.now();
-    if (++blankLooks >= MIN_BLANK_LOOKS && performance.now() - blankSince > DRAW_WAIT_MS) throw blankPage(tab, view);
+    const waited = performance.now() - blankSince;
+    if (tab.network.awaitsServer && waited < SLOW_DRAW_WAIT_MS) blankLooks = 0;
+    if (++blankLooks >= MIN_BLANK_LOOKS && waited > DRAW_WAIT_MS) throw blankPage(tab, view);
     await sleep(LOOK_INTERVAL_MS);
   }
 }
@@ -130,7 +132,8 @@ async function findProblems(tab: Tab, site: Site, view: View | undefined): Promi
 /** An app may log an error and carry on. It is a fault only if an error page has taken the app's place. */
 async function swallowedError(tab: Tab, view: View, logged: Exception[]): Promise<Problem[]> {
   const error = logged.findLast(isMistake) ?? logged.at(-1);
-  const shown = `It shows: "${clip(view.text.replace(/\s+/g, " ").trim(), 160)}"`;
+  const withoutStack = view.text.replace(/\n\s+at [^]*/, "");
+  const shown = `It shows: "${clip(withoutStack.replace(/\s+/g, " ").trim(), 160)}"`;
   if (!error) {
     // The router logs no `Error` for an address that none of its routes matches.
     const isUnmatched = ROUTER_ERROR_PAGE.test(view.text) && /^404 Not Found/m.test(view.text);

@@ -7,6 +7,7 @@ import { clip, count, tail } from "../text.ts";
 import { MAX_ADVICE, MAX_OUTPUT_LENGTH, MAX_PROBLEMS } from "./bounds.ts";
 import type { AppFault } from "./fault.ts";
 import { FAILURE_PICTURE_TIMEOUT_MS, type Notes, takePicture } from "./notes.ts";
+import { explainReactError } from "./react-errors.ts";
 import type { Tab } from "./tab.ts";
 import type { Walk } from "./walk.ts";
 
@@ -39,7 +40,7 @@ export async function failed(visit: Visit, { problems }: AppFault, app: App, pic
   );
   const described: string[] = [];
   for (const { message, frames } of distinct.slice(0, MAX_PROBLEMS)) {
-    described.push(`${message}\n${await sources.describe(frames ?? [])}`.trim());
+    described.push(`${explainReactError(message)}\n${await sources.describe(frames ?? [])}`.trim());
   }
 
   const { name, width, height } = tab.size;
