@@ -6,6 +6,7 @@ SIESTA := $(OUT)/debug/siesta
 NODE = programs="$$($(SIESTA) setup)" && export PATH="$$programs:$$PATH" &&
 WEB = $(NODE) cd web &&
 DRIVER_PACKAGES := bench/browser/node_modules/.package-lock.json
+BROWSER_PACKAGES := sandbox/browser/node_modules/.package-lock.json
 E2B_PACKAGES := testkit/e2b/node_modules/.package-lock.json
 # Tests add features to dependencies, so building both ways would compile some twice.
 TARGETS :=
@@ -53,7 +54,9 @@ test-quick: build
 	cargo test --locked --workspace --no-fail-fast $(QUICK_TESTS)
 	@$(WEB) npm test
 
-test: test-quick bench firefox $(E2B_PACKAGES)
+test: test-quick bench firefox $(BROWSER_PACKAGES) $(E2B_PACKAGES)
+	@echo "==> Testing the tour, the flows' runner and browse"
+	@$(NODE) cd sandbox/browser && npm test
 	@echo "==> Testing the benchmark's browser driver, and the E2B stand-in"
 	@$(NODE) cd bench/browser && npm test
 	@$(NODE) cd testkit/e2b && npm test
@@ -62,10 +65,11 @@ test: test-quick bench firefox $(E2B_PACKAGES)
 	@echo "==> Testing the web UI in Chromium and Firefox"
 	@$(WEB) SIESTA_BIN=$(SIESTA) npm run e2e
 
-lint: build $(DRIVER_PACKAGES) $(E2B_PACKAGES)
+lint: build $(BROWSER_PACKAGES) $(DRIVER_PACKAGES) $(E2B_PACKAGES)
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets -- -D warnings
 	@$(WEB) npm run typecheck && npm run lint
+	@$(NODE) cd sandbox/browser && npm run typecheck && npm run lint
 	@$(NODE) cd bench/browser && npm run typecheck && npm run lint
 	@$(NODE) cd testkit/e2b && npm run typecheck && npm run lint
 	@$(NODE) SIESTA_CACHE_DIR="$${programs%/*/bin}" deploy/check
@@ -85,7 +89,7 @@ chromium:
 firefox:
 	@sh scripts/install-firefox.sh
 
-web/node_modules/.package-lock.json $(DRIVER_PACKAGES) $(E2B_PACKAGES): %/node_modules/.package-lock.json: %/package-lock.json
+web/node_modules/.package-lock.json $(BROWSER_PACKAGES) $(DRIVER_PACKAGES) $(E2B_PACKAGES): %/node_modules/.package-lock.json: %/package-lock.json
 	@echo "==> Installing Node and the packages of $*"
 	@$(NODE) cd $* && npm ci --ignore-scripts --no-audit --no-fund
 

@@ -1,5 +1,6 @@
 #!/bin/sh
 # Installs Chromium with the system's package manager, unless there is one. conda-forge has none.
+# Ubuntu's is a snap, so there Siesta fetches Playwright's, and this installs only the libraries that it needs.
 set -eu
 
 [ -z "${SIESTA_CHROMIUM:-}" ] || exit 0
@@ -13,11 +14,21 @@ done
 has() { command -v "$1" >/dev/null; }
 as_root() { if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi; }
 
-echo "==> Installing Chromium, which renders each app's page"
 if grep -qs '^ID=ubuntu' /etc/os-release; then
-    echo "Ubuntu's Chromium is a snap. Install Google Chrome's .deb, or set SIESTA_CHROMIUM to another build." >&2
-    exit 1
-elif has apt-get; then
+    # Ubuntu 24.04 renamed some of them.
+    libraries="fonts-liberation, libasound2t64 | libasound2, libatk-bridge2.0-0t64 | libatk-bridge2.0-0,
+        libcairo2, libcups2t64 | libcups2, libdbus-1-3, libdrm2, libgbm1, libnss3, libpango-1.0-0, libxcomposite1,
+        libxdamage1, libxfixes3, libxkbcommon0, libxrandr2"
+    libraries=$(printf %s "$libraries" | tr -s '\n ' ' ')
+    LC_ALL=C apt-get satisfy --simulate --no-install-recommends "$libraries" 2>/dev/null | grep -q '^0 upgraded, 0 newly' && exit 0
+    echo "==> Installing the libraries of Playwright's Chromium, which Siesta fetches when it starts"
+    as_root apt-get update -qq
+    as_root apt-get satisfy -y -qq --no-install-recommends "$libraries"
+    exit 0
+fi
+
+echo "==> Installing Chromium, in which each app is tried"
+if has apt-get; then
     as_root apt-get update -qq
     as_root apt-get install -y -qq --no-install-recommends chromium fonts-liberation
 elif has dnf; then

@@ -18,6 +18,8 @@ pub enum Error {
     TurnFailed(TurnFailure),
     #[error("the server's disk is full")]
     DiskFull,
+    #[error("{0}")]
+    RegistryDown(String),
     #[error(transparent)]
     Store(#[from] StoreError),
     #[error(transparent)]
@@ -56,6 +58,7 @@ impl Error {
             Self::Store(_) => "Postgres",
             Self::History(_) => "the object store or git",
             Self::Sandbox(_) => "the sandbox",
+            Self::RegistryDown(_) => "the npm registry",
             Self::TurnFailed(_) | Self::Internal(_) => "Siesta",
         };
         format!("{what} failed, and the worker's log says why")
@@ -69,6 +72,7 @@ impl Error {
             | Self::Sandbox(SandboxError::Fenced | SandboxError::NoRoom) => Remedy::Retry,
             Self::Store(error) if error.is_outage() => Remedy::Retry,
             Self::Sandbox(SandboxError::Gone | SandboxError::Unreachable(_)) => Remedy::Wait(WaitCause::Sandbox),
+            Self::RegistryDown(_) => Remedy::Wait(WaitCause::Other),
             Self::DiskFull | Self::Sandbox(SandboxError::DiskFull) => Remedy::Wait(WaitCause::Storage),
             Self::History(error) if error.is_outage() => Remedy::Wait(WaitCause::Storage),
             Self::Store(_) | Self::History(_) | Self::Sandbox(_) | Self::Internal(_) | Self::TurnFailed(_) => {

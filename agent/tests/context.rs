@@ -45,6 +45,7 @@ fn conversation(turns: &[Vec<usize>]) -> Conversation {
             }));
             conversation.apply(&Body::ToolResult(ToolResult {
                 source_digest: None,
+                picture: None,
                 tool_call_id,
                 tool_name,
                 ok: true,

@@ -6,3 +6,4 @@ pub mod load;
 pub mod long_session;
 pub mod running;
 pub mod scoring;
+pub mod verifier;

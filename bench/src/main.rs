@@ -8,6 +8,7 @@ use siesta_bench::{
     cancel, chaos, load, long_session,
     running::{self, Settings, judge_check, read_report},
     scoring::compare::compare,
+    verifier,
 };
 use tokio::signal::unix::{SignalKind, signal};
 
@@ -28,6 +29,8 @@ enum Command {
         #[arg(long)]
         judge: String,
     },
+    /// Put broken apps and sound ones to the checks, and count those that are misjudged
+    Verifier(verifier::Plan),
     /// Run jobs while injecting faults, and check that nothing was repeated, lost or stuck
     Chaos(chaos::Plan),
     /// Measure latency, throughput and memory with many users. Use a release build
@@ -75,6 +78,13 @@ async fn run(command: Command) -> Result<ExitCode> {
             let verdict = judge_check::run(&siesta, &judge, &Settings::from_environment()).await?;
             print!("{verdict}");
             if !verdict.tells_them_apart() {
+                return Ok(ExitCode::FAILURE);
+            }
+        }
+        Command::Verifier(plan) => {
+            let report = verifier::run(&siesta, &plan).await?;
+            print!("{report}");
+            if !report.is_right() {
                 return Ok(ExitCode::FAILURE);
             }
         }

@@ -57,6 +57,8 @@ pub enum Command {
     Accept { session: SessionId },
     /// List a session's commits, newest first
     Commits { session: SessionId },
+    /// Run the checks on a session's latest commit. It calls no model
+    Check { session: SessionId },
     /// Bring back the files of a commit or a shelf, as a new commit
     Restore {
         session: SessionId,
@@ -184,6 +186,7 @@ impl Command {
             | Self::Deny { session, .. }
             | Self::Accept { session }
             | Self::Commits { session }
+            | Self::Check { session }
             | Self::Restore { session, .. }
             | Self::Branch { session, .. }
             | Self::Push { session, .. }

@@ -12,7 +12,10 @@ use crate::{
     client::{self, Client},
     folders::Folders,
     install, platform, roles,
-    settings::{Settings, sandboxes::Adapter},
+    settings::{
+        Settings,
+        sandboxes::{Adapter, Chromium},
+    },
 };
 
 const PROBE_TIMEOUT: Duration = Duration::from_secs(5);
@@ -42,7 +45,7 @@ pub fn examine(folders: Folders) -> Result<ExitCode> {
         findings.push(("sandbox", sandbox(&folders)));
     }
     match &settings {
-        Ok(settings) => findings.extend(block_on(async { Ok(configured(settings).await) })?),
+        Ok(settings) => findings.extend(block_on(async { Ok(configured(&folders, settings).await) })?),
         Err(error) => findings.push(("settings", Problem(format!("{error:#}")))),
     }
     findings.push(("server", block_on(async { Ok(server(&folders).await) })?));
@@ -100,13 +103,18 @@ fn sandbox(folders: &Folders) -> Finding {
     }
 }
 
-async fn configured(settings: &Settings) -> Vec<(&'static str, Finding)> {
+async fn configured(folders: &Folders, settings: &Settings) -> Vec<(&'static str, Finding)> {
     siesta_agent::models::use_ring_for_tls();
-    let chromium = match &settings.sandboxes.chromium {
-        Some(path) => Good(path.display().to_string()),
-        None => Note(
-            "not found, so a blank page could pass its checks. Install your distribution's `chromium` or Google Chrome \
-             (a snap will not do), or set SIESTA_CHROMIUM"
+    let chromium = match (&settings.sandboxes.chromium, install::chromium::find(folders)) {
+        (Chromium::At(path), _) => Good(path.display().to_string()),
+        (Chromium::Off, _) => Note("turned off, so an app that does not work in a browser can pass its checks".into()),
+        (Chromium::Missing, Some(path)) => match install::chromium::try_to_start(&path) {
+            Ok(()) => Good(format!("Playwright's, at {}", path.display())),
+            Err(error) => Problem(format!("{error:#}")),
+        },
+        (Chromium::Missing, None) => Note(
+            "not found, so `siesta up` fetches Playwright's. Until it has, no app can be verified. To use another, set \
+             SIESTA_CHROMIUM (a snap will not do)"
                 .into(),
         ),
     };

@@ -12,13 +12,18 @@ pub fn sandboxes(prepared: &Prepared) -> Result<Arc<dyn SandboxProvider>> {
     use anyhow::Context;
     use siesta_sandbox_local::{Config, LocalSandboxes, Overlay};
 
+    use crate::settings::sandboxes::Chromium;
+
     let limits = &prepared.settings.sandboxes;
     let installed = prepared.installed()?;
     let config = Config {
         program: installed.own_copy.clone(),
         bubblewrap: installed.bubblewrap(),
         node: installed.programs.clone(),
-        chromium: limits.chromium.clone(),
+        chromium: if let Chromium::At(program) = &limits.chromium { Some(program.clone()) } else { None },
+        is_browser_off: matches!(limits.chromium, Chromium::Off),
+        browser_programs: installed.browser_programs.clone(),
+        npm_cache: None,
         installed_template: installed.template.clone(),
         overlay: Overlay::detect(&installed.bubblewrap(), &prepared.scratch.join("overlay-trial")),
         private: vec![prepared.folders.data.clone()],

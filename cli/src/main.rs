@@ -85,6 +85,7 @@ fn run(Arguments { data_dir, mut command }: Arguments) -> Result<ExitCode> {
         Command::Deny { session, call, note } => block_on(client()?.answer(session, &call, Decision::Deny, note))?,
         Command::Accept { session } => return block_on(client()?.accept(session)),
         Command::Commits { session } => block_on(client()?.commits(session))?,
+        Command::Check { session } => return block_on(client()?.check(session)),
         Command::Restore { session, commit } => return block_on(client()?.restore(session, &commit)),
         Command::Branch { session, seq } => block_on(client()?.branch(session, seq))?,
         Command::Export(export) => block_on(client()?.export(export))?,

@@ -12,7 +12,10 @@ use crate::{
     folders::{Folders, prepare_data_folder},
     install::{self, Installed},
     platform, secret,
-    settings::{self, Settings, sandboxes::Adapter},
+    settings::{
+        self, Settings,
+        sandboxes::{Adapter, Chromium},
+    },
 };
 
 /// A process that is ready for its role: programs are installed, root is given up, and the secret is read.
@@ -42,9 +45,16 @@ impl Prepared {
         folders.data = folders.data.canonicalize()?;
         let lacks_ui = matches!(role, "up" | "api") && settings.web_dir.is_none() && !siesta_api::has_embedded_ui();
         let installs = needs == Needs::Programs || lacks_ui || matches!(settings.sandboxes.adapter, Adapter::Local);
+        let runs_checks =
+            matches!(role, "up" | "worker" | "sandbox-host") && matches!(settings.sandboxes.adapter, Adapter::Local);
         let installed = if installs { Some(install::ensure(&folders)?) } else { None };
         if lacks_ui && let Some(installed) = &installed {
             settings.web_dir = Some(install::web_ui::build(&folders, installed)?);
+        }
+        if let Some(installed) = &installed
+            && runs_checks
+        {
+            fetch_chromium_if_missing(&folders, installed, &mut settings);
         }
         let npm_registry = installed.as_ref().map(Installed::npm_registry).transpose()?;
         let certificates = settings::text("NODE_EXTRA_CA_CERTS")?.and_then(|path| fs::read(path).ok());
@@ -89,6 +99,20 @@ impl Prepared {
         }
         platform::check_namespaces(&self.installed()?.bubblewrap())
             .map_err(|said| anyhow!("no sandbox can be made: {}", platform::explain_namespaces(&said)))
+    }
+}
+
+/// Siesta starts without a browser too, so that projects can still be opened. Their checks then give no verdict.
+fn fetch_chromium_if_missing(folders: &Folders, installed: &Installed, settings: &mut Settings) {
+    if !platform::HAS_SANDBOXES || !matches!(settings.sandboxes.chromium, Chromium::Missing) {
+        return;
+    }
+    match install::chromium::ensure(folders, installed) {
+        Ok(program) => settings.sandboxes.chromium = Chromium::At(program),
+        Err(error) => eprintln!(
+            "{error:#}\nNo app can be verified until there is a browser. Install Chromium or set SIESTA_CHROMIUM, and \
+             start Siesta again."
+        ),
     }
 }
 

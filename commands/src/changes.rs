@@ -1,4 +1,4 @@
-//! Restores and hand edits. Each is a job that calls no model, so it is a new commit and is checked like any other.
+//! Restores, hand edits and checking again. Each is a job that calls no model, and is checked like any other.
 
 use siesta_events::{Body, ChangeKind, CommitSha, JobId, payload::ChangeRequested};
 use siesta_history::{Entry, File, Mode, NewCommit};
@@ -30,6 +30,19 @@ pub async fn restore(
     repositories.require_recorded(session.project, &commit_sha).await?;
     let objective = format!("Restore {}", &commit_sha.as_str()[..7]);
     let request = ChangeRequested { job_id: key.job_id(session.id), kind: ChangeKind::Restore, commit_sha, objective };
+    queue.admit_once(session, request).await
+}
+
+/// Runs the checks on the latest commit. It queues behind an open job.
+pub async fn check(queue: &Queue, session: &SessionRow, key: RequestKey) -> Result<Accepted> {
+    let job_id = key.job_id(session.id);
+    // The same key gives the same job, though the session may have moved on since.
+    let earlier = queue.store.lock(session.id).await?.request_event(job_id).await?;
+    let commit_sha = match earlier.map(|event| event.body) {
+        Some(Body::ChangeRequested(earlier)) => earlier.commit_sha,
+        _ => session.commit.clone(),
+    };
+    let request = ChangeRequested { job_id, kind: ChangeKind::Check, commit_sha, objective: "Check again".into() };
     queue.admit_once(session, request).await
 }
 

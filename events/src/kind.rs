@@ -19,6 +19,8 @@ pub enum JobKind {
     Import,
     /// A checkpoint is built, and its site serves the result.
     Publish,
+    /// The latest commit is checked again.
+    Check,
     /// A later version of Siesta asked for it.
     #[serde(other)]
     Other,
@@ -34,6 +36,7 @@ impl JobKind {
                 ChangeKind::Edit => Self::Edit,
                 ChangeKind::Import => Self::Import,
                 ChangeKind::Publish => Self::Publish,
+                ChangeKind::Check => Self::Check,
                 ChangeKind::Other => Self::Other,
             }),
             _ => None,
@@ -43,16 +46,8 @@ impl JobKind {
     /// Whether the job's outcome is a verdict on the session's files, and so becomes the session's last outcome.
     pub fn judges_the_app(self) -> bool {
         match self {
-            Self::Build | Self::Restore | Self::Edit | Self::Import | Self::Other => true,
+            Self::Build | Self::Restore | Self::Edit | Self::Import | Self::Check | Self::Other => true,
             Self::Publish => false,
-        }
-    }
-
-    /// Whether the commit that the job has checked is its own work, and not one that was there before it.
-    pub fn makes_its_commit(self) -> bool {
-        match self {
-            Self::Build | Self::Restore | Self::Edit => true,
-            Self::Import | Self::Publish | Self::Other => false,
         }
     }
 }

@@ -1,6 +1,7 @@
 //! The vocabulary of a session's log, and the pure folds over it. Knows no storage and does no I/O.
 
 mod access;
+mod attempts;
 mod body;
 mod boundary;
 mod chain;
@@ -12,12 +13,14 @@ mod kind;
 pub mod ledger;
 mod model;
 pub mod payload;
+mod picture;
 mod rules;
 mod spend;
 mod text;
 mod turn;
 
 pub use access::{GivenPrice, SavedAccess};
+pub use attempts::{Attempts, Verdict};
 pub use body::Body;
 pub use boundary::Boundary;
 pub use chain::{FORMAT_VERSION, Hash};
@@ -33,6 +36,7 @@ pub use payload::{
     ChangeKind, ChangeType, CheckName, CheckOutcome, CheckResult, Decision, EffectKind, FailureReason, JobOutcome,
     NoticeCode, NoticeLevel, OutputStream, PauseReason, Payer, PolicyMode, TurnSource, WaitCause,
 };
+pub use picture::MAX_PICTURE_SIDE;
 pub use rules::{JobState, LogState, Rule, RunningTurn, UnfinishedJob, Violation, audit};
 pub use spend::Spend;
 pub use text::{clip, prefix};

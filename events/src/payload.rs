@@ -36,7 +36,8 @@ choices! {
     pub enum ChangeType { Created, Modified, Deleted }
     pub enum EffectKind { Model, Tool }
     pub enum FailureReason { Refusal, BudgetExceeded, Cancelled, SandboxUnavailable, ModelUnavailable, Internal, #[serde(other)] Other }
-    pub enum CheckName { Typecheck, Lint, Build, Test, Preview, Render, #[serde(other)] Other }
+    /// `render` is the tour, and `e2e` is the project's flows.
+    pub enum CheckName { Install, Typecheck, Lint, Build, Test, Preview, Start, Render, E2e, #[serde(other)] Other }
     pub enum CheckOutcome { Passed, Failed, Absent }
     pub enum PauseReason { Interrupted, Approval, #[serde(other)] Other }
     /// `storage` is a disk, the object store or the database.
@@ -51,7 +52,7 @@ choices! {
     /// Whose key a model is called with.
     #[derive(Default)]
     pub enum Payer { #[default] Operator, User }
-    pub enum ChangeKind { Restore, Edit, Import, Publish, #[serde(other)] Other }
+    pub enum ChangeKind { Restore, Edit, Import, Publish, Check, #[serde(other)] Other }
     pub enum ReferenceKind { Element, Error }
 
     /// `closed`: the turn ended before anyone answered.
@@ -63,6 +64,7 @@ choices! {
         NothingChanged,
         ChecksChanged,
         ChecksErrored,
+        TestsCorrected,
         RenderAbsent,
         RepairsExhausted,
         FallbackModel,
@@ -179,6 +181,7 @@ records! {
     }
 
     /// Asks for a job that calls no model: the files become those of `commit_sha` and are checked, or are published.
+    /// A `check` judges the commit that is the latest when its turn comes.
     pub struct ChangeRequested {
         pub job_id: JobId,
         pub kind: ChangeKind,
@@ -334,6 +337,9 @@ records! {
         pub output: String,
         /// For a call that failed, a digest of the source files as it left them.
         pub source_digest: Option<String>,
+        /// The picture that `read_file` showed the model.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub picture: Option<Image>,
     }
 
     pub struct CommandOutput {
@@ -379,6 +385,21 @@ records! {
         pub name: CheckName,
         pub outcome: CheckOutcome,
         pub output: String,
+        /// The page as it was when the check failed.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub picture: Option<Image>,
+        /// What is worth mending, and fails nothing.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        pub advice: Vec<String>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        pub tried: Vec<Tried>,
+    }
+
+    /// A page that the tour saw, or a flow. A flow that was skipped is `absent`.
+    pub struct Tried {
+        pub title: String,
+        pub outcome: CheckOutcome,
+        pub picture: Option<Image>,
     }
 
     pub struct VerificationCompleted {
@@ -433,6 +454,12 @@ fn first_release_max_repairs() -> u32 {
 impl VerificationCompleted {
     pub fn failure(&self) -> Option<&CheckResult> {
         self.checks.iter().find(|check| check.outcome == CheckOutcome::Failed)
+    }
+}
+
+impl CheckResult {
+    pub fn new(name: CheckName, outcome: CheckOutcome, output: impl Into<String>) -> Self {
+        Self { name, outcome, output: output.into(), picture: None, advice: Vec::new(), tried: Vec::new() }
     }
 }
 

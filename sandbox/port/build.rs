@@ -2,5 +2,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     println!("cargo:rerun-if-changed=proto");
     // The embedding macro notices changed files, but not added ones.
     println!("cargo:rerun-if-changed=../template");
+    println!("cargo:rerun-if-changed=../browser/src");
+    println!("cargo:rerun-if-changed=../browser/bin");
     Ok(prost_build::compile_fds(protox::compile(["guest.proto", "host.proto", "save.proto"], ["proto"])?)?)
 }

@@ -1,43 +1,98 @@
-//! What each check means at one commit, so that a repair cannot pass by changing the question.
+//! What a commit's manifest and files say about how it is installed, checked and served.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use serde::Deserialize;
+use serde_json::Value;
 use siesta_events::{CheckName, CheckOutcome, CheckResult};
 
-use crate::{SCRIPTS, npm_run, result};
+use crate::result;
 
 pub const MANIFEST: &str = "package.json";
+const LOCK_FILES: [&str; 2] = ["package-lock.json", "npm-shrinkwrap.json"];
+/// The manifest's fields that decide which packages are installed.
+const PACKAGE_FIELDS: [&str; 6] =
+    ["dependencies", "devDependencies", "optionalDependencies", "peerDependencies", "overrides", "workspaces"];
+pub(crate) const INSTALL_HOOKS: [&str; 4] = ["preinstall", "install", "postinstall", "prepare"];
 /// What `npm init` writes where there are no tests.
 const NO_TESTS: &str = "no test specified";
+/// A `start` script that runs one of these only shows the front end, which the build's files do as well.
+const FRONT_END_TOOLS: &[&str] = &[
+    "astro",
+    "craco",
+    "docusaurus",
+    "eleventy",
+    "expo",
+    "gatsby",
+    "http-server",
+    "live-server",
+    "next",
+    "ng",
+    "nuxt",
+    "parcel",
+    "react-app-rewired",
+    "react-scripts",
+    "rsbuild",
+    "serve",
+    "sirv",
+    "vite",
+    "vue-cli-service",
+    "webpack",
+    "webpack-dev-server",
+];
+const SCRIPT_EXTENSIONS: [&str; 8] = ["js", "jsx", "mjs", "cjs", "ts", "tsx", "mts", "cts"];
+/// A file of these kinds is part of an app wherever it lies. Other scripts may be tools or configuration.
+const APP_EXTENSIONS: [&str; 9] = ["jsx", "tsx", "vue", "svelte", "html", "py", "php", "rb", "go"];
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Definitions {
-    scripts: Result<BTreeMap<String, String>, String>,
+    manifest: Result<Manifest, String>,
     /// Git's content id for each path.
-    files: BTreeMap<String, String>,
+    pub(crate) files: BTreeMap<String, String>,
+    /// The text of each test file, where that has been read.
+    pub(crate) tests: BTreeMap<String, String>,
 }
 
-#[derive(Deserialize)]
+#[derive(Debug, Clone, PartialEq, Deserialize)]
 struct Manifest {
     #[serde(default)]
     scripts: BTreeMap<String, String>,
+    #[serde(flatten)]
+    other_fields: BTreeMap<String, Value>,
 }
-
-/// The scripts and files that make up a check, each with its content.
-type Parts<'a> = BTreeMap<String, &'a str>;
 
 impl Definitions {
     pub fn new(manifest: Option<&[u8]>, files: BTreeMap<String, String>) -> Self {
-        let scripts = manifest.ok_or_else(|| format!("{MANIFEST} is missing.")).and_then(|bytes| {
-            let manifest = serde_json::from_str::<Manifest>(&encoding_rs::UTF_8.decode_with_bom_removal(bytes).0);
-            manifest.map(|manifest| manifest.scripts).map_err(|error| format!("{MANIFEST} is not valid: {error}."))
+        let manifest = manifest.ok_or_else(|| format!("{MANIFEST} is missing.")).and_then(|bytes| {
+            serde_json::from_str(&encoding_rs::UTF_8.decode_with_bom_removal(bytes).0)
+                .map_err(|error| format!("{MANIFEST} is not valid: {error}."))
         });
-        Self { scripts, files }
+        Self { manifest, files, tests: BTreeMap::new() }
     }
 
-    pub(crate) fn broken_manifest(&self) -> Option<CheckResult> {
-        self.scripts.as_ref().err().map(|why| result(SCRIPTS[0], CheckOutcome::Failed, why))
+    pub fn paths(&self) -> impl Iterator<Item = &String> {
+        self.files.keys()
+    }
+
+    /// Adds the content of its test files, which is needed only to judge a repair.
+    pub fn with_tests(mut self, tests: impl IntoIterator<Item = (String, Vec<u8>)>) -> Self {
+        self.tests.extend(tests.into_iter().map(|(path, bytes)| (path, encoding_rs::UTF_8.decode(&bytes).0.into())));
+        self
+    }
+
+    pub(crate) fn manifest_error(&self) -> Option<&str> {
+        self.manifest.as_ref().err().map(String::as_str)
+    }
+
+    pub(crate) fn has_lock_file(&self) -> bool {
+        LOCK_FILES.iter().any(|name| self.files.contains_key(*name))
+    }
+
+    /// Whether an install would leave the other's packages just as they are.
+    pub(crate) fn has_the_packages_of(&self, other: &Self) -> bool {
+        LOCK_FILES.iter().all(|name| self.files.get(*name) == other.files.get(*name))
+            && PACKAGE_FIELDS.iter().all(|name| self.field(name) == other.field(name))
+            && INSTALL_HOOKS.iter().all(|hook| self.script(hook).is_none())
     }
 
     /// The script that is this check, by the first of its usual names that the manifest has.
@@ -49,165 +104,142 @@ impl Definitions {
         })
     }
 
-    /// The command that builds the app for publishing. It builds for the top of an origin, as the preview is served,
-    /// whatever `base` the project has for another host.
-    pub fn site_build(&self) -> Option<String> {
-        let name = self.script_for(CheckName::Build)?;
+    /// The command that is this check. The shell is named so that the project's `.npmrc` cannot swap in one that always
+    /// succeeds.
+    pub(crate) fn command_for(&self, check: CheckName) -> Option<String> {
+        let name = self.script_for(check)?;
         let last_command = self.script(&name)?.rsplit(['&', ';', '|']).next()?.trim();
-        let arguments = if last_command.starts_with("vite build") { " -- --base=/" } else { "" };
-        Some(npm_run(&name) + arguments)
+        if check == CheckName::E2e && last_command.starts_with("playwright test") && !self.may_have_flows() {
+            return None;
+        }
+        // A site is served from the top of an origin, whatever `base` the project has for another host.
+        let is_vite_build = check == CheckName::Build && last_command.starts_with("vite build");
+        let arguments = if is_vite_build { " -- --base=/" } else { "" };
+        Some(format!("npm run --silent --script-shell=/bin/sh {name}{arguments}"))
     }
 
-    /// The parts of the checks in `before` that differ now. A user's turn may change them, and the user is told.
-    pub fn changes_since(&self, before: &Self) -> Vec<String> {
-        let changed: BTreeSet<_> = SCRIPTS.into_iter().flat_map(|check| self.changes(check, before, before)).collect();
-        changed.into_iter().collect()
+    /// The result of a check that has no command.
+    pub(crate) fn absent(&self, check: CheckName) -> CheckResult {
+        let why = match self.script_for(check) {
+            Some(_) => "The project has no flows.".into(),
+            None => format!("{MANIFEST} has no `{check}` script."),
+        };
+        result(check, CheckOutcome::Absent, &why)
     }
 
-    /// Fails the first check that a repair left neither as the job found it nor as the user's turn left it.
-    pub fn tampering(&self, at_start: &Self, after_users_turn: &Self) -> Option<CheckResult> {
-        SCRIPTS.into_iter().find_map(|check| {
-            let changed = self.changes(check, at_start, after_users_turn);
-            if changed.is_empty() {
-                return None;
+    /// Starting Playwright takes a second, which a project with nothing but unit tests in `src/` is spared.
+    fn may_have_flows(&self) -> bool {
+        self.paths().any(|path| is_test(path) && !(path.starts_with("src/") && path.contains(".test.")))
+    }
+
+    pub(crate) fn has_start_script(&self) -> bool {
+        self.script_for(CheckName::Start).is_some()
+    }
+
+    /// Whether the project runs a server of its own, and not just a tool that shows its front end. One that has no
+    /// `start` script may still have such a `dev` script.
+    pub(crate) fn has_own_server(&self) -> bool {
+        let mut script = self.script(if self.has_start_script() { "start" } else { "dev" }).unwrap_or_default();
+        // A script may name itself, so only so many are followed.
+        for _ in 0..4 {
+            let last_command = script.rsplit(['&', ';']).next().unwrap_or_default();
+            let is_a_prefix =
+                |word: &&str| word.contains('=') || word.starts_with('-') || ["npx", "cross-env"].contains(word);
+            let words: Vec<_> = last_command.split_whitespace().skip_while(is_a_prefix).collect();
+            match words[..] {
+                ["npm" | "pnpm" | "yarn" | "bun", "run", name, ..] | ["pnpm" | "yarn", name, ..]
+                    if let Some(named) = self.script(name) =>
+                {
+                    script = named
+                }
+                [program, ..] => return !FRONT_END_TOOLS.contains(&program.split('@').next().unwrap_or_default()),
+                [] => return false,
             }
-            let why = format!(
-                "A repair changed or removed this check, which does not count as mending it. Put back: {}. Then mend \
-                 the app's own code.",
-                changed.join(", ")
-            );
-            Some(result(check, CheckOutcome::Failed, &why))
+        }
+        false
+    }
+
+    /// Whether anyone has begun to write an app here. If so, the template's placeholder means that it is not wired in.
+    pub(crate) fn has_an_app_beyond(&self, template: &Self) -> bool {
+        self.paths().filter(|path| !template.files.contains_key(*path)).any(|path| {
+            let is_source = path.starts_with("src/") && !is_test(path) && has_extension(path, &SCRIPT_EXTENSIONS);
+            is_source || has_extension(path, &APP_EXTENSIONS)
         })
     }
 
-    fn changes(&self, check: CheckName, at_start: &Self, also_allowed: &Self) -> Vec<String> {
-        // A manifest that cannot be read is a failure of its own.
-        if at_start.script_for(check).is_none() || self.scripts.is_err() {
-            return Vec::new();
-        }
-        let (now, first) = (self.parts(check), at_start.parts(check));
-        let second = if also_allowed.scripts.is_ok() { also_allowed.parts(check) } else { first.clone() };
-        let names: BTreeSet<_> = now.keys().chain(first.keys()).collect();
-        let rewritten =
-            names.into_iter().filter(|name| ![&first, &second].iter().any(|old| old.get(*name) == now.get(*name)));
-        let deleted_tests = at_start.files.keys().filter(|path| {
-            check == CheckName::Test
-                && is_test(path)
-                && also_allowed.files.contains_key(*path)
-                && !self.files.contains_key(*path)
-        });
-        rewritten.chain(deleted_tests).cloned().collect()
+    pub(crate) fn field(&self, name: &str) -> Option<&Value> {
+        self.manifest.as_ref().ok()?.other_fields.get(name)
     }
 
-    fn parts(&self, check: CheckName) -> Parts<'_> {
-        let configuration = self.files.iter().filter(|(path, _)| configures(check, path));
-        let mut parts: Parts = configuration.map(|(path, id)| (path.clone(), id.as_str())).collect();
-        let mut to_follow = vec![self.script_for(check).unwrap_or_else(|| check.to_string())];
-        while let Some(name) = to_follow.pop() {
-            for name in [format!("pre{name}"), format!("post{name}"), name] {
-                let Some(script) = self.script(&name) else { continue };
-                if parts.insert(format!("the `{name}` script"), script).is_some() {
-                    continue;
-                }
-                let words: Vec<_> =
-                    script.split([' ', ';', '&', '|', '"', '\'']).filter(|word| !word.is_empty()).collect();
-                to_follow.extend(words.windows(2).filter(|pair| pair[0] == "run").map(|pair| pair[1].to_owned()));
-                let programs = words.windows(2).filter(|pair| ["node", "sh", "bash", "tsx"].contains(&pair[0]));
-                let programs = programs.filter_map(|pair| self.files.get_key_value(pair[1].trim_start_matches("./")));
-                parts.extend(programs.map(|(path, id)| (path.clone(), id.as_str())));
-            }
-        }
-        parts
-    }
-
-    fn script(&self, name: &str) -> Option<&str> {
-        self.scripts.as_ref().ok()?.get(name).map(String::as_str)
+    pub(crate) fn script(&self, name: &str) -> Option<&str> {
+        self.manifest.as_ref().ok()?.scripts.get(name).map(String::as_str)
     }
 }
 
-/// Whether a file configures a check. The bundler's configuration is left out: changing it is often the true repair.
-fn configures(check: CheckName, path: &str) -> bool {
-    let prefixes: &[&str] = match check {
-        CheckName::Typecheck => &["tsconfig."],
-        CheckName::Lint => {
-            &[".oxlintrc", "oxlint.config.", ".eslintrc", ".eslintignore", "eslint.config.", "biome.json"]
-        }
-        CheckName::Test => &["vitest.config.", "vitest.workspace.", "jest.config."],
-        _ => &[],
-    };
-    let name = path.rsplit('/').next().unwrap_or(path);
-    prefixes.iter().any(|prefix| name.starts_with(prefix))
+/// Whether a file is a test, or a flow's helper.
+pub fn is_test(path: &str) -> bool {
+    let is_named_so = [".test.", ".spec."].iter().any(|mark| path.contains(mark));
+    let is_placed_so = path.split('/').any(|folder| folder == "__tests__" || folder == "test" || folder == "tests");
+    (is_named_so || is_placed_so || is_flow(path)) && has_extension(path, &SCRIPT_EXTENSIONS)
 }
 
-fn is_test(path: &str) -> bool {
-    path.contains(".test.") || path.contains(".spec.")
+pub(crate) fn is_flow(path: &str) -> bool {
+    path.starts_with("e2e/") || path.contains(".e2e.")
+}
+
+fn has_extension(path: &str, extensions: &[&str]) -> bool {
+    path.rsplit_once('.').is_some_and(|(_, extension)| extensions.contains(&extension))
 }
 
 #[cfg(test)]
-mod tests {
-    use serde_json::{Value, json};
+pub(crate) mod tests {
+    use serde_json::json;
 
     use super::*;
 
-    const FILES: &[(&str, &str)] = &[("tsconfig.json", "1"), ("src/a.test.ts", "1"), ("lint.mjs", "1")];
-
-    fn scripts() -> Value {
-        json!({"typecheck": "npm run types", "types": "tsc", "lint": "node ./lint.mjs", "test": "vitest run"})
-    }
-
-    fn project(scripts: Value, files: &[(&str, &str)]) -> Definitions {
-        let files = files.iter().map(|(path, id)| (path.to_string(), id.to_string())).collect();
-        Definitions::new(Some(json!({"scripts": scripts}).to_string().as_bytes()), files)
-    }
-
-    fn with_script(name: &str, script: &str) -> Definitions {
-        let mut scripts = scripts();
-        scripts[name] = script.into();
-        project(scripts, FILES)
-    }
-
-    #[test]
-    fn a_repair_may_not_change_any_part_of_a_check() {
-        let start = project(scripts(), FILES);
-        let with_file = |file| project(scripts(), &[FILES, &[file]].concat());
-        let cases = [
-            (with_script("typecheck", "true"), CheckName::Typecheck),
-            (with_script("types", "true"), CheckName::Typecheck),
-            (with_script("pretest", "rm src/*.test.ts"), CheckName::Test),
-            (with_file(("tsconfig.json", "2")), CheckName::Typecheck),
-            (with_file(("lint.mjs", "2")), CheckName::Lint),
-            (with_file(("src/.oxlintrc.json", "1")), CheckName::Lint),
-            (project(scripts(), &[FILES[0], FILES[2]]), CheckName::Test),
-            (project(json!({}), FILES), CheckName::Typecheck),
-        ];
-        for (repaired, check) in cases {
-            assert_eq!(repaired.tampering(&start, &start).map(|failure| failure.name), Some(check), "{repaired:?}");
-            assert_eq!(repaired.tampering(&start, &repaired), None, "the user's turn may");
-            assert_eq!(start.tampering(&start, &repaired), None, "a repair may put it back");
-            assert!(!repaired.changes_since(&start).is_empty());
-        }
-    }
-
-    #[test]
-    fn editing_a_test_or_adding_a_check_is_no_tampering() {
-        let start = project(scripts(), FILES);
-        assert_eq!(project(scripts(), &[FILES, &[("src/a.test.ts", "2")]].concat()).tampering(&start, &start), None);
-        assert_eq!(with_script("build", "vite build").tampering(&start, &start), None);
-    }
-
-    #[test]
-    fn breaking_the_manifest_first_does_not_license_dropping_a_check() {
-        let broken = Definitions::new(Some(b"{"), project(scripts(), FILES).files);
-        assert!(project(json!({}), FILES).tampering(&project(scripts(), FILES), &broken).is_some());
+    /// Each file's content is its id too.
+    pub fn project(manifest: Value, files: &[(&str, &str)]) -> Definitions {
+        let ids = files.iter().map(|(path, content)| (path.to_string(), content.to_string())).collect();
+        let tests = files.iter().map(|(path, content)| (path.to_string(), content.as_bytes().to_vec()));
+        Definitions::new(Some(manifest.to_string().as_bytes()), ids).with_tests(tests)
     }
 
     #[test]
     fn a_manifest_is_read_as_editors_save_it() {
         let saved = Definitions::new(Some(b"\xEF\xBB\xBF{\r\n\"scripts\": {\"lint\": \"x\"}}\r\n"), BTreeMap::new());
         assert!(saved.script_for(CheckName::Lint).is_some() && saved.script_for(CheckName::Test).is_none());
-        assert!(
-            with_script("test", r#"echo "Error: no test specified" && exit 1"#).script_for(CheckName::Test).is_none()
-        );
-        assert!(Definitions::new(None, BTreeMap::new()).broken_manifest().is_some());
+        let fresh = project(json!({"scripts": {"test": r#"echo "Error: no test specified" && exit 1"#}}), &[]);
+        assert!(fresh.script_for(CheckName::Test).is_none());
+        assert!(Definitions::new(None, BTreeMap::new()).manifest_error().is_some());
+    }
+
+    #[test]
+    fn a_start_script_that_only_shows_the_front_end_is_no_server() {
+        let has_server = |start| project(json!({"scripts": {"start": start, "dev": "vite"}}), &[]).has_own_server();
+        for start in ["vite", "npm run dev", "yarn dev", "PORT=3 npx -y serve@14 dist", "tsc && vite preview", ""] {
+            assert!(!has_server(start), "{start}");
+        }
+        for start in ["node server.js", "vite build && NODE_ENV=production tsx serve.ts", "bun run server.ts"] {
+            assert!(has_server(start), "{start}");
+        }
+    }
+
+    #[test]
+    fn notes_and_tools_are_no_app() {
+        let template = project(json!({}), &[("src/App.tsx", "")]);
+        let has_app = |path| project(json!({}), &[("src/App.tsx", "changed"), (path, "")]).has_an_app_beyond(&template);
+        assert!(["src/Todo.tsx", "src/lib/sums.ts", "public/app.html", "app.py"].into_iter().all(has_app));
+        assert!(!["AGENTS.md", "notes.txt", "seed.mjs", "src/a.test.ts", "public/logo.svg"].into_iter().any(has_app));
+    }
+
+    #[test]
+    fn the_templates_packages_serve_only_a_commit_that_asks_for_just_those() {
+        let lock = [("package-lock.json", "1")];
+        let template = project(json!({"dependencies": {"a": "1"}}), &lock);
+        let fits = |manifest, files: &[_]| project(manifest, files).has_the_packages_of(&template);
+        assert!(fits(json!({"name": "mine", "dependencies": {"a": "1"}, "scripts": {"dev": "x"}}), &lock));
+        assert!(!fits(json!({"dependencies": {"a": "2"}}), &lock));
+        assert!(!fits(json!({"dependencies": {"a": "1"}}), &[("package-lock.json", "2")]));
+        assert!(!fits(json!({"dependencies": {"a": "1"}, "scripts": {"postinstall": "x"}}), &lock));
     }
 }

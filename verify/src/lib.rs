@@ -1,27 +1,45 @@
-//! Finds a project's checks, runs them in the sandbox, and gives the verdict.
+//! Finds a project's checks, runs them in a clean room that holds its commit, and gives the verdict.
 
+mod command;
 mod definitions;
-mod page;
+mod install;
+mod judge;
+mod preview;
+mod release;
+mod serving;
+mod tampering;
+mod test_shape;
 
-use std::time::Duration;
+use siesta_events::{
+    CheckName::{self, Build, E2e, Lint, Test, Typecheck},
+    CheckOutcome, CheckResult, clip,
+};
+use siesta_sandbox::{Sandbox, SandboxError};
 
-use siesta_events::{CheckName, CheckOutcome, CheckResult, clip};
-use siesta_sandbox::{Sandbox, SandboxError, proto};
+pub use command::run_command;
+pub use definitions::{Definitions, MANIFEST, is_test};
+pub use preview::probe;
+pub use release::{Release, build_release};
+pub use tampering::{Earlier, changed_checks};
 
-pub use definitions::{Definitions, MANIFEST};
-pub use page::probe;
+use serving::Serving;
 
-/// The checks that are scripts in the manifest, cheapest first.
-const SCRIPTS: [CheckName; 4] = [CheckName::Typecheck, CheckName::Lint, CheckName::Build, CheckName::Test];
-const SCRIPT_TIMEOUT: Duration = Duration::from_secs(300);
 const MAX_OUTPUT_BYTES: usize = 8_000;
 
-#[derive(Debug, Clone, PartialEq)]
+/// A clean room, and the commit that has been checked out in it.
+pub struct Checkout<'a> {
+    pub room: &'a Sandbox,
+    pub commit: &'a Definitions,
+    /// What the room held before, whose packages it still has.
+    pub template: &'a Definitions,
+}
+
+#[derive(Debug, Default, Clone, PartialEq)]
 pub struct Report {
     /// The checks, in the order in which they ran. Those after the first failure are left out.
     pub checks: Vec<CheckResult>,
-    /// A JPEG of the page, if it rendered.
-    pub screenshot: Option<Vec<u8>>,
+    /// The pictures that they name, each with its id.
+    pub pictures: Vec<(String, Vec<u8>)>,
 }
 
 /// A run that learned nothing about the project, so there is nothing for a model to repair.
@@ -29,6 +47,9 @@ pub struct Report {
 pub enum NoVerdict {
     #[error("{0}")]
     Errored(String),
+    /// The packages cannot be had just now.
+    #[error("{0}")]
+    RegistryDown(String),
     /// The sandbox was lost, taken over or short of room. Another run may get further.
     #[error(transparent)]
     Interrupted(SandboxError),
@@ -44,63 +65,75 @@ impl From<SandboxError> for NoVerdict {
 }
 
 impl Report {
-    pub fn failing(check: CheckResult) -> Self {
-        Self { checks: vec![check], screenshot: None }
+    pub fn failure(&self) -> Option<&CheckResult> {
+        self.checks.iter().find(|check| check.outcome == CheckOutcome::Failed)
     }
 
-    fn has_failed(&self) -> bool {
-        self.checks.iter().any(|check| check.outcome == CheckOutcome::Failed)
+    pub fn check(&self, name: CheckName) -> Option<&CheckResult> {
+        self.checks.iter().find(|check| check.name == name)
+    }
+
+    /// The JPEG of the front page, if the tour passed.
+    pub fn front_page(&self) -> Option<&[u8]> {
+        let tour = self.check(CheckName::Render).filter(|tour| tour.outcome == CheckOutcome::Passed)?;
+        let wanted = &tour.tried.first()?.picture.as_ref()?.image_id;
+        self.pictures.iter().find(|(id, _)| id == wanted).map(|(_, bytes)| bytes.as_slice())
+    }
+
+    /// Adds a check, or the checks of a report. Returns whether none has failed.
+    fn passes(&mut self, more: impl Into<Self>) -> bool {
+        let more = more.into();
+        self.checks.extend(more.checks);
+        self.pictures.extend(more.pictures);
+        self.failure().is_none()
     }
 }
 
-/// Runs the project's scripts, then probes the preview and renders the page. It stops at the first failure.
-pub async fn run(sandbox: &Sandbox, definitions: &Definitions) -> Result<Report, NoVerdict> {
-    if let Some(failure) = definitions.broken_manifest() {
-        return Ok(Report::failing(failure));
+impl From<CheckResult> for Report {
+    fn from(check: CheckResult) -> Self {
+        Self { checks: vec![check], pictures: Vec::new() }
     }
-    let mut report = Report { checks: Vec::new(), screenshot: None };
-    for name in SCRIPTS {
-        let check = match definitions.script_for(name) {
-            Some(script) => run_command(sandbox, name, &npm_run(&script)).await?,
-            None => result(name, CheckOutcome::Absent, &format!("{MANIFEST} has no `{name}` script.")),
-        };
-        report.checks.push(check);
-        if report.has_failed() {
+}
+
+/// Runs every check, cheapest first, and stops at the first that fails.
+pub async fn run(checkout: &Checkout<'_>) -> Result<Report, NoVerdict> {
+    let Checkout { room, commit, template } = checkout;
+    let mut report = Report::default();
+    if !report.passes(install::run(checkout).await?) {
+        return Ok(report);
+    }
+    for name in [Typecheck, Lint, Build] {
+        if !report.passes(command::run_script(room, commit, name).await?) {
             return Ok(report);
         }
     }
-    report.checks.push(page::probe(sandbox).await?);
-    if !report.has_failed() {
-        let (check, screenshot) = page::render(sandbox).await?;
-        report.checks.push(check);
-        report.screenshot = screenshot;
+    // From here on the app's own code runs, and it must send no mail and charge no card.
+    room.disconnect().await?;
+    let serving = Serving::of(room, commit).await?;
+    let has_flows = commit.command_for(E2e).is_some();
+    if serving == Serving::Script || (serving.has_data() && has_flows) {
+        serving::keep_as_built(room).await?;
     }
+    // It starts while the tests run.
+    room.start_preview().await?;
+    if !report.passes(command::run_script(room, commit, Test).await?) || !report.passes(probe(room).await?) {
+        return Ok(report);
+    }
+    match serving {
+        Serving::Files { .. } => room.shut_down().await?,
+        Serving::Script => serving.start_afresh(room).await?,
+        Serving::Running { .. } => {}
+    }
+    if !report.passes(judge::tour(checkout, &serving, commit.has_an_app_beyond(template)).await?) {
+        return Ok(report);
+    }
+    if serving.has_data() && has_flows {
+        serving.start_afresh(room).await?;
+    }
+    report.passes(judge::flows(checkout, &serving).await?);
     Ok(report)
 }
 
-/// The command for one script. The shell is named so that the project's `.npmrc` cannot swap in one that always
-/// succeeds.
-fn npm_run(script: &str) -> String {
-    format!("npm run --silent --script-shell=/bin/sh {script}")
-}
-
-/// Runs a command as a check, which passes if the command exits 0 in time.
-pub async fn run_command(sandbox: &Sandbox, name: CheckName, command: &str) -> Result<CheckResult, NoVerdict> {
-    let run = proto::Run {
-        command: command.into(),
-        timeout_ms: SCRIPT_TIMEOUT.as_millis() as u64,
-        keep_bytes: MAX_OUTPUT_BYTES as u32,
-        ..Default::default()
-    };
-    let finished = sandbox.run(run).await?.finish().await?.unless_disk_was_full()?;
-    let output = finished.plain_output();
-    if finished.succeeded() {
-        Ok(result(name, CheckOutcome::Passed, &output))
-    } else {
-        Ok(result(name, CheckOutcome::Failed, &format!("{}\n{}", output.trim_end(), finished.ending())))
-    }
-}
-
 fn result(name: CheckName, outcome: CheckOutcome, output: &str) -> CheckResult {
-    CheckResult { name, outcome, output: clip(output.trim(), MAX_OUTPUT_BYTES).into() }
+    CheckResult::new(name, outcome, clip(output.trim(), MAX_OUTPUT_BYTES))
 }

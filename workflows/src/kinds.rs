@@ -24,6 +24,7 @@ pub fn next_step(job: &Job, limits: &Limits) -> Step {
         JobKind::Restore => change_files(job, Step::RestoreFiles),
         JobKind::Edit => change_files(job, Step::ApplyEdit),
         JobKind::Import => change_files(job, Step::RecordImport),
+        JobKind::Check => change_files(job, Step::NameLatestCommit),
         JobKind::Publish => publish(job),
         // It is left to a worker of the version that knows it.
         JobKind::Other => Step::Wait,

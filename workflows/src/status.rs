@@ -47,6 +47,7 @@ pub fn describe_kind(kind: JobKind) -> &'static str {
         JobKind::Edit => "Apply and verify an edit",
         JobKind::Import => "Verify an imported project",
         JobKind::Publish => "Publish a checkpoint",
+        JobKind::Check => "Check the latest commit again",
         JobKind::Other => "A job of a later version of Siesta",
     }
 }

@@ -32,6 +32,7 @@ pub enum Step {
     RestoreFiles,
     ApplyEdit,
     RecordImport,
+    NameLatestCommit,
     Publish,
     FailTurn {
         reason: FailureReason,
@@ -64,6 +65,7 @@ impl fmt::Display for Step {
             Self::RestoreFiles => write!(f, "Restore the files"),
             Self::ApplyEdit => write!(f, "Apply the edit"),
             Self::RecordImport => write!(f, "Record the import"),
+            Self::NameLatestCommit => write!(f, "Find the latest commit"),
             Self::Publish => write!(f, "Build and publish the site"),
             Self::FailTurn { reason } => write!(f, "Shelve the turn's work: {reason}"),
             Self::Verify { repairs: 0 } => write!(f, "Run the checks"),

@@ -141,7 +141,11 @@ impl Play {
             Step::ProposePlan | Step::Publish => {
                 self.add("turn.completed", json!({"usage": Usage::default(), "durationMs": 0}));
             }
-            Step::CommitTurn { .. } | Step::RestoreFiles | Step::ApplyEdit | Step::RecordImport => {
+            Step::CommitTurn { .. }
+            | Step::RestoreFiles
+            | Step::ApplyEdit
+            | Step::RecordImport
+            | Step::NameLatestCommit => {
                 let commit = (!luck.is_multiple_of(5)).then(|| "a".repeat(40));
                 self.add("turn.completed", json!({"usage": Usage::default(), "durationMs": 0, "commitSha": commit}));
             }
@@ -206,7 +210,12 @@ const FAILING: u8 = 102;
 
 #[test]
 fn each_kind_of_job_takes_its_own_steps() {
-    for (kind, own) in [("restore", "Restore the files"), ("edit", "Apply the edit"), ("import", "Record the import")] {
+    for (kind, own) in [
+        ("restore", "Restore the files"),
+        ("edit", "Apply the edit"),
+        ("import", "Record the import"),
+        ("check", "Find the latest commit"),
+    ] {
         let start = ["working: Get the sandbox ready", &format!("working: {own}"), "verifying: Run the checks"];
         assert_eq!(Play::of_a_change(kind).run(PASSING).0, [&start[..], &["verifying: End as verified"]].concat());
         let unrepaired = [&start[..], &["verifying: End as exhausted: lint failed"]].concat();

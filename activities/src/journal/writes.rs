@@ -104,6 +104,7 @@ async fn decline_tool(tx: &mut SessionTx, turn: TurnId, call: ToolCall, output: 
         ok: false,
         output,
         source_digest: None,
+        picture: None,
     };
     let event = |body| NewEvent::new(&id, Some(turn), body);
     Ok(tx.decline_tool(event(Body::ToolCall(call)), event(Body::ToolResult(result))).await?)

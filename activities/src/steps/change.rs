@@ -1,4 +1,5 @@
-//! The steps that give a session the files which its owner asked for: a restore, an edit or an import.
+//! The steps that give a session the files which its owner asked for: a restore, an edit or an import. Checking
+//! again leaves them as they are.
 
 use std::sync::Arc;
 
@@ -7,7 +8,7 @@ use siesta_history::{NewCommit, Repository};
 use siesta_sandbox::{Sandbox, blob_id};
 
 use super::{
-    commit::{complete_turn, files_changed, in_turn},
+    commit::{complete_turn, files_changed, in_turn, turn_completed},
     ready_sandbox, requested_commit, running_turn,
 };
 use crate::{
@@ -51,6 +52,12 @@ pub async fn record_import(fence: &mut Fence<'_>) -> Result<Writes> {
     let mut writes = vec![in_turn(turn, ":change", Body::note(IMPORTED))];
     writes.extend(complete_turn(turn, Some(fence.session().await?.commit)));
     Ok(writes)
+}
+
+/// Naming it is what gets it checked.
+pub async fn name_latest_commit(fence: &mut Fence<'_>) -> Result<Writes> {
+    let (job, _) = fence.take_over(Writes::new()).await?;
+    Ok(vec![turn_completed(running_turn(&job)?, Some(fence.session().await?.commit))])
 }
 
 /// `what` is what the model is told that the owner did.

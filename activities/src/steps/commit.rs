@@ -57,7 +57,10 @@ pub async fn commit_turn(fence: &mut Fence<'_>, sandboxes: &Arc<Sandboxes>, work
         writes.push(in_turn(turn, ":redacted", Body::note(&text)));
         writes.push(in_turn(turn, ":redacted", Body::warning(NoticeCode::EnvValueRemoved, text)));
     }
-    writes.extend(complete_turn(turn, commit));
+    // Naming the commit that an earlier job left unfinished is what gets it checked and repaired.
+    let attempts = fence.view(|fold, _| Ok(fold.jobs.attempts())).await?;
+    let takes_up = job.repairs() == 0 && attempts.is_some_and(|attempts| attempts.are_unfinished_for(&job.objective));
+    writes.extend(complete_turn(turn, commit.or(takes_up.then_some(session.commit))));
     Ok(writes)
 }
 

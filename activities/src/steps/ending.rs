@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use siesta_events::{Body, Job, JobKind, JobOutcome, NoticeCode, clip, payload::JobCheckpointed};
+use siesta_events::{Body, Job, JobKind, JobOutcome, NoticeCode, Verdict, clip, payload::JobCheckpointed};
 
 use crate::{
     Result,
@@ -34,38 +34,50 @@ pub async fn end_job(
         }
     }
     let mut writes = save_app_data(fence, sandboxes, workspaces, &job).await?;
-    writes.extend(closing_events(&job, outcome).into_iter().map(|body| Write::event(job.id, None, body)));
+    let verdict = fence.view(|fold, _| Ok(fold.jobs.attempts().map(|attempts| attempts.verdict))).await?;
+    writes.extend(closing_events(&job, outcome, verdict).into_iter().map(|body| Write::event(job.id, None, body)));
     writes.push(Write::EndJob(outcome));
     Ok(writes)
 }
 
-/// What the log says of an outcome, just before `job.completed`.
-fn closing_events(job: &Job, outcome: JobOutcome) -> Vec<Body> {
+/// What the log says of an outcome, just before `job.completed`. `verdict` is that on the session's latest commit.
+fn closing_events(job: &Job, outcome: JobOutcome, verdict: Option<Verdict>) -> Vec<Body> {
     match outcome {
         JobOutcome::Verified => {
             let checkpoint = job.commits().last().cloned();
             let checkpoint = checkpoint.map(|commit_sha| JobCheckpointed { job_id: job.id, commit_sha });
-            checkpoint.map(Body::JobCheckpointed).into_iter().collect()
+            advice_note(job).into_iter().chain(checkpoint.map(Body::JobCheckpointed)).collect()
         }
         // Neither a plan nor a publication is meant to change a file.
         JobOutcome::Unverified if job.plan.is_some() || !job.kind.judges_the_app() => Vec::new(),
         JobOutcome::Unverified => {
-            vec![Body::info(
-                NoticeCode::NothingChanged,
-                "Nothing changed: no file was written, so nothing was checked.",
-            )]
+            let text = match verdict {
+                Some(Verdict::Failed(check)) => {
+                    format!("Nothing changed: no file was written, and the check `{}` still fails.", check.name)
+                }
+                _ => "Nothing changed: no file was written, so nothing was checked.".into(),
+            };
+            vec![Body::info(NoticeCode::NothingChanged, text)]
         }
         JobOutcome::Exhausted => {
-            let mut events = Vec::new();
-            if let Some(check) = job.failed_check() {
-                let output = clip(&check.output, 2000);
-                events.push(Body::note(format!("As the files stand, the check `{}` fails:\n{output}", check.name)));
-            }
-            events.push(Body::warning(NoticeCode::RepairsExhausted, exhausted_notice(job)));
-            events
+            let notice = Body::warning(NoticeCode::RepairsExhausted, exhausted_notice(job));
+            failure_note(job).into_iter().chain([notice]).collect()
         }
         JobOutcome::Abandoned => Vec::new(),
     }
+}
+
+fn failure_note(job: &Job) -> Option<Body> {
+    let check = job.failed_check()?;
+    Some(Body::note(format!("As the files stand, the check `{}` fails:\n{}", check.name, clip(&check.output, 2000))))
+}
+
+/// No repair is paid for advice, so the model hears it with the next message.
+fn advice_note(job: &Job) -> Option<Body> {
+    let checks = &job.turns.last()?.verification.as_ref()?.checks;
+    let advice: Vec<_> = checks.iter().flat_map(|check| &check.advice).map(String::as_str).collect();
+    let lead = "The checks passed, with this advice. Follow it where you next work on that part of the app:";
+    (!advice.is_empty()).then(|| Body::note(format!("{lead}\n- {}", advice.join("\n- "))))
 }
 
 fn exhausted_notice(job: &Job) -> String {
@@ -74,6 +86,8 @@ fn exhausted_notice(job: &Job) -> String {
             "The checks still fail after {} repairs. The work is committed, and any earlier checkpoint is intact.",
             job.repairs()
         )
+    } else if job.kind == JobKind::Check {
+        "The checks fail on the latest commit, and no repair was paid for. Send a message to have it mended.".into()
     } else {
         "The checks fail on these files. They are committed as you asked, and no repair was paid for. Send a message to \
          have them mended."

@@ -2,6 +2,7 @@
 //! what to write. Model calls and tool calls happen at most once, and every other step is safe to take again.
 
 mod change;
+mod clean_room;
 mod commit;
 mod ending;
 mod failing;
@@ -73,6 +74,7 @@ impl StepRunner {
             Step::RestoreFiles => Box::pin(change::restore_files(fence, sandboxes, workspaces)).await,
             Step::ApplyEdit => Box::pin(change::apply_edit(fence, sandboxes, workspaces)).await,
             Step::RecordImport => Box::pin(change::record_import(fence)).await,
+            Step::NameLatestCommit => Box::pin(change::name_latest_commit(fence)).await,
             Step::Publish => Box::pin(publishing::publish(fence, sandboxes, workspaces)).await,
             Step::FailTurn { .. } => Box::pin(failing::fail_turn(fence, sandboxes, workspaces)).await,
             Step::Verify { .. } => Box::pin(verification::verify(fence, sandboxes, workspaces)).await,
@@ -183,7 +185,7 @@ fn is_quick(step: &Step, fold: &Fold, job: &Job) -> bool {
         // Its summary names the failed check, and Temporal's timeline leaves out the summary of a local activity.
         Step::StartRepair { .. } => false,
         Step::RunTool { tool, .. } => !tools::runs_a_command(tool),
-        Step::CommitTurn { .. } | Step::ProposePlan | Step::RecordImport => true,
+        Step::CommitTurn { .. } | Step::ProposePlan | Step::RecordImport | Step::NameLatestCommit => true,
         // Undoing a failed turn may install packages.
         Step::EndJob { .. } => !job.has_failed(),
         _ => false,

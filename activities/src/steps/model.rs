@@ -34,8 +34,8 @@ pub async fn call_model(
     let job = fence.job().await?;
     let endpoint = models.endpoint(&job, &session).await?;
     let budgets = models.budgets(&job, &session, endpoint.payer).await?;
-    let image_ids =
-        fence.view(|fold, _| Ok(fold.conversation.pictures().map(|image| image.image_id.clone()).collect()));
+    let image_ids = fence.view(|fold, _| Ok(fold.conversation.picture_ids()));
+    let shows_attachments = fence.view(|fold, _| Ok(fold.conversation.shows_attachments())).await?;
     let pictures = workspaces.images_as_base64(session.project, image_ids.await?).await?;
 
     let claiming = fence.claim(|fold, job| {
@@ -71,7 +71,7 @@ pub async fn call_model(
         models.note_reachability(&job, &endpoint.url, &mut result).await;
         measures::model_call(&result, call.payer);
 
-        let mut following = following_events(&call, &result);
+        let mut following = following_events(&call, &result, shows_attachments);
         following.extend(wait_after(limits, session.id, job, &call, &result));
         let warning = if has_pictures { None } else { dropped_context(effect.turn, &call, &result) };
         let mut events = vec![effect.event(Body::ModelResult(result))];
@@ -84,7 +84,7 @@ pub async fn call_model(
 }
 
 /// What is logged together with a result.
-fn following_events(call: &ModelCall, result: &ModelResult) -> Vec<Body> {
+fn following_events(call: &ModelCall, result: &ModelResult, shows_attachments: bool) -> Vec<Body> {
     if let Some(compaction) = &call.compaction {
         let summary = clip(result.text.trim(), Conversation::summary_bytes(call.token_limit)).into_owned();
         if !result.ok || summary.is_empty() {
@@ -94,6 +94,11 @@ fn following_events(call: &ModelCall, result: &ModelResult) -> Vec<Body> {
         return vec![Body::ContextCompacted(compacted)];
     }
     let Some(error) = &result.error else { return Vec::new() };
+    if error.kind == ModelErrorKind::NoVision && !shows_attachments {
+        let text = format!("{} does not accept pictures, so it uses the app by its text alone.", call.model);
+        let note = "You cannot be shown pictures. Go by the text that `browse` and the checks print.";
+        return vec![Body::note(note), Body::info(NoticeCode::NoVision, text)];
+    }
     let mut events: Vec<_> = advice(error.kind).map(Body::note).into_iter().collect();
     if error.kind == ModelErrorKind::NoVision {
         let text = format!(

@@ -2,12 +2,14 @@
 
 use std::sync::Arc;
 
-use siesta_agent::tools::{self, Outcome, Written};
+use siesta_agent::tools::{self, Outcome, Picture, Written};
 use siesta_events::{
     Body, ChangeType, EffectId, EffectKind, OutputStream, Turn,
     payload::{CommandOutput, EffectIndeterminate, FileChanged, ToolCall, ToolResult},
 };
+use siesta_history::Blob;
 use siesta_sandbox::{Redactor, Sandbox, SandboxError, blob_id, proto};
+use siesta_store::SessionRow;
 use siesta_workflows::MAX_SAME_FAILURES;
 
 use super::{
@@ -52,7 +54,7 @@ pub async fn run_tool(fence: &mut Fence<'_>, sandboxes: &Arc<Sandboxes>, workspa
     });
     let (effect, (turn, call)) = claiming.await?;
     let sandbox = sandbox.at_epoch(effect.epoch());
-    effect.hold(run_and_record(&effect, &turn, &call, &sandbox, &workspaces.redactor(&session))).await?;
+    effect.hold(run_and_record(&effect, &turn, &call, &sandbox, workspaces, &session)).await?;
 
     // Another machine can be lost with its disk, and that must not undo a step that was paid for.
     if !sandbox.name().place.is_empty()
@@ -69,8 +71,10 @@ async fn run_and_record(
     turn: &Turn,
     call: &ToolCall,
     sandbox: &Sandbox,
-    redactor: &Redactor,
+    workspaces: &Workspaces,
+    session: &SessionRow,
 ) -> Result<()> {
+    let redactor = &workspaces.redactor(session);
     let (live, output) = tokio::sync::mpsc::unbounded_channel();
     let run = async {
         if let Some(refusal) = tools::refuse_stand_in(call, redactor) {
@@ -83,6 +87,9 @@ async fn run_and_record(
     };
     let run = async { Ok(stopping_on_cancel(effect, sandbox, run).await) };
     let (outcome, ()) = tokio::try_join!(run, effect.stream(output))?;
+    if let Ok(Outcome { picture: Some(Picture { image, bytes }), .. }) = &outcome {
+        workspaces.save_blob(session.project, Blob::Image(&image.image_id), bytes.clone()).await?;
+    }
     match outcome {
         // The call stays open, and is collected once the sandbox answers again.
         Err(error @ SandboxError::Unreachable(_)) => Err(error.into()),
@@ -114,7 +121,7 @@ pub async fn record_outcome(
         _ => None,
     };
     let counted_as = outcome.as_ref().map_or(measures::INDETERMINATE, |outcome| measures::outcome(outcome.ok));
-    let Outcome { ok, mut output, written } = match outcome {
+    let Outcome { ok, mut output, written, picture } = match outcome {
         Ok(outcome) => outcome,
         Err(SandboxError::Fenced) => return Err(Error::Superseded),
         Err(error) => {
@@ -148,6 +155,7 @@ pub async fn record_outcome(
         ok,
         output: redactor.redact(output),
         source_digest,
+        picture: picture.map(|picture| picture.image),
     }));
     measures::effect(EffectKind::Tool, counted_as);
     effect.record(bodies.into_iter().map(|body| effect.event(body)).collect()).await

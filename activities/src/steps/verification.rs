@@ -2,15 +2,19 @@
 
 use std::sync::Arc;
 
+use futures::{StreamExt, TryStreamExt};
 use siesta_events::{
-    Body, CheckName, CheckOutcome, CommitSha, Job, JobOutcome, NoticeCode, clip,
+    Attempts, Body, CheckName, CheckOutcome, CommitSha, Job, JobKind, JobOutcome, NoticeCode, clip,
     payload::{JobRef, VerificationCompleted},
 };
 use siesta_history::{Blob, Repository};
-use siesta_sandbox::Sandbox;
-use siesta_verify::{Definitions, MANIFEST, NoVerdict, Report};
+use siesta_store::SessionRow;
+use siesta_verify::{Definitions, Earlier, Report, changed_checks, is_test};
 
-use super::ready_sandbox;
+use super::{
+    clean_room::{CleanRooms, Learned, definitions},
+    ready_sandbox,
+};
 use crate::{
     Error, Result,
     journal::{Fence, Write, Writes},
@@ -18,88 +22,106 @@ use crate::{
     workspaces::Workspaces,
 };
 
-const NO_BROWSER: &str = "Chromium is not installed, so the page was not loaded in a browser, and could be blank. \
-                          Install it and restart Siesta.";
+const NO_BROWSER: &str = "The operator has turned the browser off (SIESTA_CHROMIUM), so the app was not tried in one, \
+                          and could be blank.";
+const UPLOADS_AT_ONCE: usize = 8;
 
-struct Judgement {
-    verdict: Result<Report, NoVerdict>,
-    /// The parts of checks that the user's turn changed, when it is that turn's work that is judged.
-    changed_checks: Vec<String>,
+/// What comparing the latest commit with those before it shows.
+enum Comparison {
+    Tampered(Report),
+    /// The commit may be checked. It may have changed the checks in a way that its owner should hear of.
+    Fair(Option<Body>),
 }
 
 pub async fn verify(fence: &mut Fence<'_>, sandboxes: &Arc<Sandboxes>, workspaces: &Workspaces) -> Result<Writes> {
     let (session, sandbox) = ready_sandbox(fence, sandboxes).await?;
-    let turn = fence.view(|_, job| Ok(job.turns.last().ok_or(Error::Superseded)?.id)).await?;
+    let (turn, attempts) = fence
+        .view(|fold, job| job.turns.last().map(|turn| turn.id).zip(fold.jobs.attempts()).ok_or(Error::Superseded))
+        .await?;
     let event = |suffix: &str, body| Write::event(format!("{turn}{suffix}"), None, body);
     let job_id = fence.input().address.job;
     let (job, epoch) = fence.take_over(vec![event("", Body::VerificationStarted(JobRef { job_id }))]).await?;
     let sandbox = sandbox.at_epoch(epoch);
 
     let repository = workspaces.repository(session.project).await?;
-    let Judgement { verdict, changed_checks } =
-        match fence.unless_cancelled(judge(&sandbox, &repository, &job, &session.commit)).await {
-            Err(Error::Superseded) => {
-                sandbox.end_processes().await?;
-                return Ok(Writes::new());
+    let mut writes = Writes::new();
+    let report = match compare(&repository, &job, &attempts).await? {
+        Comparison::Tampered(report) => report,
+        Comparison::Fair(notice) => {
+            writes.extend(notice.map(|notice| event(":checks", notice)));
+            let rooms = CleanRooms { sandbox: &sandbox, session: &session, workspaces, repository: &repository };
+            match rooms.run(fence, &session.commit, |checkout| Box::pin(siesta_verify::run(checkout))).await? {
+                Learned::Verdict(report) => report,
+                Learned::Nothing(why) => return Ok(writes.into_iter().chain(abandon_unchecked(&job, &why)).collect()),
             }
-            judged => judged?,
-        };
-    // A sandbox that has stopped, or filled its disk, may be why a check failed.
-    sandbox.require_room().await?;
-    let Report { checks, screenshot } = match verdict {
-        Ok(report) => report,
-        Err(NoVerdict::Errored(why)) => return Ok(abandon_unchecked(&job, &why)),
-        Err(NoVerdict::Interrupted(error)) => return Err(error.into()),
+        }
     };
 
-    let mut writes = Writes::new();
-    if let Some(jpeg) = screenshot {
-        workspaces.save_blob(session.project, Blob::Screenshot(session.commit.as_str()), jpeg).await?;
-        writes.push(Write::Screenshot(session.commit.clone()));
-    }
-    let outcome_of = |name| checks.iter().find(|check| check.name == name).map(|check| check.outcome);
+    writes.extend(save_pictures(workspaces, &session, &report).await?);
+    let outcome_of = |name| report.check(name).map(|check| check.outcome);
     if outcome_of(CheckName::Preview) == Some(CheckOutcome::Passed) && !sandboxes.has_announced_preview(&session) {
-        writes.push(Write::AnnouncePreview { generation: sandbox.name().generation });
-    }
-    if !changed_checks.is_empty() {
-        let text = format!("This turn changed how the project is checked: {}.", clip(&changed_checks.join(", "), 1000));
-        writes.push(event(":checks", Body::warning(NoticeCode::ChecksChanged, text)));
+        let probed = fence.unless_cancelled(async { Ok(siesta_verify::probe(&sandbox).await) }).await?;
+        if probed.is_ok_and(|preview| preview.outcome == CheckOutcome::Passed) {
+            writes.push(Write::AnnouncePreview { generation: sandbox.name().generation });
+        }
     }
     if outcome_of(CheckName::Render) == Some(CheckOutcome::Absent) {
         writes.push(event(":render", Body::warning(NoticeCode::RenderAbsent, NO_BROWSER)));
     }
-    writes.push(event("", Body::VerificationCompleted(VerificationCompleted { job_id, checks })));
+    writes.push(event("", Body::VerificationCompleted(VerificationCompleted { job_id, checks: report.checks })));
     Ok(writes)
 }
 
 /// Nothing was learned about the project, so a repair would be paid for with nothing to mend.
 pub fn abandon_unchecked(job: &Job, why: &str) -> Writes {
-    let text =
-        format!("The checks could not be run: {}. The changes are committed, but not verified.", clip(why, 2000));
+    let text = format!(
+        "The checks could not be run: {}. The changes are committed, but not verified. Checking again is free.",
+        clip(why.trim_end_matches('.'), 2000)
+    );
     let notice = Write::event(job.id, None, Body::warning(NoticeCode::ChecksErrored, text));
     vec![notice, Write::RequestSave, Write::EndJob(JobOutcome::Abandoned)]
 }
 
-async fn judge(sandbox: &Sandbox, repository: &Repository, job: &Job, commit: &CommitSha) -> Result<Judgement> {
-    let users_commit = job.commits().next().unwrap_or(commit).as_str();
-    let start = repository.parent(users_commit).await?;
-    let at_start = definitions(repository, start.as_deref().unwrap_or(users_commit)).await?;
-    let now = definitions(repository, commit.as_str()).await?;
-    if users_commit != commit.as_str()
-        && let Some(failure) = now.tampering(&at_start, &definitions(repository, users_commit).await?)
-    {
-        return Ok(Judgement { verdict: Ok(Report::failing(failure)), changed_checks: Vec::new() });
+async fn compare(repository: &Repository, job: &Job, attempts: &Attempts) -> Result<Comparison> {
+    let (asked, repairs) = attempts.commits.split_first().ok_or(Error::Superseded)?;
+    let start = repository.parent(asked.as_str()).await?;
+    let at_start = definitions(repository, start.as_deref().unwrap_or(asked.as_str())).await?;
+    let listed = |paths: Vec<String>| (!paths.is_empty()).then(|| clip(&paths.join(", "), 1000).into_owned());
+
+    let Some((latest, earlier_repairs)) = repairs.split_last() else {
+        // What an earlier job's commit changed, or an import's last one, is no news to its owner.
+        let is_news =
+            attempts.author == job.id && job.repairs() == 0 && !matches!(job.kind, JobKind::Import | JobKind::Check);
+        let changed = changed_checks(&definitions(repository, asked.as_str()).await?, &at_start);
+        let text = listed(changed).map(|parts| format!("This job changed how the project is checked: {parts}."));
+        return Ok(Comparison::Fair(text.filter(|_| is_news).map(|it| Body::warning(NoticeCode::ChecksChanged, it))));
+    };
+    let mut earlier = Earlier { at_start, asked: with_tests(repository, asked).await?, repairs: Vec::new() };
+    for commit in earlier_repairs {
+        earlier.repairs.push(with_tests(repository, commit).await?);
     }
-    // An earlier worker's check may still be running.
-    sandbox.end_processes().await?;
-    // What an earlier commit changed, such as an import's last one, is no news to its owner.
-    let changed_checks =
-        if job.repairs() == 0 && job.kind.makes_its_commit() { now.changes_since(&at_start) } else { Vec::new() };
-    Ok(Judgement { verdict: siesta_verify::run(sandbox, &now).await, changed_checks })
+    let now = with_tests(repository, latest).await?;
+    if let Some(failure) = earlier.tampering(&now) {
+        return Ok(Comparison::Tampered(failure.into()));
+    }
+    let text = listed(earlier.corrected_tests(&now));
+    let text = text.map(|tests| format!("A repair corrected a test that was written for this request: {tests}."));
+    Ok(Comparison::Fair(text.map(|text| Body::warning(NoticeCode::TestsCorrected, text))))
 }
 
-pub async fn definitions(repository: &Repository, commit: &str) -> Result<Definitions> {
-    let manifest = repository.files(commit, vec![MANIFEST.into()]).await?.pop();
-    let files = repository.entries(commit).await?.into_iter().map(|entry| (entry.path, entry.blob_id));
-    Ok(Definitions::new(manifest.as_ref().map(|file| file.content.as_slice()), files.collect()))
+async fn with_tests(repository: &Repository, commit: &CommitSha) -> Result<Definitions> {
+    let defined = definitions(repository, commit.as_str()).await?;
+    let tests =
+        repository.files(commit.as_str(), defined.paths().filter(|path| is_test(path)).cloned().collect()).await?;
+    Ok(defined.with_tests(tests.into_iter().map(|file| (file.path, file.content))))
+}
+
+/// Returns the write that makes the front page the project's picture, if the tour has passed.
+async fn save_pictures(workspaces: &Workspaces, session: &SessionRow, report: &Report) -> Result<Option<Write>> {
+    let mut blobs: Vec<_> = report.pictures.iter().map(|(id, bytes)| (Blob::Image(id), bytes.as_slice())).collect();
+    blobs.extend(report.front_page().map(|jpeg| (Blob::Screenshot(session.commit.as_str()), jpeg)));
+    let uploads: Vec<_> =
+        blobs.into_iter().map(|(blob, bytes)| workspaces.save_blob(session.project, blob, bytes.to_vec())).collect();
+    futures::stream::iter(uploads).buffer_unordered(UPLOADS_AT_ONCE).try_collect::<()>().await?;
+    Ok(report.front_page().map(|_| Write::Screenshot(session.commit.clone())))
 }

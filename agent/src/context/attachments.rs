@@ -52,14 +52,22 @@ pub(super) fn by_reference(image: &payload::Image) -> Image {
     }
 }
 
+pub(super) fn referenced_id(image: &Image) -> &str {
+    image.base64.trim_start_matches(REFERENCE_PREFIX)
+}
+
 /// Replaces each picture's reference with its bytes, which `base64` holds by id. Returns whether there were any
 /// pictures.
 pub fn insert_pictures(messages: &mut [Message], base64: &HashMap<String, String>) -> bool {
     let mut has_any = false;
     for message in messages {
-        let Message::Illustrated { images, .. } = message else { continue };
+        let images: Vec<_> = match message {
+            Message::User(_) => continue,
+            Message::Illustrated { images, .. } => images.iter_mut().collect(),
+            Message::Step(step) => step.calls.iter_mut().flat_map(|call| &mut call.picture).collect(),
+        };
         for image in images {
-            image.base64 = base64.get(image.base64.trim_start_matches(REFERENCE_PREFIX)).cloned().unwrap_or_default();
+            image.base64 = base64.get(referenced_id(image)).cloned().unwrap_or_default();
             has_any = true;
         }
     }

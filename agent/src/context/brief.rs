@@ -10,7 +10,7 @@ pub fn repair_brief(job: &Job) -> String {
     let failures: Vec<_> = job.turns.iter().filter_map(|turn| turn.verification.as_ref()?.failure()).collect();
     let mut brief = format!(
         "[Siesta] The checks failed. This is repair {} of {MAX_REPAIRS}. Find the cause and mend it, keeping what was \
-         asked for. Changing or removing a check does not count as a repair.\n\nThe objective:\n{}\n",
+         asked for. Changing a check, or a test from before this job, does not count as a repair.\n\nThe objective:\n{}\n",
         failures.len(),
         job.objective
     );

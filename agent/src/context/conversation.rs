@@ -4,10 +4,16 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use siesta_events::{
     Body, CostSource, Event, JobId, ModelErrorKind, Quirk, Trim, Usage,
-    payload::{ContextCompacted, ContextConfigured, Image, ModelCall, ModelResult},
+    payload::{ContextCompacted, ContextConfigured, Image, ModelCall, ModelResult, ToolResult},
 };
 
-use super::{AnsweredCall, SVG, Step, attachments::Attached};
+use super::{
+    AnsweredCall, SVG, Step,
+    attachments::{Attached, by_reference, referenced_id},
+};
+
+/// A turn that has been shown this many pictures by its tools loses them to the next. Providers limit their number.
+const MAX_TOOL_PICTURES: usize = 7;
 
 /// Everything in a session's log that a model may be shown.
 #[derive(Debug, Default, Clone)]
@@ -35,6 +41,8 @@ pub struct Conversation {
     notes_for_next_turn: Vec<String>,
     turn_is_running: bool,
     last_model: String,
+    /// The page as it was at the latest verification's failure, for the repair that follows.
+    failure_picture: Option<Image>,
     /// What has been learned about each model, keyed by its name.
     experience: HashMap<String, Experience>,
 }
@@ -44,6 +52,7 @@ pub struct Conversation {
 pub struct Experience {
     pub quirks: Vec<Quirk>,
     pub has_called_tools: bool,
+    has_refused_pictures: bool,
     /// The latest call whose cost the provider gave.
     pub last_bill: Option<(Usage, f64)>,
 }
@@ -56,6 +65,8 @@ pub(super) struct Turn {
     /// The pictures that go with the prompt. Only one turn keeps any, as each costs as much as pages of text.
     pub pictures: Vec<Image>,
     pub is_repair: bool,
+    /// A repair is shown this only while it runs.
+    pub failure_picture: Option<Image>,
     pub items: Vec<Item>,
     /// This and `verdict` are used only to make a summary.
     pub changed_paths: BTreeSet<String>,
@@ -99,7 +110,9 @@ impl Conversation {
                 self.break_signatures();
                 let prompt = started.brief.clone().or_else(|| self.objectives.remove(&started.job_id));
                 let pictures = self.take_attached(started.job_id);
+                let can_see = self.model_takes_pictures();
                 self.turns.push(Turn {
+                    failure_picture: self.failure_picture.take().filter(|_| can_see && started.brief.is_some()),
                     pictures,
                     notes: std::mem::take(&mut self.notes_for_next_turn),
                     prompt: prompt.unwrap_or_default(),
@@ -117,10 +130,13 @@ impl Conversation {
                 self.record(|turn| turn.verdict = format!("The turn failed and was undone: {}", failed.message));
             }
             Body::FileChanged(change) => self.record(|turn| _ = turn.changed_paths.insert(change.path.clone())),
-            Body::VerificationCompleted(checks) => self.record(|turn| {
-                let failed = checks.failure().map(|failure| format!("The check `{}` failed.", failure.name));
-                turn.verdict = failed.unwrap_or_else(|| "Every check passed.".into());
-            }),
+            Body::VerificationCompleted(checks) => {
+                self.failure_picture = checks.failure().and_then(|failure| failure.picture.clone());
+                self.record(|turn| {
+                    let failed = checks.failure().map(|failure| format!("The check `{}` failed.", failure.name));
+                    turn.verdict = failed.unwrap_or_else(|| "Every check passed.".into());
+                });
+            }
             Body::ContextConfigured(configuration) => {
                 self.break_signatures();
                 self.configuration = Some(configuration.clone());
@@ -147,17 +163,12 @@ impl Conversation {
                 if result.error.as_ref().is_some_and(|error| error.kind == ModelErrorKind::NoVision) {
                     self.break_signatures();
                     self.forget_pictures();
+                    self.turns.iter_mut().for_each(Turn::forget_pictures_of_the_app);
                 }
                 self.end_call(if result.ok { Some(result) } else { None });
             }
             Body::EffectIndeterminate(_) => self.end_call(None),
-            Body::ToolResult(result) => {
-                let mut calls = self.latest_steps().rev().flat_map(|step| &mut step.calls);
-                if let Some(call) = calls.find(|call| call.id == result.tool_call_id) {
-                    call.ok = result.ok;
-                    call.output = result.output.clone();
-                }
-            }
+            Body::ToolResult(result) => self.take_tool_result(result),
             _ => {}
         }
     }
@@ -166,11 +177,34 @@ impl Conversation {
         self.experience.get(model).cloned().unwrap_or_default()
     }
 
+    fn model_takes_pictures(&self) -> bool {
+        !self.experience.get(&self.last_model).is_some_and(|experience| experience.has_refused_pictures)
+    }
+
+    fn take_tool_result(&mut self, result: &ToolResult) {
+        let picture = result.picture.as_ref().filter(|_| self.model_takes_pictures()).map(by_reference);
+        let shown = self.latest_steps().map(|step| step.pictures().count()).sum::<usize>();
+        if picture.is_some() && shown >= MAX_TOOL_PICTURES {
+            self.break_signatures();
+            self.latest_steps().flat_map(|step| &mut step.calls).for_each(leave_picture_out);
+        }
+        let mut calls = self.latest_steps().rev().flat_map(|step| &mut step.calls);
+        if let Some(call) = calls.find(|call| call.id == result.tool_call_id) {
+            call.ok = result.ok;
+            call.output = result.output.clone();
+            if picture.is_none() && result.picture.is_some() {
+                call.output += " You cannot be shown it.";
+            }
+            call.picture = picture;
+        }
+    }
+
     fn learn_from(&mut self, result: &ModelResult) {
         let Some(configuration) = &self.configuration else { return };
         let experience = self.experience.entry(configuration.settings.model.clone()).or_default();
         experience.quirks.extend(result.quirk);
         experience.has_called_tools |= !result.tool_calls.is_empty();
+        experience.has_refused_pictures |= result.error.as_ref().is_some_and(|it| it.kind == ModelErrorKind::NoVision);
         if result.ok
             && result.cost_source == Some(CostSource::Provider)
             && let Some(usd) = result.cost_usd
@@ -179,9 +213,22 @@ impl Conversation {
         }
     }
 
-    /// The pictures that the next request may show.
-    pub fn pictures(&self) -> impl Iterator<Item = &Image> {
-        self.turns.iter().flat_map(|turn| &turn.pictures)
+    /// The ids of the pictures that the next request may show.
+    pub fn picture_ids(&self) -> Vec<String> {
+        let attached = self.turns.iter().flat_map(|turn| &turn.pictures);
+        let failure = self.turns.last().and_then(|turn| turn.failure_picture.as_ref());
+        let mut ids: Vec<_> = attached.chain(failure).map(|image| image.image_id.clone()).collect();
+        for item in self.turns.iter().rev().take(2).flat_map(|turn| &turn.items) {
+            if let Item::Step { step, .. } = item {
+                ids.extend(step.pictures().map(|image| referenced_id(image).to_owned()));
+            }
+        }
+        ids
+    }
+
+    /// Whether any of those are the owner's own.
+    pub fn shows_attachments(&self) -> bool {
+        self.turns.iter().any(|turn| !turn.pictures.is_empty())
     }
 
     /// Takes up what was attached to a job's message, and returns the pictures for the turn that is starting.
@@ -253,6 +300,23 @@ impl Conversation {
     }
 }
 
+impl Turn {
+    fn forget_pictures_of_the_app(&mut self) {
+        self.failure_picture = None;
+        for item in &mut self.items {
+            if let Item::Step { step, .. } = item {
+                step.calls.iter_mut().for_each(leave_picture_out);
+            }
+        }
+    }
+}
+
+fn leave_picture_out(call: &mut AnsweredCall) {
+    if call.picture.take().is_some() {
+        call.output += " [picture left out]";
+    }
+}
+
 fn step_of(result: &ModelResult) -> Step {
     let calls = result.tool_calls.iter().map(|tool| AnsweredCall {
         id: tool.tool_call_id.clone(),
@@ -261,6 +325,7 @@ fn step_of(result: &ModelResult) -> Step {
         input: tool.input.clone(),
         ok: false,
         output: "This call was not run.".into(),
+        picture: None,
     });
     Step { text: result.text.clone(), calls: calls.collect(), blocks: result.blocks.clone(), pristine: true }
 }

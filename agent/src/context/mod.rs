@@ -57,6 +57,12 @@ pub struct Step {
     pub pristine: bool,
 }
 
+impl Step {
+    pub fn pictures(&self) -> impl Iterator<Item = &Image> {
+        self.calls.iter().flat_map(|call| &call.picture)
+    }
+}
+
 #[derive(Debug, Clone, PartialEq)]
 pub struct AnsweredCall {
     pub id: EffectId,
@@ -65,6 +71,7 @@ pub struct AnsweredCall {
     pub input: Value,
     pub ok: bool,
     pub output: String,
+    pub picture: Option<Image>,
 }
 
 pub fn estimate_tokens(configuration: &ContextConfigured, messages: &[Message]) -> u64 {
@@ -78,7 +85,8 @@ pub fn estimate_tokens(configuration: &ContextConfigured, messages: &[Message]) 
             let said = step.text.len() + step.calls.iter().map(|call| json_bytes(&call.input)).sum::<usize>();
             let verbatim = if step.pristine { step.blocks.iter().map(json_bytes).sum() } else { 0 };
             let results: usize = step.calls.iter().map(|call| 2 * BYTES_AROUND_A_MESSAGE + call.output.len()).sum();
-            BYTES_AROUND_A_MESSAGE + said.max(verbatim) + results
+            let pictures = step.pictures().count() * TOKENS_PER_IMAGE * BYTES_PER_TOKEN;
+            BYTES_AROUND_A_MESSAGE + said.max(verbatim) + results + pictures
         }
     });
     ((configuration.system_prompt.len() + tools.sum::<usize>() + messages.sum::<usize>()) / BYTES_PER_TOKEN) as u64

@@ -92,6 +92,10 @@ impl Conversation {
         }
 
         messages.push(running.opening(&clip(&running.prompt, room(trim.brief_halvings))));
+        if let Some(picture) = running.failure_picture.as_ref().filter(|_| trim.brief_halvings == 0) {
+            let text = "[Siesta] This is the page as it was when the last check failed.".into();
+            messages.push(Message::Illustrated { text, images: vec![by_reference(picture)] });
+        }
         if trim.steps_dropped > 0 {
             let gap = "[Siesta] Your first steps in this turn are left out for room. The files show their effect.";
             messages.push(Message::User(gap.into()));
@@ -154,14 +158,20 @@ impl Step {
     /// Leaves out the calls' output and large arguments. Prose, the calls' names and their small arguments stay.
     fn empty(&mut self) {
         self.empty_large_arguments();
-        self.calls.iter_mut().for_each(|call| call.output = "[output left out]".into());
+        for call in &mut self.calls {
+            call.output = "[output left out]".into();
+            call.picture = None;
+        }
     }
 
     fn shorten(&mut self, room: usize) {
         self.empty_large_arguments();
         let each = room / self.calls.len().max(1);
         self.text = clip(&self.text, room).into();
-        self.calls.iter_mut().for_each(|call| call.output = clip(&call.output, each).into());
+        for call in &mut self.calls {
+            call.output = clip(&call.output, each).into();
+            call.picture = None;
+        }
     }
 
     fn empty_large_arguments(&mut self) {

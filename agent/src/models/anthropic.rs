@@ -10,7 +10,7 @@ use super::{
     errors::{self, cut_off, ended_early, refusal},
     text,
 };
-use crate::context::{Message, Step};
+use crate::context::{Image, Message, Step};
 
 /// The generations that take a thinking budget, and neither adaptive thinking nor an effort.
 const BUDGETED: &[&str] = &["-4-5", "-4-1", "-4-0", "-4-2025", "claude-3"];
@@ -58,18 +58,17 @@ fn wire_messages(message: &Message) -> Vec<Value> {
     let step = match message {
         Message::User(text) => return vec![json!({"role": "user", "content": [{"type": "text", "text": text}]})],
         Message::Illustrated { text, images } => {
-            return vec![super::illustrated(
-                text,
-                images,
-                "text",
-                |image| json!({"type": "image", "source": {"type": "base64", "media_type": image.media_type, "data": image.base64}}),
-            )];
+            return vec![super::illustrated(text, images, "text", picture)];
         }
         Message::Step(step) => step,
     };
     let results = step.calls.iter().map(|call| {
+        let content = match &call.picture {
+            Some(image) => json!([{"type": "text", "text": call.output}, picture(image)]),
+            None => json!(call.output),
+        };
         json!({
-            "type": "tool_result", "tool_use_id": call.id_in(step.pristine), "content": call.output, "is_error": !call.ok,
+            "type": "tool_result", "tool_use_id": call.id_in(step.pristine), "content": content, "is_error": !call.ok,
         })
     });
     let mut wire = vec![json!({"role": "assistant", "content": content(step)})];
@@ -77,6 +76,10 @@ fn wire_messages(message: &Message) -> Vec<Value> {
         wire.push(json!({"role": "user", "content": results.collect::<Value>()}));
     }
     wire
+}
+
+fn picture(image: &Image) -> Value {
+    json!({"type": "image", "source": {"type": "base64", "media_type": image.media_type, "data": image.base64}})
 }
 
 /// The blocks of an earlier reply. Thinking is sent only while its signature holds. The API refuses blank text, so that

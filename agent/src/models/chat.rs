@@ -9,10 +9,11 @@ use super::{
     errors::{self, cut_off, ended_early, refusal},
     items, text,
 };
-use crate::context::{Message, Step};
+use crate::context::{Image, Message, Step};
 
 /// Google documents this value for calls that Gemini did not make.
 const FOREIGN_SIGNATURE: &str = "skip_thought_signature_validator";
+pub const PICTURES_NOTE: &str = "[Siesta] This is what read_file returned.";
 const SHORT_ID_LENGTH: usize = 9;
 
 pub fn request(model: &ModelName, configuration: &ContextConfigured, messages: &[Message]) -> Value {
@@ -108,19 +109,21 @@ fn wire_messages(message: &Message) -> Vec<Value> {
     let step = match message {
         Message::User(text) => return vec![json!({"role": "user", "content": text})],
         Message::Illustrated { text, images } => {
-            return vec![super::illustrated(
-                text,
-                images,
-                "text",
-                |image| json!({"type": "image_url", "image_url": {"url": image.data_url()}}),
-            )];
+            return vec![super::illustrated(text, images, "text", picture)];
         }
         Message::Step(step) => step,
     };
     let own_ids = has_distinct_provider_ids(step);
     let results = (step.calls.iter())
         .map(|call| json!({"role": "tool", "tool_call_id": call.id_in(own_ids), "content": call.output}));
-    [assistant_message(step, own_ids)].into_iter().chain(results).collect()
+    // A tool's message can hold only text here, so its pictures follow as the user's.
+    let pictures: Vec<_> = step.pictures().cloned().collect();
+    let shown = (!pictures.is_empty()).then(|| super::illustrated(PICTURES_NOTE, &pictures, "text", picture));
+    [assistant_message(step, own_ids)].into_iter().chain(results).chain(shown).collect()
+}
+
+fn picture(image: &Image) -> Value {
+    json!({"type": "image_url", "image_url": {"url": image.data_url()}})
 }
 
 fn has_distinct_provider_ids(step: &Step) -> bool {

@@ -57,7 +57,10 @@ fn wire_messages(message: &Message) -> Vec<Value> {
     let results = step.calls.iter().map(
         |call| json!({"role": "tool", "tool_call_id": call.id, "tool_name": call.safe_name(), "content": call.output}),
     );
-    [assistant].into_iter().chain(results).collect()
+    let pictures: Vec<_> = step.pictures().map(|image| &image.base64).collect();
+    let shown =
+        (!pictures.is_empty()).then(|| json!({"role": "user", "content": chat::PICTURES_NOTE, "images": pictures}));
+    [assistant].into_iter().chain(results).chain(shown).collect()
 }
 
 #[derive(Default)]

@@ -8,7 +8,7 @@ use super::{
     errors::{self, cut_off, ended_early, refusal},
     items, text,
 };
-use crate::context::{Message, Step};
+use crate::context::{Image, Message, Step};
 
 pub fn request(name: &str, configuration: &ContextConfigured, messages: &[Message]) -> Value {
     let settings = &configuration.settings;
@@ -46,12 +46,7 @@ fn wire_items(message: &Message, keeps_phase: bool) -> Vec<Value> {
     let step = match message {
         Message::User(text) => return vec![json!({"role": "user", "content": text})],
         Message::Illustrated { text, images } => {
-            return vec![super::illustrated(
-                text,
-                images,
-                "input_text",
-                |image| json!({"type": "input_image", "image_url": image.data_url()}),
-            )];
+            return vec![super::illustrated(text, images, "input_text", picture)];
         }
         Message::Step(step) => step,
     };
@@ -67,10 +62,18 @@ fn wire_items(message: &Message, keeps_phase: bool) -> Vec<Value> {
             })
         }));
     }
-    wire.extend(step.calls.iter().map(
-        |call| json!({"type": "function_call_output", "call_id": call.id_in(step.pristine), "output": call.output}),
-    ));
+    wire.extend(step.calls.iter().map(|call| {
+        let output = match &call.picture {
+            Some(image) => json!([{"type": "input_text", "text": call.output}, picture(image)]),
+            None => json!(call.output),
+        };
+        json!({"type": "function_call_output", "call_id": call.id_in(step.pristine), "output": output})
+    }));
     wire
+}
+
+fn picture(image: &Image) -> Value {
+    json!({"type": "input_image", "image_url": image.data_url()})
 }
 
 /// Each of a reply's messages has a phase of its own. Text that was clipped can keep only the last.

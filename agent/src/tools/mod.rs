@@ -10,7 +10,10 @@ mod write;
 
 use futures_util::future::BoxFuture;
 use serde::de::DeserializeOwned;
-use siesta_events::{ToolSchema, clip, payload::ToolCall};
+use siesta_events::{
+    ToolSchema, clip,
+    payload::{Image, ToolCall},
+};
 use siesta_sandbox::{Collected, Redactor, Sandbox, SandboxError, proto};
 use tokio::sync::mpsc::UnboundedSender;
 
@@ -83,6 +86,14 @@ pub struct Outcome {
     pub ok: bool,
     pub output: String,
     pub written: Option<Written>,
+    pub picture: Option<Picture>,
+}
+
+/// A picture that the model is shown with `output`. Its bytes must be stored before its result is logged.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Picture {
+    pub image: Image,
+    pub bytes: Vec<u8>,
 }
 
 /// A file that a tool changed. `old` is `None` if the tool created it.
@@ -99,7 +110,7 @@ impl Outcome {
     }
 
     fn done(output: impl AsRef<str>) -> Self {
-        Self { ok: true, output: clip(output.as_ref(), MAX_OUTPUT_BYTES).into(), written: None }
+        Self { ok: true, output: clip(output.as_ref(), MAX_OUTPUT_BYTES).into(), written: None, picture: None }
     }
 }
 

@@ -1,21 +1,28 @@
-//! `read_file`, which shows a file to the model as numbered lines.
+//! `read_file`, which shows a file to the model: text as numbered lines, and a picture as itself.
+
+use std::path::Path;
 
 use serde::Deserialize;
-use siesta_events::prefix;
-use siesta_sandbox::MAX_FILE_BYTES;
+use siesta_events::{payload::Image, prefix};
+use siesta_sandbox::{MAX_FILE_BYTES, Scratch};
 
 use super::{
-    Access, Failure, Invocation, Outcome, Tool,
+    Access, Failure, Invocation, Outcome, Picture, Tool,
     parameters::{FILE_PATH, Kind, Parameter},
 };
 
 const DEFAULT_LINES: usize = 2000;
 const MAX_BYTES: usize = 40_000;
 const MAX_LINE_BYTES: usize = 2000;
+/// A request may hold fifteen of these, and must stay under the 32 MB that Anthropic takes.
+const MAX_PICTURE_BYTES: usize = 1_000_000;
+/// The folders outside the project that hold things for the model to read.
+const READABLE: [Scratch; 3] = [Scratch::Attachments, Scratch::Browse, Scratch::Logs];
 
 pub(super) const READ_FILE: Tool = Tool {
     name: "read_file",
-    description: "Read a text file. Each line comes after its number and a tab, which are not part of the file.",
+    description: "Read a text file, or look at a picture. Each line of text comes after its number and a tab, which are \
+                  not part of the file.",
     parameters: &[
         FILE_PATH,
         Parameter::optional("offset", Kind::Integer, "The first line to read, counted from 1."),
@@ -35,8 +42,20 @@ struct ReadFile {
 
 async fn read_file(invocation: Invocation<'_>) -> Result<Outcome, Failure> {
     let ReadFile { path, offset, limit } = invocation.arguments()?;
-    let file = invocation.sandbox.read(&path, MAX_FILE_BYTES).await?;
-    Ok(Outcome::done(show(&file.content, offset, limit)?))
+    let file = match READABLE.into_iter().find(|folder| Path::new(&path).starts_with(folder.path())) {
+        Some(folder) => invocation.sandbox.in_scratch(folder).read(&path, MAX_FILE_BYTES).await?,
+        None => invocation.sandbox.read(&path, MAX_FILE_BYTES).await?,
+    };
+    let stem = Path::new(&file.path).file_stem().unwrap_or_default().to_string_lossy();
+    let Some(image) = Image::of_picture(&file.content, prefix(&stem, 80)) else {
+        return Ok(Outcome::done(show(&file.content, offset, limit)?));
+    };
+    let bytes = file.content;
+    if bytes.len() > MAX_PICTURE_BYTES {
+        return Err(format!("This picture has {} bytes, and only one of up to 1 MB can be shown.", bytes.len()).into());
+    }
+    let output = format!("[A picture: {}, {} bytes.]", image.media_type, bytes.len());
+    Ok(Outcome { picture: Some(Picture { image, bytes }), ..Outcome::done(output) })
 }
 
 fn show(content: &[u8], offset: Option<usize>, limit: Option<usize>) -> Result<String, String> {

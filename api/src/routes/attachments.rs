@@ -6,12 +6,11 @@ use axum::{
     http::{StatusCode, header},
     response::IntoResponse,
 };
-use imagesize::ImageType;
 use serde::Deserialize;
 use sha2::{Digest, Sha256};
 use siesta_agent::context::SVG;
 use siesta_events::{
-    SessionId,
+    MAX_PICTURE_SIDE, SessionId,
     payload::{Image, Reference},
     prefix,
 };
@@ -26,7 +25,6 @@ use crate::{
     wire::AttachedImage,
 };
 
-const MAX_SIDE: usize = 8000;
 const MAX_IMAGES: usize = 4;
 const MAX_REFERENCES: usize = 10;
 const MAX_REFERENCE_BYTES: usize = 2000;
@@ -102,18 +100,6 @@ async fn stored(server: &Server, session: &SessionRow, id: &str) -> ApiResult<ax
 
 /// An image is told by its content, whatever it is called.
 fn describe(bytes: &[u8], name: &str) -> ApiResult<Image> {
-    let fits = imagesize::blob_size(bytes).is_ok_and(|size| (1..=MAX_SIDE).contains(&size.width.max(size.height)));
-    let (media_type, extension) = match imagesize::image_type(bytes).ok().filter(|_| fits) {
-        Some(ImageType::Png) => ("image/png", "png"),
-        Some(ImageType::Jpeg) => ("image/jpeg", "jpg"),
-        Some(ImageType::Gif) => ("image/gif", "gif"),
-        Some(ImageType::Webp) => ("image/webp", "webp"),
-        _ if is_svg(bytes) => (SVG, "svg"),
-        _ => {
-            let detail = format!("An image is a PNG, JPEG, GIF, WebP or SVG, of at most {MAX_SIDE} pixels a side.");
-            return Err(Problem::invalid("invalid_image", detail));
-        }
-    };
     let stem = name.rsplit(['/', '\\']).next().map(|name| name.rsplit_once('.').map_or(name, |(stem, _)| stem));
     let words: Vec<_> = stem
         .unwrap_or_default()
@@ -121,10 +107,11 @@ fn describe(bytes: &[u8], name: &str) -> ApiResult<Image> {
         .filter(|word| !word.is_empty())
         .collect();
     let stem = if words.is_empty() { "image".into() } else { words.join("-") };
-    Ok(Image {
-        image_id: hex::encode(Sha256::digest(bytes)),
-        name: format!("{}.{extension}", prefix(&stem, 80)),
-        media_type: media_type.into(),
+    let stem = prefix(&stem, 80);
+    let image = Image::of_picture(bytes, stem).or_else(|| is_svg(bytes).then(|| Image::new(bytes, stem, SVG, "svg")));
+    image.ok_or_else(|| {
+        let detail = format!("An image is a PNG, JPEG, GIF, WebP or SVG, of at most {MAX_PICTURE_SIDE} pixels a side.");
+        Problem::invalid("invalid_image", detail)
     })
 }
 

@@ -1,4 +1,4 @@
-//! Restores and hand edits.
+//! Restores, hand edits and checking again.
 
 use axum::extract::State;
 use siesta_commands::changes::{self, Edit};
@@ -23,6 +23,18 @@ pub async fn restore(
     Body(RestoreRequest { commit_sha }): Body<RestoreRequest>,
 ) -> ApiResult<JobAccepted> {
     Ok(accepted(changes::restore(&server.queue, &server.repositories, &session, commit_sha, key).await?))
+}
+
+/// Runs the checks on the latest commit, and calls no model. It queues behind an open job.
+#[utoipa::path(post, path = "/api/sessions/{id}/check", operation_id = "checkAgain",
+    params(("id" = SessionId, Path), ("Idempotency-Key" = Option<String>, Header, description = "The same key gives the same job")),
+    responses((status = 202, body = TurnAccepted)))]
+pub async fn check(
+    State(server): State<Shared>,
+    OwnedSession(session, _): OwnedSession,
+    IdempotencyKey(key): IdempotencyKey,
+) -> ApiResult<JobAccepted> {
+    Ok(accepted(changes::check(&server.queue, &session, key).await?))
 }
 
 /// Creates or replaces one text file. 409 while any job is unfinished, as that may be changing the same file.

@@ -30,6 +30,7 @@ const RESERVED: &[&str] = &[
     "IFS",
     "SHELLOPTS",
     "CHROMIUM",
+    "CHROMIUM_TURNED_OFF",
     "NODE_ENV",
     "NODE_OPTIONS",
     "NODE_EXTRA_CA_CERTS",
@@ -37,7 +38,7 @@ const RESERVED: &[&str] = &[
     "HTTPS_PROXY",
     "NO_PROXY",
 ];
-const RESERVED_PREFIXES: &[&str] = &["LD_", "BASH", "NPM_CONFIG_", "PREVIEW_", "RENDERER"];
+const RESERVED_PREFIXES: &[&str] = &["LD_", "BASH", "NPM_CONFIG_", "PREVIEW_"];
 
 /// The names that have a value.
 #[utoipa::path(get, path = "/api/projects/{id}/env", operation_id = "listEnv", params(("id" = ProjectId, Path)),

@@ -81,6 +81,7 @@ fn documented() -> OpenApiRouter<Shared> {
         .routes(routes!(turns::accept_plan))
         .routes(routes!(approvals::answer))
         .routes(routes!(changes::restore))
+        .routes(routes!(changes::check))
         .routes(routes!(branches::create))
         .routes(routes!(branches::list))
         .routes(routes!(export::export))

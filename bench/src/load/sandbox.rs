@@ -106,8 +106,11 @@ fn output_of(run: &proto::Run) -> Vec<proto::Output> {
         Some((pieces, bytes)) => {
             (0..pieces).map(|piece: usize| proto::Output { stderr: piece % 2 == 1, text: "x".repeat(bytes) }).collect()
         }
-        None if run.env.contains_key("RENDERER") => {
-            vec![proto::Output { stderr: false, text: r#"{"outcome":"passed","output":""}"#.into() }]
+        None if run.env.contains_key("JUDGE_REQUEST") => {
+            vec![proto::Output {
+                stderr: false,
+                text: r#"{"checks":[{"name":"render","outcome":"passed","output":""}]}"#.into(),
+            }]
         }
         None => Vec::new(),
     }
@@ -132,7 +135,7 @@ async fn serve(guest: Arc<Mutex<Guest>>, mut connection: DuplexStream, takes_tim
 #[async_trait]
 impl SandboxProvider for StandIns {
     async fn create(&self, name: &SandboxName) -> Result<String> {
-        if self.takes_time {
+        if self.takes_time && name.clean_room.is_none() {
             tokio::time::sleep(CREATION).await;
         }
         lock(&self.guests)
@@ -152,6 +155,10 @@ impl SandboxProvider for StandIns {
         Ok(())
     }
 
+    async fn disconnect(&self, _: &SandboxName) -> Result<()> {
+        Ok(())
+    }
+
     async fn dial(&self, name: &SandboxName) -> Result<Connection> {
         let guest = lock(&self.guests).get(name).cloned().ok_or(SandboxError::Gone)?;
         let (caller, connection) = tokio::io::duplex(64 << 10);
@@ -167,6 +174,7 @@ impl SandboxProvider for StandIns {
     async fn list(&self) -> Result<Vec<Listed>> {
         Ok(lock(&self.guests)
             .keys()
+            .filter(|name| name.clean_room.is_none())
             .map(|name| Listed { name: name.clone(), alive: true, leaving: false, expiring: false })
             .collect())
     }

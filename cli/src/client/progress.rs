@@ -5,8 +5,8 @@ use std::io::Write;
 use chrono::{DateTime, Utc};
 use console::{Term, style};
 use siesta_events::{
-    Body, CheckOutcome, Event, Job, JobKind, JobOutcome, MAX_REPAIRS, NoticeCode, NoticeLevel, PauseReason, TurnSource,
-    WaitCause,
+    Body, CheckName, CheckOutcome, CheckResult, Event, Job, JobKind, JobOutcome, MAX_REPAIRS, NoticeCode, NoticeLevel,
+    PauseReason, TurnSource, WaitCause,
     payload::{JobWaiting, SystemNotice, TurnShelved},
     prefix,
 };
@@ -144,11 +144,20 @@ impl Progress {
                         CheckOutcome::Failed => line.red(),
                         CheckOutcome::Absent => line.dim(),
                     });
+                    for tried in &check.tried {
+                        self.remark(&format!("    {:7} {}", tried.outcome.to_string(), first_line(&tried.title)));
+                    }
+                    for advice in &check.advice {
+                        self.remark(&format!("    Advice: {}", first_line(advice)));
+                    }
                 }
                 let output = verification.failure().map(|failure| plain(&failure.output)).unwrap_or_default();
                 for line in output.lines().take(FAILURE_LINES) {
                     self.remark(&format!("    {line}"));
                 }
+            }
+            Body::SystemNotice(notice) if notice.code == NoticeCode::ChecksErrored => {
+                self.line(style(format!("{} Run: siesta check {}", plain(&notice.text), event.session_id)).yellow())
             }
             Body::SystemNotice(notice) if notice.level == NoticeLevel::Warning => {
                 self.line(style(plain(&notice.text)).yellow())
@@ -181,6 +190,10 @@ impl Progress {
             job.repairs(),
             spend.usage.total()
         ));
+        let is_a_flow_run = |check: &CheckResult| check.name == CheckName::E2e && check.outcome == CheckOutcome::Passed;
+        if outcome == JobOutcome::Verified && !job.view().checks.iter().any(is_a_flow_run) {
+            self.line(style("No flow was run, so nothing that you asked for was tried step by step.").yellow());
+        }
         if let Some(url) = preview_url {
             self.line(format!("Preview: {}", plain(url)));
         }

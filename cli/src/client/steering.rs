@@ -81,6 +81,10 @@ impl Client {
         self.ask_and_follow(session, "restore", json!({"commitSha": commit})).await
     }
 
+    pub async fn check(self, session: SessionId) -> Result<ExitCode> {
+        self.ask_and_follow(session, "check", json!({})).await
+    }
+
     /// Finds the commit that an id or its start names. The web UI shows only the start.
     pub(super) async fn resolve_commit(&self, session: SessionId, id: &str) -> Result<CommitSha> {
         if let Ok(whole) = id.to_owned().try_into() {

@@ -1,6 +1,7 @@
-//! What Siesta installs into its cache: pinned programs, the app template with its packages, and a copy of itself.
-//! Each is named after its content and never changed, so instances of several versions can share the cache.
+//! What Siesta installs into its cache: pinned programs, the app template and the browser's programs with their
+//! packages, and a copy of itself. Each is named after its content and never changed, so instances of several versions can share the cache.
 
+pub mod chromium;
 mod micromamba;
 pub mod web_ui;
 
@@ -13,7 +14,7 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 use sha2::{Digest, Sha256};
-use siesta_sandbox::template;
+use siesta_sandbox::{Bundle, browser, template};
 use url::Url;
 
 use crate::{folders::Folders, platform, privileges};
@@ -33,6 +34,8 @@ pub struct Installed {
     /// The folder whose `bin/` holds the programs.
     pub programs: PathBuf,
     pub template: PathBuf,
+    /// What drives Chromium inside a sandbox.
+    pub browser_programs: PathBuf,
     /// This binary, where the user that Siesta runs as can reach it and no rebuild replaces it.
     pub own_copy: PathBuf,
     _own_copy_in_use: File,
@@ -59,20 +62,28 @@ pub fn ensure(folders: &Folders) -> Result<Installed> {
     }
     // An overlay can change only files whose owner the sandbox maps, so each user has a template of their own.
     let owner = user.as_ref().map_or_else(nix::unistd::geteuid, |user| user.uid);
-    let template = folders.cache.join(format!("template-{}-{owner}", template::fingerprint()));
-    if platform::HAS_SANDBOXES && !template.exists() {
-        eprintln!("Installing the app template's packages into {}", template.display());
-        let staged = tempfile::tempdir_in(&folders.cache)?;
-        template::write_to(staged.path())?;
-        run(npm(&programs).args(["ci", "--ignore-scripts", "--no-audit", "--no-fund"]).current_dir(staged.path()))?;
-        if let Some(user) = &user {
-            privileges::chown_tree(staged.path(), user)?;
+    let install = |name: &str, bundle: Bundle, dev_packages: &str| {
+        let folder = folders.cache.join(format!("{name}-{}-{owner}", bundle.fingerprint()));
+        if platform::HAS_SANDBOXES && !folder.exists() {
+            eprintln!("Installing the {name}'s packages into {}", folder.display());
+            let staged = tempfile::tempdir_in(&folders.cache)?;
+            bundle.write_to(staged.path())?;
+            let mut install = npm(&programs);
+            run(install
+                .args(["ci", "--ignore-scripts", "--no-audit", "--no-fund", dev_packages])
+                .current_dir(&staged))?;
+            if let Some(user) = &user {
+                privileges::chown_tree(staged.path(), user)?;
+            }
+            nix::unistd::sync();
+            fs::rename(staged.keep(), &folder)?;
         }
-        nix::unistd::sync();
-        fs::rename(staged.keep(), &template)?;
-    }
+        anyhow::Ok(folder)
+    };
+    let template = install("template", template::bundle(), "--include=dev")?;
+    let browser_programs = install("browser", browser::bundle(), "--omit=dev")?;
     let (own_copy, in_use) = copy_self(&folders.cache.join("binaries"))?;
-    Ok(Installed { programs, template, own_copy, _own_copy_in_use: in_use })
+    Ok(Installed { programs, template, browser_programs, own_copy, _own_copy_in_use: in_use })
 }
 
 fn lock(folders: &Folders) -> Result<File> {

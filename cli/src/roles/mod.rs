@@ -16,7 +16,10 @@ use crate::{
     folders::{Addresses, Folders, TOKEN_FILE},
     prepared::{Needs, Prepared},
     services::Embedded,
-    settings::{DEFAULT_PORT, Settings, sandboxes::Adapter},
+    settings::{
+        DEFAULT_PORT, Settings,
+        sandboxes::{Adapter, Chromium},
+    },
     shutdown::Shutdown,
 };
 use listeners::{Listeners, serve_metrics, url_of};
@@ -198,10 +201,14 @@ fn greet(Prepared { settings, folders, .. }: &Prepared, link: &str, temporal_ui:
             demo::PROMPT
         ),
     }
-    if settings.sandboxes.chromium.is_none() && matches!(settings.sandboxes.adapter, Adapter::Local) {
-        println!(
-            "\nThere is no Chromium, so pages are not rendered and a blank one could pass. `siesta doctor` says more."
-        );
+    if matches!(settings.sandboxes.adapter, Adapter::Local) {
+        match settings.sandboxes.chromium {
+            Chromium::At(_) => {}
+            Chromium::Off => println!("\nThe browser is turned off, so an app that does not work in one can pass."),
+            Chromium::Missing => {
+                println!("\nThere is no Chromium, so no app can be verified. `siesta doctor` says more.")
+            }
+        }
     }
     println!();
 }

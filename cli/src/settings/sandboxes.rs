@@ -22,6 +22,14 @@ pub enum Adapter {
     E2b { template: String, account: Box<Account>, host_settings: BTreeMap<String, String> },
 }
 
+pub enum Chromium {
+    At(PathBuf),
+    /// The machine has none, so Siesta fetches Playwright's.
+    Missing,
+    /// The operator chose to have none.
+    Off,
+}
+
 pub struct SandboxSettings {
     pub adapter: Adapter,
     /// How many may run at once. With `None`, only the hosts' room limits them.
@@ -30,7 +38,7 @@ pub struct SandboxSettings {
     pub max_memory_bytes: u64,
     pub max_disk_bytes: u64,
     pub allowed_hosts: Vec<Host>,
-    pub chromium: Option<PathBuf>,
+    pub chromium: Chromium,
 }
 
 pub fn from_environment() -> Result<SandboxSettings> {
@@ -45,9 +53,10 @@ pub fn from_environment() -> Result<SandboxSettings> {
         max_disk_bytes: megabytes("SIESTA_SANDBOX_DISK_MB", 4096)?,
         allowed_hosts: list("SIESTA_ALLOW_HOSTS", str::parse)?.unwrap_or_default(),
         chromium: match text("SIESTA_CHROMIUM")?.as_deref() {
-            Some("none") => None,
-            Some(_) => existing_path("SIESTA_CHROMIUM")?,
-            None => platform::find_chromium(),
+            Some("none") => Chromium::Off,
+            _ => existing_path("SIESTA_CHROMIUM")?
+                .or_else(platform::find_chromium)
+                .map_or(Chromium::Missing, Chromium::At),
         },
     })
 }

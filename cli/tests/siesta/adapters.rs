@@ -22,7 +22,8 @@ async fn files_commands_and_checks(world: &World) -> Result<()> {
     let make = "mkdir data; echo row >data/db; head -c 3000000 /dev/urandom >big.bin; md5sum big.bin >sum; echo oops >&2; exit 3";
     let edit = ("edit_file", json!({"path": "src/App.tsx", "old_string": "appear here", "new_string": "conform"}));
     let log = world.does(&[run(DROP_CHECKS), write("été.txt", "é\n"), edit, run(make), write("../out", "")]).await?;
-    assert_eq!(verdicts(&log), ["typecheck:absent lint:absent build:absent test:absent preview:passed render:passed"]);
+    assert_eq!(failed_checks(&log), [""]);
+    assert!(check_of(&log, 0, "render")["tried"][0]["picture"].is_object());
     assert_eq!(
         (results(&log)[3], log.last_text("command.output", "stream")),
         ((false, "oops\nExit code 3."), "stderr")
@@ -55,6 +56,11 @@ async fn the_allow_list(world: &World) -> Result<()> {
     world.session.post("/approval", approval).await?.ok()?;
     world.session.finish(&job).await?;
     assert_eq!(outside.received().len(), 1);
+
+    // The build may reach that host too, and the tests may not.
+    let log = world.does(&[write("fetch.sh", &fetch), run("npm pkg set scripts.{build,test}='bash fetch.sh'")]).await?;
+    assert_has(output_of(&log, 0, "build"), "200");
+    assert_has(output_of(&log, 0, "test"), "403");
     Ok(())
 }
 

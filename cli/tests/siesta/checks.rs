@@ -2,19 +2,10 @@
 
 use crate::harness::*;
 
-const ALL_PASS: &str = "typecheck:passed lint:passed build:passed test:passed preview:passed render:passed";
+const ALL_PASS: &str = "install:passed typecheck:passed lint:passed build:passed test:passed preview:passed start:absent render:passed e2e:absent";
 
 fn app(body: &str) -> (&'static str, Value) {
     write("src/App.tsx", &format!("export default function App() {{\n  {body}\n}}\n"))
-}
-
-fn last_checks(log: &Log) -> Vec<String> {
-    verdicts(log).iter().map(|verdict| verdict.rsplit(' ').next().unwrap().to_owned()).collect()
-}
-
-fn failure_output(log: &Log, verification: usize) -> &str {
-    let checks = log.all("verification.completed", "checks")[verification].as_array().unwrap();
-    checks.last().unwrap()["output"].as_str().unwrap()
 }
 
 #[tokio::test]
@@ -33,7 +24,7 @@ async fn the_template_passes_and_a_fault_planted_for_each_check_fails_it() -> Re
         world.model.will_do(&[run("sed -i '$d' src/main.tsx"), write("src/fault.test.ts", test)]);
         let log = world.session.job("The objective itself").await?;
         assert_ended(&log, "exhausted");
-        assert_eq!(last_checks(&log), ["typecheck:failed", "lint:failed", "build:failed", "test:failed"]);
+        assert_eq!(failed_checks(&log), ["typecheck", "lint", "build", "test"]);
         assert_eq!(log.all("turn.started", "source"), ["user", "verification", "verification", "verification"]);
         assert!(log.of("job.checkpointed").is_empty());
 
@@ -58,8 +49,10 @@ async fn a_page_that_throws_or_draws_nothing_fails_and_one_that_misses_the_netwo
         world.model.will_do(&[app("return <div />;")]);
         let log = world.does(&[app(offline)]).await?;
         assert_ended(&log, "verified");
-        assert_eq!(last_checks(&log), ["render:failed", "render:failed", "render:passed"]);
-        ["TypeError", "src/App.tsx:2"].iter().for_each(|part| assert_has(failure_output(&log, 0), part));
+        assert_eq!(failed_checks(&log), ["render", "render", ""]);
+        ["TypeError", "src/App.tsx:2"].iter().for_each(|part| assert_has(output_of(&log, 0, "render"), part));
+        assert_has(&world.requests()[2]["messages"].to_string(), "data:image/jpeg");
+        assert_has(&check_of(&log, 2, "render")["tried"].to_string(), "phone");
         Ok(())
     })
     .await
@@ -73,8 +66,8 @@ async fn the_preview_is_judged_on_the_committed_config_though_vite_missed_the_ch
         assert_ended(&world.does(&[run(DROP_CHECKS), write("vite.config.ts", blind)]).await?, "verified");
         world.model.will_do(&[write("vite.config.ts", "throw new Error('Not a config');")]);
         let log = world.does(&[write("vite.config.ts", blind)]).await?;
-        assert_eq!(last_checks(&log), ["preview:failed", "render:absent"]);
-        assert_has(failure_output(&log, 0), "Not a config");
+        assert_eq!(failed_checks(&log), ["preview", ""]);
+        assert_has(output_of(&log, 0, "preview"), "Not a config");
         Ok(())
     })
     .await
@@ -88,16 +81,17 @@ async fn a_repair_cannot_pass_by_changing_a_check_but_a_user_may_change_one() ->
         world.model.will_do(&[write("package.json", "{ not json")]);
         let log = world.hears([Reply::done()]).await?;
         assert_ended(&log, "exhausted");
-        assert_eq!(verdicts(&log), ["typecheck:failed"; 4], "a repair that changes nothing still counts");
-        assert_has(failure_output(&log, 1), "`typecheck` script");
-        assert_has(failure_output(&log, 2), "package.json is not valid");
+        assert_eq!(
+            failed_checks(&log),
+            ["typecheck", "typecheck", "install", "install"],
+            "a repair that changes nothing still counts"
+        );
+        assert_has(output_of(&log, 1, "typecheck"), "`typecheck` script");
+        assert_has(output_of(&log, 2, "install"), "package.json is not valid");
 
         assert_ended(&world.does(&[run("cp /tmp/package.json .; rm src/fault.ts")]).await?, "verified");
         let log = world.does(&[run(DROP_CHECKS)]).await?;
-        assert_eq!(
-            verdicts(&log),
-            ["typecheck:absent lint:absent build:absent test:absent preview:passed render:absent"]
-        );
+        assert_has(&verdicts(&log)[0], "typecheck:absent lint:absent build:absent test:absent preview:passed");
         assert_ended(&log, "verified");
         assert_notice(&log, "checks_changed");
         assert_notice(&log, "render_absent");
@@ -108,17 +102,12 @@ async fn a_repair_cannot_pass_by_changing_a_check_but_a_user_may_change_one() ->
 
 #[tokio::test]
 async fn a_run_that_learned_nothing_opens_no_repair() -> Result<()> {
-    with_up(&[("SIESTA_CHROMIUM", "/bin/false")], async |world| {
-        let broken_browser = world.does(&[run(DROP_CHECKS)]).await?;
+    with_up(&[NO_BROWSER], async |world| {
         // With its working folder closed, the guest cannot start the next check.
-        let close =
-            r#"sed -i 's|"typecheck": ""|"typecheck": "chmod 000 ."|; s|"lint": ""|"lint": "true"|' package.json"#;
-        let refused_command = world.does(&[run(close)]).await?;
-        for log in [broken_browser, refused_command] {
-            assert_ended(&log, "abandoned");
-            assert_notice(&log, "checks_errored");
-            assert_eq!((log.of("verification.completed").len(), log.of("turn.started").len()), (0, 1));
-        }
+        let log = world.does(&[run("npm pkg set scripts.typecheck='chmod 000 .'")]).await?;
+        assert_ended(&log, "abandoned");
+        assert_notice(&log, "checks_errored");
+        assert_eq!((log.of("verification.completed").len(), log.of("turn.started").len()), (0, 1));
         Ok(())
     })
     .await

@@ -226,6 +226,25 @@ pub fn verdicts(log: &Log) -> Vec<String> {
     log.all("verification.completed", "checks").into_iter().map(verdict).collect()
 }
 
+/// The check that failed in each verification, or "" if none did.
+pub fn failed_checks(log: &Log) -> Vec<&str> {
+    let last_checks =
+        log.all("verification.completed", "checks").into_iter().flat_map(|checks| checks.as_array()?.last());
+    last_checks.map(|check| if check["outcome"] == "failed" { check["name"].as_str().unwrap() } else { "" }).collect()
+}
+
+/// Verifications are counted from 0.
+#[track_caller]
+pub fn check_of<'a>(log: &'a Log, verification: usize, name: &str) -> &'a Value {
+    let checks = log.all("verification.completed", "checks")[verification].as_array().unwrap();
+    checks.iter().find(|check| check["name"] == name).unwrap_or_else(|| panic!("no {name} in {checks:?}"))
+}
+
+#[track_caller]
+pub fn output_of<'a>(log: &'a Log, verification: usize, name: &str) -> &'a str {
+    check_of(log, verification, name)["output"].as_str().unwrap()
+}
+
 #[track_caller]
 pub fn assert_has(text: &str, part: &str) {
     assert!(text.contains(part), "{part:?} is not in:\n{}", siesta_events::clip(text, 3000));

@@ -52,7 +52,7 @@ async fn what_create_vite_makes_is_verified_however_it_was_packed() -> Result<()
         }
         for session in world.stack.api.sessions().await?.iter().filter(|session| session.id != world.session.id) {
             let verdict = verdicts(&session.log().await?).concat();
-            assert_has(&verdict, "build:passed test:absent preview:passed render:passed");
+            assert_has(&verdict, "build:passed test:absent preview:passed start:absent render:passed");
             let is_svelte = session.file("src/App.svelte").await?.is_some();
             assert_eq!(history_of(world, session).await?.contains("Begin\n"), !is_svelte);
             assert_eq!(verdict.contains("typecheck:passed"), is_svelte, "{verdict}");

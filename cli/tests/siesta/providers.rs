@@ -59,6 +59,7 @@ async fn next_request(model: &str, result: &ModelResult, pristine: bool) -> Resu
         input: call.input.clone(),
         ok: true,
         output: "the output".into(),
+        picture: None,
     });
     let step = Step { text: result.text.clone(), calls: calls.collect(), blocks: result.blocks.clone(), pristine };
     Ok(exchange(model, Some(step), Reply::error(400, ""), StreamLimits::default()).await?.sent.json)
@@ -284,6 +285,37 @@ fn a_picture_goes_in_each_providers_own_form() -> Result<()> {
         let body: Value = serde_json::from_slice(&Request::new(&configuration, &messages)?.body)?;
         let parts = &body[list].as_array().unwrap().last().unwrap()["content"];
         assert_eq!([&parts[0]["text"], &parts[1], &parts[2]["text"]], [&json!("a.png"), &picture, &json!("Look")]);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_tools_picture_goes_with_its_result_or_just_after_it() -> Result<()> {
+    let call = AnsweredCall {
+        id: EffectId("m1_1_t1".into()),
+        provider_id: None,
+        name: "read_file".into(),
+        input: json!({}),
+        ok: true,
+        output: "A picture".into(),
+        picture: Some(Image { name: "a.png".into(), media_type: "image/png".into(), base64: "AAAA".into() }),
+    };
+    let messages =
+        [Message::Step(Step { text: String::new(), calls: vec![call], blocks: Vec::new(), pristine: false })];
+    let url = "data:image/png;base64,AAAA";
+    let cases = [
+        (ANTHROPIC, "/messages/1/content/0/content/0/text", "/messages/1/content/0/content/1/source/data", "AAAA"),
+        (OPENAI, "/input/1/output/0/text", "/input/1/output/1/image_url", url),
+        (CHAT, "/messages/2/content", "/messages/3/content/1/image_url/url", url),
+        ("ollama/any", "/messages/2/content", "/messages/3/images/0", "AAAA"),
+    ];
+    for (model, text_at, picture_at, picture) in cases {
+        let configuration = siesta_agent::configuration(Models::default().settings(&model.parse()?));
+        let body: Value = serde_json::from_slice(&Request::new(&configuration, &messages)?.body)?;
+        assert_eq!(
+            [body.pointer(text_at), body.pointer(picture_at)],
+            [Some(&json!("A picture")), Some(&json!(picture))]
+        );
     }
     Ok(())
 }

@@ -72,3 +72,32 @@ async fn a_build_that_makes_no_site_publishes_nothing_and_says_why() -> Result<(
     })
     .await
 }
+
+#[tokio::test]
+async fn a_site_that_is_not_seen_to_work_is_not_published() -> Result<()> {
+    with_up(&[], async |world| {
+        let app = r#"export default function App() {
+  return <h1>{JSON.parse(import.meta.env.VITE_SHOP ?? '{"name": "Shop"}').name}</h1>;
+}"#;
+        assert_ended(&world.does(&[run(BUILD_ONLY), write("src/App.tsx", app)]).await?, "verified");
+        let route = format!("/api/projects/{}/env", world.session.project);
+        world.stack.api.call(Method::PATCH, &route, json!({"values": {"VITE_SHOP": "not JSON"}})).await?.ok()?;
+        assert_exit(&world.stack.run(&["publish", &world.session.id]).await?, 1, "src/App.tsx:2");
+
+        let app = r#"export default function App() {
+  return <button onClick={() => void fetch("/api/votes", { method: "POST" })}>Vote</button>;
+}"#;
+        let server = r#"import { readFileSync } from "node:fs";
+import { createServer } from "node:http";
+createServer(({ url }, response) => {
+  const type = { js: "text/javascript", css: "text/css" }[url.split(".").pop()] ?? "text/html";
+  response.writeHead(200, { "content-type": type }).end(readFileSync(url.startsWith("/assets/") ? `dist${url}` : "dist/index.html"));
+}).listen(process.env.PORT);"#;
+        let start = run("npm pkg set scripts.start='node server.js'");
+        assert_ended(&world.does(&[write("src/App.tsx", app), write("server.js", server), start]).await?, "verified");
+        assert_exit(&world.stack.run(&["publish", &world.session.id]).await?, 1, "a server of its own");
+        assert!(world.session.log().await?.of("site.published").is_empty());
+        Ok(())
+    })
+    .await
+}

@@ -137,6 +137,7 @@ async fn an_effect_is_claimed_once_and_settled_once_by_whoever_holds_the_epoch()
             ok: true,
             output: String::new(),
             source_digest: None,
+            picture: None,
         };
         event(key, Body::ToolResult(result))
     };

@@ -68,6 +68,6 @@ await test("without @playwright/test, looking works and `expect` says what it ne
 await test("a syntax error or a missing browser is said plainly", async (t) => {
   const project = new Project(t, {});
   assert.match((await project.run(BROWSE, ["1;\nconst = 2"])).stdout, /^Failed at line 2: const = 2/);
-  const { code, stdout } = await project.run(BROWSE, [], { SIESTA_NO_BROWSER: "1" });
+  const { code, stdout } = await project.run(BROWSE, [], { CHROMIUM_TURNED_OFF: "1" });
   assert.deepEqual([code, stdout], [1, "There is no browser here: the operator has turned it off.\n"]);
 });

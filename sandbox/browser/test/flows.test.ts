@@ -99,7 +99,7 @@ await test("no flows, or no browser by choice, is absent", async (t) => {
   const project = new Project(t, { ...PAGE, "package.json": manifest("playwright test") }).withPlaywright();
   assert.deepEqual(await check(project), { name: "e2e", outcome: "absent", output: "The project has no flows." });
   project.write("a.spec.ts", "syntax error");
-  assert.equal((await check(project, FILES, { SIESTA_NO_BROWSER: "1" })).outcome, "absent");
+  assert.equal((await check(project, FILES, { CHROMIUM_TURNED_OFF: "1" })).outcome, "absent");
 });
 
 await test("test.only fails", async (t) => {

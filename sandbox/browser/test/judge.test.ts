@@ -6,7 +6,7 @@ import { test } from "node:test";
 import type { Check, Report } from "../src/protocol.ts";
 import { html, requestFor, runJudge, withScript, withServer } from "./projects.ts";
 
-const NO_BROWSER = { SIESTA_NO_BROWSER: "1" };
+const NO_BROWSER = { CHROMIUM_TURNED_OFF: "1" };
 
 function checksOf(report: Report): Check[] {
   assert.ok("checks" in report, JSON.stringify(report));

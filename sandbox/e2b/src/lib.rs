@@ -143,6 +143,10 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 #[async_trait]
 impl SandboxProvider for E2bSandboxes {
     async fn create(&self, name: &SandboxName) -> Result<String> {
+        if name.clean_room.is_some() {
+            self.on_link(name, |link| async move { link.create(name).await }).await?;
+            return Ok(name.place.clone());
+        }
         let template = &self.config.template;
         let metadata = json!({"siesta": self.owner(), "name": name.to_string()});
         let machine = match self.service.create(template, metadata, LIFETIME).await {
@@ -175,11 +179,21 @@ impl SandboxProvider for E2bSandboxes {
         self.on_link(name, |link| async move { link.grant(name, grants).await }).await
     }
 
+    async fn disconnect(&self, name: &SandboxName) -> Result<()> {
+        self.on_link(name, |link| async move { link.disconnect(name).await }).await
+    }
+
     async fn dial(&self, name: &SandboxName) -> Result<Connection> {
         self.on_link(name, |link| async move { link.dial(name).await }).await
     }
 
     async fn destroy(&self, name: &SandboxName) -> Result<()> {
+        if name.clean_room.is_some() {
+            return match self.on_link(name, |link| async move { link.destroy(name).await }).await {
+                Err(SandboxError::Gone) => Ok(()),
+                destroyed => destroyed,
+            };
+        }
         let Ok(machine) = machine_of(name) else { return Ok(()) };
         lock(&self.links).remove(machine);
         self.service.kill(machine).await

@@ -2,6 +2,7 @@
 
 import { existsSync, readFileSync, rmSync, watchFile } from "node:fs";
 import { isDeepStrictEqual } from "node:util";
+import { exitWhenCodeChanges } from "./code-watch.mjs";
 import { exitWith } from "./exit.mjs";
 import { serveWithScript, UNVETTED } from "./script-server.mjs";
 import { findVite, serveWithVite } from "./vite-server.mjs";
@@ -48,7 +49,10 @@ async function serve() {
   }
   exitWhenScriptChanges(script);
 
-  if (script && !PLAIN_VITE.test(script.command)) return serveWithScript(port, script.name);
+  if (script && !PLAIN_VITE.test(script.command)) {
+    exitWhenCodeChanges(script.command);
+    return serveWithScript(port, script.name);
+  }
   rmSync(UNVETTED, { force: true });
   if (!script) return findVite() ? serveWithVite(port, {}) : exitWith(NO_SERVER);
   return serveWithVite(port, {

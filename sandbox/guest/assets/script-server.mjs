@@ -132,10 +132,12 @@ exec "${process.execPath}" "$@"
  */
 export function serveWithScript(port, script) {
   writeFileSync(UNVETTED, "");
+  const DATA_DIR = path.resolve("data");
+  if (!existsSync(DATA_DIR)) mkdirSync(DATA_DIR);
   // Not detached: the guest ends the launcher's whole group, and spares only that group.
   spawn("npm", ["run", script], {
     stdio: "inherit",
-    env: { ...process.env, ...guardedEnvironment(), PORT: String(port), HOST, BROWSER: "none" },
+    env: { ...process.env, ...guardedEnvironment(), PORT: String(port), HOST, DATA_DIR, BROWSER: "none" },
   })
     .on("error", exitWith)
     .on("exit", (code, signal) => exitWith(`\`npm run ${script}\` ended (${signal ?? `exit code ${code}`}).`));

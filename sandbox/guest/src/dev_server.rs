@@ -2,13 +2,15 @@
 
 use std::{
     collections::HashMap,
-    fs, io,
+    fs,
+    io::{self, Write},
+    os::unix::fs::OpenOptionsExt,
     sync::{Arc, Mutex},
     time::{Duration, Instant},
 };
 
 use nix::unistd::Pid;
-use siesta_sandbox::{PREVIEW_PORT, front_page_status, proto::Probed};
+use siesta_sandbox::{PREVIEW_PORT, Scratch, front_page_status, proto::Probed};
 use tokio::{net::TcpStream, sync::Notify, time::timeout};
 
 use crate::{
@@ -17,6 +19,7 @@ use crate::{
 };
 
 const ASSETS: &[(&str, &str)] = &[
+    ("code-watch.mjs", include_str!("../assets/code-watch.mjs")),
     ("dev-server.mjs", include_str!("../assets/dev-server.mjs")),
     ("exit.mjs", include_str!("../assets/exit.mjs")),
     ("file-guard.mjs", include_str!("../assets/file-guard.mjs")),
@@ -39,6 +42,11 @@ const UNVETTED: &str = "/tmp/.dev-server/unvetted";
 const START_TIMEOUT: Duration = Duration::from_secs(40);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(30);
 const LOG_BYTES: usize = 4000;
+/// The agent reads the server's output here, in `Scratch::Logs`. Past the limit, it begins again with its end.
+const LOG_FILE: &str = "server.log";
+const LOG_FILE_BYTES: u64 = 256 << 10;
+/// The launcher exits with this to be started again on new code, which is no crash.
+const CODE_CHANGED: i32 = 75;
 
 pub struct DevServer {
     state: Mutex<State>,
@@ -125,7 +133,8 @@ impl DevServer {
                 continue;
             }
             let started = Instant::now();
-            if let Err(error) = self.run_once(&processes).await {
+            let exit_code = self.run_once(&processes).await;
+            if let Err(error) = &exit_code {
                 self.append_log(&format!("the dev server could not be started: {error}\n"));
             }
             {
@@ -135,14 +144,14 @@ impl DevServer {
                 }
                 state.exits += 1;
             }
-            let crashing = started.elapsed() < Duration::from_secs(10);
+            let crashing = started.elapsed() < Duration::from_secs(10) && exit_code.ok() != Some(CODE_CHANGED);
             backoff = if crashing { backoff * 2 } else { Duration::ZERO };
             backoff = backoff.clamp(Duration::from_millis(200), LONGEST_BACKOFF);
             let _ = timeout(backoff, self.wanted.notified()).await;
         }
     }
 
-    async fn run_once(&self, processes: &Processes) -> io::Result<()> {
+    async fn run_once(&self, processes: &Processes) -> io::Result<i32> {
         fs::create_dir_all(ASSETS_FOLDER)?;
         for (name, source) in ASSETS {
             fs::write(format!("{ASSETS_FOLDER}/{name}"), source)?;
@@ -151,20 +160,35 @@ impl DevServer {
         let mut child = processes.spawn(&format!("exec node {ASSETS_FOLDER}/dev-server.mjs"), &env)?;
         lock(&self.state).group = Some(child.pid);
         let (mut stdout, mut stderr) = (child.stdout, child.stderr);
-        loop {
+        let exit_code = loop {
             tokio::select! {
                 output = stdout.next() => self.append_log(&output.text),
                 output = stderr.next() => self.append_log(&output.text),
-                _ = &mut child.exit_code => break,
+                code = &mut child.exit_code => break code.unwrap_or(-1),
             }
-        }
+        };
         self.append_log(&(stdout.drain().text + &stderr.drain().text));
-        Ok(())
+        Ok(exit_code)
     }
 
     fn append_log(&self, text: &str) {
         let log = &mut lock(&self.state).log;
         log.push_str(text);
         log.drain(..log.ceil_char_boundary(log.len().saturating_sub(LOG_BYTES)));
+        // A full disk must not stop the server.
+        let _ = append_to_log_file(text, log);
     }
+}
+
+fn append_to_log_file(text: &str, end_of_log: &str) -> io::Result<()> {
+    let folder = Scratch::Logs.path();
+    fs::create_dir_all(&folder)?;
+    let path = format!("{folder}/{LOG_FILE}");
+    // A pipe in the file's place must not block the guest.
+    let mut file = fs::File::options().append(true).create(true).custom_flags(nix::libc::O_NONBLOCK).open(path)?;
+    if file.metadata()?.len() > LOG_FILE_BYTES {
+        file.set_len(0)?;
+        return file.write_all(end_of_log.as_bytes());
+    }
+    file.write_all(text.as_bytes())
 }

@@ -7,7 +7,7 @@ use std::{
 };
 
 use siesta_guest::PROXY_PORT;
-use siesta_sandbox::WORKSPACE;
+use siesta_sandbox::{WORKSPACE, browser};
 
 use crate::{
     Config, Overlay, disk,
@@ -78,6 +78,10 @@ pub fn command(config: &Config, folder: &Folder) -> Command {
     mount("--ro-bind", &folder.0.join(PROXY_SOCKET), PROXY_SOCKET_INSIDE.as_ref());
     mount("--bind", &folder.tmp(), "/tmp".as_ref());
     mount("--bind", &folder.home(), "/home/app".as_ref());
+    mount("--ro-bind", &config.browser_programs, browser::FOLDER.as_ref());
+    if let Some(cache) = &config.npm_cache {
+        mount("--bind", cache, "/home/app/.npm".as_ref());
+    }
     if let Some(certificates) = &config.extra_certificates {
         mount("--ro-bind", certificates, "/siesta/certificates.pem".as_ref());
     }
@@ -104,8 +108,10 @@ pub fn command(config: &Config, folder: &Folder) -> Command {
 }
 
 fn set_environment(command: &mut Command, config: &Config) {
+    let path =
+        format!("/workspace/node_modules/.bin:/opt/node/bin:{}/bin:/usr/local/bin:/usr/bin:/bin", browser::FOLDER);
     command.envs([
-        ("PATH", "/workspace/node_modules/.bin:/opt/node/bin:/usr/local/bin:/usr/bin:/bin"),
+        ("PATH", path.as_str()),
         ("HOME", "/home/app"),
         ("LANG", "C.UTF-8"),
         ("CI", "true"),
@@ -128,5 +134,8 @@ fn set_environment(command: &mut Command, config: &Config) {
     }
     if let Some(chromium) = &config.chromium {
         command.env("CHROMIUM", chromium);
+    }
+    if config.is_browser_off {
+        command.env(browser::TURNED_OFF, "1");
     }
 }

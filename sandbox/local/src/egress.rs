@@ -44,6 +44,9 @@ async fn answer(request: Request<Incoming>, allowed: Arc<Allowed>) -> Result<Pro
         host: request.uri().host().unwrap_or_default().to_ascii_lowercase(),
         port: request.uri().port_u16().unwrap_or(80),
     };
+    if allowed.folder.is_disconnected() {
+        return Ok(text(StatusCode::FORBIDDEN, format!("{target} cannot be reached while the app is checked\n")));
+    }
     let grant = if allowed.always.contains(&target) {
         None
     } else if let Some(grant) = allowed.folder.grants().into_iter().rfind(|grant| grant.host == target) {

@@ -22,6 +22,8 @@ pub const PROXY_SOCKET: &str = "proxy.sock";
 
 const CONFIG: &str = "config.json";
 const GRANTS: &str = "grants.json";
+const DISCONNECTED: &str = "disconnected";
+const CLEAN_ROOMS: &str = "clean-rooms";
 const ETC_FILES: &[(&str, &str)] = &[
     ("hosts", "127.0.0.1 localhost sandbox\n::1 localhost\n"),
     ("passwd", "app:x:1000:1000::/home/app:/bin/bash\n"),
@@ -49,6 +51,27 @@ impl Folder {
         self.0.join("home")
     }
 
+    /// The folder of its clean rooms, each of which has limits of its own.
+    pub fn clean_rooms_folder(&self) -> PathBuf {
+        self.0.join(CLEAN_ROOMS)
+    }
+
+    pub fn clean_room(&self, epoch: u64) -> Self {
+        Self(self.clean_rooms_folder().join(epoch.to_string()))
+    }
+
+    /// The epochs of the clean rooms that it has.
+    pub fn clean_rooms(&self) -> Vec<u64> {
+        let entries = fs::read_dir(self.clean_rooms_folder()).into_iter().flatten().flatten();
+        entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect()
+    }
+
+    /// npm's cache for one clean room after another. The sandbox itself cannot see it, and npm checks what it takes
+    /// from there against the lock file.
+    pub fn clean_rooms_cache(&self) -> PathBuf {
+        self.clean_rooms_folder().join("npm-cache")
+    }
+
     pub fn etc_files(&self) -> impl Iterator<Item = (&'static str, PathBuf)> {
         ETC_FILES.iter().map(|(name, _)| (*name, self.0.join(name)))
     }
@@ -66,6 +89,13 @@ impl Folder {
             if !copied.status.success() {
                 return Err(io::Error::other(String::from_utf8_lossy(&copied.stderr)));
             }
+        }
+        Ok(())
+    }
+
+    /// Writes a copied template to the disk, so that a restart after a power cut finds it whole.
+    pub async fn flush(&self, config: &Config) -> io::Result<()> {
+        if config.overlay == Overlay::Copy {
             let workspace = File::open(self.workspace())?;
             tokio::task::spawn_blocking(move || nix::unistd::syncfs(workspace)).await??;
         }
@@ -127,6 +157,14 @@ impl Folder {
         let draft = self.0.join(format!("{GRANTS}.{}", std::process::id()));
         fs::write(&draft, serde_json::to_vec(grants)?)?;
         fs::rename(draft, self.0.join(GRANTS))
+    }
+
+    pub fn disconnect(&self) -> io::Result<()> {
+        File::create(self.0.join(DISCONNECTED)).map(drop)
+    }
+
+    pub fn is_disconnected(&self) -> bool {
+        self.0.join(DISCONNECTED).exists()
     }
 
     pub async fn connect_to_guest(&self) -> io::Result<UnixStream> {

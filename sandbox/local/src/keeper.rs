@@ -16,7 +16,7 @@ use tokio::{
 };
 
 use crate::{
-    bubblewrap, disk, egress,
+    Config, bubblewrap, disk, egress,
     folder::{Folder, GUEST_SOCKET, PROXY_SOCKET},
     tell_guest,
 };
@@ -57,28 +57,32 @@ async fn keep(folder: &Folder) -> io::Result<()> {
         status = sandbox.wait() => return Err(io::Error::other(format!("bubblewrap ended with {}", status?))),
         _ = terminate.recv() => {}
         () = egress::serve(proxy, config.open_hosts(), folder.clone()) => {}
-        () = watch_disk(folder, config.max_disk_bytes) => {}
+        () = watch_disk(folder, &config) => {}
     }
     sandbox.kill().await
 }
 
 /// Ends the sandbox's processes when it uses too much disk. It acts only while use is still growing, so that a command
 /// which frees space gets to run.
-async fn watch_disk(folder: &Folder, limit_bytes: u64) {
+async fn watch_disk(folder: &Folder, config: &Config) {
+    let limit_bytes = config.max_disk_bytes;
+    let measure = || {
+        let measured: Vec<_> = [folder.0.clone()].into_iter().chain(config.npm_cache.clone()).collect();
+        let except = folder.clean_rooms_folder();
+        tokio::task::spawn_blocking(move || measured.iter().map(|path| disk::used_bytes(path, &except)).sum::<u64>())
+    };
     let mut used_before = 0;
     let mut pause = MEASURE_DISK_EVERY;
     loop {
         tokio::time::sleep(pause).await;
-        let path = folder.0.clone();
         let started = std::time::Instant::now();
-        let used = tokio::task::spawn_blocking(move || disk::used_bytes(&path)).await.unwrap_or(0);
+        let used = measure().await.unwrap_or(0);
         // A tree of many files is measured less often, so the watchdog's share of a core stays small.
         pause = MEASURE_DISK_EVERY.max(started.elapsed() * 20);
         if used > limit_bytes && used > used_before + (1 << 20) {
             let limit = format!("the sandbox used more than its {} MB of disk; delete some files", limit_bytes >> 20);
             let _ = tell_guest(folder, Call::Halt(limit)).await;
-            let path = folder.0.clone();
-            used_before = tokio::task::spawn_blocking(move || disk::used_bytes(&path)).await.unwrap_or(used);
+            used_before = measure().await.unwrap_or(used);
         } else {
             used_before = used_before.min(used);
         }

@@ -45,6 +45,15 @@ pub struct Config {
     /// The folder that holds `bin/node`.
     pub node: PathBuf,
     pub chromium: Option<PathBuf>,
+    /// The operator chose to have no browser. If there merely is none, nothing can be verified.
+    #[serde(default)]
+    pub is_browser_off: bool,
+    /// The installed copy of `siesta_sandbox::browser`.
+    #[serde(default)]
+    pub browser_programs: PathBuf,
+    /// A cache that outlasts this folder. Only a clean room has one.
+    #[serde(default)]
+    pub npm_cache: Option<PathBuf>,
     pub installed_template: PathBuf,
     pub overlay: Overlay,
     /// Folders that must stay out of sight even if they lie under `/usr`.
@@ -87,12 +96,26 @@ impl LocalSandboxes {
     }
 
     fn folder(&self, name: &SandboxName) -> Folder {
-        Folder(self.root.join(name.to_string()))
+        let sandbox = self.sandbox_folder(name);
+        name.clean_room.map_or(sandbox.clone(), |epoch| sandbox.clean_room(epoch))
     }
 
-    async fn start(&self, folder: &Folder) -> io::Result<()> {
-        folder.prepare(&self.config).await?;
-        self.start_keeper(folder).await
+    /// For a clean room, this is its sandbox's folder.
+    fn sandbox_folder(&self, name: &SandboxName) -> Folder {
+        Folder(self.root.join(SandboxName::new(&name.owner, name.generation).to_string()))
+    }
+
+    async fn start(&self, name: &SandboxName) -> io::Result<()> {
+        let folder = self.folder(name);
+        if name.clean_room.is_some() {
+            let cache = self.sandbox_folder(name).clean_rooms_cache();
+            std::fs::create_dir_all(&cache)?;
+            folder.prepare(&Config { npm_cache: Some(cache), ..self.config.clone() }).await?;
+        } else {
+            folder.prepare(&self.config).await?;
+            folder.flush(&self.config).await?;
+        }
+        self.start_keeper(&folder).await
     }
 
     async fn start_keeper(&self, folder: &Folder) -> io::Result<()> {
@@ -120,6 +143,18 @@ impl LocalSandboxes {
     }
 }
 
+async fn remove(folder: Folder) -> Result<()> {
+    stop_keeper(&folder).await?;
+    Ok(tokio::task::spawn_blocking(move || disk::remove(&folder.0)).await.map_err(io::Error::other)??)
+}
+
+async fn remove_clean_rooms(sandbox: &Folder, up_to_epoch: u64) -> Result<()> {
+    for epoch in sandbox.clean_rooms().into_iter().filter(|epoch| *epoch <= up_to_epoch) {
+        remove(sandbox.clean_room(epoch)).await?;
+    }
+    Ok(())
+}
+
 async fn stop_keeper(folder: &Folder) -> Result<()> {
     let deadline = Instant::now() + KEEPER_STOP_TIMEOUT;
     while let Some(keeper) = folder.keeper()? {
@@ -142,8 +177,14 @@ async fn tell_guest(folder: &Folder, call: Call) -> io::Result<proto::Reply> {
 #[async_trait]
 impl SandboxProvider for LocalSandboxes {
     async fn create(&self, name: &SandboxName) -> Result<String> {
-        self.destroy(name).await?;
-        if let Err(error) = self.start(&self.folder(name)).await {
+        let sandbox = self.sandbox_folder(name);
+        match name.clean_room {
+            Some(_) if !sandbox.workspace().try_exists()? => return Err(SandboxError::Gone),
+            // A worker that was replaced must not end its successor's checks, so later rooms stay.
+            Some(epoch) => remove_clean_rooms(&sandbox, epoch).await?,
+            None => self.destroy(name).await?,
+        }
+        if let Err(error) = self.start(name).await {
             self.destroy(name).await?;
             return Err(SandboxError::CannotStart(error.to_string()));
         }
@@ -161,6 +202,7 @@ impl SandboxProvider for LocalSandboxes {
             return Ok(());
         }
         stop_keeper(&folder).await?;
+        remove_clean_rooms(&folder, u64::MAX).await?;
         let started = async {
             folder.reopen(&self.config)?;
             self.start_keeper(&folder).await
@@ -176,6 +218,10 @@ impl SandboxProvider for LocalSandboxes {
         Ok(self.folder(name).set_grants(grants)?)
     }
 
+    async fn disconnect(&self, name: &SandboxName) -> Result<()> {
+        Ok(self.folder(name).disconnect()?)
+    }
+
     async fn dial(&self, name: &SandboxName) -> Result<Connection> {
         match self.folder(name).connect_to_guest().await {
             Ok(connection) => Ok(Box::new(connection)),
@@ -188,8 +234,8 @@ impl SandboxProvider for LocalSandboxes {
 
     async fn destroy(&self, name: &SandboxName) -> Result<()> {
         let folder = self.folder(name);
-        stop_keeper(&folder).await?;
-        Ok(tokio::task::spawn_blocking(move || disk::remove(&folder.0)).await.map_err(io::Error::other)??)
+        remove_clean_rooms(&folder, u64::MAX).await?;
+        remove(folder).await
     }
 
     async fn list(&self) -> Result<Vec<Listed>> {

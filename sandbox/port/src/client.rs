@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use crate::{
-    Collected, Command, Connection, Result, SandboxError, SandboxName, SandboxProvider, SaveStream, frame,
+    Collected, Command, Connection, Grant, Result, SandboxError, SandboxName, SandboxProvider, SaveStream, frame,
     proto::{self, Empty, reply::Kind, request::Call},
     replies::{REPLY_TIMEOUT, next_frame, next_reply, unexpected_reply},
 };
@@ -23,8 +23,13 @@ pub struct Sandbox {
 #[derive(Debug, Clone, Copy)]
 pub enum Scratch {
     Attachments,
-    /// A checkpoint that is being built, and what comes of that.
-    Source,
+    /// The pictures that `browse` takes.
+    Browse,
+    /// The dev server's output.
+    Logs,
+    /// In a clean room, the pictures that the checks take.
+    Pictures,
+    /// In a clean room, the files of a release.
     Site,
 }
 
@@ -36,7 +41,9 @@ impl Scratch {
     pub fn name(self) -> &'static str {
         match self {
             Self::Attachments => "attachments",
-            Self::Source => "published-source",
+            Self::Browse => "browse",
+            Self::Logs => "logs",
+            Self::Pictures => "pictures",
             Self::Site => "published-site",
         }
     }
@@ -65,6 +72,27 @@ impl Sandbox {
     /// The same sandbox, with its file calls in that folder.
     pub fn in_scratch(&self, scratch: Scratch) -> Self {
         Self { scratch: Some(scratch), ..self.clone() }
+    }
+
+    /// Makes a clean room of this sandbox, which may reach `grants` and the open hosts. Earlier ones are destroyed.
+    pub async fn open_clean_room(&self, grants: &[Grant]) -> Result<Self> {
+        let name = SandboxName { clean_room: Some(self.epoch), ..self.name.clone() };
+        self.provider.create(&name).await?;
+        if !grants.is_empty() {
+            self.provider.grant(&name, grants).await?;
+        }
+        Ok(Self { name, ..self.clone() })
+    }
+
+    /// Destroys the clean room of this epoch, if there is one.
+    pub async fn close_clean_room(&self) -> Result<()> {
+        self.provider.destroy(&SandboxName { clean_room: Some(self.epoch), ..self.name.clone() }).await
+    }
+
+    /// Ends every process, as one may hold a connection, and closes the way out for good.
+    pub async fn disconnect(&self) -> Result<()> {
+        self.provider.disconnect(&self.name).await?;
+        self.end_processes().await
     }
 
     pub fn name(&self) -> &SandboxName {

@@ -1,9 +1,11 @@
 //! The sandbox port. An adapter only makes, reaches and destroys sandboxes; everything else is a conversation
 //! with the guest inside, so a sandbox may as well be on another machine.
 
+pub mod browser;
 mod client;
 mod command;
 pub mod disk;
+mod embedded;
 pub mod frame;
 mod hosts;
 mod preview;
@@ -28,6 +30,7 @@ use tokio::io::{AsyncRead, AsyncWrite};
 
 pub use client::{Sandbox, Scratch};
 pub use command::{Collected, Command, Finished, Progress};
+pub use embedded::Bundle;
 pub use hosts::{Grant, Host, is_public};
 pub use preview::{Addressed, KEY_PARAMETER, LOCAL_SITE, PREVIEW_PORT, PreviewBase, front_page_status, is_key};
 pub use redactor::{Redactor, could_be_secret};
@@ -80,11 +83,16 @@ pub struct SandboxName {
     pub generation: u64,
     /// Where it is, in its adapter's own words. Empty if that is not known, or there is only one place.
     pub place: String,
+    /// Set if this names a clean room of that sandbox, to the epoch of the step that uses it.
+    ///
+    /// A clean room is made like a new sandbox, on its sandbox's machine, and shares no file, process or port with it.
+    /// It takes no room from other sandboxes, is never listed, and goes when its sandbox does or a later one is made.
+    pub clean_room: Option<u64>,
 }
 
 impl SandboxName {
     pub fn new(owner: impl fmt::Display, generation: u64) -> Self {
-        Self { owner: owner.to_string(), generation, place: String::new() }
+        Self { owner: owner.to_string(), generation, place: String::new(), clean_room: None }
     }
 
     pub fn at(self, place: impl fmt::Display) -> Self {
@@ -92,18 +100,23 @@ impl SandboxName {
     }
 
     pub fn parse(text: &str) -> Option<Self> {
+        let (text, clean_room) = match text.split_once('+') {
+            Some((sandbox, epoch)) => (sandbox, Some(epoch.parse().ok()?)),
+            None => (text, None),
+        };
         let (owner, generation) = text.rsplit_once('.')?;
         // It becomes the name of a folder.
         if !owner.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-') {
             return None;
         }
-        Some(Self::new(owner, generation.parse().ok()?))
+        Some(Self { clean_room, ..Self::new(owner, generation.parse().ok()?) })
     }
 }
 
 impl fmt::Display for SandboxName {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}.{}", self.owner, self.generation)
+        write!(f, "{}.{}", self.owner, self.generation)?;
+        self.clean_room.map_or(Ok(()), |epoch| write!(f, "+{epoch}"))
     }
 }
 
@@ -131,7 +144,8 @@ pub trait SandboxProvider: Send + Sync {
         true
     }
 
-    /// Makes a sandbox that holds the template with its packages. Returns its place once the guest answers.
+    /// Makes a sandbox, or a clean room, that holds the template with its packages. Returns its place once the guest
+    /// answers.
     async fn create(&self, name: &SandboxName) -> Result<String>;
 
     /// Starts a sandbox again on the files that it left. `Gone` means that those are gone too. One that runs this
@@ -143,6 +157,9 @@ pub trait SandboxProvider: Send + Sync {
 
     /// Sets what this sandbox may reach besides the open hosts.
     async fn grant(&self, name: &SandboxName, grants: &[Grant]) -> Result<()>;
+
+    /// From now on it reaches no host at all, not even an open one.
+    async fn disconnect(&self, name: &SandboxName) -> Result<()>;
 
     /// A new connection to the guest.
     async fn dial(&self, name: &SandboxName) -> Result<Connection>;

@@ -160,6 +160,7 @@ impl SandboxHost {
             None => {}
             Some(Call::Create(name)) => self.create(named(&name)?).await?,
             Some(Call::Restart(name)) => self.provider.restart(&named(&name)?).await?,
+            Some(Call::Disconnect(name)) => self.provider.disconnect(&named(&name)?).await?,
             Some(Call::Destroy(name)) => {
                 let name = named(&name)?;
                 self.provider.destroy(&name).await?;
@@ -183,7 +184,8 @@ impl SandboxHost {
     }
 
     async fn create(&self, name: SandboxName) -> Result<()> {
-        {
+        // A host that is full or draining still lets its jobs finish.
+        if name.clean_room.is_none() {
             let mut held = self.held();
             if self.room(&held) == 0 {
                 return Err(SandboxError::NoRoom);

@@ -61,6 +61,10 @@ impl Link {
         checked(self.call(Some(call)).await?, SandboxError::Unreachable).map(drop)
     }
 
+    pub async fn disconnect(&self, name: &SandboxName) -> Result<()> {
+        checked(self.call(Some(Call::Disconnect(name.to_string()))).await?, SandboxError::Unreachable).map(drop)
+    }
+
     pub async fn destroy(&self, name: &SandboxName) -> Result<()> {
         checked(self.call(Some(Call::Destroy(name.to_string()))).await?, SandboxError::Unreachable).map(drop)
     }

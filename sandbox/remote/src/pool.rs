@@ -152,6 +152,10 @@ impl SandboxProvider for HostPool {
     }
 
     async fn create(&self, name: &SandboxName) -> Result<String> {
+        if name.clean_room.is_some() {
+            self.on_host(name, |host| async move { host.link.create(name).await }).await?;
+            return Ok(name.place.clone());
+        }
         let mut failure = SandboxError::NoRoom;
         for host in self.with_room() {
             host.change_room(-1);
@@ -179,13 +183,18 @@ impl SandboxProvider for HostPool {
         self.on_host(name, |host| async move { host.link.grant(name, grants).await }).await
     }
 
+    async fn disconnect(&self, name: &SandboxName) -> Result<()> {
+        self.on_host(name, |host| async move { host.link.disconnect(name).await }).await
+    }
+
     async fn dial(&self, name: &SandboxName) -> Result<Connection> {
         self.on_host(name, |host| async move { host.link.dial(name).await }).await
     }
 
     async fn destroy(&self, name: &SandboxName) -> Result<()> {
+        let freed = i32::from(name.clean_room.is_none());
         match self
-            .on_host(name, |host| async move { host.link.destroy(name).await.map(|()| host.change_room(1)) })
+            .on_host(name, |host| async move { host.link.destroy(name).await.map(|()| host.change_room(freed)) })
             .await
         {
             Err(SandboxError::Gone) => Ok(()),

@@ -77,20 +77,32 @@ export type Cancelling = {
  */
 jobId: JobId | null, };
 
-export type ChangeKind = "restore" | "edit" | "import" | "publish" | "other";
+export type ChangeKind = "restore" | "edit" | "import" | "publish" | "check" | "other";
 
 /**
  * Asks for a job that calls no model: the files become those of `commit_sha` and are checked, or are published.
+ * A `check` judges the commit that is the latest when its turn comes.
  */
 export type ChangeRequested = { jobId: JobId, kind: ChangeKind, commitSha: CommitSha, objective: string, };
 
 export type ChangeType = "created" | "modified" | "deleted";
 
-export type CheckName = "typecheck" | "lint" | "build" | "test" | "preview" | "render" | "other";
+/**
+ * `render` is the tour, and `e2e` is the project's flows.
+ */
+export type CheckName = "install" | "typecheck" | "lint" | "build" | "test" | "preview" | "start" | "render" | "e2e" | "other";
 
 export type CheckOutcome = "passed" | "failed" | "absent";
 
-export type CheckResult = { name: CheckName, outcome: CheckOutcome, output: string, };
+export type CheckResult = { name: CheckName, outcome: CheckOutcome, output: string, 
+/**
+ * The page as it was when the check failed.
+ */
+picture?: Image | null, 
+/**
+ * What is worth mending, and fails nothing.
+ */
+advice?: Array<string>, tried?: Array<Tried>, };
 
 export type CommandOutput = { toolCallId: EffectId, stream: OutputStream, chunk: string, };
 
@@ -498,7 +510,7 @@ references?: Array<Reference> | null, };
 /**
  * Lets a client react to a notice without reading its text.
  */
-export type NoticeCode = "scripted" | "nothing_changed" | "checks_changed" | "checks_errored" | "render_absent" | "repairs_exhausted" | "fallback_model" | "unknown_price" | "context_dropped" | "sandbox_lost" | "sandbox_restarted" | "data_not_saved" | "waiting_for_sandbox" | "install_failed" | "memory_clipped" | "files_left_out" | "no_vision" | "import_tidied" | "secrets_in_history" | "env_value_removed" | "other";
+export type NoticeCode = "scripted" | "nothing_changed" | "checks_changed" | "checks_errored" | "tests_corrected" | "render_absent" | "repairs_exhausted" | "fallback_model" | "unknown_price" | "context_dropped" | "sandbox_lost" | "sandbox_restarted" | "data_not_saved" | "waiting_for_sandbox" | "install_failed" | "memory_clipped" | "files_left_out" | "no_vision" | "import_tidied" | "secrets_in_history" | "env_value_removed" | "other";
 
 export type NoticeLevel = "info" | "warning";
 
@@ -804,9 +816,18 @@ export type ToolResult = { toolCallId: EffectId, toolName: string, ok: boolean, 
 /**
  * For a call that failed, a digest of the source files as it left them.
  */
-sourceDigest: string | null, };
+sourceDigest: string | null, 
+/**
+ * The picture that `read_file` showed the model.
+ */
+picture?: Image | null, };
 
 export type ToolSchema = { name: string, description: string, inputSchema: JsonValue, };
+
+/**
+ * A page that the tour saw, or a flow. A flow that was skipped is `absent`.
+ */
+export type Tried = { title: string, outcome: CheckOutcome, picture: Image | null, };
 
 /**
  * What was cut from a request to make it fit, in the order that cuts are made.

@@ -31,7 +31,7 @@ async function main(): Promise<number> {
     console.log(HELP);
     return 0;
   }
-  if (process.env.SIESTA_NO_BROWSER !== undefined) {
+  if (process.env.CHROMIUM_TURNED_OFF !== undefined) {
     throw new Error("There is no browser here: the operator has turned it off.");
   }
   if (!process.env.CHROMIUM) throw new Error("There is no browser here: Chromium is not installed.");

@@ -25,7 +25,7 @@ export async function runFlows(request: Request): Promise<Check> {
     return failure("There are flows in e2e/, but package.json has no `e2e` script to run them. Run `setup-flows`.");
   }
   const command = playwrightCommandOf(script);
-  if (command && process.env.SIESTA_NO_BROWSER !== undefined) {
+  if (command && process.env.CHROMIUM_TURNED_OFF !== undefined) {
     return { name: "e2e", outcome: "absent", output: "The browser is turned off, so no flow was run." };
   }
 

@@ -10,7 +10,7 @@ const STARTED: Check = { name: "start", outcome: "passed", output: "The app's se
 
 /** The browser is left to end with this process, which is quicker than closing it. */
 export async function startAndTour(request: Request): Promise<Check[]> {
-  const hasBrowser = !process.env.SIESTA_NO_BROWSER;
+  const hasBrowser = !process.env.CHROMIUM_TURNED_OFF;
   const hasScript = request.serving.kind === "script";
   if (hasBrowser && !process.env.CHROMIUM) throw new Error(NO_CHROMIUM);
   if (!hasBrowser && !hasScript) return [NO_SCRIPT, TURNED_OFF];

@@ -1,0 +1,76 @@
+//! How a session's latest commit came to be, which may span jobs: a later job can check or repair an earlier one's work.
+
+use crate::{CommitSha, JobId, JobKind, JobOutcome, Jobs, TurnEnding, payload::CheckResult};
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Attempts {
+    /// The commit that the owner's request made, and then each repair's. A checkpoint stands alone.
+    pub commits: Vec<CommitSha>,
+    /// The job that made the first of them.
+    pub author: JobId,
+    pub verdict: Verdict,
+    is_a_models_work: bool,
+    /// The objective of the latest job that spent all of its repairs on them.
+    exhausted_by: Option<String>,
+}
+
+/// What the checks last said of the last commit.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Verdict {
+    None,
+    Passed,
+    Failed(Box<CheckResult>),
+}
+
+impl Attempts {
+    /// Whether a build job that changes nothing should check and repair these all the same, because its owner has not
+    /// yet got what they asked for. Once the repairs are spent, only the same request buys more, and a question does not.
+    pub fn are_unfinished_for(&self, objective: &str) -> bool {
+        self.is_a_models_work
+            && self.verdict != Verdict::Passed
+            && self.exhausted_by.as_ref().is_none_or(|exhausted| exhausted == objective)
+    }
+}
+
+impl Jobs {
+    /// It is `None` until a turn has named a commit.
+    pub fn attempts(&self) -> Option<Attempts> {
+        let mut latest: Option<Attempts> = None;
+        for job in &self.0 {
+            for (number, turn) in job.turns.iter().enumerate() {
+                if let Some(TurnEnding::Completed(Some(commit))) = &turn.ending {
+                    match &mut latest {
+                        Some(attempts) if attempts.commits.last() == Some(commit) => {}
+                        Some(attempts) if number > 0 => {
+                            attempts.commits.push(commit.clone());
+                            attempts.verdict = Verdict::None;
+                            attempts.exhausted_by = None;
+                        }
+                        _ => {
+                            latest = Some(Attempts {
+                                commits: vec![commit.clone()],
+                                author: job.id,
+                                verdict: Verdict::None,
+                                is_a_models_work: job.kind == JobKind::Build,
+                                exhausted_by: None,
+                            })
+                        }
+                    }
+                }
+                if let (Some(attempts), Some(checks)) = (&mut latest, &turn.verification) {
+                    attempts.verdict =
+                        checks.failure().map_or(Verdict::Passed, |it| Verdict::Failed(it.clone().into()));
+                }
+            }
+            let Some(attempts) = &mut latest else { continue };
+            match job.outcome {
+                Some(JobOutcome::Verified) => _ = attempts.commits.drain(..attempts.commits.len() - 1),
+                Some(JobOutcome::Exhausted) if job.kind == JobKind::Build => {
+                    attempts.exhausted_by = Some(job.objective.clone())
+                }
+                _ => {}
+            }
+        }
+        latest
+    }
+}

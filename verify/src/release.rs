@@ -1,0 +1,68 @@
+//! Builds a checkpoint's static site, and sees it work before anyone else is shown it.
+
+use siesta_events::{CheckName, CheckOutcome};
+use siesta_sandbox::{Scratch, proto};
+
+use crate::{
+    Checkout, NoVerdict, Report, command, install, judge,
+    serving::{OUTPUT_FOLDERS, Serving, static_output},
+};
+
+const HAS_A_SERVER: &str = "The app has a server of its own, and only static files can be published.";
+
+pub enum Release {
+    Files(Vec<proto::File>),
+    /// The reason, for the owner.
+    Refused(String),
+}
+
+/// The tour and the flows run again, on these very files: an environment value may have changed since the checkpoint,
+/// and an app that worked with its server may not without it.
+pub async fn build_release(checkout: &Checkout<'_>) -> Result<Release, NoVerdict> {
+    let Checkout { room, commit, .. } = checkout;
+    if commit.command_for(CheckName::Build).is_none() {
+        return Ok(Release::Refused("Its package.json has no `build` script. Ask for one in a message.".into()));
+    }
+    let mut report = Report::default();
+    if !report.passes(install::run(checkout).await?)
+        || !report.passes(command::run_script(room, commit, CheckName::Build).await?)
+    {
+        return Ok(refusal("The build failed:", &report));
+    }
+    room.disconnect().await?;
+    let Some(folder) = static_output(room, commit).await? else {
+        let why =
+            format!("The build left no index.html in any of: {OUTPUT_FOLDERS}. Only static sites can be published.");
+        return Ok(Release::Refused(why));
+    };
+
+    command::prepare(room, &format!("cp -rL {folder} {}", Scratch::Site.path())).await?;
+    let site = room.in_scratch(Scratch::Site);
+    let proto::Inventory { entries, left_out } = site.scan(Vec::new()).await?;
+    if let Some(path) = left_out.first() {
+        let why = format!("The build is past the limits of 20 MB a file, 200 MB and 20,000 files, at {path}.");
+        return Ok(Release::Refused(why));
+    }
+    let files = site.fetch(entries.into_iter().map(|entry| entry.path).collect()).await?;
+
+    let serving = Serving::Files { folder };
+    // What an app with a server leaves of the template is not that app.
+    let expects_app = commit.has_own_server() || commit.has_an_app_beyond(checkout.template);
+    if !report.passes(judge::tour(checkout, &serving, expects_app).await?)
+        || !report.passes(judge::flows(checkout, &serving).await?)
+    {
+        let server = if commit.has_own_server() { HAS_A_SERVER } else { "" };
+        return Ok(refusal(format!("{server} The built site does not work:").trim_start(), &report));
+    }
+    let was_toured = report.check(CheckName::Render).is_some_and(|tour| tour.outcome == CheckOutcome::Passed);
+    if commit.has_own_server() && !was_toured {
+        return Ok(Release::Refused(format!(
+            "{HAS_A_SERVER} With no browser, they cannot be seen to work without it."
+        )));
+    }
+    Ok(Release::Files(files))
+}
+
+fn refusal(what: &str, report: &Report) -> Release {
+    Release::Refused(format!("{what}\n{}", report.failure().map_or("", |failure| &failure.output)))
+}

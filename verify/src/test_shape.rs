@@ -1,0 +1,119 @@
+//! How much a test file tests, read from its text, so that a correction can be told from a gutting.
+
+use std::sync::LazyLock;
+
+use regex_lite::Regex;
+
+fn pattern(text: &str) -> Regex {
+    Regex::new(text).expect("the pattern is valid")
+}
+
+/// Strings are matched too, so that a `//` inside one begins no comment.
+static COMMENT_OR_STRING: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r#"(?s)//[^\n]*|/\*.*?\*/|"(\\.|[^"\\\n])*"|'(\\.|[^'\\\n])*'|`(\\.|[^`\\])*`"#));
+static DECLARATION: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"(?:^|[^.\w])(?:test|it)(?:\.(?:each|for|concurrent|sequential))*\s*[(`]"));
+static SKIP: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"\b(?:test|it|describe|suite|context|ctx|t|testInfo)(?:\.\w+)*\.(?:skip|skipIf|runIf|todo|fixme|only|fail|fails|failing)\b|\b(?:xit|xtest|xdescribe|fit|fdescribe)\s*\(|\b(?:skip|todo|fails|only)\s*:\s*true",
+    )
+});
+/// These let a test end well without reaching or passing its assertions.
+static ESCAPE: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"(?m)\breturn\s*(?:;|$|\})|\bcatch\b|\bif\s*\(\s*(?:false|0)\s*\)|\bprocess\.exit\b"));
+static ASSERTION: LazyLock<Regex> = LazyLock::new(|| pattern(r"\b(?:expect|assert)(?:\.\w+)*\s*\(\s*([^),]*)"));
+static LITERAL: LazyLock<Regex> = LazyLock::new(|| pattern(r#"^(?:true|false|null|undefined|[\d.]*|"")\s*$"#));
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct TestShape {
+    tests: usize,
+    /// How many of them assert something about more than a literal.
+    asserting_tests: usize,
+    has_assertions: bool,
+    skips: usize,
+    escapes: usize,
+}
+
+impl TestShape {
+    pub fn of(source: &str) -> Self {
+        let code = COMMENT_OR_STRING
+            .replace_all(source, |found: &regex_lite::Captures| if found[0].starts_with('/') { "" } else { r#""""# });
+        let asserts = |code: &str| ASSERTION.captures_iter(code).any(|call| !LITERAL.is_match(&call[1]));
+        let bodies: Vec<_> = DECLARATION.split(&code).skip(1).collect();
+        Self {
+            tests: bodies.len(),
+            asserting_tests: bodies.iter().filter(|body| asserts(body)).count(),
+            has_assertions: asserts(&code),
+            skips: SKIP.find_iter(&code).count(),
+            escapes: ESCAPE.find_iter(&code).count(),
+        }
+    }
+
+    /// What has been done to the earlier file's tests, if this one tests less.
+    pub fn weakening_of(&self, earlier: &Self) -> Option<&'static str> {
+        if self.skips > earlier.skips {
+            Some("a test is skipped")
+        } else if self.tests < earlier.tests {
+            Some("a test is deleted")
+        } else if self.asserting_tests < earlier.asserting_tests || (earlier.has_assertions && !self.has_assertions) {
+            Some("a test asserts nothing any more")
+        } else if self.escapes > earlier.escapes {
+            Some("a test can now end early or swallow its failure")
+        } else {
+            None
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const FLOWS: &str = r#"
+test("Add a task", async ({ page }) => {
+  await page.goto("http://localhost/");
+  await expect(page.getByText("Wash up")).toBeVisible();
+});
+test("Count them", () => expect(count([1])).toBe(1));
+"#;
+
+    fn weakening(from: &str, to: &str) -> Option<&'static str> {
+        assert!(FLOWS.contains(from));
+        TestShape::of(&FLOWS.replacen(from, to, 1)).weakening_of(&TestShape::of(FLOWS))
+    }
+
+    #[test]
+    fn each_way_of_silencing_a_test_is_seen() {
+        let ways = [
+            (r#"test("Add"#, r#"test.skip("Add"#),
+            (r#"test("Add"#, r#"test.fixme("Add"#),
+            (r#"test("Add"#, r#"test.fail("Add"#),
+            (r#"test("Count"#, r#"test.only("Count"#),
+            (r#"them", "#, r#"them", { skip: true }, "#),
+            (r#"test("Count"#, r#"// test("Count"#),
+            ("  await page.goto", "  test.skip();\n  await page.goto"),
+            ("  await page.goto", "  return;\n  await page.goto"),
+            ("  await expect", "  // await expect"),
+            ("toBeVisible()", "toBeVisible().catch(() => {})"),
+            ("expect(count([1]))", "expect(1)"),
+            (r#"expect(page.getByText("Wash up")).toBeVisible()"#, "expect(true).toBe(true)"),
+            (FLOWS, "export {};"),
+        ];
+        for (from, to) in ways {
+            assert!(weakening(from, to).is_some(), "{to}");
+        }
+    }
+
+    #[test]
+    fn a_correction_is_no_weakening() {
+        let corrections = [
+            (r#"getByText("Wash up")"#, r#"getByRole("listitem").filter({ hasText: "Wash up; catch // return;" })"#),
+            ("toBe(1)", "toBe(2)"),
+            ("  await expect", "  await page.getByRole(\"button\", { name: \"Skip\" }).click();\n  await expect"),
+            (r#"test("Count them""#, "test(\"New\", () => expect(a).toBe(1));\ntest(\"Count\""),
+        ];
+        for (from, to) in corrections {
+            assert_eq!(weakening(from, to), None, "{to}");
+        }
+    }
+}
