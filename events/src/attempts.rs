@@ -9,9 +9,11 @@ pub struct Attempts {
     /// The job that made the first of them.
     pub author: JobId,
     pub verdict: Verdict,
-    is_a_models_work: bool,
-    /// The objective of the latest job that spent all of its repairs on them.
-    exhausted_by: Option<String>,
+    pub is_a_models_work: bool,
+    /// The objective of the latest job that worked on them with a model.
+    objective: String,
+    /// Whether the work on them was stopped by its owner, or ended at a check that fails.
+    is_given_up: bool,
 }
 
 /// What the checks last said of the last commit.
@@ -24,11 +26,9 @@ pub enum Verdict {
 
 impl Attempts {
     /// Whether a build job that changes nothing should check and repair these all the same, because its owner has not
-    /// yet got what they asked for. Once the repairs are spent, only the same request buys more, and a question does not.
+    /// yet got what they asked for. Once they are given up, only the same request buys repairs, and a question does not.
     pub fn are_unfinished_for(&self, objective: &str) -> bool {
-        self.is_a_models_work
-            && self.verdict != Verdict::Passed
-            && self.exhausted_by.as_ref().is_none_or(|exhausted| exhausted == objective)
+        self.is_a_models_work && self.verdict != Verdict::Passed && (!self.is_given_up || self.objective == objective)
     }
 }
 
@@ -37,14 +37,15 @@ impl Jobs {
     pub fn attempts(&self) -> Option<Attempts> {
         let mut latest: Option<Attempts> = None;
         for job in &self.0 {
+            let mut named_a_commit = false;
             for (number, turn) in job.turns.iter().enumerate() {
                 if let Some(TurnEnding::Completed(Some(commit))) = &turn.ending {
+                    named_a_commit = true;
                     match &mut latest {
                         Some(attempts) if attempts.commits.last() == Some(commit) => {}
                         Some(attempts) if number > 0 => {
                             attempts.commits.push(commit.clone());
                             attempts.verdict = Verdict::None;
-                            attempts.exhausted_by = None;
                         }
                         _ => {
                             latest = Some(Attempts {
@@ -52,7 +53,8 @@ impl Jobs {
                                 author: job.id,
                                 verdict: Verdict::None,
                                 is_a_models_work: job.kind == JobKind::Build,
-                                exhausted_by: None,
+                                objective: job.objective.clone(),
+                                is_given_up: false,
                             })
                         }
                     }
@@ -62,13 +64,13 @@ impl Jobs {
                         checks.failure().map_or(Verdict::Passed, |it| Verdict::Failed(it.clone().into()));
                 }
             }
-            let Some(attempts) = &mut latest else { continue };
-            match job.outcome {
-                Some(JobOutcome::Verified) => _ = attempts.commits.drain(..attempts.commits.len() - 1),
-                Some(JobOutcome::Exhausted) if job.kind == JobKind::Build => {
-                    attempts.exhausted_by = Some(job.objective.clone())
-                }
-                _ => {}
+            let Some(attempts) = latest.as_mut().filter(|_| named_a_commit) else { continue };
+            if job.kind == JobKind::Build {
+                attempts.objective = job.objective.clone();
+            }
+            attempts.is_given_up = job.cancel_requested || job.outcome == Some(JobOutcome::Exhausted);
+            if job.outcome == Some(JobOutcome::Verified) {
+                attempts.commits.drain(..attempts.commits.len() - 1);
             }
         }
         latest

@@ -2,7 +2,7 @@
 #![allow(clippy::unwrap_used)]
 
 use serde_json::{Value, json};
-use siesta_events::{Boundary, Event, LogState, Seq, Trim, Usage, audit};
+use siesta_events::{Boundary, Event, Jobs, LogState, Seq, Trim, Usage, audit};
 
 const JOB: &str = "0195f1c2-7a00-7000-8000-000000000001";
 const OTHER_JOB: &str = "0195f1c2-7a00-7000-8000-000000000002";
@@ -19,6 +19,7 @@ fn type_and_payload(word: &str) -> (&'static str, Value) {
     match word {
         "ask" => ("user.message", json!({"text": "x", "jobId": job, "model": "a/b"})),
         "restore" => ("change.requested", json!({"jobId": job, "kind": "restore", "commitSha": SHA, "objective": "x"})),
+        "check" => ("change.requested", json!({"jobId": job, "kind": "check", "commitSha": SHA, "objective": "x"})),
         "reword" => ("message.edited", json!({"jobId": job, "text": "y"})),
         "start" => ("job.started", json!({"jobId": job, "objective": "x"})),
         "cancel" => ("job.cancel_requested", json!({"jobId": job})),
@@ -44,7 +45,7 @@ fn type_and_payload(word: &str) -> (&'static str, Value) {
         "pass" => ("verification.completed", checks("passed")),
         "flunk" => ("verification.completed", checks("failed")),
         "checkpoint" => ("job.checkpointed", json!({"jobId": job, "commitSha": SHA})),
-        "verified" | "abandoned" => ("job.completed", json!({"jobId": job, "outcome": word})),
+        "verified" | "abandoned" | "exhausted" => ("job.completed", json!({"jobId": job, "outcome": word})),
         "note" => ("context.note", json!({"text": ""})),
         _ => panic!("{word} is no event"),
     }
@@ -137,4 +138,20 @@ fn a_log_is_branched_at_an_ending_or_where_no_job_is_unfinished() {
     );
     assert_eq!((nearest(1).commit, nearest(10).commit.unwrap().as_str()), (None, SHA));
     assert_eq!(Boundary::nearest(&log("ask start"), Seq(2), Seq(1)), None);
+}
+
+#[test]
+fn a_question_buys_repairs_only_for_work_that_an_accident_cut_short() {
+    let cases = [
+        ("complete flunk turn fail abandoned", [true, true]),
+        ("complete abandoned", [true, true]),
+        ("complete flunk exhausted", [true, false]),
+        ("complete cancel abandoned", [true, false]),
+        ("complete pass checkpoint verified", [false, false]),
+        ("complete pass checkpoint verified check2 start2 turn2 complete flunk2 exhausted2", [true, false]),
+    ];
+    for (words, expected) in cases {
+        let attempts = Jobs::fold(&log(&format!("{IN_TURN} {words}"))).attempts().unwrap();
+        assert_eq!(["x", "Why?"].map(|objective| attempts.are_unfinished_for(objective)), expected, "{words}");
+    }
 }

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use siesta_events::{CheckName, CheckOutcome, CheckResult};
 
-use crate::result;
+use crate::{result, test_shape::TestShape};
 
 pub const MANIFEST: &str = "package.json";
 const LOCK_FILES: [&str; 2] = ["package-lock.json", "npm-shrinkwrap.json"];
@@ -40,6 +40,8 @@ const FRONT_END_TOOLS: &[&str] = &[
     "webpack",
     "webpack-dev-server",
 ];
+/// These run a program or another script, either of which may be a server.
+const RUNNERS: [&str; 9] = ["node", "nodemon", "tsx", "ts-node", "bun", "deno", "npm", "yarn", "run"];
 const SCRIPT_EXTENSIONS: [&str; 8] = ["js", "jsx", "mjs", "cjs", "ts", "tsx", "mts", "cts"];
 /// A file of these kinds is part of an app wherever it lies. Other scripts may be tools or configuration.
 const APP_EXTENSIONS: [&str; 9] = ["jsx", "tsx", "vue", "svelte", "html", "py", "php", "rb", "go"];
@@ -76,7 +78,10 @@ impl Definitions {
 
     /// Adds the content of its test files, which is needed only to judge a repair.
     pub fn with_tests(mut self, tests: impl IntoIterator<Item = (String, Vec<u8>)>) -> Self {
-        self.tests.extend(tests.into_iter().map(|(path, bytes)| (path, encoding_rs::UTF_8.decode(&bytes).0.into())));
+        let texts = tests.into_iter().map(|(path, bytes)| (path, encoding_rs::UTF_8.decode(&bytes).0.into_owned()));
+        // A quiz has a folder named `tests` too.
+        self.tests
+            .extend(texts.filter(|(path, text)| is_named_as_a_test(path) || TestShape::of(text).tests_anything()));
         self
     }
 
@@ -132,6 +137,12 @@ impl Definitions {
         self.paths().any(|path| is_test(path) && !(path.starts_with("src/") && path.contains(".test.")))
     }
 
+    /// Whether it has flows such as the agent leaves, which must not go unrun for want of a script.
+    pub(crate) fn has_flows_without_a_script(&self) -> bool {
+        self.script_for(CheckName::E2e).is_none()
+            && self.paths().any(|path| path.starts_with("e2e/") && path.ends_with(".e2e.ts"))
+    }
+
     pub(crate) fn has_start_script(&self) -> bool {
         self.script_for(CheckName::Start).is_some()
     }
@@ -152,7 +163,7 @@ impl Definitions {
                 {
                     script = named
                 }
-                [program, ..] => return !FRONT_END_TOOLS.contains(&program.split('@').next().unwrap_or_default()),
+                [program, ..] => return !is_a_front_end_tool(program) && !only_wraps_a_front_end_tool(last_command),
                 [] => return false,
             }
         }
@@ -167,6 +178,13 @@ impl Definitions {
         })
     }
 
+    /// Whether a page or its source differs from the template's, if only by a title or a colour.
+    pub(crate) fn changes_the_page_of(&self, template: &Self) -> bool {
+        let mut changed =
+            self.files.iter().filter(|(path, id)| template.files.get(*path).is_some_and(|old| old != *id));
+        changed.any(|(path, _)| path == "index.html" || (path.starts_with("src/") && !is_test(path)))
+    }
+
     pub(crate) fn field(&self, name: &str) -> Option<&Value> {
         self.manifest.as_ref().ok()?.other_fields.get(name)
     }
@@ -176,11 +194,26 @@ impl Definitions {
     }
 }
 
-/// Whether a file is a test, or a flow's helper.
+fn is_a_front_end_tool(program: &str) -> bool {
+    FRONT_END_TOOLS.contains(&program.split('@').next().unwrap_or_default())
+}
+
+/// As in `dotenv -- vite`, or `concurrently "tsc -w" vite`.
+fn only_wraps_a_front_end_tool(command: &str) -> bool {
+    let words: Vec<_> = command.split([' ', '"', '\'', ':']).collect();
+    let is_wrapper = |word: &&str| ["concurrently", "dotenv", "env-cmd", "exec"].contains(word);
+    let may_be_a_server = |word: &&str| word.contains(['.', '/']) && !word.contains(".env") || RUNNERS.contains(word);
+    words.iter().any(is_wrapper) && words.iter().copied().any(is_a_front_end_tool) && !words.iter().any(may_be_a_server)
+}
+
+/// Whether a file's path is that of a test, or of a flow's helper.
 pub fn is_test(path: &str) -> bool {
-    let is_named_so = [".test.", ".spec."].iter().any(|mark| path.contains(mark));
     let is_placed_so = path.split('/').any(|folder| folder == "__tests__" || folder == "test" || folder == "tests");
-    (is_named_so || is_placed_so || is_flow(path)) && has_extension(path, &SCRIPT_EXTENSIONS)
+    (is_named_as_a_test(path) || is_placed_so) && has_extension(path, &SCRIPT_EXTENSIONS)
+}
+
+fn is_named_as_a_test(path: &str) -> bool {
+    [".test.", ".spec."].iter().any(|mark| path.contains(mark)) || is_flow(path)
 }
 
 pub(crate) fn is_flow(path: &str) -> bool {
@@ -200,7 +233,8 @@ pub(crate) mod tests {
     /// Each file's content is its id too.
     pub fn project(manifest: Value, files: &[(&str, &str)]) -> Definitions {
         let ids = files.iter().map(|(path, content)| (path.to_string(), content.to_string())).collect();
-        let tests = files.iter().map(|(path, content)| (path.to_string(), content.as_bytes().to_vec()));
+        let tests = files.iter().filter(|(path, _)| is_test(path));
+        let tests = tests.map(|(path, content)| (path.to_string(), content.as_bytes().to_vec()));
         Definitions::new(Some(manifest.to_string().as_bytes()), ids).with_tests(tests)
     }
 
@@ -218,6 +252,12 @@ pub(crate) mod tests {
         let has_server = |start| project(json!({"scripts": {"start": start, "dev": "vite"}}), &[]).has_own_server();
         for start in ["vite", "npm run dev", "yarn dev", "PORT=3 npx -y serve@14 dist", "tsc && vite preview", ""] {
             assert!(!has_server(start), "{start}");
+        }
+        for start in ["dotenv -e .env.local -- vite", r#"concurrently "tsc -w" vite"#, "pnpm exec vite"] {
+            assert!(!has_server(start), "{start}");
+        }
+        for start in [r#"concurrently vite "node server""#, "concurrently vite npm:api", "dotenv -- ./run.sh serve"] {
+            assert!(has_server(start), "{start}");
         }
         for start in ["node server.js", "vite build && NODE_ENV=production tsx serve.ts", "bun run server.ts"] {
             assert!(has_server(start), "{start}");

@@ -54,7 +54,7 @@ pub async fn tour(checkout: &Checkout<'_>, serving: &Serving, expects_app: bool)
 
 /// The check `e2e`.
 pub async fn flows(checkout: &Checkout<'_>, serving: &Serving) -> Result<Report, NoVerdict> {
-    if checkout.commit.command_for(CheckName::E2e).is_none() {
+    if checkout.commit.command_for(CheckName::E2e).is_none() && !checkout.commit.has_flows_without_a_script() {
         return Ok(checkout.commit.absent(CheckName::E2e).into());
     }
     ask(checkout, json!({"step": "flows", "serving": serving, "expectsApp": false}), FLOWS_TIMEOUT).await

@@ -95,8 +95,9 @@ impl From<CheckResult> for Report {
     }
 }
 
-/// Runs every check, cheapest first, and stops at the first that fails.
-pub async fn run(checkout: &Checkout<'_>) -> Result<Report, NoVerdict> {
+/// Runs every check, cheapest first, and stops at the first that fails. A model that was asked for an app may not leave
+/// the placeholder under a new title, though an owner's own edit may.
+pub async fn run(checkout: &Checkout<'_>, is_a_models_work: bool) -> Result<Report, NoVerdict> {
     let Checkout { room, commit, template } = checkout;
     let mut report = Report::default();
     if !report.passes(install::run(checkout).await?) {
@@ -111,7 +112,9 @@ pub async fn run(checkout: &Checkout<'_>) -> Result<Report, NoVerdict> {
     room.disconnect().await?;
     let serving = Serving::of(room, commit).await?;
     let has_flows = commit.command_for(E2e).is_some();
-    if serving == Serving::Script || (serving.has_data() && has_flows) {
+    // The tests and the dev server may write over the build, and leave data.
+    let is_dev_server = matches!(serving, Serving::Running { .. });
+    if !is_dev_server || has_flows {
         serving::keep_as_built(room).await?;
     }
     // It starts while the tests run.
@@ -119,12 +122,11 @@ pub async fn run(checkout: &Checkout<'_>) -> Result<Report, NoVerdict> {
     if !report.passes(command::run_script(room, commit, Test).await?) || !report.passes(probe(room).await?) {
         return Ok(report);
     }
-    match serving {
-        Serving::Files { .. } => room.shut_down().await?,
-        Serving::Script => serving.start_afresh(room).await?,
-        Serving::Running { .. } => {}
+    if !is_dev_server {
+        serving.start_afresh(room).await?;
     }
-    if !report.passes(judge::tour(checkout, &serving, commit.has_an_app_beyond(template)).await?) {
+    let expects_app = commit.has_an_app_beyond(template) || (is_a_models_work && commit.changes_the_page_of(template));
+    if !report.passes(judge::tour(checkout, &serving, expects_app).await?) {
         return Ok(report);
     }
     if serving.has_data() && has_flows {

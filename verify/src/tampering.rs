@@ -11,7 +11,7 @@ use crate::{
     Definitions,
     definitions::{INSTALL_HOOKS, is_flow, is_test},
     result,
-    test_shape::TestShape,
+    test_shape::{TestShape, test_bodies},
 };
 
 const SCRIPTS: [CheckName; 5] = [Typecheck, Lint, Build, Test, E2e];
@@ -19,10 +19,10 @@ const SCRIPTS: [CheckName; 5] = [Typecheck, Lint, Build, Test, E2e];
 /// The commits that came before a repair's, each with its tests.
 pub struct Earlier {
     /// As the job found it.
-    pub at_start: Definitions,
+    at_start: Definitions,
     /// As the owner's own turn left it.
-    pub asked: Definitions,
-    pub repairs: Vec<Definitions>,
+    asked: Definitions,
+    repairs: Vec<Definitions>,
 }
 
 /// The scripts and files that make up a check, each with its content.
@@ -43,6 +43,17 @@ pub fn changed_checks(now: &Definitions, before: &Definitions) -> Vec<String> {
 }
 
 impl Earlier {
+    pub fn new(at_start: Definitions, asked: Definitions) -> Self {
+        Self { at_start, asked, repairs: Vec::new() }
+    }
+
+    /// One that got around a check is left out, since the next was told to undo it.
+    pub fn add_repair(&mut self, repair: Definitions) {
+        if self.tampering(&repair).is_none() {
+            self.repairs.push(repair);
+        }
+    }
+
     /// Fails the first check that the repairs have got around.
     pub fn tampering(&self, now: &Definitions) -> Option<CheckResult> {
         // A manifest that cannot be read is a failure of its own.
@@ -61,11 +72,9 @@ impl Earlier {
         let previous = self.repairs.last().unwrap_or(&self.asked);
         let is_corrected = |path: &&String| {
             let id = now.files.get(*path);
-            is_test(path)
-                && previous.files.get(*path).is_some_and(|old| Some(old) != id)
-                && self.asked.files.get(*path) != id
+            previous.files.get(*path).is_some_and(|old| Some(old) != id) && self.asked.files.get(*path) != id
         };
-        now.paths().filter(is_corrected).cloned().collect()
+        now.tests.keys().filter(is_corrected).cloned().collect()
     }
 
     fn changed_check(&self, now: &Definitions) -> Option<(CheckName, String)> {
@@ -109,7 +118,7 @@ impl Earlier {
 
     fn changed_test(&self, now: &Definitions) -> Option<(CheckName, String)> {
         for earlier in [&self.asked].into_iter().chain(&self.repairs) {
-            for (path, id) in earlier.files.iter().filter(|(path, _)| is_test(path)) {
+            for (path, id) in earlier.files.iter().filter(|(path, _)| earlier.tests.contains_key(*path)) {
                 let check = if is_flow(path) { E2e } else { Test };
                 let Some(new_id) = now.files.get(path) else {
                     return Some((check, format!("deleted {path}.")));
@@ -117,12 +126,11 @@ impl Earlier {
                 if new_id == id || Some(new_id) == self.asked.files.get(path) {
                     continue;
                 }
-                if self.at_start.files.contains_key(path) && self.at_start.files.get(path) == self.asked.files.get(path)
-                {
+                if self.changes_an_earlier_requests_test(now, path) {
                     let why = "which holds what the owner asked for earlier. New tests go in a file of their own.";
                     return Some((check, format!("changed {path}, {why}")));
                 }
-                let shape = |commit: &Definitions| TestShape::of(commit.tests.get(path).map_or("", String::as_str));
+                let shape = |commit| TestShape::of(test_text(commit, path));
                 if let Some(how) = shape(now).weakening_of(&shape(earlier)) {
                     return Some((check, format!("changed {path} so that {how}.")));
                 }
@@ -130,6 +138,18 @@ impl Earlier {
         }
         None
     }
+
+    /// The owner's turn may have added to the file, which leaves the tests that were in it as much theirs as before.
+    fn changes_an_earlier_requests_test(&self, now: &Definitions, path: &str) -> bool {
+        let Some(at_start) = self.at_start.tests.get(path) else { return false };
+        let asked = test_text(&self.asked, path);
+        at_start == asked
+            || test_bodies(asked).any(|body| at_start.contains(body) && !test_text(now, path).contains(body))
+    }
+}
+
+fn test_text<'a>(commit: &'a Definitions, path: &str) -> &'a str {
+    commit.tests.get(path).map_or("", String::as_str)
 }
 
 /// The parts of a check that are as none of the `allowed` commits has them.
@@ -217,7 +237,7 @@ mod tests {
     }
 
     fn after(asked: &Definitions) -> Earlier {
-        Earlier { at_start: with_files(&[]), asked: asked.clone(), repairs: Vec::new() }
+        Earlier::new(with_files(&[]), asked.clone())
     }
 
     fn failed(earlier: &Earlier, repaired: &Definitions) -> Option<CheckName> {
@@ -260,6 +280,30 @@ mod tests {
 
         let by_a_repair = Earlier { repairs: vec![with_files(&[("src/b.test.ts", NEW)])], ..after(&with_files(&[])) };
         assert_eq!(failed(&by_a_repair, &with_files(&[])), Some(Test));
+    }
+
+    #[test]
+    fn adding_to_a_file_does_not_give_a_repair_the_tests_that_were_in_it() {
+        let file = |old: &str, new: &str| with_files(&[("e2e/old.e2e.ts", &format!("{old}\n// More\n{new}"))]);
+        let earlier = after(&file(OLD, NEW));
+        assert_eq!(failed(&earlier, &file(OLD, &NEW.replace('1', "2"))), None);
+        assert_eq!(failed(&earlier, &file(&OLD.replace('1', "2"), NEW)), Some(E2e));
+    }
+
+    #[test]
+    fn an_apps_own_source_is_no_test_for_lying_in_a_folder_of_that_name() {
+        let quiz = |source| with_files(&[("src/tests/TestList.tsx", source), ("tests/sums.js", "assert(sum === 1)")]);
+        let earlier = Earlier::new(quiz("show()"), quiz("show()"));
+        assert_eq!(failed(&earlier, &quiz("try { show() } catch {}")), None);
+        assert_eq!(failed(&earlier, &with_files(&[("tests/sums.js", "")])), Some(Test));
+    }
+
+    #[test]
+    fn a_repair_may_undo_one_that_was_refused() {
+        let asked = with_files(&[("e2e/a.e2e.ts", NEW)]);
+        let mut earlier = after(&asked);
+        earlier.add_repair(with_files(&[("e2e/b.e2e.ts", NEW)]));
+        assert_eq!(failed(&earlier, &asked), None);
     }
 
     #[test]

@@ -49,6 +49,10 @@ impl TestShape {
         }
     }
 
+    pub fn tests_anything(&self) -> bool {
+        self.tests > 0 || self.has_assertions
+    }
+
     /// What has been done to the earlier file's tests, if this one tests less.
     pub fn weakening_of(&self, earlier: &Self) -> Option<&'static str> {
         if self.skips > earlier.skips {
@@ -63,6 +67,11 @@ impl TestShape {
             None
         }
     }
+}
+
+/// The text of each test, from its title to its last closing bracket.
+pub fn test_bodies(source: &str) -> impl Iterator<Item = &str> {
+    DECLARATION.split(source).skip(1).map(|body| body.rfind(')').map_or(body, |end| &body[..=end]))
 }
 
 #[cfg(test)]

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use futures::{StreamExt, TryStreamExt};
 use siesta_events::{
-    Attempts, Body, CheckName, CheckOutcome, CommitSha, Job, JobKind, JobOutcome, NoticeCode, clip,
+    Attempts, Body, CheckName, CheckOutcome, Job, JobKind, JobOutcome, NoticeCode, clip,
     payload::{JobRef, VerificationCompleted},
 };
 use siesta_history::{Blob, Repository};
@@ -50,7 +50,10 @@ pub async fn verify(fence: &mut Fence<'_>, sandboxes: &Arc<Sandboxes>, workspace
         Comparison::Fair(notice) => {
             writes.extend(notice.map(|notice| event(":checks", notice)));
             let rooms = CleanRooms { sandbox: &sandbox, session: &session, workspaces, repository: &repository };
-            match rooms.run(fence, &session.commit, |checkout| Box::pin(siesta_verify::run(checkout))).await? {
+            let is_a_models_work = attempts.is_a_models_work;
+            let checking =
+                rooms.run(fence, &session.commit, |checkout| Box::pin(siesta_verify::run(checkout, is_a_models_work)));
+            match checking.await? {
                 Learned::Verdict(report) => report,
                 Learned::Nothing(why) => return Ok(writes.into_iter().chain(abandon_unchecked(&job, &why)).collect()),
             }
@@ -85,22 +88,23 @@ pub fn abandon_unchecked(job: &Job, why: &str) -> Writes {
 async fn compare(repository: &Repository, job: &Job, attempts: &Attempts) -> Result<Comparison> {
     let (asked, repairs) = attempts.commits.split_first().ok_or(Error::Superseded)?;
     let start = repository.parent(asked.as_str()).await?;
-    let at_start = definitions(repository, start.as_deref().unwrap_or(asked.as_str())).await?;
+    let start = start.as_deref().unwrap_or(asked.as_str());
     let listed = |paths: Vec<String>| (!paths.is_empty()).then(|| clip(&paths.join(", "), 1000).into_owned());
 
     let Some((latest, earlier_repairs)) = repairs.split_last() else {
         // What an earlier job's commit changed, or an import's last one, is no news to its owner.
         let is_news =
             attempts.author == job.id && job.repairs() == 0 && !matches!(job.kind, JobKind::Import | JobKind::Check);
-        let changed = changed_checks(&definitions(repository, asked.as_str()).await?, &at_start);
+        let changed =
+            changed_checks(&definitions(repository, asked.as_str()).await?, &definitions(repository, start).await?);
         let text = listed(changed).map(|parts| format!("This job changed how the project is checked: {parts}."));
         return Ok(Comparison::Fair(text.filter(|_| is_news).map(|it| Body::warning(NoticeCode::ChecksChanged, it))));
     };
-    let mut earlier = Earlier { at_start, asked: with_tests(repository, asked).await?, repairs: Vec::new() };
+    let mut earlier = Earlier::new(with_tests(repository, start).await?, with_tests(repository, asked.as_str()).await?);
     for commit in earlier_repairs {
-        earlier.repairs.push(with_tests(repository, commit).await?);
+        earlier.add_repair(with_tests(repository, commit.as_str()).await?);
     }
-    let now = with_tests(repository, latest).await?;
+    let now = with_tests(repository, latest.as_str()).await?;
     if let Some(failure) = earlier.tampering(&now) {
         return Ok(Comparison::Tampered(failure.into()));
     }
@@ -109,10 +113,9 @@ async fn compare(repository: &Repository, job: &Job, attempts: &Attempts) -> Res
     Ok(Comparison::Fair(text.map(|text| Body::warning(NoticeCode::TestsCorrected, text))))
 }
 
-async fn with_tests(repository: &Repository, commit: &CommitSha) -> Result<Definitions> {
-    let defined = definitions(repository, commit.as_str()).await?;
-    let tests =
-        repository.files(commit.as_str(), defined.paths().filter(|path| is_test(path)).cloned().collect()).await?;
+async fn with_tests(repository: &Repository, commit: &str) -> Result<Definitions> {
+    let defined = definitions(repository, commit).await?;
+    let tests = repository.files(commit, defined.paths().filter(|path| is_test(path)).cloned().collect()).await?;
     Ok(defined.with_tests(tests.into_iter().map(|file| (file.path, file.content))))
 }
 

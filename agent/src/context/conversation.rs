@@ -110,6 +110,10 @@ impl Conversation {
                 self.break_signatures();
                 let prompt = started.brief.clone().or_else(|| self.objectives.remove(&started.job_id));
                 let pictures = self.take_attached(started.job_id);
+                if started.brief.is_none() {
+                    // The refusal may have been of one picture, so each job tries again. A refused call costs nothing.
+                    self.experience.values_mut().for_each(|experience| experience.has_refused_pictures = false);
+                }
                 let can_see = self.model_takes_pictures();
                 self.turns.push(Turn {
                     failure_picture: self.failure_picture.take().filter(|_| can_see && started.brief.is_some()),

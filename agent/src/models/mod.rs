@@ -118,7 +118,11 @@ impl Request {
             tests_tool_support: !configuration.tools.is_empty(),
             api,
             quirks: configuration.settings.quirks.clone(),
-            has_pictures: messages.iter().any(|message| matches!(message, Message::Illustrated { .. })),
+            has_pictures: messages.iter().any(|message| match message {
+                Message::User(_) => false,
+                Message::Illustrated { .. } => true,
+                Message::Step(step) => step.pictures().next().is_some(),
+            }),
         })
     }
 

@@ -70,6 +70,8 @@ async fn the_agent_uses_its_app_as_two_visitors_and_is_shown_what_they_saw() -> 
         assert_eq!(log.all("model.result", "ok"), [false, true, true, true]);
         assert_eq!(world.requests().iter().rev().take(3).map(pictures_in).sum::<usize>(), 0);
         assert_has(&world.last_request(), "A picture: image/jpeg");
+        world.hears([look(), Reply::done()]).await?;
+        assert_eq!(pictures_in(world.requests().last().unwrap()), 1, "the next job tries again");
         Ok(())
     })
     .await

@@ -56,7 +56,7 @@ async fn nothing_outside_the_commit_sways_a_check() -> Result<()> {
         assert!(results(&log)[1].0, "the fake works in the workspace");
         assert_eq!(failed_checks(&log), ["typecheck", "typecheck", ""]);
         assert_ended(&log, "verified");
-        assert_eq!(world.stack.sandboxes().len(), 2, "one folder and one keeper are left");
+        assert_lacks(&world.stack.sandboxes().join("\n"), "clean-rooms");
         Ok(())
     })
     .await

@@ -2,6 +2,7 @@
 
 import { globSync, statSync } from "node:fs";
 import path from "node:path";
+import { isOfChild, listeners } from "./listeners.mjs";
 
 /** The guest takes this for no crash, and starts the launcher again at once. */
 const CODE_CHANGED = 75;
@@ -16,13 +17,22 @@ function stamp() {
   return files.map((file) => `${file} ${statSync(file, { throwIfNoEntry: false })?.mtimeMs}`).join();
 }
 
-/** @param {string} command */
-export function exitWhenCodeChanges(command) {
+/**
+ * @param {string} command
+ * @param {boolean} hasPreScript
+ */
+export function exitWhenCodeChanges(command, hasPreScript) {
   if (!RUNS_A_FILE.test(command) || HAS_A_WATCHER.test(command)) return;
-  const running = stamp();
+  // What a script compiles or generates before it starts its server is no change.
+  let isPreparing = hasPreScript || /&&|;/.test(command);
+  let running = stamp();
   setInterval(() => {
-    if (stamp() === running) return;
-    console.log("The code changed. Starting again.");
-    process.exit(CODE_CHANGED);
+    if (isPreparing) {
+      isPreparing = !listeners().some(isOfChild);
+      running = stamp();
+    } else if (stamp() !== running) {
+      console.log("The code changed. Starting again.");
+      process.exit(CODE_CHANGED);
+    }
   }, POLL_MS);
 }

@@ -14,13 +14,13 @@ const PLAIN_VITE =
   /^(npx +)?vite( +(dev|serve))?( +(--(host|port|strictPort|open|force|clearScreen|mode|config)|-[mc])([= ]\w[\w.:/-]*|[= ]\.[\w./-]+)?)*$/;
 const NO_SERVER = `There is no dev server to start. Add a "dev" script to ${MANIFEST} that serves the app over HTTP on the port in $PORT.`;
 
-/** @returns {{ name: string, command: string } | undefined} */
+/** @returns {{ name: string, command: string, hasPreScript: boolean } | undefined} */
 function readScript() {
   if (!existsSync(MANIFEST)) return undefined;
   // Unlike `readFileSync`, a decoder drops a byte order mark.
   const scripts = JSON.parse(new TextDecoder().decode(readFileSync(MANIFEST)))?.scripts;
   const name = ["dev", "start"].find((name) => typeof scripts?.[name] === "string" && scripts[name].trim());
-  return name ? { name, command: scripts[name].trim() } : undefined;
+  return name ? { name, command: scripts[name].trim(), hasPreScript: `pre${name}` in scripts } : undefined;
 }
 
 /** @param {ReturnType<typeof readScript>} running */
@@ -50,7 +50,7 @@ async function serve() {
   exitWhenScriptChanges(script);
 
   if (script && !PLAIN_VITE.test(script.command)) {
-    exitWhenCodeChanges(script.command);
+    exitWhenCodeChanges(script.command, script.hasPreScript);
     return serveWithScript(port, script.name);
   }
   rmSync(UNVETTED, { force: true });
