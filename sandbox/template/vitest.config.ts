@@ -6,5 +6,7 @@ export default defineConfig({
     environment: "happy-dom",
     exclude: [...configDefaults.exclude, "e2e/**"],
     setupFiles: "./src/test-setup.ts",
+    // These are hints on speed, printed after every run.
+    experimental: { diagnostics: false },
   },
 });

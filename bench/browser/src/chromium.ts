@@ -1,28 +1,9 @@
 // Starts a Chromium that can reach one origin, and watches for its end.
 
 import { type Browser, chromium } from "playwright-core";
+import { DISABLE_FEATURES } from "../../../sandbox/browser/src/features.ts";
 import { summarize } from "./faults.ts";
 import type { Request } from "./protocol.ts";
-
-/** Even a headless window loads these pages for its address bar, which takes a second of processor time. */
-const ADDRESS_BAR_POPUPS = ["WebUIOmniboxPopup", "WebUIOmniboxAimPopup"];
-// Chromium heeds only the last `--disable-features`, so Playwright's own choices for Linux have to be repeated.
-const PLAYWRIGHT_DISABLES = [
-  "AimEnabled",
-  "AvoidCorsURLLoaderRestartOnRedirect",
-  "AvoidUnnecessaryBeforeUnloadCheckSync",
-  "DestroyProfileOnBrowserClose",
-  "HttpsFirstBalancedModeAutoEnable",
-  "HttpsUpgrades",
-  "LensOverlay",
-  "MediaRouter",
-  "NetworkTimeServiceQuerying",
-  "OptimizationHints",
-  "PaintHolding",
-  "PreconnectToSearch",
-  "SuppressFullscreenFromUnfocusedView",
-  "ThirdPartyStoragePartitioning",
-];
 
 function flags(url: URL): string[] {
   const address = `${url.hostname}:${url.port || (url.protocol === "https:" ? 443 : 80)}`;
@@ -34,7 +15,7 @@ function flags(url: URL): string[] {
     // An app that takes memory without end loses its own tab before the machine runs out.
     "--js-flags=--max-old-space-size=1024",
     "--disable-gpu",
-    `--disable-features=${[...PLAYWRIGHT_DISABLES, ...ADDRESS_BAR_POPUPS].join()}`,
+    DISABLE_FEATURES,
   ];
 }
 

@@ -4,33 +4,12 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import path from "node:path";
 import type { Browser } from "playwright-core";
+import { DISABLE_FEATURES } from "./features.ts";
 import { clip, messageOf } from "./text.ts";
 
 export const NO_CHROMIUM =
   "There is no Chromium to open the app in. Set SIESTA_CHROMIUM to the path of one, or run `siesta doctor`.";
 const LAUNCH_TIMEOUT_MS = 40_000;
-
-/** Even a headless window loads these pages for its address bar, which takes a second of processor time. */
-const ADDRESS_BAR_POPUPS = ["WebUIOmniboxPopup", "WebUIOmniboxAimPopup"];
-/** Chromium heeds only the last `--disable-features`, so Playwright's own choices for Linux have to be repeated. */
-const PLAYWRIGHT_DISABLES = [
-  "AimEnabled",
-  "AvoidCorsURLLoaderRestartOnRedirect",
-  "AvoidUnnecessaryBeforeUnloadCheckSync",
-  "DestroyProfileOnBrowserClose",
-  "HttpsFirstBalancedModeAutoEnable",
-  "HttpsUpgrades",
-  "LensOverlay",
-  "MediaRouter",
-  "NetworkTimeServiceQuerying",
-  "OptimizationHints",
-  "PaintHolding",
-  "PreconnectToSearch",
-  "SuppressFullscreenFromUnfocusedView",
-  "ThirdPartyStoragePartitioning",
-];
-/** Chromium otherwise keeps a process ready for a next tab, and starts a new frame for each load. */
-const SPARE_WORK = ["SpareRendererForSitePerProcess", "RenderDocument", "Translate"];
 
 export function chromiumFlags(): string[] {
   return [
@@ -46,7 +25,7 @@ export function chromiumFlags(): string[] {
     "--autoplay-policy=no-user-gesture-required",
     "--use-fake-device-for-media-stream",
     "--use-fake-ui-for-media-stream",
-    `--disable-features=${[...PLAYWRIGHT_DISABLES, ...ADDRESS_BAR_POPUPS, ...SPARE_WORK].join()}`,
+    DISABLE_FEATURES,
   ];
 }
 

@@ -15,8 +15,7 @@ export function tail(text: string, length: number): string {
 /** Siesta hides an environment value only where it stands whole, so no cut may go through one. */
 function valueAround(text: string, cut: number): { start: number; end: number } {
   const span = { start: cut, end: cut };
-  for (const line of Object.values(process.env).flatMap((value = "") => value.split("
-"))) {
+  for (const line of Object.values(process.env).flatMap((value = "") => value.split("\n"))) {
     const start = text.indexOf(line, cut - line.length + 1);
     if (line.length < MIN_SECRET_LENGTH || start === -1 || start >= cut) continue;
     span.start = Math.min(span.start, start);

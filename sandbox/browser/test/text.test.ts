@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { clip, tail } from "../src/text.ts";
 
-test("a cut leaves an environment value whole, or leaves it out", () => {
+void test("a cut leaves an environment value whole, or leaves it out", () => {
   process.env.WEATHER_KEY = "QWXZQWXZQWXZ";
   const text = `before ${process.env.WEATHER_KEY} after`;
   for (let length = 1; length <= text.length; length++) {
