@@ -42,6 +42,9 @@ pub async fn run(Checkout { room, commit, template }: &Checkout<'_>) -> Result<C
         if !checked.succeeded() {
             return Ok(command::as_check(Install, &checked));
         }
+    } else {
+        // With no lock file npm would take the template's packages for one, and find that they conflict.
+        command::prepare(room, "rm -rf node_modules").await?;
     }
     Ok(command::as_check(Install, &npm(room, INSTALL).await?))
 }

@@ -8,6 +8,8 @@ use siesta_sandbox::{Sandbox, proto};
 use crate::Result;
 
 pub const PACKAGE_FILES: &[&str] = &["package.json", "package-lock.json"];
+/// With no lock file npm would take the packages that are there for one, and the template's may conflict.
+const INSTALL: &str = "[ -e package-lock.json ] || rm -rf node_modules; npm install --no-save";
 const INSTALL_TIMEOUT: Duration = Duration::from_secs(600);
 
 #[derive(Debug, PartialEq, Eq)]
@@ -23,7 +25,7 @@ pub async fn install_packages(sandbox: &Sandbox, written: &[String]) -> Result<I
         return Ok(Install::NotNeeded);
     }
     let install = proto::Run {
-        command: "npm install --no-save".into(),
+        command: INSTALL.into(),
         timeout_ms: INSTALL_TIMEOUT.as_millis() as u64,
         keep_bytes: 1000,
         ..Default::default()

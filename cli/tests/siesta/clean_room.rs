@@ -118,6 +118,14 @@ async fn packages_are_the_commits_own_as_its_lock_file_has_them() -> Result<()> 
             .await?;
         let imported = world.stack.run(&["import", world.stack.path("app").to_str().unwrap()]).await?;
         assert_exit(&imported, 1, "install    failed");
+
+        // These conflict with the template's, and no lock file says which to take.
+        let older = r#"echo '{"scripts": {"dev": "vite"},
+            "devDependencies": {"vite": "^5.4.0", "@vitejs/plugin-react": "^4.3.4"}}' >app/package.json"#;
+        world.outside(older).await?;
+        let printed = world.siesta(&["import", world.stack.path("app").to_str().unwrap()]).await?;
+        assert_has(&printed, "ended verified");
+        assert_lacks(&printed, "npm error");
         Ok(())
     })
     .await

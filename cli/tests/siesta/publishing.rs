@@ -8,7 +8,8 @@ const FOR_ANOTHER_HOST: &str =
 
 async fn checkpoint(world: &World, title: &str) -> Result<()> {
     let retitle = format!("{BUILD_ONLY}; sed -i 's|<title>.*</title>|<title>{title}</title>|' index.html");
-    assert_ended(&world.does(&[run(&retitle)]).await?, "verified");
+    let app = write("src/App.tsx", "export default function App() { return <h1>Orders</h1>; }");
+    assert_ended(&world.does(&[run(&retitle), app]).await?, "verified");
     Ok(())
 }
 

@@ -19,7 +19,8 @@ async fn with_no_model_the_demo_is_offered_and_ends_verified() -> Result<()> {
     let session = stack.api.session_of(&result);
     let log = session.log().await?;
     assert_notice(&log, "scripted");
-    assert!(verdicts(&log)[1].ends_with("render:passed"));
+    assert_eq!(failed_checks(&log), ["e2e", ""]);
+    assert!(verdicts(&log)[1].ends_with("render:passed e2e:passed"));
     assert_eq!(Answer::to(stack.api.preview(result["previewUrl"].as_str().unwrap(), "/")).await?.status, 200);
     assert_exit(&stack.run(&["up", "--port", "0"]).await?, 1, "already running");
     assert_exit(&stack.run(&["doctor"]).await?, 0, "server: ready at http://");

@@ -25,7 +25,7 @@ async function serveShop(t: TestContext, project: Project): Promise<NodeJS.Proce
     else if (request.url === "/") response.setHeader("content-type", "text/html").end(PAGE);
     else if (request.url === "/app.js") response.end(SCRIPT);
     else if (request.url === "/api/buy") {
-      project.write("logs/server.log", "No such table\n");
+      project.write("logs/server.log", "[vite] (client) hmr update /src/App.tsx\nNo such table\n");
       response.writeHead(500).end();
     } else response.writeHead(404).end();
   });
@@ -56,7 +56,7 @@ await test("two visitors' steps are run, and all that went wrong is reported", a
     "Server log:\nNo such table\n",
   ];
   for (const part of parts) assert.ok(stdout.includes(part), `${part} is not in ${stdout}`);
-  assert.deepEqual(readdirSync(project.path("browse")).toSorted(), ["50.jpg", "51.jpg", "52.jpg"]);
+  assert.deepEqual(readdirSync(project.path("browse")).toSorted(), ["50.jpg", "51.jpg", "52.jpg", "last.jpg"]);
 });
 
 await test("without @playwright/test, looking works and `expect` says what it needs", async (t) => {

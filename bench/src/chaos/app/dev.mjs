@@ -3,8 +3,7 @@
 import { createServer } from "node:http";
 import { readAll, store } from "./rows.mjs";
 
-// It is slow to draw, which leaves time for a fault during the browser check.
-const PAGE = `<!doctype html><title>Rows</title><body><script>setTimeout(() => document.body.append("Rows"), 1500)</script>`;
+const PAGE = "<!doctype html><title>Rows</title><h1>Rows</h1>";
 
 function answer({ method, url }) {
   if (method === "POST" && url.startsWith("/rows/")) return ["text/plain", store(url.slice("/rows/".length))];

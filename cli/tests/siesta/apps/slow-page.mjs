@@ -1,4 +1,4 @@
-// An app whose page does not finish loading until /tmp/go exists. Each load adds a byte to /tmp/loads.
+// An app whose page does not finish loading until `go` exists in npm's cache. Each load adds a byte to `loads` there.
 
 import { appendFileSync, existsSync } from "node:fs";
 import { createServer } from "node:http";
@@ -8,7 +8,7 @@ createServer(async (request, response) => {
   if (request.url !== "/slow.js") {
     return response.setHeader("content-type", "text/html").end('<script src="/slow.js"></script><h1>A slow page</h1>');
   }
-  appendFileSync("/tmp/loads", ".");
-  while (!existsSync("/tmp/go")) await sleep(50);
+  appendFileSync("/home/app/.npm/loads", ".");
+  while (!existsSync("/home/app/.npm/go")) await sleep(50);
   response.setHeader("content-type", "text/javascript").end();
 }).listen(process.env.PORT, process.env.HOST);

@@ -1,4 +1,4 @@
-// Keeps the latest pictures. A name is never used twice, so one that was printed earlier cannot show something else.
+// Keeps the latest pictures. A number is never used twice, so one that was printed earlier cannot show something else.
 
 import { mkdirSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
@@ -21,6 +21,8 @@ export function savePicture(jpeg: Buffer): string {
       throw error;
     }
     for (const old of numbers.filter((number) => number <= next - MAX_KEPT)) rmSync(fileOf(old), { force: true });
+    // A model can name this one in the reply that takes it, which saves a call.
+    writeFileSync(path.join(folder, "last.jpg"), jpeg);
     return fileOf(next);
   }
 }

@@ -53,9 +53,8 @@ export async function browse(source: string, device: Device, timeoutMs: number):
   const pages = visitors.flatMap(({ page }) => page.context().pages().slice(0, MAX_TABS));
   const opened = pages.filter((page) => !/^(about:blank|chrome-error:)/.test(page.url()));
   for (const page of opened) await show(page);
-  const report = [await events.describe(), newServerLog()].filter(Boolean);
-  if (report.length > 0) console.log(report.join("\n"));
-  else if (outcome === "passed") console.log("No errors.");
+  const errors = (await events.describe()) || (outcome === "passed" && "The browser reported no errors.");
+  console.log([errors, newServerLog()].filter(Boolean).join("\n"));
   await within(3_000, browser.close());
   return outcome;
 }

@@ -8,6 +8,8 @@ import { savePicture } from "./pictures.ts";
 
 const MAX_TREE_LENGTH = 4_000;
 const MAX_LINE_LENGTH = 300;
+/** Less than this is only a margin. */
+const MAX_UNSEEN_HEIGHT = 80;
 const READ_TIMEOUT_MS = 8_000;
 
 export async function describePage(page: Page): Promise<string> {
@@ -25,12 +27,13 @@ export async function describePage(page: Page): Promise<string> {
 }
 
 async function read(page: Page): Promise<string> {
-  const { title, overlay, width, screenWidth } = await page.evaluate(inspectDocument);
+  const { title, overlay, width, screenWidth, below } = await page.evaluate(inspectDocument);
   const lines = [`${page.url()} ${JSON.stringify(clip(title, 200))}`];
   // The tree would only repeat the overlay, with the stack of Vite's own code.
   if (overlay) lines.push(`Vite's error overlay:\n${clip(stripVTControlCharacters(overlay), 1_500)}`);
   else lines.push(clipTree(await page.locator("body").first().ariaSnapshot()) || "The page is blank.");
   if (width > screenWidth + 1) lines.push(`It scrolls sideways: ${width} px of content on a ${screenWidth} px screen.`);
+  if (below > MAX_UNSEEN_HEIGHT) lines.push(`The page goes on for ${below} px below the picture.`);
   return lines.join("\n");
 }
 
@@ -43,6 +46,7 @@ function inspectDocument() {
     overlay: parts.filter(Boolean).join("\n"),
     width: document.documentElement.scrollWidth,
     screenWidth: document.documentElement.clientWidth,
+    below: Math.round(document.documentElement.scrollHeight - scrollY - innerHeight),
   };
 }
 

@@ -13,7 +13,7 @@ const LOAD_TIMEOUT_MS = 30_000;
 const DATA_TIMEOUT_MS = 2_000;
 const QUIET_MS = 400;
 const DESKTOP = { viewport: { width: 1280, height: 800 } };
-const PHONE = { viewport: { width: 390, height: 844 }, isMobile: true, hasTouch: true };
+const PHONE = { viewport: { width: 360, height: 780 }, isMobile: true, hasTouch: true };
 
 export interface Device {
   url: string;

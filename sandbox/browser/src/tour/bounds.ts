@@ -2,7 +2,7 @@
 
 export const SIZES = [
   { name: "desktop", width: 1280, height: 800 },
-  { name: "phone", width: 390, height: 844 },
+  { name: "phone", width: 360, height: 780 },
 ] as const;
 export type Size = (typeof SIZES)[number];
 

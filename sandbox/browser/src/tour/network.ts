@@ -14,6 +14,8 @@ import { TYPED_MARK } from "./in-page/fill.ts";
 
 /** The kinds of request without which a page cannot start. */
 const CODE_REQUESTS = ["document", "script", "stylesheet"];
+/** The browser tells these by their content, so they work even if a server calls them pages. */
+const SNIFFED = ["image", "font", "media"];
 /** How long after a refusal a rejection is still taken to be its result. */
 const REFUSAL_WINDOW_MS = 2_000;
 const LOG_DELAY_MS = 150;
@@ -166,6 +168,7 @@ export class Network {
     const problems = this.#problems.splice(0);
     for (const { answer, response, step } of this.#answers.splice(0)) {
       const key = `${answer.type} ${answer.path}`;
+      if (answer.isHtml && SNIFFED.includes(answer.type)) answer.isHtml = !(await isBinary(response));
       const wasServed = this.#served.has(key);
       const isPage = this.pagePaths.has(answer.path);
       const problem = problemWith(answer, { serving: this.#serving, step, wasServed, isPage });
@@ -195,4 +198,12 @@ export class Network {
     if (SERVER_OFFLINE.test(evidence) && !LOCAL_REFUSAL.test(evidence)) this.#offlinePaths.add(pathname);
     return this.#offlinePaths.has(pathname);
   }
+}
+
+async function isBinary(response: Response): Promise<boolean> {
+  const body = await within(
+    DATA_WAIT_MS,
+    response.body().catch(() => undefined),
+  );
+  return body !== TIMED_OUT && !!body?.includes(0);
 }

@@ -12,7 +12,7 @@ export function Checkbox({ label, className, ...props }: CheckboxProps) {
   return (
     <label
       className={cn(
-        "inline-flex cursor-pointer items-center gap-3 text-sm has-disabled:cursor-default has-disabled:opacity-50",
+        "inline-flex min-h-10 cursor-pointer items-center gap-3 text-sm has-disabled:cursor-default has-disabled:opacity-50",
         className,
       )}
     >

@@ -21,7 +21,7 @@ export function SegmentedControl<Value extends string>({
   const name = useId();
 
   return (
-    <div role="radiogroup" aria-label={label} className={cn("inline-flex rounded-lg bg-muted p-1", className)}>
+    <div role="radiogroup" aria-label={label} className={cn("inline-flex max-w-full flex-wrap rounded-lg bg-muted p-1", className)}>
       {options.map((option) => (
         <label
           key={option.value}
