@@ -53,7 +53,10 @@ test("behind a TLS proxy, the cookie is Secure and the preview hot reloads", asy
     return withSiesta(
       async (siesta) => {
         await expectHotReload(page, siesta, model);
-        await expect(page.getByTitle("The app")).toHaveAttribute("src", /^https:\/\/[\w-]+\.apps\.siesta\.test:/);
+        await expect(page.getByTitle("The app", { exact: true })).toHaveAttribute(
+          "src",
+          /^https:\/\/[\w-]+\.apps\.siesta\.test:/,
+        );
         expect(await context.cookies(siesta.publicUrl)).toMatchObject([{ secure: true, httpOnly: true }]);
       },
       settings,

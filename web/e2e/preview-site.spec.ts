@@ -159,7 +159,7 @@ test("an app's user is told what is not saved, and its owner that the address is
   await project.send("A list");
   await project.session.ended("verified");
   const workspace = await WorkspacePage.open(page, project.url);
-  const leaked = (await page.getByTitle("The app").getAttribute("src")) ?? "";
+  const leaked = (await page.getByTitle("The app", { exact: true }).getAttribute("src")) ?? "";
 
   await test.step("storage that is full", async () => {
     await guest.page.goto(leaked);
@@ -191,7 +191,7 @@ test("an app's user is told what is not saved, and its owner that the address is
     await workspace.button("Replace it").click();
     await expect(page.getByLabel("Address")).not.toHaveValue(leaked);
     await page.keyboard.press("Escape");
-    await expect(page.getByTitle("The app")).not.toHaveAttribute("src", leaked);
+    await expect(page.getByTitle("The app", { exact: true })).not.toHaveAttribute("src", leaked);
     await expect(workspace.app.getByRole("heading")).toHaveText("Items: 0");
     expect((await guest.page.reload())?.status()).toBe(404);
   });

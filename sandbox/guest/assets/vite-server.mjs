@@ -150,7 +150,9 @@ function hideByteOrderMark() {
 /** @returns {string | undefined} */
 export function findVite() {
   try {
-    return createRequire(path.join(project, "package.json")).resolve("vite");
+    // Before Vite 7, resolving the package itself finds a CommonJS entry that lacks the named exports.
+    const manifest = createRequire(path.join(project, "package.json")).resolve("vite/package.json");
+    return path.join(manifest, "../dist/node/index.js");
   } catch {
     return undefined;
   }
