@@ -55,7 +55,7 @@ async fn a_shelf_is_restored_and_its_failing_check_buys_no_repair() -> Result<()
         let failed = world.hears([Reply::calls(&[broken]), Reply::error(401, "No key.")]).await?;
         let log = restore(world, failed.last_text("turn.failed", "shelfSha")).await?;
         assert_ended(&log, "exhausted");
-        assert_eq!((failed_checks(&log), world.requests().len()), (vec!["typecheck".into()], 2));
+        assert_eq!((failed_checks(&log), world.requests().len()), (vec!["typecheck"], 2));
         assert!(world.session.file("src/half.ts").await?.is_some() && log.of("job.checkpointed").is_empty());
 
         world.hears([Reply::done()]).await?;
