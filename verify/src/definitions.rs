@@ -93,6 +93,14 @@ impl Definitions {
         LOCK_FILES.iter().any(|name| self.files.contains_key(*name))
     }
 
+    /// Whether it names no package and no dev server. The template's Vite is what shows such a project.
+    pub(crate) fn is_plain_pages(&self) -> bool {
+        let names_any = |field: &Value| field.as_object().is_none_or(|packages| !packages.is_empty());
+        !PACKAGE_FIELDS.iter().filter_map(|name| self.field(name)).any(names_any)
+            && self.script("dev").is_none()
+            && !self.has_start_script()
+    }
+
     /// Whether an install would leave the other's packages just as they are.
     pub(crate) fn has_the_packages_of(&self, other: &Self) -> bool {
         LOCK_FILES.iter().all(|name| self.files.get(*name) == other.files.get(*name))

@@ -42,7 +42,7 @@ pub async fn run(Checkout { room, commit, template }: &Checkout<'_>) -> Result<C
         if !checked.succeeded() {
             return Ok(command::as_check(Install, &checked));
         }
-    } else {
+    } else if !commit.is_plain_pages() {
         // With no lock file npm would take the template's packages for one, and find that they conflict.
         command::prepare(room, "rm -rf node_modules").await?;
     }

@@ -8,8 +8,9 @@ use siesta_sandbox::{Sandbox, proto};
 use crate::Result;
 
 pub const PACKAGE_FILES: &[&str] = &["package.json", "package-lock.json"];
-/// With no lock file npm would take the packages that are there for one, and the template's may conflict.
-const INSTALL: &str = "[ -e package-lock.json ] || rm -rf node_modules; npm install --no-save";
+/// With no lock file npm takes the packages that are there for one. If those conflict, it starts without them.
+const INSTALL: &str =
+    "npm install --no-save || { [ ! -e package-lock.json ] && rm -rf node_modules && npm install --no-save; }";
 const INSTALL_TIMEOUT: Duration = Duration::from_secs(600);
 
 #[derive(Debug, PartialEq, Eq)]
