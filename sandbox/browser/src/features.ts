@@ -1,9 +1,9 @@
 // The features of Chromium that only cost time when a program drives it.
 
 /** Even a headless window loads these pages for its address bar, which takes a second of processor time. */
-const ADDRESS_BAR_POPUPS = ["WebUIOmniboxPopup", "WebUIOmniboxAimPopup"];
+export const ADDRESS_BAR_POPUPS = ["WebUIOmniboxPopup", "WebUIOmniboxAimPopup"];
 /** Chromium heeds only the last `--disable-features`, so Playwright's own choices for Linux have to be repeated. */
-const PLAYWRIGHT_DISABLES = [
+export const PLAYWRIGHT_DISABLES = [
   "AimEnabled",
   "AvoidCorsURLLoaderRestartOnRedirect",
   "AvoidUnnecessaryBeforeUnloadCheckSync",

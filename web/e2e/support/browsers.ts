@@ -5,6 +5,7 @@ import { existsSync } from "node:fs";
 import { mkdir, writeFile } from "node:fs/promises";
 import { delimiter, join } from "node:path";
 import { launch } from "puppeteer-core";
+import { ADDRESS_BAR_POPUPS, PLAYWRIGHT_DISABLES } from "../../../sandbox/browser/src/features";
 
 function find(setting: string, names: string[]): string {
   const onPath = (process.env.PATH ?? "").split(delimiter).flatMap((folder) => names.map((name) => join(folder, name)));
@@ -14,26 +15,6 @@ function find(setting: string, names: string[]): string {
 }
 
 export const findChromium = () => find("SIESTA_CHROMIUM", ["chromium", "chromium-browser", "google-chrome"]);
-
-/** Even a headless window loads these pages for its address bar, which takes a second of processor time. */
-const ADDRESS_BAR_POPUPS = ["WebUIOmniboxPopup", "WebUIOmniboxAimPopup"];
-// Chromium heeds only the last `--disable-features`, so Playwright's own choices for Linux have to be repeated.
-const PLAYWRIGHT_DISABLES = [
-  "AimEnabled",
-  "AvoidCorsURLLoaderRestartOnRedirect",
-  "AvoidUnnecessaryBeforeUnloadCheckSync",
-  "DestroyProfileOnBrowserClose",
-  "HttpsFirstBalancedModeAutoEnable",
-  "HttpsUpgrades",
-  "LensOverlay",
-  "MediaRouter",
-  "NetworkTimeServiceQuerying",
-  "OptimizationHints",
-  "PaintHolding",
-  "PreconnectToSearch",
-  "SuppressFullscreenFromUnfocusedView",
-  "ThirdPartyStoragePartitioning",
-];
 
 /** For the Chromium that Playwright starts. They leave out work that no test sees. */
 export const LEAN_CHROMIUM_ARGS = [
