@@ -143,6 +143,38 @@ export type ContextNote = { text: string, };
 export type CostSource = "provider" | "given" | "listed" | "local" | "assumed" | "other";
 
 /**
+ * The data as it was just before a release or a restore.
+ */
+export type DataBackup = { at: string, isBeforeRestore: boolean, };
+
+export type DataRestore = { at: string, };
+
+export type DataRestored = { 
+/**
+ * The data is now as it was at this time, which is the latest kept one that is not after the one asked for.
+ */
+restoredTo: string, 
+/**
+ * Restore to this time to undo it.
+ */
+undoAt: string, };
+
+/**
+ * Up to 100 rows. A long value is cut short.
+ */
+export type DataRows = { columns: Array<string>, rows: Array<Array<string | null>>, total: number, };
+
+export type DataTable = { name: string, rows: number, };
+
+export type Database = { 
+/**
+ * Relative to `DATA_DIR`.
+ */
+path: string, tables: Array<DataTable>, };
+
+export type Databases = { databases: Array<Database>, };
+
+/**
  * `closed`: the turn ended before anyone answered.
  */
 export type Decision = "approved" | "denied" | "closed";
@@ -177,13 +209,15 @@ values?: { [key in string]: string | null } | null,
 /**
  * Names whose former values need not be hidden any more.
  */
-forget?: Array<string> | null, };
+forget?: Array<string> | null, scope?: EnvScope | null, };
 
-export type EnvNames = { names: Array<string>, 
+export type EnvNames = { names: Array<string>, previewNames: Array<string>, liveNames: Array<string>, 
 /**
  * Those with a value that was replaced or removed, and is still kept out of logs and commits.
  */
 formerNames: Array<string>, };
+
+export type EnvScope = "both" | "preview" | "live";
 
 /**
  * An event's `type` and `payload`.
@@ -236,6 +270,15 @@ export type GivenPrice = { input: number, output: number,
  * Left out, a tenth of `input`.
  */
 cacheRead?: number | null, };
+
+/**
+ * A release that waits for its owner, because it would lose data.
+ */
+export type HeldRelease = { releaseId: JobId, 
+/**
+ * Each is a sentence.
+ */
+losses: Array<string>, };
 
 /**
  * Its bytes are in the object store.
@@ -329,6 +372,40 @@ export type JobWaiting = { jobId: JobId, cause: WaitCause, text: string, retryAt
 giveUpAt: string, };
 
 export type JsonValue = number | string | boolean | Array<JsonValue> | { [key in string]: JsonValue } | null;
+
+export type Live = { 
+/**
+ * `null` if the project has never been published with a server.
+ */
+app: LiveApp | null, };
+
+export type LiveApp = { isAwake: boolean, 
+/**
+ * What is wrong just now, in a sentence.
+ */
+trouble: string | null, dataBytes: number, dataFiles: number, maxDataBytes: number, hasAdminLink: boolean, canSendMail: boolean, hosts: Array<string>, tasks: Array<ScheduledTask>, held: HeldRelease | null, 
+/**
+ * The data cannot be taken back further than this.
+ */
+earliestData: string | null, 
+/**
+ * Newest first. Going back to the one that a restore made undoes that restore.
+ */
+backups: Array<DataBackup>, };
+
+export type LiveChanges = { 
+/**
+ * All that the app may reach, each as `host` or `host:port`.
+ */
+hosts: Array<string>, };
+
+export type LiveLog = { 
+/**
+ * Oldest first.
+ */
+entries: Array<LiveLogEntry>, };
+
+export type LiveLogEntry = { id: number, at: string, isError: boolean, text: string, };
 
 export type Me = { userId: UserId, email: string | null, operator: boolean, admin: boolean, hasPassword: boolean, 
 /**
@@ -510,7 +587,7 @@ references?: Array<Reference> | null, };
 /**
  * Lets a client react to a notice without reading its text.
  */
-export type NoticeCode = "scripted" | "nothing_changed" | "checks_changed" | "checks_errored" | "tests_corrected" | "render_absent" | "repairs_exhausted" | "fallback_model" | "unknown_price" | "context_dropped" | "sandbox_lost" | "sandbox_restarted" | "data_not_saved" | "waiting_for_sandbox" | "install_failed" | "memory_clipped" | "files_left_out" | "no_vision" | "import_tidied" | "secrets_in_history" | "env_value_removed" | "other";
+export type NoticeCode = "scripted" | "nothing_changed" | "checks_changed" | "checks_errored" | "tests_corrected" | "render_absent" | "repairs_exhausted" | "fallback_model" | "unknown_price" | "context_dropped" | "sandbox_lost" | "sandbox_restarted" | "data_not_saved" | "waiting_for_sandbox" | "install_failed" | "memory_clipped" | "files_left_out" | "no_vision" | "import_tidied" | "secrets_in_history" | "env_value_removed" | "live_app_trouble" | "other";
 
 export type NoticeLevel = "info" | "warning";
 
@@ -519,6 +596,14 @@ export type OllamaModels = { reachable: boolean,
  * Names without the provider.
  */
 models: Array<string>, };
+
+export type Outbox = { 
+/**
+ * Newest first.
+ */
+mails: Array<OutboxMail>, };
+
+export type OutboxMail = { to: Array<string>, subject: string, text: string, at: string, };
 
 export type OutputStream = "stdout" | "stderr";
 
@@ -666,7 +751,7 @@ export type Reference = { kind: ReferenceKind, text: string, path: string | null
 
 export type ReferenceKind = "element" | "error";
 
-export type Release = { releaseId: JobId, commitSha: CommitSha, createdAt: string, };
+export type Release = { releaseId: JobId, commitSha: CommitSha, createdAt: string, hasServer: boolean, };
 
 /**
  * A tool call that a model asked for. It has not run until its `tool.call` is in the log.
@@ -700,6 +785,8 @@ export type RestoreRequest = {
  * Any commit or shelf of the project.
  */
 commitSha: CommitSha, };
+
+export type ScheduledTask = { name: string, cron: string, timezone: string | null, };
 
 export type SecretFile = { path: string, 
 /**
@@ -776,13 +863,51 @@ url: string | null, releaseId: JobId | null,
  */
 releases: Array<Release>, };
 
-export type SiteChange = { releaseId: JobId, };
+export type SiteAccess = "link" | "public" | "password";
+
+export type SiteChange = { releaseId: JobId, acceptLoss?: boolean | null, };
 
 export type SitePublished = { url: string, 
 /**
  * The job that built it.
  */
 releaseId: JobId, commitSha: CommitSha, };
+
+export type SiteSettings = { 
+/**
+ * The address to send, once something is published.
+ */
+url: string, access: SiteAccess, 
+/**
+ * Like `domain`, it leads to the app only while `access` is not `link`.
+ */
+name: string | null, domain: string | null, 
+/**
+ * The address that a name gives, with `NAME` in its place.
+ */
+namePattern: string, 
+/**
+ * Whether `url` works only on the computer that runs Siesta.
+ */
+isLocal: boolean, 
+/**
+ * That computer's address on its own network. Only an admin is told.
+ */
+networkAddress: string | null, };
+
+export type SiteSettingsChanges = { access?: SiteAccess | null, 
+/**
+ * It is needed when `access` first becomes `password`. A new one shuts out those who gave the old.
+ */
+password?: string | null, 
+/**
+ * `null` removes it.
+ */
+name?: string | null, 
+/**
+ * `null` removes it.
+ */
+domain?: string | null, };
 
 export type SiteUnpublished = Record<symbol, never>;
 

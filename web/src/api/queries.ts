@@ -43,6 +43,12 @@ export const branchesQuery = (id: ProjectId) =>
   queryOptions({ queryKey: ["projects", id, "branches"], queryFn: () => api.branches(id) });
 
 export const siteQuery = (id: ProjectId) => queryOptions({ queryKey: ["site", id], queryFn: () => api.site(id) });
+// These two are under the site's key, because whatever changes the site can change them. Neither wakes the app.
+export const siteSettingsQuery = (id: ProjectId) =>
+  queryOptions({ queryKey: ["site", id, "settings"], queryFn: () => api.siteSettings(id) });
+export const liveQuery = (id: ProjectId) =>
+  queryOptions({ queryKey: ["site", id, "live"], queryFn: () => api.live(id) });
+
 export const envQuery = (id: ProjectId) => queryOptions({ queryKey: ["env", id], queryFn: () => api.env(id) });
 
 export const secretsQuery = (id: SessionId) =>
@@ -95,4 +101,5 @@ export const queryClient = new QueryClient({
 });
 
 export const refreshAccounts = () => queryClient.invalidateQueries(accountsQuery);
+export const refreshSite = (id: ProjectId) => queryClient.invalidateQueries(siteQuery(id));
 export const refreshProjects = () => queryClient.invalidateQueries({ queryKey: projectsQuery.queryKey });

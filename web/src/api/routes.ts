@@ -16,6 +16,17 @@ const images = (id: Wire.SessionId) => `${session(id)}/images`;
 export const imageUrl = (id: Wire.SessionId, { imageId }: Wire.Image) =>
   apiUrl(`${images(id)}/${encodeURIComponent(imageId)}`);
 
+/** Whose data is meant: a project's live app's, or a session's preview's. */
+export type DataSource = { side: "live"; projectId: Wire.ProjectId } | { side: "preview"; sessionId: Wire.SessionId };
+
+const live = (id: Wire.ProjectId) => `${project(id)}/live`;
+const preview = (id: Wire.SessionId) => `${session(id)}/preview`;
+const appOf = (source: DataSource) => (source.side === "live" ? live(source.projectId) : preview(source.sessionId));
+
+/** A table as CSV, or with no table the whole SQLite file. */
+export const downloadUrl = (source: DataSource, database: string, table?: string) =>
+  apiUrl(`${appOf(source)}/download`, { database, table });
+
 export const api = {
   me: () => requestJson<Wire.Me>("GET", "/me"),
   authOptions: () => requestJson<Wire.AuthOptions>("GET", "/auth"),
@@ -63,11 +74,28 @@ export const api = {
     requestJson<Wire.Site>("PUT", `${project(id)}/site`, { body }),
   unpublish: (id: Wire.ProjectId) => request("DELETE", `${project(id)}/site`),
   replaceSiteAddress: (id: Wire.ProjectId) => requestJson<Wire.Address>("POST", `${project(id)}/site/address`),
+  siteSettings: (id: Wire.ProjectId) => requestJson<Wire.SiteSettings>("GET", `${project(id)}/site/settings`),
+  changeSiteSettings: (id: Wire.ProjectId, body: Wire.SiteSettingsChanges) =>
+    requestJson<Wire.SiteSettings>("PATCH", `${project(id)}/site/settings`, { body }),
   publish: (id: Wire.SessionId, body: Wire.PublishRequest) =>
     requestJson<Wire.TurnAccepted>("POST", `${session(id)}/publish`, { body }),
   secrets: (id: Wire.SessionId) => requestJson<Wire.Secrets>("GET", `${session(id)}/secrets`),
   push: (id: Wire.SessionId, body: Wire.PushRequest) =>
     requestJson<Wire.Pushed>("POST", `${session(id)}/push`, { body }),
+
+  live: (id: Wire.ProjectId) => requestJson<Wire.Live>("GET", live(id)),
+  changeLive: (id: Wire.ProjectId, body: Wire.LiveChanges) => requestJson<Wire.Live>("PATCH", live(id), { body }),
+  dismissHeld: (id: Wire.ProjectId) => request("DELETE", `${live(id)}/held`),
+  liveLog: (id: Wire.ProjectId, after?: number) =>
+    requestJson<Wire.LiveLog>("GET", `${live(id)}/log`, { query: { after: after?.toString() } }),
+  restoreData: (id: Wire.ProjectId, body: Wire.DataRestore) =>
+    requestJson<Wire.DataRestored>("POST", `${live(id)}/restore`, { body }),
+  createAdminLink: (source: DataSource) => requestJson<Wire.Address>("POST", `${appOf(source)}/admin-link`),
+  previewAdminLink: (id: Wire.SessionId) => requestJson<Wire.Address>("GET", `${preview(id)}/admin-link`),
+  tables: (source: DataSource) => requestJson<Wire.Databases>("GET", `${appOf(source)}/tables`),
+  rows: (source: DataSource, database: string, table: string, offset: number) =>
+    requestJson<Wire.DataRows>("GET", `${appOf(source)}/rows`, { query: { database, table, offset: String(offset) } }),
+  outbox: (id: Wire.SessionId) => requestJson<Wire.Outbox>("GET", `${preview(id)}/outbox`),
 
   session: (id: Wire.SessionId) => requestJson<Wire.Session>("GET", session(id)),
   events: (id: Wire.SessionId, after: Wire.Seq) =>
@@ -93,7 +121,7 @@ export const api = {
     requestJson<Wire.SentRequest>("GET", `${session(id)}/request`, { query: { call } }),
   cancel: (id: Wire.SessionId, body: Wire.CancelRequest) => request("POST", `${session(id)}/cancel`, { body }),
   open: (id: Wire.SessionId) => request("POST", `${session(id)}/open`),
-  replacePreviewAddress: (id: Wire.SessionId) => requestJson<Wire.Address>("POST", `${session(id)}/preview/address`),
+  replacePreviewAddress: (id: Wire.SessionId) => requestJson<Wire.Address>("POST", `${preview(id)}/address`),
   putAway: (id: Wire.SessionId) => request("POST", `${session(id)}/close`),
 
   commits: (id: Wire.SessionId) => requestJson<Wire.CommitList>("GET", `${session(id)}/commits`),

@@ -5,6 +5,7 @@ const dollars = new Intl.NumberFormat("en", { style: "currency", currency: "USD"
 const exactDollars = new Intl.NumberFormat("en", { style: "currency", currency: "USD", maximumFractionDigits: 4 });
 const relative = new Intl.RelativeTimeFormat("en", { numeric: "auto" });
 const moment = new Intl.DateTimeFormat("en", { dateStyle: "medium", timeStyle: "short" });
+const exactMoment = new Intl.DateTimeFormat("en", { dateStyle: "medium", timeStyle: "medium" });
 const SECONDS_IN = { year: 31_536_000, month: 2_592_000, day: 86_400, hour: 3600, minute: 60 } as const;
 
 export const shortSha = (sha: CommitSha) => sha.slice(0, 7);
@@ -40,6 +41,7 @@ export const showInvisibles = (text: string) =>
   text.replace(/(?![\n\t])[\p{Cc}\p{Cf}]/gu, (found) => `\\u{${found.codePointAt(0)?.toString(16)}}`);
 
 export const formatMoment = (time: string) => moment.format(new Date(time));
+export const formatExactMoment = (time: string) => exactMoment.format(new Date(time));
 
 export function formatAgo(time: string, now = Date.now()): string {
   const seconds = (now - Date.parse(time)) / 1000;
@@ -49,5 +51,6 @@ export function formatAgo(time: string, now = Date.now()): string {
 
 export function formatBytes(bytes: number): string {
   if (bytes < 1000) return `${bytes} B`;
-  return bytes < 1e6 ? `${(bytes / 1000).toFixed(1)} kB` : `${(bytes / 1e6).toFixed(1)} MB`;
+  if (bytes < 1e6) return `${(bytes / 1000).toFixed(1)} kB`;
+  return bytes < 1e9 ? `${(bytes / 1e6).toFixed(1)} MB` : `${(bytes / 1e9).toFixed(1)} GB`;
 }

@@ -46,6 +46,8 @@ export interface Job {
   maxRepairs: number;
   /** It was open at the point where this session branched, and so ends there. */
   cutByBranch: boolean;
+  /** It ended with its release held back, and the owner has since let that through. */
+  servedLater: boolean;
   /** The user's turn, then each repair. */
   turns: readonly Turn[];
   /** The notices that say how the job changed what judges it. */
@@ -91,6 +93,7 @@ export function askedJob(request: Request): Job {
     cancelRequested: false,
     maxRepairs: UNSTATED_MAX_REPAIRS,
     cutByBranch: false,
+    servedLater: false,
     turns: [],
     caveats: [],
     checkpoint: null,

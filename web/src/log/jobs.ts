@@ -64,6 +64,7 @@ export class Jobs {
       if (asked.requestKey !== null) this.#byRequestKey.set(asked.requestKey, asked.jobId);
       return;
     }
+    if (event.type === "site.published") this.#noteServed(event.payload.releaseId);
     const job = this.of(event);
     if (!job || job.outcome) return;
 
@@ -74,5 +75,10 @@ export class Jobs {
     if (event.type === "job.started") this.#currentId = job.jobId;
     if (event.type === "job.started" || event.type === "job.completed") this.#queued.delete(job.jobId);
     if (event.type === "job.completed") this.#unfinished.delete(job.jobId);
+  }
+
+  #noteServed(releaseId: JobId) {
+    const builder = this.get(releaseId);
+    if (builder?.outcome === "abandoned") this.#byId.set(releaseId, { ...builder, servedLater: true });
   }
 }

@@ -73,5 +73,19 @@ test("a change of environment is owed to the site until a job builds it again", 
   const release = { url: READY.url, releaseId: "release", commitSha: "a" };
   const rolledBack = new LogWriter().add("env.changed", { names: ["VITE_KEY"] }).add("site.published", release);
   expect(rolledBack.fold().envChangedSinceBuild).toBe(true);
-  expect(rolledBack.change("publish").add("site.published", release).fold().envChangedSinceBuild).toBe(false);
+  const rebuilt = rolledBack.change("publish");
+  expect(rebuilt.add("site.published", { ...release, releaseId: rebuilt.jobId }).fold().envChangedSinceBuild).toBe(
+    false,
+  );
+});
+
+test("a held release counts as published once its owner lets it through", () => {
+  const writer = new LogWriter()
+    .add("env.changed", { names: ["KEY"] })
+    .change("publish")
+    .end("abandoned");
+  expect(writer.fold().jobs.current()).toMatchObject({ servedLater: false });
+  const log = writer.add("site.published", { url: READY.url, releaseId: writer.jobId, commitSha: "a" }).fold();
+  expect(log.jobs.current()).toMatchObject({ outcome: "abandoned", servedLater: true });
+  expect(log.envChangedSinceBuild).toBe(false);
 });

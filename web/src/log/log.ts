@@ -1,4 +1,4 @@
-import type { CommitSha, Pushed, Seq, SessionEvent } from "@/api/generated";
+import type { CommitSha, JobId, Pushed, Seq, SessionEvent } from "@/api/generated";
 import { Jobs } from "./jobs";
 import { applyToPreview, type Preview } from "./preview";
 import { Transcript } from "./transcript";
@@ -16,6 +16,7 @@ export class Log {
   latestPush: Pushed | null = null;
   /** A build holds the values that it was made with, and only a job makes a build. */
   envChangedSinceBuild = false;
+  readonly #jobsSinceEnvChange = new Set<JobId>();
 
   /** The replay cursor. */
   get head(): Seq {
@@ -43,9 +44,18 @@ export class Log {
     if (event.type === "verification.completed") this.latestCommitHasVerdict = true;
     if (event.type === "job.checkpointed") this.latestCheckpoint = event.payload.commitSha;
     if (event.type === "session.pushed") this.latestPush = event.payload;
-    if (event.type === "env.changed") this.envChangedSinceBuild = true;
-    if (event.type === "site.published" && event.turnId) this.envChangedSinceBuild = false;
+    this.#followEnv(event);
     return "appended";
+  }
+
+  #followEnv({ type, payload }: SessionEvent) {
+    if (type === "env.changed") {
+      this.envChangedSinceBuild = true;
+      this.#jobsSinceEnvChange.clear();
+    }
+    if (type === "job.started") this.#jobsSinceEnvChange.add(payload.jobId);
+    // A release is named after the job that built it, and may be served long after that job has ended.
+    if (type === "site.published" && this.#jobsSinceEnvChange.has(payload.releaseId)) this.envChangedSinceBuild = false;
   }
 
   #noteCommit(commit: CommitSha | null) {

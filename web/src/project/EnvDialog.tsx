@@ -1,23 +1,23 @@
 import { useMutation, useQuery } from "@tanstack/react-query";
 import { Pencil, Trash2 } from "lucide-react";
 import { useRef, useState } from "react";
-import type { EnvChanges } from "@/api/generated";
+import type { EnvChanges, EnvScope } from "@/api/generated";
 import { envQuery, queryClient } from "@/api/queries";
 import { api } from "@/api/routes";
 import { Button, IconButton } from "@/ui/Button";
 import { Dialog } from "@/ui/Dialog";
 import { Field, LinesField } from "@/ui/Field";
 import { Form } from "@/ui/Form";
+import { RadioGroup } from "@/ui/RadioGroup";
 import { Row, Rows } from "@/ui/Section";
+import { listValues, SCOPE_CHOICES, type EnvValue } from "./envValues";
 import type { ProjectDialogProps } from "./useChangeProject";
-
-// The server's redactor has the same list.
-const PUBLIC_NAME = /^(VITE|NEXT_PUBLIC|NUXT_PUBLIC|EXPO_PUBLIC|PUBLIC|REACT_APP|VUE_APP|GATSBY)_/;
 
 export function EnvDialog({ project: { projectId }, onClose }: ProjectDialogProps) {
   const env = useQuery(envQuery(projectId));
   const [name, setName] = useState("");
   const [value, setValue] = useState("");
+  const [scope, setScope] = useState<EnvScope>("both");
   const nameField = useRef<HTMLInputElement>(null);
   const valueField = useRef<HTMLTextAreaElement>(null);
   const change = useMutation({
@@ -31,43 +31,48 @@ export function EnvDialog({ project: { projectId }, onClose }: ProjectDialogProp
       nameField.current?.focus();
     },
   });
-  const names = env.data?.names ?? [];
+  const values = env.data ? listValues(env.data) : [];
+  const isSet = values.some((known) => known.name === name.trim() && known.scope === scope);
 
   function fill(nextName: string) {
     setName(nextName);
     setValue("");
   }
 
-  function replace(known: string) {
-    fill(known);
+  function replace(known: EnvValue) {
+    fill(known.name);
+    setScope(known.scope);
     valueField.current?.focus();
   }
 
   return (
     <Dialog
       title="Environment values"
-      description="Keys and settings that stay out of the code. The preview restarts with them, and a published site gets them at its next build."
+      description="Keys and settings that stay out of the code. The preview restarts with them, and publishing again gives them to the live app."
       onClose={onClose}
     >
       <div className="grid gap-4">
         <Rows>
-          {names.map((known) => (
-            <Row key={known} title={known} detail={PUBLIC_NAME.test(known) ? "Visitors can read it" : "Value hidden"}>
-              <IconButton label={`Replace ${known}`} icon={Pencil} onClick={() => replace(known)} />
+          {values.map((known) => (
+            <Row key={known.label} title={known.name} detail={known.detail}>
+              <IconButton label={`Replace ${known.label}`} icon={Pencil} onClick={() => replace(known)} />
               <IconButton
-                label={`Remove ${known}`}
+                label={`Remove ${known.label}`}
                 icon={Trash2}
-                onClick={() => change.mutate({ values: { [known]: null } })}
+                onClick={() => change.mutate({ values: { [known.name]: null }, scope: known.scope })}
               />
             </Row>
           ))}
         </Rows>
         <Form
-          action={names.includes(name.trim()) ? "Replace value" : "Add value"}
+          action={isSet ? "Replace value" : "Add value"}
           error={(change.error ?? env.error)?.message}
           busy={change.isPending}
           onSubmit={() =>
-            change.mutate({ values: { [name.trim()]: value.replace(/\n+$/, "") } }, { onSuccess: () => fill("") })
+            change.mutate(
+              { values: { [name.trim()]: value.replace(/\n+$/, "") }, scope },
+              { onSuccess: () => fill("") },
+            )
           }
         >
           <Field
@@ -89,6 +94,7 @@ export function EnvDialog({ project: { projectId }, onClose }: ProjectDialogProp
             value={value}
             onChange={(event) => setValue(event.target.value)}
           />
+          <RadioGroup label="Used by" value={scope} choices={SCOPE_CHOICES} onChange={setScope} />
         </Form>
         <Rows>
           {env.data?.formerNames.map((former) => (

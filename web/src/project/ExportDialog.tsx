@@ -36,7 +36,8 @@ function SecretsHeld({ held }: { held: string[] }) {
 type Props = PushProps & { projectId: ProjectId; onClose: () => void };
 
 export function ExportDialog({ projectId, sessionId, latestPush, onClose }: Props) {
-  const names = useQuery(envQuery(projectId)).data?.names ?? [];
+  const env = useQuery(envQuery(projectId)).data;
+  const names = env ? [...new Set([...env.names, ...env.liveNames, ...env.previewNames])] : [];
   const secrets = useQuery(secretsQuery(sessionId));
   const isClean = secrets.data?.files.length === 0 && secrets.data.inLedger.length === 0;
   return (

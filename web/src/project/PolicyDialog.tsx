@@ -5,6 +5,7 @@ import { formatUsd } from "@/lib/format";
 import { Button } from "@/ui/Button";
 import { Dialog } from "@/ui/Dialog";
 import { Field, FormError } from "@/ui/Field";
+import { RadioGroup } from "@/ui/RadioGroup";
 import { parseCap } from "./caps";
 import { MODE_CHOICES, pickMode } from "./modes";
 import { useChangeProject, type ProjectDialogProps } from "./useChangeProject";
@@ -36,27 +37,7 @@ export function PolicyDialog({ project, onClose }: ProjectDialogProps) {
   return (
     <Dialog title="Mode and caps" description="For this project and all of its branches." onClose={onClose}>
       <form className="grid gap-4" onSubmit={save}>
-        <fieldset>
-          <legend className="mb-1.5 font-medium">Default mode</legend>
-          <div className="divide-y overflow-hidden rounded-xl border">
-            {MODE_CHOICES.map(({ value, label, hint }) => (
-              <label
-                key={value}
-                className="grid cursor-pointer grid-cols-[auto_1fr] items-center gap-x-3 px-3 py-2 font-medium has-checked:bg-shade-wash"
-              >
-                <input
-                  type="radio"
-                  name="mode"
-                  checked={value === mode}
-                  onChange={() => setMode(value)}
-                  className="row-span-2 size-4 accent-shade"
-                />
-                {label}
-                <span className="text-small font-normal text-muted">{hint}</span>
-              </label>
-            ))}
-          </div>
-        </fieldset>
+        <RadioGroup label="Default mode" value={mode} choices={MODE_CHOICES} onChange={setMode} />
         <div className="grid grid-cols-2 gap-3">
           <CapField label="Job cap ($)" value={jobCap} onChange={setJobCap} />
           <CapField label="Project cap ($)" value={projectCap} onChange={setProjectCap} />

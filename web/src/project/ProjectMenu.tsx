@@ -76,7 +76,7 @@ export function ProjectMenu({ project, sessionId, latestPush, running, busy, chi
         />
       )}
       {dialog === "retries" && <RetriesDialog {...dialogProps} />}
-      {dialog === "delete" && <DeleteDialog {...dialogProps} />}
+      {dialog === "delete" && <DeleteDialog {...dialogProps} sessionId={sessionId} />}
     </>
   );
 }

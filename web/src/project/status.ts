@@ -65,6 +65,7 @@ const wasStopped = (job: Job) =>
   job.outcome === "abandoned" && (job.cancelRequested || job.cutByBranch || job.startedAt === null);
 
 export function jobStatus(job: Job): Status {
+  if (job.servedLater) return PUBLISHED;
   if (job.outcome === "unverified" && job.plan !== null) return PLANNED;
   if (job.outcome && isPublish(job) && !wasStopped(job))
     return job.outcome === "unverified" ? PUBLISHED : NOT_PUBLISHED;
@@ -97,6 +98,7 @@ export function projectStatus({ paused, busy, lastOutcome }: Project): Status | 
 /** One sentence on how a job ended. */
 export function explainEnding(job: Job): string {
   const { repairs, checks, commits, failure } = viewOf(job);
+  if (job.servedLater) return "Its release was published after the job ended.";
   if (job.cutByBranch) return "This branch began before the job ended.";
   if (wasStopped(job)) return job.startedAt ? "You stopped this job." : "Cancelled before it started.";
   if (isPublish(job)) return job.outcome === "unverified" ? "The site was updated." : "The site is as it was.";

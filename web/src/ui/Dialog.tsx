@@ -1,7 +1,7 @@
 import { clsx } from "clsx";
 import { X } from "lucide-react";
 import { Dialog as Primitive } from "radix-ui";
-import { useState, type ReactNode } from "react";
+import { useState, type MouseEvent, type ReactNode } from "react";
 import { IconButton } from "./Button";
 
 const SHAPES = {
@@ -27,6 +27,7 @@ export function Dialog({ title, description, shape = "box", onClose, children }:
       <Primitive.Portal>
         <Primitive.Overlay className="fixed inset-0 z-30 bg-scrim" />
         <Primitive.Content
+          onClickCapture={ignoreRepeatedClick}
           onOpenAutoFocus={focusFirstField}
           onCloseAutoFocus={() => opener?.focus()}
           className={clsx("fixed z-40 flex animate-arrive flex-col shadow-lift outline-none", SHAPES[shape])}
@@ -43,6 +44,14 @@ export function Dialog({ title, description, shape = "box", onClose, children }:
       </Primitive.Portal>
     </Primitive.Root>
   );
+}
+
+/** A first click can open a dialog or remove a row, and so put another button under the second. */
+function ignoreRepeatedClick(event: MouseEvent) {
+  const isOnButton = event.target instanceof Element && event.target.closest("button") !== null;
+  if (event.detail < 2 || !isOnButton) return;
+  event.preventDefault();
+  event.stopPropagation();
 }
 
 /** Radix would choose the first button, and a stray Enter would then remove a model. */

@@ -4,8 +4,14 @@ import { useState } from "react";
 import { Button } from "@/ui/Button";
 import { FormError } from "@/ui/Field";
 
+interface Props {
+  replace: () => Promise<unknown>;
+  /** What is replaced, where an app has more than one address. */
+  what?: "address" | "secret link";
+}
+
 /** Asks first, because the old address cannot be had back. Nothing moves under a click, so a second one does no harm. */
-export function ReplaceAddress({ replace }: { replace: () => Promise<unknown> }) {
+export function ReplaceAddress({ replace, what = "address" }: Props) {
   const [asking, setAsking] = useState(false);
   const replacing = useMutation({ mutationFn: replace, meta: { showsOwnError: true } });
 
@@ -17,12 +23,12 @@ export function ReplaceAddress({ replace }: { replace: () => Promise<unknown> })
   return (
     <div className="space-y-2">
       <Button icon={RefreshCw} aria-expanded={asking} onClick={ask}>
-        Replace the address
+        Replace the {what}
       </Button>
       {asking && (
         <div className="space-y-3 rounded-lg bg-well p-3 text-small">
           <p>
-            The old address stops working for everyone, for good. Whatever the app has saved in a browser, yours
+            The old {what} stops working for everyone, for good. Whatever the app has saved in a browser, yours
             included, stays behind with it.
           </p>
           <FormError message={replacing.error?.message} />

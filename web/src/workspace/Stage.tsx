@@ -5,6 +5,7 @@ import { Loading } from "@/ui/Placeholder";
 import type { View } from "./place";
 import { PreviewView } from "./preview/PreviewView";
 
+const DataView = lazy(() => import("./data/DataView"));
 const CodeView = lazy(() => import("./code/CodeView"));
 const DiffsView = lazy(() => import("./diffs/DiffsView"));
 const InspectorView = lazy(() => import("./inspector/InspectorView"));
@@ -21,6 +22,7 @@ export function Stage({ view }: { view: View }) {
       </div>
       <ErrorBoundary key={view} FallbackComponent={Crashed}>
         <Suspense fallback={<Loading />}>
+          {view === "data" && <DataView />}
           {view === "code" && <CodeView />}
           {view === "diffs" && <DiffsView />}
           {view === "inspector" && <InspectorView />}

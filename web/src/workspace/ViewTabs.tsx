@@ -1,11 +1,12 @@
 import { clsx } from "clsx";
-import { AppWindow, Code, FileDiff, ListTree, MessageCircle } from "lucide-react";
+import { AppWindow, Code, Database, FileDiff, ListTree, MessageCircle } from "lucide-react";
 import { Link } from "wouter";
 import { placeHref, type View } from "./place";
 
 const TABS = [
   { view: "chat", label: "Chat", icon: MessageCircle },
   { view: "preview", label: "Preview", icon: AppWindow },
+  { view: "data", label: "Data", icon: Database },
   { view: "code", label: "Code", icon: Code },
   { view: "diffs", label: "Diffs", icon: FileDiff },
   { view: "inspector", label: "Inspector", icon: ListTree },

@@ -1,5 +1,6 @@
 import type { SessionEvent } from "@/api/generated";
-import { queryClient, refreshProjects, sessionQuery, siteQuery } from "@/api/queries";
+import { queryClient, refreshProjects, refreshSite, sessionQuery } from "@/api/queries";
+import { isPublish } from "@/log/job";
 import { followLog } from "@/log/socket";
 import { notifyOfApproval, notifyOfEnding } from "./notifications";
 import { stillOutgoing, type WorkspaceStore } from "./store";
@@ -20,8 +21,10 @@ export function connect(store: WorkspaceStore, signal: AbortSignal) {
     if (event.type === "job.completed" && job?.startedAt) notifyOfEnding(job);
     if (event.type === "approval.requested" && job) notifyOfApproval(job, event.payload);
     if (event.type === "project.configured") void refreshProjects();
-    if (event.type === "site.published" || event.type === "site.unpublished")
-      void queryClient.invalidateQueries(siteQuery(projectId));
+    if (event.type === "site.published" || event.type === "site.unpublished") void refreshSite(projectId);
+    if (event.type === "system.notice" && event.payload.code === "live_app_trouble") void refreshSite(projectId);
+    // No event says that a release is held. Its job just fails.
+    if (event.type === "job.completed" && job && isPublish(job)) void refreshSite(projectId);
     // An unnamed project takes its name from its first message.
     if (event.type === "user.message" && !log.jobs.current()) void refreshProjects();
   }

@@ -3,8 +3,14 @@
 import { useSearchParams } from "wouter";
 import type { CommitSha, JobId, Project, SessionId } from "@/api/generated";
 
-const VIEWS = ["chat", "preview", "code", "diffs", "inspector"] as const;
+const VIEWS = ["chat", "preview", "data", "code", "diffs", "inspector"] as const;
 export type View = (typeof VIEWS)[number];
+
+const SIDES = ["preview", "live"] as const;
+export type Side = (typeof SIDES)[number];
+
+const PANES = ["tables", "outbox", "log", "backups"] as const;
+export type Pane = (typeof PANES)[number];
 
 export interface Place {
   view: View;
@@ -14,6 +20,11 @@ export interface Place {
   base?: CommitSha;
   /** The inspector shows this job's timeline, or the whole ledger. */
   job?: JobId;
+  /** Whose data the Data view shows, and which part of it. */
+  side?: Side;
+  pane?: Pane;
+  database?: string;
+  table?: string;
 }
 
 export const WHOLE_LEDGER = "all";
@@ -21,9 +32,9 @@ export const WHOLE_LEDGER = "all";
 export const sessionHref = ({ projectId, sessionId: first }: Project, sessionId: SessionId) =>
   sessionId === first ? `/projects/${projectId}` : `/projects/${projectId}/${sessionId}`;
 
-export function placeHref(place: Place): string {
+export function placeHref(place: Place, workspaceHref = location.pathname): string {
   const given = Object.entries(place).flatMap(([name, value]) => (value === undefined ? [] : [[name, String(value)]]));
-  return `${location.pathname}?${new URLSearchParams(given)}`;
+  return `${workspaceHref}?${new URLSearchParams(given)}`;
 }
 
 export function usePlace(): Place {
@@ -35,5 +46,9 @@ export function usePlace(): Place {
     commit: params.get("commit") ?? undefined,
     base: params.get("base") ?? undefined,
     job: params.get("job") ?? undefined,
+    side: SIDES.find((side) => side === params.get("side")),
+    pane: PANES.find((pane) => pane === params.get("pane")),
+    database: params.get("database") ?? undefined,
+    table: params.get("table") ?? undefined,
   };
 }

@@ -32,6 +32,8 @@ export interface WorkspaceState {
   sendError: Error | null;
   /** Whether the composer has yet to be shown and focused. */
   composerWanted: boolean;
+  /** Kept here because the transcript opens the Publish dialog too. */
+  publishShown: boolean;
   /** Kept here because a row forgets its state when it scrolls out of view. */
   expanded: Readonly<Record<string, boolean>>;
 }
@@ -50,6 +52,7 @@ export const createWorkspace = (projectId: ProjectId, sessionId: SessionId) =>
     outbox: [],
     sendError: null,
     composerWanted: false,
+    publishShown: false,
     expanded: {},
   }));
 

@@ -6,6 +6,7 @@ import { buttonClasses, IconButton } from "@/ui/Button";
 import { hasOpenJob, useWorkspace } from "../store";
 import { AppError } from "./AppError";
 import { AppFrame } from "./AppFrame";
+import { PreviewAdmin } from "./PreviewAdmin";
 import { PublicAddress } from "./PublicAddress";
 import { useApp } from "./useApp";
 
@@ -30,7 +31,7 @@ export function Browser({ preview }: { preview: Preview }) {
 
   return (
     <section aria-label="Preview" className="relative flex h-full flex-col">
-      <div className="flex h-12 shrink-0 items-center gap-1 border-b px-2">
+      <div className="@container flex h-12 shrink-0 items-center gap-1 border-b px-2">
         <IconButton label="Reload the preview" icon={RotateCw} onClick={() => setLoads(loads + 1)} />
         <form onSubmit={go} className="mx-1 min-w-0 flex-1">
           <input
@@ -43,6 +44,7 @@ export function Browser({ preview }: { preview: Preview }) {
             className="h-8 w-full rounded-lg bg-well px-3 font-mono text-base outline-offset-0 md:text-xs"
           />
         </form>
+        <PreviewAdmin preview={preview} />
         <PublicAddress url={preview.url} />
         <IconButton
           label="Point at something"

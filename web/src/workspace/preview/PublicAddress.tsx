@@ -4,11 +4,13 @@ import { api } from "@/api/routes";
 import { Button } from "@/ui/Button";
 import { Dialog } from "@/ui/Dialog";
 import { AppAddress } from "../AppAddress";
+import { ReplaceAddress } from "../ReplaceAddress";
 import { useSessionId } from "../store";
 
 export function PublicAddress({ url }: { url: string }) {
   const sessionId = useSessionId();
   const [open, setOpen] = useState(false);
+  const isLocal = new URL(url).hostname.endsWith(".localhost");
   return (
     <>
       <Button look="quiet" icon={Globe} title="Anyone who has the address can open it" onClick={() => setOpen(true)}>
@@ -20,7 +22,16 @@ export function PublicAddress({ url }: { url: string }) {
           description="Anyone who has its address can use the app and read its pages’ code, with no sign-in. If it has reached the wrong person, replace it."
           onClose={() => setOpen(false)}
         >
-          <AppAddress url={url} replace={() => api.replacePreviewAddress(sessionId)} />
+          <div className="space-y-2">
+            <AppAddress url={url} />
+            {isLocal && (
+              <p className="text-small text-muted">
+                This address works only on this computer. To share apps, start Siesta with{" "}
+                <code>SIESTA_PREVIEW_URL</code>.
+              </p>
+            )}
+            <ReplaceAddress replace={() => api.replacePreviewAddress(sessionId)} />
+          </div>
         </Dialog>
       )}
     </>

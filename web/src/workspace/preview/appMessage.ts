@@ -25,7 +25,7 @@ export function readAppMessage(data: unknown): AppMessage | null {
       return typeof path === "string" && path.length <= LONGEST_ROUTE ? { type, path } : null;
     case "picked":
     case "error": {
-      const words = typeof text === "string" ? clip(text, LONGEST_TEXT_BYTES).replaceAll("\0", "").trim() : "";
+      const words = typeof text === "string" ? referenceText(text) : "";
       if (!words) return null;
       const place = isProjectPath(path) ? { path, line: isLine(line) ? line : null } : { path: null, line: null };
       return { type, reference: { kind: type === "error" ? "error" : "element", text: words, ...place } };
@@ -34,6 +34,9 @@ export function readAppMessage(data: unknown): AppMessage | null {
       return null;
   }
 }
+
+/** As much of an app's words as the server takes in one reference. */
+export const referenceText = (text: string) => clip(text, LONGEST_TEXT_BYTES).replaceAll("\0", "").trim();
 
 /** Cuts between characters. It also mends half a surrogate pair, which the server would refuse. */
 function clip(text: string, bytes: number): string {

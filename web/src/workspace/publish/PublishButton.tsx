@@ -1,11 +1,14 @@
 import { Globe } from "lucide-react";
-import { lazy, Suspense, useState } from "react";
+import { lazy, Suspense } from "react";
 import { Button } from "@/ui/Button";
+import { useWorkspace, useWorkspaceStore } from "../store";
 
 const PublishDialog = lazy(() => import("./PublishDialog"));
 
 export function PublishButton() {
-  const [open, setOpen] = useState(false);
+  const store = useWorkspaceStore();
+  const open = useWorkspace((state) => state.publishShown);
+  const setOpen = (publishShown: boolean) => store.setState({ publishShown });
   return (
     <>
       <Button icon={Globe} aria-haspopup="dialog" onClick={() => setOpen(true)} className="md:ml-1">

@@ -7,6 +7,7 @@ import { Button, buttonClasses } from "@/ui/Button";
 import { Output } from "@/ui/Output";
 import { PlaceLink } from "../PlaceLink";
 import { RestoreButton } from "../RestoreButton";
+import { AfterFailedPublish } from "./AfterFailedPublish";
 import { TryAgain, WhileLatest } from "./NextStep";
 
 interface Wording {
@@ -55,7 +56,7 @@ export function Failure({ item: { failure, job } }: { item: ItemOf<"failure"> })
         </p>
         <div className="flex flex-wrap gap-2 pt-1.5 empty:hidden">
           <WhileLatest job={job}>
-            <TryAgain job={job} />
+            {unpublished ? <AfterFailedPublish job={job} /> : <TryAgain job={job} />}
             {failure.shelfSha && <RestoreButton commit={failure.shelfSha}>Restore the shelf</RestoreButton>}
           </WhileLatest>
           {offersModels && <Button onClick={openModelsDialog}>Models</Button>}

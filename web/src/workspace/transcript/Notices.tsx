@@ -8,6 +8,7 @@ import type { ItemOf } from "@/log/items";
 import { Button } from "@/ui/Button";
 import { Mark } from "@/ui/Logo";
 import { useOpenSession } from "../actions";
+import { LiveLogLink } from "../LiveLogLink";
 import { PlaceLink } from "../PlaceLink";
 import { RestoreButton } from "../RestoreButton";
 import { Line } from "./Line";
@@ -30,7 +31,12 @@ function FromSiesta({ warning, children }: { warning: boolean; children: ReactNo
 }
 
 export function Notice({ item: { notice } }: { item: ItemOf<"notice"> }) {
-  return <FromSiesta warning={notice.level === "warning"}>{notice.text}</FromSiesta>;
+  return (
+    <FromSiesta warning={notice.level === "warning"}>
+      <p>{notice.text}</p>
+      {notice.code === "live_app_trouble" && <LiveLogLink />}
+    </FromSiesta>
+  );
 }
 
 export function LateShelf({ item: { shelfSha } }: { item: ItemOf<"shelf"> }) {
