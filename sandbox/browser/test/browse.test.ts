@@ -71,3 +71,12 @@ await test("a syntax error or a missing browser is said plainly", async (t) => {
   const { code, stdout } = await project.run(BROWSE, [], { CHROMIUM_TURNED_OFF: "1" });
   assert.deepEqual([code, stdout], [1, "There is no browser here: the operator has turned it off.\n"]);
 });
+
+await test("steps can use the helpers of the project's flows", async (t) => {
+  const project = new Project(t, {
+    "package.json": '{"type": "module"}',
+    "e2e/helpers.ts": "export const greet = (name: string) => `Hello ${name}`;",
+  });
+  const { stdout } = await project.run(BROWSE, ['return helpers.greet("Ann")'], await serveShop(t, project));
+  assert.match(stdout, /^Hello Ann\n/);
+});

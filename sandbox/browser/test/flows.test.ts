@@ -115,9 +115,9 @@ await test("a browser that will not start gives no verdict", async (t) => {
 });
 
 await test("any other script is run as it is, and once more if it fails", async (t) => {
-  const script = 'echo run >> runs; echo "at $APP_URL"; test $(wc -l < runs) = 4';
+  const script = 'echo run >> runs; echo "at $APP_URL with ${DATA_DIR##*/}"; test $(wc -l < runs) = 4';
   const project = new Project(t, { ...PAGE, "package.json": manifest(script) });
-  const output = "`npm run e2e` failed.\n\nat APP_URL";
+  const output = "`npm run e2e` failed.\n\nat APP_URL with data";
   assert.deepEqual(await check(project), { name: "e2e", outcome: "failed", output, tried: [] });
   assert.equal((await check(project)).outcome, "passed");
 });

@@ -1,11 +1,12 @@
 // Serving an app, and finding its source from what was served.
 
 import assert from "node:assert/strict";
+import { existsSync, readFileSync } from "node:fs";
 import { test } from "node:test";
 import { FALLBACK_HEADER } from "../src/serve/files.ts";
 import { serve } from "../src/serve/mod.ts";
 import { Sources } from "../src/sources.ts";
-import { enterProject, withScript } from "./projects.ts";
+import { enterProject, type Files, withScript } from "./projects.ts";
 
 void test("files are found as on a published site", async (t) => {
   enterProject({ "dist/index.html": "front", "dist/a b.html": "a", "dist/docs/index.html": "docs", "beside.txt": "" });
@@ -31,6 +32,44 @@ void test("a server that ignores PORT is found", async (t) => {
   const app = await serve({ kind: "script" });
   t.after(() => app.stop());
   assert.equal(await (await fetch(app.url)).text(), "here");
+});
+
+/** A project whose server is dist/server.js, in a checkout that has a package and another file. */
+function withRelease(files: unknown, code: string): Files {
+  return {
+    "package.json": JSON.stringify({ type: "module", scripts: { start: "node dist/server.js" }, siesta: { files } }),
+    "dist/server.js": code,
+    "node_modules/left-out/index.js": "",
+    "notes.txt": "",
+  };
+}
+
+void test("a project that names its files is run from those alone, with the checkout's data", async (t) => {
+  const code = `import fs from "node:fs";
+    import { createServer } from "node:http";
+    fs.writeFileSync(process.env.DATA_DIR + "/place", process.cwd());
+    const seen = [fs.readdirSync("."), fs.statSync("dist").mode & 0o222];
+    createServer((_, response) => response.end(seen.join(" "))).listen(process.env.PORT, process.env.HOST);`;
+  enterProject(withRelease(["dist"], code));
+  const app = await serve({ kind: "script" });
+  t.after(() => app.stop());
+  assert.equal(await (await fetch(app.url)).text(), "dist,package.json 0");
+  await app.stop();
+  assert.equal(existsSync(readFileSync("data/place", "utf8")), false);
+});
+
+void test("a release that needs more than its files, or names them wrongly, does not start", async () => {
+  const cases: [unknown, RegExp][] = [
+    [["dist"], /only package\.json and its `siesta\.files` \(dist\)[^]*'left-out' imported from dist\/server\.js/],
+    [["dist", "build"], /did not leave: build/],
+    [["dist/*"], /plain paths/],
+    [["../dist"], /plain paths/],
+    ["dist", /plain paths/],
+  ];
+  for (const [files, message] of cases) {
+    enterProject(withRelease(files, 'import "left-out";'));
+    await assert.rejects(serve({ kind: "script" }), message);
+  }
 });
 
 void test("a stack is followed through a map, or else gives the served place", async (t) => {

@@ -18,6 +18,7 @@ Then it prints each page's accessibility tree and any errors, and saves a pictur
   await visitor()    another visitor's page, with storage of its own
   await look(page?)  prints the tree and saves a picture in mid-run
   expect             Playwright's, if the project has @playwright/test
+  helpers            what e2e/helpers.ts exports, if the project has that file
   console.log(…)     prints a value
 
 An action times out after 5 s, and the run after 100 s. Dialogs are accepted. Outside hosts cannot be reached.`;

@@ -5,7 +5,7 @@ import { within } from "../time.ts";
 import { startDriver } from "./driver.ts";
 import { Events } from "./events.ts";
 import { followServerLog } from "./server-log.ts";
-import { compile, describeFailure, runSteps } from "./steps.ts";
+import { compile, describeFailure, loadHelpers, runSteps } from "./steps.ts";
 import { describePage } from "./view.ts";
 import { type Device, Visitor } from "./visitor.ts";
 
@@ -43,7 +43,8 @@ export async function browse(source: string, device: Device, timeoutMs: number):
       await settle();
       await show(other);
     };
-    await runSteps(steps, { page, visitor, look, expect }, deadline - performance.now());
+    const helpers = await loadHelpers(source);
+    await runSteps(steps, { page, visitor, look, expect, helpers }, deadline - performance.now());
   } catch (error) {
     outcome = "failed";
     console.log(`${describeFailure(error, source)}\n`);

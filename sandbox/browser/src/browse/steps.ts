@@ -1,5 +1,7 @@
 // Runs the model's steps, and says where they went wrong.
 
+import { existsSync } from "node:fs";
+import { pathToFileURL } from "node:url";
 import { inspect } from "node:util";
 import { Script } from "node:vm";
 import type { Page } from "playwright-core";
@@ -8,12 +10,14 @@ import { clip, messageOf } from "../text.ts";
 import { TIMED_OUT, within } from "../time.ts";
 
 const FILE_NAME = "browse-steps";
+const HELPERS_FILE = "e2e/helpers.ts";
 
 export interface Scope {
   page: Page;
   visitor(): Promise<Page>;
   look(page?: Page): Promise<void>;
   expect: unknown;
+  helpers: unknown;
 }
 
 type Steps = (scope: Scope) => Promise<unknown>;
@@ -22,12 +26,18 @@ export function compile(source: string): Steps {
   // Steps that were copied from a flow may begin with its import.
   const body = source.replace(/^import .* from ["']@playwright\/test["'];?/gm, "");
   // The inner block lets a step declare one of these names again.
-  const code = `(async ({ page, visitor, look, expect }) => {{\n${body}\n}})`;
+  const code = `(async ({ page, visitor, look, expect, helpers }) => {{\n${body}\n}})`;
   try {
     return new Script(code, { filename: FILE_NAME, lineOffset: -1 }).runInThisContext() as Steps;
   } catch (error) {
     throw new Error(`${describeFailure(error, source)}\nThe steps are not valid JavaScript, so none was run.`);
   }
+}
+
+/** Steps that do not use the flows' helpers must not fail for a mistake in them. */
+export async function loadHelpers(source: string): Promise<unknown> {
+  if (!/\bhelpers\b/.test(source) || !existsSync(HELPERS_FILE)) return undefined;
+  return import(pathToFileURL(HELPERS_FILE).href);
 }
 
 export async function runSteps(steps: Steps, scope: Scope, timeoutMs: number): Promise<void> {

@@ -2,6 +2,7 @@
 
 import { spawn } from "node:child_process";
 import { once } from "node:events";
+import { dataFolder } from "../serve/mod.ts";
 import { killFamily } from "../serve/processes.ts";
 import { TIMED_OUT, within } from "../time.ts";
 
@@ -16,7 +17,14 @@ export interface Exit {
 export async function runScript(flags: string[], variables: NodeJS.ProcessEnv, timeoutMs: number): Promise<Exit> {
   const child = spawn("npm", ["run", "--silent", "--script-shell=/bin/sh", "e2e", "--", ...flags], {
     // Node warns of NO_COLOR in every process for which Playwright has set FORCE_COLOR.
-    env: { ...process.env, NO_COLOR: undefined, NO_PROXY: LOOPBACK, no_proxy: LOOPBACK, ...variables },
+    env: {
+      ...process.env,
+      NO_COLOR: undefined,
+      NO_PROXY: LOOPBACK,
+      no_proxy: LOOPBACK,
+      DATA_DIR: dataFolder(),
+      ...variables,
+    },
     stdio: ["ignore", "pipe", "pipe"],
     detached: true,
   });

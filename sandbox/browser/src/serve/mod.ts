@@ -5,7 +5,7 @@ import type { App } from "./app.ts";
 import { serveFiles } from "./files.ts";
 import { runStartScript } from "./script.ts";
 
-export { type App, DoesNotStart } from "./app.ts";
+export { type App, dataFolder, DoesNotStart } from "./app.ts";
 
 export async function serve(serving: Serving): Promise<App> {
   switch (serving.kind) {

@@ -5,13 +5,13 @@ import { once } from "node:events";
 import { mkdirSync } from "node:fs";
 import { get } from "node:http";
 import { type AddressInfo, createServer } from "node:net";
-import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { stripVTControlCharacters } from "node:util";
 import { tail } from "../text.ts";
 import { within } from "../time.ts";
-import { type App, DoesNotStart } from "./app.ts";
+import { type App, dataFolder, DoesNotStart } from "./app.ts";
 import { killFamily, originsOf } from "./processes.ts";
+import { layOutRelease } from "./release.ts";
 
 const START_TIMEOUT_MS = 60_000;
 const POLL_INTERVAL_MS = 50;
@@ -24,10 +24,14 @@ const SHOWN_LOG_LENGTH = 3_000;
 export async function runStartScript(): Promise<App> {
   const port = await freePort();
   const url = `http://127.0.0.1:${port}`;
-  const data = path.resolve("data");
+  const data = dataFolder();
   mkdirSync(data, { recursive: true });
+  const release = layOutRelease();
+  const given = { PORT: `${port}`, HOST: "127.0.0.1", APP_URL: url, NODE_ENV: "production", DATA_DIR: data };
   const child = spawn("npm", ["run", "--silent", "--script-shell=/bin/sh", "start"], {
-    env: { ...process.env, PORT: `${port}`, HOST: "127.0.0.1", APP_URL: url, NODE_ENV: "production", DATA_DIR: data },
+    cwd: release.folder,
+    // An APP_LINK of the sandbox's would lead the links in mail away from this copy.
+    env: { ...process.env, ...release.env, ...given, APP_LINK: undefined },
     stdio: ["ignore", "pipe", "pipe"],
     // A process group of its own, so that one signal ends all of it.
     detached: true,
@@ -35,7 +39,10 @@ export async function runStartScript(): Promise<App> {
   await once(child, "spawn");
   const leader = child.pid;
   if (leader === undefined) throw new Error("npm would not start.");
-  const kill = () => killFamily(leader);
+  const kill = () => {
+    killFamily(leader);
+    release.remove();
+  };
   process.once("exit", kill);
 
   let output = "";
@@ -48,10 +55,11 @@ export async function runStartScript(): Promise<App> {
 
   const app = {
     url,
-    // The port and the checkout's place differ from run to run, and the same failure has to read the same.
+    // The port and the app's place differ from run to run, and the same failure has to read the same.
     log: () =>
       stripVTControlCharacters(output)
-        .replaceAll(`file://${process.cwd()}/`, "")
+        .replaceAll(`file://${release.folder}/`, "")
+        .replaceAll(`${release.folder}/`, "")
         .replaceAll(`${process.cwd()}/`, "")
         .replace(new RegExp(`\\b${port}\\b`, "g"), "$PORT")
         .trim(),
@@ -72,7 +80,7 @@ export async function runStartScript(): Promise<App> {
   throw new DoesNotStart(
     [
       `${problem} It has to keep running, and serve HTTP on the port in PORT. ` +
-        "It is run in a clean checkout after the build, with NODE_ENV=production and an empty DATA_DIR.",
+        `It is run ${release.description} after the build, with NODE_ENV=production and an empty DATA_DIR.`,
       app.log() ? `Its output:\n${tail(app.log(), SHOWN_LOG_LENGTH)}` : "It printed nothing.",
     ].join("\n\n"),
   );

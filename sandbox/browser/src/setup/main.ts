@@ -1,35 +1,22 @@
 // `setup-flows`: gives a project what the template has for flows, and leaves alone whatever it has already.
 
-import { spawnSync } from "node:child_process";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { configIn } from "../flows/script.ts";
-import { messageOf, tail } from "../text.ts";
+import { npm, otherLockWarning, readManifest } from "../npm.ts";
+import { messageOf } from "../text.ts";
 
 /** A test holds the version, the script and the config in this folder to the template's. */
 const VERSION = "1.66.1";
 const SCRIPT = "playwright test --pass-with-no-tests";
 const PACKAGE = "@playwright/test";
-const OTHER_LOCK_FILES = ["pnpm-lock.yaml", "yarn.lock", "bun.lock", "bun.lockb"];
-
-type Manifest = Partial<Record<"scripts" | "dependencies" | "devDependencies", Record<string, string>>>;
-
-function readManifest(): Manifest {
-  return JSON.parse(readFileSync("package.json", "utf8")) as Manifest;
-}
-
-function npm(...words: string[]): void {
-  const { status, stderr, error } = spawnSync("npm", words, { encoding: "utf8" });
-  if (status !== 0) throw new Error(`\`npm ${words.join(" ")}\` failed:\n${tail(error?.message ?? stderr, 2_000)}`);
-}
 
 function addPackage(): string {
   const { dependencies, devDependencies } = readManifest();
   const version = devDependencies?.[PACKAGE] ?? dependencies?.[PACKAGE];
   if (version) return `Kept ${PACKAGE} ${version}.`;
   npm("install", "--save-dev", "--save-exact", "--ignore-scripts", `${PACKAGE}@${VERSION}`);
-  const otherLock = OTHER_LOCK_FILES.find((file) => existsSync(file));
-  return `Installed ${PACKAGE} ${VERSION}.${otherLock ? ` That was with npm, so ${otherLock} may need updating.` : ""}`;
+  return `Installed ${PACKAGE} ${VERSION}.${otherLockWarning()}`;
 }
 
 function addScript(): string {

@@ -1,0 +1,1 @@
+../../../../../template/src/components/ui/Field.tsx

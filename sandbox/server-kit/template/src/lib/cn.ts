@@ -1,0 +1,1 @@
+../../../../template/src/lib/cn.ts
