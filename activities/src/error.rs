@@ -1,5 +1,6 @@
 //! Why a step failed, and what can be done about it.
 
+use siesta_commands::{CommandError, DispatchError};
 use siesta_events::{FailureReason, WaitCause};
 use siesta_history::HistoryError;
 use siesta_sandbox::SandboxError;
@@ -26,8 +27,20 @@ pub enum Error {
     History(#[from] HistoryError),
     #[error(transparent)]
     Sandbox(#[from] SandboxError),
+    #[error(transparent)]
+    Dispatch(#[from] DispatchError),
     #[error("{0}")]
     Internal(String),
+}
+
+impl From<CommandError> for Error {
+    fn from(error: CommandError) -> Self {
+        match error {
+            CommandError::Store(error) => error.into(),
+            CommandError::Dispatch(error) => error.into(),
+            other => Self::Internal(other.to_string()),
+        }
+    }
 }
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -59,6 +72,7 @@ impl Error {
             Self::History(_) => "the object store or git",
             Self::Sandbox(_) => "the sandbox",
             Self::RegistryDown(_) => "the npm registry",
+            Self::Dispatch(_) => "Temporal",
             Self::TurnFailed(_) | Self::Internal(_) => "Siesta",
         };
         format!("{what} failed, and the worker's log says why")
@@ -72,7 +86,7 @@ impl Error {
             | Self::Sandbox(SandboxError::Fenced | SandboxError::NoRoom) => Remedy::Retry,
             Self::Store(error) if error.is_outage() => Remedy::Retry,
             Self::Sandbox(SandboxError::Gone | SandboxError::Unreachable(_)) => Remedy::Wait(WaitCause::Sandbox),
-            Self::RegistryDown(_) => Remedy::Wait(WaitCause::Other),
+            Self::RegistryDown(_) | Self::Dispatch(_) => Remedy::Wait(WaitCause::Other),
             Self::DiskFull | Self::Sandbox(SandboxError::DiskFull) => Remedy::Wait(WaitCause::Storage),
             Self::History(error) if error.is_outage() => Remedy::Wait(WaitCause::Storage),
             Self::Store(_) | Self::History(_) | Self::Sandbox(_) | Self::Internal(_) | Self::TurnFailed(_) => {

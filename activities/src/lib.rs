@@ -7,6 +7,8 @@
 //! | `Workspaces` | Moves files between a sandbox and storage |
 //! | `Models` | Makes a model request that can be paid for, and sends it |
 //! | `Memories` | Finds what every request begins with |
+//! | `Releases` | Tells a job what became of the release that it gave to a live app |
+//! | `AppRunner` | Takes the steps of a live app, and watches those that are awake |
 //!
 //! A step is a function in `steps/`, which is given the parts that it needs and returns what to write.
 
@@ -15,16 +17,19 @@ mod error;
 mod folds;
 mod journal;
 mod lease;
+mod live;
 mod maintenance;
 mod measures;
 pub mod memory;
 mod models;
 mod reconciler;
 mod registration;
+mod releases;
 mod sandboxes;
 mod steps;
 mod worker;
 mod workspaces;
 
 pub use error::{Error, Result};
+pub use live::{AppSettings, Mailer};
 pub use worker::{Services, Settings, Worker};

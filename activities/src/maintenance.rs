@@ -16,6 +16,7 @@ use siesta_workflows::{Maintenance, MaintenanceOutcome, SweepReport};
 
 use crate::{
     Error, Result,
+    live::AppRunner,
     sandboxes::{PutAwayCause, Sandboxes, name_of},
 };
 
@@ -28,6 +29,7 @@ pub struct Maintainer {
     pub history: Arc<History>,
     pub provider: Arc<dyn SandboxProvider>,
     pub sandboxes: Arc<Sandboxes>,
+    pub apps: Arc<AppRunner>,
     pub idle_after: Duration,
 }
 
@@ -81,6 +83,7 @@ impl Maintainer {
             let row = self.store.lock(session).await?.sandbox().await?;
             self.provider.destroy(&name_of(session, &row)).await?;
         }
+        self.apps.delete(project).await?;
         self.history.delete(project).await?;
         Ok(self.store.finish_deleting(project).await?)
     }
@@ -115,7 +118,12 @@ impl Maintainer {
         }
         // Rows come first: a sandbox made in between is then only in the listing, where its row is looked up again.
         let in_use = self.store.sandboxes_in_use().await?;
-        let listed = self.provider.list().await?;
+        let (live, listed): (Vec<_>, Vec<_>) =
+            self.provider.list().await?.into_iter().partition(|listed| listed.name.is_live());
+        for listed in &live {
+            let is_destroyed = self.apps.sweep_sandbox(listed).await;
+            swept.push(is_destroyed.map(|is_destroyed| if is_destroyed { Swept::Destroyed } else { Swept::Nothing }));
+        }
         let reserved: HashSet<_> = in_use.iter().map(|sandbox| name_of(sandbox.session, &sandbox.row)).collect();
         for Listed { name, .. } in listed.iter().filter(|listed| !reserved.contains(&listed.name)) {
             swept.push(self.destroy_if_unreserved(name).await);
@@ -124,6 +132,7 @@ impl Maintainer {
             listed.into_iter().filter(|listed| listed.alive).map(|listed| (listed.name.clone(), listed)).collect();
         let sweeping = futures::stream::iter(in_use).map(|sandbox| self.sweep_sandbox(sandbox, &alive));
         swept.extend(sweeping.buffer_unordered(PUT_AWAY_AT_ONCE).collect::<Vec<_>>().await);
+        swept.push(self.apps.prune_some().await.map(|()| Swept::Nothing));
         Ok(swept)
     }
 
@@ -172,7 +181,11 @@ impl Maintainer {
     }
 
     pub async fn put_all_away(&self) -> Result<()> {
-        let put_away = async |Listed { name, .. }| {
+        let put_away = async |listed: Listed| {
+            if listed.name.is_live() {
+                return self.apps.stop_for_shutdown(&listed).await;
+            }
+            let name = listed.name;
             if let Ok(session) = name.owner.parse() {
                 match self.sandboxes.put_away(session, PutAwayCause::Shutdown).await {
                     // Its project is being deleted.

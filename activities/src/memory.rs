@@ -4,7 +4,7 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use async_trait::async_trait;
-use siesta_events::{Body, NewEvent, NoticeCode, TurnId, payload::MemoryChanged, prefix};
+use siesta_events::{Body, EnvScope, NewEvent, NoticeCode, TurnId, payload::MemoryChanged, prefix};
 use siesta_history::History;
 use siesta_store::{Sealer, SessionRow, Store};
 
@@ -51,13 +51,49 @@ impl MemorySource for EnvNames {
     }
 
     async fn read(&self, session: &SessionRow) -> Result<String> {
-        let names = session.env.open(&self.0).into_keys().collect::<Vec<_>>().join(", ");
+        let names = session.env.open_for(&self.0, EnvScope::Preview).into_keys().collect::<Vec<_>>().join(", ");
         let text = format!(
             "The dev server, the build and your commands have these variables: {names}. Their values are hidden from you, \
              and must never be written into a file. A page reads one whose name begins with VITE_ from `import.meta.env`, \
              where its visitors can see it."
         );
         Ok(if names.is_empty() { String::new() } else { text })
+    }
+}
+
+/// Whether the app is live, which decides how careful a change to its data must be.
+pub struct PublishedState {
+    pub store: Store,
+    pub sends_mail: bool,
+}
+
+#[async_trait]
+impl MemorySource for PublishedState {
+    fn name(&self) -> &str {
+        "whether the app is live"
+    }
+
+    async fn read(&self, session: &SessionRow) -> Result<String> {
+        let published = self.store.published_release(session.project).await?;
+        let app = self.store.app(session.project).await?;
+        let has_live_data = app.is_some_and(|app| app.data_bytes > 0)
+            || published.as_ref().is_some_and(|release| release.server.is_some());
+        let state = match published.map(|release| release.server.is_some()) {
+            Some(true) => {
+                "This app is live, with its server. Your changes reach its visitors only when the owner publishes."
+            }
+            Some(false) => "This app is live as static files. Its visitors may have data in their browsers.",
+            None if has_live_data => "This app is not live just now.",
+            None => return Ok(String::new()),
+        };
+        let mut text = state.to_owned();
+        if has_live_data {
+            text += " It has live data, which you cannot see, and which every migration must keep.";
+            if !self.sends_mail {
+                text += " The live app cannot send mail, as the operator has set up no mail server.";
+            }
+        }
+        Ok(text)
     }
 }
 

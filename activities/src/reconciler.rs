@@ -1,23 +1,29 @@
-//! Makes the log enough: gives every open job a workflow, and the sweep its schedule, whatever Temporal has lost, an
+//! Makes the log enough: gives every open job and live app a workflow, and the sweep its schedule, whatever Temporal has lost, an
 //! operator has terminated, or an upgrade could not replay.
 
 use std::{
     collections::HashSet,
+    sync::Arc,
     time::{Duration, Instant},
 };
 
 use siesta_commands::{Dispatcher, ExistingSchedule};
-use siesta_events::JobId;
+use siesta_events::{JobId, ProjectId};
 use siesta_store::{OpenJob, Store, StoreError};
 use siesta_telemetry::metrics::METRICS;
-use siesta_workflows::JobAddress;
+use siesta_workflows::{AppStep, JobAddress};
+
+use crate::live::AppRunner;
 
 const RECONCILE_EVERY: Duration = Duration::from_secs(3);
 const CHECK_SCHEDULE_EVERY: Duration = Duration::from_secs(10);
 /// A paused job needs its workflow only so that an operator can see it and cancel it.
 const CHECK_PAUSED_JOBS_EVERY: Duration = Duration::from_secs(60);
+/// An app that only sleeps needs its workflow to keep its tasks scheduled.
+const CHECK_APPS_WITH_TASKS_EVERY: Duration = Duration::from_secs(300);
 
 pub struct Reconciler {
+    apps: Arc<AppRunner>,
     store: Store,
     dispatcher: Dispatcher,
     sweep_every: Duration,
@@ -25,17 +31,23 @@ pub struct Reconciler {
     paused_jobs_checked_at: Instant,
     /// The jobs that were paused at the last look. It is `None` before the first.
     paused: Option<HashSet<JobId>>,
+    /// The apps that had a step to take at the last look.
+    due_apps: HashSet<ProjectId>,
+    tasks_checked_at: Option<Instant>,
 }
 
 impl Reconciler {
-    pub fn new(store: Store, dispatcher: Dispatcher, sweep_every: Duration) -> Self {
+    pub fn new(store: Store, dispatcher: Dispatcher, apps: Arc<AppRunner>, sweep_every: Duration) -> Self {
         Self {
+            apps,
             store,
             dispatcher,
             sweep_every,
             scheduled_at: None,
             paused_jobs_checked_at: Instant::now(),
             paused: None,
+            due_apps: HashSet::new(),
+            tasks_checked_at: None,
         }
     }
 
@@ -46,6 +58,9 @@ impl Reconciler {
                 tracing::warn!(%error, "open jobs could not be checked");
                 // A Temporal that has lost its database has lost these too.
                 let _ = self.dispatcher.add_search_attributes().await;
+            }
+            if let Err(error) = self.drive_apps().await {
+                tracing::warn!(%error, "live apps could not be checked");
             }
             if let Ok(count) = self.store.count_sandboxes().await {
                 METRICS.sandboxes.set(count);
@@ -67,6 +82,28 @@ impl Reconciler {
         if let Err(error) = self.dispatcher.terminate_stuck_maintenance().await {
             tracing::warn!(%error, "running maintenance could not be checked");
         }
+    }
+
+    async fn drive_apps(&mut self) -> anyhow::Result<()> {
+        let mut due = HashSet::new();
+        for project in self.store.stirring_apps().await? {
+            if matches!(self.apps.next(project).await?, AppStep::Wait | AppStep::Done) {
+                continue;
+            }
+            if self.due_apps.contains(&project) {
+                self.dispatcher.terminate_app_if_stuck(project).await?;
+            }
+            self.dispatcher.wake_app(project).await?;
+            due.insert(project);
+        }
+        self.due_apps = due;
+        if self.tasks_checked_at.is_none_or(|at| at.elapsed() > CHECK_APPS_WITH_TASKS_EVERY) {
+            for project in self.store.apps_with_tasks().await? {
+                self.dispatcher.start_app(project).await?;
+            }
+            self.tasks_checked_at = Some(Instant::now());
+        }
+        Ok(())
     }
 
     /// Temporal is not asked about a job that is moving.

@@ -4,15 +4,17 @@
 use std::{sync::Arc, time::Duration};
 
 use siesta_commands::{CommandError, Queue};
+use siesta_events::ProjectId;
 use siesta_store::StoreError;
 use siesta_workflows::{
-    JobAddress, Maintenance, MaintenanceOutcome, Next, StepInput, SweepReport, definitions as declared,
+    AppStep, AppStepInput, JobAddress, Maintenance, MaintenanceOutcome, Next, StepInput, SweepReport, TaskAddress,
+    definitions as declared,
 };
 use temporalio_macros::activities;
 use temporalio_sdk::activities::{ActivityContext, ActivityError};
 use tokio_util::sync::CancellationToken;
 
-use crate::{Error, Result, maintenance::Maintainer, steps::StepRunner};
+use crate::{Error, Result, live::AppRunner, maintenance::Maintainer, steps::StepRunner};
 
 /// Each is a write in Temporal. One that comes too late costs nothing: the claim's lease says who holds an effect.
 const HEARTBEAT_EVERY: Duration = Duration::from_millis(2500);
@@ -20,6 +22,7 @@ const HEARTBEAT_EVERY: Duration = Duration::from_millis(2500);
 pub struct Registered {
     pub steps: Arc<StepRunner>,
     pub maintainer: Arc<Maintainer>,
+    pub apps: Arc<AppRunner>,
     pub queue: Queue,
     pub out_of_time: CancellationToken,
 }
@@ -57,6 +60,25 @@ impl Registered {
     #[activity(definition = declared::Sweep)]
     async fn sweep(self: Arc<Self>, ctx: ActivityContext, _input: ()) -> Result<SweepReport, ActivityError> {
         self.with_heartbeat(&ctx, self.maintainer.sweep()).await
+    }
+
+    #[activity(definition = declared::ReadApp)]
+    async fn read_app(self: Arc<Self>, _ctx: ActivityContext, project: ProjectId) -> Result<AppStep, ActivityError> {
+        self.apps.next(project).await.map_err(for_temporal)
+    }
+
+    #[activity(definition = declared::TakeAppStep)]
+    async fn take_app_step(
+        self: Arc<Self>,
+        ctx: ActivityContext,
+        input: AppStepInput,
+    ) -> Result<AppStep, ActivityError> {
+        self.with_heartbeat(&ctx, self.apps.take(input)).await
+    }
+
+    #[activity(definition = declared::RunTask)]
+    async fn run_task(self: Arc<Self>, ctx: ActivityContext, task: TaskAddress) -> Result<(), ActivityError> {
+        self.with_heartbeat(&ctx, self.apps.run_task(task)).await
     }
 }
 

@@ -3,11 +3,11 @@
 use std::{path::PathBuf, sync::Arc, time::Duration};
 
 use siesta_agent::models as providers;
-use siesta_commands::{Dispatcher, Queue};
+use siesta_commands::{Dispatcher, Queue, live::LiveApps};
 use siesta_history::History;
 use siesta_sandbox::{PreviewBase, SandboxProvider};
 use siesta_store::{Feed, Sealer, Store, Topic, UserLimits};
-use siesta_workflows::{JobWorkflow, Limits, MaintenanceWorkflow, SweepWorkflow};
+use siesta_workflows::{AppWorkflow, JobWorkflow, Limits, MaintenanceWorkflow, SweepWorkflow, TaskWorkflow};
 use temporalio_sdk::{
     WorkerOptions,
     runtime::worker_tuner::{FixedSizeSlotSupplier, TunerHolder},
@@ -19,11 +19,13 @@ use crate::{
     disk::DataDisk,
     folds::Folds,
     journal::Journal,
+    live::{AppRunner, AppSettings},
     maintenance::Maintainer,
     memory::{Memories, MemorySource},
     models::Models,
     reconciler::Reconciler,
     registration::Registered,
+    releases::Releases,
     sandboxes::{self, Sandboxes},
     steps::StepRunner,
     workspaces::Workspaces,
@@ -59,6 +61,7 @@ pub struct Settings {
     pub slots: usize,
     pub idle_after: Duration,
     pub sweep_every: Duration,
+    pub apps: AppSettings,
 }
 
 pub struct Worker {
@@ -67,6 +70,7 @@ pub struct Worker {
     steps: Arc<StepRunner>,
     sandboxes: Arc<Sandboxes>,
     maintainer: Arc<Maintainer>,
+    apps: Arc<AppRunner>,
     queue: Queue,
     slots: usize,
     sweep_every: Duration,
@@ -79,7 +83,26 @@ impl Worker {
         let folds = Folds::new(store.clone());
         let disk = DataDisk(settings.data_folder);
         let cancels = Feed::start(store.clone(), Topic::Cancels).await?;
-        let workspaces = Workspaces::new(store.clone(), history.clone(), sealer.clone(), folds.clone(), disk.clone());
+        let workspaces = Workspaces::new(
+            store.clone(),
+            history.clone(),
+            sealer.clone(),
+            folds.clone(),
+            disk.clone(),
+            previews.clone(),
+        );
+        let live_apps = LiveApps { store: store.clone(), dispatcher: dispatcher.clone(), sandboxes: provider.clone() };
+        let apps = Arc::new(AppRunner {
+            apps: live_apps.clone(),
+            store: store.clone(),
+            history: history.clone(),
+            provider: provider.clone(),
+            sealer: sealer.clone(),
+            previews: previews.clone(),
+            disk: disk.clone(),
+            settings: settings.apps,
+            outage: limits.outage,
+        });
         let sandbox_settings = sandboxes::Settings {
             previews: previews.clone(),
             disk: disk.clone(),
@@ -94,6 +117,7 @@ impl Worker {
             workspaces,
             models: Models::new(store.clone(), sealer, settings.models, model_client, limits.clone(), user_limits),
             memories: Memories(memories),
+            releases: Releases(live_apps),
             folds,
             limits,
             disk,
@@ -105,6 +129,7 @@ impl Worker {
             history,
             provider,
             sandboxes: sandboxes.clone(),
+            apps: apps.clone(),
             idle_after: settings.idle_after,
         };
         Ok(Self {
@@ -114,6 +139,7 @@ impl Worker {
             steps: Arc::new(steps),
             sandboxes,
             maintainer: Arc::new(maintainer),
+            apps,
             slots: settings.slots,
             sweep_every: settings.sweep_every,
         })
@@ -132,6 +158,7 @@ impl Worker {
         let activities = Registered {
             steps: self.steps.clone(),
             maintainer: self.maintainer.clone(),
+            apps: self.apps.clone(),
             queue: self.queue.clone(),
             out_of_time: out_of_time.clone(),
         };
@@ -139,6 +166,8 @@ impl Worker {
             .register_workflow::<JobWorkflow>()?
             .register_workflow::<MaintenanceWorkflow>()?
             .register_workflow::<SweepWorkflow>()?
+            .register_workflow::<AppWorkflow>()?
+            .register_workflow::<TaskWorkflow>()?
             .register_activities(activities)
             .tuner(tuner)
             .sticky_queue_schedule_to_start_timeout(STICKY_TIMEOUT)
@@ -148,9 +177,12 @@ impl Worker {
         let mut worker = temporalio_sdk::Worker::new(&sdk, self.dispatcher.client.clone(), options)?;
         let shut_down = worker.shutdown_handle();
 
-        let reconciler = Reconciler::new(self.store.clone(), self.dispatcher.clone(), self.sweep_every);
+        let reconciler =
+            Reconciler::new(self.store.clone(), self.dispatcher.clone(), self.apps.clone(), self.sweep_every);
         let reconciling = AbortOnDropHandle::new(tokio::spawn(reconciler.run()));
         let _saving = AbortOnDropHandle::new(tokio::spawn(self.sandboxes.clone().save_on_a_timer()));
+        let watcher = uuid::Uuid::new_v4();
+        let watching = AbortOnDropHandle::new(tokio::spawn(self.apps.clone().watch_apps(watcher)));
         let drain = async {
             stop.cancelled().await;
             drop(reconciling);
@@ -158,10 +190,14 @@ impl Worker {
             out_of_time.cancelled().await;
             tokio::time::sleep(SHUTDOWN_TIMEOUT).await;
         };
-        tokio::select! {
-            ran = worker.run() => Ok(ran?),
+        let ran = tokio::select! {
+            ran = worker.run() => ran,
             () = drain => Ok(()),
-        }
+        };
+        drop(watching);
+        // If Postgres does not answer, the leases lapse by themselves.
+        let _ = tokio::time::timeout(SHUTDOWN_TIMEOUT, self.store.stop_watching_apps(watcher)).await;
+        Ok(ran?)
     }
 
     /// Call this for a clean stop, once the worker has drained. A sandbox that cannot be saved is left running.

@@ -9,7 +9,7 @@ mod routes;
 mod web;
 pub mod wire;
 
-use std::{path::PathBuf, sync::Arc};
+use std::{net::Ipv4Addr, path::PathBuf, sync::Arc};
 
 use axum::{
     Router,
@@ -18,7 +18,7 @@ use axum::{
     middleware,
 };
 use siesta_agent::models;
-use siesta_commands::{Dispatcher, MAX_EDIT_BYTES, ModelAccess, Queue, Repositories};
+use siesta_commands::{Dispatcher, MAX_EDIT_BYTES, ModelAccess, Queue, Repositories, live::LiveApps};
 use siesta_gateway::{Gateway, headers::text_of};
 use siesta_sandbox::{Host, LOCAL_SITE, PreviewBase, Redactor};
 use siesta_store::{Feed, Sealer, SessionRow, Store, UserLimits};
@@ -50,6 +50,12 @@ pub struct Server {
     /// The hosts that the operator has allowed, which a git URL may name even if they are private.
     pub allowed_hosts: Vec<Host>,
     pub previews: PreviewBase,
+    pub apps: LiveApps,
+    pub max_app_data_bytes: u64,
+    /// Whether the operator has named a mail server.
+    pub sends_mail: bool,
+    /// This machine's address on its own network.
+    pub network_address: Option<Ipv4Addr>,
     pub temporal_workflows_url: Option<String>,
     /// No job can run while its disk is full.
     pub data_folder: PathBuf,

@@ -10,6 +10,7 @@ use axum::{
 use siesta_agent::models::SetupError;
 use siesta_commands::{CommandError, DispatchError};
 use siesta_history::{HistoryError, RemoteError};
+use siesta_sandbox::SandboxError;
 use siesta_store::StoreError;
 
 use crate::wire::ProblemDocument;
@@ -139,6 +140,11 @@ impl From<CommandError> for Problem {
             StaleEdit => Self::conflict("stale", detail),
             NotACheckpoint => Self::conflict("not_a_checkpoint", detail),
             NotABoundary { .. } => Self::invalid("not_a_boundary", detail),
+            InvalidSite(_) => Self::invalid("invalid_site", detail),
+            WouldLoseData(_) => Self::conflict("would_lose_data", detail),
+            ReleaseFailed(_) => Self::conflict("release_failed", detail),
+            NoDataThen => Self::invalid("no_data_then", detail),
+            RestoreFailed(_) => Self::conflict("restore_failed", detail),
             InvalidBranch => Self::invalid("invalid_branch", detail),
             NotFastForward(_) => Self::conflict("not_fast_forward", detail),
             HoldsSecrets(_) => Self::conflict("holds_secrets", detail),
@@ -160,6 +166,7 @@ impl From<StoreError> for Problem {
             StoreError::Busy => CommandError::Busy.into(),
             StoreError::Conflict(_) => CommandError::KeyReused.into(),
             StoreError::EmailTaken => Self::conflict("email_taken", "An account has this email already. Sign in."),
+            StoreError::AddressTaken => Self::conflict("address_taken", "Another app has that name or domain."),
             StoreError::NotInvited => Self::forbidden(
                 "invalid_invitation",
                 "This invitation has been used, withdrawn or replaced, has expired, or is for another email. Ask an admin for a new one.",
@@ -188,6 +195,17 @@ impl From<HistoryError> for Problem {
                 RemoteError::Failed(_) => Self::invalid("remote_failed", error.to_string()),
             },
             other => Self::unavailable("the project's history", other),
+        }
+    }
+}
+
+impl From<SandboxError> for Problem {
+    fn from(error: SandboxError) -> Self {
+        match error {
+            SandboxError::Gone => Self::conflict("not_running", "The app is not running. Open it, and try again."),
+            SandboxError::NotFound(detail) => Self::new(StatusCode::NOT_FOUND, "not_found", detail),
+            SandboxError::Refused(why) => Self::conflict("unreadable_data", format!("Siesta cannot do that: {why}.")),
+            other => Self::unavailable("the app's sandbox", other),
         }
     }
 }

@@ -91,14 +91,7 @@ pub enum Command {
         allow_secrets: bool,
     },
     /// Build a checkpoint, serve it at the project's own address, and print that
-    Publish {
-        session: SessionId,
-        /// An id from `siesta commits`, or its start. Left out, the latest checkpoint
-        commit: Option<String>,
-        /// Serve the release before the current one
-        #[arg(long, conflicts_with = "commit")]
-        rollback: bool,
-    },
+    Publish(client::Publish),
     /// Take a published app down
     Unpublish { session: SessionId },
     /// Replace the address of a session's preview, and print the new one. The old one stops working
@@ -108,6 +101,11 @@ pub enum Command {
         #[arg(long)]
         site: bool,
     },
+    /// Print a published app's address, or change its name, its domain or who may open it
+    Site(client::Site),
+    /// A published app that has a server: its log and its data
+    #[command(subcommand)]
+    Live(client::Live),
     /// The app's environment values
     #[command(subcommand)]
     Env(client::Env),
@@ -172,6 +170,7 @@ impl Command {
         use client::Env;
         match self {
             Self::Build(build) => build.session.as_mut(),
+            Self::Live(live) => Some(live.session()),
             Self::Export(client::Export { session, .. })
             | Self::Env(
                 Env::List { session }
@@ -190,7 +189,8 @@ impl Command {
             | Self::Restore { session, .. }
             | Self::Branch { session, .. }
             | Self::Push { session, .. }
-            | Self::Publish { session, .. }
+            | Self::Publish(client::Publish { session, .. })
+            | Self::Site(client::Site { session, .. })
             | Self::NewAddress { session, .. }
             | Self::Unpublish { session } => Some(session),
             _ => None,

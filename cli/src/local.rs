@@ -33,6 +33,8 @@ pub fn sandboxes(prepared: &Prepared) -> Result<Arc<dyn SandboxProvider>> {
         max_processes: limits.max_processes,
         max_memory_bytes: limits.max_memory_bytes,
         max_disk_bytes: limits.max_disk_bytes,
+        max_app_memory_bytes: limits.max_app_memory_bytes,
+        is_live: false,
     };
     Ok(Arc::new(LocalSandboxes::new(prepared.folders.data.join("sandboxes"), config)?))
 }

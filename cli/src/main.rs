@@ -12,6 +12,7 @@ mod e2b;
 mod folders;
 mod install;
 mod local;
+mod network;
 mod platform;
 mod prepared;
 mod privileges;
@@ -93,11 +94,11 @@ fn run(Arguments { data_dir, mut command }: Arguments) -> Result<ExitCode> {
         Command::Push { session, url, branch, allow_secrets } => {
             block_on(client()?.push(session, &url, &branch, allow_secrets))?
         }
-        Command::Publish { session, commit, rollback } => {
-            return block_on(client()?.publish(session, commit, rollback));
-        }
+        Command::Publish(publish) => return block_on(client()?.publish(publish)),
         Command::Unpublish { session } => block_on(client()?.unpublish(session))?,
         Command::NewAddress { session, site } => block_on(client()?.replace_address(session, site))?,
+        Command::Site(site) => block_on(client()?.site(site))?,
+        Command::Live(command) => block_on(client()?.live(command))?,
         Command::Env(command) => block_on(client()?.env(command))?,
         Command::Completions { shell } => print!("{}", arguments::completions(shell)),
         Command::Replay(replay) => replay::run(replay)?,

@@ -37,7 +37,7 @@ const STUCK_AT_ATTEMPT: i32 = 3;
 #[error("Temporal: {0}")]
 pub struct DispatchError(String);
 
-fn failed(error: impl std::error::Error + 'static) -> DispatchError {
+pub(crate) fn failed(error: impl std::error::Error + 'static) -> DispatchError {
     let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
     DispatchError(causes.last().map(ToString::to_string).unwrap_or_default())
 }
@@ -101,7 +101,7 @@ impl Dispatcher {
 
     /// Temporal retries a workflow's task for ever, even if another version began the workflow and this one cannot
     /// replay it.
-    async fn terminate_if_stuck(&self, workflow: WorkflowExecution) -> Result<(), DispatchError> {
+    pub(crate) async fn terminate_if_stuck(&self, workflow: WorkflowExecution) -> Result<(), DispatchError> {
         let mut service = self.client.connection().workflow_service();
         let request =
             DescribeWorkflowExecutionRequest { namespace: self.client.namespace(), execution: Some(workflow) };
@@ -204,7 +204,7 @@ impl Dispatcher {
         options
     }
 
-    fn options(&self, workflow_id: String) -> WorkflowStartOptions {
+    pub(crate) fn options(&self, workflow_id: String) -> WorkflowStartOptions {
         WorkflowStartOptions::new(&self.task_queue, workflow_id)
             .id_conflict_policy(WorkflowIdConflictPolicy::UseExisting)
             .task_timeout(WORKFLOW_TASK_TIMEOUT)

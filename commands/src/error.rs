@@ -72,6 +72,17 @@ pub enum CommandError {
     #[error("Seq {seq} is not the end of a turn or a job. {}", boundary_advice(*.nearest))]
     NotABoundary { seq: Seq, nearest: Option<Seq> },
 
+    #[error("{0}")]
+    InvalidSite(String),
+    #[error("Nothing was changed, because this release would lose live data. {0}")]
+    WouldLoseData(String),
+    #[error("Nothing was changed. {0}")]
+    ReleaseFailed(String),
+    #[error("No data is kept from that time or before it.")]
+    NoDataThen,
+    #[error("The data is as it was. {0}")]
+    RestoreFailed(String),
+
     #[error("Git does not allow a branch of that name.")]
     InvalidBranch,
     #[error("The branch {0} has commits that this session lacks. Push to a new branch.")]

@@ -5,8 +5,10 @@
 
 pub mod changes;
 mod dispatch;
+mod dispatch_apps;
 mod error;
 pub mod imports;
+pub mod live;
 pub mod messages;
 mod model_access;
 pub mod names;
@@ -17,8 +19,10 @@ pub mod remotes;
 mod repositories;
 pub mod secrets;
 pub mod sessions;
+pub mod site_settings;
 
 pub use dispatch::{DispatchError, Dispatcher, ExistingSchedule};
+pub use dispatch_apps::Scheduled;
 pub use error::{CommandError, Result};
 pub use model_access::ModelAccess;
 pub use queue::{Accepted, Queue, RequestKey};

@@ -2,12 +2,12 @@
 
 use siesta_events::{
     Body, ChangeKind, CommitSha, JobId, ProjectId,
-    payload::{ChangeRequested, SitePublished, SiteUnpublished},
+    payload::{ChangeRequested, SiteUnpublished},
 };
 use siesta_sandbox::PreviewBase;
 use siesta_store::{ProjectRow, Release, SessionRow, Store, Transition};
 
-use crate::{Accepted, CommandError, Queue, RequestKey, Result};
+use crate::{Accepted, CommandError, Queue, RequestKey, Result, live::LiveApps, site_settings::published};
 
 /// Asks for a job that builds a checkpoint and publishes the result. If none is named, it is the session's latest.
 pub async fn publish(
@@ -28,42 +28,40 @@ pub async fn publish(
     queue.admit_once(session, request).await
 }
 
-/// Serves a release that was built before, at once.
-pub async fn serve_release(store: &Store, previews: &PreviewBase, project: &ProjectRow, id: JobId) -> Result<()> {
-    let release = find_release(store, project.id, id).await?;
-    let mut tx = store.lock(release.session).await?;
-    if tx.serve_release(project.id, Some(id)).await? == Transition::Made {
-        let url = previews.site_url_for(&project.site_key);
-        tx.append_next(Body::SitePublished(SitePublished { url, release_id: id, commit_sha: release.commit })).await?;
+/// Serves a release that was built before: a static one at once, and one with a server once it has been tried.
+pub async fn serve_release(
+    apps: &LiveApps,
+    previews: &PreviewBase,
+    project: &ProjectRow,
+    id: JobId,
+    accepts_losses: bool,
+) -> Result<()> {
+    let release = find_release(&apps.store, project.id, id).await?;
+    if release.server.is_some() && project.release != Some(id) {
+        return apps.switch(project.id, id, accepts_losses).await;
     }
-    Ok(tx.commit().await?)
-}
-
-/// Takes the site down. Its address and its releases are kept.
-pub async fn unpublish(store: &Store, project: &ProjectRow) -> Result<()> {
-    let Some(id) = project.release else { return Ok(()) };
-    let mut tx = store.lock(find_release(store, project.id, id).await?.session).await?;
-    if tx.serve_release(project.id, None).await? == Transition::Made {
-        tx.append_next(Body::SiteUnpublished(SiteUnpublished {})).await?;
-    }
-    Ok(tx.commit().await?)
-}
-
-/// Gives the site a new address, which it returns, and ends the old one.
-pub async fn replace_address(store: &Store, previews: &PreviewBase, project: &ProjectRow) -> Result<String> {
-    let live = store.releases(project.id).await?.into_iter().find(|release| Some(release.id) == project.release);
-    let mut tx = store.lock(live.as_ref().map_or(project.first_session, |release| release.session)).await?;
-    let (key, served) = tx.replace_site_key(project.id).await?;
-    let url = previews.site_url_for(&key);
-    if let Some(release) = live.filter(|release| Some(release.id) == served) {
-        let published = SitePublished { url: url.clone(), release_id: release.id, commit_sha: release.commit };
-        tx.append_next(Body::SitePublished(published)).await?;
+    let mut tx = apps.store.lock(release.session).await?;
+    if release.server.is_none() && tx.serve_release(project.id, Some(id)).await? == Transition::Made {
+        tx.withdraw_releases(project.id).await?;
+        let address = tx.site_address(project.id).await?;
+        tx.append_next(published(previews, &address, &release)).await?;
     }
     tx.commit().await?;
-    Ok(url)
+    apps.notify(project.id).await
+}
+
+/// Takes the site down. Its address, its releases and its data are kept.
+pub async fn unpublish(apps: &LiveApps, project: &ProjectRow) -> Result<()> {
+    let Some(id) = project.release else { return Ok(()) };
+    let mut tx = apps.store.lock(find_release(&apps.store, project.id, id).await?.session).await?;
+    if tx.serve_release(project.id, None).await? == Transition::Made {
+        tx.withdraw_releases(project.id).await?;
+        tx.append_next(Body::SiteUnpublished(SiteUnpublished {})).await?;
+    }
+    tx.commit().await?;
+    apps.notify(project.id).await
 }
 
 async fn find_release(store: &Store, project: ProjectId, id: JobId) -> Result<Release> {
-    let release = store.releases(project).await?.into_iter().find(|release| release.id == id);
-    release.ok_or(CommandError::NotFound("release of this project"))
+    store.release(project, id).await?.ok_or(CommandError::NotFound("release of this project"))
 }

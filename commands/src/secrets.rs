@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use siesta_events::{Seq, clip};
 use siesta_history::{Repository, SecretFile};
 use siesta_sandbox::Redactor;
-use siesta_store::{Sealer, SessionRow, Store};
+use siesta_store::{Sealer, SessionRow, Store, split_scope};
 
 use crate::Result;
 
@@ -13,7 +13,9 @@ const EVENTS_AT_ONCE: u32 = 1000;
 const MAX_LIST_BYTES: usize = 1500;
 
 pub fn redactor(sealer: &Sealer, session: &SessionRow) -> Redactor {
-    Redactor::new(&session.env.open(sealer), &session.env.open_former(sealer))
+    let stored = session.env.open(sealer).into_iter();
+    let values: Vec<_> = stored.map(|(name, value)| (split_scope(&name).1.to_owned(), value)).collect();
+    Redactor::new(values.iter().map(|(name, value)| (name, value)), &session.env.open_former(sealer))
 }
 
 /// The files with secrets, by path. It leaves out what the reader has already, in the commits that it `has`.

@@ -49,13 +49,18 @@ pub async fn branch(store: &Store, session: &SessionRow, seq: Seq) -> Result<Ses
 }
 
 /// Gives the preview a new address, which it returns, and closes what is open at the old one.
-pub async fn replace_address(store: &Store, previews: &PreviewBase, session: &SessionRow) -> Result<String> {
-    let mut tx = store.lock(session.id).await?;
+pub async fn replace_address(queue: &Queue, previews: &PreviewBase, session: &SessionRow) -> Result<String> {
+    let mut tx = queue.store.lock(session.id).await?;
     let key = tx.replace_preview_key().await?;
     let url = previews.url_for(&key);
     if tx.preview_url().await?.is_some() {
         tx.append_next(Body::PreviewReady(PreviewReady { url: url.clone(), port: previews.port_for(&key) })).await?;
     }
     tx.commit().await?;
+    if session.sandbox.is_some() {
+        // This tells a running dev server its new address.
+        let resume = Maintenance::Resume(session.id);
+        queue.dispatcher.in_background(move |dispatcher| async move { dispatcher.start_maintenance(resume).await });
+    }
     Ok(url)
 }

@@ -15,6 +15,7 @@ mod model;
 pub mod payload;
 mod picture;
 mod rules;
+mod site;
 mod spend;
 mod text;
 mod turn;
@@ -38,6 +39,7 @@ pub use payload::{
 };
 pub use picture::MAX_PICTURE_SIDE;
 pub use rules::{JobState, LogState, Rule, RunningTurn, UnfinishedJob, Violation, audit};
+pub use site::{AppState, ApprovedHost, ChangeState, EnvScope, Loss, ServerRelease, SiteAccess, SleepCause, Task};
 pub use spend::Spend;
 pub use text::{clip, prefix};
 pub use turn::{OpenEffect, ReplyState, Turn, TurnEnding};

@@ -81,6 +81,7 @@ choices! {
         ImportTidied,
         SecretsInHistory,
         EnvValueRemoved,
+        LiveAppTrouble,
         #[serde(other)]
         Other,
     }

@@ -15,6 +15,8 @@ const HOST_ONLY: &str = "__Host-";
 /// Says which app a shared port is to show.
 pub(crate) const APP: CookieKind =
     CookieKind { is_for_frames: true, ..CookieKind::new("app_", Duration::from_secs(90 * 24 * 3600)) };
+/// Shows that a visitor has given a site's password.
+pub(crate) const PASSWORD: CookieKind = CookieKind::new("site_", Duration::from_secs(30 * 24 * 3600));
 
 /// Whether the browser counts its connection as secure.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -75,6 +75,8 @@ pub enum Blob<'a> {
     Image(&'a str),
     /// A file of a release, named by the hash of its content.
     Published(&'a str),
+    /// A chunk of a live app's data.
+    Live(&'a str),
 }
 
 impl Blob<'_> {
@@ -83,9 +85,12 @@ impl Blob<'_> {
             Self::Screenshot(commit) => format!("screenshots/{commit}.jpg"),
             Self::Image(id) => format!("images/{id}"),
             Self::Published(id) => format!("published/{id}"),
+            Self::Live(name) => format!("{LIVE_FOLDER}/{name}"),
         }
     }
 }
+
+const LIVE_FOLDER: &str = "live";
 
 type InstalledPacks = Arc<tokio::sync::Mutex<HashSet<String>>>;
 
@@ -132,6 +137,11 @@ impl History {
 
     pub async fn blob(&self, project: impl Display, blob: Blob<'_>) -> Result<bytes::Bytes> {
         self.objects.get(&project, &blob.key()).await
+    }
+
+    /// Deletes the chunks of a live app's data whose names are picked.
+    pub async fn prune_live(&self, project: impl Display, is_unused: impl Fn(&str) -> bool) -> Result<()> {
+        self.objects.delete_where(&project, LIVE_FOLDER, is_unused).await
     }
 
     /// Removes every object of the project.

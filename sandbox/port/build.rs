@@ -4,5 +4,6 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     println!("cargo:rerun-if-changed=../template");
     println!("cargo:rerun-if-changed=../browser/src");
     println!("cargo:rerun-if-changed=../browser/bin");
-    Ok(prost_build::compile_fds(protox::compile(["guest.proto", "host.proto", "save.proto"], ["proto"])?)?)
+    println!("cargo:rerun-if-changed=../server-kit");
+    Ok(prost_build::compile_fds(protox::compile(["app.proto", "guest.proto", "host.proto", "save.proto"], ["proto"])?)?)
 }

@@ -1,12 +1,13 @@
 //! An app's environment values, encrypted at rest.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use siesta_events::{Body, ProjectId, payload::EnvChanged};
+use siesta_events::{Body, EnvScope, ProjectId, payload::EnvChanged};
 use sqlx::PgConnection;
 
 use crate::{Result, Sealer, Store, StoreError, unreadable};
 
+/// As it is stored, a name that applies to one side only begins with `preview:` or `live:`.
 pub type Env = BTreeMap<String, String>;
 /// The names and values that were replaced or removed, oldest first.
 pub type FormerEnv = Vec<(String, String)>;
@@ -16,6 +17,18 @@ pub struct SealedEnv {
     project: ProjectId,
     bytes: Option<Vec<u8>>,
     former_bytes: Option<Vec<u8>>,
+}
+
+const PREFIXES: [(EnvScope, &str); 2] = [(EnvScope::Preview, "preview:"), (EnvScope::Live, "live:")];
+
+pub fn scoped_name(scope: EnvScope, name: &str) -> String {
+    let prefix = PREFIXES.iter().find(|(known, _)| *known == scope).map_or("", |(_, prefix)| prefix);
+    format!("{prefix}{name}")
+}
+
+pub fn split_scope(stored: &str) -> (EnvScope, &str) {
+    let scoped = PREFIXES.iter().find_map(|(scope, prefix)| Some((*scope, stored.strip_prefix(prefix)?)));
+    scoped.unwrap_or((EnvScope::Both, stored))
 }
 
 impl SealedEnv {
@@ -36,6 +49,17 @@ impl SealedEnv {
     /// Every process checks its secret as it starts, so the values open unless it has been replaced since.
     pub fn open(&self, sealer: &Sealer) -> Env {
         self.try_open(sealer).unwrap_or_default()
+    }
+
+    /// The values that the preview or the live app is given, by their plain names.
+    pub fn open_for(&self, sealer: &Sealer, side: EnvScope) -> Env {
+        let stored = self.open(sealer);
+        let of = |wanted| {
+            let named = stored.iter().map(|(name, value)| (split_scope(name), value));
+            named.filter(move |((scope, _), _)| *scope == wanted).map(|((_, name), value)| (name.into(), value.clone()))
+        };
+        // The side's own come last, and so count.
+        of(EnvScope::Both).chain(of(side)).collect()
     }
 
     pub(crate) fn try_open(&self, sealer: &Sealer) -> Result<Env> {
@@ -60,7 +84,7 @@ impl Store {
         sealer: &Sealer,
         project: ProjectId,
         change: impl FnOnce(&mut Env, &mut FormerEnv) -> Result<(), E>,
-    ) -> Result<Vec<String>, E> {
+    ) -> Result<Env, E> {
         let (mut tx, row) = self.lock_project(project).await?;
         let stored = SealedEnv::new(project, row.sealed_env, row.sealed_former_env);
         let mut env = stored.try_open(sealer)?;
@@ -75,11 +99,11 @@ impl Store {
         }
         if env == before {
             tx.commit().await.map_err(StoreError::from)?;
-            return Ok(env.into_keys().collect());
+            return Ok(env);
         }
         SealedEnv::write(&mut tx, sealer, project, &env).await?;
-        let names: Vec<_> = env.into_keys().collect();
-        self.commit_to_every_session(tx, project, Body::EnvChanged(EnvChanged { names: names.clone() })).await?;
-        Ok(names)
+        let names = env.keys().map(|name| split_scope(name).1.into()).collect::<BTreeSet<_>>().into_iter().collect();
+        self.commit_to_every_session(tx, project, Body::EnvChanged(EnvChanged { names })).await?;
+        Ok(env)
     }
 }

@@ -15,6 +15,7 @@ mod holds;
 mod invitations;
 mod jobs;
 mod limits;
+mod live;
 mod log;
 mod packs;
 mod policy;
@@ -27,6 +28,7 @@ mod saves;
 mod sealer;
 mod secret;
 mod sessions;
+mod site_addresses;
 mod sites;
 mod tokens;
 mod users;
@@ -45,12 +47,16 @@ pub use append::SessionTx;
 pub use branches::Branch;
 pub use charges::Allowance;
 pub use claims::{Claim, Epoch};
-pub use env::{Env, FormerEnv, SealedEnv};
+pub use env::{Env, FormerEnv, SealedEnv, scoped_name, split_scope};
 pub use feed::{Feed, Tail};
 pub use holds::Committed;
 pub use invitations::Invitation;
 pub use jobs::OpenJob;
 pub use limits::{Rate, UserLimits};
+pub use live::{
+    AppEpoch, AppRow, Change, ChangeEnd, ChangeRow, DataBackup, DataFile, DataSummary, Health, LogEntry, Reservation,
+    Ticket, Watched,
+};
 pub use log::StoredEvent;
 pub use packs::{PackKind, PackRecord};
 pub use projects::ProjectRow;
@@ -62,6 +68,7 @@ pub use saves::{BackupHold, DueSave, SaveGrant, SaveLease, Saved};
 pub use sealer::Sealer;
 pub use secret::{MovedEnv, SecretCheck};
 pub use sessions::{RunningSandbox, SessionRow};
+pub use site_addresses::{SiteAddress, SiteRow};
 pub use sites::{Release, SiteFile};
 pub use tokens::ApiToken;
 pub use users::User;
@@ -84,6 +91,8 @@ pub enum StoreError {
     Busy,
     #[error("an account has that email already")]
     EmailTaken,
+    #[error("another app has that name or domain")]
+    AddressTaken,
     #[error("that invitation cannot be used")]
     NotInvited,
     #[error("the user's access was taken back meanwhile")]
@@ -225,6 +234,10 @@ fn commit_sha(text: String) -> Result<siesta_events::CommitSha> {
 
 fn stored_choice<T: serde::de::DeserializeOwned>(name: String) -> Result<T> {
     serde_json::from_value(name.into()).map_err(unreadable)
+}
+
+fn choice_name(choice: impl serde::Serialize) -> String {
+    serde_json::json!(choice).as_str().unwrap_or_default().into()
 }
 
 fn require_found(rows: u64) -> Result<()> {

@@ -24,7 +24,6 @@ pub struct ProjectRow {
     pub policy: ProjectPolicy,
     pub spent_usd: f64,
     pub env: SealedEnv,
-    pub site_key: String,
     /// The release that is published.
     pub release: Option<JobId>,
 }
@@ -70,7 +69,7 @@ impl Store {
     async fn select_projects(&self, owner: UserId, only: Option<ProjectId>) -> Result<Vec<ProjectRow>> {
         let rows = sqlx::query!(
             r#"SELECT p.id, p.name, p.created_at, p.screenshot_commit, p.unattended_retries, p.mode, p.job_cap_usd,
-                      p.project_cap_usd, p.sealed_env, p.sealed_former_env, p.site_key, p.release_id, s.last_outcome,
+                      p.project_cap_usd, p.sealed_env, p.sealed_former_env, p.release_id, s.last_outcome,
                       s.session_id AS "session_id!", s.updated_at AS "updated_at!", s.spent_usd AS "spent_usd!",
                       s.busy AS "busy!", s.paused AS "paused!", s.running AS "running!"
                FROM projects p CROSS JOIN LATERAL (
@@ -110,7 +109,6 @@ impl Store {
                 policy: stored_policy(row.mode, row.job_cap_usd, row.project_cap_usd)?,
                 spent_usd: row.spent_usd,
                 env: SealedEnv::new(ProjectId(row.id), row.sealed_env, row.sealed_former_env),
-                site_key: row.site_key,
                 release: row.release_id.map(JobId),
             });
         }

@@ -189,7 +189,9 @@ impl BackupHold {
     /// Makes every timer due, and returns the time to give `unsaved_since`.
     pub async fn ask_for_saves(&mut self) -> Result<DateTime<Utc>> {
         let query = sqlx::query_scalar!(
-            r#"WITH asked AS (UPDATE sandboxes SET save_due_at = now() WHERE state = 'running') SELECT now() AS "now!""#
+            r#"WITH asked AS (UPDATE sandboxes SET save_due_at = now() WHERE state = 'running'),
+                    live AS (UPDATE live_apps SET is_save_asked = true WHERE state = 'awake')
+               SELECT now() AS "now!""#
         );
         Ok(query.fetch_one(&mut self.0).await?)
     }
@@ -197,7 +199,8 @@ impl BackupHold {
     /// How many sandboxes may hold data from before `asked` that is not saved yet.
     pub async fn unsaved_since(&mut self, asked: DateTime<Utc>) -> Result<i64> {
         let query = sqlx::query_scalar!(
-            r#"SELECT count(*) AS "count!" FROM sandboxes WHERE state NOT IN ('starting', 'gone') AND saved_at < $1"#,
+            r#"SELECT count(*) + (SELECT count(*) FROM live_apps WHERE state = 'awake' AND is_save_asked) AS "count!"
+               FROM sandboxes WHERE state NOT IN ('starting', 'gone') AND saved_at < $1"#,
             asked
         );
         Ok(query.fetch_one(&mut self.0).await?)

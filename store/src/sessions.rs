@@ -24,7 +24,6 @@ pub struct SessionRow {
     pub project_is_named: bool,
     pub policy: ProjectPolicy,
     pub env: SealedEnv,
-    pub site_key: String,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -40,7 +39,7 @@ macro_rules! find_session {
     ($store:expr, $condition:literal, $($argument:tt)*) => {{
         let query = sqlx::query!(
             r#"SELECT s.id, s.project_id, s.head, s.commit_sha, s.preview_key, s.preview_url, u.operator, u.disabled,
-                      p.owner_id, p.unattended_retries, p.name IS NOT NULL AS "is_named!", p.site_key,
+                      p.owner_id, p.unattended_retries, p.name IS NOT NULL AS "is_named!",
                       p.mode, p.job_cap_usd, p.project_cap_usd, p.sealed_env, p.sealed_former_env,
                       b.generation AS "generation?", b.place AS "place?",
                       (b.expiring_generation = b.generation) IS TRUE AS "is_expiring!"
@@ -70,7 +69,6 @@ macro_rules! find_session {
             project_is_named: row.is_named,
             policy: stored_policy(row.mode, row.job_cap_usd, row.project_cap_usd)?,
             env: SealedEnv::new(ProjectId(row.project_id), row.sealed_env, row.sealed_former_env),
-            site_key: row.site_key,
         }
     }};
 }

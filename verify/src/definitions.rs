@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use siesta_events::{CheckName, CheckOutcome, CheckResult};
 
-use crate::{result, test_shape::TestShape};
+use crate::{declared::Declared, result, test_shape::TestShape};
 
 pub const MANIFEST: &str = "package.json";
 const LOCK_FILES: [&str; 2] = ["package-lock.json", "npm-shrinkwrap.json"];
@@ -16,6 +16,8 @@ const PACKAGE_FIELDS: [&str; 6] =
 pub(crate) const INSTALL_HOOKS: [&str; 4] = ["preinstall", "install", "postinstall", "prepare"];
 /// What `npm init` writes where there are no tests.
 const NO_TESTS: &str = "no test specified";
+/// The template's `start` script, which shows an exported build. It says nothing of a server that `dev` may run.
+const SHOWS_THE_BUILD: &str = "vite preview";
 /// A `start` script that runs one of these only shows the front end, which the build's files do as well.
 const FRONT_END_TOOLS: &[&str] = &[
     "astro",
@@ -152,30 +154,63 @@ impl Definitions {
     }
 
     pub(crate) fn has_start_script(&self) -> bool {
-        self.script_for(CheckName::Start).is_some()
+        self.script_for(CheckName::Start).is_some() && self.script("start") != Some(SHOWS_THE_BUILD)
     }
 
     /// Whether the project runs a server of its own, and not just a tool that shows its front end. One that has no
     /// `start` script may still have such a `dev` script.
     pub(crate) fn has_own_server(&self) -> bool {
+        let command = self.serving_command();
+        match words_of(command)[..] {
+            [] => false,
+            // Create React App leaves its dev server there when it is ejected.
+            ["node", "scripts/start.js"] if self.depends_on("webpack-dev-server") => false,
+            ["node", path, ..] if path.contains("node_modules/") => !path.split('/').any(is_a_front_end_tool),
+            [program, ..] => !is_a_front_end_tool(program) && !only_wraps_a_front_end_tool(command),
+        }
+    }
+
+    /// Whether `start` runs a server that is meant for visitors, which a dev server is not.
+    pub(crate) fn starts_a_server(&self) -> bool {
+        let is_a_frameworks = matches!(words_of(self.serving_command())[..], ["next" | "nuxt", "start", ..]);
+        self.has_start_script() && (self.has_own_server() || is_a_frameworks)
+    }
+
+    /// The command that starts it live. A plain `node` is run without npm, which would double the time to wake.
+    pub(crate) fn start_command(&self) -> String {
+        let script = self.script("start").unwrap_or_default().trim();
+        let is_plain = script.chars().all(|c| c.is_ascii_alphanumeric() || " ./=_-".contains(c));
+        if is_plain && script.starts_with("node ") && self.script("prestart").is_none() {
+            format!("exec {script}")
+        } else {
+            "exec npm run --silent --script-shell=/bin/sh start".into()
+        }
+    }
+
+    pub(crate) fn declared(&self) -> Result<Declared, String> {
+        Declared::read(self.field("siesta")).map_err(|why| format!("`siesta` in {MANIFEST} is not valid: {why}."))
+    }
+
+    /// The last command of `start`, or else of `dev`, through any scripts that it names.
+    fn serving_command(&self) -> &str {
         let mut script = self.script(if self.has_start_script() { "start" } else { "dev" }).unwrap_or_default();
         // A script may name itself, so only so many are followed.
         for _ in 0..4 {
             let last_command = script.rsplit(['&', ';']).next().unwrap_or_default();
-            let is_a_prefix =
-                |word: &&str| word.contains('=') || word.starts_with('-') || ["npx", "cross-env"].contains(word);
-            let words: Vec<_> = last_command.split_whitespace().skip_while(is_a_prefix).collect();
-            match words[..] {
+            match words_of(last_command)[..] {
                 ["npm" | "pnpm" | "yarn" | "bun", "run", name, ..] | ["pnpm" | "yarn", name, ..]
                     if let Some(named) = self.script(name) =>
                 {
                     script = named
                 }
-                [program, ..] => return !is_a_front_end_tool(program) && !only_wraps_a_front_end_tool(last_command),
-                [] => return false,
+                _ => return last_command,
             }
         }
-        false
+        ""
+    }
+
+    fn depends_on(&self, package: &str) -> bool {
+        PACKAGE_FIELDS.iter().any(|name| self.field(name).is_some_and(|packages| packages.get(package).is_some()))
     }
 
     /// Whether anyone has begun to write an app here. If so, the template's placeholder means that it is not wired in.
@@ -200,6 +235,12 @@ impl Definitions {
     pub(crate) fn script(&self, name: &str) -> Option<&str> {
         self.manifest.as_ref().ok()?.scripts.get(name).map(String::as_str)
     }
+}
+
+/// A command's words from its program on.
+fn words_of(command: &str) -> Vec<&str> {
+    let is_a_prefix = |word: &&str| word.contains('=') || word.starts_with('-') || ["npx", "cross-env"].contains(word);
+    command.split_whitespace().skip_while(is_a_prefix).collect()
 }
 
 fn is_a_front_end_tool(program: &str) -> bool {
@@ -270,6 +311,17 @@ pub(crate) mod tests {
         for start in ["node server.js", "vite build && NODE_ENV=production tsx serve.ts", "bun run server.ts"] {
             assert!(has_server(start), "{start}");
         }
+    }
+
+    #[test]
+    fn only_a_server_that_is_meant_for_visitors_is_run_live() {
+        let manifest = |start| json!({"scripts": {"start": start}, "devDependencies": {"webpack-dev-server": "4"}});
+        let is_run = |start| project(manifest(start), &[]).starts_a_server();
+        assert!(["node server.js", "next start -p $PORT", "tsx server/index.ts"].into_iter().all(is_run));
+        let dev_servers = ["next dev", "vite", "node scripts/start.js", "node node_modules/vite/bin/vite.js"];
+        assert!(!dev_servers.into_iter().any(is_run));
+        let beside_the_templates = project(json!({"scripts": {"start": "vite preview", "dev": "node server.js"}}), &[]);
+        assert!(beside_the_templates.has_own_server() && !beside_the_templates.starts_a_server());
     }
 
     #[test]

@@ -30,6 +30,9 @@ pub async fn run(Checkout { room, commit, template }: &Checkout<'_>) -> Result<C
     if let Some(why) = commit.manifest_error() {
         return Ok(result(Install, Failed, why));
     }
+    if let Err(why) = commit.declared() {
+        return Ok(result(Install, Failed, &why));
+    }
     if commit.has_the_packages_of(template) {
         return Ok(result(Install, Passed, "The packages are the template's."));
     }

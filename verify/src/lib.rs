@@ -1,11 +1,13 @@
 //! Finds a project's checks, runs them in a clean room that holds its commit, and gives the verdict.
 
 mod command;
+mod declared;
 mod definitions;
 mod install;
 mod judge;
 mod preview;
 mod release;
+mod server_release;
 mod serving;
 mod tampering;
 mod test_shape;
@@ -20,6 +22,7 @@ pub use command::run_command;
 pub use definitions::{Definitions, MANIFEST, is_test};
 pub use preview::probe;
 pub use release::{Release, build_release};
+pub use server_release::ServerBuild;
 pub use tampering::{Earlier, changed_checks};
 
 use serving::Serving;

@@ -1,26 +1,28 @@
-//! Builds a checkpoint's static site, and sees it work before anyone else is shown it.
+//! Builds a checkpoint's release, and sees it work before anyone else is shown it.
 
 use siesta_events::{CheckName, CheckOutcome};
 use siesta_sandbox::{Scratch, proto};
 
 use crate::{
     Checkout, NoVerdict, Report, command, install, judge,
+    server_release::{self, ServerBuild},
     serving::{OUTPUT_FOLDERS, Serving, static_output},
 };
 
-const HAS_A_SERVER: &str = "The app has a server of its own, and only static files can be published.";
+const HAS_A_SERVER: &str = "The app has a server, but no `start` script that runs it. Ask for one in a message.";
 
 pub enum Release {
     Files(Vec<proto::File>),
+    Server(ServerBuild),
     /// The reason, for the owner.
     Refused(String),
 }
 
 /// The tour and the flows run again, on these very files: an environment value may have changed since the checkpoint,
-/// and an app that worked with its server may not without it.
+/// or differ live, and an app that worked with its dev server may not without it.
 pub async fn build_release(checkout: &Checkout<'_>) -> Result<Release, NoVerdict> {
     let Checkout { room, commit, .. } = checkout;
-    if commit.command_for(CheckName::Build).is_none() {
+    if commit.command_for(CheckName::Build).is_none() && !commit.starts_a_server() {
         return Ok(Release::Refused("Its package.json has no `build` script. Ask for one in a message.".into()));
     }
     let mut report = Report::default();
@@ -30,9 +32,12 @@ pub async fn build_release(checkout: &Checkout<'_>) -> Result<Release, NoVerdict
         return Ok(refusal("The build failed:", &report));
     }
     room.disconnect().await?;
+    if commit.starts_a_server() && Serving::of(room, commit).await? == Serving::Script {
+        return Ok(server_release::pack_and_try(checkout).await?.map_or_else(Release::Refused, Release::Server));
+    }
     let Some(folder) = static_output(room, commit).await? else {
         let why =
-            format!("The build left no index.html in any of: {OUTPUT_FOLDERS}. Only static sites can be published.");
+            format!("The build left no index.html in any of: {OUTPUT_FOLDERS}, and no `start` script runs a server.");
         return Ok(Release::Refused(why));
     };
 
@@ -56,9 +61,7 @@ pub async fn build_release(checkout: &Checkout<'_>) -> Result<Release, NoVerdict
     }
     let was_toured = report.check(CheckName::Render).is_some_and(|tour| tour.outcome == CheckOutcome::Passed);
     if commit.has_own_server() && !was_toured {
-        return Ok(Release::Refused(format!(
-            "{HAS_A_SERVER} With no browser, they cannot be seen to work without it."
-        )));
+        return Ok(Release::Refused(HAS_A_SERVER.into()));
     }
     Ok(Release::Files(files))
 }

@@ -2,11 +2,14 @@
 
 use std::time::Duration;
 
+use siesta_events::ProjectId;
 use temporalio_macros::activity_definitions;
 use temporalio_sdk::{ActivityOptions, LocalActivityOptions, activities::ActivityError};
 use temporalio_workflow::RetryPolicy;
 
-use crate::{JobAddress, Maintenance, MaintenanceOutcome, Next, StepInput, SweepReport};
+use crate::{
+    AppStep, AppStepInput, JobAddress, Maintenance, MaintenanceOutcome, Next, StepInput, SweepReport, TaskAddress,
+};
 
 /// How soon a dead worker is noticed.
 const HEARTBEAT_TIMEOUT: Duration = Duration::from_secs(6);
@@ -37,6 +40,9 @@ definitions! {
     "cancel_job" => cancel_job(JobAddress) -> ();
     "maintain" => maintain(Maintenance) -> MaintenanceOutcome;
     "sweep" => sweep(()) -> SweepReport;
+    "read_app" => read_app(ProjectId) -> AppStep;
+    "app_step" => take_app_step(AppStepInput) -> AppStep;
+    "run_task" => run_task(TaskAddress) -> ();
 }
 
 pub(crate) fn options(summary: String, attempts: u32) -> ActivityOptions {

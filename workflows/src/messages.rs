@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use siesta_events::{JobId, ProjectId, SessionId};
 
-use crate::{Status, Step};
+use crate::{AppStep, Status, Step};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct JobAddress {
@@ -47,6 +47,30 @@ impl Next {
     }
 }
 
+pub fn app_workflow_id(project: ProjectId) -> String {
+    format!("app-{project}")
+}
+
+/// An activity takes this step only if the app still calls for it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct AppStepInput {
+    pub project: ProjectId,
+    pub step: AppStep,
+}
+
+/// A scheduled task, by its place in the published release's list. Its name is the app's own text.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct TaskAddress {
+    pub project: ProjectId,
+    pub number: u32,
+}
+
+impl TaskAddress {
+    pub fn schedule_id(self) -> String {
+        format!("task-{}-{}", self.project, self.number)
+    }
+}
+
 /// Work on a sandbox or a project that belongs to no job.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -71,7 +95,7 @@ pub struct SweepReport {
     pub put_away: u32,
     /// Sandboxes that had stopped, or whose start or save nobody was finishing.
     pub recovered: u32,
-    /// Sandboxes that belonged to no session.
+    /// Sandboxes that belonged to no session and no live app.
     pub destroyed: u32,
     pub deleted_projects: u32,
     /// What failed, and is left for the next sweep.

@@ -1,7 +1,8 @@
 //! All that a step can change in Postgres.
 
+use siesta_commands::site_settings::site_url;
 use siesta_events::{
-    Body, CommitSha, JobOutcome, NewEvent, TurnId, UnfinishedJob,
+    ApprovedHost, Body, CommitSha, JobOutcome, NewEvent, ServerRelease, TurnId, UnfinishedJob,
     payload::{SitePublished, ToolCall, ToolResult},
 };
 use siesta_sandbox::PreviewBase;
@@ -33,6 +34,14 @@ pub enum Write {
         turn: TurnId,
         commit: CommitSha,
         files: Vec<SiteFile>,
+    },
+    /// Records the job's release, which has been uploaded, and asks the project's live app to switch to it.
+    ServerRelease {
+        commit: CommitSha,
+        files: Vec<SiteFile>,
+        server: ServerRelease,
+        /// Those that the session may reach.
+        hosts: Vec<ApprovedHost>,
     },
     /// Logs `preview.ready`, if that sandbox is still the session's and has not been announced.
     AnnouncePreview {
@@ -81,11 +90,17 @@ pub(super) async fn apply(
             Write::ForgetSnapshotShelf => tx.forget_snapshot_shelf().await?,
             Write::Screenshot(commit) => tx.set_screenshot(project, &commit).await?,
             Write::Release { turn, commit, files } => {
-                tx.add_release(project, job, &commit, files).await?;
+                tx.add_release(project, job, &commit, files, None).await?;
                 tx.serve_release(project, Some(job)).await?;
-                let url = previews.site_url_for(&tx.site_key(project).await?);
+                tx.withdraw_releases(project).await?;
+                let url = site_url(previews, &tx.site_address(project).await?);
                 let published = SitePublished { url, release_id: job, commit_sha: commit };
                 tx.append(NewEvent::new(job, Some(turn), Body::SitePublished(published))).await?;
+            }
+            Write::ServerRelease { commit, files, server, hosts } => {
+                tx.add_release(project, job, &commit, files, Some(&server)).await?;
+                tx.ensure_app(project, hosts).await?;
+                tx.ask_for_release(project, job).await?;
             }
             Write::AnnouncePreview { generation } => sandboxes::announce_preview(tx, previews, generation).await?,
             Write::RetireSandbox => sandboxes::retire(tx).await?,

@@ -92,11 +92,18 @@ impl Sandboxes {
     /// its next turn or at its job's end.
     pub async fn give_env_unless_busy(self: &Arc<Self>, session: SessionId) -> Result<()> {
         let session = self.store.session(session).await?;
-        if session.env.is_set()
-            && !self.store.lock(session.id).await?.state().is_busy()
+        if !self.store.lock(session.id).await?.state().is_busy()
             && let Some(sandbox) = self.running(session.id).await?
         {
             self.workspaces.give_env(&sandbox, &session).await?;
+        }
+        Ok(())
+    }
+
+    /// For a job's end. Most projects have no values, and are spared the look at their sandbox.
+    pub async fn give_env_if_any(self: &Arc<Self>, session: SessionId) -> Result<()> {
+        if self.store.session(session).await?.env.is_set() {
+            self.give_env_unless_busy(session).await?;
         }
         Ok(())
     }

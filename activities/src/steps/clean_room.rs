@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use siesta_events::CommitSha;
+use siesta_events::{CommitSha, EnvScope};
 use siesta_history::Repository;
 use siesta_sandbox::{Grant, MAX_FILE_BYTES, Sandbox, SandboxError};
 use siesta_store::SessionRow;
@@ -24,6 +24,8 @@ pub struct CleanRooms<'a> {
     pub session: &'a SessionRow,
     pub workspaces: &'a Workspaces,
     pub repository: &'a Repository,
+    /// Whose environment values the room gets.
+    pub side: EnvScope,
 }
 
 /// What came of some work in a clean room.
@@ -66,7 +68,7 @@ impl CleanRooms<'_> {
             }
             room => room?,
         };
-        self.workspaces.give_env(&room, self.session).await?;
+        self.workspaces.give_env_to_room(&room, self.session, self.side).await?;
         let (template, commit) = self.check_out(&room, commit).await?;
         let done = work(&Checkout { room: &room, commit: &commit, template: &template }).await;
         // A room that has stopped, or filled its disk, may be why a check failed.

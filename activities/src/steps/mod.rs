@@ -35,6 +35,7 @@ use crate::{
     measures,
     memory::Memories,
     models::Models,
+    releases::Releases,
     sandboxes::Sandboxes,
     workspaces::Workspaces,
 };
@@ -50,6 +51,7 @@ pub struct StepRunner {
     pub workspaces: Workspaces,
     pub models: Models,
     pub memories: Memories,
+    pub releases: Releases,
     pub folds: Folds,
     pub limits: Limits,
     pub disk: DataDisk,
@@ -75,7 +77,7 @@ impl StepRunner {
             Step::ApplyEdit => Box::pin(change::apply_edit(fence, sandboxes, workspaces)).await,
             Step::RecordImport => Box::pin(change::record_import(fence)).await,
             Step::NameLatestCommit => Box::pin(change::name_latest_commit(fence)).await,
-            Step::Publish => Box::pin(publishing::publish(fence, sandboxes, workspaces)).await,
+            Step::Publish => Box::pin(publishing::publish(fence, sandboxes, workspaces, &self.releases)).await,
             Step::FailTurn { .. } => Box::pin(failing::fail_turn(fence, sandboxes, workspaces)).await,
             Step::Verify { .. } => Box::pin(verification::verify(fence, sandboxes, workspaces)).await,
             Step::EndJob { outcome, .. } => Box::pin(ending::end_job(fence, sandboxes, workspaces, outcome)).await,
@@ -164,7 +166,7 @@ impl StepRunner {
         {
             tracing::warn!(%error, job = %job.id, "the next job's workflow will be started later");
         }
-        if let Err(error) = self.sandboxes.give_env_unless_busy(address.session).await {
+        if let Err(error) = self.sandboxes.give_env_if_any(address.session).await {
             tracing::warn!(%error, "the sandbox will get its environment values at its next turn");
         }
     }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use futures::{StreamExt, TryStreamExt};
 use siesta_events::{
-    Attempts, Body, CheckName, CheckOutcome, Job, JobKind, JobOutcome, NoticeCode, clip,
+    Attempts, Body, CheckName, CheckOutcome, EnvScope, Job, JobKind, JobOutcome, NoticeCode, clip,
     payload::{JobRef, VerificationCompleted},
 };
 use siesta_history::{Blob, Repository};
@@ -49,7 +49,13 @@ pub async fn verify(fence: &mut Fence<'_>, sandboxes: &Arc<Sandboxes>, workspace
         Comparison::Tampered(report) => report,
         Comparison::Fair(notice) => {
             writes.extend(notice.map(|notice| event(":checks", notice)));
-            let rooms = CleanRooms { sandbox: &sandbox, session: &session, workspaces, repository: &repository };
+            let rooms = CleanRooms {
+                sandbox: &sandbox,
+                session: &session,
+                workspaces,
+                repository: &repository,
+                side: EnvScope::Preview,
+            };
             let is_a_models_work = attempts.is_a_models_work;
             let checking =
                 rooms.run(fence, &session.commit, |checkout| Box::pin(siesta_verify::run(checkout, is_a_models_work)));

@@ -12,10 +12,12 @@ use std::sync::Arc;
 
 use siesta_events::ProjectId;
 use siesta_history::{Blob, History, Repository};
+use siesta_sandbox::PreviewBase;
 use siesta_store::{Sealer, Store};
 
 pub use packages::{Install, PACKAGE_FILES, install_packages};
-pub use restore::Template;
+pub use restore::{Template, send_pieces};
+pub use save::wait_for_uploads;
 pub use shelf::{late_shelf_event, subject};
 
 use crate::{Result, disk::DataDisk, folds::Folds};
@@ -27,11 +29,19 @@ pub struct Workspaces {
     sealer: Sealer,
     folds: Folds,
     disk: DataDisk,
+    previews: PreviewBase,
 }
 
 impl Workspaces {
-    pub fn new(store: Store, history: Arc<History>, sealer: Sealer, folds: Folds, disk: DataDisk) -> Self {
-        Self { store, history, sealer, folds, disk }
+    pub fn new(
+        store: Store,
+        history: Arc<History>,
+        sealer: Sealer,
+        folds: Folds,
+        disk: DataDisk,
+        previews: PreviewBase,
+    ) -> Self {
+        Self { store, history, sealer, folds, disk, previews }
     }
 
     pub async fn repository(&self, project: ProjectId) -> Result<Repository> {

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use futures::{StreamExt, TryStreamExt};
+use futures::{StreamExt, TryStreamExt, stream::BoxStream};
 use siesta_events::CommitSha;
 use siesta_history::{File, Mode, Saves};
 use siesta_sandbox::{
@@ -152,7 +152,11 @@ async fn write_files(sandbox: &Sandbox, saves: Saves, files: Vec<SavedFile>, pla
         }
     }
     let downloads = futures::stream::iter(wanted).map(move |(piece, chunk)| download(saves.clone(), piece, chunk));
-    let mut pieces = downloads.buffered(DOWNLOADS_AT_ONCE).boxed();
+    send_pieces(sandbox, downloads.buffered(DOWNLOADS_AT_ONCE).boxed()).await
+}
+
+/// Writes files' pieces into a sandbox as they are downloaded, a batch at a time.
+pub async fn send_pieces(sandbox: &Sandbox, mut pieces: BoxStream<'_, Result<Piece>>) -> Result<()> {
     let mut batch = Vec::new();
     let mut batch_bytes = 0;
     while let Some(piece) = pieces.try_next().await? {

@@ -149,7 +149,7 @@ async fn upload(
     Ok((digest, places))
 }
 
-async fn wait_for_uploads(uploads: &mut JoinSet<Result<()>>, most_left: usize) -> Result<()> {
+pub async fn wait_for_uploads(uploads: &mut JoinSet<Result<()>>, most_left: usize) -> Result<()> {
     while uploads.len() > most_left
         && let Some(upload) = uploads.join_next().await
     {

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use siesta_events::{ProjectId, payload::Image};
+use siesta_events::{EnvScope, ProjectId, payload::Image};
 use siesta_history::Blob;
 use siesta_sandbox::{Redactor, Sandbox, Scratch, proto};
 use siesta_store::SessionRow;
@@ -12,9 +12,16 @@ use super::Workspaces;
 use crate::Result;
 
 impl Workspaces {
+    /// Gives a session's sandbox the preview's values, and its address.
     pub async fn give_env(&self, sandbox: &Sandbox, session: &SessionRow) -> Result<()> {
+        let values = session.env.open_for(&self.sealer, EnvScope::Preview);
+        let address = self.previews.url_for(&session.preview_key);
+        Ok(sandbox.set_env(values, session.env.open_former(&self.sealer), Some(&address)).await?)
+    }
+
+    pub async fn give_env_to_room(&self, room: &Sandbox, session: &SessionRow, side: EnvScope) -> Result<()> {
         if session.env.is_set() {
-            sandbox.set_env(session.env.open(&self.sealer), session.env.open_former(&self.sealer)).await?;
+            room.set_env(session.env.open_for(&self.sealer, side), session.env.open_former(&self.sealer), None).await?;
         }
         Ok(())
     }

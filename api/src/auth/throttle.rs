@@ -1,14 +1,9 @@
 //! Limits on guessing. An attempt is counted before it is judged, so that many at once cannot slip past.
 
-use std::{
-    net::{IpAddr, Ipv6Addr, SocketAddr},
-    time::Duration,
-};
+use std::time::Duration;
 
-use axum::{
-    extract::{ConnectInfo, FromRequestParts},
-    http::request::Parts,
-};
+use axum::{extract::FromRequestParts, http::request::Parts};
+use siesta_gateway::headers::{client_address, network_of};
 use siesta_store::{Rate, User};
 
 use crate::{
@@ -32,7 +27,9 @@ impl FromRequestParts<Shared> for Attempt {
     async fn from_request_parts(parts: &mut Parts, server: &Shared) -> ApiResult<Self> {
         let mut attempt = Self { server: server.clone(), keys: Vec::new() };
         // From loopback it is the operator, or a proxy that all users share.
-        if let Some(address) = client_address(parts, server.access.behind_proxy).filter(|at| !at.is_loopback()) {
+        if let Some(address) =
+            client_address(&parts.headers, &parts.extensions, server.access.behind_proxy).filter(|at| !at.is_loopback())
+        {
             attempt.count(format!("address {}", network_of(address)), PER_ADDRESS).await?;
         }
         Ok(attempt)
@@ -65,20 +62,4 @@ pub async fn unlock(server: &Server, user: &User) -> ApiResult<()> {
 
 fn email_key(email: &str) -> String {
     format!("email {email}")
-}
-
-/// Only the last forwarded address is the proxy's own word. The client wrote any before it.
-fn client_address(parts: &Parts, behind_proxy: bool) -> Option<IpAddr> {
-    let forwarded = parts.headers.get_all("x-forwarded-for").iter().next_back().filter(|_| behind_proxy);
-    let forwarded = forwarded.and_then(|list| list.to_str().ok()?.rsplit(',').next()?.trim().parse().ok());
-    let peer = parts.extensions.get::<ConnectInfo<SocketAddr>>().map(|peer| peer.ip());
-    forwarded.or(peer).map(|address: IpAddr| address.to_canonical())
-}
-
-/// One customer of an IPv6 network has a whole /64.
-fn network_of(address: IpAddr) -> IpAddr {
-    match address {
-        IpAddr::V6(address) => Ipv6Addr::from_bits(address.to_bits() >> 64 << 64).into(),
-        address => address,
-    }
 }

@@ -1,7 +1,7 @@
-//! Replacing an app's address, which is the only permission to see it.
+//! Replacing an app's secret address.
 
 use axum::{Json, extract::State};
-use siesta_commands::{publishing, sessions};
+use siesta_commands::{sessions, site_settings};
 use siesta_events::{ProjectId, SessionId};
 
 use crate::{
@@ -18,7 +18,7 @@ pub async fn replace_preview(
     State(server): State<Shared>,
     OwnedSession(session, _): OwnedSession,
 ) -> ApiResult<Json<Address>> {
-    Ok(Json(Address { url: sessions::replace_address(&server.store, &server.previews, &session).await? }))
+    Ok(Json(Address { url: sessions::replace_address(&server.queue, &server.previews, &session).await? }))
 }
 
 /// Gives the site a new address, and ends the old one. If it is published, `site.published` says so.
@@ -28,5 +28,5 @@ pub async fn replace_site(
     State(server): State<Shared>,
     OwnedProject(project, _): OwnedProject,
 ) -> ApiResult<Json<Address>> {
-    Ok(Json(Address { url: publishing::replace_address(&server.store, &server.previews, &project).await? }))
+    Ok(Json(Address { url: site_settings::replace_key(&server.apps, &server.previews, &project).await? }))
 }

@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use axum::{Json, extract::State};
-use siesta_events::ProjectId;
+use siesta_events::{EnvScope, ProjectId};
 use siesta_sandbox::could_be_secret;
-use siesta_store::{Env, FormerEnv};
+use siesta_store::{Env, FormerEnv, scoped_name, split_scope};
 use siesta_workflows::Maintenance;
 
 use crate::{
@@ -45,24 +45,26 @@ const RESERVED_PREFIXES: &[&str] = &["LD_", "BASH", "NPM_CONFIG_", "PREVIEW_"];
     responses((status = 200, body = EnvNames)))]
 pub async fn names(State(server): State<Shared>, OwnedProject(project, _): OwnedProject) -> Json<EnvNames> {
     let former_names = names_of(&project.env.open_former(&server.sealer));
-    Json(EnvNames { names: project.env.open(&server.sealer).into_keys().collect(), former_names })
+    Json(listed(&project.env.open(&server.sealer), former_names))
 }
 
-/// Sets or removes values. A running preview restarts with them, or when the turn or job at work has ended.
+/// Sets or removes values. A running preview restarts with them, or when the turn or job at work has ended. So does
+/// a live app, and no request fails.
 #[utoipa::path(patch, path = "/api/projects/{id}/env", operation_id = "changeEnv", params(("id" = ProjectId, Path)),
     request_body = EnvChanges, responses((status = 200, body = EnvNames)))]
 pub async fn change(
     State(server): State<Shared>,
     OwnedProject(project, _): OwnedProject,
-    Body(EnvChanges { values, forget }): Body<EnvChanges>,
+    Body(EnvChanges { values, forget, scope }): Body<EnvChanges>,
 ) -> ApiResult<Json<EnvNames>> {
+    let scope = scope.unwrap_or_default();
     let mut former_names = Vec::new();
     let apply = |env: &mut Env, former: &mut FormerEnv| {
         let before = env.clone();
         for (name, value) in values.unwrap_or_default() {
             match value {
-                Some(value) => env.insert(checked(name, &value)?, value),
-                None => env.remove(&name),
+                Some(value) => env.insert(scoped_name(scope, &checked(name, &value)?), value),
+                None => env.remove(&scoped_name(scope, &name)),
             };
         }
         retire(before, env, former);
@@ -74,7 +76,8 @@ pub async fn change(
             Ok(())
         }
     };
-    let names = server.store.change_env(&server.sealer, project.id, apply).await?;
+    let env = server.store.change_env(&server.sealer, project.id, apply).await?;
+    server.apps.notify(project.id).await?;
     for branch in server.store.branches(project.id).await? {
         if server.store.session(branch.session).await?.sandbox.is_some() {
             let resume = Maintenance::Resume(branch.session);
@@ -85,12 +88,26 @@ pub async fn change(
             });
         }
     }
-    Ok(Json(EnvNames { names, former_names }))
+    Ok(Json(listed(&env, former_names)))
+}
+
+fn listed(env: &Env, former_names: Vec<String>) -> EnvNames {
+    let of = |wanted| {
+        let names = env.keys().map(|name| split_scope(name)).filter(|(scope, _)| *scope == wanted);
+        names.map(|(_, name)| name.into()).collect()
+    };
+    EnvNames {
+        names: of(EnvScope::Both),
+        preview_names: of(EnvScope::Preview),
+        live_names: of(EnvScope::Live),
+        former_names,
+    }
 }
 
 /// A key that was replaced or removed may still work, and may still be in the app's data or logs, so it stays hidden.
 fn retire(before: Env, now: &Env, former: &mut FormerEnv) {
-    former.extend(before.into_iter().filter(|(name, value)| could_be_secret(name, value)));
+    let before = before.into_iter().map(|(name, value)| (split_scope(&name).1.to_owned(), value));
+    former.extend(before.filter(|(name, value)| could_be_secret(name, value)));
     former.retain(|(_, value)| !now.values().any(|current| current == value));
     former.drain(..former.len().saturating_sub(MAX_FORMER_VALUES));
 }

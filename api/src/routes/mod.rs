@@ -2,6 +2,7 @@
 
 mod accounts;
 mod addresses;
+mod app_data;
 mod approvals;
 mod attachments;
 mod branches;
@@ -11,12 +12,14 @@ mod export;
 mod files;
 mod health;
 mod imports;
+mod live;
 mod log;
 mod models;
 mod projects;
 mod publishing;
 mod secrets;
 mod sessions;
+mod site_settings;
 mod turns;
 
 use axum::{Json, Router, http::StatusCode, routing::get};
@@ -95,6 +98,21 @@ fn documented() -> OpenApiRouter<Shared> {
         .routes(routes!(env::names, env::change))
         .routes(routes!(publishing::publish))
         .routes(routes!(publishing::show, publishing::serve, publishing::unpublish))
+        .routes(routes!(site_settings::show, site_settings::change))
+        .routes(routes!(site_settings::is_served))
+        .routes(routes!(live::show, live::change))
+        .routes(routes!(live::dismiss))
+        .routes(routes!(live::log))
+        .routes(routes!(live::restore))
+        .routes(routes!(app_data::live_tables))
+        .routes(routes!(app_data::live_rows))
+        .routes(routes!(app_data::live_download))
+        .routes(routes!(app_data::live_admin_link))
+        .routes(routes!(app_data::preview_tables))
+        .routes(routes!(app_data::preview_rows))
+        .routes(routes!(app_data::preview_download))
+        .routes(routes!(app_data::preview_admin_link))
+        .routes(routes!(app_data::outbox))
         .routes(routes!(addresses::replace_preview))
         .routes(routes!(addresses::replace_site))
         .routes(routes!(files::commits))

@@ -1,7 +1,7 @@
 //! Publishing a checkpoint, going back to an earlier release, and taking the site down.
 
 use axum::{Json, extract::State, http::StatusCode};
-use siesta_commands::publishing;
+use siesta_commands::{publishing, site_settings::site_url};
 use siesta_events::{ProjectId, SessionId};
 use siesta_store::ProjectRow;
 
@@ -35,27 +35,29 @@ pub async fn show(State(server): State<Shared>, OwnedProject(project, _): OwnedP
         release_id: release.id,
         commit_sha: release.commit,
         created_at: release.created_at,
+        has_server: release.server.is_some(),
     });
-    let url = project.release.map(|_| server.previews.site_url_for(&project.site_key));
+    let address = server.store.site_address(project.id).await?;
+    let url = project.release.map(|_| site_url(&server.previews, &address));
     Ok(Json(Site { url, release_id: project.release, releases: releases.collect() }))
 }
 
-/// Serves a release that was built before, at once.
+/// Serves a release that was built before. One with a server is first tried on a copy of the live data.
 #[utoipa::path(put, path = "/api/projects/{id}/site", operation_id = "serveRelease", params(("id" = ProjectId, Path)),
     request_body = SiteChange, responses((status = 200, body = Site)))]
 pub async fn serve(
     State(server): State<Shared>,
     OwnedProject(project, user): OwnedProject,
-    Body(SiteChange { release_id }): Body<SiteChange>,
+    Body(SiteChange { release_id, accept_loss }): Body<SiteChange>,
 ) -> ApiResult<Json<Site>> {
-    publishing::serve_release(&server.store, &server.previews, &project, release_id).await?;
+    publishing::serve_release(&server.apps, &server.previews, &project, release_id, accept_loss == Some(true)).await?;
     show(State(server), OwnedProject(ProjectRow { release: Some(release_id), ..project }, user)).await
 }
 
-/// Takes the site down. Its address and its releases are kept.
+/// Takes the site down. Its address, its releases and its data are kept.
 #[utoipa::path(delete, path = "/api/projects/{id}/site", operation_id = "unpublish", params(("id" = ProjectId, Path)),
     responses((status = 204)))]
 pub async fn unpublish(State(server): State<Shared>, OwnedProject(project, _): OwnedProject) -> ApiResult<StatusCode> {
-    publishing::unpublish(&server.store, &project).await?;
+    publishing::unpublish(&server.apps, &project).await?;
     Ok(StatusCode::NO_CONTENT)
 }

@@ -27,9 +27,11 @@ macro_rules! replies {
 }
 
 mod accounts;
+mod live;
 mod shipping;
 
 pub use accounts::*;
+pub use live::*;
 pub use shipping::*;
 
 /// Tells a `null` from a key that was left out.

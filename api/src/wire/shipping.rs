@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
-use siesta_events::{CommitSha, JobId, ProjectId, Seq, SessionId};
+use siesta_events::{CommitSha, EnvScope, JobId, ProjectId, Seq, SessionId};
 use ts_rs::TS;
 use utoipa::ToSchema;
 
@@ -34,6 +34,8 @@ requests! {
 
     pub struct SiteChange {
         pub release_id: JobId,
+        /// Go ahead with a release that is held, and lose what it was held for.
+        pub accept_loss: Option<bool>,
     }
 
     pub struct EnvChanges {
@@ -41,6 +43,8 @@ requests! {
         pub values: Option<BTreeMap<String, Option<String>>>,
         /// Names whose former values need not be hidden any more.
         pub forget: Option<Vec<String>>,
+        /// Where `values` apply. Left out, `both`. A value for one side counts before one for both.
+        pub scope: Option<EnvScope>,
     }
 }
 
@@ -63,10 +67,11 @@ replies! {
         pub release_id: JobId,
         pub commit_sha: CommitSha,
         pub created_at: DateTime<Utc>,
+        pub has_server: bool,
     }
 
     pub struct Site {
-        /// `null` while nothing is published, as is `releaseId`. It changes only when its owner replaces it.
+        /// `null` while nothing is published, as is `releaseId`. It changes only when its owner changes it.
         pub url: Option<String>,
         pub release_id: Option<JobId>,
         /// Newest first.
@@ -78,7 +83,10 @@ replies! {
     }
 
     pub struct EnvNames {
+        /// Those that the preview and the live app both get.
         pub names: Vec<String>,
+        pub preview_names: Vec<String>,
+        pub live_names: Vec<String>,
         /// Those with a value that was replaced or removed, and is still kept out of logs and commits.
         pub former_names: Vec<String>,
     }

@@ -27,7 +27,7 @@ const APP: &[(&str, &str)] = &[
 ];
 /// Points the project's scripts at the small app. The template's checks would take most of the run, and are not what
 /// it is about. The `start` script says that the site is static, so that it can be published.
-const USE_APP: &str = r#"sed -i -E 's/"(typecheck|lint|test)": ".*"/"\1": ""/; s/"build": ".*"/"build": "sh build.sh"/; s/"dev": ".*"/"dev": "node dev.mjs", "start": "serve dist"/' package.json"#;
+const USE_APP: &str = r#"sed -i -E 's/"(typecheck|lint|test)": ".*"/"\1": ""/; s/"build": ".*"/"build": "sh build.sh"/; s/"dev": ".*"/"dev": "node dev.mjs"/; s/"start": ".*"/"start": "serve dist"/' package.json"#;
 const REPAIR_EVERY: usize = 4;
 /// What a job's next requests get in an outage. They are more than a failure of any other kind is allowed.
 const OUTAGE: [u16; 4] = [529, 503, 429, 529];

@@ -103,9 +103,9 @@ impl Client {
         self.send_transfer(self.request(Method::POST, path).query(&[("name", name)]).body(bytes)).await
     }
 
-    /// Posts a request that has the server wait on a git remote.
-    pub(super) async fn post_transfer<T: DeserializeOwned>(&self, path: &str, body: Value) -> Result<T> {
-        self.send_transfer(self.request(Method::POST, path).json(&body)).await
+    /// Sends a request that has the server wait on a git remote or a live app.
+    pub(super) async fn transfer<T: DeserializeOwned>(&self, method: Method, path: &str, body: Value) -> Result<T> {
+        self.send_transfer(self.request(method, path).json(&body)).await
     }
 
     async fn send_transfer<T: DeserializeOwned>(&self, request: reqwest::RequestBuilder) -> Result<T> {

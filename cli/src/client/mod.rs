@@ -2,6 +2,7 @@
 
 mod connection;
 mod listing;
+mod live;
 mod progress;
 mod shipping;
 mod steering;
@@ -20,9 +21,10 @@ use siesta_events::{Body, Job, JobId, JobOutcome, JobPhase, Seq, SessionId, payl
 
 pub use connection::Client;
 use connection::Presence;
+pub use live::{Live, Site};
 use progress::Progress;
 pub use progress::{first_line, plain};
-pub use shipping::Env;
+pub use shipping::{Env, Publish};
 pub use steering::{Decision, Export};
 
 const PREVIEW_TIMEOUT: Duration = Duration::from_secs(120);

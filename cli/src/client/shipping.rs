@@ -11,31 +11,62 @@ use std::{
 use anyhow::{Context, Result, bail, ensure};
 use reqwest::Method;
 use serde_json::json;
-use siesta_api::wire::{Address, EnvNames, Imported, Pushed, Site, TurnAccepted};
-use siesta_events::SessionId;
+use siesta_api::wire::{Address, EnvNames, Imported, Live, Pushed, Site, TurnAccepted};
+use siesta_events::{JobId, SessionId};
 use siesta_history::MAX_IMPORT_BYTES;
 use zip::{ZipWriter, write::SimpleFileOptions};
 
-use super::{Client, Progress, connection::has_code, exit_code};
+use super::{Client, Progress, connection::has_code, exit_code, plain};
 use crate::settings;
 
 /// A git remote's token is taken from this variable, as any user can read a command line.
 const GIT_TOKEN: &str = "SIESTA_GIT_TOKEN";
 
+const ACCEPT_HINT: &str = "To go ahead all the same, run `siesta publish` with --accept-loss.";
 const OWN_EXCLUDES: &str = ".git/info/exclude";
 
 /// An import leaves these folders out, as tools often fill them past its limit. The web UI's `zipFolder.ts` has the
 /// same list.
 const CACHES: &[&str] = &["node_modules", ".next", ".nuxt", ".svelte-kit", ".turbo", ".venv", ".vite"];
 
+#[derive(clap::Args)]
+pub struct Publish {
+    pub session: SessionId,
+    /// An id from `siesta commits`, or its start. Left out, the latest checkpoint
+    commit: Option<String>,
+    /// Serve the release before the current one. A live app's data stays as it is
+    #[arg(long, conflicts_with = "commit")]
+    rollback: bool,
+    /// Go ahead with the release that waits because it would lose live data
+    #[arg(long, conflicts_with_all = ["commit", "rollback"])]
+    accept_loss: bool,
+}
+
+#[derive(clap::Args)]
+pub struct Side {
+    /// For this side alone, where it counts before a value for both
+    #[arg(long, value_parser = ["preview", "live"])]
+    only: Option<String>,
+}
+
 #[derive(clap::Subcommand)]
 pub enum Env {
     /// List the names that have a value
     List { session: SessionId },
     /// Set one, to what standard input holds
-    Set { session: SessionId, name: String },
+    Set {
+        session: SessionId,
+        name: String,
+        #[command(flatten)]
+        side: Side,
+    },
     /// Remove one
-    Unset { session: SessionId, name: String },
+    Unset {
+        session: SessionId,
+        name: String,
+        #[command(flatten)]
+        side: Side,
+    },
     /// Stop hiding a name's former values, so that they can be written into the code
     Forget { session: SessionId, name: String },
 }
@@ -44,7 +75,7 @@ impl Client {
     pub async fn import(self, source: &str, name: Option<String>) -> Result<ExitCode> {
         let imported: Imported = if source.contains("://") || source.starts_with("git@") {
             let wanted = json!({"url": source, "name": name, "token": settings::text(GIT_TOKEN)?});
-            self.post_transfer("/api/imports/git", wanted).await?
+            self.transfer(Method::POST, "/api/imports/git", wanted).await?
         } else {
             let path = fs::canonicalize(source).with_context(|| format!("{source} cannot be read"))?;
             let default_name = if path.is_dir() { path.file_name() } else { path.file_stem() };
@@ -61,7 +92,7 @@ impl Client {
     pub async fn push(self, session: SessionId, url: &str, branch: &str, allow_secrets: bool) -> Result<()> {
         let token = settings::text(GIT_TOKEN)?;
         let wanted = json!({"url": url, "branch": branch, "token": token, "allowSecrets": allow_secrets});
-        let pushed: Pushed = match self.post_transfer(&format!("/api/sessions/{session}/push"), wanted).await {
+        let pushed: Pushed = match self.transfer(Method::POST, &format!("/api/sessions/{session}/push"), wanted).await {
             Err(error) if has_code(&error, "holds_secrets") => bail!("{error} To push them too, add --allow-secrets."),
             pushed => pushed?,
         };
@@ -70,14 +101,18 @@ impl Client {
     }
 
     /// Publishes a checkpoint or, with `rollback`, the release before the one that is served.
-    pub async fn publish(self, session: SessionId, commit: Option<String>, rollback: bool) -> Result<ExitCode> {
+    pub async fn publish(self, Publish { session, commit, rollback, accept_loss }: Publish) -> Result<ExitCode> {
         let route = self.project_route(session, "site").await?;
-        if rollback {
+        if accept_loss {
+            let Live { app } = self.get(&self.project_route(session, "live").await?).await?;
+            let held = app.and_then(|app| app.held).context("no release waits")?;
+            self.serve_release(&route, held.release_id, true).await?;
+        } else if rollback {
             let Site { release_id, releases, .. } = self.get(&route).await?;
             ensure!(release_id.is_some(), "nothing is published, so there is nothing to roll back");
             let earlier = releases.iter().skip_while(|release| Some(release.release_id) != release_id).nth(1);
             let earlier = earlier.context("there is no earlier release than the one that is published")?;
-            self.call::<Site>(Method::PUT, &route, json!({"releaseId": earlier.release_id})).await?;
+            self.serve_release(&route, earlier.release_id, false).await?;
             eprintln!("Rolled back to commit {}.", earlier.commit_sha);
         } else {
             let commit = match commit {
@@ -88,11 +123,23 @@ impl Client {
             let accepted: TurnAccepted = self.call(Method::POST, &publish, json!({"commitSha": commit})).await?;
             let (job, _) = self.follow_accepted(session, &accepted, &mut Progress::on_stderr()).await?;
             if job.has_failed() {
+                let Live { app } = self.get(&self.project_route(session, "live").await?).await?;
+                if let Some(held) = app.and_then(|app| app.held).filter(|held| held.release_id == accepted.job_id) {
+                    eprintln!("{} {ACCEPT_HINT}", plain(&held.losses.join(" ")));
+                }
                 return Ok(ExitCode::FAILURE);
             }
         }
         println!("{}", self.get::<Site>(&route).await?.url.context("nothing is published")?);
         Ok(ExitCode::SUCCESS)
+    }
+
+    async fn serve_release(&self, route: &str, release: JobId, accepts_loss: bool) -> Result<()> {
+        let wanted = json!({"releaseId": release, "acceptLoss": accepts_loss});
+        match self.transfer::<Site>(Method::PUT, route, wanted).await {
+            Err(error) if has_code(&error, "would_lose_data") => bail!("{error} {ACCEPT_HINT}"),
+            served => served.map(drop),
+        }
     }
 
     pub async fn unpublish(self, session: SessionId) -> Result<()> {
@@ -117,11 +164,14 @@ impl Client {
         | Env::Unset { session, .. }
         | Env::Forget { session, .. }) = command;
         let route = self.project_route(session, "env").await?;
-        let EnvNames { names, former_names } = self.get(&route).await?;
-        let (name, value, done) = match command {
+        let EnvNames { names, preview_names, live_names, former_names } = self.get(&route).await?;
+        let (name, side, value, done) = match command {
             Env::List { .. } => {
                 for name in &names {
                     println!("{name}");
+                }
+                for (side, names) in [("preview", preview_names), ("live", live_names)] {
+                    names.iter().for_each(|name| println!("{name} ({side} only)"));
                 }
                 return Ok(());
             }
@@ -131,23 +181,28 @@ impl Client {
                 println!("The former values of {name} are forgotten.");
                 return Ok(());
             }
-            Env::Set { name, .. } => (name, Some(read_value()?), "set"),
-            Env::Unset { name, .. } => (name, None, "removed"),
+            Env::Set { name, side, .. } => (name, side.only, Some(read_value("Value")?), "set"),
+            Env::Unset { name, side, .. } => (name, side.only, None, "removed"),
+        };
+        let names = match side.as_deref() {
+            None => names,
+            Some("live") => live_names,
+            Some(_) => preview_names,
         };
         ensure!(value.is_some() || names.contains(&name), "{name} has no value to remove");
-        self.call::<EnvNames>(Method::PATCH, &route, json!({"values": {&name: value}})).await?;
+        self.call::<EnvNames>(Method::PATCH, &route, json!({"values": {&name: value}, "scope": side})).await?;
         println!("{name} is {done}.");
         Ok(())
     }
 
-    async fn project_route(&self, session: SessionId, rest: &str) -> Result<String> {
+    pub(super) async fn project_route(&self, session: SessionId, rest: &str) -> Result<String> {
         Ok(format!("/api/projects/{}/{rest}", self.session(session).await?.project_id))
     }
 }
 
-fn read_value() -> Result<String> {
+pub(super) fn read_value(prompt: &str) -> Result<String> {
     if std::io::stdin().is_terminal() {
-        eprint!("Value: ");
+        eprint!("{prompt}: ");
         return Ok(console::Term::stderr().read_secure_line()?);
     }
     let mut bytes = Vec::new();

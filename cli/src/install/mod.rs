@@ -27,6 +27,9 @@ const PROGRAMS: &[&str] = &[
     "nodejs=24.16.0",
     #[cfg(target_os = "linux")]
     "bubblewrap=0.11.1",
+    // Where there is no build of it, a live app's databases are saved as files, like the rest of its data.
+    #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+    "litestream=0.5.10",
 ];
 const COMPLETE: &str = ".complete";
 

@@ -5,10 +5,10 @@ use std::sync::Arc;
 use anyhow::{Context, Result, anyhow};
 use siesta_activities::{
     Services, Worker,
-    memory::{AgentsFile, EnvNames},
+    memory::{AgentsFile, EnvNames, PublishedState},
 };
 use siesta_agent::models;
-use siesta_commands::{Dispatcher, ModelAccess, Queue, Repositories};
+use siesta_commands::{Dispatcher, ModelAccess, Queue, Repositories, live::LiveApps};
 use siesta_gateway::Gateway;
 use siesta_history::{History, Objects};
 use siesta_sandbox::{PreviewBase, SandboxProvider};
@@ -20,7 +20,7 @@ use temporalio_client::{Client, ClientOptions, Connection, NamespacedClient};
 use super::Listeners;
 use crate::{
     folders::{Addresses, OBJECTS_FOLDER},
-    local,
+    local, network,
     prepared::Prepared,
     secret, services,
     settings::sandboxes::Adapter,
@@ -103,6 +103,7 @@ impl<'a> Parts<'a> {
             memories: vec![
                 Box::new(AgentsFile { store: self.store.clone(), history: self.history.clone() }),
                 Box::new(EnvNames(sealer)),
+                Box::new(PublishedState { store: self.store.clone(), sends_mail: settings.apps.mailer.is_some() }),
             ],
         };
         let settings = siesta_activities::Settings {
@@ -116,15 +117,17 @@ impl<'a> Parts<'a> {
             slots: settings.worker_slots,
             idle_after: settings.idle_after,
             sweep_every: settings.sweep_every,
+            apps: settings.apps.clone(),
         };
         Ok(Worker::new(services, settings).await?)
     }
 
     pub async fn serve(&self, listeners: Listeners, shutdown: &Shutdown) -> Result<()> {
         let namespace = self.dispatcher.client.namespace();
-        let limits = self.prepared.settings.user_limits;
+        let settings = &self.prepared.settings;
+        let limits = settings.user_limits;
         let sealer = Sealer::new(&self.prepared.secret);
-        let catalog = self.prepared.settings.models.clone();
+        let catalog = settings.models.clone();
         let server = siesta_api::Server {
             store: self.store.clone(),
             feed: Feed::start(self.store.clone(), Topic::Events).await?,
@@ -133,22 +136,37 @@ impl<'a> Parts<'a> {
             dispatcher: self.dispatcher.clone(),
             model_client: self.model_client.clone(),
             models: ModelAccess { store: self.store.clone(), sealer: sealer.clone(), catalog, limits },
-            sealer,
-            access: self.prepared.settings.access.clone(),
-            allowed_hosts: self.prepared.settings.sandboxes.allowed_hosts.clone(),
+            sealer: sealer.clone(),
+            access: settings.access.clone(),
+            allowed_hosts: settings.sandboxes.allowed_hosts.clone(),
             limits,
             previews: self.previews.clone(),
+            apps: LiveApps {
+                store: self.store.clone(),
+                dispatcher: self.dispatcher.clone(),
+                sandboxes: self.sandboxes.clone(),
+            },
+            max_app_data_bytes: settings.apps.max_data_bytes,
+            sends_mail: settings.apps.mailer.is_some(),
+            network_address: network::own_address(),
             temporal_workflows_url: (self.temporal_ui.as_ref())
                 .map(|ui| format!("{}/namespaces/{namespace}/workflows", ui.trim_end_matches('/'))),
             data_folder: self.prepared.folders.data.clone(),
-            web_dir: self.prepared.settings.web_dir.clone(),
+            web_dir: settings.web_dir.clone(),
             stopping: shutdown.asked.clone(),
         };
+        let dispatcher = self.dispatcher.clone();
         let gateway = Gateway {
             store: self.store.clone(),
             history: self.history.clone(),
             sandboxes: self.sandboxes.clone(),
             previews: self.previews.clone(),
+            sealer,
+            wake: Box::new(move |project| dispatcher.wake_app_in_background(project)),
+            own_host: settings.access.public_url.as_ref().and_then(|url| url.host_str()).map(Into::into),
+            behind_proxy: settings.access.behind_proxy,
+            max_request_bytes: settings.max_app_request_bytes,
+            caches: Default::default(),
         };
         listeners.serve(siesta_api::router(server, gateway), &shutdown.asked).await
     }

@@ -1,5 +1,6 @@
 //! Every setting, read from the environment and validated at start. An error names the setting.
 
+mod apps;
 mod models;
 mod read;
 pub mod sandboxes;
@@ -9,6 +10,7 @@ use std::{net::SocketAddr, path::PathBuf, time::Duration};
 
 use anyhow::{Result, anyhow, bail, ensure};
 use chrono::TimeDelta;
+use siesta_activities::AppSettings;
 use siesta_agent::models::{Models, StreamLimits};
 use siesta_api::Access;
 use siesta_sandbox::PreviewBase;
@@ -42,6 +44,8 @@ pub struct Settings {
     pub sweep_every: Duration,
     pub drain_for: Option<Duration>,
     pub sandboxes: SandboxSettings,
+    pub apps: AppSettings,
+    pub max_app_request_bytes: u64,
     pub worker_slots: usize,
     pub access: Access,
     pub user_limits: UserLimits,
@@ -93,6 +97,8 @@ impl Settings {
             access: team::access()?,
             user_limits: team::limits(sandboxes.max_sandboxes)?,
             sandboxes,
+            apps: apps::from_environment()?,
+            max_app_request_bytes: apps::max_request_bytes()?,
             telemetry: telemetry()?,
             metrics_address: parsed("SIESTA_METRICS_ADDRESS")?,
         })

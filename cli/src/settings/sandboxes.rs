@@ -13,8 +13,13 @@ use crate::platform;
 pub const SANDBOXES_PER_MACHINE: u32 = 8;
 const MAX_PREVIEW_PORTS: usize = 500;
 /// These settings are handed on to each E2B machine.
-const HOST_SETTINGS: &[&str] =
-    &["SIESTA_ALLOW_HOSTS", "SIESTA_SANDBOX_PROCESSES", "SIESTA_SANDBOX_MEMORY_MB", "SIESTA_SANDBOX_DISK_MB"];
+const HOST_SETTINGS: &[&str] = &[
+    "SIESTA_ALLOW_HOSTS",
+    "SIESTA_SANDBOX_PROCESSES",
+    "SIESTA_SANDBOX_MEMORY_MB",
+    "SIESTA_SANDBOX_DISK_MB",
+    "SIESTA_APP_MEMORY_MB",
+];
 
 pub enum Adapter {
     Local,
@@ -37,6 +42,7 @@ pub struct SandboxSettings {
     pub max_processes: u64,
     pub max_memory_bytes: u64,
     pub max_disk_bytes: u64,
+    pub max_app_memory_bytes: u64,
     pub allowed_hosts: Vec<Host>,
     pub chromium: Chromium,
 }
@@ -51,6 +57,7 @@ pub fn from_environment() -> Result<SandboxSettings> {
         max_processes: number("SIESTA_SANDBOX_PROCESSES", 64..=1_000_000)?.unwrap_or(1024),
         max_memory_bytes: megabytes("SIESTA_SANDBOX_MEMORY_MB", 2048)?,
         max_disk_bytes: megabytes("SIESTA_SANDBOX_DISK_MB", 4096)?,
+        max_app_memory_bytes: megabytes("SIESTA_APP_MEMORY_MB", 512)?,
         allowed_hosts: list("SIESTA_ALLOW_HOSTS", str::parse)?.unwrap_or_default(),
         chromium: match text("SIESTA_CHROMIUM")?.as_deref() {
             Some("none") => Chromium::Off,

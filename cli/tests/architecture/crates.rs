@@ -18,7 +18,7 @@ const MAY_USE: &[(&str, &[&str])] = &[
     ("verify", &["events", PORT]),
     ("agent", &["events", PORT]),
     ("commands", &["events", "store", "history", "agent", "workflows", "telemetry", PORT]),
-    ("gateway", &["store", "history", PORT]),
+    ("gateway", &["events", "store", "history", PORT]),
     ("api", &["commands", "gateway", "events", "store", "history", "agent", "workflows", "telemetry", PORT]),
     ("activities", &["commands", "events", "store", "history", "agent", "workflows", "verify", "telemetry", PORT]),
     // It drives Siesta from outside, and so knows none of the server's own parts.

@@ -13,7 +13,7 @@ enum Case {
 
 fn case_of(method: &str, route: &str) -> Case {
     match (method, route) {
-        (_, "/livez" | "/readyz" | "/signin") => Case::Public,
+        (_, "/livez" | "/readyz" | "/signin" | "/api/domains/served") => Case::Public,
         _ if route.starts_with("/api/auth") => Case::Public,
         _ if route.starts_with("/api/projects/{id}") || route.starts_with("/api/sessions/{id}") => {
             Case::Refused(404, "not_found")

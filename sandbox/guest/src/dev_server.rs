@@ -15,7 +15,7 @@ use tokio::{net::TcpStream, sync::Notify, time::timeout};
 
 use crate::{
     lock,
-    processes::{Processes, end_group},
+    processes::{EnvUpdate, Processes, end_group, server_variables},
 };
 
 const ASSETS: &[(&str, &str)] = &[
@@ -60,6 +60,7 @@ struct State {
     group: Option<Pid>,
     exits: u64,
     log: String,
+    address: HashMap<String, String>,
 }
 
 impl DevServer {
@@ -81,6 +82,12 @@ impl DevServer {
     /// Keeps the server from being started again once it ends.
     pub fn disable(&self) {
         lock(&self.state).enabled = false;
+    }
+
+    /// Sets the variables that tell the server its address, from its next start.
+    pub fn set_address(&self, address: HashMap<String, String>) -> EnvUpdate {
+        let before = std::mem::replace(&mut lock(&self.state).address, address.clone());
+        if before == address { EnvUpdate::Unchanged } else { EnvUpdate::Changed }
     }
 
     pub fn group(&self) -> Option<Pid> {
@@ -156,7 +163,10 @@ impl DevServer {
         for (name, source) in ASSETS {
             fs::write(format!("{ASSETS_FOLDER}/{name}"), source)?;
         }
-        let env = HashMap::from([("PREVIEW_PORT".to_owned(), PREVIEW_PORT.to_string())]);
+        let mut env = server_variables(PREVIEW_PORT);
+        env.insert("PREVIEW_PORT".into(), PREVIEW_PORT.to_string());
+        env.insert("APP_URL".into(), format!("http://localhost:{PREVIEW_PORT}"));
+        env.extend(lock(&self.state).address.clone());
         let mut child = processes.spawn(&format!("exec node {ASSETS_FOLDER}/dev-server.mjs"), &env)?;
         lock(&self.state).group = Some(child.pid);
         let (mut stdout, mut stderr) = (child.stdout, child.stderr);

@@ -13,7 +13,7 @@ use cap_std::fs::{Metadata, MetadataExt};
 use nix::libc;
 use siesta_sandbox::WORKSPACE;
 
-use crate::inventory::visit_all;
+use crate::inventory::{is_generated, visit_all};
 
 /// Flushing the whole disk also waits for other sandboxes' writes, so it pays only past this many files.
 const MAX_SINGLE_FLUSHES: usize = 200;
@@ -45,7 +45,7 @@ fn flush_changed(start: SystemTime) {
     if has_changed_at("") {
         changed.push(PathBuf::new());
     }
-    let _ = visit_all(WORKSPACE.as_ref(), |path, metadata| {
+    let _ = visit_all(WORKSPACE.as_ref(), is_generated, |path, metadata| {
         if has_changed(&metadata) && changed.len() <= MAX_SINGLE_FLUSHES {
             changed.push(path.to_owned());
         }
@@ -54,11 +54,15 @@ fn flush_changed(start: SystemTime) {
 }
 
 fn flush_paths(paths: &[PathBuf]) {
+    flush_each(&paths.iter().flat_map(|path| path.ancestors()).map(Path::to_owned).collect());
+}
+
+/// Flushes just those files and folders. A path is absolute, or relative to the workspace.
+pub fn flush_each(paths: &BTreeSet<PathBuf>) {
     if paths.len() > MAX_SINGLE_FLUSHES {
         return flush_disk();
     }
-    let with_folders: BTreeSet<&Path> = paths.iter().flat_map(|path| path.ancestors()).collect();
-    for path in with_folders.into_iter().rev() {
+    for path in paths.iter().rev() {
         // Opening a named pipe would otherwise wait for ever.
         let flags = libc::O_NONBLOCK | libc::O_NOFOLLOW;
         if let Ok(file) = File::options().read(true).custom_flags(flags).open(Path::new(WORKSPACE).join(path)) {
@@ -67,7 +71,7 @@ fn flush_paths(paths: &[PathBuf]) {
     }
 }
 
-fn flush_disk() {
+pub fn flush_disk() {
     if let Ok(root) = File::open(WORKSPACE) {
         let _ = nix::unistd::syncfs(root);
     }

@@ -124,16 +124,16 @@ pub fn walk(workspace: &Workspace, start: &Path) -> impl Iterator<Item = PathBuf
         .filter_map(move |entry| Some(entry.path().strip_prefix(&root).ok()?.to_owned()))
 }
 
-/// Sees every file and folder but packages and build output, and follows no link. A folder is seen before it is opened.
+/// Sees every file and folder but those that it is to skip, and follows no link. A folder is seen before it is opened.
 /// What vanishes meanwhile is passed over.
-pub fn visit_all(root: &Path, mut see: impl FnMut(&Path, Metadata)) -> io::Result<()> {
+pub fn visit_all(root: &Path, skip: impl Fn(&Path) -> bool, mut see: impl FnMut(&Path, Metadata)) -> io::Result<()> {
     let mut folders = vec![PathBuf::new()];
     while let Some(folder) = folders.pop() {
         let Some(entries) = unless_vanished(fs::read_dir(root.join(&folder)))? else { continue };
         for entry in entries {
             let Some(entry) = unless_vanished(entry)? else { break };
             let path = folder.join(entry.file_name());
-            if is_generated(&path) {
+            if skip(&path) {
                 continue;
             }
             let Some(metadata) = unless_vanished(entry.metadata())? else { continue };
@@ -155,7 +155,7 @@ pub fn unless_vanished<T>(result: io::Result<T>) -> io::Result<Option<T>> {
 
 /// Whether a path, relative to the workspace, is packages or build output. Those can be made again, so they are never
 /// kept.
-fn is_generated(path: &Path) -> bool {
+pub fn is_generated(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     let is_build_output = path.parent() == Some(Path::new("")) && BUILD_OUTPUT.contains(&&*name);
     is_build_output || name == "node_modules" || name.ends_with(".tsbuildinfo")

@@ -1,14 +1,19 @@
-//! The first process of a sandbox. It does the file operations, runs commands, and keeps the dev server up.
+//! The first process of a sandbox. It does the file operations, runs commands, and keeps the dev server or a live
+//! app up.
 //!
 //! Being pid 1 and not dumpable, it can be neither signalled nor traced by what it runs. Its socket arrives as
 //! standard input and has no name inside, so project code cannot call it either.
 
+mod app;
 mod capped_output;
 mod commands;
+mod cpu;
 mod dev_server;
 mod files;
 mod flush;
+mod inspect;
 mod inventory;
+mod mail;
 mod memory;
 mod outcomes;
 mod pipe;
@@ -18,6 +23,7 @@ mod restore;
 mod save;
 mod search;
 mod server;
+mod smtp;
 mod unlocked;
 mod unversioned;
 
@@ -30,6 +36,7 @@ use std::{
 
 use siesta_sandbox::{
     WORKSPACE,
+    app::{LIVE_MARKER, SMTP_PORT},
     proto::{Failure, failure},
 };
 use tokio::net::{TcpListener, UnixListener, UnixStream};
@@ -55,7 +62,14 @@ pub fn run(limits: Limits, proxy_socket: &Path) -> io::Result<()> {
         let processes = processes::Processes::start(limits)?;
         tokio::spawn(memory::watch(processes.clone(), limits.memory_bytes));
         tokio::spawn(forward_to_proxy(TcpListener::bind(("127.0.0.1", PROXY_PORT)).await?, proxy_socket.into()));
-        let guest = Arc::new(server::Guest::new(Path::new(WORKSPACE), processes)?);
+        let mailroom = Arc::<mail::Mailroom>::default();
+        tokio::spawn(smtp::serve(TcpListener::bind(("127.0.0.1", SMTP_PORT)).await?, mailroom.clone()));
+        let mut app = None;
+        if std::env::var_os(LIVE_MARKER).is_some() {
+            tokio::spawn(cpu::limit_to_one_core(processes.clone()));
+            app = Some(app::App::new(processes.clone(), mailroom)?);
+        }
+        let guest = Arc::new(server::Guest::new(Path::new(WORKSPACE), processes, app)?);
         let listener = UnixListener::from_std(listener)?;
         loop {
             match listener.accept().await {

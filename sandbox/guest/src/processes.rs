@@ -16,7 +16,7 @@ use nix::{
     },
     unistd::{Pid, getpgid},
 };
-use siesta_sandbox::{Redactor, WORKSPACE, proto};
+use siesta_sandbox::{Redactor, WORKSPACE, app::DATA_FOLDER, proto};
 use tokio::{
     process::{ChildStderr, ChildStdout},
     signal::unix::{SignalKind, signal},
@@ -34,6 +34,7 @@ const PAUSE_TIMEOUT: Duration = Duration::from_secs(5);
 /// How long an app gets to write out what it holds in memory.
 const TERMINATE_TIMEOUT: Duration = Duration::from_secs(3);
 const POLL_EVERY: Duration = Duration::from_millis(2);
+const MAX_FAILURE_BYTES: usize = 2000;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Limits {
@@ -78,6 +79,26 @@ pub struct Child {
     pub exit_code: oneshot::Receiver<i32>,
 }
 
+impl Child {
+    /// Waits for a command of the guest's own. If that fails, the error holds its exit code and what it printed.
+    pub async fn succeed(mut self) -> Result<(), (i32, String)> {
+        let mut printed = String::new();
+        let code = loop {
+            let output = tokio::select! {
+                output = self.stdout.next() => output,
+                output = self.stderr.next() => output,
+                code = &mut self.exit_code => break code.unwrap_or(-1),
+            };
+            if printed.len() < MAX_FAILURE_BYTES {
+                printed += &output.text;
+            }
+        };
+        printed += &(self.stdout.drain().text + &self.stderr.drain().text);
+        printed.truncate(printed.floor_char_boundary(MAX_FAILURE_BYTES));
+        if code == 0 { Ok(()) } else { Err((code, printed.trim().into())) }
+    }
+}
+
 impl Processes {
     pub fn start(limits: Limits) -> io::Result<Arc<Self>> {
         let processes = Arc::new(Self {
@@ -99,7 +120,7 @@ impl Processes {
     }
 
     /// Sets the app's environment values for the processes that start from now on.
-    pub fn set_env(&self, proto::Env { values, former }: proto::Env) -> EnvUpdate {
+    pub fn set_env(&self, proto::Env { values, former, .. }: proto::Env) -> EnvUpdate {
         let former: Vec<_> = former.into_iter().map(|former| (former.name, former.value)).collect();
         let mut env = lock(&self.env);
         *lock(&self.redactor) = Redactor::new(&values, &former);
@@ -133,6 +154,13 @@ impl Processes {
         let stdout = Pipe::new(ChildStdout::from_std(stdout)?, Stream::Stdout, lock(&self.redactor).clone());
         let stderr = Pipe::new(ChildStderr::from_std(stderr)?, Stream::Stderr, lock(&self.redactor).clone());
         Ok(Child { pid, stdout, stderr, exit_code })
+    }
+
+    /// Runs a command of the guest's own to its end.
+    pub async fn run(&self, script: &str, env: &HashMap<String, String>) -> io::Result<()> {
+        self.unpaused().await;
+        let ran = self.spawn(script, env)?.succeed().await;
+        ran.map_err(|(code, printed)| io::Error::other(format!("{printed} (exit code {code})")))
     }
 
     /// Kills every process outside `spared_group`. What is started meanwhile is left alone: the next command may arrive
@@ -201,6 +229,19 @@ impl Processes {
             }
         }
     }
+}
+
+/// What an app's server is told, in the preview and live.
+pub fn server_variables(port: u16) -> HashMap<String, String> {
+    let variables = [
+        ("PORT", port.to_string()),
+        ("HOST", "127.0.0.1".into()),
+        ("DATA_DIR", format!("{WORKSPACE}/{DATA_FOLDER}")),
+        ("BEHIND_PROXY", "1".into()),
+        // Otherwise Node's `fetch` would not find the way to an approved host.
+        ("NODE_USE_ENV_PROXY", "1".into()),
+    ];
+    variables.into_iter().map(|(name, value)| (name.into(), value)).collect()
 }
 
 async fn holds_within(timeout: Duration, holds: impl Fn() -> bool) -> bool {

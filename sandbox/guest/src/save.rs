@@ -88,50 +88,61 @@ impl Saver {
         processes: &Processes,
         connection: &mut UnixStream,
     ) -> io::Result<Digest> {
-        let committed: Arc<[Entry]> = save.committed.into();
-        let stored = save.stored.into_iter().collect();
-        let mut pass = self.clone().pass(committed.clone(), stored, None, false, connection).await?;
-        let mut number = 0;
-        while !pass.is_of_one_instant {
-            number += 1;
-            let paused = Some(processes.pause().await?);
-            pass =
-                self.clone().pass(committed.clone(), pass.sent, paused, number == LAST_PAUSED_PASS, connection).await?;
-        }
+        let Save { committed, stored } = save;
+        let list = move |sink: &mut dyn ChunkSink| self.chunker.list(&self.workspace, &self.scanner, &committed, sink);
+        send_save(Arc::new(list), stored, || processes.pause(), connection).await
+    }
+}
 
-        let unversioned = pass.unversioned;
-        for files in unversioned.files.chunks(FILES_PER_REPLY) {
-            send(connection, Ok(Kind::Unversioned(Unversioned { files: files.into(), deleted: Vec::new() }))).await?;
-        }
-        let digest = digest(&unversioned);
-        send(connection, Ok(Kind::Unversioned(Unversioned { files: Vec::new(), ..unversioned }))).await?;
-        Ok(digest)
+/// Lists the files to save, and gives the sink their chunks.
+pub type Listing = Arc<dyn Fn(&mut dyn ChunkSink) -> io::Result<Unversioned> + Send + Sync>;
+
+/// Sends all but the last reply, which it returns.
+pub async fn send_save<Pausing: Future<Output = io::Result<Paused>>>(
+    listing: Listing,
+    stored: Vec<ChunkId>,
+    pause: impl Fn() -> Pausing,
+    connection: &mut UnixStream,
+) -> io::Result<Digest> {
+    let mut pass = send_pass(listing.clone(), stored.into_iter().collect(), None, false, connection).await?;
+    let mut number = 0;
+    while !pass.is_of_one_instant {
+        number += 1;
+        let paused = Some(pause().await?);
+        pass = send_pass(listing.clone(), pass.sent, paused, number == LAST_PAUSED_PASS, connection).await?;
     }
 
-    async fn pass(
-        self: Arc<Self>,
-        committed: Arc<[Entry]>,
-        sent: HashSet<ChunkId>,
-        paused: Option<Paused>,
-        must_stay_paused: bool,
-        connection: &mut UnixStream,
-    ) -> io::Result<Pass> {
-        let (chunks, mut waiting) = mpsc::channel(if paused.is_some() { CHUNKS_HELD } else { 1 });
-        let listing = tokio::task::spawn_blocking(move || {
-            let mut outbox = Outbox { sent, chunks, paused, must_stay_paused };
-            let unversioned = self.chunker.list(&self.workspace, &self.scanner, &committed, &mut outbox)?;
-            Ok(Pass { unversioned, is_of_one_instant: outbox.paused.is_some(), sent: outbox.sent })
-        });
-        while let Some(chunk) = waiting.recv().await {
-            let sending = send(connection, Ok(Kind::Chunk(chunk)));
-            if must_stay_paused && !listing.is_finished() {
-                timeout(SEND_TIMEOUT, sending).await??;
-            } else {
-                sending.await?;
-            }
-        }
-        listing.await?
+    let unversioned = pass.unversioned;
+    for files in unversioned.files.chunks(FILES_PER_REPLY) {
+        send(connection, Ok(Kind::Unversioned(Unversioned { files: files.into(), deleted: Vec::new() }))).await?;
     }
+    let digest = digest(&unversioned);
+    send(connection, Ok(Kind::Unversioned(Unversioned { files: Vec::new(), ..unversioned }))).await?;
+    Ok(digest)
+}
+
+async fn send_pass(
+    list: Listing,
+    sent: HashSet<ChunkId>,
+    paused: Option<Paused>,
+    must_stay_paused: bool,
+    connection: &mut UnixStream,
+) -> io::Result<Pass> {
+    let (chunks, mut waiting) = mpsc::channel(if paused.is_some() { CHUNKS_HELD } else { 1 });
+    let listing = tokio::task::spawn_blocking(move || {
+        let mut outbox = Outbox { sent, chunks, paused, must_stay_paused };
+        let unversioned = list(&mut outbox)?;
+        Ok(Pass { unversioned, is_of_one_instant: outbox.paused.is_some(), sent: outbox.sent })
+    });
+    while let Some(chunk) = waiting.recv().await {
+        let sending = send(connection, Ok(Kind::Chunk(chunk)));
+        if must_stay_paused && !listing.is_finished() {
+            timeout(SEND_TIMEOUT, sending).await??;
+        } else {
+            sending.await?;
+        }
+    }
+    listing.await?
 }
 
 fn digest(unversioned: &Unversioned) -> Digest {

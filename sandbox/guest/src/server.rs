@@ -11,26 +11,26 @@ use std::{
 
 use siesta_sandbox::{
     Scratch, disk, frame,
-    proto::{Empty, Failure, Reply, Request, failure, reply::Kind, request::Call},
+    proto::{AppCall, Failure, Reply, Request, failure, reply::Kind, request::Call},
 };
 use tokio::net::UnixStream;
 
 use crate::{
+    app::{self, App},
     commands,
     dev_server::DevServer,
     files::Workspace,
     flush,
+    inspect::inspect,
     inventory::Scanner,
     outcomes::{Attempt, Outcomes},
     processes::{EnvUpdate, Processes},
     refused,
-    reply::send,
+    reply::{DONE, send},
     restore::restore,
     save::Saver,
     search,
 };
-
-const DONE: Kind = Kind::Done(Empty {});
 
 pub struct Guest {
     epoch: AtomicU64,
@@ -40,10 +40,12 @@ pub struct Guest {
     outcomes: Outcomes,
     processes: Arc<Processes>,
     dev_server: Arc<DevServer>,
+    /// Only a live app's sandbox has one.
+    app: Option<Arc<App>>,
 }
 
 impl Guest {
-    pub fn new(workspace: &Path, processes: Arc<Processes>) -> io::Result<Self> {
+    pub fn new(workspace: &Path, processes: Arc<Processes>, app: Option<Arc<App>>) -> io::Result<Self> {
         let workspace = Arc::new(Workspace::open(workspace)?);
         let scanner = Arc::<Scanner>::default();
         Ok(Self {
@@ -54,6 +56,7 @@ impl Guest {
             outcomes: Outcomes::default(),
             dev_server: DevServer::supervise(processes.clone()),
             processes,
+            app,
         })
     }
 
@@ -145,11 +148,21 @@ impl Guest {
                 self.dev_server.restart();
                 Ok(DONE)
             }
-            Call::SetEnv(env) => {
-                if self.processes.set_env(env) == EnvUpdate::Changed && self.dev_server.group().is_some() {
+            Call::SetEnv(mut env) => {
+                let address = self.dev_server.set_address(std::mem::take(&mut env.address));
+                let updates = [address, self.processes.set_env(env)];
+                if updates.contains(&EnvUpdate::Changed) && self.dev_server.group().is_some() {
                     self.dev_server.restart();
                 }
                 Ok(DONE)
+            }
+            Call::App(AppCall { call }) => match self.app.clone().zip(call) {
+                Some((app, call)) => return app.serve(call, connection).await,
+                None => Err(refused(siesta_sandbox::UNKNOWN_CALL)),
+            },
+            Call::Inspect(request) => {
+                let _in_use = self.app.as_ref().map(|app| app.keep_awake());
+                inspect(&self.processes, request, &mut connection).await.map(|()| DONE)
             }
             Call::Probe(_) => Ok(Kind::Probed(self.dev_server.probe().await)),
             Call::Relay(_) => match self.dev_server.connect().await {
@@ -173,6 +186,9 @@ impl Guest {
 
 fn changes_anything(call: &Call) -> bool {
     use Call::*;
+    if let App(AppCall { call: Some(call) }) = call {
+        return app::changes_anything(call);
+    }
     let writes = matches!(call, Write(_) | Apply(_) | Restore(_));
     writes || matches!(call, Run(_) | Collect(_) | Stop(_) | EndProcesses(_) | ShutDown(_) | StartPreview(_))
 }

@@ -2,6 +2,7 @@
 
 use std::{
     collections::{BTreeMap, HashMap, HashSet},
+    ffi::OsStr,
     fs,
     io::{self, Read},
     os::unix::ffi::{OsStrExt, OsStringExt},
@@ -18,9 +19,9 @@ use siesta_sandbox::{
 
 use crate::{
     files::Workspace,
-    inventory::{Scanner, Stamp, stamp, unless_vanished, visit_all},
+    inventory::{Scanner, Stamp, is_generated, stamp, unless_vanished, visit_all},
     lock, processes,
-    unlocked::{Unlocks, Walk},
+    unlocked::{Unlocked, Unlocks, Walk},
 };
 
 pub type ChunkId = Vec<u8>;
@@ -46,10 +47,10 @@ impl Chunker {
         workspace: &Workspace,
         scanner: &Scanner,
         committed: &[Entry],
-        sink: &mut impl ChunkSink,
+        sink: &mut dyn ChunkSink,
     ) -> io::Result<Unversioned> {
         let mut unlocked = self.unlocks.begin();
-        let mut found = everything(&workspace.root, unlocked.walk())?;
+        let mut found = everything(&workspace.root, is_generated, unlocked.walk())?;
 
         let tracked = committed.iter().map(|entry| entry.path.clone()).collect();
         let scanned = scanner.scan(workspace, &Scan { tracked });
@@ -70,20 +71,46 @@ impl Chunker {
             missing.remove(&**path);
         }
 
+        let mut files = self.describe_all(workspace, &found, &unlocked, sink)?;
+        for file in &mut files {
+            file.is_source = source.contains(Path::new(OsStr::from_bytes(&file.path)));
+        }
+        Ok(Unversioned { files, deleted: missing.into_keys().map(Into::into).collect() })
+    }
+
+    /// Lists all of a folder that has no history, but for what it is to skip.
+    pub fn list_folder(
+        &self,
+        folder: &Workspace,
+        skip: impl Fn(&Path) -> bool,
+        sink: &mut dyn ChunkSink,
+    ) -> io::Result<Unversioned> {
+        let mut unlocked = self.unlocks.begin();
+        let found = everything(&folder.root, skip, unlocked.walk())?;
+        Ok(Unversioned { files: self.describe_all(folder, &found, &unlocked, sink)?, deleted: Vec::new() })
+    }
+
+    fn describe_all(
+        &self,
+        workspace: &Workspace,
+        found: &BTreeMap<PathBuf, Metadata>,
+        unlocked: &Unlocked,
+        sink: &mut dyn ChunkSink,
+    ) -> io::Result<Vec<SavedFile>> {
         let mapped = mapped_for_writing();
         let mut files = Vec::new();
-        for (path, metadata) in &found {
+        for (path, metadata) in found {
             let stamp = if mapped.contains(&metadata.ino()) { None } else { stamp(metadata) };
             let described = self.describe(workspace, path, metadata, stamp, sink);
             let described = unless_vanished(described)
                 .map_err(|error| io::Error::new(error.kind(), format!("{}: {error}", path.display())))?;
             if let Some(file) = described {
                 let mode = unlocked.own_mode(&workspace.root.join(path)).unwrap_or(file.mode);
-                files.push(SavedFile { is_source: source.contains(path.as_path()), mode, ..file });
+                files.push(SavedFile { mode, ..file });
             }
         }
         lock(&self.chunks).retain(|path, _| found.contains_key(path));
-        Ok(Unversioned { files, deleted: missing.into_keys().map(Into::into).collect() })
+        Ok(files)
     }
 
     fn describe(
@@ -92,7 +119,7 @@ impl Chunker {
         path: &Path,
         metadata: &Metadata,
         stamp: Option<Stamp>,
-        sink: &mut impl ChunkSink,
+        sink: &mut dyn ChunkSink,
     ) -> io::Result<SavedFile> {
         let mut file =
             SavedFile { path: path.as_os_str().as_bytes().into(), mode: metadata.mode(), ..Default::default() };
@@ -138,10 +165,10 @@ impl Chunker {
 }
 
 /// Finds every file, link and empty folder. Other folders are restored with what they hold.
-fn everything(root: &Path, mut walk: Walk) -> io::Result<BTreeMap<PathBuf, Metadata>> {
+fn everything(root: &Path, skip: impl Fn(&Path) -> bool, mut walk: Walk) -> io::Result<BTreeMap<PathBuf, Metadata>> {
     walk.make_readable(root.to_owned(), &Metadata::from_just_metadata(root.metadata()?));
     let mut found = BTreeMap::new();
-    visit_all(root, |path, metadata| {
+    visit_all(root, skip, |path, metadata| {
         if let Some(parent) = path.parent() {
             found.remove(parent);
         }

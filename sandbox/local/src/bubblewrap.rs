@@ -7,7 +7,11 @@ use std::{
 };
 
 use siesta_guest::PROXY_PORT;
-use siesta_sandbox::{WORKSPACE, browser};
+use siesta_sandbox::{
+    Scratch, WORKSPACE,
+    app::{LIVE_MARKER, SMTP_PORT},
+    browser,
+};
 
 use crate::{
     Config, Overlay, disk,
@@ -114,7 +118,6 @@ fn set_environment(command: &mut Command, config: &Config) {
         ("PATH", path.as_str()),
         ("HOME", "/home/app"),
         ("LANG", "C.UTF-8"),
-        ("CI", "true"),
         ("NO_COLOR", "1"),
         ("npm_config_registry", config.npm_registry.as_str()),
         ("npm_config_audit", "false"),
@@ -123,11 +126,18 @@ fn set_environment(command: &mut Command, config: &Config) {
         // Otherwise a lock file would name this machine's registry, and install nowhere else.
         ("npm_config_omit_lockfile_registry_resolved", "true"),
     ]);
+    if config.is_live {
+        command.env(LIVE_MARKER, "1");
+    } else {
+        command.env("CI", "true");
+        command.env("SMTP_URL", format!("smtp://127.0.0.1:{SMTP_PORT}")).env("MAIL_OUTBOX", Scratch::Outbox.path());
+        command.env("TASK_TOKEN", uuid::Uuid::new_v4().simple().to_string());
+    }
     let proxy = format!("http://127.0.0.1:{PROXY_PORT}");
     command.envs(["HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"].map(|name| (name, &proxy)));
     // A registry on the host's loopback is reached through the proxy like any other.
-    let direct: Vec<_> =
-        ["localhost", "127.0.0.1"].into_iter().filter(|host| config.npm_registry.host_str() != Some(host)).collect();
+    let is_direct = |host: &&str| config.is_live || config.npm_registry.host_str() != Some(host);
+    let direct: Vec<_> = ["localhost", "127.0.0.1"].into_iter().filter(is_direct).collect();
     command.envs(["NO_PROXY", "no_proxy"].map(|name| (name, direct.join(","))));
     if config.extra_certificates.is_some() {
         command.env("NODE_EXTRA_CA_CERTS", "/siesta/certificates.pem");

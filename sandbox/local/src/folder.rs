@@ -83,7 +83,7 @@ impl Folder {
     pub async fn prepare(&self, config: &Config) -> io::Result<()> {
         [self.workspace(), self.overlay_scratch(), self.tmp(), self.home()].iter().try_for_each(fs::create_dir_all)?;
         self.lay_out(config)?;
-        if config.overlay == Overlay::Copy {
+        if config.copies_template() {
             let mut copy = tokio::process::Command::new("cp");
             let copied = copy.arg("-a").arg(config.installed_template.join(".")).arg(self.workspace()).output().await?;
             if !copied.status.success() {
@@ -95,7 +95,7 @@ impl Folder {
 
     /// Writes a copied template to the disk, so that a restart after a power cut finds it whole.
     pub async fn flush(&self, config: &Config) -> io::Result<()> {
-        if config.overlay == Overlay::Copy {
+        if config.copies_template() {
             let workspace = File::open(self.workspace())?;
             tokio::task::spawn_blocking(move || nix::unistd::syncfs(workspace)).await??;
         }

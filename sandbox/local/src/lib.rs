@@ -34,6 +34,7 @@ use folder::Folder;
 /// How long a guest may take to answer a ping, whether it is starting or already running.
 const PING_TIMEOUT: Duration = Duration::from_secs(30);
 const KEEPER_STOP_TIMEOUT: Duration = Duration::from_secs(30);
+const MAX_APP_PROCESSES: u64 = 256;
 const POLL_EVERY: Duration = Duration::from_millis(5);
 
 /// A sandbox's settings. They are written into its folder, for its keeper.
@@ -64,6 +65,11 @@ pub struct Config {
     pub max_processes: u64,
     pub max_memory_bytes: u64,
     pub max_disk_bytes: u64,
+    /// What a live app's sandbox has in the place of `max_memory_bytes`.
+    #[serde(default)]
+    pub max_app_memory_bytes: u64,
+    #[serde(default)]
+    pub is_live: bool,
 }
 
 /// How a workspace comes to hold the installed template.
@@ -75,7 +81,26 @@ pub enum Overlay {
 
 impl Config {
     fn open_hosts(&self) -> Vec<Host> {
-        self.allowed_hosts.iter().cloned().chain(Host::of(&self.npm_registry)).collect()
+        let registry = if self.is_live { None } else { Host::of(&self.npm_registry) };
+        self.allowed_hosts.iter().cloned().chain(registry).collect()
+    }
+
+    fn for_sandbox(&self, name: &SandboxName) -> Self {
+        if !name.is_live() {
+            return self.clone();
+        }
+        Self {
+            is_live: true,
+            overlay: Overlay::Copy,
+            max_memory_bytes: self.max_app_memory_bytes,
+            max_processes: self.max_processes.min(MAX_APP_PROCESSES),
+            ..self.clone()
+        }
+    }
+
+    /// A live app's workspace starts empty.
+    fn copies_template(&self) -> bool {
+        self.overlay == Overlay::Copy && !self.is_live
     }
 }
 
@@ -112,8 +137,9 @@ impl LocalSandboxes {
             std::fs::create_dir_all(&cache)?;
             folder.prepare(&Config { npm_cache: Some(cache), ..self.config.clone() }).await?;
         } else {
-            folder.prepare(&self.config).await?;
-            folder.flush(&self.config).await?;
+            let config = self.config.for_sandbox(name);
+            folder.prepare(&config).await?;
+            folder.flush(&config).await?;
         }
         self.start_keeper(&folder).await
     }
@@ -204,10 +230,14 @@ impl SandboxProvider for LocalSandboxes {
         stop_keeper(&folder).await?;
         remove_clean_rooms(&folder, u64::MAX).await?;
         let started = async {
-            folder.reopen(&self.config)?;
+            folder.reopen(&self.config.for_sandbox(name))?;
             self.start_keeper(&folder).await
         };
         started.await.map_err(|error| SandboxError::CannotStart(error.to_string()))
+    }
+
+    async fn stop(&self, name: &SandboxName) -> Result<()> {
+        stop_keeper(&self.folder(name)).await
     }
 
     fn open_hosts(&self) -> Vec<Host> {

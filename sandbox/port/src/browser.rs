@@ -13,6 +13,12 @@ pub const TURNED_OFF: &str = "CHROMIUM_TURNED_OFF";
 #[exclude = "test/*"]
 struct Embedded;
 
+/// What `add-server` copies into a project.
+#[derive(rust_embed::Embed)]
+#[folder = "../server-kit"]
+#[prefix = "server-kit/"]
+struct ServerKit;
+
 pub fn bundle() -> Bundle {
-    Bundle::of::<Embedded>()
+    Bundle([Bundle::of::<Embedded>().0, Bundle::of::<ServerKit>().0].concat())
 }

@@ -3,7 +3,8 @@
 use std::{sync::Arc, time::Duration};
 
 use crate::{
-    Collected, Command, Connection, Grant, Result, SandboxError, SandboxName, SandboxProvider, SaveStream, frame,
+    Collected, Command, Connection, Grant, Result, SandboxError, SandboxName, SandboxProvider, SaveStream,
+    address_variables, frame,
     proto::{self, Empty, reply::Kind, request::Call},
     replies::{REPLY_TIMEOUT, next_frame, next_reply, unexpected_reply},
 };
@@ -31,6 +32,12 @@ pub enum Scratch {
     Pictures,
     /// In a clean room, the files of a release.
     Site,
+    /// The mail that a preview or a check tried to send, as one JSON file each.
+    Outbox,
+    /// The parts of a release's archive.
+    Release,
+    /// Databases' replicas on their way back from the object store, each in a folder named as its database.
+    Replicas,
 }
 
 impl Scratch {
@@ -45,6 +52,9 @@ impl Scratch {
             Self::Logs => "logs",
             Self::Pictures => "pictures",
             Self::Site => "published-site",
+            Self::Outbox => "outbox",
+            Self::Release => "release",
+            Self::Replicas => "replicas",
         }
     }
 }
@@ -199,13 +209,17 @@ impl Sandbox {
         self.send_expecting_done(Call::Apply(batch)).await
     }
 
+    /// `address` is where visitors find the dev server, if any can.
     pub async fn set_env(
         &self,
         values: impl IntoIterator<Item = (String, String)>,
         former: Vec<(String, String)>,
+        address: Option<&str>,
     ) -> Result<()> {
         let former = former.into_iter().map(|(name, value)| proto::FormerValue { name, value }).collect();
-        self.send_expecting_done(Call::SetEnv(proto::Env { values: values.into_iter().collect(), former })).await
+        let address = address.map(address_variables).unwrap_or_default();
+        let env = proto::Env { values: values.into_iter().collect(), former, address };
+        self.send_expecting_done(Call::SetEnv(env)).await
     }
 
     /// Starts the dev server, or restarts it. From then on the guest keeps it running.
@@ -229,7 +243,7 @@ impl Sandbox {
         ask!(self, call => Done).map(drop)
     }
 
-    async fn send(&self, call: Call) -> Result<Connection> {
+    pub(crate) async fn send(&self, call: Call) -> Result<Connection> {
         let mut connection = self.provider.dial(&self.name).await?;
         let scratch = self.scratch.map_or("", Scratch::name).into();
         frame::write(&mut connection, &proto::Request { epoch: self.epoch, call: Some(call), scratch }).await?;

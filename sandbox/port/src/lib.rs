@@ -1,9 +1,12 @@
 //! The sandbox port. An adapter only makes, reaches and destroys sandboxes; everything else is a conversation
 //! with the guest inside, so a sandbox may as well be on another machine.
 
+pub mod app;
 pub mod browser;
+mod byte_stream;
 mod client;
 mod command;
+mod data;
 pub mod disk;
 mod embedded;
 pub mod frame;
@@ -28,11 +31,16 @@ use async_trait::async_trait;
 use sha1::{Digest, Sha1};
 use tokio::io::{AsyncRead, AsyncWrite};
 
+pub use byte_stream::ByteStream;
 pub use client::{Sandbox, Scratch};
 pub use command::{Collected, Command, Finished, Progress};
+pub use data::Inspection;
 pub use embedded::Bundle;
 pub use hosts::{Grant, Host, is_public};
-pub use preview::{Addressed, KEY_PARAMETER, LOCAL_SITE, PREVIEW_PORT, PreviewBase, front_page_status, is_key};
+pub use preview::{
+    Addressed, KEY_PARAMETER, LOCAL_SITE, PREVIEW_PORT, PreviewBase, address_variables, front_page_status, is_key,
+    status_of,
+};
 pub use redactor::{Redactor, could_be_secret};
 pub use save::{CHUNK_BYTES, SavePart, SaveStream, chunk_id};
 
@@ -40,6 +48,7 @@ pub use save::{CHUNK_BYTES, SavePart, SaveStream, chunk_id};
 pub const WORKSPACE: &str = "/workspace";
 /// The largest file that is committed.
 pub const MAX_FILE_BYTES: u64 = 20 << 20;
+const LIVE_PREFIX: &str = "live-";
 
 #[derive(Debug, thiserror::Error)]
 pub enum SandboxError {
@@ -78,7 +87,7 @@ impl From<std::io::Error> for SandboxError {
 /// Identifies one sandbox. A generation is part of the name, so a late destroy cannot hit a newer sandbox.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct SandboxName {
-    /// The id of what it belongs to, such as a session. No adapter reads anything into it.
+    /// The id of what it belongs to, such as a session. An adapter reads nothing into it but `is_live`.
     pub owner: String,
     pub generation: u64,
     /// Where it is, in its adapter's own words. Empty if that is not known, or there is only one place.
@@ -93,6 +102,21 @@ pub struct SandboxName {
 impl SandboxName {
     pub fn new(owner: impl fmt::Display, generation: u64) -> Self {
         Self { owner: owner.to_string(), generation, place: String::new(), clean_room: None }
+    }
+
+    /// A sandbox for a published app. It starts empty, has an app's limits, cannot reach the registry, and takes no room
+    /// from sessions.
+    pub fn live(owner: impl fmt::Display, generation: u64) -> Self {
+        Self::new(format!("{LIVE_PREFIX}{owner}"), generation)
+    }
+
+    /// What `live` was given.
+    pub fn live_owner(&self) -> Option<&str> {
+        self.owner.strip_prefix(LIVE_PREFIX)
+    }
+
+    pub fn is_live(&self) -> bool {
+        self.live_owner().is_some()
     }
 
     pub fn at(self, place: impl fmt::Display) -> Self {
@@ -151,6 +175,11 @@ pub trait SandboxProvider: Send + Sync {
     /// Starts a sandbox again on the files that it left. `Gone` means that those are gone too. One that runs this
     /// version's guest, and answers, is left as it is.
     async fn restart(&self, name: &SandboxName) -> Result<()>;
+
+    /// Ends a sandbox whose files are all saved. An adapter that can keep them at no cost does so, for a quick `restart`.
+    async fn stop(&self, name: &SandboxName) -> Result<()> {
+        self.destroy(name).await
+    }
 
     /// What every sandbox reaches with nobody's approval.
     fn open_hosts(&self) -> Vec<Host>;

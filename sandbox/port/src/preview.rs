@@ -1,6 +1,6 @@
 //! Where previews are served, and asking a dev server for its front page.
 
-use std::{io, ops::RangeInclusive};
+use std::{collections::HashMap, io, ops::RangeInclusive};
 
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 
@@ -29,6 +29,8 @@ pub struct PreviewBase {
 pub enum Addressed<'a> {
     Key(&'a str),
     Port(u16),
+    /// It is the app's that has this name, if any has.
+    Name(&'a str),
 }
 
 impl PreviewBase {
@@ -64,6 +66,31 @@ impl PreviewBase {
         }
     }
 
+    /// The address that a readable name gives the app with that key.
+    pub fn named_url_for(&self, name: &str, key: &str) -> String {
+        match self.ports {
+            Some(_) => format!("{}:{}/?{KEY_PARAMETER}={name}", self.without_port(), self.port_for(key)),
+            None => self.site_url_for(name),
+        }
+    }
+
+    /// An app's address at a domain of its own, which leads to the same place as the previews' does.
+    pub fn domain_url_for(&self, domain: &str) -> String {
+        let port = self.url.port().map(|port| format!(":{port}")).unwrap_or_default();
+        format!("{}://{domain}{port}/", self.url.scheme())
+    }
+
+    /// Whether a host is the previews' own, or lies under it.
+    pub fn covers(&self, host: &str) -> bool {
+        let own = self.url.host_str().unwrap_or_default();
+        host == own || self.ports.is_none() && host.ends_with(&format!(".{own}"))
+    }
+
+    /// Whether apps share a host name, and so would share their cookies.
+    pub fn uses_ports(&self) -> bool {
+        self.ports.is_some()
+    }
+
     /// The port that an app is served on. It follows from the key, so an app keeps its origin, and what browsers have
     /// stored there.
     pub fn port_for(&self, key: &str) -> u16 {
@@ -94,7 +121,7 @@ impl PreviewBase {
         let (key, rest) = host.split(':').next()?.split_once('.')?;
         let is_ours =
             rest.eq_ignore_ascii_case(self.url.domain()?) || self.is_local() && rest.eq_ignore_ascii_case(LOCAL_SITE);
-        (is_key(key) && is_ours).then_some(Addressed::Key(key))
+        is_ours.then_some(if is_key(key) { Addressed::Key(key) } else { Addressed::Name(key) })
     }
 
     fn without_port(&self) -> String {
@@ -102,16 +129,32 @@ impl PreviewBase {
     }
 }
 
+/// How an app is told its address. `APP_URL` is an origin, so that a path can be added to it. Where visitors need the key
+/// in the query too, `APP_LINK` has the whole address.
+pub fn address_variables(address: &str) -> HashMap<String, String> {
+    let (origin, query) = address.split_once('?').unwrap_or((address, ""));
+    let mut variables = HashMap::from([("APP_URL".into(), origin.trim_end_matches('/').into())]);
+    if !query.is_empty() {
+        variables.insert("APP_LINK".into(), address.into());
+    }
+    variables
+}
+
 pub fn is_key(text: &str) -> bool {
     text.len() == 32 && text.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 
-pub async fn front_page_status(mut connection: impl Duplex) -> io::Result<u16> {
+pub async fn front_page_status(connection: impl Duplex) -> io::Result<u16> {
     let request =
         format!("GET / HTTP/1.1\r\nHost: localhost:{PREVIEW_PORT}\r\nAccept: text/html\r\nConnection: close\r\n\r\n");
+    status_of(&request, connection).await
+}
+
+/// Sends a request that has no body, and reads just the status of its answer.
+pub async fn status_of(request: &str, mut connection: impl Duplex) -> io::Result<u16> {
     connection.write_all(request.as_bytes()).await?;
     let mut status_line = String::new();
     BufReader::new(connection.take(256)).read_line(&mut status_line).await?;
     let status = status_line.split_whitespace().nth(1).and_then(|status| status.parse().ok());
-    status.ok_or_else(|| io::Error::other("the dev server did not answer in HTTP"))
+    status.ok_or_else(|| io::Error::other("the server did not answer in HTTP"))
 }

@@ -46,7 +46,7 @@ pub struct SandboxHost {
     secret: SharedSecret,
     capacity: u32,
     draining: CancellationToken,
-    /// The sandboxes on this host, with those that are still being made.
+    /// The sandboxes on this host, with those that are still being made, and without apps that sleep.
     held: Mutex<HashSet<SandboxName>>,
 }
 
@@ -58,7 +58,8 @@ impl SandboxHost {
         capacity: u32,
         draining: CancellationToken,
     ) -> Result<Arc<Self>> {
-        let held = Mutex::new(provider.list().await?.into_iter().map(|listed| listed.name).collect());
+        let listed = provider.list().await?.into_iter().filter(|listed| listed.alive || !listed.name.is_live());
+        let held = Mutex::new(listed.map(|listed| listed.name).collect());
         Ok(Arc::new(Self { provider, secret, capacity, draining, held }))
     }
 
@@ -159,7 +160,16 @@ impl SandboxHost {
         match host::Request::decode(body).map_err(unreachable)?.call {
             None => {}
             Some(Call::Create(name)) => self.create(named(&name)?).await?,
-            Some(Call::Restart(name)) => self.provider.restart(&named(&name)?).await?,
+            Some(Call::Restart(name)) => {
+                let name = named(&name)?;
+                self.provider.restart(&name).await?;
+                self.held().insert(name);
+            }
+            Some(Call::Stop(name)) => {
+                let name = named(&name)?;
+                self.provider.stop(&name).await?;
+                self.held().remove(&name);
+            }
             Some(Call::Disconnect(name)) => self.provider.disconnect(&named(&name)?).await?,
             Some(Call::Destroy(name)) => {
                 let name = named(&name)?;
@@ -187,7 +197,8 @@ impl SandboxHost {
         // A host that is full or draining still lets its jobs finish.
         if name.clean_room.is_none() {
             let mut held = self.held();
-            if self.room(&held) == 0 {
+            let has_room = if name.is_live() { !self.draining.is_cancelled() } else { self.room(&held) > 0 };
+            if !has_room {
                 return Err(SandboxError::NoRoom);
             }
             held.insert(name.clone());
@@ -196,7 +207,8 @@ impl SandboxHost {
     }
 
     fn room(&self, held: &HashSet<SandboxName>) -> u32 {
-        if self.draining.is_cancelled() { 0 } else { self.capacity.saturating_sub(held.len() as u32) }
+        let taken = held.iter().filter(|name| !name.is_live()).count();
+        if self.draining.is_cancelled() { 0 } else { self.capacity.saturating_sub(taken as u32) }
     }
 
     fn held(&self) -> MutexGuard<'_, HashSet<SandboxName>> {

@@ -54,6 +54,10 @@ impl Link {
         checked(self.call(Some(Call::Restart(name.to_string()))).await?, SandboxError::CannotStart).map(drop)
     }
 
+    pub async fn stop(&self, name: &SandboxName) -> Result<()> {
+        checked(self.call(Some(Call::Stop(name.to_string()))).await?, SandboxError::Unreachable).map(drop)
+    }
+
     pub async fn grant(&self, name: &SandboxName, grants: &[Grant]) -> Result<()> {
         let grants =
             grants.iter().map(|grant| host::Grant { host: grant.host.to_string(), by_operator: grant.by_operator });

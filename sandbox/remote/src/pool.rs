@@ -2,6 +2,7 @@
 
 use std::{
     collections::{HashMap, HashSet},
+    hash::{BuildHasher, BuildHasherDefault, DefaultHasher},
     net::SocketAddr,
     sync::{Arc, Mutex, MutexGuard, PoisonError},
     time::Duration,
@@ -87,6 +88,16 @@ impl HostPool {
         hosts
     }
 
+    /// The hosts that would take a live app. Their order follows from its name, which spreads apps over them.
+    fn for_app(&self, name: &SandboxName) -> Vec<Arc<WatchedHost>> {
+        let known = self.known();
+        let named = known.named.iter().filter_map(|address| known.hosts.get(address));
+        let mut hosts: Vec<_> =
+            named.filter(|host| host.health().status().is_some_and(|status| !status.draining)).cloned().collect();
+        hosts.sort_by_cached_key(|host| BuildHasherDefault::<DefaultHasher>::new().hash_one((name, host.address)));
+        hosts
+    }
+
     /// Why no host can be used, if none answers.
     fn outage(&self) -> Option<SandboxError> {
         let hosts = self.hosts();
@@ -144,6 +155,10 @@ impl HostPool {
     }
 }
 
+fn room_taken_by(name: &SandboxName) -> i32 {
+    i32::from(name.clean_room.is_none() && !name.is_live())
+}
+
 #[async_trait]
 impl SandboxProvider for HostPool {
     fn has_room(&self) -> bool {
@@ -157,8 +172,9 @@ impl SandboxProvider for HostPool {
             return Ok(name.place.clone());
         }
         let mut failure = SandboxError::NoRoom;
-        for host in self.with_room() {
-            host.change_room(-1);
+        let hosts = if name.is_live() { self.for_app(name) } else { self.with_room() };
+        for host in hosts {
+            host.change_room(-room_taken_by(name));
             match host.link.create(name).await {
                 Ok(()) => return Ok(host.address.to_string()),
                 // If it was made there after all, the sweep finds it in the wrong place.
@@ -172,6 +188,10 @@ impl SandboxProvider for HostPool {
 
     async fn restart(&self, name: &SandboxName) -> Result<()> {
         self.on_host(name, |host| async move { host.link.restart(name).await }).await
+    }
+
+    async fn stop(&self, name: &SandboxName) -> Result<()> {
+        self.on_host(name, |host| async move { host.link.stop(name).await }).await
     }
 
     fn open_hosts(&self) -> Vec<Host> {
@@ -192,7 +212,7 @@ impl SandboxProvider for HostPool {
     }
 
     async fn destroy(&self, name: &SandboxName) -> Result<()> {
-        let freed = i32::from(name.clean_room.is_none());
+        let freed = room_taken_by(name);
         match self
             .on_host(name, |host| async move { host.link.destroy(name).await.map(|()| host.change_room(freed)) })
             .await

@@ -90,8 +90,7 @@ export const api = {
     requestJson<Wire.LiveLog>("GET", `${live(id)}/log`, { query: { after: after?.toString() } }),
   restoreData: (id: Wire.ProjectId, body: Wire.DataRestore) =>
     requestJson<Wire.DataRestored>("POST", `${live(id)}/restore`, { body }),
-  createAdminLink: (source: DataSource) => requestJson<Wire.Address>("POST", `${appOf(source)}/admin-link`),
-  previewAdminLink: (id: Wire.SessionId) => requestJson<Wire.Address>("GET", `${preview(id)}/admin-link`),
+  adminLink: (source: DataSource) => requestJson<Wire.Address>("GET", `${appOf(source)}/admin-link`),
   tables: (source: DataSource) => requestJson<Wire.Databases>("GET", `${appOf(source)}/tables`),
   rows: (source: DataSource, database: string, table: string, offset: number) =>
     requestJson<Wire.DataRows>("GET", `${appOf(source)}/rows`, { query: { database, table, offset: String(offset) } }),

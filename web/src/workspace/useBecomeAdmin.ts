@@ -6,7 +6,7 @@ import { api, type DataSource } from "@/api/routes";
 export function useBecomeAdmin(source: DataSource) {
   const { mutate, isPending } = useMutation({
     async mutationFn(tab: Window) {
-      const { url } = await api.createAdminLink(source);
+      const { url } = await api.adminLink(source);
       // A blank tab has Siesta's origin, so it must be sent nowhere but to a web page.
       if (!/^https?:\/\//.test(url)) throw new Error("The app’s admin link is not a web address.");
       tab.location.replace(url);

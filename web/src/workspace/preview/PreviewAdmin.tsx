@@ -17,7 +17,7 @@ export function PreviewAdmin({ preview }: { preview: Preview }) {
     // Any commit can add sign-in to the app, or take it out.
     queryKey: ["has admin link", sessionId, preview.seq, commit],
     queryFn: () =>
-      api.previewAdminLink(sessionId).then(
+      api.adminLink({ side: "preview", sessionId }).then(
         () => true,
         (error: unknown) => (hasStatus(error, 404) ? false : Promise.reject(error)),
       ),

@@ -1,0 +1,212 @@
+//! Recording what has been saved of a live app's data.
+//!
+//! Any number of workers may save at once. Each takes a ticket before it looks at the sandbox, so a save with a later
+//! ticket holds all that was written before an earlier one was taken.
+
+use std::collections::{HashMap, HashSet};
+
+use chrono::{DateTime, TimeDelta, Utc};
+use siesta_events::ProjectId;
+use sqlx::{PgConnection, PgTransaction};
+
+use crate::{Result, Store, StoreError, Transition};
+
+/// Chunks that no row names are deleted once they are an hour old, so a save that has taken longer may have lost some.
+const LONGEST_SAVE: TimeDelta = TimeDelta::minutes(55);
+
+#[derive(Debug, Default, Clone, PartialEq, Eq)]
+pub struct DataFile {
+    /// Relative to the data folder.
+    pub path: Vec<u8>,
+    /// If it is not empty, this is file `number` of a replica of the database at `path`.
+    pub lineage: String,
+    pub number: u64,
+    pub mode: u32,
+    pub size: u64,
+    pub modified_ms: i64,
+    pub link_target: Vec<u8>,
+    pub chunks: Vec<String>,
+}
+
+/// Leave to save the data of one generation's sandbox.
+#[derive(Debug, Clone, Copy)]
+pub struct Ticket {
+    pub project: ProjectId,
+    pub generation: u64,
+    pub at: DateTime<Utc>,
+}
+
+struct Recording {
+    tx: PgTransaction<'static>,
+    now: DateTime<Utc>,
+    files_saved_at: DateTime<Utc>,
+    lineages: Vec<String>,
+}
+
+impl Store {
+    /// It is `Fenced` unless that generation's sandbox is awake.
+    pub async fn ticket(&self, project: ProjectId, generation: u64) -> Result<Ticket> {
+        let Recording { tx, now, .. } = self.begin_recording(project, generation).await?;
+        tx.commit().await?;
+        Ok(Ticket { project, generation, at: now })
+    }
+
+    /// The data as it was last saved.
+    pub async fn data_files(&self, project: ProjectId) -> Result<Vec<DataFile>> {
+        let files = current(&mut *self.pool.acquire().await?, project, true).await?;
+        Ok(files.into_iter().map(|(_, file)| file).collect())
+    }
+
+    /// How many files of a lineage are saved.
+    pub async fn replica_length(&self, project: ProjectId, lineage: &str) -> Result<u64> {
+        replica_length(&mut *self.pool.acquire().await?, project, lineage).await
+    }
+
+    /// Makes `files` the data, but for the databases in `replicas`, each of which is given with its lineage.
+    pub async fn record_files(
+        &self,
+        ticket: Ticket,
+        files: Vec<DataFile>,
+        replicas: &[(String, String)],
+    ) -> Result<()> {
+        let Recording { mut tx, now, files_saved_at, .. } = self.begin_recording_for(ticket).await?;
+        if files_saved_at > ticket.at {
+            return Ok(());
+        }
+        let (databases, lineages): (Vec<_>, Vec<_>) =
+            replicas.iter().map(|(database, lineage)| (database.as_bytes().to_vec(), lineage.clone())).unzip();
+        let mut added: HashMap<_, _> = files.into_iter().map(|file| (file.path.clone(), file)).collect();
+        let covered: HashSet<_> =
+            databases.iter().flat_map(|path| [path.clone(), [path, &b"-wal"[..]].concat()]).collect();
+        let mut ended = Vec::new();
+        for (id, file) in current(&mut tx, ticket.project, false).await? {
+            if added.get(&file.path) == Some(&file) {
+                added.remove(&file.path);
+            // The older plain copy of a covered database stays, as its next plain copy shares most of its chunks.
+            } else if !covered.contains(&file.path) {
+                ended.push(id);
+            }
+        }
+        // A replica that was begun after the ticket was taken is newer than this save.
+        let query = sqlx::query!(
+            "UPDATE live_files SET until = $2 WHERE project_id = $1 AND until = 'infinity' AND (id = ANY($3) OR lineage IN (
+                 SELECT lineage FROM live_files
+                 WHERE project_id = $1 AND until = 'infinity' AND number = 1 AND path <> ALL($4) AND since < $5
+             ))",
+            ticket.project.0,
+            now,
+            &ended,
+            &databases,
+            ticket.at
+        );
+        query.execute(&mut *tx).await?;
+        insert(&mut tx, ticket.project, now, &added.into_values().collect::<Vec<_>>()).await?;
+        let query = sqlx::query!(
+            "UPDATE live_apps SET files_saved_at = $2, lineages = $3 WHERE project_id = $1",
+            ticket.project.0,
+            ticket.at,
+            &lineages
+        );
+        query.execute(&mut *tx).await?;
+        Ok(tx.commit().await?)
+    }
+
+    /// Adds the next files of one lineage. Its first takes the place of the database's earlier lineage.
+    pub async fn record_replica(&self, ticket: Ticket, files: &[DataFile]) -> Result<Transition> {
+        let Some(first) = files.first() else { return Ok(Transition::Made) };
+        let Recording { mut tx, now, files_saved_at, lineages } = self.begin_recording_for(ticket).await?;
+        let follows = replica_length(&mut tx, ticket.project, &first.lineage).await? + 1 == first.number;
+        let has_ended_since = files_saved_at > ticket.at && !lineages.contains(&first.lineage);
+        if !follows || has_ended_since {
+            return Ok(Transition::Stale);
+        }
+        if first.number == 1 {
+            let query = sqlx::query!(
+                "UPDATE live_files SET until = $2 WHERE project_id = $1 AND until = 'infinity' AND path = $3 AND number > 0",
+                ticket.project.0,
+                now,
+                first.path
+            );
+            query.execute(&mut *tx).await?;
+        }
+        insert(&mut tx, ticket.project, now, files).await?;
+        tx.commit().await?;
+        Ok(Transition::Made)
+    }
+
+    async fn begin_recording_for(&self, ticket: Ticket) -> Result<Recording> {
+        let recording = self.begin_recording(ticket.project, ticket.generation).await?;
+        if recording.now - ticket.at > LONGEST_SAVE {
+            return Err(StoreError::Refused("the data took too long to save"));
+        }
+        Ok(recording)
+    }
+
+    async fn begin_recording(&self, project: ProjectId, generation: u64) -> Result<Recording> {
+        let mut tx = self.pool.begin().await?;
+        let query = sqlx::query!(
+            "UPDATE live_apps SET clock = greatest(clock + '1 microsecond', clock_timestamp())
+             WHERE project_id = $1 AND generation = $2 AND state = 'awake' RETURNING clock, files_saved_at, lineages",
+            project.0,
+            generation as i64
+        );
+        let row = query.fetch_optional(&mut *tx).await?.ok_or(StoreError::Fenced)?;
+        Ok(Recording { tx, now: row.clock, files_saved_at: row.files_saved_at, lineages: row.lineages })
+    }
+}
+
+async fn replica_length(db: &mut PgConnection, project: ProjectId, lineage: &str) -> Result<u64> {
+    let query = sqlx::query_scalar!(
+        "SELECT max(number) FROM live_files WHERE project_id = $1 AND until = 'infinity' AND lineage = $2",
+        project.0,
+        lineage
+    );
+    Ok(query.fetch_one(db).await?.unwrap_or(0) as u64)
+}
+
+async fn current(db: &mut PgConnection, project: ProjectId, with_replicas: bool) -> Result<Vec<(i64, DataFile)>> {
+    let query = sqlx::query!(
+        "SELECT id, path, lineage, number, mode, size, modified_ms, link_target, chunks FROM live_files
+         WHERE project_id = $1 AND until = 'infinity' AND (number = 0 OR $2) ORDER BY path, number",
+        project.0,
+        with_replicas
+    );
+    let files = query.fetch_all(db).await?.into_iter().map(|row| {
+        let file = DataFile {
+            path: row.path,
+            lineage: row.lineage,
+            number: row.number as u64,
+            mode: row.mode as u32,
+            size: row.size as u64,
+            modified_ms: row.modified_ms,
+            link_target: row.link_target,
+            chunks: row.chunks.split_whitespace().map(Into::into).collect(),
+        };
+        (row.id, file)
+    });
+    Ok(files.collect())
+}
+
+async fn insert(db: &mut PgConnection, project: ProjectId, since: DateTime<Utc>, files: &[DataFile]) -> Result<()> {
+    fn column<T>(files: &[DataFile], of: impl Fn(&DataFile) -> T) -> Vec<T> {
+        files.iter().map(of).collect()
+    }
+    let query = sqlx::query!(
+        "INSERT INTO live_files (project_id, since, path, lineage, number, mode, size, modified_ms, link_target, chunks)
+         SELECT $1, $2, * FROM unnest(
+             $3::bytea[], $4::text[], $5::bigint[], $6::bigint[], $7::bigint[], $8::bigint[], $9::bytea[], $10::text[]
+         )",
+        project.0,
+        since,
+        &column(files, |file| file.path.clone()),
+        &column(files, |file| file.lineage.clone()),
+        &column(files, |file| file.number as i64),
+        &column(files, |file| i64::from(file.mode)),
+        &column(files, |file| file.size as i64),
+        &column(files, |file| file.modified_ms),
+        &column(files, |file| file.link_target.clone()),
+        &column(files, |file| file.chunks.join(" "))
+    );
+    query.execute(db).await?;
+    Ok(())
+}
