@@ -1,4 +1,4 @@
-// Runs one check, from a new profile to a verdict.
+// Runs one check, from new profiles to a verdict.
 
 import { act } from "./actions.ts";
 import { assert } from "./assertions.ts";
@@ -6,21 +6,24 @@ import { audit } from "./audit.ts";
 import { advance } from "./clock.ts";
 import { settle } from "./drawn.ts";
 import { AppFault } from "./faults.ts";
-import { back, goto, reload } from "./navigate.ts";
+import { addressOf, back, goto, reload } from "./navigate.ts";
+import type { NewTab } from "./profile.ts";
 import type { Check, Step, Verdict } from "./protocol.ts";
-import type { Tab } from "./tab.ts";
+import { restart } from "./restart.ts";
+import { Visitors } from "./visitors.ts";
 import { STEADY_LOOKS } from "./wait.ts";
 
-export async function runCheck(tab: Tab, { steps = [], axe }: Check): Promise<Verdict> {
+export async function runCheck(newTab: NewTab, { steps = [], axe }: Check): Promise<Verdict> {
+  const visitors = new Visitors(newTab);
   let stage = "Opening the app";
   try {
-    await goto(tab, "/");
+    await visitors.switchTo(1);
     for (const [index, step] of steps.entries()) {
       stage = `Step ${index + 1} (${step.do})`;
-      await runStep(tab, step);
+      await runStep(visitors, step);
     }
     stage = "The accessibility audit";
-    if (axe) await audit(tab);
+    if (axe) await audit(visitors.current);
     return { passed: true, detail: "" };
   } catch (error) {
     if (!(error instanceof AppFault)) throw error;
@@ -28,7 +31,8 @@ export async function runCheck(tab: Tab, { steps = [], axe }: Check): Promise<Ve
   }
 }
 
-async function runStep(tab: Tab, step: Step): Promise<void> {
+async function runStep(visitors: Visitors, step: Step): Promise<void> {
+  const tab = visitors.current;
   switch (step.do) {
     case "click":
     case "check":
@@ -48,6 +52,12 @@ async function runStep(tab: Tab, step: Step): Promise<void> {
     case "advance":
       await advance(tab, step.count ?? 0);
       return settle(tab, 2);
+    case "visitor":
+      return visitors.switchTo(step.count ?? 1);
+    case "follow":
+      return goto(tab, addressOf(visitors.tabOf(step.count ?? 1)));
+    case "restart":
+      return restart(visitors.tabs);
     default:
       return assert(tab, step.do, step);
   }

@@ -37,7 +37,7 @@ export async function settle(tab: Tab, looks: number): Promise<void> {
     const { outline, moving } = await tab.page.evaluate(inspect);
     const changed = last !== undefined && outline !== last;
     last = outline;
-    return changed || moving || tab.awaitedCode.size > 0 ? "moving" : undefined;
+    return changed || moving || tab.awaitedCode.size > 0 || tab.awaitsData ? "moving" : undefined;
   };
   await watch(tab, look, looks);
 }

@@ -1,8 +1,7 @@
-// The benchmark's browser: reads a `Request` as JSON and prints a `Response`. If the instrument itself fails, it prints
+// The benchmark's browser: reads a `Request` and ends by printing a `Response`. If the instrument itself fails, it prints
 // one line to standard error and exits with 1.
 
 import path from "node:path";
-import { json } from "node:stream/consumers";
 import type { Browser } from "playwright-core";
 import { runCheck } from "./check.ts";
 import { launch, loss } from "./chromium.ts";
@@ -10,7 +9,8 @@ import { inTime } from "./deadline.ts";
 import { summarize } from "./faults.ts";
 import { photograph } from "./photograph.ts";
 import type { Request, Response } from "./protocol.ts";
-import { withTab } from "./profile.ts";
+import { withTabs } from "./profile.ts";
+import { readRequest, send } from "./runner.ts";
 
 async function examine(browser: Browser, request: Request): Promise<Response> {
   const response: Response = { checks: [], screenshots: [] };
@@ -18,20 +18,21 @@ async function examine(browser: Browser, request: Request): Promise<Response> {
   for (const [index, page] of (request.pages ?? []).entries()) {
     for (const viewport of ["phone", "desktop"] as const) {
       const file = `${index + 1}-${viewport}.png`;
-      const taken = await withTab(browser, request, viewport, (tab) =>
-        photograph(tab, page, path.join(request.folder, file)),
+      const taken = await withTabs(browser, request, viewport, async (newTab) =>
+        photograph(await newTab(), page, path.join(request.folder, file)),
       );
       if (taken) response.screenshots.push({ page, viewport, file });
     }
   }
   for (const check of request.checks ?? []) {
-    response.checks.push(await withTab(browser, request, check.viewport ?? "desktop", (tab) => runCheck(tab, check)));
+    const viewport = check.viewport ?? "desktop";
+    response.checks.push(await withTabs(browser, request, viewport, (newTab) => runCheck(newTab, check)));
   }
   return response;
 }
 
 async function run(): Promise<Response> {
-  const request = (await json(process.stdin)) as Request;
+  const request = await readRequest();
   const browser = await launch(request);
   try {
     return await Promise.race([loss(browser), examine(browser, request)]);
@@ -42,7 +43,8 @@ async function run(): Promise<Response> {
 }
 
 try {
-  process.stdout.write(`${JSON.stringify(await run())}\n`, () => process.exit(0));
+  await send({ done: await run() });
+  process.exit(0);
 } catch (error) {
   process.stderr.write(`${summarize(error)}\n`, () => process.exit(1));
 }

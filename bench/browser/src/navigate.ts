@@ -15,6 +15,13 @@ export async function goto(tab: Tab, path: string): Promise<void> {
   await arrive(tab, path, () => tab.page.goto(url.href, COMMIT));
 }
 
+/** The address of the page that the tab shows, as a person would copy it. */
+export function addressOf(tab: Tab): string {
+  const address = tab.page.url();
+  if (URL.parse(address)?.origin !== tab.url.origin) throw new AppFault("the browser has left the app");
+  return address;
+}
+
 export const reload = (tab: Tab) => arrive(tab, "the same page", () => tab.page.reload(COMMIT));
 export const back = (tab: Tab) => arrive(tab, "the page before", () => tab.page.goBack(COMMIT));
 

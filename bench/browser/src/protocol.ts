@@ -12,7 +12,7 @@ export type Target = {
 };
 
 export type Action = "click" | "check" | "uncheck" | "fill" | "select" | "press";
-export type Move = "goto" | "reload" | "back" | "advance";
+export type Move = "goto" | "reload" | "back" | "advance" | "visitor" | "follow" | "restart";
 export type Assertion =
   | "see"
   | "not_see"
@@ -42,3 +42,6 @@ export type Request = {
 export type Verdict = { passed: boolean; detail: string };
 export type Screenshot = { page: string; viewport: Viewport; file: string };
 export type Response = { checks: Verdict[]; screenshots: Screenshot[] };
+
+/** What the driver prints. The runner answers "restart" with a `Verdict`, once it has restarted the app. */
+export type Message = "restart" | { done: Response };

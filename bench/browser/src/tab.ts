@@ -8,6 +8,7 @@ import type { Request, Viewport } from "./protocol.ts";
 export const SIZES = { desktop: { width: 1280, height: 800 }, phone: { width: 375, height: 740 } };
 /** The kinds of request that the app cannot be drawn without. */
 const CODE = new Set(["document", "script", "stylesheet", "font"]);
+const DATA = new Set(["fetch", "xhr"]);
 
 export class Tab {
   readonly page: Page;
@@ -25,6 +26,8 @@ export class Tab {
   /** The app has hung or crashed the page. */
   isDead = false;
   #awaitsDocument = false;
+  /** When each request for data that has no answer yet was sent. */
+  readonly #awaitedData = new Map<PageRequest, number>();
 
   constructor(page: Page, request: Request, viewport: Viewport) {
     this.page = page;
@@ -43,16 +46,25 @@ export class Tab {
         this.documents++;
         this.#awaitsDocument = true;
         this.awaitedCode.clear();
+        this.#awaitedData.clear();
       }
       if (CODE.has(sent.resourceType())) this.awaitedCode.add(sent);
+      if (DATA.has(sent.resourceType())) this.#awaitedData.set(sent, performance.now());
     });
+    page.on("response", (response) => this.#awaitedData.delete(response.request()));
     page.on("requestfinished", (sent) => this.awaitedCode.delete(sent));
     page.on("requestfailed", (sent) => {
+      this.#awaitedData.delete(sent);
       if (this.awaitedCode.delete(sent) && sent.isNavigationRequest()) this.#awaitsDocument = false;
     });
     page.on("framenavigated", (frame) => {
       if (frame === page.mainFrame()) this.#awaitsDocument = false;
     });
+  }
+
+  /** Whether the app's server owes the page an answer. An old request does not count, as it may be a long poll. */
+  get awaitsData(): boolean {
+    return this.#awaitedData.values().some((sentAt) => performance.now() - sentAt < this.stepMs / 2);
   }
 
   /** The page's answer, unless the app has hung or crashed it. */

@@ -8,9 +8,10 @@ import { createServer, type RequestListener } from "node:http";
 import type { AddressInfo } from "node:net";
 import { tmpdir } from "node:os";
 import path from "node:path";
+import { createInterface } from "node:readline";
 import { describe, test, type TestContext } from "node:test";
 import { promisify } from "node:util";
-import type { Request, Response, Step } from "../src/protocol.ts";
+import type { Message, Request, Response, Step, Verdict } from "../src/protocol.ts";
 
 async function serve(t: TestContext, listener: RequestListener): Promise<string> {
   const server = createServer(listener).listen(0, "127.0.0.1");
@@ -24,11 +25,23 @@ function servePage(t: TestContext, body: string): Promise<string> {
   return serve(t, (_, response) => response.setHeader("content-type", "text/html").end(`${head}<body>${body}`));
 }
 
-async function drive(request: Partial<Request>): Promise<Response> {
+/** `restart` stands in for the runner, which restarts the app when the driver asks. */
+async function drive(request: Partial<Request>, restart?: () => Verdict): Promise<Response> {
   const chromium = process.env.CHROMIUM ?? "/usr/bin/chromium";
   const run = promisify(execFile)(process.execPath, [path.join(import.meta.dirname, "../src/main.ts")]);
-  run.child.stdin?.end(JSON.stringify({ chromium, patienceMs: 20_000, ...request }));
-  return JSON.parse((await run).stdout) as Response;
+  const { stdin, stdout } = run.child;
+  assert.ok(stdin && stdout);
+  stdin.write(`${JSON.stringify({ chromium, patienceMs: 20_000, ...request })}\n`);
+  let response: Response | undefined;
+  createInterface(stdout).on("line", (line) => {
+    const message = JSON.parse(line) as Message;
+    if (message !== "restart") response = message.done;
+    else if (restart) stdin.write(`${JSON.stringify(restart())}\n`);
+    else stdin.end();
+  });
+  await run;
+  assert.ok(response);
+  return response;
 }
 
 /** The detail of each check, which is empty if it passed. */
@@ -103,6 +116,63 @@ await describe("the driver", { concurrency: 3 }, () => {
     const url = await servePage(t, `<output id="now"></output><script>${tick}</script>`);
     const later: Step = { do: "has_text", role: "status", value: "2026-03-10T09:02" };
     assert.deepEqual(await details(url, [{ do: "advance", count: 121 }, later, { do: "reload" }, later]), [""]);
+  });
+
+  void test("visitors share no storage, keep their pages, and can follow one another", async (t) => {
+    const url = await servePage(
+      t,
+      `<button onclick="localStorage.mark = document.cookie = 'mark=1'; history.pushState(0, '', '/a?b#c'); this.remove()">
+         Mark</button><output id="out"></output>
+       <script>out.value = [location.href.slice(location.origin.length), localStorage.length, document.cookie || "none"].join(" ")</script>`,
+    );
+    const found = await details(url, [
+      { do: "click", text: "Mark" },
+      { do: "visitor", count: 2 },
+      { do: "see", text: "/ 0 none" },
+      { do: "follow", count: 1 },
+      { do: "see", text: "/a?b#c 0 none" },
+      { do: "visitor", count: 1 },
+      { do: "not_see", role: "button" },
+      { do: "reload" },
+      { do: "see", text: "/a?b#c 1 mark=1" },
+    ]);
+    assert.deepEqual(found, [""]);
+  });
+
+  void test("a restart brings every visitor back to their page, unless the app stays down", async (t) => {
+    let starts = 1;
+    const url = await serve(t, ({ url, headers }, response) => {
+      if (url === "/join") response.setHeader("set-cookie", "member=yes");
+      response
+        .setHeader("content-type", "text/html")
+        .end(`<p>Start ${starts} at ${url} for ${headers.cookie ?? "all"}`);
+    });
+    const restart = () => ({ passed: ++starts === 2, detail: "The table\u2028exists" });
+    const steps: Step[] = [
+      { do: "goto", value: "/join" },
+      { do: "visitor", count: 2 },
+      { do: "restart" },
+      { do: "see", text: "Start 2 at / for all" },
+      { do: "visitor", count: 1 },
+      { do: "see", text: "Start 2 at /join for member=yes" },
+    ];
+    const { checks } = await drive({ url, checks: [{ steps }, { steps: [{ do: "restart" }] }] }, restart);
+    assert.deepEqual(checks, [
+      { passed: true, detail: "" },
+      { passed: false, detail: "Step 1 (restart) failed: the app did not come back: The table exists." },
+    ]);
+  });
+
+  void test("an absence waits for the server's answer, but not for a long poll's", async (t) => {
+    const script = `fetch("/poll"); fetch("/data").then(() => document.body.append("Secret"))`;
+    const url = await serve(t, ({ url }, response) => {
+      if (url === "/data") setTimeout(() => response.end(), 1500);
+      else if (url !== "/poll")
+        response.setHeader("content-type", "text/html").end(`<p>Notes<script>${script}</script>`);
+    });
+    const steps: Step[] = [{ do: "not_see", text: "Secret" }];
+    const { checks } = await drive({ url, patienceMs: 40_000, checks: [{ steps }] });
+    assert.match(checks[0]?.detail ?? "", /^Step 1.*"Secret" is visible/);
   });
 
   void test("no other origin is reached", async (t) => {

@@ -15,7 +15,7 @@ use crate::scoring::{
     task::Task,
     trajectory::{Trajectory, dollars_spent},
 };
-use siesta_testkit::{Session, model::write};
+use siesta_testkit::Session;
 
 /// How a turn fails when what is left under the run's cap cannot pay for its next call.
 const PROJECT_CAP: &str = "The project has cost";
@@ -68,8 +68,8 @@ impl Rig {
         for (index, prompt) in task.prompts.iter().enumerate() {
             eprintln!("  prompt {} of {}", index + 1, task.prompts.len());
             if let Some((Script::Reference, model)) = &self.script {
-                let files = files::reference(&self.tasks.join(&task.name), index).blame(Kind::Configuration)?;
-                model.will_do(&files.iter().map(|(path, content)| write(path, content)).collect::<Vec<_>>());
+                let calls = files::reference(&self.tasks.join(&task.name), index).blame(Kind::Configuration)?;
+                model.will_do(&calls);
             }
             conversation.say(prompt).await?;
         }

@@ -1,4 +1,4 @@
-//! Runs the browser driver in `bench/browser`: a plan goes in as JSON, and findings come out.
+//! Runs the browser driver in `bench/browser`: a plan goes in, and findings come out. Each message is a line of JSON.
 
 use std::{
     path::{Path, PathBuf},
@@ -6,10 +6,13 @@ use std::{
     time::Duration,
 };
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tokio::{io::AsyncWriteExt, process::Command};
+use tokio::{
+    io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader, Lines},
+    process::{Child, ChildStderr, ChildStdin, ChildStdout, Command},
+};
 
 use super::{HOME, Settings};
 use crate::scoring::{report::Screenshot, score::Finding, task::Check};
@@ -26,6 +29,23 @@ pub struct Browser {
 pub struct Visit {
     pub checks: Vec<Finding>,
     pub screenshots: Vec<Screenshot>,
+}
+
+/// A driver at work on one app. An error from it means that the driver failed, never the app.
+pub struct Driver {
+    process: Child,
+    input: ChildStdin,
+    output: Lines<BufReader<ChildStdout>>,
+    errors: ChildStderr,
+    checks: usize,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Message {
+    /// A check has come to a `restart` step. The driver waits for `Driver::restarted`.
+    Restart,
+    Done(Visit),
 }
 
 impl Browser {
@@ -52,8 +72,16 @@ impl Browser {
         Ok(command)
     }
 
-    /// Runs the checks on an app and photographs its pages. An error means that the driver failed, never the app.
-    pub async fn visit(&self, url: &str, checks: &[&Check], pages: &[String], folder: &Path) -> Result<Visit> {
+    pub async fn photograph(&self, url: &str, pages: &[String], folder: &Path) -> Result<Vec<Screenshot>> {
+        let mut driver = self.start(url, &[], pages, folder).await?;
+        match driver.receive().await? {
+            Message::Done(visit) => Ok(visit.screenshots),
+            Message::Restart => bail!("the driver asked for a restart, though it has no check to run"),
+        }
+    }
+
+    /// Starts a driver that photographs an app's pages, and then runs the checks on it.
+    pub async fn start(&self, url: &str, checks: &[&Check], pages: &[String], folder: &Path) -> Result<Driver> {
         let plan = json!({
             "url": url,
             "chromium": self.chromium,
@@ -63,14 +91,52 @@ impl Browser {
             "checks": checks.iter().map(|check| describe(check)).collect::<Vec<_>>(),
         });
         let mut node = self.command("node")?;
-        let mut driver =
+        let mut process =
             node.arg("src/main.ts").stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
-        driver.stdin.take().context("no input")?.write_all(plan.to_string().as_bytes()).await?;
-        let ended = driver.wait_with_output().await?;
-        ensure!(ended.status.success(), "{} ({})", String::from_utf8_lossy(&ended.stderr).trim(), ended.status);
-        let visit: Visit = serde_json::from_slice(&ended.stdout)?;
-        ensure!(visit.checks.len() == checks.len(), "the driver left a check out");
-        Ok(visit)
+        let input = process.stdin.take().context("no input")?;
+        let output = BufReader::new(process.stdout.take().context("no output")?).lines();
+        let errors = process.stderr.take().context("no error output")?;
+        let mut driver = Driver { process, input, output, errors, checks: checks.len() };
+        driver.send(&plan).await?;
+        Ok(driver)
+    }
+}
+
+impl Driver {
+    pub async fn receive(&mut self) -> Result<Message> {
+        let Some(line) = self.output.next_line().await? else {
+            self.wait_for_exit().await?;
+            bail!("the driver ended without its findings");
+        };
+        let message: Message = serde_json::from_str(&line)?;
+        if let Message::Done(visit) = &message {
+            self.wait_for_exit().await?;
+            ensure!(visit.checks.len() == self.checks, "the driver left a check out");
+        }
+        Ok(message)
+    }
+
+    /// Tells the driver whether the app serves again.
+    pub async fn restarted(&mut self, preview: &Finding) -> Result<()> {
+        self.send(&json!(preview)).await
+    }
+
+    async fn send(&mut self, message: &Value) -> Result<()> {
+        let line = format!("{message}\n");
+        if let Err(error) = self.input.write_all(line.as_bytes()).await {
+            // The driver has ended, and its own error says more than a broken pipe does.
+            self.wait_for_exit().await?;
+            return Err(error.into());
+        }
+        Ok(())
+    }
+
+    async fn wait_for_exit(&mut self) -> Result<()> {
+        let mut printed = Vec::new();
+        self.errors.read_to_end(&mut printed).await?;
+        let status = self.process.wait().await?;
+        ensure!(status.success(), "{} ({status})", String::from_utf8_lossy(&printed).trim());
+        Ok(())
     }
 }
 

@@ -11,6 +11,7 @@ use crate::scoring::{
     report::{FORMAT_VERSION, Report},
     task::Task,
 };
+use siesta_testkit::model::{run, write};
 
 const MAX_TASK_BYTES: u64 = 1 << 20;
 const REPORT: &str = "report.json";
@@ -52,18 +53,23 @@ pub fn choose_tasks(plan: &Plan) -> Result<Vec<Task>> {
     Ok(tasks)
 }
 
-/// The paths and contents of what the reference solution writes for a prompt, counted from 0.
-pub fn reference(task_folder: &Path, prompt: usize) -> Result<Vec<(String, String)>> {
+/// The tool calls of the reference solution for a prompt, counted from 0: its command if it has one, then its files.
+pub fn reference(task_folder: &Path, prompt: usize) -> Result<Vec<(&'static str, Value)>> {
     let root = task_folder.join(format!("reference/{}", prompt + 1));
-    let mut files = Vec::new();
+    let mut calls = Vec::new();
+    let script = root.with_extension("sh");
+    if script.is_file() {
+        let command = fs::read_to_string(&script).with_context(|| script.display().to_string())?;
+        calls.push(run(command.trim()));
+    }
     for entry in walkdir::WalkDir::new(&root).sort_by_file_name() {
         let path = entry?.into_path();
         if path.is_file() && !path.ends_with(".DS_Store") {
             let content = fs::read_to_string(&path).with_context(|| path.display().to_string())?;
-            files.push((path.strip_prefix(&root)?.display().to_string(), content));
+            calls.push(write(&path.strip_prefix(&root)?.display().to_string(), &content));
         }
     }
-    Ok(files)
+    Ok(calls)
 }
 
 /// Moves an earlier run's files to `earlier/`. It was paid for, so it is kept, but its rewards must not pass for the

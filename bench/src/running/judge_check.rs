@@ -41,8 +41,8 @@ pub async fn run(siesta: &Path, model: &str, settings: &Settings) -> Result<Verd
         let url = format!("http://{}/", listener.local_addr()?);
         let _server = AbortOnDropHandle::new(tokio::spawn(axum::serve(listener, site).into_future()));
         let folder = tempfile::tempdir()?;
-        let visit = browser.visit(&url, &[], &["/".into()], folder.path()).await?;
-        let (judged, _) = judge.grade(&expected.purpose, &visit.screenshots, folder.path()).await;
+        let screenshots = browser.photograph(&url, &["/".into()], folder.path()).await?;
+        let (judged, _) = judge.grade(&expected.purpose, &screenshots, folder.path()).await;
         scores.push((name, judged.map_err(|fault| anyhow!(fault.message))?.product()));
     }
     Ok(Verdict { judge: model.into(), scores })

@@ -2,6 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
+/// Each visitor holds a browser profile open until the check ends.
+const MAX_VISITORS: u32 = 4;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Action {
@@ -15,6 +18,9 @@ pub enum Action {
     Reload,
     Back,
     Advance,
+    Visitor,
+    Follow,
+    Restart,
     See,
     NotSee,
     HasText,
@@ -58,13 +64,22 @@ pub fn is_page_path(path: &str) -> bool {
     path.starts_with('/') && !path.starts_with("//") && !path.contains(|c: char| c == '\\' || c.is_control())
 }
 
+/// A check begins with its first visitor, and each of the others arrives with a `visitor` step.
+fn has_arrived(visitor: Option<u32>, steps: &[Step]) -> bool {
+    visitor == Some(1) || steps.iter().any(|step| step.action == Action::Visitor && step.count == visitor)
+}
+
 impl Step {
-    pub fn flaw(&self) -> Option<Flaw> {
+    /// `earlier` holds the steps of its check that come before it.
+    pub fn flaw(&self, earlier: &[Self]) -> Option<Flaw> {
         use Action::*;
         let targets = [&self.role, &self.label, &self.text].into_iter().flatten().count();
-        let is_of_the_page = matches!(self.action, Goto | Reload | Back | Advance | Fits | NoErrors);
+        let is_of_the_page =
+            matches!(self.action, Goto | Reload | Back | Advance | Visitor | Follow | Restart | Fits | NoErrors);
         let takes_value = matches!(self.action, Fill | Select | Press | Goto | HasText | HasValue);
-        let takes_count = matches!(self.action, Advance | Count);
+        let takes_count = matches!(self.action, Advance | Count | Visitor | Follow);
+        let is_no_visitor = self.action == Visitor && self.count.is_some_and(|n| !(1..=MAX_VISITORS).contains(&n));
+        let follows_nobody = self.action == Follow && !has_arrived(self.count, earlier);
         let leaves_the_app = self.action == Goto && self.value.as_deref().is_some_and(|path| !is_page_path(path));
         let rules = [
             (targets > 1, ("do", "it takes only one of role, label and text")),
@@ -77,6 +92,8 @@ impl Step {
             (!takes_value && self.value.is_some(), ("value", "this step takes none")),
             (takes_count && self.count.is_none(), ("count", "this step needs one")),
             (!takes_count && self.count.is_some(), ("count", "this step takes none")),
+            (is_no_visitor, ("count", "visitors are numbered from 1 to 4")),
+            (follows_nobody, ("count", "that visitor has not arrived yet")),
             (leaves_the_app, ("value", "it must be a path, such as /about")),
         ];
         rules.into_iter().find(|(is_broken, _)| *is_broken).map(|(_, flaw)| flaw)

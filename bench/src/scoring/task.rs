@@ -113,9 +113,10 @@ impl Task {
             if let Some((field, why)) = check.flaw() {
                 rule(true, format!("checks[{index}].{field}"), why);
             }
-            for (number, (field, why)) in check.steps.iter().enumerate().filter_map(|(n, step)| Some((n, step.flaw()?)))
-            {
-                rule(true, format!("checks[{index}].steps[{number}].{field}"), why);
+            for (number, step) in check.steps.iter().enumerate() {
+                if let Some((field, why)) = step.flaw(&check.steps[..number]) {
+                    rule(true, format!("checks[{index}].steps[{number}].{field}"), why);
+                }
             }
         }
         flaws.into_iter()
@@ -168,6 +169,10 @@ steps = [{ do = "reload" }, { do = "click", role = "button" }]
             ("steps", "#", "checks[0].steps: a check needs"),
             ("\"reload\"", "\"eval\"", "checks[0].steps[0].do: unknown variant"),
             ("\"reload\"", "\"goto\", value = \"http://elsewhere\"", "checks[0].steps[0].value: it must be a path"),
+            ("\"reload\"", "\"visitor\"", "checks[0].steps[0].count: this step needs"),
+            ("\"reload\"", "\"visitor\", count = 0", "checks[0].steps[0].count: visitors are numbered"),
+            ("\"reload\"", "\"follow\", count = 2", "checks[0].steps[0].count: that visitor has not"),
+            ("\"click\"", "\"restart\"", "checks[0].steps[1].do: it takes no role"),
             ("\"click\"", "\"fill\"", "checks[0].steps[1].value: this step needs"),
             ("role", "name", "checks[0].steps[1].do: it needs a role"),
             ("steps", "axe = true\n[[checks]]\nname = \"counts\"\ncategory = \"code\"\nsteps", "checks[1].name"),

@@ -5,7 +5,7 @@ use std::{fs, path::Path, time::Duration};
 use clap::Parser;
 use siesta_bench::{
     running::{self, Plan, Rig, Settings, judge_check},
-    scoring::{report::SCRIPTED_WARNING, rubric, task::Task},
+    scoring::{report::SCRIPTED_WARNING, rubric, step::Action, task::Task},
 };
 
 use crate::harness::*;
@@ -19,6 +19,74 @@ checks = [
   { name = "has source", category = "code", command = "test -f src/App.tsx" },
 ]"#;
 const GREETING: &str = "export default function App() {\n  return <h1>Hello</h1>;\n}\n";
+
+/// It keeps one mark in three places. Once it has been told to break, it cannot start on its own data.
+const MARKS_SERVER: &str = r#"
+import { createServer } from "node:http";
+import { mkdirSync } from "node:fs";
+import { DatabaseSync } from "node:sqlite";
+
+mkdirSync("data", { recursive: true });
+const db = new DatabaseSync("data/app.db");
+db.exec("CREATE TABLE IF NOT EXISTS visits (path TEXT)");
+const visits = (path) => db.prepare("SELECT * FROM visits WHERE path = ?").all(path).length;
+if (visits("/break") > 0) throw new Error("Unreadable data");
+let remembered = 0;
+
+createServer(({ url }, response) => {
+  db.prepare("INSERT INTO visits VALUES (?)").run(url);
+  if (url === "/mark") remembered = 1;
+  response.setHeader("content-type", "text/html").end(`
+    <p>Database ${visits("/mark")}<p>Memory ${remembered}<p id="own"></p>
+    <script>
+      if (location.pathname === "/mark") localStorage.mark = 1;
+      own.append("Browser ", localStorage.mark ?? 0);
+      // A restart loads the page again, which must not make a second mark.
+      history.replaceState(null, "", "/");
+    </script>`);
+}).listen(process.env.PORT, process.env.HOST);
+"#;
+const MARKS_TASK: &str = r#"
+purpose = "A mark."
+prompts = ["Keep a mark."]
+pages = ["/"]
+
+[[checks]]
+name = "in a database"
+category = "functional"
+steps = [
+  { do = "goto", value = "/mark" },
+  { do = "visitor", count = 2 },
+  { do = "see", text = "Memory 1" },
+  { do = "restart" },
+  { do = "see", text = "Database 1" },
+]
+
+[[checks]]
+name = "in memory, after that restart"
+category = "functional"
+steps = [{ do = "see", text = "Memory 1" }]
+
+[[checks]]
+name = "in the browser"
+category = "functional"
+steps = [
+  { do = "goto", value = "/mark" },
+  { do = "see", text = "Browser 1" },
+  { do = "visitor", count = 2 },
+  { do = "see", text = "Browser 1" },
+]
+
+[[checks]]
+name = "starts on its own data"
+category = "functional"
+steps = [{ do = "goto", value = "/break" }, { do = "restart" }]
+
+[[checks]]
+name = "a command runs in the last sandbox"
+category = "code"
+command = "test -f data/app.db"
+"#;
 
 fn plan(out: &Path, arguments: &[&str]) -> Plan {
     Plan::try_parse_from([&["run", "--out", out.to_str().unwrap()], arguments].concat()).unwrap()
@@ -80,9 +148,14 @@ fn assert_errored(attempt: &Value, kind: &str) {
 fn every_shipped_task_is_valid_and_has_a_reference_for_each_prompt() -> Result<()> {
     let folder = plan("unused".as_ref(), &[]).tasks;
     let tasks = running::read_tasks(&folder)?;
-    assert!(tasks.len() >= 12);
+    assert!(tasks.len() >= 16);
     for task in tasks {
         assert!(task.checks.iter().any(|check| check.required), "{}", task.name);
+        if task.suites.iter().any(|suite| suite == "server") {
+            let required = task.checks.iter().filter(|check| check.required);
+            let actions: Vec<_> = required.flat_map(|check| &check.steps).map(|step| step.action).collect();
+            assert!(actions.contains(&Action::Visitor) && actions.contains(&Action::Restart), "{}", task.name);
+        }
         assert!(
             (1..=task.prompts.len()).all(|n| folder.join(format!("{}/reference/{n}", task.name)).is_dir()),
             "{}",
@@ -160,6 +233,26 @@ async fn an_app_that_does_not_serve_or_build_fails_its_gate() -> Result<()> {
     assert_eq!(unserved["trajectory"]["repairs"], 3);
     assert_eq!(unserved["score"]["gates"], json!(["no_preview", "required_check", "broken_build"]), "{unserved:#}");
     assert_eq!(unserved["score"]["categories"], json!({"functional": 0.0, "code": 100.0}));
+    Ok(())
+}
+
+#[tokio::test]
+async fn only_what_a_server_has_stored_reaches_a_second_visitor_after_a_restart() -> Result<()> {
+    let mut bench = Bench::start(&[]).await?;
+    // A step that fails waits for a tenth of this.
+    bench.rig.browser.navigation_timeout = Duration::from_secs(20);
+    bench.model.will([Reply::calls(&[write("server.js", MARKS_SERVER)])]);
+    bench.model.will(greets("npm pkg set scripts.dev='node server.js'"));
+    let attempt = json!(bench.rig.attempt(&Task::parse("marks", MARKS_TASK)?, bench.out.path()).await);
+
+    let checks = &attempt["observed"]["checks"];
+    let passed: Vec<_> = (0..5).map(|index| checks[index]["passed"].as_bool()).collect();
+    assert_eq!(passed, [true, false, false, false, true].map(Some), "{attempt:#}");
+    assert_eq!(checks[1]["detail"], "Step 1 (see) failed: no text \"Memory 1\" is visible.");
+    assert_eq!(checks[2]["detail"], "Step 4 (see) failed: no text \"Browser 1\" is visible.");
+    let stayed_down = checks[3]["detail"].to_string();
+    assert_has(&stayed_down, "Step 2 (restart) failed: the app did not come back");
+    assert_has(&stayed_down, "Unreadable data");
     Ok(())
 }
 

@@ -1,0 +1,1 @@
+export const STATUSES = ["Waiting", "On the bench", "Mended"];
