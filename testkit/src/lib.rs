@@ -3,6 +3,7 @@
 
 mod client;
 mod disk;
+mod live;
 pub mod model;
 mod process;
 pub mod s3;
@@ -18,6 +19,7 @@ use anyhow::{Result, bail};
 
 pub use client::{Answer, Api, Log, Session, Socket};
 pub use disk::Disk;
+pub use live::LiveApp;
 pub use process::{Process, children_of, free_port, processes_mentioning};
 pub use stack::Stack;
 

@@ -98,7 +98,13 @@ impl AppRunner {
     async fn reserve(&self, epoch: AppEpoch, generation: u64) -> Result<()> {
         match self.store.reserve_app(epoch, generation, self.settings.max_awake).await? {
             Reservation::Made => Ok(()),
-            Reservation::NoRoom => Err(Error::Sandbox(SandboxError::NoRoom)),
+            Reservation::NoRoom => {
+                // An idle app makes room only for one that is wanted, which a release alone does not say.
+                if self.store.open_change(epoch.project).await?.is_some() {
+                    self.store.want_app(epoch.project).await?;
+                }
+                Err(Error::Sandbox(SandboxError::NoRoom))
+            }
         }
     }
 

@@ -1,6 +1,10 @@
 //! What is done to a running Siesta. Every fault mends itself within seconds.
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    cell::{OnceCell, RefCell},
+    sync::Arc,
+    time::Duration,
+};
 
 use anyhow::Result;
 use chrono::{DateTime, Utc};
@@ -95,6 +99,9 @@ type TemporalCommand = Box<dyn Fn(&[&str]) -> Command>;
 
 pub struct Injector {
     pub stack: Mutex<Stack>,
+    /// The live app's sandbox, which is killed or lost whenever a job's is.
+    pub live_sandbox: OnceCell<String>,
+    pub live_losses: RefCell<Vec<DateTime<Utc>>>,
     // Faults overlap, but not two on the same thing. Locks are taken in this order, and the stack's last.
     workers: Mutex<()>,
     api: Mutex<()>,
@@ -108,6 +115,8 @@ pub struct Injector {
 impl Injector {
     pub async fn new(stack: Stack, provider: Outages) -> Result<Self> {
         Ok(Self {
+            live_sandbox: OnceCell::new(),
+            live_losses: RefCell::default(),
             workers: Mutex::default(),
             api: Mutex::default(),
             services: Mutex::default(),
@@ -146,12 +155,24 @@ impl Injector {
             // The rest are done to one job or its sandbox.
             _ if !(target.is_exposed)() => Impact::Missed,
             Fault::KillSandbox => match self.stack_if_exposed(target).await {
-                Some(stack) => Impact::hit_if(stack.kill_sandbox(&target.session.id)),
-                None => Impact::Missed,
+                Some(stack) if stack.kill_sandbox(&target.session.id) => {
+                    if let Some(live) = self.live_sandbox.get() {
+                        stack.kill_sandbox(live);
+                    }
+                    Impact::Hit
+                }
+                _ => Impact::Missed,
             },
             Fault::LoseSandbox => match self.stack_if_exposed(target).await {
-                Some(stack) => Impact::hit_if(stack.lose_sandbox(&target.session.id).await?),
-                None => Impact::Missed,
+                Some(stack) if stack.lose_sandbox(&target.session.id).await? => {
+                    if let Some(live) = self.live_sandbox.get()
+                        && stack.lose_sandbox(live).await?
+                    {
+                        self.live_losses.borrow_mut().push(Utc::now());
+                    }
+                    Impact::Hit
+                }
+                _ => Impact::Missed,
             },
             _ if target.ended.is_cancelled() => Impact::Missed,
             Fault::ResetWorkflow => {

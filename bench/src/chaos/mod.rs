@@ -6,6 +6,7 @@
 mod faults;
 mod job;
 mod judge;
+mod live;
 mod owner;
 mod plan;
 mod project;
@@ -23,6 +24,7 @@ use anyhow::Result;
 
 pub use faults::Fault;
 use faults::{Injection, Injector};
+use live::Live;
 pub use plan::Plan;
 use plan::{Aim, PlannedJob};
 use project::Project;
@@ -56,6 +58,7 @@ pub async fn run(plan: &Plan) -> Result<Report> {
         ("SIESTA_ALLOW_HOSTS", model.authority()),
         ("SIESTA_IDLE_SECONDS", "6"),
         ("SIESTA_SWEEP_SECONDS", "3"),
+        ("SIESTA_APP_IDLE_SECONDS", live::IDLE_SECONDS),
         ("SIESTA_MAX_SANDBOXES", &room),
     ];
     let mut stack = Stack::new(&siesta, &settings)?;
@@ -86,11 +89,17 @@ impl Run<'_> {
         let (with_browser, others) = self.plan.deal().into_iter().partition(|job| job.aim == Aim::BrowserCheck);
         let mut projects = self.run_lanes(with_browser).await?;
         self.injector.leave_out_browser().await?;
-        projects.extend(self.run_lanes(others).await?);
+        let live = Live::publish(&self.api).await?;
+        self.injector.live_sandbox.get_or_init(|| live.app.sandbox());
+        tokio::select! {
+            more = self.run_lanes(others) => projects.extend(more?),
+            () = live.run() => {}
+        }
+        let injections = self.injections.borrow().clone();
+        let mut violations = live.judge(&self.injector.live_losses.take(), &injections, &self.report).await?;
 
         let stack = self.injector.stack.lock().await;
         let is_swept = || async { (stack.sandboxes().is_empty() && stack.guests().is_empty()).then_some(()) };
-        let mut violations = Vec::new();
         if eventually("the sweep", is_swept).await.is_err() {
             violations.push(format!("leaked sandboxes: {:?}, and guests: {:?}", stack.sandboxes(), stack.guests()));
         }

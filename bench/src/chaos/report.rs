@@ -20,6 +20,10 @@ pub struct Report {
     /// How many files of finished steps were looked for in history.
     pub files: usize,
     pub publications: usize,
+    /// How many writes the live app acknowledged, and how many of those went with its sandbox's folder.
+    pub live_writes: usize,
+    pub live_writes_lost_with_folder: usize,
+    pub live_switches: usize,
     pub elapsed: Duration,
     pub violations: Vec<String>,
     /// Where the processes' and the sessions' logs are kept, if there is a violation.
@@ -77,6 +81,8 @@ impl fmt::Display for Report {
             "acknowledged rows: {rows}, of which lost unsaved with a sandbox's folder: {rows_lost_with_folder}"
         )?;
         writeln!(f, "files of finished steps: {files}, publications: {publications}")?;
+        let Self { live_writes, live_writes_lost_with_folder: lost, live_switches, .. } = self;
+        writeln!(f, "live writes: {live_writes}, of which lost with its folder: {lost}, switches: {live_switches}")?;
         writeln!(f, "violations: {}", self.violations.len())?;
         for violation in &self.violations {
             writeln!(f, "  {violation}")?;

@@ -1,4 +1,4 @@
-//! `siesta-bench load`: how fast Siesta is with many users, through its public API. Only the model and, but for two
+//! `siesta-bench load`: how fast Siesta is with many users, through its public API. Only the model and, but for four
 //! scenarios, the sandbox are stand-ins. docs/performance.md has the method.
 
 mod crowds;
@@ -6,6 +6,7 @@ mod figures;
 mod floor;
 mod growth;
 mod journey;
+mod live_apps;
 mod rig;
 mod sandbox;
 mod script;
@@ -45,6 +46,10 @@ pub enum Scenario {
     Sweep,
     /// As paced, on two APIs, two workers and S3, with a worker killed every 30 s
     Crashes,
+    /// A live app's wake, and its requests through the gateway against those made directly
+    Live,
+    /// 1,000 live apps that have fallen asleep
+    Asleep,
 }
 
 #[derive(clap::Args)]
@@ -78,6 +83,8 @@ pub async fn run(siesta: &Path, plan: &Plan) -> Result<Vec<Figure>> {
             Scenario::Files => growth::files(siesta).await?,
             Scenario::Sweep => growth::sweep(siesta).await?,
             Scenario::Crashes => crowds::crashes(siesta, users(100)).await?,
+            Scenario::Live => live_apps::served(siesta).await?,
+            Scenario::Asleep => live_apps::sleeping(siesta, users(1000)).await?,
         };
         let name = format!("{scenario:?}").to_lowercase();
         for mut figure in figures {

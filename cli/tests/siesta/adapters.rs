@@ -6,15 +6,19 @@ use futures_util::StreamExt;
 use siesta_testkit::Process;
 use tokio_tungstenite::tungstenite::client::IntoClientRequest;
 
-use crate::harness::*;
+use crate::{
+    harness::*,
+    live_apps::{self, QUICK_SLEEP},
+};
 
-const QUICK_SWEEP: Settings = &[("SIESTA_SWEEP_SECONDS", "2")];
+const QUICK_SWEEP: Settings = &[("SIESTA_SWEEP_SECONDS", "2"), QUICK_SLEEP];
 
 async fn conforms(world: &mut World) -> Result<()> {
     files_commands_and_checks(world).await?;
     the_preview(world).await?;
     the_allow_list(world).await?;
     cancel_and_a_crashed_worker(world).await?;
+    live_apps::conforms(world).await?;
     put_away_a_restart_and_the_sweep(world).await
 }
 
@@ -149,7 +153,8 @@ pub async fn start_e2b(stack: &mut Stack) -> Result<Process> {
 
 #[tokio::test]
 async fn e2b_conforms_and_its_machines_are_private() -> Result<()> {
-    let (mut stack, model) = stack_with_model(&[QUICK_SWEEP[0], ("SIESTA_E2B_TEMPLATE", "siesta")]).await?;
+    let (mut stack, model) =
+        stack_with_model(&[QUICK_SWEEP[0], QUICK_SLEEP, ("SIESTA_E2B_TEMPLATE", "siesta")]).await?;
     let _stand_in = start_e2b(&mut stack).await?;
     stack.start_roles(1).await?;
     let test = async |world: &mut World| {

@@ -13,6 +13,6 @@ async fn a_short_seeded_run_repeats_nothing_and_loses_nothing() -> Result<()> {
     assert!(report.violations.is_empty(), "{report}");
     assert_eq!((report.faults.len(), report.total().injected), (Fault::value_variants().len(), 18), "{report}");
     assert!(report.total().in_publication > 0 && report.total().in_browser_check > 0, "{report}");
-    assert!(report.rows > 0 && report.files > 0, "{report}");
+    assert!(report.rows > 0 && report.files > 0 && report.live_writes > 0, "{report}");
     Ok(())
 }

@@ -9,7 +9,7 @@ pub use reqwest::Method;
 pub use serde_json::{Value, json};
 use siesta_events::Event;
 pub use siesta_testkit::{
-    Answer, Api, Log, Session, Stack, eventually,
+    Answer, Api, LiveApp, Log, Session, Stack, eventually,
     model::{DROP_CHECKS, Part, Reply, ScriptedModel, run, write},
 };
 pub use tokio_util::sync::CancellationToken;

@@ -8,7 +8,7 @@ const FOR_ANOTHER_HOST: &str =
 
 async fn checkpoint(world: &World, title: &str) -> Result<()> {
     let retitle = format!("{BUILD_ONLY}; sed -i 's|<title>.*</title>|<title>{title}</title>|' index.html");
-    let app = write("src/App.tsx", "export default function App() { return <h1>Orders</h1>; }");
+    let app = write("src/App.tsx", &format!("export default function App() {{ return <h1>{title} orders</h1>; }}"));
     assert_ended(&world.does(&[run(&retitle), app]).await?, "verified");
     Ok(())
 }
@@ -30,6 +30,17 @@ async fn a_checkpoint_is_served_with_no_sandbox_and_can_be_rolled_back_and_taken
         let get = |path: &str| Answer::to(api.preview(&url, path));
         assert_has(&get("/").await?.text, "<title>First");
         assert_eq!(get("/build/app.js").await?.text, "kept");
+        let part = |range: &str| api.preview(&url, "/build/app.js").header("range", range);
+        let ranged = Answer::to(part("bytes=1-2")).await?;
+        assert_eq!(
+            (ranged.status, &*ranged.text, ranged.headers["content-range"].to_str()?),
+            (206, "ep", "bytes 1-2/4")
+        );
+        assert_eq!(Answer::to(part("bytes=-1")).await?.text, "t");
+        assert_eq!(Answer::to(part("bytes=4-")).await?.status, 416);
+        assert_eq!(Answer::to(part("bytes=1-2").header("if-range", "\"older\"")).await?.text, "kept");
+        let script_of = |page: &Answer| page.text.split('"').find(|part| part.ends_with(".js")).unwrap().to_owned();
+        let first_script = script_of(&get("/").await?);
         assert_eq!(publish(&[&world.commit().await?.as_str().unwrap()[..7]]).await?, url);
         let listed = world.siesta(&["ls"]).await?;
         assert_has(&listed, " verified");
@@ -41,7 +52,9 @@ async fn a_checkpoint_is_served_with_no_sandbox_and_can_be_rolled_back_and_taken
         assert_eq!(page.headers["cache-control"], "no-cache");
         let unchanged = Answer::to(api.preview(&url, "/").header("if-none-match", &page.headers["etag"])).await?;
         assert_eq!(unchanged.status, 304);
-        let script = get(page.text.split('"').find(|part| part.ends_with(".js")).unwrap()).await?;
+        assert_ne!(script_of(&page), first_script);
+        assert_has(&get(&first_script).await?.text, "First orders");
+        let script = get(&script_of(&page)).await?;
         assert_has(script.headers["content-type"].to_str()?, "javascript");
         for private in ["/assets/gone.js", "/src/App.tsx", "/package.json"] {
             assert_eq!(get(private).await?.status, 404, "{private}");
@@ -94,9 +107,14 @@ createServer(({ url }, response) => {
   const type = { js: "text/javascript", css: "text/css" }[url.split(".").pop()] ?? "text/html";
   response.writeHead(200, { "content-type": type }).end(readFileSync(url.startsWith("/assets/") ? `dist${url}` : "dist/index.html"));
 }).listen(process.env.PORT);"#;
-        let start = run("npm pkg set scripts.start='node server.js'");
-        assert_ended(&world.does(&[write("src/App.tsx", app), write("server.js", server), start]).await?, "verified");
-        assert_exit(&world.stack.run(&["publish", &world.session.id]).await?, 1, "a server of its own");
+        let dev = run("npm pkg set scripts.dev='npm run build && node server.js'");
+        assert_ended(&world.does(&[write("src/App.tsx", app), write("server.js", server), dev]).await?, "verified");
+        assert_exit(&world.stack.run(&["publish", &world.session.id]).await?, 1, "no `start` script");
+
+        let keeps_votes = r#"echo '(await import("node:fs")).writeFileSync("votes.json", "[]");' >>server.js; echo votes.json >>.gitignore"#;
+        let start = run("npm pkg set scripts.start='node server.js'; npm pkg delete dependencies devDependencies; npm pkg set scripts.build='mkdir -p dist && echo Votes >dist/index.html'; rm package-lock.json");
+        assert_ended(&world.does(&[run(keeps_votes), start]).await?, "verified");
+        assert_exit(&world.stack.run(&["publish", &world.session.id]).await?, 1, "writes votes.json");
         assert!(world.session.log().await?.of("site.published").is_empty());
         Ok(())
     })

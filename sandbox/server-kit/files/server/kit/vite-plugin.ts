@@ -48,8 +48,11 @@ function serveApi(): Plugin {
     configureServer(vite) {
       const load = appLoader(vite);
       const listener = getRequestListener(
-        async (request, bindings) => {
+        async ({ url, method, headers, body, signal }, bindings) => {
           const app = await load();
+          // The adapter's own request only stands in for a real one, and Hono's middleware cannot copy it here.
+          const init = { method, headers, body, signal, duplex: "half" };
+          const request = new Request(url, init);
           return (
             app?.fetch(request, bindings) ??
             Response.json({ error: "The server cannot start. Its log says why." }, { status: 500 })
