@@ -209,14 +209,25 @@ values?: { [key in string]: string | null } | null,
 /**
  * Names whose former values need not be hidden any more.
  */
-forget?: Array<string> | null, scope?: EnvScope | null, };
+forget?: Array<string> | null, 
+/**
+ * Where `values` apply. Left out, `both`. A value for one side counts before one for both.
+ */
+scope?: EnvScope | null, };
 
-export type EnvNames = { names: Array<string>, previewNames: Array<string>, liveNames: Array<string>, 
+export type EnvNames = { 
+/**
+ * Those that the preview and the live app both get.
+ */
+names: Array<string>, previewNames: Array<string>, liveNames: Array<string>, 
 /**
  * Those with a value that was replaced or removed, and is still kept out of logs and commits.
  */
 formerNames: Array<string>, };
 
+/**
+ * Where an environment value applies. The checks and the model's commands count as the preview.
+ */
 export type EnvScope = "both" | "preview" | "live";
 
 /**
@@ -855,7 +866,7 @@ export type Signup = "closed" | "invite" | "open";
 
 export type Site = { 
 /**
- * `null` while nothing is published, as is `releaseId`. It changes only when its owner replaces it.
+ * `null` while nothing is published, as is `releaseId`. It changes only when its owner changes it.
  */
 url: string | null, releaseId: JobId | null, 
 /**
@@ -863,9 +874,16 @@ url: string | null, releaseId: JobId | null,
  */
 releases: Array<Release>, };
 
+/**
+ * Who may open a published app. `link`: only those who have its secret address.
+ */
 export type SiteAccess = "link" | "public" | "password";
 
-export type SiteChange = { releaseId: JobId, acceptLoss?: boolean | null, };
+export type SiteChange = { releaseId: JobId, 
+/**
+ * Go ahead with a release that is held, and lose what it was held for.
+ */
+acceptLoss?: boolean | null, };
 
 export type SitePublished = { url: string, 
 /**
