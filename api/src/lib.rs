@@ -81,7 +81,7 @@ impl Server {
 /// Serve it with `ConnectInfo<SocketAddr>`, by which attempts to sign in are counted.
 pub fn router(server: Server, gateway: Gateway) -> Router {
     let server = Arc::new(server);
-    routes::router()
+    let own = routes::router()
         .fallback(web::serve)
         .method_not_allowed_fallback(async || problem::Problem::method_not_allowed())
         .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
@@ -89,9 +89,10 @@ pub fn router(server: Server, gateway: Gateway) -> Router {
         .layer(middleware::from_fn_with_state(server.clone(), web::refuse_other_pages))
         .layer(middleware::from_fn_with_state(server.clone(), local_site::move_browsers))
         .layer(middleware::from_fn_with_state(server.clone(), web::add_security_headers))
-        .layer(middleware::from_fn_with_state(Arc::new(gateway), siesta_gateway::divert))
         .layer(TraceLayer::new_for_http().make_span_with(span_of).on_failure(()))
-        .with_state(server)
+        .with_state(server);
+    // Each layer copies those inside it for every request, which an app's visitors are spared this way.
+    Router::new().fallback_service(own).layer(middleware::from_fn_with_state(Arc::new(gateway), siesta_gateway::divert))
 }
 
 /// It has the path alone, because a sign-in link has its token in the query.

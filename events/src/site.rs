@@ -75,6 +75,8 @@ pub enum SleepCause {
     Idle,
     /// Its host is about to go, so it sleeps even if it is in use, and wakes on another.
     Moving,
+    /// Its owner has more apps awake than one whose app waits for room, so it sleeps even if it is in use.
+    GivingWay,
 }
 
 /// How far a release, or a restore of the data, has got.

@@ -74,6 +74,9 @@ pub async fn divert(State(gateway): State<Arc<Gateway>>, request: Request, next:
     let label = match gateway.previews.addressed(&host) {
         Some(Addressed::Port(port)) => return gateway.serve_on_port(port, request).await,
         Some(Addressed::Key(key)) => return gateway.serve(key, request).await,
+        Some(Addressed::Name(name)) if gateway.own_host.is_some() && gateway.unless_own(&host).is_some() => {
+            return gateway.serve(name, request).await;
+        }
         Some(Addressed::Name(name)) => gateway.unless_own(&host).map(|_| name.to_owned()),
         None => gateway.unless_own(&host),
     };

@@ -41,7 +41,9 @@ pub async fn forward(
     if request.body().size_hint().lower() > limit {
         return Err(too_large(&site.row, limit));
     }
-    let wants_events = text_of(request.headers(), header::ACCEPT).is_some_and(|it| it.contains("text/event-stream"));
+    let accepts_events = text_of(request.headers(), header::ACCEPT).is_some_and(|it| it.contains("text/event-stream"));
+    // A release does not wait for a stream, and a `POST` that is answered with events may be a write.
+    let wants_events = accepts_events && request.method() == Method::GET;
     let is_stream = wants_events || request.headers().contains_key(header::UPGRADE);
     let chunk = (request.method() == Method::GET && files::may_be_a_chunk(request.uri().path()))
         .then(|| Request::builder().uri(request.uri()).body(()).unwrap_or_default().into_parts().0);
@@ -73,7 +75,7 @@ pub async fn forward(
     };
     match visitor {
         Some(visitor) => {
-            let withdrawn = until_withdrawn(gateway.clone(), label.into(), site.row.password_hash.clone());
+            let withdrawn = until_withdrawn(gateway.clone(), label.into(), site.clone());
             proxy::join_if_upgraded(visitor, &mut response, async move {
                 withdrawn.await;
                 drop(connection.permit);
@@ -134,14 +136,15 @@ async fn open(
             gateway.store.want_app(site.row.project).await?;
             (gateway.wake)(site.row.project);
         }
+        let failed_at = Instant::now();
         tokio::time::sleep((began.elapsed() / 10).clamp(FIRST_LOOK_AFTER, SLOWEST_LOOK)).await;
-        gateway.caches.sites.forget(label);
-        *site = gateway.served_site(label).await?;
+        let _turn = pool.looking.lock().await;
+        *site = gateway.served_site_since(label, failed_at).await?;
     };
     let (sender, connection) = hyper::client::conn::http1::handshake(TokioIo::new(relay)).await?;
     let opened = Connection { sender, opened_at: Instant::now(), permit: Arc::new(permit) };
     let permit = opened.permit.clone();
-    let withdrawn = until_withdrawn(gateway.clone(), label.into(), site.row.password_hash.clone());
+    let withdrawn = until_withdrawn(gateway.clone(), label.into(), site.clone());
     proxy::spawn_until(connection.with_upgrades(), async move {
         withdrawn.await;
         drop(permit);
@@ -162,12 +165,16 @@ async fn until_moved(gateway: &Gateway, label: &str, before: &SiteRow) {
     }
 }
 
-/// A socket or a stream would otherwise outlast the address or the password that it was opened with.
-async fn until_withdrawn(gateway: Arc<Gateway>, label: String, password_hash: Option<String>) {
+/// A socket or a stream would otherwise outlast the address or the password that it was opened with, or go on writing
+/// to a sandbox that has been replaced.
+async fn until_withdrawn(gateway: Arc<Gateway>, label: String, opened: Arc<Site>) {
     loop {
         tokio::time::sleep(CHECK_ADDRESS_EVERY).await;
         match gateway.served_site(&label).await {
-            Ok(site) if site.row.password_hash.is_some() && site.row.password_hash != password_hash => return,
+            Ok(site) if site.row.password_hash.is_some() && site.row.password_hash != opened.row.password_hash => {
+                return;
+            }
+            Ok(site) if site.row.sandbox != opened.row.sandbox => return,
             Err(StoreError::NotFound) => return,
             _ => {}
         }

@@ -28,6 +28,8 @@ pub struct Pools(Mutex<HashMap<ProjectId, Arc<Pool>>>);
 pub struct Pool {
     open: Mutex<Vec<Connection>>,
     pub room: Arc<Semaphore>,
+    /// Visitors who wait take turns to see whether the app is awake, so that one query answers many.
+    pub looking: tokio::sync::Mutex<()>,
     asked_to_wake_at: Mutex<Option<Instant>>,
 }
 
@@ -48,7 +50,12 @@ impl Pools {
             pools.retain(|_, pool| Arc::strong_count(pool) > 1 || pool.room.available_permits() < MAX_CONNECTIONS);
         }
         let room = Arc::new(Semaphore::new(MAX_CONNECTIONS));
-        let pool = Arc::new(Pool { open: Mutex::default(), room, asked_to_wake_at: Mutex::default() });
+        let pool = Arc::new(Pool {
+            open: Mutex::default(),
+            room,
+            looking: Default::default(),
+            asked_to_wake_at: Mutex::default(),
+        });
         pools.insert(project, pool.clone());
         pool
     }

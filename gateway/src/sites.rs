@@ -26,11 +26,8 @@ pub struct Sites(Mutex<HashMap<String, Arc<Site>>>);
 
 impl Sites {
     pub fn get(&self, label: &str) -> Option<Arc<Site>> {
-        lock(&self.0).get(label).filter(|site| site.read_at.elapsed() < REMEMBERED_FOR).cloned()
-    }
-
-    pub fn forget(&self, label: &str) {
-        lock(&self.0).remove(label);
+        let is_fresh = |site: &&Arc<Site>| site.row.sandbox.is_some() && site.read_at.elapsed() < REMEMBERED_FOR;
+        lock(&self.0).get(label).filter(is_fresh).cloned()
     }
 
     pub fn clear(&self) {
@@ -48,14 +45,18 @@ impl Sites {
 
 impl Gateway {
     pub(crate) async fn site(&self, label: &str) -> Result<Option<Arc<Site>>, StoreError> {
-        if let Some(site) = self.caches.sites.get(label) {
-            return Ok(Some(site));
+        match self.caches.sites.get(label) {
+            Some(site) => Ok(Some(site)),
+            None => self.read_site(label).await,
         }
+    }
+
+    async fn read_site(&self, label: &str) -> Result<Option<Arc<Site>>, StoreError> {
         let read_at = Instant::now();
         // Postgres takes no text with a zero byte, and a cookie can hold one.
         let Some(row) = self.store.site_at(&label.replace('\0', "?")).await? else { return Ok(None) };
         let site = Arc::new(Site { row, read_at, apps_tokens: Mutex::default() });
-        if site.row.has_server && site.row.sandbox.is_some() {
+        if site.row.has_server {
             self.caches.sites.remember(label, site.clone());
         }
         Ok(Some(site))
@@ -64,6 +65,13 @@ impl Gateway {
     /// It is `NotFound` unless the site is published, and open by that label.
     pub(crate) async fn served_site(&self, label: &str) -> Result<Arc<Site>, StoreError> {
         self.site(label).await?.filter(|site| site.row.is_served_at(label)).ok_or(StoreError::NotFound)
+    }
+
+    /// The same, as it was at `since` or later.
+    pub(crate) async fn served_site_since(&self, label: &str, since: Instant) -> Result<Arc<Site>, StoreError> {
+        let known = lock(&self.caches.sites.0).get(label).filter(|site| site.read_at >= since).cloned();
+        let site = if known.is_some() { known } else { self.read_site(label).await? };
+        site.filter(|site| site.row.is_served_at(label)).ok_or(StoreError::NotFound)
     }
 }
 

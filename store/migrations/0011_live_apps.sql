@@ -44,8 +44,17 @@ CREATE TABLE live_apps (
     -- When the latest save of its files was begun, and the lineages that covered its databases then.
     files_saved_at timestamptz NOT NULL DEFAULT now(),
     lineages text[] NOT NULL DEFAULT '{}',
-    pruned_at timestamptz NOT NULL DEFAULT now()
+    pruned_at timestamptz NOT NULL DEFAULT now(),
+    -- Earlier moments, but for backups, have been forgotten for want of room.
+    kept_since timestamptz NOT NULL DEFAULT '-infinity'
 );
+
+-- How many apps each owner has that hold processes, and how many that wait for room.
+CREATE VIEW live_app_owners AS
+SELECT p.owner_id, count(*) FILTER (WHERE a.state NOT IN ('gone', 'asleep')) AS up,
+       count(*) FILTER (WHERE a.state IN ('gone', 'asleep')) AS waiting
+FROM live_apps a JOIN projects p ON p.id = a.project_id
+WHERE a.state NOT IN ('gone', 'asleep') OR a.wanted_until > now() GROUP BY p.owner_id;
 
 -- A release to switch to, or a time to take the data back to. They are made in order.
 CREATE TABLE live_changes (
@@ -60,6 +69,7 @@ CREATE TABLE live_changes (
     accepted text[] NOT NULL DEFAULT '{}',
     -- JSON.
     losses text NOT NULL DEFAULT '[]',
+    -- One that is still switching and has a failure was withdrawn, and can only fail.
     failure text NOT NULL DEFAULT '',
     -- The data as it was just before the change.
     backup_at timestamptz,

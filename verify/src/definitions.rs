@@ -44,6 +44,26 @@ const FRONT_END_TOOLS: &[&str] = &[
 ];
 /// These run a program or another script, either of which may be a server.
 const RUNNERS: [&str; 9] = ["node", "nodemon", "tsx", "ts-node", "bun", "deno", "npm", "yarn", "run"];
+/// These run a server that the project has written, as `node` does.
+const SERVER_TOOLS: &[&str] = &[
+    "node",
+    "nodemon",
+    "tsx",
+    "ts-node",
+    "ts-node-dev",
+    "babel-node",
+    "vite-node",
+    "bun",
+    "deno",
+    "nest",
+    "fastify",
+    "pm2",
+    "pm2-runtime",
+    "forever",
+    "json-server",
+    "remix-serve",
+    "react-router-serve",
+];
 const SCRIPT_EXTENSIONS: [&str; 8] = ["js", "jsx", "mjs", "cjs", "ts", "tsx", "mts", "cts"];
 /// A file of these kinds is part of an app wherever it lies. Other scripts may be tools or configuration.
 const APP_EXTENSIONS: [&str; 9] = ["jsx", "tsx", "vue", "svelte", "html", "py", "php", "rb", "go"];
@@ -174,6 +194,16 @@ impl Definitions {
     pub(crate) fn starts_a_server(&self) -> bool {
         let is_a_frameworks = matches!(words_of(self.serving_command())[..], ["next" | "nuxt", "start", ..]);
         self.has_start_script() && (self.has_own_server() || is_a_frameworks)
+    }
+
+    /// Whether `start`, or a script that it names, runs something that is known to be a server. No list has every dev
+    /// server, so a project that builds a static site is taken for one otherwise.
+    pub(crate) fn surely_starts_a_server(&self) -> bool {
+        const SEPARATORS: [char; 3] = [' ', '"', '\''];
+        let command = self.serving_command();
+        let named = command.split(SEPARATORS).filter_map(|word| self.script(word.trim_start_matches("npm:")));
+        let mut words = named.chain([command]).flat_map(|script| script.split(SEPARATORS));
+        words.any(|word| SERVER_TOOLS.contains(&word) || word.starts_with("./bin/") || word.ends_with(".sh"))
     }
 
     /// The command that starts it live. A plain `node` is run without npm, which would double the time to wake.
@@ -320,6 +350,10 @@ pub(crate) mod tests {
         assert!(["node server.js", "next start -p $PORT", "tsx server/index.ts"].into_iter().all(is_run));
         let dev_servers = ["next dev", "vite", "node scripts/start.js", "node node_modules/vite/bin/vite.js"];
         assert!(!dev_servers.into_iter().any(is_run));
+        let scripts = |start| json!({"scripts": {"start": start, "watch": "rollup -w", "run:api": "node api.js"}});
+        let is_sure = |start| project(scripts(start), &[]).surely_starts_a_server();
+        assert!(["nest start", "run-p watch run:api", "dotenv -- ./run.sh", "tsx a.ts"].into_iter().all(is_sure));
+        assert!(!["rspack serve", "vitepress dev", "lite-server", "run-p watch serve"].into_iter().any(is_sure));
         let beside_the_templates = project(json!({"scripts": {"start": "vite preview", "dev": "node server.js"}}), &[]);
         assert!(beside_the_templates.has_own_server() && !beside_the_templates.starts_a_server());
     }

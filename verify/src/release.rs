@@ -32,10 +32,11 @@ pub async fn build_release(checkout: &Checkout<'_>) -> Result<Release, NoVerdict
         return Ok(refusal("The build failed:", &report));
     }
     room.disconnect().await?;
-    if commit.starts_a_server() && Serving::of(room, commit).await? == Serving::Script {
+    let folder = static_output(room, commit).await?;
+    if commit.starts_a_server() && (folder.is_none() || commit.has_own_server() && commit.surely_starts_a_server()) {
         return Ok(server_release::pack_and_try(checkout).await?.map_or_else(Release::Refused, Release::Server));
     }
-    let Some(folder) = static_output(room, commit).await? else {
+    let Some(folder) = folder else {
         let why =
             format!("The build left no index.html in any of: {OUTPUT_FOLDERS}, and no `start` script runs a server.");
         return Ok(Release::Refused(why));

@@ -18,6 +18,9 @@ const MAX_PARTS: usize = 64;
 const ASSET_FOLDERS: [(&str, &str); 2] =
     [("dist dist/client dist/public client/dist build", "assets"), (".next", "_next")];
 
+/// Where flows and their runner leave files of their own.
+const FLOW_OUTPUTS: [&str; 7] = ["e2e", "test", "tests", "test-results", "*playwright*", "*-report", "screenshots"];
+
 pub struct ServerBuild {
     pub command: String,
     /// The parts of a `.tar.gz`, in order.
@@ -47,13 +50,17 @@ pub async fn pack_and_try(checkout: &Checkout<'_>) -> Result<Result<ServerBuild,
     serving::keep_as_built(room).await?;
     let mut report = Report::default();
     if report.passes(judge::tour(checkout, &Serving::Script, true).await?) {
-        if let Some(path) = written_outside_data(checkout).await? {
+        let mut written = written_outside_data(checkout).await?;
+        if written.is_none() {
+            Serving::Script.start_afresh(room).await?;
+            report.passes(judge::flows(checkout, &Serving::Script).await?);
+            written = written_outside_data(checkout).await?;
+        }
+        if let Some(path) = written {
             return Ok(Err(format!(
                 "The app writes {path}, but only what is in DATA_DIR is kept. Ask for it to be written there."
             )));
         }
-        Serving::Script.start_afresh(room).await?;
-        report.passes(judge::flows(checkout, &Serving::Script).await?);
     }
     if let Some(failure) = report.failure() {
         return Ok(Err(format!("The built app does not work:\n{}", failure.output)));
@@ -96,8 +103,9 @@ async fn assets(checkout: &Checkout<'_>) -> Result<Vec<proto::File>, NoVerdict> 
 
 /// Live, all but the data is read-only, so such a write would fail there.
 async fn written_outside_data(checkout: &Checkout<'_>) -> Result<Option<String>, NoVerdict> {
+    let of_flows = FLOW_OUTPUTS.map(|name| format!("-o -name '{name}'")).join(" ");
     let find = format!(
-        r"find . \( -path ./{DATA_FOLDER} -o -path ./.next -o -name node_modules \) -prune \
+        r"find . \( -path ./{DATA_FOLDER} -o -path ./.next -o -name node_modules {of_flows} \) -prune \
             -o -type f -newer {} -printf '%P\n' -quit",
         Scratch::Site.path()
     );

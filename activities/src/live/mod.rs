@@ -4,6 +4,7 @@
 
 mod launch;
 mod mail;
+mod pace;
 mod past;
 mod release;
 mod saving;
@@ -17,9 +18,9 @@ use std::{sync::Arc, time::Duration};
 
 use chrono::{TimeDelta, Utc};
 use siesta_commands::live::LiveApps;
-use siesta_events::{AppState, ProjectId};
+use siesta_events::{AppState, Body, NewEvent, NoticeCode, ProjectId};
 use siesta_history::History;
-use siesta_sandbox::{PreviewBase, SandboxProvider, app::AppSandbox};
+use siesta_sandbox::{PreviewBase, SandboxProvider, app::AppSandbox, blob_id};
 use siesta_store::{AppEpoch, AppRow, Change, ChangeEnd, LogEntry, Sealer, Store, StoreError};
 use siesta_workflows::{AppFacts, AppStep, AppStepInput, OpenChange, next_app_step};
 
@@ -56,11 +57,14 @@ impl AppRunner {
             Change::Release(_) => OpenChange::Release(open.state),
             Change::RestoreTo(_) => OpenChange::Restore,
         });
+        // Trying again and again would keep such an app from sleeping, and from the release that may mend it.
+        let cannot_wake = app.trouble.as_deref() == Some(wake::CANNOT_WAKE);
+        let is_launched = app.launched == Some(self.published_launch_id(&app));
         Ok(next_app_step(&AppFacts {
             state: app.state,
-            is_wanted: app.is_wanted,
+            is_wanted: app.is_wanted && !(cannot_wake && change.is_some()),
             should_sleep: app.sleep_cause.is_some(),
-            has_stale_launch: app.state == AppState::Awake && app.launched != Some(self.published_launch_id(&app)),
+            has_stale_launch: app.state == AppState::Awake && !is_launched && !cannot_wake,
             has_stale_schedules: app.scheduled_release != app.release,
             change,
         }))
@@ -115,6 +119,14 @@ impl AppRunner {
 
     fn sandbox_of(&self, app: &AppRow, epoch: AppEpoch) -> AppSandbox {
         AppSandbox(self.apps.sandbox(app.project, app.generation, &app.place).0.at_epoch(epoch.number))
+    }
+
+    async fn tell_owner(&self, project: ProjectId, trouble: &str) -> Result<()> {
+        let Some(release) = self.store.published_release(project).await? else { return Ok(()) };
+        // The key refuses a second notice of the same trouble on the same day.
+        let scope = format!("live:{}:{}:{}", release.id, Utc::now().date_naive(), blob_id(trouble.as_bytes()));
+        let notice = NewEvent::new(scope, None, Body::warning(NoticeCode::LiveAppTrouble, trouble));
+        Ok(self.store.append(release.session, notice).await.map(drop)?)
     }
 
     async fn log(&self, project: ProjectId, text: String) -> Result<()> {

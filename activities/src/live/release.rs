@@ -2,7 +2,7 @@
 
 use siesta_commands::site_settings::published;
 use siesta_events::{JobId, Loss, ProjectId, ServerRelease};
-use siesta_sandbox::{Inspection, Sandbox, SandboxName, app::AppSandbox};
+use siesta_sandbox::{Inspection, Sandbox, SandboxName, app::AppSandbox, proto};
 use siesta_store::{AppEpoch, Change, ChangeEnd, ChangeRow, StoreError, Transition};
 
 use super::{AppRunner, launch::Purpose};
@@ -12,13 +12,14 @@ use crate::{Error, Result};
 pub const TRIAL: &str = "trial-";
 /// A switch that is cut short this often may be what brings its worker or its host down.
 const MAX_SWITCHES: u32 = 5;
+const STOPPED: &str = "It was stopped.";
 const DOES_NOT_START: &str = "It does not start with the live data. The live log says why.";
 
 impl AppRunner {
     pub(super) async fn try_release(&self, epoch: AppEpoch) -> Result<()> {
         let (change, release, server) = self.open_release(epoch.project).await?;
         // The app runs during the trial, because no other step can wake it until this one has ended.
-        let live = self.wake(epoch).await?;
+        let live = self.wake_for_release(epoch).await?;
         self.save_files(&live, epoch.project).await?;
         self.save_replicas(&live, epoch.project).await?;
         if self.store.data_files(epoch.project).await?.is_empty() {
@@ -42,14 +43,14 @@ impl AppRunner {
     pub(super) async fn switch(&self, epoch: AppEpoch) -> Result<()> {
         let project = epoch.project;
         let (change, release, server) = self.open_release(project).await?;
-        let sandbox = self.wake(epoch).await?;
+        let sandbox = self.wake_for_release(epoch).await?;
         self.stage(&sandbox, project, release, &server).await?;
         self.save_while_serving(&sandbox, epoch).await?;
 
         sandbox.hold().await?;
         self.save_all(&sandbox, epoch).await?;
         if self.store.begin_switch(epoch, change.id).await? == Transition::Stale {
-            return self.end_change(epoch, &change, ChangeEnd::Failed("It was stopped.".into())).await;
+            return self.end_change(epoch, &change, ChangeEnd::Failed(STOPPED.into())).await;
         }
         // It is judged again, as visitors may have written what the trial's copy lacked.
         let launch = self.launch_id(&self.row(project).await?, release);
@@ -60,7 +61,10 @@ impl AppRunner {
         let release = self.store.release(project, release).await?.ok_or(StoreError::NotFound)?;
         let mut tx = self.store.lock(release.session).await?;
         tx.serve_release(project, Some(release.id)).await?;
-        tx.finish_switch(epoch, change.id).await?;
+        if tx.finish_switch(epoch, change.id).await? == Transition::Stale {
+            drop(tx);
+            return self.end_change(epoch, &change, ChangeEnd::Failed(STOPPED.into())).await;
+        }
         let address = tx.site_address(project).await?;
         tx.append_next(published(&self.previews, &address, &release)).await?;
         tx.commit().await?;
@@ -102,7 +106,11 @@ impl AppRunner {
         if has_data {
             sandbox.0.inspect_as::<()>(&Inspection::Remember).await?;
         }
-        sandbox.install(release.to_string()).await?;
+        sandbox.install(proto::Install { release: release.to_string(), plants_seeds: true }).await?;
+        // No later sandbox of this release plants its seeds again.
+        if purpose == Purpose::Switch {
+            self.save_files(sandbox, project).await?;
+        }
         if let Some(why) = self.launch(sandbox, &self.row(project).await?, release, server, purpose).await? {
             self.log_error(project, format!("A new release does not start, so nothing was changed. {why}")).await?;
             // The model reads why a job failed, and what an app prints may hold its visitors' data.

@@ -24,22 +24,26 @@ use crate::{
 const TRANSFERS_AT_ONCE: usize = 8;
 /// A watcher that has fallen behind records this many of a replica's files at a time.
 const REPLICA_FILES_AT_ONCE: u64 = 50;
+/// An app's earlier data may take this many times what its data may.
+const PAST_PER_LIMIT: u64 = 4;
 const PLAIN_FILE_MODE: u32 = 0o100_644;
 
 type Uploads = JoinSet<Result<()>>;
 
 impl AppRunner {
-    /// Saves the data as it is now, but for the databases that a replica covers.
-    pub(super) async fn save_files(&self, sandbox: &AppSandbox, project: ProjectId) -> Result<()> {
+    /// Saves the data as it is now, but for the databases that a replica covers. Returns how many bytes it uploaded.
+    pub(super) async fn save_files(&self, sandbox: &AppSandbox, project: ProjectId) -> Result<u64> {
         let ticket = self.store.ticket(project, sandbox.0.name().generation).await?;
         let saved = self.store.data_files(project).await?.into_iter().filter(|file| file.lineage.is_empty());
         let mut names: HashMap<_, _> = saved.flat_map(|file| file.chunks).filter_map(with_chunk_id).collect();
 
         let (replicas, mut stream) = sandbox.save_data(names.keys().cloned().collect()).await?;
         let mut uploads = Uploads::new();
+        let mut uploaded = 0;
         let listed = loop {
             match stream.next().await? {
                 SavePart::Chunk(content) => {
+                    uploaded += content.len() as u64;
                     let id = chunk_id(&content);
                     let name = self.upload(&mut uploads, ticket, &id, content).await?;
                     names.insert(id, name);
@@ -56,7 +60,8 @@ impl AppRunner {
             files.push(DataFile { path, mode, size, modified_ms, link_target, chunks, ..Default::default() });
         }
         let replicas: Vec<_> = replicas.into_iter().map(|replica| (replica.database, replica.lineage)).collect();
-        Ok(self.store.record_files(ticket, files, &replicas).await?)
+        self.store.record_files(ticket, files, &replicas).await?;
+        Ok(uploaded)
     }
 
     /// Saves what Litestream has written since the last time. It is stale if there is more, or it must be tried again.
@@ -108,7 +113,7 @@ impl AppRunner {
 
     /// Deletes the earlier data that is kept no longer.
     pub(super) async fn prune(&self, project: ProjectId) -> Result<()> {
-        let (named, before) = self.store.prune_data(project).await?;
+        let (named, before) = self.store.prune_data(project, self.settings.max_data_bytes * PAST_PER_LIMIT).await?;
         if self.store.is_being_backed_up().await? {
             return Ok(());
         }

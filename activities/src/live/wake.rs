@@ -3,21 +3,46 @@
 use std::time::Duration;
 
 use siesta_events::AppState;
-use siesta_sandbox::{SandboxError, app::AppSandbox};
-use siesta_store::{AppEpoch, AppRow, Reservation};
+use siesta_sandbox::{SandboxError, app::AppSandbox, proto};
+use siesta_store::{AppEpoch, AppRow, Reservation, Transition};
 
 use super::{
     AppRunner,
     launch::{NO_LAUNCH, Purpose},
 };
-use crate::{Error, Result};
+use crate::{Error, Result, error::Remedy};
 
 /// A guest that takes longer is restarted.
 const PING_TIMEOUT: Duration = Duration::from_secs(30);
 const LOST: &str = "The app's sandbox was lost with its files, so its data comes back as it was last saved.";
+pub const CANNOT_WAKE: &str = "The live app cannot be woken. Its log says why. Publishing it again may mend that.";
 
 impl AppRunner {
+    /// A failure that waiting cannot mend is the app's trouble until it next wakes.
     pub(super) async fn wake(&self, epoch: AppEpoch) -> Result<AppSandbox> {
+        let woken = Box::pin(self.run_published(epoch)).await;
+        match &woken {
+            Ok(_) => self.store.clear_trouble(epoch.project, CANNOT_WAKE).await?,
+            Err(error) if error.remedy() == Remedy::GiveUp => {
+                if self.store.set_trouble(epoch.project, CANNOT_WAKE).await? == Transition::Made {
+                    self.log_error(epoch.project, format!("The app cannot be woken: {error}.")).await?;
+                    self.tell_owner(epoch.project, CANNOT_WAKE).await?;
+                }
+            }
+            Err(_) => {}
+        }
+        woken
+    }
+
+    /// A new release needs only the data, so it can replace one that cannot be unpacked any more.
+    pub(super) async fn wake_for_release(&self, epoch: AppEpoch) -> Result<AppSandbox> {
+        match self.wake(epoch).await {
+            Err(error) if error.remedy() == Remedy::GiveUp => self.ensure_sandbox(epoch).await,
+            woken => woken,
+        }
+    }
+
+    async fn run_published(&self, epoch: AppEpoch) -> Result<AppSandbox> {
         let sandbox = self.ensure_sandbox(epoch).await?;
         let app = self.row(epoch.project).await?;
         let wanted = self.published_launch_id(&app);
@@ -41,7 +66,8 @@ impl AppRunner {
             }
             sandbox.hold().await?;
             if !is_installed {
-                sandbox.install(release.to_string()).await?;
+                let plants_seeds = self.store.is_data_older_than_release(app.project).await?;
+                sandbox.install(proto::Install { release: release.to_string(), plants_seeds }).await?;
             }
             // If it does not start, its guest goes on trying, and its watcher reports it.
             self.launch(&sandbox, &app, release, server, Purpose::Serve).await?;

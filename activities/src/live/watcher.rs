@@ -4,32 +4,32 @@
 use std::{
     collections::HashMap,
     sync::{
-        Arc,
+        Arc, Mutex, MutexGuard, PoisonError,
         atomic::{AtomicBool, Ordering},
     },
     time::{Duration, Instant},
 };
 
-use chrono::{DateTime, Utc};
-use siesta_events::{AppState, Body, NewEvent, NoticeCode, ProjectId, SleepCause};
-use siesta_sandbox::{SandboxError, app::AppSandbox, blob_id, proto};
+use chrono::DateTime;
+use siesta_events::{AppState, ProjectId, SleepCause};
+use siesta_sandbox::{SandboxError, app::AppSandbox, proto};
 use siesta_store::{Health, LogEntry, StoreError, Transition, Watched};
 use tokio::sync::watch;
 use tokio_util::task::AbortOnDropHandle;
 use uuid::Uuid;
 
-use super::{AppRunner, sleep::IDLE_ENOUGH_TO_MAKE_ROOM};
+use super::{AppRunner, pace::Pace, sleep::IDLE_ENOUGH_TO_MAKE_ROOM, wake::CANNOT_WAKE};
 use crate::{Error, Result, error::Remedy};
 
 const LEASE_EVERY: Duration = Duration::from_millis(500);
 const POLL_EVERY: Duration = Duration::from_millis(400);
-/// A save of the files pauses the app for a moment and lists them all, so there is this much rest for each of its
-/// seconds. The longest rest keeps uploads within the minute that may be lost.
-const REST_PER_SAVE: u32 = 10;
-const SHORTEST_REST: Duration = Duration::from_secs(1);
-const LONGEST_REST: Duration = Duration::from_secs(20);
 /// Litestream has written down any earlier commit by then.
 const REPLICA_LAG: Duration = Duration::from_secs(2);
+const STATUS_TIMEOUT: Duration = Duration::from_secs(10);
+/// Another worker may reach a sandbox that this one cannot.
+const OUT_OF_REACH_AFTER: Duration = Duration::from_secs(2);
+/// Until then, an app may fall idle and make room by itself.
+const GIVE_WAY_AFTER: Duration = Duration::from_secs(5);
 const UNSAVED_AFTER: Duration = Duration::from_secs(30);
 
 const CRASHING: &str = "The live app keeps crashing. Its log says why.";
@@ -45,12 +45,13 @@ struct Following {
     status: watch::Sender<proto::AppStatus>,
     is_crowded: Arc<AtomicBool>,
     is_save_asked: AtomicBool,
-    /// Since when saving has failed, for the files and for the replicas.
-    failing_since: [std::sync::Mutex<Option<Instant>>; 2],
+    /// Since when saving has failed, for each `Part`.
+    failing_since: [Mutex<Option<Instant>>; 3],
 }
 
 #[derive(Clone, Copy)]
 enum Part {
+    Status,
     Files,
     Replicas,
 }
@@ -59,9 +60,11 @@ impl AppRunner {
     pub async fn watch_apps(self: Arc<Self>, watcher: Uuid) {
         let mut following = HashMap::<_, (Arc<Following>, AbortOnDropHandle<()>)>::new();
         let is_crowded = Arc::<AtomicBool>::default();
+        let mut had_room_at = Instant::now();
         loop {
+            let offered = following.values().filter(|(one, _)| one.is_out_of_reach()).map(|(one, _)| one.project);
             // The reconciler reports an outage of Postgres already.
-            if let Ok(watched) = self.store.watch_apps(watcher).await {
+            if let Ok(watched) = self.store.watch_apps(watcher, &offered.collect::<Vec<_>>()).await {
                 following.retain(|key, _| watched.iter().any(|app| (app.project, app.generation) == *key));
                 for app in watched {
                     let entry = following.entry((app.project, app.generation));
@@ -69,9 +72,17 @@ impl AppRunner {
                     one.is_save_asked.store(app.is_save_asked, Ordering::Relaxed);
                 }
             }
-            if !following.is_empty() {
-                let crowded = self.store.apps_are_crowded(self.settings.max_awake).await;
-                is_crowded.store(crowded.unwrap_or_default(), Ordering::Relaxed);
+            let crowded = !following.is_empty()
+                && self.store.apps_are_crowded(self.settings.max_awake).await.is_ok_and(|crowded| crowded);
+            is_crowded.store(crowded, Ordering::Relaxed);
+            if !crowded {
+                had_room_at = Instant::now();
+            } else if had_room_at.elapsed() > GIVE_WAY_AFTER {
+                had_room_at = Instant::now();
+                if let Ok(Some(project)) = self.store.ask_an_app_to_give_way().await {
+                    // If this fails, the reconciler wakes its workflow.
+                    let _ = self.apps.dispatcher.wake_app(project).await;
+                }
             }
             tokio::time::sleep(LEASE_EVERY).await;
         }
@@ -117,30 +128,51 @@ impl Following {
     }
 
     async fn poll(&self, recorded: &mut Option<Health>) -> Result<()> {
-        let AppRunner { store, apps, settings, .. } = &*self.runner;
-        let generation = self.sandbox.0.name().generation;
-        let mut status = match self.sandbox.status().await {
-            Err(SandboxError::Gone) => return self.ask_for_restart().await,
-            status => status?,
+        let asked = tokio::time::timeout(STATUS_TIMEOUT, self.sandbox.status()).await;
+        let Ok(Ok(status)) = asked else {
+            self.failing_since(Part::Status).get_or_insert_with(Instant::now);
+            if matches!(asked, Ok(Err(SandboxError::Gone))) || self.is_out_of_reach() {
+                self.ask_for_restart().await?;
+            }
+            return self.record_health(recorded).await;
         };
+        *self.failing_since(Part::Status) = None;
+        self.take_in(status).await?;
+        self.record_health(recorded).await?;
+        self.sleep_if_idle().await
+    }
+
+    async fn take_in(&self, mut status: proto::AppStatus) -> Result<()> {
         for mail in std::mem::take(&mut status.mail) {
             let (runner, sandbox, project) = (self.runner.clone(), self.sandbox.clone(), self.project);
             tokio::spawn(async move { runner.send_mail(&sandbox, project, mail).await });
         }
         let log = std::mem::take(&mut status.log);
-        self.status.send_replace(status.clone());
-        self.runner.keep_log(self.project, log).await?;
+        self.status.send_replace(status);
+        self.runner.keep_log(self.project, log).await
+    }
 
-        let health = self.health(&status);
+    async fn record_health(&self, recorded: &mut Option<Health>) -> Result<()> {
+        let health = self.health(&self.status.borrow());
         if recorded.as_ref() != Some(&health) {
-            store.record_health(self.project, generation, &health).await?;
-            if recorded.as_ref().is_none_or(|before| before.trouble != health.trouble) {
-                self.tell_owner(health.trouble.as_deref()).await?;
+            self.runner
+                .store
+                .record_health(self.project, self.sandbox.0.name().generation, &health, CANNOT_WAKE)
+                .await?;
+            if let Some(trouble) = &health.trouble
+                && recorded.as_ref().is_none_or(|before| before.trouble != health.trouble)
+            {
+                self.runner.tell_owner(self.project, trouble).await?;
             }
             *recorded = Some(health);
         }
+        Ok(())
+    }
 
-        let idle = Duration::from_millis(status.idle_ms);
+    async fn sleep_if_idle(&self) -> Result<()> {
+        let AppRunner { store, apps, settings, .. } = &*self.runner;
+        let generation = self.sandbox.0.name().generation;
+        let idle = Duration::from_millis(self.status.borrow().idle_ms);
         let makes_room = self.is_crowded.load(Ordering::Relaxed) && idle >= IDLE_ENOUGH_TO_MAKE_ROOM;
         // An app that cannot be saved cannot sleep, and trying would only stop it again and again.
         if (idle > settings.idle_after || makes_room) && self.has_failed_for().is_none() {
@@ -169,18 +201,10 @@ impl Following {
         Health { trouble, is_full, data_bytes: status.data_bytes }
     }
 
-    async fn tell_owner(&self, trouble: Option<&str>) -> Result<()> {
-        let Some(text) = trouble else { return Ok(()) };
-        let Some(release) = self.runner.store.published_release(self.project).await? else { return Ok(()) };
-        // The key refuses a second notice of the same trouble on the same day.
-        let scope = format!("live:{}:{}:{}", release.id, Utc::now().date_naive(), blob_id(text.as_bytes()));
-        let notice = NewEvent::new(scope, None, Body::warning(NoticeCode::LiveAppTrouble, text));
-        Ok(self.runner.store.append(release.session, notice).await.map(drop)?)
-    }
-
     async fn keep_saving_files(&self) {
         let mut statuses = self.status.subscribe();
         let mut saved_version = None;
+        let mut pace = Pace::new(self.runner.settings.max_data_bytes);
         while statuses.changed().await.is_ok() {
             let version = statuses.borrow_and_update().files_version;
             let is_asked = self.is_save_asked.load(Ordering::Relaxed);
@@ -193,18 +217,20 @@ impl Following {
             } else {
                 self.runner.save_files(&self.sandbox, self.project).await
             };
-            if self.note(Part::Files, saved).is_some() {
+            let uploaded = self.note(Part::Files, saved);
+            if uploaded.is_some() {
                 saved_version = Some(version);
             }
-            tokio::time::sleep((began.elapsed() * REST_PER_SAVE).clamp(SHORTEST_REST, LONGEST_REST)).await;
+            tokio::time::sleep(pace.rest_after(began, Instant::now(), uploaded.unwrap_or_default())).await;
         }
     }
 
-    async fn save_for_backup(&self) -> Result<()> {
-        self.runner.save_files(&self.sandbox, self.project).await?;
+    async fn save_for_backup(&self) -> Result<u64> {
+        let uploaded = self.runner.save_files(&self.sandbox, self.project).await?;
         tokio::time::sleep(REPLICA_LAG).await;
         self.runner.save_replicas(&self.sandbox, self.project).await?;
-        Ok(self.runner.store.finish_asked_save(self.project).await?)
+        self.runner.store.finish_asked_save(self.project).await?;
+        Ok(uploaded)
     }
 
     async fn keep_saving_replicas(&self) {
@@ -225,7 +251,7 @@ impl Following {
 
     /// Notes whether a save has worked, and passes its result on.
     fn note<T>(&self, part: Part, saved: Result<T>) -> Option<T> {
-        let mut since = self.failing_since[part as usize].lock().unwrap_or_else(std::sync::PoisonError::into_inner);
+        let mut since = self.failing_since(part);
         match &saved {
             Ok(_) => *since = None,
             // The app has been stopped or deleted meanwhile.
@@ -237,6 +263,14 @@ impl Following {
             }
         }
         saved.ok()
+    }
+
+    fn failing_since(&self, part: Part) -> MutexGuard<'_, Option<Instant>> {
+        self.failing_since[part as usize].lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn is_out_of_reach(&self) -> bool {
+        self.failing_since(Part::Status).is_some_and(|since| since.elapsed() > OUT_OF_REACH_AFTER)
     }
 
     fn has_failed_for(&self) -> Option<Duration> {

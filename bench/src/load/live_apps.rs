@@ -53,12 +53,30 @@ pub async fn served(siesta: &Path) -> Result<Vec<Figure>> {
 
     let (_server, url) = start_beside(&stack, &app).await?;
     let direct = sign_up(|method, path| stack.api.http.request(method, format!("{url}{path}"))).await?;
+    // If it slept while the other was measured, a cold Node would be compared with a warm one.
+    let keep_awake = async {
+        loop {
+            timed(through("/")).await?;
+            tokio::time::sleep(Duration::from_millis(300)).await;
+        }
+    };
+    tokio::select! {
+        compared = compare([&direct, &through]) => figures.extend(compared?),
+        failed = keep_awake => return failed,
+    }
+    Ok(figures)
+}
+
+/// The first side is the app alone, and the second is through the gateway.
+async fn compare(sides: [&dyn Fn(&str) -> RequestBuilder; 2]) -> Result<Vec<Figure>> {
+    let mut figures = Vec::new();
     for (path, name) in ROUTES {
-        let (mut latency, mut rate) =
-            ([Samples::default(), Samples::default()], [Samples::default(), Samples::default()]);
+        let (mut latency, mut rate) = <([Samples; 2], [Samples; 2])>::default();
+        for warming_up in sides {
+            requests_a_second(|| warming_up(path)).await?;
+        }
         // The two take turns, so that a slow spell of the machine falls on both.
         for _ in 0..ROUNDS {
-            let sides: [&dyn Fn(&str) -> RequestBuilder; 2] = [&direct, &through];
             for (side, request) in sides.into_iter().enumerate() {
                 rate[side].0.push(requests_a_second(|| request(path)).await?);
                 for _ in 0..REQUESTS_IN_A_ROW {

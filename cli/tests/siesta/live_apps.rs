@@ -158,3 +158,40 @@ async fn an_app_is_held_to_its_limits_and_makes_room_for_another() -> Result<()>
     })
     .await
 }
+
+#[tokio::test]
+async fn one_owners_busy_apps_give_way_to_anothers() -> Result<()> {
+    with_up(&[NO_BROWSER, ("SIESTA_MAX_AWAKE_APPS", "2"), ("SIESTA_SIGNUP", "invite")], async |world| {
+        let publish = async |owner: &Api| {
+            LiveApp::publish_notes(&owner.create_project().await?, json!({"version": 1}), json!({})).await
+        };
+        let mut busy = Vec::new();
+        for _ in 0..2 {
+            let app = publish(&world.stack.api).await?;
+            app.note("kept").await?;
+            busy.push((app.request(Method::GET, "/events").send().await?, app));
+        }
+        publish(&world.stack.api.invite("member@example.test").await?).await?.note("has room").await?;
+        for (_, app) in &busy {
+            assert_eq!(app.notes().await?, ["kept"]);
+        }
+        Ok(())
+    })
+    .await
+}
+
+#[tokio::test]
+async fn a_guest_that_hangs_is_started_again_with_its_data() -> Result<()> {
+    with_up(&[NO_BROWSER], async |world| {
+        let app = notes_app(world).await?;
+        app.note("kept").await?;
+        world.session.ask("/close").await?;
+        until("only the app's guest to be left", || world.stack.guests().len() == 1).await?;
+        let hung = world.stack.guests()[0];
+        assert!(std::process::Command::new("kill").args(["-STOP", &hung.to_string()]).status()?.success());
+        until("another guest", || world.stack.guests().iter().any(|guest| *guest != hung)).await?;
+        assert_eq!(eventually("the app", || async { app.notes().await.ok() }).await?, ["kept"]);
+        Ok(())
+    })
+    .await
+}

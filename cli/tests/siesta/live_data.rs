@@ -124,6 +124,26 @@ async fn data_goes_back_to_an_earlier_time_and_forward_again_and_only_kept_momen
 }
 
 #[tokio::test]
+async fn earlier_data_is_forgotten_from_its_oldest_end_once_it_takes_too_much_room() -> Result<()> {
+    with_up(&[NO_BROWSER, ("SIESTA_APP_DISK_MB", "1"), ("SIESTA_SWEEP_SECONDS", "1")], async |world| {
+        let app = notes_app(world).await?;
+        let versions = "SELECT count(*) FROM live_files WHERE path = 'store'";
+        // These stand for a file of 1 MB that was rewritten every hour.
+        let rewrite = "INSERT INTO live_files (project_id, path, lineage, number, mode, size, modified_ms, link_target, chunks, since, until)
+            SELECT project_id, 'store', '', 0, 0, 1000000, 0, '', 'version-' || age, now() - (age + 1) * interval '1 h', now() - age * interval '1 h'
+            FROM live_apps, generate_series(2, 11) AS age;
+            UPDATE live_apps SET pruned_at = now() - interval '1 day'";
+        sqlx::raw_sql(rewrite).execute(&world.database().await?).await?;
+        eventually("pruning", || async { (count(world, versions).await.ok()? < 10).then_some(()) }).await?;
+        assert_eq!(count(world, versions).await?, 4);
+        let too_early = json!({"at": chrono::Utc::now() - chrono::TimeDelta::hours(7)});
+        assert_problem(&app.owner(Method::POST, "/live/restore", too_early).await?, 400, "no_data_then", "kept");
+        Ok(())
+    })
+    .await
+}
+
+#[tokio::test]
 async fn the_owner_reads_and_downloads_tables_and_text_stays_text() -> Result<()> {
     with_up(&[NO_BROWSER], async |world| {
         let app = notes_app(world).await?;

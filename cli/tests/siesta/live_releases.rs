@@ -141,16 +141,49 @@ async fn a_release_that_does_not_start_or_is_cut_short_changes_nothing() -> Resu
 }
 
 #[tokio::test]
+async fn an_unpublish_stops_a_switch_and_a_release_mends_an_app_that_cannot_wake() -> Result<()> {
+    with_up(&[NO_BROWSER], async |world| {
+        let app = notes_app(world).await?;
+        app.note("kept").await?;
+        let first = app.owner(Method::GET, "/site", json!({})).await?.json["releaseId"].clone();
+        let waits = format!("if ({}) | grep -q 200; then sleep 5; fi", world.witnessed());
+        app.commit(json!({"version": 2, "migration": "UPDATE notes SET text = 'spoilt'", "whenLive": waits})).await?;
+        let job = world.session.post("/publish", json!({})).await?.job_id()?;
+        until("the switch", || world.marks() == 1).await?;
+        app.owner(Method::DELETE, "/site", json!({})).await?;
+        assert_turn_failed(&world.session.finish(&job).await?, "internal", "something else since");
+        assert_eq!(app.get("/").await?.status, 404);
+        app.owner(Method::PUT, "/site", json!({"releaseId": first})).await?.ok()?;
+        assert_holds(&app, 1, vec!["kept".into()]).await?;
+
+        let spoil = r#"UPDATE releases SET server = regexp_replace(server, '"archive":\[.*?\]', '"archive":[]')"#;
+        sqlx::query(spoil).execute(&world.database().await?).await?;
+        assert!(world.stack.lose_sandbox(&app.sandbox()).await?);
+        app.logged("cannot be woken").await?;
+        world.session.wait_until("a notice", |log| log.tail().contains("live_app_trouble")).await?;
+        assert_ended(&app.release(json!({"version": 3})).await?, "unverified");
+        assert_holds(&app, 3, vec!["kept".into()]).await?;
+        assert_eq!(app.status().await?["trouble"], Value::Null);
+        Ok(())
+    })
+    .await
+}
+
+#[tokio::test]
 async fn a_server_with_packages_a_port_of_its_own_and_seed_files_is_run_as_it_is() -> Result<()> {
     const SERVER: &str = r#"import fs from "node:fs"; import { createServer } from "node:http"; import { clsx } from "clsx";
 createServer(({ url }, response) => {
   if (url === "/add") fs.appendFileSync("data/list.txt", "+");
+  if (url === "/tidy") fs.renameSync("data/sample.txt", "data/mine.txt");
+  if (url === "/files") return response.end(fs.readdirSync("data").join(" "));
   if (url.startsWith("/assets/")) return response.writeHead(404).end();
   response.end(clsx(["list", "prices"].map((name) => fs.readFileSync(`data/${name}.txt`, "utf8"))));
 }).listen(3456);"#;
     with_up(&[NO_BROWSER], async |world| {
         let seeds = |version| {
-            run(&format!("mkdir -p data; printf list{version} >data/list.txt; printf prices{version} >data/prices.txt"))
+            run(&format!(
+                "mkdir -p data; cd data; printf list{version} >list.txt; printf prices{version} >prices.txt; echo >sample.txt"
+            ))
         };
         let build =
             |chunk| format!("mkdir -p dist/assets; touch dist/index.html; echo {chunk} >dist/assets/{chunk}.js");
@@ -170,12 +203,22 @@ createServer(({ url }, response) => {
         world.siesta(&["publish", &world.session.id]).await?;
         let app = LiveApp::of(&world.session).await?;
         assert_eq!(app.get("/add").await?.text, "list1+ prices1");
+        app.get("/tidy").await?;
 
-        assert_ended(&world.does(&[seeds(2), write("build.sh", &build("page-second"))]).await?, "verified");
+        // A journal must not be put beside a file of the app's own, which SQLite would replay it into.
+        let second = build("page-second") + "; echo >data/list.txt-wal; echo >data/new.txt";
+        assert_ended(&world.does(&[seeds(2), write("build.sh", &second)]).await?, "verified");
         world.siesta(&["publish", &world.session.id]).await?;
         assert_eq!(app.get("/").await?.text, "list1+ prices2");
         assert_eq!(app.get("/assets/page-first.js").await?.text, "page-first\n");
         assert_eq!(app.get("/assets/page-never.js").await?.status, 404);
+        assert_eq!(app.get("/files").await?.text, "list.txt mine.txt new.txt prices.txt");
+        assert!(world.stack.lose_sandbox(&app.sandbox()).await?);
+        assert_eq!(app.get("/files").await?.text, "list.txt mine.txt new.txt prices.txt");
+
+        let before = app.status().await?["backups"][0]["at"].clone();
+        app.owner(Method::POST, "/live/restore", json!({"at": before})).await?.ok()?;
+        assert_has(&app.get("/files").await?.text, "new.txt");
         Ok(())
     })
     .await

@@ -72,8 +72,8 @@ impl AppSandbox {
         }
     }
 
-    pub async fn install(&self, release: String) -> Result<()> {
-        self.ask(Call::Install(release)).await.map(drop)
+    pub async fn install(&self, install: proto::Install) -> Result<()> {
+        self.ask(Call::Install(install)).await.map(drop)
     }
 
     /// Returns why the app did not start, if it did not. The guest goes on trying either way.

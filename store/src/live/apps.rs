@@ -105,7 +105,7 @@ impl Store {
     pub async fn ask_app_to_sleep(&self, project: ProjectId, generation: u64, cause: SleepCause) -> Result<()> {
         let query = sqlx::query!(
             "UPDATE live_apps SET sleep_cause = $3
-             WHERE project_id = $1 AND generation = $2 AND state = 'awake' AND sleep_cause IS DISTINCT FROM 'moving'",
+             WHERE project_id = $1 AND generation = $2 AND state = 'awake' AND (sleep_cause IS NULL OR $3 = 'moving')",
             project.0,
             generation as i64,
             choice_name(cause)
@@ -141,14 +141,17 @@ impl Store {
         Ok(AppEpoch { project, number: number as u64 })
     }
 
-    /// Moves the app to `starting` with that generation, unless `ceiling` others hold a sandbox's processes.
+    /// Moves the app to `starting` with that generation, unless `ceiling` others hold a sandbox's processes, or wait
+    /// and have an owner with fewer apps that do.
     pub async fn reserve_app(&self, epoch: AppEpoch, generation: u64, ceiling: u32) -> Result<Reservation> {
         let mut tx = self.lock_app_at(epoch).await?;
         sqlx::query!("SELECT FROM pg_advisory_xact_lock($1)", CAPACITY_LOCK).execute(&mut *tx).await?;
         let query = sqlx::query!(
             "UPDATE live_apps SET state = 'starting', generation = $2, launched = NULL, sleep_cause = NULL
              WHERE project_id = $1 AND (state NOT IN ('gone', 'asleep')
-                 OR $3 > (SELECT count(*) FROM live_apps WHERE state NOT IN ('gone', 'asleep')))",
+                 OR $3 > (SELECT coalesce(sum(up), 0)::bigint + count(*) FILTER (WHERE waiting > 0 AND up < (
+                     SELECT up FROM live_app_owners JOIN projects USING (owner_id) WHERE id = $1
+                 )) FROM live_app_owners))",
             epoch.project.0,
             generation as i64,
             i64::from(ceiling)

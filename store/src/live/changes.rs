@@ -93,18 +93,20 @@ impl Store {
 
     /// If the change had begun to switch, the data goes back to its backup.
     pub async fn end_change(&self, epoch: AppEpoch, id: JobId, end: ChangeEnd) -> Result<()> {
+        let mut tx = self.lock_app_at(epoch).await?;
+        let query = sqlx::query!(
+            "SELECT backup_at, failure FROM live_changes
+             WHERE id = $1 AND state IN ('asked', 'tried', 'switching') FOR UPDATE",
+            id.0
+        );
+        let Some(open) = query.fetch_optional(&mut *tx).await? else { return Ok(()) };
         let (state, losses, failure) = match end {
+            _ if !open.failure.is_empty() => (ChangeState::Failed, Vec::new(), open.failure),
             ChangeEnd::Tried => (ChangeState::Tried, Vec::new(), String::new()),
             ChangeEnd::Held(losses) => (ChangeState::Held, losses, String::new()),
             ChangeEnd::Failed(why) => (ChangeState::Failed, Vec::new(), why.replace('\0', "")),
         };
-        let mut tx = self.lock_app_at(epoch).await?;
-        let query = sqlx::query_scalar!(
-            "SELECT backup_at FROM live_changes WHERE id = $1 AND state IN ('asked', 'tried', 'switching') FOR UPDATE",
-            id.0
-        );
-        let Some(backup_at) = query.fetch_optional(&mut *tx).await? else { return Ok(()) };
-        if let Some(backup_at) = backup_at {
+        if let Some(backup_at) = open.backup_at {
             past::rewind(&mut tx, epoch.project, backup_at).await?;
         }
         if state == ChangeState::Held {
@@ -161,18 +163,18 @@ impl SessionTx {
         insert(&mut self.tx, project, release, Change::Release(release), &[]).await
     }
 
-    /// Call this before the release is served, in the same transaction.
-    pub async fn finish_switch(&mut self, epoch: AppEpoch, id: JobId) -> Result<()> {
+    /// Call this in the transaction that serves the release. It is stale if the release has been withdrawn meanwhile.
+    pub async fn finish_switch(&mut self, epoch: AppEpoch, id: JobId) -> Result<Transition> {
         require_epoch(&mut self.tx, epoch).await?;
-        sqlx::query!("UPDATE live_changes SET state = 'done' WHERE id = $1", id.0).execute(&mut *self.tx).await?;
         let query = sqlx::query!("UPDATE live_apps SET trouble = NULL WHERE project_id = $1", epoch.project.0);
         query.execute(&mut *self.tx).await?;
-        Ok(())
+        let query = sqlx::query!("UPDATE live_changes SET state = 'done' WHERE id = $1 AND failure = ''", id.0);
+        Ok(Transition::after_updating(query.execute(&mut *self.tx).await?.rows_affected()))
     }
 
     /// Keeps a release that was asked for earlier from undoing what the owner asks for now.
     pub async fn withdraw_releases(&mut self, project: ProjectId) -> Result<()> {
-        withdraw_releases(&mut self.tx, project, &["asked", "tried", "held"]).await
+        withdraw_releases(&mut self.tx, project, &["asked", "tried", "switching", "held"]).await
     }
 }
 
@@ -202,9 +204,10 @@ async fn insert(
     Ok(())
 }
 
+/// One that is switching is left for its step to end, which takes the data back.
 async fn withdraw_releases(db: &mut PgConnection, project: ProjectId, states: &[&str]) -> Result<()> {
     let query = sqlx::query!(
-        "UPDATE live_changes SET state = 'failed', failure = $3
+        "UPDATE live_changes SET state = CASE state WHEN 'switching' THEN state ELSE 'failed' END, failure = $3
          WHERE project_id = $1 AND release_id IS NOT NULL AND state = ANY($2)",
         project.0,
         states as _,

@@ -1,6 +1,7 @@
 //! A live app's earlier data: which moments are kept, going back to one, and forgetting the rest.
 //!
 //! Every moment of the last hour is kept, every tenth minute of the last week, and a change's backup for thirty days.
+//! The oldest tenth minutes go sooner if they take too much room.
 
 use std::{collections::HashSet, time::Duration};
 
@@ -46,8 +47,8 @@ impl Store {
         let query = sqlx::query!(
             r#"SELECT count(DISTINCT path) FILTER (WHERE until = 'infinity') AS "files!",
                       coalesce(bool_or(path = $2 AND until = 'infinity'), false) AS "has_file!",
-                      CASE WHEN count(*) > 0 THEN greatest(min(since), now() - $3::interval) END AS earliest
-               FROM live_files WHERE project_id = $1"#,
+                      CASE WHEN count(*) > 0 THEN greatest(min(since), now() - $3::interval, max(kept_since)) END AS earliest
+               FROM live_files JOIN live_apps USING (project_id) WHERE project_id = $1"#,
             project.0,
             path.as_bytes(),
             MARKS_KEPT_FOR as _
@@ -60,6 +61,21 @@ impl Store {
     /// The latest kept moment that is not after `at`, if the app had data then.
     pub async fn kept_moment(&self, project: ProjectId, at: DateTime<Utc>) -> Result<Option<DateTime<Utc>>> {
         kept_moment(&mut *self.pool.acquire().await?, project, at).await
+    }
+
+    /// Whether the data has been taken back to before the latest release, whose seeds it then lacks.
+    pub async fn is_data_older_than_release(&self, project: ProjectId) -> Result<bool> {
+        let query = sqlx::query_scalar!(
+            r#"SELECT EXISTS (
+                   SELECT FROM live_changes, (
+                       SELECT max(backup_at) AS released_at FROM live_changes
+                       WHERE project_id = $1 AND state = 'done' AND release_id IS NOT NULL
+                   ) AS latest
+                   WHERE project_id = $1 AND state = 'done' AND restore_to <= released_at AND backup_at > released_at
+               ) AS "is_older!""#,
+            project.0
+        );
+        Ok(query.fetch_one(&self.pool).await?)
     }
 
     /// Takes some of the apps that have earlier data and were not pruned within the hour.
@@ -78,7 +94,7 @@ impl Store {
 
     /// Forgets the versions that no kept moment has. Returns the chunks that are still named, and the time before which
     /// any other chunk can never come to be.
-    pub async fn prune_data(&self, project: ProjectId) -> Result<(HashSet<String>, DateTime<Utc>)> {
+    pub async fn prune_data(&self, project: ProjectId, most_bytes: u64) -> Result<(HashSet<String>, DateTime<Utc>)> {
         let mut tx = self.pool.begin().await?;
         let query = sqlx::query_scalar!(
             r#"SELECT now() - $2::interval AS "before!" FROM live_apps WHERE project_id = $1 FOR NO KEY UPDATE"#,
@@ -86,24 +102,42 @@ impl Store {
             ALL_KEPT_FOR as _
         );
         let before = query.fetch_one(&mut *tx).await?;
+        forget_unkept(&mut tx, project, before).await?;
         let query = sqlx::query!(
-            "DELETE FROM live_files WHERE project_id = $1 AND until < $2
-               AND NOT (until > now() - $4::interval
-                        AND date_bin($3, until - interval '1 microsecond', timestamptz 'epoch') >= since)
-               AND NOT EXISTS (SELECT FROM live_changes WHERE project_id = $1 AND backup_at > now() - $5::interval
-                                                          AND since <= backup_at AND until > backup_at)",
+            "WITH chunks AS (
+                 SELECT max(until) AS until, max(size / cardinality(string_to_array(chunks, ' '))) AS bytes
+                 FROM live_files, string_to_table(chunks, ' ') AS chunk WHERE project_id = $1 GROUP BY chunk
+             ), past AS (SELECT until, sum(bytes) OVER (ORDER BY until DESC) AS bytes FROM chunks WHERE until < $2)
+             UPDATE live_apps SET kept_since = greatest(kept_since, (SELECT max(until) FROM past WHERE bytes > $3::bigint))
+             WHERE project_id = $1",
             project.0,
             before,
-            MARKS_EVERY as _,
-            MARKS_KEPT_FOR as _,
-            BACKUPS_KEPT_FOR as _
+            most_bytes as i64
         );
         query.execute(&mut *tx).await?;
+        forget_unkept(&mut tx, project, before).await?;
         tx.commit().await?;
         let query = sqlx::query_scalar!("SELECT chunks FROM live_files WHERE project_id = $1", project.0);
         let lists = query.fetch_all(&self.pool).await?;
         Ok((lists.iter().flat_map(|list| list.split_whitespace()).map(Into::into).collect(), before))
     }
+}
+
+async fn forget_unkept(db: &mut PgConnection, project: ProjectId, before: DateTime<Utc>) -> Result<()> {
+    let query = sqlx::query!(
+        "DELETE FROM live_files WHERE project_id = $1 AND until < $2
+           AND NOT (until > greatest(now() - $4::interval, (SELECT kept_since FROM live_apps WHERE project_id = $1))
+                    AND date_bin($3, until - interval '1 microsecond', timestamptz 'epoch') >= since)
+           AND NOT EXISTS (SELECT FROM live_changes WHERE project_id = $1 AND backup_at > now() - $5::interval
+                                                      AND since <= backup_at AND until > backup_at)",
+        project.0,
+        before,
+        MARKS_EVERY as _,
+        MARKS_KEPT_FOR as _,
+        BACKUPS_KEPT_FOR as _
+    );
+    query.execute(db).await?;
+    Ok(())
 }
 
 pub(super) async fn kept_moment(
@@ -115,7 +149,7 @@ pub(super) async fn kept_moment(
         r#"SELECT max(moment) FROM (
                SELECT least($2, now()) WHERE $2 > now() - $3::interval
                UNION ALL SELECT mark FROM date_bin($4, least($2, now()), timestamptz 'epoch') AS mark
-                         WHERE mark > now() - $5::interval
+                         WHERE mark > now() - $5::interval AND mark >= (SELECT kept_since FROM live_apps WHERE project_id = $1)
                UNION ALL SELECT backup_at FROM live_changes
                          WHERE project_id = $1 AND backup_at <= $2 AND backup_at > now() - $6::interval
            ) AS kept (moment)

@@ -8,6 +8,7 @@ mod listening;
 mod log;
 mod release;
 mod replicas;
+mod seeds;
 mod supervisor;
 
 use std::{io, sync::Arc, time::Duration};
@@ -76,7 +77,9 @@ impl App {
             }
             Call::Peek(_) => Ok(Kind::AppStatus(self.status())),
             Call::Hold(hold) => self.hold(hold).await,
-            Call::Install(id) => done(release::install(&self.processes, &id).await, "the release cannot be unpacked"),
+            Call::Install(install) => {
+                done(release::install(&self.processes, install).await, "the release cannot be unpacked")
+            }
             Call::Launch(launch) => {
                 self.mailroom.set_sends(launch.sends_mail);
                 self.data.start_replicating();

@@ -3,7 +3,7 @@
 import { Hono, type MiddlewareHandler } from "hono";
 import { bodyLimit } from "hono/body-limit";
 import { routes } from "../routes.ts";
-import { privateByDefault } from "./access.ts";
+import { optionalUser, privateByDefault } from "./access.ts";
 import { answerError, refuse } from "./errors.ts";
 import { accountRoutes } from "./routes/account.ts";
 import { peopleRoutes } from "./routes/people.ts";
@@ -12,7 +12,9 @@ import { MAX_UPLOAD_MEGABYTES } from "./uploads.ts";
 import { sameOriginOnly } from "./visitor.ts";
 
 const limitBody: MiddlewareHandler = (c, next) => {
-  const megabytes = c.req.header("content-type")?.startsWith("multipart/") ? MAX_UPLOAD_MEGABYTES : 1;
+  // A body is held in memory, so a crowd of strangers must not be able to send large ones.
+  const isUpload = optionalUser(c) && c.req.header("content-type")?.startsWith("multipart/");
+  const megabytes = isUpload ? MAX_UPLOAD_MEGABYTES : 1;
   // A form is a little larger than the file in it.
   const maxSize = megabytes * 2 ** 20 + 2 ** 16;
   return bodyLimit({ maxSize, onError: () => refuse(413, `That is larger than ${megabytes} MB.`) })(c, next);
