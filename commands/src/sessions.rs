@@ -1,14 +1,15 @@
 //! Resuming a session, putting it away, branching it, and replacing its preview's address.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
-use siesta_events::{Body, Boundary, Seq, SessionId, payload::PreviewReady};
-use siesta_sandbox::PreviewBase;
-use siesta_store::{SessionRow, Store};
+use siesta_events::{Body, Boundary, EnvScope, Seq, SessionId, payload::PreviewReady};
+use siesta_sandbox::{PreviewBase, Sandbox, SandboxName, SandboxProvider};
+use siesta_store::{Sealer, SessionRow, Store};
 use siesta_workflows::{Maintenance, MaintenanceOutcome};
 
 use crate::{CommandError, Queue, Result};
 
+const TELL_TIMEOUT: Duration = Duration::from_secs(2);
 const PUT_AWAY_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// Continues the session's paused job, or else resumes its sandbox.
@@ -49,16 +50,29 @@ pub async fn branch(store: &Store, session: &SessionRow, seq: Seq) -> Result<Ses
 }
 
 /// Gives the preview a new address, which it returns, and closes what is open at the old one.
-pub async fn replace_address(queue: &Queue, previews: &PreviewBase, session: &SessionRow) -> Result<String> {
+pub async fn replace_address(
+    queue: &Queue,
+    sandboxes: &Arc<dyn SandboxProvider>,
+    sealer: &Sealer,
+    previews: &PreviewBase,
+    session: &SessionRow,
+) -> Result<String> {
     let mut tx = queue.store.lock(session.id).await?;
     let key = tx.replace_preview_key().await?;
     let url = previews.url_for(&key);
+    // A dev server restarts to learn its address, which would cut off a page that is already loading from there.
+    if let Some(running) = &session.sandbox {
+        let name = SandboxName::new(session.id, running.generation).at(&running.place);
+        let (values, former) = (session.env.open_for(sealer, EnvScope::Preview), session.env.open_former(sealer));
+        let sandbox = Sandbox::new(sandboxes.clone(), name);
+        let _ = tokio::time::timeout(TELL_TIMEOUT, sandbox.set_env(values, former, Some(&url))).await;
+    }
     if tx.preview_url().await?.is_some() {
         tx.append_next(Body::PreviewReady(PreviewReady { url: url.clone(), port: previews.port_for(&key) })).await?;
     }
     tx.commit().await?;
     if session.sandbox.is_some() {
-        // This tells a running dev server its new address.
+        // This tells a dev server that could not be told above.
         let resume = Maintenance::Resume(session.id);
         queue.dispatcher.in_background(move |dispatcher| async move { dispatcher.start_maintenance(resume).await });
     }

@@ -18,7 +18,10 @@ pub async fn replace_preview(
     State(server): State<Shared>,
     OwnedSession(session, _): OwnedSession,
 ) -> ApiResult<Json<Address>> {
-    Ok(Json(Address { url: sessions::replace_address(&server.queue, &server.previews, &session).await? }))
+    let url =
+        sessions::replace_address(&server.queue, &server.apps.sandboxes, &server.sealer, &server.previews, &session)
+            .await?;
+    Ok(Json(Address { url }))
 }
 
 /// Gives the site a new address, and ends the old one. If it is published, `site.published` says so.
