@@ -134,7 +134,7 @@ impl Following {
             if matches!(asked, Ok(Err(SandboxError::Gone))) || self.is_out_of_reach() {
                 self.ask_for_restart().await?;
             }
-            return self.record_health(recorded).await;
+            return if self.is_unsaved() { self.record_health(recorded).await } else { Ok(()) };
         };
         *self.failing_since(Part::Status) = None;
         self.take_in(status).await?;
@@ -195,8 +195,7 @@ impl Following {
 
     fn health(&self, status: &proto::AppStatus) -> Health {
         let is_full = status.data_bytes > self.runner.settings.max_data_bytes;
-        let is_unsaved = self.has_failed_for().is_some_and(|failing| failing > UNSAVED_AFTER);
-        let troubles = [(status.is_crashing, CRASHING), (is_unsaved, UNSAVED), (is_full, FULL)];
+        let troubles = [(status.is_crashing, CRASHING), (self.is_unsaved(), UNSAVED), (is_full, FULL)];
         let trouble = troubles.into_iter().find(|(holds, _)| *holds).map(|(_, text)| text.into());
         Health { trouble, is_full, data_bytes: status.data_bytes }
     }
@@ -271,6 +270,10 @@ impl Following {
 
     fn is_out_of_reach(&self) -> bool {
         self.failing_since(Part::Status).is_some_and(|since| since.elapsed() > OUT_OF_REACH_AFTER)
+    }
+
+    fn is_unsaved(&self) -> bool {
+        self.has_failed_for().is_some_and(|failing| failing > UNSAVED_AFTER)
     }
 
     fn has_failed_for(&self) -> Option<Duration> {

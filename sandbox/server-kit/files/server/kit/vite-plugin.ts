@@ -9,6 +9,7 @@ const SERVER_FOLDER = normalizePath(path.resolve("server"));
 const DATA_FOLDER = normalizePath(path.resolve(process.env.DATA_DIR || "data"));
 /** A list of our own replaces Vite's, which is this. */
 const VITE_DENIES = [".env", ".env.*", "*.{crt,pem,key,p12,pfx,cer,der}", ".npmrc", ".yarnrc.yml", "**/.git/**"];
+const SETTLE_MS = 300;
 
 export function server(): Plugin[] {
   return [buildServer(), serveApi(), keepServerPrivate()];
@@ -67,11 +68,20 @@ function serveApi(): Plugin {
       vite.httpServer?.once("listening", () => {
         const address = vite.httpServer?.address();
         if (address && typeof address === "object") process.env.APP_URL ||= `http://localhost:${address.port}`;
-        // The admin link has to exist before the first request.
-        void load();
+        loadEarly(vite, load);
       });
     },
   };
+}
+
+/** The admin link has to exist before the first request. Code that does not load is tried again once it has changed. */
+function loadEarly(vite: ViteDevServer, load: () => Promise<unknown>): void {
+  let loading = load();
+  let retry: NodeJS.Timeout | undefined;
+  vite.watcher.on("all", () => {
+    clearTimeout(retry);
+    retry = setTimeout(() => (loading = loading.then((app) => app ?? load())), SETTLE_MS);
+  });
 }
 
 /** Vite runs again whatever has changed since the last load, which also applies a new migration. */
