@@ -79,7 +79,8 @@ impl AppRunner {
             epoch => epoch?,
         };
         let due = self.next(project).await?;
-        if due != step && (due, step) != (AppStep::Wait, AppStep::Schedule) {
+        // A new workflow asks just once for the schedules, which Temporal may have lost, whatever else is due by then.
+        if due != step && (step != AppStep::Schedule || due == AppStep::Done) {
             return Ok(due);
         }
         let taken = match step {

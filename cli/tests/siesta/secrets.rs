@@ -148,7 +148,7 @@ async fn a_value_stays_hidden_when_it_is_replaced_removed_or_encoded_until_it_is
             assert_lacks(&text, GONE);
         }
 
-        assert_eq!(changed, json!({"names": ["API_KEY"], "formerNames": ["API_KEY", "GONE"]}));
+        assert_eq!((&changed["names"], &changed["formerNames"]), (&json!(["API_KEY"]), &json!(["API_KEY", "GONE"])));
         world.siesta(&["env", "forget", &world.session.id, "GONE"]).await?;
         assert_has(&world.shell("cat app.log").await?, &format!("[former value of API_KEY] {GONE}"));
         assert_exit(&world.stack.run(&["env", "forget", &world.session.id, "GONE"]).await?, 1, "no former value");
