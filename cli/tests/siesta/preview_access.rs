@@ -77,6 +77,12 @@ async fn a_previews_and_a_sites_address_can_be_replaced() -> Result<()> {
         assert_eq!(status(api, &outside_the_parent(&url)).await?, 200);
         assert_eq!(status(api, &outside_the_parent(&leaked)).await?, 404);
 
+        // Each new address restarts the dev server, and a visitor who comes at once waits for that.
+        for _ in 0..3 {
+            let next = world.session.post("/preview/address", json!({})).await?.ok()?;
+            assert_eq!(status(api, next["url"].as_str().unwrap()).await?, 200);
+        }
+
         let leaked = world.siesta(&["publish", id]).await?.lines().last().unwrap().to_owned();
         assert_eq!(leaked[39..], api.url.replace("http://127.0.0.1", ".localhost") + "/");
         let site = world.siesta(&["new-address", id, "--site"]).await?.trim().to_owned();

@@ -15,7 +15,7 @@ use tokio::{net::TcpStream, sync::Notify, time::timeout};
 
 use crate::{
     lock,
-    processes::{EnvUpdate, Processes, end_group, server_variables},
+    processes::{EnvUpdate, Processes, end_group, end_group_and_wait, server_variables},
 };
 
 const ASSETS: &[(&str, &str)] = &[
@@ -58,6 +58,8 @@ pub struct DevServer {
 struct State {
     enabled: bool,
     group: Option<Pid>,
+    /// A server that has been killed still takes connections for a moment, and then drops them.
+    is_ending: bool,
     exits: u64,
     log: String,
     address: HashMap<String, String>,
@@ -74,6 +76,7 @@ impl DevServer {
         let mut state = lock(&self.state);
         state.enabled = true;
         if let Some(group) = state.group {
+            state.is_ending = true;
             end_group(group);
         }
         self.wanted.notify_one();
@@ -104,7 +107,8 @@ impl DevServer {
         let deadline = Instant::now() + START_TIMEOUT;
         let exits_before = lock(&self.state).exits;
         while Instant::now() < deadline && lock(&self.state).exits < exits_before + 2 {
-            if let Ok(connection) = TcpStream::connect(("127.0.0.1", PREVIEW_PORT)).await
+            if !lock(&self.state).is_ending
+                && let Ok(connection) = TcpStream::connect(("127.0.0.1", PREVIEW_PORT)).await
                 && !fs::exists(UNVETTED).unwrap_or_default()
             {
                 return connection.set_nodelay(true).ok().map(|()| connection);
@@ -144,18 +148,27 @@ impl DevServer {
             if let Err(error) = &exit_code {
                 self.append_log(&format!("the dev server could not be started: {error}\n"));
             }
-            {
-                let mut state = lock(&self.state);
-                if let Some(group) = state.group.take() {
-                    end_group(group);
-                }
-                state.exits += 1;
-            }
+            self.end_what_is_left().await;
             let crashing = started.elapsed() < Duration::from_secs(10) && exit_code.ok() != Some(CODE_CHANGED);
             backoff = if crashing { backoff * 2 } else { Duration::ZERO };
             backoff = backoff.clamp(Duration::from_millis(200), LONGEST_BACKOFF);
             let _ = timeout(backoff, self.wanted.notified()).await;
         }
+    }
+
+    /// The server may be the launcher's child, and so outlast it.
+    async fn end_what_is_left(&self) {
+        let group = {
+            let mut state = lock(&self.state);
+            state.is_ending = true;
+            state.group.take()
+        };
+        if let Some(group) = group {
+            end_group_and_wait(group).await;
+        }
+        let mut state = lock(&self.state);
+        state.is_ending = false;
+        state.exits += 1;
     }
 
     async fn run_once(&self, processes: &Processes) -> io::Result<i32> {

@@ -270,6 +270,11 @@ pub fn end_group(leader: Pid) {
     let _ = killpg(leader, Signal::SIGKILL);
 }
 
+/// Returns once the group's processes are gone, and with them their sockets.
+pub async fn end_group_and_wait(leader: Pid) {
+    holds_within(PAUSE_TIMEOUT, || killpg(leader, Signal::SIGKILL).is_err()).await;
+}
+
 /// Every process in the sandbox but the guest.
 pub fn all() -> impl Iterator<Item = Pid> {
     let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
