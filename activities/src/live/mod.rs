@@ -108,7 +108,7 @@ impl AppRunner {
         if !is_overdue && !is_lasting {
             return Err(error);
         }
-        // The error may name the app's files, so it goes only to the log that the model never reads.
+        // The error may name the app's files, so it goes only to the live log.
         self.log_error(epoch.project, format!("Siesta could not go on: {error}.")).await?;
         let why = "Siesta could not go on. The live log says why.".into();
         self.end_change(epoch, &change, ChangeEnd::Failed(why)).await

@@ -113,7 +113,7 @@ impl AppRunner {
         }
         if let Some(why) = self.launch(sandbox, &self.row(project).await?, release, server, purpose).await? {
             self.log_error(project, format!("A new release does not start, so nothing was changed. {why}")).await?;
-            // The model reads why a job failed, and what an app prints may hold its visitors' data.
+            // What an app prints may hold its visitors' data, which no event may.
             let why = if has_data { DOES_NOT_START.into() } else { format!("It does not start. {why}") };
             return Ok(Some(ChangeEnd::Failed(why)));
         }

@@ -24,7 +24,7 @@ use crate::{
 };
 
 const UPLOADS_AT_ONCE: usize = 8;
-/// It names nothing of the data, because the model reads why a job failed.
+/// It names nothing of the data, which no event may hold.
 const HELD: &str = "This release would lose live data, so it waits for you. Publish shows what would go.";
 
 pub async fn publish(

@@ -49,6 +49,23 @@ async fn a_value_is_in_the_sandbox_and_in_no_commit_event_request_or_row() -> Re
 }
 
 #[tokio::test]
+async fn what_a_build_prints_with_the_live_values_is_for_the_owner_and_not_the_model() -> Result<()> {
+    with_up(&[NO_BROWSER], async |world| {
+        let route = format!("/api/projects/{}/env", world.session.project);
+        let live_only = json!({"values": {"PAY_KEY": "live-key-0123"}, "scope": "live"});
+        world.stack.api.call(Method::PATCH, &route, live_only).await?.ok()?;
+        let disguises = write("build.sh", r#"echo "$PAY_KEY" | tr a-z A-Z; test -z "$PAY_KEY""#);
+        let log = world.does(&[run(DROP_CHECKS), run("npm pkg set scripts.build='sh build.sh'"), disguises]).await?;
+        assert_ended(&log, "verified");
+        assert_exit(&world.stack.run(&["publish", &world.session.id]).await?, 1, "LIVE-KEY-0123");
+        world.shell("true").await?;
+        assert_lacks(&json!(world.requests()).to_string().to_lowercase(), "live-key-0123");
+        Ok(())
+    })
+    .await
+}
+
+#[tokio::test]
 async fn a_value_that_is_set_during_a_job_reaches_the_preview_when_it_ends() -> Result<()> {
     with_up(&[NO_BROWSER], async |world| {
         world.does(&[run(DROP_CHECKS), write("src/main.tsx", "console.log(import.meta.env.VITE_MOOD)")]).await?;

@@ -74,6 +74,12 @@ test("an upload is its owner's, and is never a page", async () => {
   expect((await bob.api.uploads[":id"].$delete({ param })).status).toBe(404);
 });
 
+test("a stranger cannot send a large body", async () => {
+  const body = new FormData();
+  body.set("file", new File([new Uint8Array(2 << 20)], "large"));
+  expect((await app.request("/api/account/sign-in", { method: "POST", body })).status).toBe(413);
+});
+
 test("the admin link makes one admin", async () => {
   const code = readFileSync(path.join(DATA_DIR, "admin-link"), "utf8").split("#")[1] ?? "";
   const statusesOf = async (requests: Promise<{ status: number }>[]) =>
