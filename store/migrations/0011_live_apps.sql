@@ -44,6 +44,9 @@ CREATE TABLE live_apps (
     -- When the latest save of its files was begun, and the lineages that covered its databases then.
     files_saved_at timestamptz NOT NULL DEFAULT now(),
     lineages text[] NOT NULL DEFAULT '{}',
+    -- When the latest save of only its databases was begun, and the paths that it covered.
+    databases_saved_at timestamptz NOT NULL DEFAULT now(),
+    database_paths bytea[] NOT NULL DEFAULT '{}',
     pruned_at timestamptz NOT NULL DEFAULT now(),
     -- Earlier moments, but for backups, have been forgotten for want of room.
     kept_since timestamptz NOT NULL DEFAULT '-infinity'

@@ -30,14 +30,39 @@ const PLAIN_FILE_MODE: u32 = 0o100_644;
 
 type Uploads = JoinSet<Result<()>>;
 
+/// A save whose chunks are in the object store, and which is yet to be recorded.
+struct Sent {
+    status: proto::AppStatus,
+    files: Vec<DataFile>,
+    uploaded: u64,
+}
+
 impl AppRunner {
     /// Saves the data as it is now, but for the databases that a replica covers. Returns how many bytes it uploaded.
     pub(super) async fn save_files(&self, sandbox: &AppSandbox, project: ProjectId) -> Result<u64> {
         let ticket = self.store.ticket(project, sandbox.0.name().generation).await?;
-        let saved = self.store.data_files(project).await?.into_iter().filter(|file| file.lineage.is_empty());
-        let mut names: HashMap<_, _> = saved.flat_map(|file| file.chunks).filter_map(with_chunk_id).collect();
+        let Sent { status, files, uploaded } = self.upload_data(sandbox, ticket, proto::SaveData::default()).await?;
+        let replicas: Vec<_> = status.replicas.into_iter().map(|replica| (replica.database, replica.lineage)).collect();
+        self.store.record_files(ticket, files, &replicas).await?;
+        Ok(uploaded)
+    }
 
-        let (replicas, mut stream) = sandbox.save_data(names.keys().cloned().collect()).await?;
+    /// The same for only the databases, so that no other file can hold them up.
+    pub(super) async fn save_databases(&self, sandbox: &AppSandbox, project: ProjectId) -> Result<u64> {
+        let ticket = self.store.ticket(project, sandbox.0.name().generation).await?;
+        let save = proto::SaveData { only_databases: true, ..Default::default() };
+        let Sent { status, files, uploaded } = self.upload_data(sandbox, ticket, save).await?;
+        let paths: Vec<_> = status.database_paths.into_iter().map(String::into_bytes).collect();
+        self.store.record_databases(ticket, files, &paths).await?;
+        Ok(uploaded)
+    }
+
+    async fn upload_data(&self, sandbox: &AppSandbox, ticket: Ticket, mut save: proto::SaveData) -> Result<Sent> {
+        let saved = self.store.data_files(ticket.project).await?.into_iter().filter(|file| file.lineage.is_empty());
+        let mut names: HashMap<_, _> = saved.flat_map(|file| file.chunks).filter_map(with_chunk_id).collect();
+        save.stored = names.keys().cloned().collect();
+
+        let (status, mut stream) = sandbox.save_data(save).await?;
         let mut uploads = Uploads::new();
         let mut uploaded = 0;
         let listed = loop {
@@ -59,9 +84,7 @@ impl AppRunner {
             let chunks = chunks.ok_or_else(|| Error::Internal("a save names a chunk that was not sent".into()))?;
             files.push(DataFile { path, mode, size, modified_ms, link_target, chunks, ..Default::default() });
         }
-        let replicas: Vec<_> = replicas.into_iter().map(|replica| (replica.database, replica.lineage)).collect();
-        self.store.record_files(ticket, files, &replicas).await?;
-        Ok(uploaded)
+        Ok(Sent { status, files, uploaded })
     }
 
     /// Saves what Litestream has written since the last time. It is stale if there is more, or it must be tried again.

@@ -46,13 +46,14 @@ struct Following {
     is_crowded: Arc<AtomicBool>,
     is_save_asked: AtomicBool,
     /// Since when saving has failed, for each `Part`.
-    failing_since: [Mutex<Option<Instant>>; 3],
+    failing_since: [Mutex<Option<Instant>>; 4],
 }
 
 #[derive(Clone, Copy)]
 enum Part {
     Status,
     Files,
+    Databases,
     Replicas,
 }
 
@@ -110,7 +111,12 @@ impl AppRunner {
         let one = following.clone();
         // Each has a loop of its own, so that a large upload never holds a database's changes up.
         let task = tokio::spawn(async move {
-            tokio::join!(one.keep_polling(), one.keep_saving_files(), one.keep_saving_replicas());
+            tokio::join!(
+                one.keep_polling(),
+                one.keep_saving_files(),
+                one.keep_saving_databases(),
+                one.keep_saving_replicas()
+            );
         });
         (following, AbortOnDropHandle::new(task))
     }
@@ -203,7 +209,7 @@ impl Following {
     async fn keep_saving_files(&self) {
         let mut statuses = self.status.subscribe();
         let mut saved_version = None;
-        let mut pace = Pace::new(self.runner.settings.max_data_bytes);
+        let mut pace = Pace::of_files(self.runner.settings.max_data_bytes);
         while statuses.changed().await.is_ok() {
             let version = statuses.borrow_and_update().files_version;
             let is_asked = self.is_save_asked.load(Ordering::Relaxed);
@@ -219,6 +225,24 @@ impl Following {
             let uploaded = self.note(Part::Files, saved);
             if uploaded.is_some() {
                 saved_version = Some(version);
+            }
+            tokio::time::sleep(pace.rest_after(began, Instant::now(), uploaded.unwrap_or_default())).await;
+        }
+    }
+
+    async fn keep_saving_databases(&self) {
+        let mut statuses = self.status.subscribe();
+        let mut saved_version = 0;
+        let mut pace = Pace::of_databases(self.runner.settings.max_data_bytes);
+        while statuses.changed().await.is_ok() {
+            let version = statuses.borrow_and_update().databases_version;
+            if saved_version == version {
+                continue;
+            }
+            let began = Instant::now();
+            let uploaded = self.note(Part::Databases, self.runner.save_databases(&self.sandbox, self.project).await);
+            if uploaded.is_some() {
+                saved_version = version;
             }
             tokio::time::sleep(pace.rest_after(began, Instant::now(), uploaded.unwrap_or_default())).await;
         }

@@ -77,6 +77,24 @@ async fn data_is_saved_unasked_and_outlives_its_sandbox_however_it_is_kept() -> 
 }
 
 #[tokio::test]
+async fn a_database_with_no_replica_is_saved_while_the_other_files_cannot_be() -> Result<()> {
+    with_up(&[NO_BROWSER], async |world| {
+        let app = LiveApp::publish_notes(&world.session, json!({"version": 1, "journal": "DELETE"}), json!({})).await?;
+        let refuse = "ALTER TABLE live_files ADD CHECK (path <> 'upload')";
+        sqlx::query(refuse).execute(&world.database().await?).await?;
+        app.post("/files/upload", "never saved").await?;
+        app.note(&"a".repeat(100_000)).await?;
+        let is_saved = "SELECT count(*) FROM live_files WHERE until = 'infinity' AND path = 'app.db' AND size > 100000
+            AND NOT EXISTS (SELECT FROM live_files WHERE until = 'infinity' AND path = 'app.db-journal')";
+        until_counted(world, is_saved, 1).await?;
+        assert!(world.stack.lose_sandbox(&app.sandbox()).await?);
+        assert_eq!((app.notes().await?.len(), app.get("/files/upload").await?.status), (1, 500));
+        Ok(())
+    })
+    .await
+}
+
+#[tokio::test]
 async fn data_goes_back_to_an_earlier_time_and_forward_again_and_only_kept_moments_stay() -> Result<()> {
     with_up(&[NO_BROWSER, QUICK_SLEEP, ("SIESTA_SWEEP_SECONDS", "1")], async |world| {
         let app = notes_app(world).await?;

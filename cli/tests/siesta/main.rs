@@ -64,6 +64,7 @@ mod startup;
 mod steering;
 mod storage_outages;
 mod store;
+mod store_live;
 mod temporal;
 mod tools;
 mod upgrade;

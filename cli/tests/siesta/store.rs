@@ -10,14 +10,14 @@ use sqlx::{Executor, PgPool, SqlSafeStr, postgres::PgListener};
 
 use crate::harness::*;
 
-struct Fixture {
-    store: Store,
+pub struct Fixture {
+    pub store: Store,
     session: SessionId,
-    sql: PgPool,
+    pub sql: PgPool,
     _stack: Stack,
 }
 
-async fn fixture() -> Result<Fixture> {
+pub async fn fixture() -> Result<Fixture> {
     let mut stack = Stack::new(binary(), &[])?;
     stack.share_services().await?;
     let url = stack.database_url()?;

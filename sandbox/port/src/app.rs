@@ -88,10 +88,10 @@ impl AppSandbox {
         self.ask(Call::Open(true)).await.map(drop)
     }
 
-    /// Streams the data folder as it is at one instant, but for the databases of the replicas that it returns.
-    pub async fn save_data(&self, stored: Vec<Vec<u8>>) -> Result<(Vec<proto::Replica>, SaveStream)> {
-        let mut connection = self.send(Call::SaveData(proto::SaveData { stored })).await?;
-        Ok((status_from(&mut connection).await?.replicas, SaveStream::new(connection)))
+    /// Streams the data as it is at one instant, but for the databases of the replicas that the status names.
+    pub async fn save_data(&self, save: proto::SaveData) -> Result<(proto::AppStatus, SaveStream)> {
+        let mut connection = self.send(Call::SaveData(save)).await?;
+        Ok((status_from(&mut connection).await?, SaveStream::new(connection)))
     }
 
     pub async fn read_replica(&self, lineage: &str, number: u64) -> Result<ByteStream> {

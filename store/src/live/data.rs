@@ -41,6 +41,16 @@ struct Recording {
     now: DateTime<Utc>,
     files_saved_at: DateTime<Utc>,
     lineages: Vec<String>,
+    databases_saved_at: DateTime<Utc>,
+    database_paths: Vec<Vec<u8>>,
+}
+
+impl Recording {
+    /// The paths that a save of only the databases has recorded with a later ticket.
+    fn newer_than(&self, ticket: Ticket) -> HashSet<Vec<u8>> {
+        let is_newer = self.databases_saved_at > ticket.at;
+        if is_newer { self.database_paths.iter().cloned().collect() } else { HashSet::new() }
+    }
 }
 
 impl Store {
@@ -53,7 +63,7 @@ impl Store {
 
     /// The data as it was last saved.
     pub async fn data_files(&self, project: ProjectId) -> Result<Vec<DataFile>> {
-        let files = current(&mut *self.pool.acquire().await?, project, true).await?;
+        let files = current(&mut *self.pool.acquire().await?, project, i64::MAX).await?;
         Ok(files.into_iter().map(|(_, file)| file).collect())
     }
 
@@ -69,55 +79,52 @@ impl Store {
         files: Vec<DataFile>,
         replicas: &[(String, String)],
     ) -> Result<()> {
-        let Recording { mut tx, now, files_saved_at, .. } = self.begin_recording_for(ticket).await?;
-        if files_saved_at > ticket.at {
+        let mut recording = self.begin_recording_for(ticket).await?;
+        if recording.files_saved_at > ticket.at {
             return Ok(());
         }
-        let (databases, lineages): (Vec<_>, Vec<_>) =
-            replicas.iter().map(|(database, lineage)| (database.as_bytes().to_vec(), lineage.clone())).unzip();
-        let mut added: HashMap<_, _> = files.into_iter().map(|file| (file.path.clone(), file)).collect();
-        let covered: HashSet<_> =
-            databases.iter().flat_map(|path| [path.clone(), [path, &b"-wal"[..]].concat()]).collect();
-        let mut ended = Vec::new();
-        for (id, file) in current(&mut tx, ticket.project, false).await? {
-            if added.get(&file.path) == Some(&file) {
-                added.remove(&file.path);
-            // The older plain copy of a covered database stays, as its next plain copy shares most of its chunks.
-            } else if !covered.contains(&file.path) {
-                ended.push(id);
-            }
-        }
-        // A replica that was begun after the ticket was taken is newer than this save.
-        let query = sqlx::query!(
-            "UPDATE live_files SET until = $2 WHERE project_id = $1 AND until = 'infinity' AND (id = ANY($3) OR lineage IN (
-                 SELECT lineage FROM live_files
-                 WHERE project_id = $1 AND until = 'infinity' AND number = 1 AND path <> ALL($4) AND since < $5
-             ))",
-            ticket.project.0,
-            now,
-            &ended,
-            &databases,
-            ticket.at
-        );
-        query.execute(&mut *tx).await?;
-        insert(&mut tx, ticket.project, now, &added.into_values().collect::<Vec<_>>()).await?;
+        let mut left_alone = recording.newer_than(ticket);
+        // The older plain copy of a covered database stays, as its next plain copy shares most of its chunks.
+        left_alone.extend(replicas.iter().flat_map(|(path, _)| [path.clone().into(), format!("{path}-wal").into()]));
+        replace(&mut recording, ticket, files, |path| !left_alone.contains(path)).await?;
+        let lineages: Vec<_> = replicas.iter().map(|(_, lineage)| lineage.clone()).collect();
         let query = sqlx::query!(
             "UPDATE live_apps SET files_saved_at = $2, lineages = $3 WHERE project_id = $1",
             ticket.project.0,
             ticket.at,
             &lineages
         );
-        query.execute(&mut *tx).await?;
-        Ok(tx.commit().await?)
+        query.execute(&mut *recording.tx).await?;
+        Ok(recording.tx.commit().await?)
+    }
+
+    /// Makes `files` the data at `paths`, and leaves the rest as it is.
+    pub async fn record_databases(&self, ticket: Ticket, files: Vec<DataFile>, paths: &[Vec<u8>]) -> Result<()> {
+        let mut recording = self.begin_recording_for(ticket).await?;
+        if recording.files_saved_at.max(recording.databases_saved_at) > ticket.at {
+            return Ok(());
+        }
+        let covered: HashSet<_> = paths.iter().map(Vec::as_slice).collect();
+        replace(&mut recording, ticket, files, |path| covered.contains(path)).await?;
+        let query = sqlx::query!(
+            "UPDATE live_apps SET databases_saved_at = $2, database_paths = $3 WHERE project_id = $1",
+            ticket.project.0,
+            ticket.at,
+            paths
+        );
+        query.execute(&mut *recording.tx).await?;
+        Ok(recording.tx.commit().await?)
     }
 
     /// Adds the next files of one lineage. Its first takes the place of the database's earlier lineage.
     pub async fn record_replica(&self, ticket: Ticket, files: &[DataFile]) -> Result<Transition> {
         let Some(first) = files.first() else { return Ok(Transition::Made) };
-        let Recording { mut tx, now, files_saved_at, lineages } = self.begin_recording_for(ticket).await?;
+        let recording = self.begin_recording_for(ticket).await?;
+        let has_newer_copy = recording.newer_than(ticket).contains(&first.path);
+        let Recording { mut tx, now, files_saved_at, lineages, .. } = recording;
         let follows = replica_length(&mut tx, ticket.project, &first.lineage).await? + 1 == first.number;
         let has_ended_since = files_saved_at > ticket.at && !lineages.contains(&first.lineage);
-        if !follows || has_ended_since {
+        if !follows || has_ended_since || has_newer_copy {
             return Ok(Transition::Stale);
         }
         if first.number == 1 {
@@ -146,13 +153,56 @@ impl Store {
         let mut tx = self.pool.begin().await?;
         let query = sqlx::query!(
             "UPDATE live_apps SET clock = greatest(clock + '1 microsecond', clock_timestamp())
-             WHERE project_id = $1 AND generation = $2 AND state = 'awake' RETURNING clock, files_saved_at, lineages",
+             WHERE project_id = $1 AND generation = $2 AND state = 'awake'
+             RETURNING clock, files_saved_at, lineages, databases_saved_at, database_paths",
             project.0,
             generation as i64
         );
         let row = query.fetch_optional(&mut *tx).await?.ok_or(StoreError::Fenced)?;
-        Ok(Recording { tx, now: row.clock, files_saved_at: row.files_saved_at, lineages: row.lineages })
+        Ok(Recording {
+            tx,
+            now: row.clock,
+            files_saved_at: row.files_saved_at,
+            lineages: row.lineages,
+            databases_saved_at: row.databases_saved_at,
+            database_paths: row.database_paths,
+        })
     }
+}
+
+/// Makes `files` all that there is at the paths which the save covers.
+async fn replace(
+    Recording { tx, now, .. }: &mut Recording,
+    ticket: Ticket,
+    files: Vec<DataFile>,
+    covers: impl Fn(&[u8]) -> bool,
+) -> Result<()> {
+    let files = files.into_iter().filter(|file| covers(&file.path));
+    let mut added: HashMap<_, _> = files.map(|file| (file.path.clone(), file)).collect();
+    let (mut ended, mut lineages) = (Vec::new(), Vec::new());
+    for (id, file) in current(tx, ticket.project, 1).await?.into_iter().filter(|(_, file)| covers(&file.path)) {
+        if file.number == 1 {
+            lineages.push(file.lineage);
+        } else if added.get(&file.path) == Some(&file) {
+            added.remove(&file.path);
+        } else {
+            ended.push(id);
+        }
+    }
+    // A replica that was begun after the ticket was taken is newer than this save.
+    let query = sqlx::query!(
+        "UPDATE live_files SET until = $2 WHERE project_id = $1 AND until = 'infinity' AND (id = ANY($3) OR lineage IN (
+             SELECT lineage FROM live_files
+             WHERE project_id = $1 AND until = 'infinity' AND number = 1 AND lineage = ANY($4) AND since < $5
+         ))",
+        ticket.project.0,
+        *now,
+        &ended,
+        &lineages,
+        ticket.at
+    );
+    query.execute(&mut **tx).await?;
+    insert(tx, ticket.project, *now, &added.into_values().collect::<Vec<_>>()).await
 }
 
 async fn replica_length(db: &mut PgConnection, project: ProjectId, lineage: &str) -> Result<u64> {
@@ -164,12 +214,13 @@ async fn replica_length(db: &mut PgConnection, project: ProjectId, lineage: &str
     Ok(query.fetch_one(db).await?.unwrap_or(0) as u64)
 }
 
-async fn current(db: &mut PgConnection, project: ProjectId, with_replicas: bool) -> Result<Vec<(i64, DataFile)>> {
+/// A plain file's number is 0.
+async fn current(db: &mut PgConnection, project: ProjectId, last_number: i64) -> Result<Vec<(i64, DataFile)>> {
     let query = sqlx::query!(
         "SELECT id, path, lineage, number, mode, size, modified_ms, link_target, chunks FROM live_files
-         WHERE project_id = $1 AND until = 'infinity' AND (number = 0 OR $2) ORDER BY path, number",
+         WHERE project_id = $1 AND until = 'infinity' AND number <= $2 ORDER BY path, number",
         project.0,
-        with_replicas
+        last_number
     );
     let files = query.fetch_all(db).await?.into_iter().map(|row| {
         let file = DataFile {

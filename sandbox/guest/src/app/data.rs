@@ -1,6 +1,7 @@
 //! A live app's data folder: flushed before any answer leaves, and offered for saving when it has changed.
 
 use std::{
+    collections::HashSet,
     fs, io,
     path::{Path, PathBuf},
     sync::{Arc, Mutex},
@@ -12,11 +13,11 @@ use nix::libc;
 use siesta_sandbox::{
     WORKSPACE,
     app::DATA_FOLDER,
-    proto::{AppStatus, Digest, Replica, reply::Kind},
+    proto::{AppStatus, Digest, Replica, SaveData, reply::Kind},
 };
 use tokio::net::UnixStream;
 
-use super::{changes::Changes, log::Log, replicas::Replicas};
+use super::{changes::Changes, databases::Databases, log::Log, replicas::Replicas};
 use crate::{
     files::Workspace,
     flush,
@@ -25,7 +26,7 @@ use crate::{
     processes::{self, Paused, Processes},
     reply::send,
     save::send_save,
-    unversioned::{ChunkId, ChunkSink, Chunker},
+    unversioned::{ChunkSink, Chunker},
 };
 
 const TEND_EVERY: Duration = Duration::from_millis(200);
@@ -37,6 +38,8 @@ pub struct Data {
     folder: Workspace,
     processes: Arc<Processes>,
     chunker: Chunker,
+    /// A chunker forgets the files that a listing leaves out, so saves of only the databases have their own.
+    database_chunker: Chunker,
     changes: Mutex<Changes>,
     flushing: Arc<tokio::sync::Mutex<()>>,
     state: Mutex<State>,
@@ -44,19 +47,24 @@ pub struct Data {
 
 struct State {
     replicas: Replicas,
+    databases: Databases,
     is_replicating: bool,
     files_version: u64,
+    databases_version: u64,
     bytes: u64,
 }
 
 impl Data {
     pub fn watch(processes: Arc<Processes>, log: Arc<Log>) -> io::Result<Arc<Self>> {
         let folder = Workspace::make(&Path::new(WORKSPACE).join(DATA_FOLDER))?;
+        // A worker must not take this guest's version for one that it saw of an earlier guest.
+        let first_version = chrono::Utc::now().timestamp_micros() as u64;
         let state = State {
             replicas: Replicas::new(processes.clone(), log),
+            databases: Databases::new(&folder.root),
             is_replicating: false,
-            // A worker must not take this guest's version for one that it saw of an earlier guest.
-            files_version: chrono::Utc::now().timestamp_micros() as u64,
+            files_version: first_version,
+            databases_version: first_version,
             bytes: 0,
         };
         let data = Arc::new(Self {
@@ -64,6 +72,7 @@ impl Data {
             folder,
             processes,
             chunker: Chunker::default(),
+            database_chunker: Chunker::default(),
             flushing: Arc::default(),
             state: Mutex::new(state),
         });
@@ -77,6 +86,7 @@ impl Data {
         AppStatus {
             data_bytes: state.bytes,
             files_version: state.files_version,
+            databases_version: if state.databases.is_empty() { 0 } else { state.databases_version },
             replicas: state.replicas.list(),
             ..Default::default()
         }
@@ -110,14 +120,26 @@ impl Data {
     }
 
     /// Sends all but the last reply, which it returns.
-    pub async fn save(self: Arc<Self>, stored: Vec<ChunkId>, connection: &mut UnixStream) -> io::Result<Digest> {
-        let replicas = lock(&self.state).replicas.list();
-        send(connection, Ok(Kind::AppStatus(AppStatus { replicas: replicas.clone(), ..Default::default() }))).await?;
+    pub async fn save(self: Arc<Self>, save: SaveData, connection: &mut UnixStream) -> io::Result<Digest> {
+        let (replicas, database_paths) = {
+            let state = lock(&self.state);
+            let replicas = state.replicas.list();
+            let paths = state.databases.paths(|database| replicas.iter().any(|replica| replica.database == database));
+            (replicas, paths)
+        };
+        let scope = AppStatus { replicas, database_paths, ..Default::default() };
+        send(connection, Ok(Kind::AppStatus(scope.clone()))).await?;
         let data = self.clone();
         let list = move |sink: &mut dyn ChunkSink| {
-            data.chunker.list_folder(&data.folder, |path| data.needs_no_saving(path, &replicas), sink)
+            if save.only_databases {
+                let wanted: HashSet<_> =
+                    scope.database_paths.iter().flat_map(|path| Path::new(path).ancestors()).collect();
+                data.database_chunker.list_folder(&data.folder, |path| !wanted.contains(path), sink)
+            } else {
+                data.chunker.list_folder(&data.folder, |path| data.needs_no_saving(path, &scope.replicas), sink)
+            }
         };
-        send_save(Arc::new(list), stored, || self.pause_between_writes(), connection).await
+        send_save(Arc::new(list), save.stored, || self.pause_between_writes(), connection).await
     }
 
     /// SQLite makes a database's `-shm` file again from its log.
@@ -154,12 +176,18 @@ impl Data {
     fn tend(&self) {
         let changed = lock(&self.changes).take_changed();
         let mut state = lock(&self.state);
-        let mut has_changed = changed.is_none();
+        let (mut files_changed, mut databases_changed) = (changed.is_none(), changed.is_none());
         for path in changed.into_iter().flatten() {
-            has_changed |= !(state.is_replicating && state.replicas.see_change(&path));
+            let is_database = state.databases.see_change(&path);
+            if state.is_replicating && state.replicas.see_change(&path) {
+                continue;
+            }
+            databases_changed |= is_database;
+            files_changed |= !is_database;
         }
-        has_changed |= state.replicas.tend();
-        state.files_version += u64::from(has_changed);
+        let cover_changed = state.replicas.tend();
+        state.files_version += u64::from(files_changed || cover_changed);
+        state.databases_version += u64::from(databases_changed || cover_changed);
     }
 
     async fn keep_measuring(self: Arc<Self>) {

@@ -3,6 +3,7 @@
 
 mod changes;
 mod data;
+mod databases;
 mod door;
 mod listening;
 mod log;
@@ -90,7 +91,7 @@ impl App {
                 Ok(DONE)
             }
             Call::SaveData(save) => {
-                let saved = self.data.clone().save(save.stored, &mut connection).await;
+                let saved = self.data.clone().save(save, &mut connection).await;
                 saved.map(Kind::Digest).map_err(|error| refused(format!("the data cannot be saved: {error}")))
             }
             Call::ReadReplica(read) => done(replicas::send_file(&read, &mut connection).await, "a replica is gone"),

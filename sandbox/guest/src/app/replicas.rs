@@ -6,8 +6,7 @@
 
 use std::{
     collections::{BTreeMap, HashMap},
-    fs,
-    io::{self, Read},
+    fs, io,
     os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
     sync::Arc,
@@ -23,7 +22,7 @@ use siesta_sandbox::{
 };
 use tokio::{net::UnixStream, task::JoinHandle};
 
-use super::log::Log;
+use super::{databases::is_in_wal_mode, log::Log};
 use crate::{
     flush,
     inventory::visit_all,
@@ -267,13 +266,4 @@ fn in_data(path: &str) -> PathBuf {
 
 fn size_of(path: &str) -> u64 {
     fs::metadata(in_data(path)).map_or(0, |file| file.len())
-}
-
-fn is_in_wal_mode(database: &Path) -> bool {
-    let mut header = [0; 20];
-    let is_file = database.symlink_metadata().is_ok_and(|found| found.is_file());
-    is_file
-        && fs::File::open(database).and_then(|mut file| file.read_exact(&mut header)).is_ok()
-        && header.starts_with(b"SQLite format 3\0")
-        && header[18] == 2
 }
