@@ -48,6 +48,8 @@ CREATE TABLE live_apps (
     databases_saved_at timestamptz NOT NULL DEFAULT now(),
     database_paths bytea[] NOT NULL DEFAULT '{}',
     pruned_at timestamptz NOT NULL DEFAULT now(),
+    -- Before this, only tenth minutes and backups are kept, and a save that was begun may name chunks that are gone.
+    all_kept_since timestamptz NOT NULL DEFAULT 'epoch',
     -- Earlier moments, but for backups, have been forgotten for want of room.
     kept_since timestamptz NOT NULL DEFAULT '-infinity'
 );

@@ -24,8 +24,9 @@ use crate::{
 const TRANSFERS_AT_ONCE: usize = 8;
 /// A watcher that has fallen behind records this many of a replica's files at a time.
 const REPLICA_FILES_AT_ONCE: u64 = 50;
-/// An app's earlier data may take this many times what its data may.
+/// An app's recent versions, and its older ones, may each take this many times what its data may.
 const PAST_PER_LIMIT: u64 = 4;
+const PRUNES_PER_SWEEP: u32 = 20;
 const PLAIN_FILE_MODE: u32 = 0o100_644;
 
 type Uploads = JoinSet<Result<()>>;
@@ -48,13 +49,12 @@ impl AppRunner {
     }
 
     /// The same for only the databases, so that no other file can hold them up.
-    pub(super) async fn save_databases(&self, sandbox: &AppSandbox, project: ProjectId) -> Result<u64> {
+    pub(super) async fn save_databases(&self, sandbox: &AppSandbox, project: ProjectId) -> Result<()> {
         let ticket = self.store.ticket(project, sandbox.0.name().generation).await?;
         let save = proto::SaveData { only_databases: true, ..Default::default() };
-        let Sent { status, files, uploaded } = self.upload_data(sandbox, ticket, save).await?;
+        let Sent { status, files, .. } = self.upload_data(sandbox, ticket, save).await?;
         let paths: Vec<_> = status.database_paths.into_iter().map(String::into_bytes).collect();
-        self.store.record_databases(ticket, files, &paths).await?;
-        Ok(uploaded)
+        Ok(self.store.record_databases(ticket, files, &paths).await?)
     }
 
     async fn upload_data(&self, sandbox: &AppSandbox, ticket: Ticket, mut save: proto::SaveData) -> Result<Sent> {
@@ -134,9 +134,17 @@ impl AppRunner {
         Ok(sandbox.adopt_replicas().await?)
     }
 
-    /// Deletes the earlier data that is kept no longer.
-    pub(super) async fn prune(&self, project: ProjectId) -> Result<()> {
-        let (named, before) = self.store.prune_data(project, self.settings.max_data_bytes * PAST_PER_LIMIT).await?;
+    /// Deletes the earlier data that is kept no longer, of the apps that are due.
+    pub async fn prune_some(&self) -> Result<()> {
+        let most_bytes = self.settings.max_data_bytes * PAST_PER_LIMIT;
+        for project in self.store.claim_apps_to_prune(PRUNES_PER_SWEEP, most_bytes).await? {
+            self.prune(project, most_bytes).await?;
+        }
+        Ok(())
+    }
+
+    async fn prune(&self, project: ProjectId, most_bytes: u64) -> Result<()> {
+        let (named, before) = self.store.prune_data(project, most_bytes).await?;
         if self.store.is_being_backed_up().await? {
             return Ok(());
         }

@@ -7,7 +7,6 @@ use siesta_workflows::{AppStep, AppStepInput, TaskAddress};
 use super::{AppRunner, release::TRIAL, sleep::Urgency};
 use crate::Result;
 
-const PRUNES_PER_SWEEP: u32 = 20;
 const ID_LENGTH: usize = 36;
 
 impl AppRunner {
@@ -46,13 +45,6 @@ impl AppRunner {
             ids.and_then(|(project, change)| Some((project.parse().ok()?, change.get(1..)?.parse::<JobId>().ok()?)));
         let Some((project, change)) = ids else { return Ok(false) };
         Ok(self.store.change(project, change).await?.is_none_or(|change| change.state.has_ended()))
-    }
-
-    pub async fn prune_some(&self) -> Result<()> {
-        for project in self.store.claim_apps_to_prune(PRUNES_PER_SWEEP).await? {
-            self.prune(project).await?;
-        }
-        Ok(())
     }
 
     /// Removes all that a project which is being deleted has outside Postgres and the object store.

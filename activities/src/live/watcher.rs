@@ -23,6 +23,8 @@ use crate::{Error, Result, error::Remedy};
 
 const LEASE_EVERY: Duration = Duration::from_millis(500);
 const POLL_EVERY: Duration = Duration::from_millis(400);
+/// This leaves a save half of the 5 s that a database may lose.
+const SAVE_DATABASES_EVERY: Duration = Duration::from_secs(2);
 /// Litestream has written down any earlier commit by then.
 const REPLICA_LAG: Duration = Duration::from_secs(2);
 const STATUS_TIMEOUT: Duration = Duration::from_secs(10);
@@ -209,7 +211,7 @@ impl Following {
     async fn keep_saving_files(&self) {
         let mut statuses = self.status.subscribe();
         let mut saved_version = None;
-        let mut pace = Pace::of_files(self.runner.settings.max_data_bytes);
+        let mut pace = Pace::new(self.runner.settings.max_data_bytes);
         while statuses.changed().await.is_ok() {
             let version = statuses.borrow_and_update().files_version;
             let is_asked = self.is_save_asked.load(Ordering::Relaxed);
@@ -233,18 +235,16 @@ impl Following {
     async fn keep_saving_databases(&self) {
         let mut statuses = self.status.subscribe();
         let mut saved_version = 0;
-        let mut pace = Pace::of_databases(self.runner.settings.max_data_bytes);
         while statuses.changed().await.is_ok() {
             let version = statuses.borrow_and_update().databases_version;
             if saved_version == version {
                 continue;
             }
-            let began = Instant::now();
-            let uploaded = self.note(Part::Databases, self.runner.save_databases(&self.sandbox, self.project).await);
-            if uploaded.is_some() {
+            let next_save = tokio::time::sleep(SAVE_DATABASES_EVERY);
+            if self.note(Part::Databases, self.runner.save_databases(&self.sandbox, self.project).await).is_some() {
                 saved_version = version;
             }
-            tokio::time::sleep(pace.rest_after(began, Instant::now(), uploaded.unwrap_or_default())).await;
+            next_save.await;
         }
     }
 

@@ -162,6 +162,35 @@ async fn earlier_data_is_forgotten_from_its_oldest_end_once_it_takes_too_much_ro
 }
 
 #[tokio::test]
+async fn a_database_that_is_rewritten_without_a_break_keeps_being_saved_and_does_not_fill_the_store() -> Result<()> {
+    with_up(&[NO_BROWSER, ("SIESTA_APP_DISK_MB", "1"), ("SIESTA_SWEEP_SECONDS", "1")], async |world| {
+        const SAVES: usize = 13;
+        let app = LiveApp::publish_notes(&world.session, json!({"version": 1, "journal": "DELETE"}), json!({})).await?;
+        app.post("/sql", "CREATE TABLE ballast AS SELECT randomblob(800000)").await?;
+        let saved_size = "SELECT coalesce(max(size), 0) FROM live_files WHERE until = 'infinity' AND path = 'app.db'
+            AND NOT EXISTS (SELECT FROM live_files WHERE until = 'infinity' AND path = 'app.db-journal')";
+        let saved_past = async |size| {
+            eventually("a save", || async { count(world, saved_size).await.ok().filter(|saved| *saved > size) }).await
+        };
+        let mut size = saved_past(800_000).await?;
+        let objects = world.stack.data().join("objects/projects").join(&world.session.project).join("live");
+        let mut uploaded = Vec::new();
+        for _ in 0..SAVES {
+            app.note(&"a".repeat(10_000)).await?;
+            size = saved_past(size).await?;
+            let latest = "SELECT chunks FROM live_files WHERE until = 'infinity' AND path = 'app.db'";
+            uploaded.push(sqlx::query_scalar::<_, String>(latest).fetch_one(&world.database().await?).await?);
+        }
+        until("pruning", || uploaded.iter().any(|chunk| !objects.join(chunk).exists())).await?;
+        assert!(objects.join(&uploaded[SAVES - 1]).exists());
+        assert!(world.stack.lose_sandbox(&app.sandbox()).await?);
+        assert_eq!(app.notes().await?.len(), SAVES);
+        Ok(())
+    })
+    .await
+}
+
+#[tokio::test]
 async fn the_owner_reads_and_downloads_tables_and_text_stays_text() -> Result<()> {
     with_up(&[NO_BROWSER], async |world| {
         let app = notes_app(world).await?;

@@ -67,6 +67,32 @@ async fn a_save_that_is_recorded_late_never_replaces_a_newer_one() -> Result<()>
 }
 
 #[tokio::test]
+async fn recent_versions_past_their_room_are_forgotten_with_any_save_that_could_name_them() -> Result<()> {
+    let fixture = fixture().await?;
+    let (store, app) = (&fixture.store, awake_app(&fixture).await?);
+    let version = |number: u32| vec![DataFile { size: 100, ..file("app.db", &number.to_string()) }];
+    let mut tickets = Vec::new();
+    for number in 0..10 {
+        let ticket = store.ticket(app, GENERATION).await?;
+        store.record_databases(ticket, version(number), &database_paths()).await?;
+        tickets.push(ticket);
+    }
+    assert_eq!(store.claim_apps_to_prune(1, 900).await?, []);
+    assert_eq!(store.claim_apps_to_prune(1, 300).await?, [app]);
+
+    let (named, _) = store.prune_data(app, 300).await?;
+    assert!((5..10).all(|number| named.contains(&number.to_string())), "{named:?}");
+    // One more stays if a tenth minute fell among the saves.
+    assert!(named.len() <= 6, "{named:?}");
+    assert_ne!(store.kept_moment(app, tickets[6].at).await?, Some(tickets[6].at));
+    assert_eq!(store.kept_moment(app, tickets[7].at).await?, Some(tickets[7].at));
+    assert!(store.record_files(tickets[2], vec![file("copy", "1")], &[]).await.is_err());
+    store.record_files(tickets[8], vec![file("copy", "7")], &[]).await?;
+    assert_eq!(contents(store, app).await?, ["9", "7"]);
+    Ok(())
+}
+
+#[tokio::test]
 async fn a_watcher_that_cannot_reach_an_app_or_is_stopping_hands_it_over() -> Result<()> {
     let fixture = fixture().await?;
     let (store, app) = (&fixture.store, awake_app(&fixture).await?);

@@ -5,14 +5,11 @@
 
 use std::collections::{HashMap, HashSet};
 
-use chrono::{DateTime, TimeDelta, Utc};
+use chrono::{DateTime, Utc};
 use siesta_events::ProjectId;
 use sqlx::{PgConnection, PgTransaction};
 
 use crate::{Result, Store, StoreError, Transition};
-
-/// Chunks that no row names are deleted once they are an hour old, so a save that has taken longer may have lost some.
-const LONGEST_SAVE: TimeDelta = TimeDelta::minutes(55);
 
 #[derive(Debug, Default, Clone, PartialEq, Eq)]
 pub struct DataFile {
@@ -39,6 +36,7 @@ pub struct Ticket {
 struct Recording {
     tx: PgTransaction<'static>,
     now: DateTime<Utc>,
+    all_kept_since: DateTime<Utc>,
     files_saved_at: DateTime<Utc>,
     lineages: Vec<String>,
     databases_saved_at: DateTime<Utc>,
@@ -143,7 +141,8 @@ impl Store {
 
     async fn begin_recording_for(&self, ticket: Ticket) -> Result<Recording> {
         let recording = self.begin_recording(ticket.project, ticket.generation).await?;
-        if recording.now - ticket.at > LONGEST_SAVE {
+        // Pruning may have deleted a chunk that this save uploaded, or that it shares with an earlier one.
+        if ticket.at < recording.all_kept_since {
             return Err(StoreError::Refused("the data took too long to save"));
         }
         Ok(recording)
@@ -154,7 +153,7 @@ impl Store {
         let query = sqlx::query!(
             "UPDATE live_apps SET clock = greatest(clock + '1 microsecond', clock_timestamp())
              WHERE project_id = $1 AND generation = $2 AND state = 'awake'
-             RETURNING clock, files_saved_at, lineages, databases_saved_at, database_paths",
+             RETURNING clock, all_kept_since, files_saved_at, lineages, databases_saved_at, database_paths",
             project.0,
             generation as i64
         );
@@ -162,6 +161,7 @@ impl Store {
         Ok(Recording {
             tx,
             now: row.clock,
+            all_kept_since: row.all_kept_since,
             files_saved_at: row.files_saved_at,
             lineages: row.lineages,
             databases_saved_at: row.databases_saved_at,

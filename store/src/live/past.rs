@@ -1,13 +1,13 @@
 //! A live app's earlier data: which moments are kept, going back to one, and forgetting the rest.
 //!
 //! Every moment of the last hour is kept, every tenth minute of the last week, and a change's backup for thirty days.
-//! The oldest tenth minutes go sooner if they take too much room.
+//! The oldest of the first two kinds go sooner if they take too much room.
 
 use std::{collections::HashSet, time::Duration};
 
 use chrono::{DateTime, Utc};
 use siesta_events::ProjectId;
-use sqlx::PgConnection;
+use sqlx::{PgConnection, PgPool};
 
 use crate::{Result, Store};
 
@@ -78,49 +78,80 @@ impl Store {
         Ok(query.fetch_one(&self.pool).await?)
     }
 
-    /// Takes some of the apps that have earlier data and were not pruned within the hour.
-    pub async fn claim_apps_to_prune(&self, most: u32) -> Result<Vec<ProjectId>> {
+    /// Takes some of the apps that have earlier data, and were not pruned within the hour or have since replaced more
+    /// than `most_bytes`.
+    pub async fn claim_apps_to_prune(&self, most: u32, most_bytes: u64) -> Result<Vec<ProjectId>> {
         let query = sqlx::query_scalar!(
             "UPDATE live_apps SET pruned_at = now() WHERE project_id IN (
-                 SELECT project_id FROM live_apps a WHERE pruned_at < now() - $1::interval
-                   AND EXISTS (SELECT FROM live_files f WHERE f.project_id = a.project_id AND until < 'infinity')
+                 SELECT project_id FROM live_apps a
+                 WHERE (pruned_at < now() - $1::interval
+                        AND EXISTS (SELECT FROM live_files f WHERE f.project_id = a.project_id AND until < 'infinity'))
+                    OR (SELECT sum(size) FROM live_files f
+                        WHERE f.project_id = a.project_id AND until > pruned_at AND until < 'infinity') > $3::bigint
                  ORDER BY pruned_at LIMIT $2 FOR NO KEY UPDATE SKIP LOCKED
              ) RETURNING project_id",
             ALL_KEPT_FOR as _,
-            i64::from(most)
+            i64::from(most),
+            most_bytes as i64
         );
         Ok(query.fetch_all(&self.pool).await?.into_iter().map(ProjectId).collect())
     }
 
-    /// Forgets the versions that no kept moment has. Returns the chunks that are still named, and the time before which
-    /// any other chunk can never come to be.
+    /// Forgets the versions that no kept moment has. The recent moments and the tenth minutes may each take `most_bytes`.
+    /// Returns the chunks that are still named, and the time before which any other chunk can never come to be.
     pub async fn prune_data(&self, project: ProjectId, most_bytes: u64) -> Result<(HashSet<String>, DateTime<Utc>)> {
+        // Counting is slow, so it is done without the app's lock, which saves wait for.
+        let recent_overflow = overflow(&self.pool, project, None, most_bytes).await?;
         let mut tx = self.pool.begin().await?;
         let query = sqlx::query_scalar!(
-            r#"SELECT now() - $2::interval AS "before!" FROM live_apps WHERE project_id = $1 FOR NO KEY UPDATE"#,
+            "UPDATE live_apps SET all_kept_since = greatest(all_kept_since, now() - $2::interval, $3)
+             WHERE project_id = $1 RETURNING all_kept_since",
             project.0,
-            ALL_KEPT_FOR as _
+            ALL_KEPT_FOR as _,
+            recent_overflow
         );
         let before = query.fetch_one(&mut *tx).await?;
         forget_unkept(&mut tx, project, before).await?;
+        tx.commit().await?;
+
+        let marks_overflow = overflow(&self.pool, project, Some(before), most_bytes).await?;
+        let mut tx = self.pool.begin().await?;
         let query = sqlx::query!(
-            "WITH chunks AS (
-                 SELECT max(until) AS until, max(size / cardinality(string_to_array(chunks, ' '))) AS bytes
-                 FROM live_files, string_to_table(chunks, ' ') AS chunk WHERE project_id = $1 GROUP BY chunk
-             ), past AS (SELECT until, sum(bytes) OVER (ORDER BY until DESC) AS bytes FROM chunks WHERE until < $2)
-             UPDATE live_apps SET kept_since = greatest(kept_since, (SELECT max(until) FROM past WHERE bytes > $3::bigint))
-             WHERE project_id = $1",
+            "UPDATE live_apps SET kept_since = greatest(kept_since, $2) WHERE project_id = $1",
             project.0,
-            before,
-            most_bytes as i64
+            marks_overflow
         );
         query.execute(&mut *tx).await?;
         forget_unkept(&mut tx, project, before).await?;
         tx.commit().await?;
+
         let query = sqlx::query_scalar!("SELECT chunks FROM live_files WHERE project_id = $1", project.0);
         let lists = query.fetch_all(&self.pool).await?;
         Ok((lists.iter().flat_map(|list| list.split_whitespace()).map(Into::into).collect(), before))
     }
+}
+
+/// Counts back over the chunks that went out of use, from `before` or from now, and returns when they pass `most_bytes`.
+async fn overflow(
+    db: &PgPool,
+    project: ProjectId,
+    before: Option<DateTime<Utc>>,
+    most_bytes: u64,
+) -> Result<Option<DateTime<Utc>>> {
+    let query = sqlx::query_scalar!(
+        "WITH chunks AS (
+             SELECT max(until) AS until, max(size / cardinality(string_to_array(chunks, ' '))) AS bytes
+             FROM live_files, string_to_table(chunks, ' ') AS chunk WHERE project_id = $1 GROUP BY chunk
+         ), past AS (
+             SELECT until, sum(bytes) OVER (ORDER BY until DESC) AS bytes FROM chunks
+             WHERE until < coalesce($2, timestamptz 'infinity')
+         )
+         SELECT max(until) FROM past WHERE bytes > $3::bigint",
+        project.0,
+        before,
+        most_bytes as i64
+    );
+    Ok(query.fetch_one(db).await?)
 }
 
 async fn forget_unkept(db: &mut PgConnection, project: ProjectId, before: DateTime<Utc>) -> Result<()> {
@@ -147,7 +178,8 @@ pub(super) async fn kept_moment(
 ) -> Result<Option<DateTime<Utc>>> {
     let query = sqlx::query_scalar!(
         r#"SELECT max(moment) FROM (
-               SELECT least($2, now()) WHERE $2 > now() - $3::interval
+               SELECT least($2, now()) FROM live_apps
+               WHERE project_id = $1 AND $2 > now() - $3::interval AND $2 >= all_kept_since
                UNION ALL SELECT mark FROM date_bin($4, least($2, now()), timestamptz 'epoch') AS mark
                          WHERE mark > now() - $5::interval AND mark >= (SELECT kept_since FROM live_apps WHERE project_id = $1)
                UNION ALL SELECT backup_at FROM live_changes

@@ -124,7 +124,7 @@ function ChooseTime({ earliest, busy, onChoose }: ChooseTimeProps) {
         />
       </InlineForm>
       <p className="text-small text-muted">
-        Siesta keeps every moment of the last hour, and every ten minutes of the last 7 days.
+        Siesta keeps every moment of the last hour, and every ten minutes of the last 7 days, as far as room allows.
         {earliest && ` The oldest data is from ${formatExactMoment(earliest)}.`}
       </p>
     </div>
