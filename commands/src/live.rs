@@ -7,7 +7,7 @@ use std::{
 
 use chrono::{DateTime, Utc};
 use siesta_events::{AppState, ApprovedHost, ChangeState, JobId, ProjectId};
-use siesta_sandbox::{Host, Sandbox, SandboxName, SandboxProvider, app::AppSandbox};
+use siesta_sandbox::{Host, Sandbox, SandboxError, SandboxName, SandboxProvider, app::AppSandbox};
 use siesta_store::{AppRow, Change, ChangeRow, Store, User};
 
 use crate::{CommandError, Dispatcher, Result};
@@ -17,6 +17,7 @@ const WAKE_TIMEOUT: Duration = Duration::from_secs(90);
 const CHANGE_TIMEOUT: Duration = Duration::from_secs(600);
 const ASK_EVERY: Duration = Duration::from_secs(1);
 const LOOK_EVERY: Duration = Duration::from_millis(50);
+const ASK_TRIES: usize = 3;
 const MAX_HOSTS: usize = 50;
 
 #[derive(Clone)]
@@ -41,8 +42,23 @@ impl LiveApps {
         AppSandbox(Sandbox::new(self.sandboxes.clone(), SandboxName::live(project, generation).at(place)))
     }
 
+    /// Wakes the app and asks its sandbox something. It may be falling asleep just then, so `ask` must be safe to repeat.
+    pub async fn ask<T, Asking: Future<Output = Result<T, SandboxError>>>(
+        &self,
+        project: ProjectId,
+        ask: impl Fn(AppSandbox) -> Asking,
+    ) -> Result<Result<T, SandboxError>> {
+        let mut tries = 1;
+        loop {
+            match ask(self.awake(project).await?).await {
+                Err(SandboxError::Gone | SandboxError::Unreachable(_)) if tries < ASK_TRIES => tries += 1,
+                answer => return Ok(answer),
+            }
+        }
+    }
+
     /// Wakes the app if need be. One that is not published wakes too, with its data and no server.
-    pub async fn awake(&self, project: ProjectId) -> Result<AppSandbox> {
+    async fn awake(&self, project: ProjectId) -> Result<AppSandbox> {
         let began = Instant::now();
         let mut asked_at: Option<Instant> = None;
         while began.elapsed() < WAKE_TIMEOUT {

@@ -12,8 +12,6 @@ use super::AppRunner;
 use crate::{Error, Result};
 
 const TASK_TIMEOUT: Duration = Duration::from_secs(600);
-/// An app may fall asleep between being found awake and being reached.
-const CONNECT_TRIES: u32 = 3;
 
 impl AppRunner {
     pub(super) async fn schedule(&self, epoch: AppEpoch) -> Result<()> {
@@ -67,13 +65,8 @@ impl AppRunner {
             task.path,
             self.task_token(app.project)
         );
-        let mut tries = 1;
-        let mut connection = loop {
-            match self.apps.awake(app.project).await?.connect(false).await {
-                Err(_) if tries < CONNECT_TRIES => tries += 1,
-                connection => break connection?,
-            }
-        };
+        let mut connection =
+            self.apps.ask(app.project, |sandbox| async move { sandbox.connect(false).await }).await??;
         let status = status_of(&request, &mut connection).await.map_err(|error| Error::Internal(error.to_string()))?;
         // The task may work on while it sends its answer, and the app stays awake for as long as this is open.
         let _ = tokio::io::copy(&mut connection, &mut tokio::io::sink()).await;

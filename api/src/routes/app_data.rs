@@ -31,7 +31,7 @@ const MAX_LINK_BYTES: u64 = 2000;
 const MAILS_SHOWN: usize = 50;
 const MAX_MAIL_BYTES: u64 = 1 << 20;
 
-#[derive(Deserialize, IntoParams)]
+#[derive(Clone, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct RowsQuery {
     database: String,
@@ -39,7 +39,7 @@ pub struct RowsQuery {
     offset: Option<u32>,
 }
 
-#[derive(Deserialize, IntoParams)]
+#[derive(Clone, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct DownloadQuery {
     database: String,
@@ -54,7 +54,7 @@ pub async fn live_tables(
     State(server): State<Shared>,
     OwnedProject(project, _): OwnedProject,
 ) -> ApiResult<Json<Databases>> {
-    Ok(Json(server.apps.awake(project.id).await?.0.inspect_as(&Inspection::Tables).await?))
+    Ok(server.apps.ask(project.id, |app| tables(app.0)).await??)
 }
 
 /// The SQLite databases in the preview's `data/`, and their tables.
@@ -64,7 +64,7 @@ pub async fn preview_tables(
     State(server): State<Shared>,
     OwnedSession(session, _): OwnedSession,
 ) -> ApiResult<Json<Databases>> {
-    Ok(Json(preview(&server, &session)?.inspect_as(&Inspection::Tables).await?))
+    Ok(tables(preview(&server, &session)?).await?)
 }
 
 /// A page of a live table.
@@ -75,7 +75,7 @@ pub async fn live_rows(
     OwnedProject(project, _): OwnedProject,
     Query(query): Query<RowsQuery>,
 ) -> ApiResult<Json<DataRows>> {
-    rows(&server.apps.awake(project.id).await?.0, query).await
+    Ok(server.apps.ask(project.id, |app| rows(app.0, query.clone())).await??)
 }
 
 /// A page of a table of the preview.
@@ -86,7 +86,7 @@ pub async fn preview_rows(
     OwnedSession(session, _): OwnedSession,
     Query(query): Query<RowsQuery>,
 ) -> ApiResult<Json<DataRows>> {
-    rows(&preview(&server, &session)?, query).await
+    Ok(rows(preview(&server, &session)?, query).await?)
 }
 
 /// A live table or database, as a file.
@@ -97,7 +97,7 @@ pub async fn live_download(
     OwnedProject(project, _): OwnedProject,
     Query(query): Query<DownloadQuery>,
 ) -> ApiResult<Response> {
-    download(&server.apps.awake(project.id).await?.0, query).await
+    Ok(server.apps.ask(project.id, |app| download(app.0, query.clone())).await??)
 }
 
 /// A table or a database of the preview, as a file.
@@ -108,7 +108,7 @@ pub async fn preview_download(
     OwnedSession(session, _): OwnedSession,
     Query(query): Query<DownloadQuery>,
 ) -> ApiResult<Response> {
-    download(&preview(&server, &session)?, query).await
+    Ok(download(preview(&server, &session)?, query).await?)
 }
 
 /// The link that makes whoever opens it an admin of the live app. The app replaces it once it is used.
@@ -119,7 +119,7 @@ pub async fn live_admin_link(
     OwnedProject(project, _): OwnedProject,
 ) -> ApiResult<Json<Address>> {
     let address = site_url(&server.previews, &server.store.site_address(project.id).await?);
-    admin_link(&server.apps.awake(project.id).await?.0, &address).await
+    admin_link(server.apps.ask(project.id, |app| admin_path(app.0)).await??, &address)
 }
 
 /// The link that makes whoever opens it an admin of the preview.
@@ -129,7 +129,14 @@ pub async fn preview_admin_link(
     State(server): State<Shared>,
     OwnedSession(session, _): OwnedSession,
 ) -> ApiResult<Json<Address>> {
-    admin_link(&preview(&server, &session)?, &server.previews.url_for(&session.preview_key)).await
+    let sandbox = preview(&server, &session)?;
+    let mut path = admin_path(sandbox.clone()).await?;
+    if path.is_none() {
+        // An app writes it as it starts, and it has started once its front page answers.
+        sandbox.probe().await?;
+        path = admin_path(sandbox).await?;
+    }
+    admin_link(path, &server.previews.url_for(&session.preview_key))
 }
 
 /// The latest mail that the preview tried to send. None of it was sent.
@@ -147,12 +154,20 @@ fn preview(server: &Server, session: &SessionRow) -> ApiResult<Sandbox> {
     Ok(Sandbox::new(server.apps.sandboxes.clone(), SandboxName::new(session.id, running.generation).at(&running.place)))
 }
 
-async fn rows(sandbox: &Sandbox, RowsQuery { database, table, offset }: RowsQuery) -> ApiResult<Json<DataRows>> {
+async fn tables(sandbox: Sandbox) -> Result<Json<Databases>, SandboxError> {
+    Ok(Json(sandbox.inspect_as(&Inspection::Tables).await?))
+}
+
+async fn rows(sandbox: Sandbox, query: RowsQuery) -> Result<Json<DataRows>, SandboxError> {
+    let RowsQuery { database, table, offset } = query;
     let offset = offset.unwrap_or_default().into();
     Ok(Json(sandbox.inspect_as(&Inspection::Rows { database, table, offset }).await?))
 }
 
-async fn download(sandbox: &Sandbox, DownloadQuery { database, table }: DownloadQuery) -> ApiResult<Response> {
+async fn download(
+    sandbox: Sandbox,
+    DownloadQuery { database, table }: DownloadQuery,
+) -> Result<Response, SandboxError> {
     let (name, kind, inspection) = match table {
         Some(table) => (format!("{table}.csv"), "text/csv; charset=utf-8", Inspection::Csv { database, table }),
         None => (database.clone(), "application/vnd.sqlite3", Inspection::Copy { database }),
@@ -173,14 +188,17 @@ async fn download(sandbox: &Sandbox, DownloadQuery { database, table }: Download
     Ok((headers, body).into_response())
 }
 
-async fn admin_link(sandbox: &Sandbox, address: &str) -> ApiResult<Json<Address>> {
-    let file = match sandbox.read(&format!("{DATA_FOLDER}/{ADMIN_LINK_FILE}"), MAX_LINK_BYTES).await {
-        Err(SandboxError::NotFound(_) | SandboxError::Refused(_)) => return Err(Problem::not_found("admin link")),
-        file => file?,
-    };
+async fn admin_path(sandbox: Sandbox) -> Result<Option<String>, SandboxError> {
+    match sandbox.read(&format!("{DATA_FOLDER}/{ADMIN_LINK_FILE}"), MAX_LINK_BYTES).await {
+        Err(SandboxError::NotFound(_) | SandboxError::Refused(_)) => Ok(None),
+        file => Ok(Some(String::from_utf8_lossy(&file?.content).trim().into())),
+    }
+}
+
+fn admin_link(path: Option<String>, address: &str) -> ApiResult<Json<Address>> {
     let address = Url::parse(address).map_err(Problem::internal)?;
     // The app wrote the path, so it must not lead anywhere else.
-    let link = address.join(String::from_utf8_lossy(&file.content).trim()).ok();
+    let link = path.and_then(|path| address.join(&path).ok());
     let link = link.filter(|link| link.scheme() == address.scheme() && link.origin() == address.origin());
     let mut link = link.ok_or_else(|| Problem::not_found("admin link"))?;
     if address.query().is_some() {

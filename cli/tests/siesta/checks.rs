@@ -59,11 +59,19 @@ async fn a_page_that_throws_or_draws_nothing_fails_and_one_that_misses_the_netwo
 }
 
 #[tokio::test]
-async fn the_preview_is_judged_on_the_committed_config_though_vite_missed_the_change() -> Result<()> {
+async fn the_preview_runs_and_is_judged_on_the_latest_config_though_vite_missed_the_change() -> Result<()> {
     with_up(&[NO_BROWSER], async |world| {
         // Vite misses a change that is made while it starts. This config makes it miss every one.
         let blind = "export default { server: { watch: { ignored: ['**/vite.config.ts'] } } };";
-        assert_ended(&world.does(&[run(DROP_CHECKS), write("vite.config.ts", blind)]).await?, "verified");
+        let mut calls = vec![run(DROP_CHECKS)];
+        for mark in ["/tmp/first", "/tmp/second"] {
+            let marks = format!("import fs from 'node:fs'; fs.writeFileSync('{mark}', ''); {blind}");
+            let waits = format!("timeout 60 sh -c 'until [ -e {mark} ]; do sleep 0.1; done' && sleep 2");
+            calls.extend([write("vite.config.ts", &marks), run(&waits)]);
+        }
+        let log = world.does(&calls).await?;
+        assert!(results(&log).iter().all(|(ok, _)| *ok), "{:?}", results(&log));
+        assert_ended(&log, "verified");
         world.model.will_do(&[write("vite.config.ts", "throw new Error('Not a config');")]);
         let log = world.does(&[write("vite.config.ts", blind)]).await?;
         assert_eq!(failed_checks(&log), ["preview", ""]);

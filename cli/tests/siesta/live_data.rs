@@ -202,6 +202,22 @@ async fn the_owner_reads_and_downloads_tables_and_text_stays_text() -> Result<()
         let get = async |rest: &str| app.owner(Method::GET, rest, json!({})).await;
         let tables = json!([{"name": "notes", "rows": 3}, {"name": "odd \"name\"", "rows": 1}]);
         assert_eq!(get("/live/tables").await?.ok()?, json!({"databases": [{"path": "app.db", "tables": tables}]}));
+        // A new value stops every process of the sandbox.
+        let restarts = async {
+            for mood in ["calm", "glad", "tired"] {
+                app.owner(Method::PATCH, "/env", json!({"values": {"MOOD": mood}, "scope": "live"})).await?.ok()?;
+                eventually(mood, || async { (app.get("/env/MOOD").await.ok()?.text == mood).then_some(()) }).await?;
+            }
+            anyhow::Ok(())
+        };
+        let keeps_reading = async || loop {
+            get("/live/tables").await?.ok()?;
+        };
+        tokio::select! {
+            restarted = restarts => restarted?,
+            failed = keeps_reading() => return failed,
+            failed = keeps_reading() => return failed,
+        }
         let odd = get("/live/rows?database=app.db&table=odd%20%22name%22").await?.ok()?;
         assert_eq!(
             odd,

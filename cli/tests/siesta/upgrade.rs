@@ -306,7 +306,8 @@ async fn a_sandbox_that_outlives_an_upgrade_gets_a_new_guest_and_is_saved() -> R
         fs::rename(own, socket)?;
 
         let database = world.database().await?;
-        let last_save = || sqlx::query_scalar::<_, i64>("SELECT saved_number FROM sandboxes").fetch_one(&database);
+        // A save of the same content may still be under way, so a new number would prove nothing.
+        let last_save = || sqlx::query_scalar::<_, String>("SELECT saved_digest FROM sandboxes").fetch_one(&database);
         let before = last_save().await?;
         world.shell("echo after >data/note").await?;
         eventually("a save", || async { (last_save().await.ok()? != before).then_some(()) }).await?;

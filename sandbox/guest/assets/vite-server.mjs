@@ -1,7 +1,7 @@
 // Serves the project in the working directory with its own Vite and config.
 // The project may rewrite that config at will, so the settings the preview depends on are imposed here.
 
-import { promises as files, statSync, watchFile } from "node:fs";
+import { promises as files, statSync } from "node:fs";
 import { createRequire } from "node:module";
 import path from "node:path";
 import { pathToFileURL } from "node:url";
@@ -13,7 +13,7 @@ import { pageBridge } from "./page-bridge.mjs";
 const UNWATCHED_FOLDERS = ["dist", "coverage", "data"];
 /** npm writes this file once the packages are in place. */
 const INSTALL_RECORD = "node_modules/.package-lock.json";
-const INSTALL_POLL_MS = 300;
+const STALE_POLL_MS = 300;
 const RECOVERY_MODULE = "/@preview-recovery";
 /** File times come from a coarser clock than `Date.now()`. */
 const FILE_CLOCK_LAG_MS = 10;
@@ -102,20 +102,28 @@ function superviseRestarts(server) {
 }
 
 /**
- * Vite notices a changed config late, and never if it changed during a start. The checks would judge the old one.
+ * Vite notices a changed config late, and never if it changed during a start. It does not watch node_modules at all, so
+ * it would keep a failed import or an old version of a package.
+ * @param {import("vite").ViteDevServer} server
+ */
+function isStale(server) {
+  /** @param {string} file */
+  const changedAt = (file) => statSync(file, { throwIfNoEntry: false })?.ctimeMs;
+  return (
+    server.config.configFileDependencies.some((file) => (changedAt(file) ?? Infinity) > upToDateAt) ||
+    (changedAt(INSTALL_RECORD) ?? 0) > upToDateAt
+  );
+}
+
+/**
+ * The front page waits for a restart that is due, so that nobody judges the old config.
  * @returns {import("vite").Plugin}
  */
 function neverServeStale() {
   /** @param {import("vite").ViteDevServer} server */
   function handler(server) {
-    const loadedAt = upToDateAt;
-    /** @param {string} file */
-    const changedAt = (file) => statSync(file, { throwIfNoEntry: false })?.ctimeMs;
-    const isStale = () =>
-      server.config.configFileDependencies.some((file) => (changedAt(file) ?? Infinity) > loadedAt) ||
-      (changedAt(INSTALL_RECORD) ?? 0) > loadedAt;
     server.middlewares.use((request, _, next) => {
-      if (request.url !== "/" || !(restarting || isStale())) return next();
+      if (request.url !== "/" || !(restarting || isStale(server))) return next();
       // A restart drops the old server's connections, and the probe then asks again.
       void (restarting ?? server.restart()).then(() => request.socket.destroyed || next());
     });
@@ -124,14 +132,13 @@ function neverServeStale() {
 }
 
 /**
- * Vite does not watch node_modules, so it would keep a failed import or an old version of a package.
  * Polling, unlike a file watcher, survives node_modules being deleted and made again.
  * @param {import("vite").ViteDevServer} server
  */
-function restartAfterInstalls(server) {
-  watchFile(path.join(project, INSTALL_RECORD), { interval: INSTALL_POLL_MS }, (record) => {
-    if (record.isFile() && record.ctimeMs > upToDateAt) void server.restart();
-  });
+function restartWhenStale(server) {
+  setInterval(() => {
+    if (!restarting && isStale(server)) void server.restart();
+  }, STALE_POLL_MS);
 }
 
 /** Node and npm allow a byte order mark in package.json, but Svelte's plugin fails on one. The file stays as it is. */
@@ -176,5 +183,5 @@ export async function serveWithVite(port, options) {
   });
   await server.listen();
   server.printUrls();
-  restartAfterInstalls(server);
+  restartWhenStale(server);
 }

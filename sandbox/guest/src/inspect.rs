@@ -3,7 +3,10 @@
 use std::{collections::HashMap, fs, io, time::Duration};
 
 use siesta_sandbox::proto::{Failure, failure};
-use tokio::net::UnixStream;
+use tokio::{
+    net::UnixStream,
+    time::{Instant, timeout_at},
+};
 
 use crate::{
     processes::{Processes, end_group},
@@ -21,6 +24,9 @@ const ASSETS: &[(&str, &str)] = &[
 const TIMEOUT: Duration = Duration::from_secs(80);
 /// The script exits with this if the database or the table does not exist.
 const NOT_FOUND: i32 = 2;
+/// The exit codes of SIGKILL and SIGTERM.
+const ENDED: [i32; 2] = [137, 143];
+const TRIES: usize = 3;
 
 /// Sends all but the last reply.
 pub async fn inspect(processes: &Processes, request: String, connection: &mut UnixStream) -> Result<(), Failure> {
@@ -38,18 +44,25 @@ async fn run_script(processes: &Processes, request: String, folder: &str) -> Res
     }
     let answer = format!("{folder}/answer");
     let script = format!(r#"exec /opt/node/bin/node --no-warnings {folder}/inspect.mjs "$REQUEST" {answer}"#);
-    processes.unpaused().await;
-    let child = processes.spawn(&script, &HashMap::from([("REQUEST".into(), request)])).map_err(unreadable)?;
-    let group = child.pid;
-    match tokio::time::timeout(TIMEOUT, child.succeed()).await {
-        Ok(Ok(())) => tokio::fs::File::open(answer).await.map_err(unreadable),
-        Ok(Err((NOT_FOUND, message))) => Err(Failure { kind: failure::Kind::NotFound.into(), message }),
-        Ok(Err((_, printed))) => Err(unreadable(io::Error::other(printed))),
-        Err(late) => {
-            end_group(group);
-            Err(unreadable(late.into()))
+    let env = HashMap::from([("REQUEST".into(), request)]);
+    let deadline = Instant::now() + TIMEOUT;
+    for _ in 0..TRIES {
+        processes.unpaused().await;
+        let child = processes.spawn(&script, &env).map_err(unreadable)?;
+        let group = child.pid;
+        match timeout_at(deadline, child.succeed()).await {
+            Ok(Ok(())) => return tokio::fs::File::open(answer).await.map_err(unreadable),
+            Ok(Err((NOT_FOUND, message))) => return Err(Failure { kind: failure::Kind::NotFound.into(), message }),
+            // Stopping the app, or a turn, ends every process in the sandbox.
+            Ok(Err((code, _))) if ENDED.contains(&code) => drop(fs::remove_file(&answer)),
+            Ok(Err((_, printed))) => return Err(unreadable(io::Error::other(printed))),
+            Err(late) => {
+                end_group(group);
+                return Err(unreadable(late.into()));
+            }
         }
     }
+    Err(unreadable(io::Error::other("each try was ended before it had finished")))
 }
 
 fn unreadable(error: io::Error) -> Failure {

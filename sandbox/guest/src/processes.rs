@@ -187,6 +187,8 @@ impl Processes {
 
     /// Asks every process to end, and kills those that do not.
     pub async fn terminate_all(&self) {
+        // A pause would use up their time, and whatever started now would be ended with them.
+        let _nothing_starts = self.pause.lock().await;
         let _ = kill(EVERY_PROCESS, Signal::SIGTERM);
         holds_within(TERMINATE_TIMEOUT, || all().next().is_none()).await;
         self.end_all_but(None).await;
@@ -202,7 +204,8 @@ impl Processes {
         }
     }
 
-    /// Waits until no save has the processes paused. Call it before writing a file or starting a process.
+    /// Waits until the processes are neither paused nor being terminated. Call it before writing a file or starting a
+    /// process.
     pub async fn unpaused(&self) {
         drop(self.pause.lock().await);
     }

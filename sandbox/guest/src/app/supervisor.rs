@@ -100,7 +100,6 @@ impl Supervisor {
         if let Some((run, _)) = &running {
             run.stopping.cancel();
         }
-        self.processes.unpaused().await;
         self.processes.terminate_all().await;
         drop(running);
         self.door.set_server(Server::Starting);

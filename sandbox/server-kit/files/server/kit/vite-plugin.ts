@@ -63,6 +63,8 @@ function serveApi(): Plugin {
       );
       vite.middlewares.use((request, response, next) => {
         if (request.url?.startsWith("/api/")) void listener(request, response);
+        // Whoever has seen the front page can count on the admin link.
+        else if (request.url === "/") void load().then(() => next());
         else next();
       });
       vite.httpServer?.once("listening", () => {
