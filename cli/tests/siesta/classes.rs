@@ -12,6 +12,9 @@ const ADD_A_COLUMN: &str =
     r#"sed -i 's|^  capacity: .*|&\n  room: text("room"),|' server/schema.ts && npm run -s migration -- room"#;
 /// The first release has shown that they pass.
 const DROP_SLOW_CHECKS: &str = "npm pkg delete scripts.{typecheck,lint,test}; rm e2e/*.e2e.ts";
+const IMPORT_A_FILE_AND_THEN_WRITE_IT: &str = r#"echo 'import "./later.ts";' >>server/routes.ts
+    until node -e 'fetch("http://127.0.0.1:5173/api/").then(({ status }) => process.exit(Number(status !== 500)))'; do :; done
+    echo 'export {};' >server/later.ts"#;
 
 struct Member<'a> {
     app: &'a LiveApp,
@@ -55,7 +58,8 @@ async fn the_last_place_goes_to_one_member_and_outlives_sleep_a_release_a_power_
         let cookie = Member::sign_up(&preview, "tester").await?.cookie;
         let with_no_body = preview.request(Method::DELETE, "/api/uploads/none").header("cookie", cookie);
         assert_eq!(Answer::to(with_no_body).await?.status, 404);
-        assert_ended(&world.does(&[run(DROP_SLOW_CHECKS)]).await?, "verified");
+        assert_ended(&world.does(&[run(IMPORT_A_FILE_AND_THEN_WRITE_IT), run(DROP_SLOW_CHECKS)]).await?, "verified");
+        assert_eq!(preview.get("/api/classes").await?.status, 401);
         world.siesta(&["publish", &world.session.id]).await?;
         let app = LiveApp::of(&world.session).await?;
 

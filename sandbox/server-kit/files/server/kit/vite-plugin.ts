@@ -90,11 +90,13 @@ function loadEarly(vite: ViteDevServer, load: () => Promise<unknown>): void {
 function appLoader(vite: ViteDevServer) {
   process.setSourceMapsEnabled(true);
   let hadDatabase = false;
+  let hasFailed = false;
   const hasDatabase = () => existsSync(path.join(DATA_FOLDER, "app.db"));
 
   return async () => {
-    // The open connection would go on using a database that has been deleted.
-    if (hadDatabase && !hasDatabase()) {
+    // Vite would remember that an import had no file, and the open connection would go on using a deleted database.
+    if (hasFailed || (hadDatabase && !hasDatabase())) {
+      hasFailed = false;
       hadDatabase = false;
       vite.environments.ssr.moduleGraph.invalidateAll();
     }
@@ -102,6 +104,7 @@ function appLoader(vite: ViteDevServer) {
       return ((await vite.ssrLoadModule("/server/kit/app.ts")) as typeof import("./app.ts")).app;
     } catch {
       // Vite has logged the error.
+      hasFailed = true;
       return undefined;
     } finally {
       hadDatabase = hasDatabase();
