@@ -26,11 +26,17 @@ function obstacle(kit: string): string | undefined {
 }
 
 /** Gives what the model has to know or do. Each step can be repeated, so a run that failed can be too. */
-function addServer(kit: string): string[] {
+async function addServer(kit: string): Promise<string[]> {
   if (existsSync(LAST_FILE)) return ["The project already has the server, so nothing was changed."];
   const reason = obstacle(kit);
   if (reason) throw new Error(`Nothing was changed. ${reason}`);
-  const notes = [...addPackages(kit), ...addScripts(), ...editConfigs(kit), ...addComponents(kit), ...addFiles(kit)];
+  const notes = [
+    ...(await addPackages(kit)),
+    ...addScripts(),
+    ...editConfigs(kit),
+    ...addComponents(kit),
+    ...addFiles(kit),
+  ];
   return ["Added the server.", ...notes];
 }
 
@@ -39,7 +45,7 @@ try {
   if (!kit || others.length > 0) {
     console.log(USAGE);
   } else {
-    console.log(`${addServer(kit).join("\n")}\n\n${readFileSync(path.join(kit, "guide.md"), "utf8").trim()}`);
+    console.log(`${(await addServer(kit)).join("\n")}\n\n${readFileSync(path.join(kit, "guide.md"), "utf8").trim()}`);
   }
 } catch (error) {
   console.log(messageOf(error));

@@ -2,7 +2,8 @@
 
 import { writeFileSync } from "node:fs";
 import path from "node:path";
-import { npm, otherLockWarning, readManifest } from "../npm.ts";
+import { readManifest } from "../npm.ts";
+import { addToProject } from "../packages/change.ts";
 
 const START = "node --enable-source-maps dist/server/main.js";
 const OTHER_SCRIPTS = {
@@ -34,7 +35,7 @@ export function ownStartScript(): string | undefined {
 }
 
 /** A new project has them all, so nothing is installed there. */
-export function addPackages(kit: string): string[] {
+export async function addPackages(kit: string): Promise<string[]> {
   const template = readManifest(path.join(kit, "template/package.json"));
   const { dependencies, devDependencies } = readManifest();
   const own = { ...dependencies, ...devDependencies };
@@ -47,14 +48,8 @@ export function addPackages(kit: string): string[] {
       else if (own[name] !== version) notes.push(`Kept ${name} ${own[name]}. The kit was written for ${version}.`);
     }
     if (missing.length === 0) continue;
-    npm(
-      "install",
-      field === "dependencies" ? "--save-prod" : "--save-dev",
-      "--save-exact",
-      "--ignore-scripts",
-      ...missing,
-    );
-    notes.push(`Installed ${missing.join(", ")}.${otherLockWarning()}`);
+    await addToProject(field, missing);
+    notes.push(`Installed ${missing.join(", ")}.`);
   }
   return notes;
 }

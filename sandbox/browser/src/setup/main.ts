@@ -3,7 +3,8 @@
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { configIn } from "../flows/script.ts";
-import { npm, otherLockWarning, readManifest } from "../npm.ts";
+import { npm, readManifest } from "../npm.ts";
+import { addToProject } from "../packages/change.ts";
 import { messageOf } from "../text.ts";
 
 /** A test holds the version, the script and the config in this folder to the template's. */
@@ -11,12 +12,12 @@ const VERSION = "1.66.1";
 const SCRIPT = "playwright test --pass-with-no-tests";
 const PACKAGE = "@playwright/test";
 
-function addPackage(): string {
+async function addPackage(): Promise<string> {
   const { dependencies, devDependencies } = readManifest();
   const version = devDependencies?.[PACKAGE] ?? dependencies?.[PACKAGE];
   if (version) return `Kept ${PACKAGE} ${version}.`;
-  npm("install", "--save-dev", "--save-exact", "--ignore-scripts", `${PACKAGE}@${VERSION}`);
-  return `Installed ${PACKAGE} ${VERSION}.${otherLockWarning()}`;
+  await addToProject("devDependencies", [`${PACKAGE}@${VERSION}`]);
+  return `Installed ${PACKAGE} ${VERSION}.`;
 }
 
 function addScript(): string {
@@ -39,7 +40,7 @@ try {
     console.log(`Usage: setup-flows\nAdds ${PACKAGE}, an e2e script and playwright.config.ts, where they are missing.`);
   } else {
     if (!existsSync("package.json")) throw new Error("There is no package.json here. Run this in the project's root.");
-    for (const step of [addPackage, addScript, addConfig]) console.log(step());
+    for (const step of [addPackage, addScript, addConfig]) console.log(await step());
     console.log("Write flows as e2e/NAME.e2e.ts, and run them with `npm run e2e`.");
   }
 } catch (error) {

@@ -1,0 +1,37 @@
+// Keeps track of which tool made node_modules, since no tool can safely build on another's.
+
+import { mkdirSync, readdirSync, rmSync, writeFileSync } from "node:fs";
+import type { Project } from "./project.ts";
+
+export const OWN_FOLDER = "node_modules/.siesta";
+const MAKER = `${OWN_FOLDER}/maker`;
+const INSTALLED = "node_modules/.siesta-installed";
+const NPM_STATE = "node_modules/.package-lock.json";
+
+/** Packages that nobody has signed for are the template's, which npm installed from a lock file. */
+export function prepareModules(project: Project, maker: string, folders: Iterable<string>): void {
+  const previous = project.read(MAKER) || "npm";
+  const isNpm = (name: string) => name.startsWith("npm");
+  if (maker === "npm" ? isNpm(previous) : previous === maker && (isNpm(maker) || !project.has(NPM_STATE))) return;
+  for (const folder of folders) {
+    if (!project.has(`${folder}/node_modules`)) continue;
+    // The folder itself stays, as it may be a mount or a link.
+    for (const name of readdirSync(project.path(folder, "node_modules"))) {
+      rmSync(project.path(folder, "node_modules", name), { recursive: true, force: true, maxRetries: 3 });
+    }
+  }
+}
+
+export function signModules(project: Project, maker: string): void {
+  mkdirSync(project.path(OWN_FOLDER), { recursive: true });
+  writeFileSync(project.path(MAKER), maker);
+}
+
+export function markInstalled(project: Project): void {
+  mkdirSync(project.path("node_modules"), { recursive: true });
+  writeFileSync(project.path(INSTALLED), `${new Date().toISOString()}\n`);
+}
+
+export function unmarkInstalled(project: Project): void {
+  rmSync(project.path(INSTALLED), { force: true });
+}
