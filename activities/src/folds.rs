@@ -34,6 +34,8 @@ pub struct Fold {
     pub conversation: Conversation,
     /// The hosts that the session's owner has approved.
     pub grants: Vec<Grant>,
+    /// The hosts that the owner has denied during the latest job.
+    pub denied_hosts: Vec<Host>,
     /// A session that has a preview has a sandbox too, which need not be waited for.
     pub has_preview: bool,
     hosts_asked_for: Vec<Host>,
@@ -94,6 +96,8 @@ impl Fold {
                 let by_operator = answer.by_operator;
                 self.grants.extend(self.hosts_asked_for.drain(..).map(|host| Grant { host, by_operator }));
             }
+            Body::ApprovalAnswered(_) => self.denied_hosts.append(&mut self.hosts_asked_for),
+            Body::JobStarted(_) => self.denied_hosts.clear(),
             _ => {}
         }
     }

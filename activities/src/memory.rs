@@ -8,7 +8,7 @@ use siesta_events::{Body, EnvScope, NewEvent, NoticeCode, TurnId, payload::Memor
 use siesta_history::History;
 use siesta_store::{Sealer, SessionRow, Store};
 
-use crate::Result;
+use crate::{Result, workspaces::source::definitions};
 
 const MAX_BYTES: usize = 16_000;
 
@@ -41,6 +41,24 @@ impl MemorySource for AgentsFile {
     }
 }
 
+/// What a project is made of, unless that is the template.
+pub struct Stack {
+    pub store: Store,
+    pub history: Arc<History>,
+}
+
+#[async_trait]
+impl MemorySource for Stack {
+    fn name(&self) -> &str {
+        siesta_agent::STACK_MEMORY
+    }
+
+    async fn read(&self, session: &SessionRow) -> Result<String> {
+        let repository = self.history.open(session.project, &self.store.packs(session.project).await?).await?;
+        Ok(definitions(&repository, session.commit.as_str()).await?.describe_stack().unwrap_or_default())
+    }
+}
+
 /// The names of the app's environment values.
 pub struct EnvNames(pub Sealer);
 
@@ -54,8 +72,8 @@ impl MemorySource for EnvNames {
         let names = session.env.open_for(&self.0, EnvScope::Preview).into_keys().collect::<Vec<_>>().join(", ");
         let text = format!(
             "The dev server, the build and your commands have these variables: {names}. Their values are hidden from you, \
-             and must never be written into a file. A page reads one whose name begins with VITE_ from `import.meta.env`, \
-             where its visitors can see it."
+             and must never be written into a file. A page gets only those with its framework's prefix, such as VITE_ in \
+             `import.meta.env`, and its visitors can see them."
         );
         Ok(if names.is_empty() { String::new() } else { text })
     }

@@ -57,7 +57,7 @@ fn conversation(turns: &[Vec<usize>]) -> Conversation {
 }
 
 fn configuration() -> ContextConfigured {
-    siesta_agent::configuration(Models::default().settings(&"ollama/any".parse().unwrap()))
+    siesta_agent::configuration(Models::default().settings(&"ollama/any".parse().unwrap()), &Default::default())
 }
 
 proptest! {

@@ -23,7 +23,7 @@ pub fn sandboxes(prepared: &Prepared) -> Result<Arc<dyn SandboxProvider>> {
         chromium: if let Chromium::At(program) = &limits.chromium { Some(program.clone()) } else { None },
         is_browser_off: matches!(limits.chromium, Chromium::Off),
         browser_programs: installed.browser_programs.clone(),
-        npm_cache: None,
+        package_cache: None,
         installed_template: installed.template.clone(),
         overlay: Overlay::detect(&installed.bubblewrap(), &prepared.scratch.join("overlay-trial")),
         private: vec![prepared.folders.data.clone()],

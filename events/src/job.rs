@@ -98,6 +98,11 @@ impl Job {
         self.turns.last().filter(|turn| turn.ending.is_none())
     }
 
+    /// A tool call's, or after the turn has ended, that of its checks.
+    pub fn open_approval(&self) -> Option<&ApprovalRequested> {
+        self.turns.last()?.open_approval()
+    }
+
     pub fn has_failed(&self) -> bool {
         self.failure().is_some()
     }
@@ -150,7 +155,7 @@ impl Job {
             model: self.model.clone(),
             change: self.change.as_ref().map(|change| change.kind),
             mode: self.mode,
-            approval: self.running_turn().and_then(Turn::open_approval).cloned(),
+            approval: self.open_approval().cloned(),
             plan: self.plan.clone(),
             phase: self.phase(),
             waiting: self.waiting.clone(),

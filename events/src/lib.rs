@@ -12,6 +12,7 @@ mod job;
 mod kind;
 pub mod ledger;
 mod model;
+mod old_failures;
 pub mod payload;
 mod picture;
 mod rules;
@@ -33,6 +34,7 @@ pub use kind::JobKind;
 pub use model::{
     CostSource, Effort, ModelError, ModelErrorKind, ModelSettings, Quirk, RequestedTool, ToolSchema, Trim, Usage,
 };
+pub use old_failures::{Findings, OldFailures};
 pub use payload::{
     ChangeKind, ChangeType, CheckName, CheckOutcome, CheckResult, Decision, EffectKind, FailureReason, JobOutcome,
     NoticeCode, NoticeLevel, OutputStream, PauseReason, Payer, PolicyMode, TurnSource, WaitCause,

@@ -37,6 +37,7 @@ choices! {
     pub enum EffectKind { Model, Tool }
     pub enum FailureReason { Refusal, BudgetExceeded, Cancelled, SandboxUnavailable, ModelUnavailable, Internal, #[serde(other)] Other }
     /// `render` is the tour, and `e2e` is the project's flows.
+    #[derive(Hash)]
     pub enum CheckName { Install, Typecheck, Lint, Build, Test, Preview, Start, Render, E2e, #[serde(other)] Other }
     pub enum CheckOutcome { Passed, Failed, Absent }
     pub enum PauseReason { Interrupted, Approval, #[serde(other)] Other }
@@ -79,6 +80,8 @@ choices! {
         FilesLeftOut,
         NoVision,
         ImportTidied,
+        ImportNeeds,
+        OldFailures,
         SecretsInHistory,
         EnvValueRemoved,
         LiveAppTrouble,
@@ -192,6 +195,7 @@ records! {
 
     pub struct ApprovalRequested {
         pub job_id: JobId,
+        /// Between turns it is a check that asks, for hosts. This then names only the request.
         pub tool_call_id: EffectId,
         pub command: String,
         /// Each `host:port` that the session may not reach yet. An approval opens them for the rest of it.
@@ -394,6 +398,12 @@ records! {
         pub advice: Vec<String>,
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         pub tried: Vec<Tried>,
+        /// It failed only in ways that came with the project's import, and so bars nothing.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        pub is_old_failure: bool,
+        /// A digest of each problem, where an old failure is first recorded.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        pub findings: Vec<String>,
     }
 
     /// A page that the tour saw, or a flow. A flow that was skipped is `absent`.
@@ -454,13 +464,27 @@ fn first_release_max_repairs() -> u32 {
 
 impl VerificationCompleted {
     pub fn failure(&self) -> Option<&CheckResult> {
-        self.checks.iter().find(|check| check.outcome == CheckOutcome::Failed)
+        self.checks.iter().find(|check| check.is_a_bar())
     }
 }
 
 impl CheckResult {
     pub fn new(name: CheckName, outcome: CheckOutcome, output: impl Into<String>) -> Self {
-        Self { name, outcome, output: output.into(), picture: None, advice: Vec::new(), tried: Vec::new() }
+        Self {
+            name,
+            outcome,
+            output: output.into(),
+            picture: None,
+            advice: Vec::new(),
+            tried: Vec::new(),
+            is_old_failure: false,
+            findings: Vec::new(),
+        }
+    }
+
+    /// Whether it keeps the commit from being a checkpoint.
+    pub fn is_a_bar(&self) -> bool {
+        self.outcome == CheckOutcome::Failed && !self.is_old_failure
     }
 }
 

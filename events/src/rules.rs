@@ -16,6 +16,8 @@ pub struct LogState {
     head: Seq,
     jobs: Vec<UnfinishedJob>,
     turn: Option<RunningTurn>,
+    /// The request of the open job that waits for the owner's answer.
+    approval: Option<EffectId>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -46,8 +48,6 @@ pub struct RunningTurn {
     pub id: TurnId,
     /// The owner has steered it since its last model call.
     pub has_unheard_steer: bool,
-    /// The tool call that waits for the owner's answer.
-    pub approval: Option<EffectId>,
     /// The effect that is claimed and not yet settled.
     pub effect: Option<EffectId>,
     started_seq: Seq,
@@ -101,6 +101,10 @@ impl LogState {
         self.turn.as_ref()
     }
 
+    pub fn open_approval(&self) -> Option<&EffectId> {
+        self.approval.as_ref()
+    }
+
     pub fn has_open_effect(&self) -> bool {
         self.turn.as_ref().is_some_and(|turn| turn.effect.is_some())
     }
@@ -114,6 +118,7 @@ impl LogState {
     pub fn apply(&mut self, event: &Event) -> Result<(), Rule> {
         require(event.seq == self.head.next(), "seq must rise by one")?;
         self.check_against_jobs(event)?;
+        self.check_against_approval(event)?;
         self.check_against_turn(event)?;
         self.apply_stored(event);
         Ok(())
@@ -124,6 +129,11 @@ impl LogState {
         self.head = event.seq;
         self.advance_jobs(event);
         self.advance_turn(event);
+        match &event.body {
+            Body::ApprovalRequested(request) => self.approval = Some(request.tool_call_id.clone()),
+            Body::ApprovalAnswered(_) => self.approval = None,
+            _ => {}
+        }
     }
 
     fn check_against_jobs(&self, event: &Event) -> Result<(), Rule> {
@@ -160,6 +170,21 @@ impl LogState {
         }
     }
 
+    fn check_against_approval(&self, event: &Event) -> Result<(), Rule> {
+        let none_is_open = require(self.approval.is_none(), "an approval is still open");
+        match &event.body {
+            Body::ApprovalRequested(_) => require(self.approval.is_none(), "one approval is open at a time"),
+            Body::ApprovalAnswered(answer) => {
+                let is_open = self.approval.as_ref() == Some(&answer.tool_call_id);
+                require(is_open, "only an open approval is answered, and once")
+            }
+            Body::ModelCall(_) | Body::ToolCall(_) | Body::VerificationCompleted(_) => none_is_open,
+            Body::TurnStarted(_) | Body::TurnCompleted(_) | Body::TurnFailed(_) => none_is_open,
+            Body::JobCompleted(ended) if self.open_job().is_some_and(|job| job.id == ended.job_id) => none_is_open,
+            _ => Ok(()),
+        }
+    }
+
     fn check_against_turn(&self, event: &Event) -> Result<(), Rule> {
         let turn =
             || self.turn.as_ref().filter(|turn| Some(turn.id) == event.turn_id).ok_or("that turn is not running");
@@ -171,25 +196,26 @@ impl LogState {
             }
             Body::VerificationCompleted(_) => require(self.turn.is_none(), "checks run between turns"),
             Body::UserSteered(_) => turn().map(drop),
+            // Between turns, the checks ask for hosts.
+            Body::ApprovalRequested(_) | Body::ApprovalAnswered(_)
+                if self.turn.is_none() && event.turn_id.is_none() =>
+            {
+                Ok(())
+            }
             Body::ApprovalRequested(request) => {
-                let turn = turn()?;
-                require(turn.requested_tools.contains(&request.tool_call_id), "an approval is for a requested tool")?;
-                require(turn.approval.is_none(), "one approval is open at a time")
+                require(turn()?.requested_tools.contains(&request.tool_call_id), "an approval is for a requested tool")
             }
-            Body::ApprovalAnswered(answer) => {
-                let is_open = turn()?.approval.as_ref() == Some(&answer.tool_call_id);
-                require(is_open, "only an open approval is answered, and once")
-            }
+            Body::ApprovalAnswered(_) => turn().map(drop),
             Body::ModelCall(call) => {
                 let turn = turn()?;
-                turn.require_nothing_open()?;
+                turn.require_no_open_effect()?;
                 require(!is_cancelled, "no model call follows a cancel")?;
                 let next = EffectId::model_call(turn.started_seq, turn.model_calls + 1);
                 require(call.call_id == next, "a model call is claimed once, in its order")
             }
             Body::ToolCall(call) => {
                 let turn = turn()?;
-                turn.require_nothing_open()?;
+                turn.require_no_open_effect()?;
                 require(turn.requested_tools.contains(&call.tool_call_id), "only a requested tool is claimed, and once")
             }
             Body::TurnCompleted(_) => {
@@ -246,24 +272,15 @@ impl LogState {
 
 impl RunningTurn {
     fn new(id: TurnId, started_seq: Seq) -> Self {
-        Self {
-            id,
-            has_unheard_steer: false,
-            approval: None,
-            effect: None,
-            started_seq,
-            model_calls: 0,
-            requested_tools: Vec::new(),
-        }
+        Self { id, has_unheard_steer: false, effect: None, started_seq, model_calls: 0, requested_tools: Vec::new() }
     }
 
-    fn require_nothing_open(&self) -> Result<(), Rule> {
-        require(self.approval.is_none(), "an approval is still open")?;
+    fn require_no_open_effect(&self) -> Result<(), Rule> {
         require(self.effect.is_none(), "an effect is still open")
     }
 
     fn require_settled(&self) -> Result<(), Rule> {
-        self.require_nothing_open()?;
+        self.require_no_open_effect()?;
         require(self.requested_tools.is_empty(), "every requested tool gets a result")
     }
 
@@ -273,8 +290,6 @@ impl RunningTurn {
         }
         match body {
             Body::UserSteered(_) => self.has_unheard_steer = true,
-            Body::ApprovalRequested(request) => self.approval = Some(request.tool_call_id.clone()),
-            Body::ApprovalAnswered(_) => self.approval = None,
             Body::ModelCall(ModelCall { call_id, compaction, .. }) => {
                 self.model_calls += 1;
                 self.effect = Some(call_id.clone());

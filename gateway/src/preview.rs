@@ -2,7 +2,7 @@
 
 use axum::{
     extract::Request,
-    http::{HeaderValue, header},
+    http::{HeaderMap, HeaderValue, header},
     response::Response,
 };
 use hyper_util::rt::TokioIo;
@@ -23,10 +23,6 @@ pub async fn forward(gateway: &Gateway, session: SessionRow, mut request: Reques
         gateway.store.mark_active(session.id).await?;
     }
     proxy::prepare_request(gateway, &mut request, None, None).await?;
-    // Vite refuses hosts that it does not know.
-    if let Ok(host) = HeaderValue::try_from(format!("localhost:{PREVIEW_PORT}")) {
-        request.headers_mut().insert(header::HOST, host);
-    }
 
     let withdrawn = || until_withdrawn(gateway.store.clone(), session.preview_key.clone());
     let relay = Sandbox::new(gateway.sandboxes.clone(), name).relay().await?;
@@ -35,7 +31,35 @@ pub async fn forward(gateway: &Gateway, session: SessionRow, mut request: Reques
     let visitor = hyper::upgrade::on(&mut request);
     let mut response = sender.send_request(request).await?;
     proxy::join_if_upgraded(visitor, &mut response, withdrawn());
+    allow_framing(response.headers_mut());
+    keep_redirect_here(response.headers_mut());
     Ok(proxy::confine_response(response, None))
+}
+
+/// Siesta's page shows the preview in a frame. A published app keeps these headers.
+fn allow_framing(headers: &mut HeaderMap) {
+    headers.remove(header::X_FRAME_OPTIONS);
+    let policies = headers.get_all(header::CONTENT_SECURITY_POLICY).iter();
+    let policies: Vec<_> = policies.filter_map(|policy| Some(policy.to_str().ok()?.to_owned())).collect();
+    headers.remove(header::CONTENT_SECURITY_POLICY);
+    for policy in policies {
+        let is_kept = |directive: &&str| !directive.trim_start().to_ascii_lowercase().starts_with("frame-ancestors");
+        if let Ok(policy) = HeaderValue::try_from(policy.split(';').filter(is_kept).collect::<Vec<_>>().join(";")) {
+            headers.append(header::CONTENT_SECURITY_POLICY, policy);
+        }
+    }
+}
+
+/// Next.js writes its redirects with the address that it listens on, which means nothing to a visitor.
+fn keep_redirect_here(headers: &mut HeaderMap) {
+    let Some(location) = text_of(headers, header::LOCATION) else { return };
+    let own = ["localhost", "127.0.0.1"].map(|host| format!("://{host}:{PREVIEW_PORT}/"));
+    let location = location.trim_start_matches("https").trim_start_matches("http");
+    let path = own.iter().find_map(|own| location.strip_prefix(own));
+    if let Some(Ok(path)) = path.map(|path| HeaderValue::try_from(format!("/{}", path.trim_start_matches(['/', '\\']))))
+    {
+        headers.insert(header::LOCATION, path);
+    }
 }
 
 /// A socket or a stream would otherwise outlast the address that it was opened at, or its owner's account.

@@ -33,7 +33,7 @@ impl JobRow {
             objective_seq: job.objective_seq,
             turn: turn.map(|turn| turn.id),
             has_unheard_steer: turn.is_some_and(|turn| turn.has_unheard_steer),
-            approval: turn.and_then(|turn| turn.approval.clone()),
+            approval: state.open_approval().filter(|_| job.state != JobState::Queued).cloned(),
         })
     }
 }

@@ -128,8 +128,7 @@ impl SessionTx {
     /// Continues the paused job, if there is one, and returns it. A job that waits for an approval stays paused.
     pub async fn continue_job(&mut self) -> Result<Option<UnfinishedJob>> {
         let Some(job) = self.state().open_job() else { return Ok(None) };
-        let awaits_approval = self.state().running_turn().is_some_and(|turn| turn.approval.is_some());
-        if job.state != JobState::Paused || awaits_approval {
+        if job.state != JobState::Paused || self.state().open_approval().is_some() {
             return Ok(None);
         }
         self.append_next(Body::JobContinued(JobRef { job_id: job.id })).await?;

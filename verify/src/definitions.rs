@@ -9,10 +9,18 @@ use siesta_events::{CheckName, CheckOutcome, CheckResult};
 use crate::{declared::Declared, result, test_shape::TestShape};
 
 pub const MANIFEST: &str = "package.json";
-const LOCK_FILES: [&str; 2] = ["package-lock.json", "npm-shrinkwrap.json"];
+pub(crate) const LOCK_FILES: [&str; 6] =
+    ["package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock", "bun.lockb"];
 /// The manifest's fields that decide which packages are installed.
-const PACKAGE_FIELDS: [&str; 6] =
-    ["dependencies", "devDependencies", "optionalDependencies", "peerDependencies", "overrides", "workspaces"];
+const PACKAGE_FIELDS: [&str; 7] = [
+    "packageManager",
+    "dependencies",
+    "devDependencies",
+    "optionalDependencies",
+    "peerDependencies",
+    "overrides",
+    "workspaces",
+];
 pub(crate) const INSTALL_HOOKS: [&str; 4] = ["preinstall", "install", "postinstall", "prepare"];
 /// What `npm init` writes where there are no tests.
 const NO_TESTS: &str = "no test specified";
@@ -64,6 +72,8 @@ const SERVER_TOOLS: &[&str] = &[
     "remix-serve",
     "react-router-serve",
 ];
+const BUNDLERS: [&str; 9] =
+    ["vite", "parcel", "webpack", "react-scripts", "rsbuild", "next", "astro", "@angular/core", "@vue/cli-service"];
 const SCRIPT_EXTENSIONS: [&str; 8] = ["js", "jsx", "mjs", "cjs", "ts", "tsx", "mts", "cts"];
 /// A file of these kinds is part of an app wherever it lies. Other scripts may be tools or configuration.
 const APP_EXTENSIONS: [&str; 9] = ["jsx", "tsx", "vue", "svelte", "html", "py", "php", "rb", "go"];
@@ -111,18 +121,6 @@ impl Definitions {
         self.manifest.as_ref().err().map(String::as_str)
     }
 
-    pub(crate) fn has_lock_file(&self) -> bool {
-        LOCK_FILES.iter().any(|name| self.files.contains_key(*name))
-    }
-
-    /// Whether it names no package and no dev server. The template's Vite is what shows such a project.
-    pub(crate) fn is_plain_pages(&self) -> bool {
-        let names_any = |field: &Value| field.as_object().is_none_or(|packages| !packages.is_empty());
-        !PACKAGE_FIELDS.iter().filter_map(|name| self.field(name)).any(names_any)
-            && self.script("dev").is_none()
-            && !self.has_start_script()
-    }
-
     /// Whether an install would leave the other's packages just as they are.
     pub(crate) fn has_the_packages_of(&self, other: &Self) -> bool {
         LOCK_FILES.iter().all(|name| self.files.get(*name) == other.files.get(*name))
@@ -147,6 +145,9 @@ impl Definitions {
         if check == CheckName::E2e && last_command.starts_with("playwright test") && !self.may_have_flows() {
             return None;
         }
+        if check == CheckName::Lint && self.has_a_linter_that_is_not_set_up() {
+            return None;
+        }
         // A site is served from the top of an origin, whatever `base` the project has for another host.
         let is_vite_build = check == CheckName::Build && last_command.starts_with("vite build");
         let arguments = if is_vite_build { " -- --base=/" } else { "" };
@@ -156,10 +157,19 @@ impl Definitions {
     /// The result of a check that has no command.
     pub(crate) fn absent(&self, check: CheckName) -> CheckResult {
         let why = match self.script_for(check) {
+            Some(_) if check == CheckName::Lint => "ESLint has not been set up in this project.".into(),
             Some(_) => "The project has no flows.".into(),
             None => format!("{MANIFEST} has no `{check}` script."),
         };
         result(check, CheckOutcome::Absent, &why)
+    }
+
+    /// Generators leave such a script, which then only asks to be set up.
+    fn has_a_linter_that_is_not_set_up(&self) -> bool {
+        let is_configuration = |path: &String| path.contains(".eslintrc") || path.contains("eslint.config.");
+        matches!(words_of(self.script("lint").unwrap_or_default())[..], ["next", "lint"] | ["eslint"] | ["eslint", "."])
+            && self.field("eslintConfig").is_none()
+            && !self.paths().any(is_configuration)
     }
 
     /// Starting Playwright takes a second, which a project with nothing but unit tests in `src/` is spared.
@@ -239,8 +249,18 @@ impl Definitions {
         ""
     }
 
-    fn depends_on(&self, package: &str) -> bool {
+    pub(crate) fn depends_on(&self, package: &str) -> bool {
         PACKAGE_FIELDS.iter().any(|name| self.field(name).is_some_and(|packages| packages.get(package).is_some()))
+    }
+
+    /// The folder whose files are the site as they stand, if no bundler and no server has to make it from them.
+    pub(crate) fn pages_folder(&self) -> Option<&'static str> {
+        let has_a_bundler = BUNDLERS.iter().any(|name| self.depends_on(name) || self.serving_command().contains(name));
+        if has_a_bundler || self.has_own_server() || self.starts_a_server() {
+            return None;
+        }
+        let has_front_page = |folder: &&str| self.files.contains_key(&format!("{}index.html", &folder[2..]));
+        ["./", "./public/", "./docs/", "./src/"].into_iter().find(has_front_page)
     }
 
     /// Whether anyone has begun to write an app here. If so, the template's placeholder means that it is not wired in.

@@ -1,32 +1,57 @@
-//! The first check: the commit gets its own packages, as its lock file has them.
+//! A project's packages, which `sandbox/browser/src/packages/` installs with the tool that the project names.
 
-use std::{sync::LazyLock, time::Duration};
+use std::time::Duration;
 
-use regex_lite::Regex;
 use siesta_events::{
     CheckName::Install,
-    CheckOutcome::{Failed, Passed},
-    CheckResult,
+    CheckOutcome::{Absent, Failed, Passed},
+    CheckResult, clip,
 };
-use siesta_sandbox::{Finished, Sandbox};
+use siesta_sandbox::{Finished, Sandbox, SandboxError, browser, proto};
 
-use crate::{Checkout, MANIFEST, NoVerdict, command, result};
+use crate::{Checkout, MANIFEST, NoVerdict, command, definitions::LOCK_FILES, findings::Finding, hosts, result};
 
+pub const COMMAND: &str = "install-packages";
 const TIMEOUT: Duration = Duration::from_secs(600);
-/// It is `npm ci` that an export must pass. A real one would first delete the template's packages, most of which the
-/// project has too, so it only checks the lock file, and `npm install` then makes the packages match that.
-const CHECK_LOCK: &str = "npm ci --dry-run --ignore-scripts";
-const INSTALL: &str = "npm install --no-save --include=dev --script-shell=/bin/sh";
-/// By default npm waits for a silent registry past `TIMEOUT`, which would read as the project's failure.
-const FLAGS: &str = "--loglevel=error --fetch-timeout=90000";
-const STALE_LOCK: &str = "Run `npm install`, which brings the lock file up to date.";
-static OUTAGE: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern =
-        r"npm error code (E5\d\d|E429|ECONN\w+|E\w*TIME(D)?OUT|EAI_AGAIN|EPIPE|FETCH_ERROR|ERR_SOCKET_TIMEOUT)\b";
-    Regex::new(pattern).expect("the pattern is valid")
-});
 
-pub async fn run(Checkout { room, commit, template }: &Checkout<'_>) -> Result<CheckResult, NoVerdict> {
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Ending {
+    Installed,
+    /// They are installed, but the lock file does not match the manifest.
+    StaleLock,
+    Failed,
+    RegistryDown,
+    OwnFault,
+}
+
+impl Ending {
+    pub fn of(finished: &Finished) -> Self {
+        match (finished.exit.ending(), finished.exit.code) {
+            (proto::exit::Ending::Exited, 0) => Self::Installed,
+            (proto::exit::Ending::Exited, 3) => Self::StaleLock,
+            (proto::exit::Ending::Exited, 75) => Self::RegistryDown,
+            (proto::exit::Ending::Exited, 70 | 126 | 127) => Self::OwnFault,
+            _ => Self::Failed,
+        }
+    }
+}
+
+/// Whether a change to this file can change which packages are installed.
+pub fn decides_packages(path: &str) -> bool {
+    path.rsplit('/').next() == Some(MANIFEST) || LOCK_FILES.contains(&path) || path == "pnpm-workspace.yaml"
+}
+
+pub async fn packages(sandbox: &Sandbox) -> Result<Finished, SandboxError> {
+    // A package could otherwise put a command of that name first on the path.
+    command::run(sandbox, &format!("{}/bin/{COMMAND}", browser::FOLDER), TIMEOUT).await
+}
+
+/// The first check.
+pub(crate) async fn check(checkout: &Checkout<'_>) -> Result<CheckResult, NoVerdict> {
+    let Checkout { room, commit, template, baseline, .. } = checkout;
+    if !commit.files.contains_key(MANIFEST) && commit.pages_folder().is_some() {
+        return Ok(result(Install, Absent, "The project is plain pages, and has no packages."));
+    }
     if let Some(why) = commit.manifest_error() {
         return Ok(result(Install, Failed, why));
     }
@@ -36,27 +61,21 @@ pub async fn run(Checkout { room, commit, template }: &Checkout<'_>) -> Result<C
     if commit.has_the_packages_of(template) {
         return Ok(result(Install, Passed, "The packages are the template's."));
     }
-    if commit.has_lock_file() {
-        let checked = npm(room, CHECK_LOCK).await?;
-        if let Some((cause, _usage)) = checked.plain_output().split_once("npm error Clean install a project") {
-            let why = format!("`npm ci` fails, as the lock file does not match {MANIFEST}. {STALE_LOCK}\n{cause}");
-            return Ok(result(Install, Failed, &why));
+    let finished = packages(room).await?;
+    let output = finished.plain_output();
+    match Ending::of(&finished) {
+        Ending::Installed => Ok(result(Install, Passed, &output)),
+        Ending::StaleLock => {
+            let mismatches: Vec<_> =
+                output.lines().filter(|line| line.starts_with("error: ")).map(Finding::plain).collect();
+            Ok(baseline.weigh(result(Install, Failed, &output), &mismatches, commit))
         }
-        if !checked.succeeded() {
-            return Ok(command::as_check(Install, &checked));
+        Ending::Failed => hosts::explain_failure(checkout, Install, COMMAND, &finished).await,
+        Ending::RegistryDown => {
+            Err(NoVerdict::RegistryDown(clip(output.trim().lines().last().unwrap_or_default(), 300).into()))
         }
-    } else if !commit.is_plain_pages() {
-        // With no lock file npm would take the template's packages for one, and find that they conflict.
-        command::prepare(room, "rm -rf node_modules").await?;
-    }
-    Ok(command::as_check(Install, &npm(room, INSTALL).await?))
-}
-
-async fn npm(room: &Sandbox, command: &str) -> Result<Finished, NoVerdict> {
-    let finished = command::run(room, &format!("{command} {FLAGS}"), TIMEOUT).await?;
-    // A host that is not approved is refused with 403, so these errors come only from one that should have answered.
-    match OUTAGE.captures(&finished.output).filter(|_| !finished.succeeded()) {
-        Some(found) => Err(NoVerdict::RegistryDown(format!("the npm registry does not answer ({})", &found[1]))),
-        None => Ok(finished),
+        Ending::OwnFault => {
+            Err(NoVerdict::Errored(format!("Siesta's installer failed: {}", clip(output.trim(), 1500))))
+        }
     }
 }

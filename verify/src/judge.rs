@@ -10,7 +10,12 @@ use siesta_events::{
 };
 use siesta_sandbox::{Scratch, browser, proto};
 
-use crate::{Checkout, NoVerdict, Report, result, serving::Serving};
+use crate::{
+    Checkout, NoVerdict, Report,
+    findings::{self, Finding},
+    result,
+    serving::Serving,
+};
 
 /// These are past the program's own limits, and only end one that hangs.
 const TOUR_TIMEOUT: Duration = Duration::from_secs(420);
@@ -38,6 +43,9 @@ struct Check {
     advice: Vec<String>,
     #[serde(default)]
     tried: Vec<Attempt>,
+    /// Set if the tour failed only on these, and the app works apart from them.
+    #[serde(default)]
+    flaws: Vec<String>,
 }
 
 #[derive(Deserialize)]
@@ -49,7 +57,14 @@ struct Attempt {
 
 /// The checks `start` and `render`. If an app is expected, the template's placeholder is a failure.
 pub async fn tour(checkout: &Checkout<'_>, serving: &Serving, expects_app: bool) -> Result<Report, NoVerdict> {
-    ask(checkout, json!({"step": "tour", "serving": serving, "expectsApp": expects_app}), TOUR_TIMEOUT).await
+    let lists_flaws = checkout.baseline.exists();
+    let request = json!({"step": "tour", "serving": serving, "expectsApp": expects_app, "listsFlaws": lists_flaws});
+    ask(checkout, request, TOUR_TIMEOUT).await
+}
+
+/// Whether the project's `dev` script serves a front page with nothing of Siesta's around it.
+pub async fn has_working_dev_script(checkout: &Checkout<'_>) -> Result<bool, NoVerdict> {
+    Ok(ask(checkout, json!({"step": "dev"}), TOUR_TIMEOUT).await?.failure().is_none())
 }
 
 /// The check `e2e`.
@@ -96,18 +111,32 @@ async fn with_pictures(checkout: &Checkout<'_>, checks: Vec<Check>) -> Result<Re
         }
     }
     let image = |name: Option<String>| images.get(&name?).cloned();
-    for Check { name, outcome, output, picture, advice, tried } in checks {
+    for Check { name, outcome, output, picture, advice, tried, flaws } in checks {
         let tried = tried.into_iter().take(MAX_TRIED).map(|Attempt { title, outcome, picture }| Tried {
             title: clip(&title, MAX_LINE_BYTES).into(),
             outcome,
             picture: image(picture),
         });
-        report.checks.push(CheckResult {
+        let check = CheckResult {
             picture: image(picture),
             advice: advice.iter().map(|line| clip(line, MAX_LINE_BYTES).into()).collect(),
             tried: tried.collect(),
             ..result(name, outcome, &output)
-        });
+        };
+        report.checks.push(weigh(checkout, check, flaws));
     }
     Ok(report)
+}
+
+/// An app that does not start or breaks in the tour fails, however long it has done so.
+fn weigh(Checkout { commit, baseline, .. }: &Checkout<'_>, check: CheckResult, flaws: Vec<String>) -> CheckResult {
+    let failed_flows = check.tried.iter().filter(|flow| flow.outcome == CheckOutcome::Failed);
+    let failed_flows: Vec<_> = failed_flows.map(|flow| Finding::plain(&flow.title)).collect();
+    let found = match check.name {
+        CheckName::Render if !flaws.is_empty() => flaws.into_iter().map(Finding::plain).collect(),
+        CheckName::E2e if failed_flows.is_empty() => findings::in_output(&check.output, commit),
+        CheckName::E2e => failed_flows,
+        _ => return check,
+    };
+    baseline.weigh(check, &found, commit)
 }

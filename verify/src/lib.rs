@@ -1,25 +1,33 @@
 //! Finds a project's checks, runs them in a clean room that holds its commit, and gives the verdict.
 
+mod baseline;
 mod command;
 mod declared;
 mod definitions;
-mod install;
+mod findings;
+mod hosts;
+pub mod install;
 mod judge;
+mod needs;
+mod output;
 mod preview;
 mod release;
 mod server_release;
 mod serving;
+mod stack;
 mod tampering;
 mod test_shape;
 
 use siesta_events::{
-    CheckName::{self, Build, E2e, Lint, Test, Typecheck},
+    CheckName::{self, E2e, Lint, Test, Typecheck},
     CheckOutcome, CheckResult, clip,
 };
-use siesta_sandbox::{Sandbox, SandboxError};
+use siesta_sandbox::{Host, Sandbox, SandboxError};
 
+pub use baseline::Baseline;
 pub use command::run_command;
 pub use definitions::{Definitions, MANIFEST, is_test};
+pub use needs::Needs;
 pub use preview::probe;
 pub use release::{Release, build_release};
 pub use server_release::ServerBuild;
@@ -35,11 +43,14 @@ pub struct Checkout<'a> {
     pub commit: &'a Definitions,
     /// What the room held before, whose packages it still has.
     pub template: &'a Definitions,
+    pub baseline: &'a Baseline,
+    /// The hosts that the owner has been asked for, and has denied.
+    pub denied_hosts: &'a [Host],
 }
 
 #[derive(Debug, Default, Clone, PartialEq)]
 pub struct Report {
-    /// The checks, in the order in which they ran. Those after the first failure are left out.
+    /// The checks, in the order in which they ran. Those after the first new failure are left out.
     pub checks: Vec<CheckResult>,
     /// The pictures that they name, each with its id.
     pub pictures: Vec<(String, Vec<u8>)>,
@@ -53,6 +64,8 @@ pub enum NoVerdict {
     /// The packages cannot be had just now.
     #[error("{0}")]
     RegistryDown(String),
+    #[error("`{command}` needs a host that has not been approved")]
+    NeedsHosts { command: String, hosts: Vec<Host> },
     /// The sandbox was lost, taken over or short of room. Another run may get further.
     #[error(transparent)]
     Interrupted(SandboxError),
@@ -69,17 +82,21 @@ impl From<SandboxError> for NoVerdict {
 
 impl Report {
     pub fn failure(&self) -> Option<&CheckResult> {
-        self.checks.iter().find(|check| check.outcome == CheckOutcome::Failed)
+        self.checks.iter().find(|check| check.is_a_bar())
     }
 
     pub fn check(&self, name: CheckName) -> Option<&CheckResult> {
         self.checks.iter().find(|check| check.name == name)
     }
 
-    /// The JPEG of the front page, if the tour passed.
+    /// The tour, if it saw the app work.
+    fn tour(&self) -> Option<&CheckResult> {
+        self.check(CheckName::Render).filter(|tour| tour.outcome == CheckOutcome::Passed || tour.is_old_failure)
+    }
+
+    /// The JPEG of the front page, if the tour saw the app work.
     pub fn front_page(&self) -> Option<&[u8]> {
-        let tour = self.check(CheckName::Render).filter(|tour| tour.outcome == CheckOutcome::Passed)?;
-        let wanted = &tour.tried.first()?.picture.as_ref()?.image_id;
+        let wanted = &self.tour()?.tried.first()?.picture.as_ref()?.image_id;
         self.pictures.iter().find(|(id, _)| id == wanted).map(|(_, bytes)| bytes.as_slice())
     }
 
@@ -101,19 +118,22 @@ impl From<CheckResult> for Report {
 /// Runs every check, cheapest first, and stops at the first that fails. A model that was asked for an app may not leave
 /// the placeholder under a new title, though an owner's own edit may.
 pub async fn run(checkout: &Checkout<'_>, is_a_models_work: bool) -> Result<Report, NoVerdict> {
-    let Checkout { room, commit, template } = checkout;
+    let Checkout { room, commit, template, .. } = checkout;
     let mut report = Report::default();
-    if !report.passes(install::run(checkout).await?) {
+    if !report.passes(install::check(checkout).await?) {
         return Ok(report);
     }
-    for name in [Typecheck, Lint, Build] {
-        if !report.passes(command::run_script(room, commit, name).await?) {
+    for name in [Typecheck, Lint] {
+        if !report.passes(command::run_script(checkout, name).await?) {
             return Ok(report);
         }
     }
+    if !report.passes(output::build(checkout).await?) {
+        return Ok(report);
+    }
     // From here on the app's own code runs, and it must send no mail and charge no card.
     room.disconnect().await?;
-    let serving = Serving::of(room, commit).await?;
+    let serving = Serving::of(output::find(checkout).await?, commit);
     let has_flows = commit.command_for(E2e).is_some();
     // The tests and the dev server may write over the build, and leave data.
     let is_dev_server = matches!(serving, Serving::Running { .. });
@@ -122,7 +142,9 @@ pub async fn run(checkout: &Checkout<'_>, is_a_models_work: bool) -> Result<Repo
     }
     // It starts while the tests run.
     room.start_preview().await?;
-    if !report.passes(command::run_script(room, commit, Test).await?) || !report.passes(probe(room).await?) {
+    if !report.passes(command::run_script(checkout, Test).await?)
+        || !report.passes(preview::check(checkout, &serving).await?)
+    {
         return Ok(report);
     }
     if !is_dev_server {
@@ -137,6 +159,10 @@ pub async fn run(checkout: &Checkout<'_>, is_a_models_work: bool) -> Result<Repo
     }
     report.passes(judge::flows(checkout, &serving).await?);
     Ok(report)
+}
+
+fn pattern(text: &str) -> regex_lite::Regex {
+    regex_lite::Regex::new(text).expect("the pattern is valid")
 }
 
 fn result(name: CheckName, outcome: CheckOutcome, output: &str) -> CheckResult {

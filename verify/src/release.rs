@@ -1,12 +1,13 @@
 //! Builds a checkpoint's release, and sees it work before anyone else is shown it.
 
-use siesta_events::{CheckName, CheckOutcome};
+use siesta_events::CheckName;
 use siesta_sandbox::{Scratch, proto};
 
 use crate::{
     Checkout, NoVerdict, Report, command, install, judge,
+    output::{self, Output},
     server_release::{self, ServerBuild},
-    serving::{OUTPUT_FOLDERS, Serving, static_output},
+    serving::Serving,
 };
 
 const HAS_A_SERVER: &str = "The app has a server, but no `start` script that runs it. Ask for one in a message.";
@@ -22,27 +23,27 @@ pub enum Release {
 /// or differ live, and an app that worked with its dev server may not without it.
 pub async fn build_release(checkout: &Checkout<'_>) -> Result<Release, NoVerdict> {
     let Checkout { room, commit, .. } = checkout;
-    if commit.command_for(CheckName::Build).is_none() && !commit.starts_a_server() {
+    if commit.command_for(CheckName::Build).is_none() && !commit.starts_a_server() && commit.pages_folder().is_none() {
         return Ok(Release::Refused("Its package.json has no `build` script. Ask for one in a message.".into()));
     }
     let mut report = Report::default();
-    if !report.passes(install::run(checkout).await?)
-        || !report.passes(command::run_script(room, commit, CheckName::Build).await?)
-    {
+    if !report.passes(install::check(checkout).await?) || !report.passes(output::build(checkout).await?) {
         return Ok(refusal("The build failed:", &report));
     }
     room.disconnect().await?;
-    let folder = static_output(room, commit).await?;
-    if commit.starts_a_server() && (folder.is_none() || commit.has_own_server() && commit.surely_starts_a_server()) {
-        return Ok(server_release::pack_and_try(checkout).await?.map_or_else(Release::Refused, Release::Server));
+    let Output { folder, server } = output::find(checkout).await?;
+    let is_surely_a_server = folder.is_none() || commit.has_own_server() && commit.surely_starts_a_server();
+    if server.is_some() || (commit.starts_a_server() && is_surely_a_server) {
+        return Ok(server_release::pack_and_try(checkout, server)
+            .await?
+            .map_or_else(Release::Refused, Release::Server));
     }
     let Some(folder) = folder else {
-        let why =
-            format!("The build left no index.html in any of: {OUTPUT_FOLDERS}, and no `start` script runs a server.");
-        return Ok(Release::Refused(why));
+        return Ok(Release::Refused("The build wrote no index.html, and no `start` script runs a server.".into()));
     };
 
-    command::prepare(room, &format!("cp -rL {folder} {}", Scratch::Site.path())).await?;
+    let source = if folder.starts_with('/') { folder.clone() } else { command::quoted(&folder) };
+    command::prepare(room, &format!("cp -rL {source} {}", Scratch::Site.path())).await?;
     let site = room.in_scratch(Scratch::Site);
     let proto::Inventory { entries, left_out } = site.scan(Vec::new()).await?;
     if let Some(path) = left_out.first() {
@@ -60,8 +61,7 @@ pub async fn build_release(checkout: &Checkout<'_>) -> Result<Release, NoVerdict
         let server = if commit.has_own_server() { HAS_A_SERVER } else { "" };
         return Ok(refusal(format!("{server} The built site does not work:").trim_start(), &report));
     }
-    let was_toured = report.check(CheckName::Render).is_some_and(|tour| tour.outcome == CheckOutcome::Passed);
-    if commit.has_own_server() && !was_toured {
+    if commit.has_own_server() && report.tour().is_none() {
         return Ok(Release::Refused(HAS_A_SERVER.into()));
     }
     Ok(Release::Files(files))

@@ -30,8 +30,11 @@ pub struct ServerBuild {
     pub tasks: Vec<Task>,
 }
 
-/// The inner error is the reason for a refusal, for the owner.
-pub async fn pack_and_try(checkout: &Checkout<'_>) -> Result<Result<ServerBuild, String>, NoVerdict> {
+/// `command` takes the place of the `start` script. The inner error is the reason for a refusal, for the owner.
+pub async fn pack_and_try(
+    checkout: &Checkout<'_>,
+    command: Option<String>,
+) -> Result<Result<ServerBuild, String>, NoVerdict> {
     let Checkout { room, commit, .. } = checkout;
     let declared = commit.declared().map_err(NoVerdict::Errored)?;
     // It is packed first, because the app may write once it runs.
@@ -48,12 +51,13 @@ pub async fn pack_and_try(checkout: &Checkout<'_>) -> Result<Result<ServerBuild,
     let assets = assets(checkout).await?;
 
     serving::keep_as_built(room).await?;
+    let serving = Serving::Script { command: command.clone() };
     let mut report = Report::default();
-    if report.passes(judge::tour(checkout, &Serving::Script, true).await?) {
+    if report.passes(judge::tour(checkout, &serving, true).await?) {
         let mut written = written_outside_data(checkout).await?;
         if written.is_none() {
-            Serving::Script.start_afresh(room).await?;
-            report.passes(judge::flows(checkout, &Serving::Script).await?);
+            serving.start_afresh(room).await?;
+            report.passes(judge::flows(checkout, &serving).await?);
             written = written_outside_data(checkout).await?;
         }
         if let Some(path) = written {
@@ -66,14 +70,18 @@ pub async fn pack_and_try(checkout: &Checkout<'_>) -> Result<Result<ServerBuild,
         return Ok(Err(format!("The built app does not work:\n{}", failure.output)));
     }
     let archive = parts.into_iter().map(|part| part.content).collect();
-    Ok(Ok(ServerBuild { command: commit.start_command(), archive, assets, tasks: declared.tasks }))
+    Ok(Ok(ServerBuild {
+        command: command.unwrap_or_else(|| commit.start_command()),
+        archive,
+        assets,
+        tasks: declared.tasks,
+    }))
 }
 
 fn pack_script(declared: Option<&[String]>) -> String {
     let paths = match declared {
         Some(files) => {
-            let quoted = |path: &str| format!("'./{}'", path.replace('\'', r"'\''"));
-            files.iter().map(String::as_str).chain([MANIFEST]).map(quoted).collect::<Vec<_>>().join(" ")
+            files.iter().map(String::as_str).chain([MANIFEST]).map(command::quoted).collect::<Vec<_>>().join(" ")
         }
         None => ".".into(),
     };
@@ -105,7 +113,7 @@ async fn assets(checkout: &Checkout<'_>) -> Result<Vec<proto::File>, NoVerdict> 
 async fn written_outside_data(checkout: &Checkout<'_>) -> Result<Option<String>, NoVerdict> {
     let of_flows = FLOW_OUTPUTS.map(|name| format!("-o -name '{name}'")).join(" ");
     let find = format!(
-        r"find . \( -path ./{DATA_FOLDER} -o -path ./.next -o -name node_modules {of_flows} \) -prune \
+        r"find . \( -path ./{DATA_FOLDER} -o -name .next -o -name node_modules {of_flows} \) -prune \
             -o -type f -newer {} -printf '%P\n' -quit",
         Scratch::Site.path()
     );

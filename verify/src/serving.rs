@@ -1,12 +1,10 @@
 //! How a built commit is served while it is judged: as it would be once published, wherever it could be.
 
 use serde::Serialize;
-use siesta_events::CheckName::Build;
 use siesta_sandbox::{PREVIEW_PORT, Sandbox};
 
-use crate::{Definitions, NoVerdict, command};
+use crate::{Definitions, NoVerdict, command, output::Output};
 
-pub const OUTPUT_FOLDERS: &str = "dist build out .output/public";
 const AS_BUILT: &str = "/tmp/as-built";
 const ALL_BUT_PACKAGES: &str = "find . -mindepth 1 -maxdepth 1 ! -name node_modules";
 
@@ -14,18 +12,27 @@ const ALL_BUT_PACKAGES: &str = "find . -mindepth 1 -maxdepth 1 ! -name node_modu
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Serving {
-    Files { folder: String },
-    Script,
-    Running { url: String },
+    Files {
+        folder: String,
+    },
+    /// The `start` script, or else the command for a framework's server.
+    Script {
+        #[serde(skip_serializing_if = "Option::is_none")]
+        command: Option<String>,
+    },
+    Running {
+        url: String,
+    },
 }
 
 impl Serving {
-    pub async fn of(room: &Sandbox, commit: &Definitions) -> Result<Self, NoVerdict> {
-        Ok(match static_output(room, commit).await? {
-            Some(folder) if !commit.has_own_server() => Self::Files { folder },
-            _ if commit.has_start_script() => Self::Script,
+    pub fn of(output: Output, commit: &Definitions) -> Self {
+        match output {
+            Output { server: Some(command), .. } => Self::Script { command: Some(command) },
+            Output { folder: Some(folder), .. } if !commit.has_own_server() => Self::Files { folder },
+            _ if commit.has_start_script() => Self::Script { command: None },
             _ => Self::Running { url: format!("http://localhost:{PREVIEW_PORT}/") },
-        })
+        }
     }
 
     /// Whether the app's code runs outside the browser, where it can leave files for the next check to find.
@@ -48,13 +55,4 @@ impl Serving {
 pub async fn keep_as_built(room: &Sandbox) -> Result<(), NoVerdict> {
     let copy = format!("mkdir {AS_BUILT} && {ALL_BUT_PACKAGES} -exec cp -a -t {AS_BUILT} {{}} +");
     command::prepare(room, &copy).await.map(drop)
-}
-
-/// The folder in which the build has left a static site, if it has.
-pub async fn static_output(room: &Sandbox, commit: &Definitions) -> Result<Option<String>, NoVerdict> {
-    if commit.command_for(Build).is_none() {
-        return Ok(None);
-    }
-    let find = format!("for out in {OUTPUT_FOLDERS}; do [ -f $out/index.html ] && exec echo $out; done; true");
-    Ok(command::prepare(room, &find).await?.lines().next().map(str::to_owned))
 }

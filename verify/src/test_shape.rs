@@ -4,9 +4,7 @@ use std::sync::LazyLock;
 
 use regex_lite::Regex;
 
-fn pattern(text: &str) -> Regex {
-    Regex::new(text).expect("the pattern is valid")
-}
+use crate::pattern;
 
 /// Strings are matched too, so that a `//` inside one begins no comment.
 static COMMENT_OR_STRING: LazyLock<Regex> =

@@ -85,7 +85,8 @@ fn interruption(job: &Job, limits: &Limits) -> Option<Step> {
         return Some(Step::Done);
     }
     let Some(turn) = job.running_turn() else {
-        return (job.cancel_requested || job.has_failed()).then(|| end(JobOutcome::Abandoned));
+        let is_over = job.cancel_requested || job.has_failed();
+        return if is_over { Some(end(JobOutcome::Abandoned)) } else { job.paused.map(|_| Step::Wait) };
     };
     if let Some(effect) = &turn.open_effect {
         return Some(Step::SettleEffect { effect: effect.id().clone() });

@@ -45,7 +45,7 @@ impl Models {
         let mut settings = self.catalog.settings(&endpoint.model);
         let experience = fold.conversation.experience_of(&settings.model);
         settings.quirks.extend(experience.quirks);
-        let configuration = siesta_agent::configuration(settings);
+        let configuration = siesta_agent::configuration(settings, &fold.conversation.memories);
         let mut preamble = notices(job, turn, endpoint);
         let reconfigured;
         let conversation = if fold.conversation.configuration.as_ref() == Some(&configuration) {

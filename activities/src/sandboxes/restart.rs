@@ -10,7 +10,7 @@ use super::{PING_TIMEOUT, Sandboxes, name_of, not_yet_lost};
 use crate::{
     Error, Result,
     lease::while_leased,
-    workspaces::{Install, PACKAGE_FILES, Template, install_packages},
+    workspaces::{Install, Template, install_packages},
 };
 
 const RESTARTED_NOTICE: &str = "The sandbox had stopped, and was started again with all of its files.";
@@ -78,7 +78,7 @@ impl Sandboxes {
         self.workspaces.give_env(sandbox, &session).await?;
         let mut install = Install::NotNeeded;
         if self.workspaces.fill_in_for_template(sandbox, &session).await? == Template::Missing {
-            install = install_packages(sandbox, &[PACKAGE_FILES[0].into()]).await?;
+            install = install_packages(sandbox, &[siesta_verify::MANIFEST.into()]).await?;
         }
         sandbox.start_preview().await?;
         // The marker goes last, so that another try installs again and can still report a failure.

@@ -1,5 +1,5 @@
-//! The steps that give a session the files which its owner asked for: a restore, an edit or an import. Checking
-//! again leaves them as they are.
+//! The steps that give a session the files which its owner asked for: a restore or an edit. Checking again leaves
+//! them as they are.
 
 use std::sync::Arc;
 
@@ -21,9 +21,6 @@ use crate::{
     },
 };
 
-const IMPORTED: &str = "The owner imported this project, so it is not the template and has none of its components. List \
-                        its files and read package.json before you change anything, and keep to its own ways.";
-
 /// What becomes of the app's data if the new files no longer ignore it.
 #[derive(Clone, Copy, PartialEq)]
 enum UncoveredData {
@@ -43,15 +40,6 @@ pub async fn restore_files(
 
 pub async fn apply_edit(fence: &mut Fence<'_>, sandboxes: &Arc<Sandboxes>, workspaces: &Workspaces) -> Result<Writes> {
     change_files(fence, sandboxes, workspaces, "edited the project by hand", UncoveredData::Leave).await
-}
-
-/// The import is the project's first commit, and the sandbox was made from it. Naming it is what gets it checked.
-pub async fn record_import(fence: &mut Fence<'_>) -> Result<Writes> {
-    let (job, _) = fence.take_over(Writes::new()).await?;
-    let turn = running_turn(&job)?;
-    let mut writes = vec![in_turn(turn, ":change", Body::note(IMPORTED))];
-    writes.extend(complete_turn(turn, Some(fence.session().await?.commit)));
-    Ok(writes)
 }
 
 /// Naming it is what gets it checked.

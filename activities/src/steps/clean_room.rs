@@ -4,14 +4,17 @@ use std::time::Duration;
 
 use siesta_events::{CommitSha, EnvScope};
 use siesta_history::Repository;
-use siesta_sandbox::{Grant, MAX_FILE_BYTES, Sandbox, SandboxError};
+use siesta_sandbox::{Grant, Host, MAX_FILE_BYTES, Sandbox, SandboxError};
 use siesta_store::SessionRow;
-use siesta_verify::{Checkout, Definitions, MANIFEST, NoVerdict};
+use siesta_verify::{Baseline, Checkout, Definitions, MANIFEST, NoVerdict};
 
 use crate::{
     Error, Result,
     journal::Fence,
-    workspaces::{Workspaces, source::to_sandbox},
+    workspaces::{
+        Workspaces,
+        source::{definitions, to_sandbox},
+    },
 };
 
 /// A browser can time out on a busy machine, so a run that learns nothing is made again after each of these.
@@ -33,6 +36,18 @@ pub enum Learned<T> {
     Verdict(T),
     /// Every run failed for a cause that is not the project's, which this gives.
     Nothing(String),
+    /// The command that installs or builds it needs these hosts, which its owner has not been asked about.
+    NeedsHosts {
+        command: String,
+        hosts: Vec<Host>,
+    },
+}
+
+/// What the log says that bears on a run.
+struct Terms {
+    grants: Vec<Grant>,
+    denied_hosts: Vec<Host>,
+    baseline: Baseline,
 }
 
 impl CleanRooms<'_> {
@@ -41,11 +56,11 @@ impl CleanRooms<'_> {
     where
         Work: for<'a> Fn(&'a Checkout<'a>) -> futures::future::BoxFuture<'a, Result<T, NoVerdict>>,
     {
-        let grants = fence.view(|fold, _| Ok(fold.grants.clone())).await?;
+        let terms = self.terms(fence, commit).await?;
         let runs = async {
             let mut pauses = PAUSES_BETWEEN_RUNS.into_iter();
             loop {
-                let learned = self.run_once(&grants, commit, &work).await?;
+                let learned = self.run_once(&terms, commit, &work).await?;
                 let (Learned::Nothing(why), Some(pause)) = (&learned, pauses.next()) else { return Ok(learned) };
                 tracing::warn!(why, "the checks could not be run, and will be tried again");
                 tokio::time::sleep(pause).await;
@@ -58,11 +73,26 @@ impl CleanRooms<'_> {
         learned
     }
 
-    async fn run_once<T, Work>(&self, grants: &[Grant], commit: &CommitSha, work: &Work) -> Result<Learned<T>>
+    async fn terms(&self, fence: &Fence<'_>, commit: &CommitSha) -> Result<Terms> {
+        let logged =
+            fence.view(|fold, _| Ok((fold.grants.clone(), fold.denied_hosts.clone(), fold.jobs.old_failures())));
+        let (grants, denied_hosts, old_failures) = logged.await?;
+        let baseline = match old_failures {
+            Some(old) if old.import == *commit => Baseline::AtImport,
+            Some(old) => {
+                let imported = definitions(self.repository, old.import.as_str()).await?;
+                Baseline::SinceImport { imported, findings: old.findings }
+            }
+            None => Baseline::None,
+        };
+        Ok(Terms { grants, denied_hosts, baseline })
+    }
+
+    async fn run_once<T, Work>(&self, terms: &Terms, commit: &CommitSha, work: &Work) -> Result<Learned<T>>
     where
         Work: for<'a> Fn(&'a Checkout<'a>) -> futures::future::BoxFuture<'a, Result<T, NoVerdict>>,
     {
-        let room = match self.sandbox.open_clean_room(grants).await {
+        let room = match self.sandbox.open_clean_room(&terms.grants).await {
             Err(SandboxError::Gone) if self.sandbox.ping().await.is_ok() => {
                 return Ok(Learned::Nothing(OLD_HOST.into()));
             }
@@ -70,12 +100,14 @@ impl CleanRooms<'_> {
         };
         self.workspaces.give_env_to_room(&room, self.session, self.side).await?;
         let (template, commit) = self.check_out(&room, commit).await?;
-        let done = work(&Checkout { room: &room, commit: &commit, template: &template }).await;
+        let Terms { denied_hosts, baseline, .. } = terms;
+        let done = work(&Checkout { room: &room, commit: &commit, template: &template, baseline, denied_hosts }).await;
         // A room that has stopped, or filled its disk, may be why a check failed.
         room.require_room().await?;
         match done {
             Ok(verdict) => Ok(Learned::Verdict(verdict)),
             Err(NoVerdict::Errored(why)) => Ok(Learned::Nothing(why)),
+            Err(NoVerdict::NeedsHosts { command, hosts }) => Ok(Learned::NeedsHosts { command, hosts }),
             Err(NoVerdict::RegistryDown(why)) => Err(Error::RegistryDown(why)),
             Err(NoVerdict::Interrupted(error)) => Err(error.into()),
         }
@@ -90,10 +122,4 @@ impl CleanRooms<'_> {
         room.apply(template.paths().cloned().collect(), to_sandbox(files)).await?;
         Ok((template, wanted))
     }
-}
-
-pub async fn definitions(repository: &Repository, commit: &str) -> Result<Definitions> {
-    let manifest = repository.files(commit, vec![MANIFEST.into()]).await?.pop();
-    let files = repository.entries(commit).await?.into_iter().map(|entry| (entry.path, entry.blob_id));
-    Ok(Definitions::new(manifest.as_ref().map(|file| file.content.as_slice()), files.collect()))
 }

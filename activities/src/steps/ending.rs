@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use siesta_events::{Body, Job, JobKind, JobOutcome, NoticeCode, Verdict, clip, payload::JobCheckpointed};
 
+use super::gate;
 use crate::{
     Result,
     error::Remedy,
@@ -34,6 +35,7 @@ pub async fn end_job(
         }
     }
     let mut writes = save_app_data(fence, sandboxes, workspaces, &job).await?;
+    writes.extend(gate::close(&job));
     let verdict = fence.view(|fold, _| Ok(fold.jobs.attempts().map(|attempts| attempts.verdict))).await?;
     writes.extend(closing_events(&job, outcome, verdict).into_iter().map(|body| Write::event(job.id, None, body)));
     writes.push(Write::EndJob(outcome));

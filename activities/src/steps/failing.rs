@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use siesta_events::{
-    Body, CommitSha, Decision, Job, JobKind, Turn, clip,
-    payload::{ApprovalAnswered, ToolCall, TurnFailed},
+    Body, CommitSha, Job, JobKind, Turn, clip,
+    payload::{ToolCall, TurnFailed},
 };
 use siesta_workflows::{TurnFailure, turn_failure};
 
-use super::{commit::in_turn, running_turn};
+use super::{commit::in_turn, gate, running_turn};
 use crate::{
     Error, Result,
     journal::{Fence, Write, Writes},
@@ -72,17 +72,7 @@ pub async fn fail_turn_with(
 }
 
 fn failure_writes(job: &Job, turn: &Turn, TurnFailure { reason, message }: TurnFailure, work: Work) -> Writes {
-    let mut writes = Writes::new();
-    if let Some(request) = turn.open_approval() {
-        let closed = ApprovalAnswered {
-            job_id: job.id,
-            tool_call_id: request.tool_call_id.clone(),
-            decision: Decision::Closed,
-            note: None,
-            by_operator: false,
-        };
-        writes.push(Write::event(&request.tool_call_id, Some(turn.id), Body::ApprovalAnswered(closed)));
-    }
+    let mut writes = Writes::from_iter(gate::close(job));
     for call in turn.pending_tools.iter().map(ToolCall::from) {
         writes.push(Write::DeclineTool { turn: turn.id, call, output: "Not run: the turn ended first.".into() });
     }

@@ -2,8 +2,8 @@
 
 use siesta_agent::policy::{self, Ruling};
 use siesta_events::{
-    Body, Job, PauseReason,
-    payload::{ApprovalRequested, JobPaused, ToolCall},
+    Body, Decision, Job, PauseReason, TurnId,
+    payload::{ApprovalAnswered, ApprovalRequested, JobPaused, ToolCall},
 };
 use siesta_sandbox::Host;
 
@@ -34,12 +34,27 @@ pub fn rule(fold: &Fold, job: &Job, open_hosts: &[Host]) -> Result<Gate> {
         Ruling::Decline(output) => Gate::Closed(vec![Write::DeclineTool { turn: turn.id, call, output }]),
         Ruling::Ask { command, hosts } => {
             let hosts = hosts.iter().map(Host::to_string).collect();
-            let request = ApprovalRequested { job_id: job.id, tool_call_id: id.clone(), command, hosts };
-            let paused = JobPaused { job_id: job.id, reason: PauseReason::Approval };
-            Gate::Closed(vec![
-                Write::event(&id, Some(turn.id), Body::ApprovalRequested(request)),
-                Write::event(&id, Some(turn.id), Body::JobPaused(paused)),
-            ])
+            Gate::Closed(ask(Some(turn.id), ApprovalRequested { job_id: job.id, tool_call_id: id, command, hosts }))
         }
     })
+}
+
+/// Puts a request to the owner, and pauses the job until they answer.
+pub fn ask(turn: Option<TurnId>, request: ApprovalRequested) -> Writes {
+    let id = request.tool_call_id.clone();
+    let paused = JobPaused { job_id: request.job_id, reason: PauseReason::Approval };
+    vec![Write::event(&id, turn, Body::ApprovalRequested(request)), Write::event(&id, turn, Body::JobPaused(paused))]
+}
+
+/// Closes the request that nobody has answered, if there is one.
+pub fn close(job: &Job) -> Option<Write> {
+    let id = &job.open_approval()?.tool_call_id;
+    let closed = ApprovalAnswered {
+        job_id: job.id,
+        tool_call_id: id.clone(),
+        decision: Decision::Closed,
+        note: None,
+        by_operator: false,
+    };
+    Some(Write::event(id, job.running_turn().map(|turn| turn.id), Body::ApprovalAnswered(closed)))
 }

@@ -7,6 +7,7 @@ mod commit;
 mod ending;
 mod failing;
 mod gate;
+mod import;
 mod model;
 mod publishing;
 mod recovery;
@@ -75,7 +76,7 @@ impl StepRunner {
             Step::ProposePlan => Box::pin(commit::propose_plan(fence)).await,
             Step::RestoreFiles => Box::pin(change::restore_files(fence, sandboxes, workspaces)).await,
             Step::ApplyEdit => Box::pin(change::apply_edit(fence, sandboxes, workspaces)).await,
-            Step::RecordImport => Box::pin(change::record_import(fence)).await,
+            Step::RecordImport => Box::pin(import::record_import(fence, workspaces)).await,
             Step::NameLatestCommit => Box::pin(change::name_latest_commit(fence)).await,
             Step::Publish => Box::pin(publishing::publish(fence, sandboxes, workspaces, &self.releases)).await,
             Step::FailTurn { .. } => Box::pin(failing::fail_turn(fence, sandboxes, workspaces)).await,
@@ -187,7 +188,7 @@ fn is_quick(step: &Step, fold: &Fold, job: &Job) -> bool {
         // Its summary names the failed check, and Temporal's timeline leaves out the summary of a local activity.
         Step::StartRepair { .. } => false,
         Step::RunTool { tool, .. } => !tools::runs_a_command(tool),
-        Step::CommitTurn { .. } | Step::ProposePlan | Step::RecordImport | Step::NameLatestCommit => true,
+        Step::CommitTurn { .. } | Step::ProposePlan | Step::NameLatestCommit => true,
         // Undoing a failed turn may install packages.
         Step::EndJob { .. } => !job.has_failed(),
         _ => false,

@@ -70,6 +70,10 @@ async fn build(
     Ok(match rooms.run(fence, commit, |checkout| Box::pin(build_release(checkout))).await? {
         Learned::Verdict(release) => release,
         Learned::Nothing(why) => Release::Refused(format!("The built site could not be tried: {why}")),
+        Learned::NeedsHosts { hosts, .. } => {
+            let hosts = hosts.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ");
+            Release::Refused(format!("Its build needs {hosts}, which you have not approved. Check again to be asked."))
+        }
     })
 }
 

@@ -4,26 +4,29 @@ use std::sync::Arc;
 
 use futures::{StreamExt, TryStreamExt};
 use siesta_events::{
-    Attempts, Body, CheckName, CheckOutcome, EnvScope, Job, JobKind, JobOutcome, NoticeCode, clip,
-    payload::{JobRef, VerificationCompleted},
+    Attempts, Body, CheckName, CheckOutcome, Decision, EffectId, EnvScope, Job, JobKind, JobOutcome, NoticeCode, clip,
+    payload::{ApprovalRequested, JobRef, VerificationCompleted},
 };
 use siesta_history::{Blob, Repository};
+use siesta_sandbox::Sandbox;
 use siesta_store::SessionRow;
-use siesta_verify::{Definitions, Earlier, Report, changed_checks, is_test};
+use siesta_verify::{Definitions, Earlier, MANIFEST, Report, changed_checks, is_test};
 
 use super::{
-    clean_room::{CleanRooms, Learned, definitions},
-    ready_sandbox,
+    clean_room::{CleanRooms, Learned},
+    gate, ready_sandbox,
 };
 use crate::{
     Error, Result,
     journal::{Fence, Write, Writes},
     sandboxes::Sandboxes,
-    workspaces::Workspaces,
+    workspaces::{Workspaces, install_packages, source::definitions},
 };
 
 const NO_BROWSER: &str = "The operator has turned the browser off (SIESTA_CHROMIUM), so the app was not tried in one, \
                           and could be blank.";
+/// How the id of a request for hosts begins.
+const CHECKS_REQUEST: &str = "checks-";
 const UPLOADS_AT_ONCE: usize = 8;
 
 /// What comparing the latest commit with those before it shows.
@@ -42,6 +45,9 @@ pub async fn verify(fence: &mut Fence<'_>, sandboxes: &Arc<Sandboxes>, workspace
     let job_id = fence.input().address.job;
     let (job, epoch) = fence.take_over(vec![event("", Body::VerificationStarted(JobRef { job_id }))]).await?;
     let sandbox = sandbox.at_epoch(epoch);
+    if has_been_given_hosts(&job) {
+        fence.unless_cancelled(open_hosts_to_preview(fence, sandboxes, &sandbox)).await?;
+    }
 
     let repository = workspaces.repository(session.project).await?;
     let mut writes = Writes::new();
@@ -62,6 +68,11 @@ pub async fn verify(fence: &mut Fence<'_>, sandboxes: &Arc<Sandboxes>, workspace
             match checking.await? {
                 Learned::Verdict(report) => report,
                 Learned::Nothing(why) => return Ok(writes.into_iter().chain(abandon_unchecked(&job, &why)).collect()),
+                Learned::NeedsHosts { command, hosts } => {
+                    let hosts = hosts.iter().map(ToString::to_string).collect();
+                    let tool_call_id = EffectId(format!("{CHECKS_REQUEST}{epoch}"));
+                    return Ok(gate::ask(None, ApprovalRequested { job_id, tool_call_id, command, hosts }));
+                }
             }
         }
     };
@@ -77,8 +88,42 @@ pub async fn verify(fence: &mut Fence<'_>, sandboxes: &Arc<Sandboxes>, workspace
     if outcome_of(CheckName::Render) == Some(CheckOutcome::Absent) {
         writes.push(event(":render", Body::warning(NoticeCode::RenderAbsent, NO_BROWSER)));
     }
+    writes.extend(old_failures(&report).into_iter().map(|body| event(":old", body)));
     writes.push(event("", Body::VerificationCompleted(VerificationCompleted { job_id, checks: report.checks })));
     Ok(writes)
+}
+
+fn has_been_given_hosts(job: &Job) -> bool {
+    let answer = job.turns.last().and_then(|turn| turn.approval.as_ref()?.1.as_ref());
+    answer.is_some_and(|answer| {
+        answer.decision == Decision::Approved && answer.tool_call_id.0.starts_with(CHECKS_REQUEST)
+    })
+}
+
+/// The session's own install and dev server went without them too. If that install fails, so will the check.
+async fn open_hosts_to_preview(fence: &Fence<'_>, sandboxes: &Sandboxes, sandbox: &Sandbox) -> Result<()> {
+    sandboxes.grant(sandbox, &fence.view(|fold, _| Ok(fold.grants.clone())).await?).await?;
+    install_packages(sandbox, &[MANIFEST.into()]).await?;
+    Ok(sandbox.start_preview().await?)
+}
+
+/// What the owner and the model are told when failures that came with the import are first recorded.
+fn old_failures(report: &Report) -> Vec<Body> {
+    let recorded = report.checks.iter().filter(|check| !check.findings.is_empty());
+    let names = recorded.clone().map(|check| format!("`{}`", check.name)).collect::<Vec<_>>().join(", ");
+    if names.is_empty() {
+        return Vec::new();
+    }
+    let notice = format!(
+        "These checks already failed when the project was imported: {names}. What fails there today costs no repair \
+         and bars no release, but anything new does. You can ask for it to be mended."
+    );
+    let mut note =
+        format!("These checks failed at import: {names}. Add no failure, and mend these only if you are asked.");
+    for check in recorded {
+        note += &format!("\n\n`{}`:\n{}", check.name, clip(&check.output, 1000));
+    }
+    vec![Body::note(note), Body::warning(NoticeCode::OldFailures, notice)]
 }
 
 /// Nothing was learned about the project, so a repair would be paid for with nothing to mend.

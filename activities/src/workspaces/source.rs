@@ -10,6 +10,7 @@ use siesta_sandbox::{
     Redactor, Sandbox, chunk_id,
     proto::{self, FileKind},
 };
+use siesta_verify::{Definitions, MANIFEST};
 
 use crate::{Error, Result};
 
@@ -169,4 +170,10 @@ fn differing(these: &Listing, those: &Listing) -> Vec<String> {
 
 fn only_in<'a>(these: &'a Listing, those: &'a Listing) -> impl Iterator<Item = String> + 'a {
     these.keys().filter(|path| !those.contains_key(*path)).cloned()
+}
+
+pub async fn definitions(repository: &Repository, commit: &str) -> Result<Definitions> {
+    let manifest = repository.files(commit, vec![MANIFEST.into()]).await?.pop();
+    let files = repository.entries(commit).await?.into_iter().map(|entry| (entry.path, entry.blob_id));
+    Ok(Definitions::new(manifest.as_ref().map(|file| file.content.as_slice()), files.collect()))
 }

@@ -26,6 +26,10 @@ impl Workspaces {
         Ok(())
     }
 
+    pub fn env_names(&self, session: &SessionRow, side: EnvScope) -> Vec<String> {
+        session.env.open_for(&self.sealer, side).into_keys().collect()
+    }
+
     pub fn redactor(&self, session: &SessionRow) -> Redactor {
         siesta_commands::redactor(&self.sealer, session)
     }

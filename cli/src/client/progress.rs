@@ -138,9 +138,11 @@ impl Progress {
             Body::VerificationStarted(_) => self.line(style("\nChecking").bold()),
             Body::VerificationCompleted(verification) => {
                 for check in &verification.checks {
-                    let line = style(format!("  {:10} {}", check.name.to_string(), check.outcome));
+                    let since = if check.is_old_failure { ", as it did at import" } else { "" };
+                    let line = style(format!("  {:10} {}{since}", check.name.to_string(), check.outcome));
                     self.line(match check.outcome {
                         CheckOutcome::Passed => line.green(),
+                        CheckOutcome::Failed if check.is_old_failure => line.yellow(),
                         CheckOutcome::Failed => line.red(),
                         CheckOutcome::Absent => line.dim(),
                     });

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, anyhow};
 use siesta_activities::{
     Services, Worker,
-    memory::{AgentsFile, EnvNames, PublishedState},
+    memory::{AgentsFile, EnvNames, PublishedState, Stack},
 };
 use siesta_agent::models;
 use siesta_commands::{Dispatcher, ModelAccess, Queue, Repositories, live::LiveApps};
@@ -102,6 +102,7 @@ impl<'a> Parts<'a> {
             sealer: sealer.clone(),
             memories: vec![
                 Box::new(AgentsFile { store: self.store.clone(), history: self.history.clone() }),
+                Box::new(Stack { store: self.store.clone(), history: self.history.clone() }),
                 Box::new(EnvNames(sealer)),
                 Box::new(PublishedState { store: self.store.clone(), sends_mail: settings.apps.mailer.is_some() }),
             ],

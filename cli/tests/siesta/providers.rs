@@ -39,7 +39,7 @@ async fn call_at(
     let access = SavedAccess { url: Some(url.into()), key: Some("the-key".into()), ..SavedAccess::default() };
     let endpoint = models.endpoint(&name, Some(access))?;
     let messages: Vec<_> = [Message::User("Build it".into())].into_iter().chain(earlier.map(Message::Step)).collect();
-    let request = Request::new(&siesta_agent::configuration(models.settings(&name)), &messages)?;
+    let request = Request::new(&siesta_agent::configuration(models.settings(&name), &Default::default()), &messages)?;
     let (live, mut deltas) = tokio::sync::mpsc::unbounded_channel();
     let call = Call { id: &EffectId("m1_1".into()), endpoint: &endpoint, request, estimated_tokens: 77, live };
     let result = Client::new(limits)?.call(call, std::future::pending()).await;
@@ -281,7 +281,8 @@ fn a_picture_goes_in_each_providers_own_form() -> Result<()> {
         (CHAT, "messages", json!({"type": "image_url", "image_url": {"url": url}})),
     ];
     for (model, list, picture) in cases {
-        let configuration = siesta_agent::configuration(Models::default().settings(&model.parse()?));
+        let configuration =
+            siesta_agent::configuration(Models::default().settings(&model.parse()?), &Default::default());
         let body: Value = serde_json::from_slice(&Request::new(&configuration, &messages)?.body)?;
         let parts = &body[list].as_array().unwrap().last().unwrap()["content"];
         assert_eq!([&parts[0]["text"], &parts[1], &parts[2]["text"]], [&json!("a.png"), &picture, &json!("Look")]);
@@ -310,7 +311,8 @@ fn a_tools_picture_goes_with_its_result_or_just_after_it() -> Result<()> {
         ("ollama/any", "/messages/2/content", "/messages/3/images/0", "AAAA"),
     ];
     for (model, text_at, picture_at, picture) in cases {
-        let configuration = siesta_agent::configuration(Models::default().settings(&model.parse()?));
+        let configuration =
+            siesta_agent::configuration(Models::default().settings(&model.parse()?), &Default::default());
         let body: Value = serde_json::from_slice(&Request::new(&configuration, &messages)?.body)?;
         assert_eq!(
             [body.pointer(text_at), body.pointer(picture_at)],

@@ -18,6 +18,8 @@ const MAX_FILES: usize = 20_000;
 const MAX_FILE_BYTES: u64 = 20 << 20;
 const MAX_SOURCE_BYTES: u64 = 200 << 20;
 const MANIFEST: &str = "package.json";
+/// Where a site of plain pages begins.
+const FRONT_PAGES: [&str; 4] = ["index.html", "public/index.html", "docs/index.html", "src/index.html"];
 
 /// Imports are unpacked in memory, so only a few are at a time.
 pub(crate) static UNPACKING: Semaphore = Semaphore::const_new(2);
@@ -51,11 +53,7 @@ impl Repository {
                 Some(head) if changes.write.is_empty() && changes.delete.is_empty() => Oid::from_str(head)?,
                 _ => write_commit(git, &changes)?,
             };
-            if git.find_commit(tip)?.tree()?.get_name(MANIFEST).is_none() {
-                return Err(refused(format!(
-                    "it has no {MANIFEST} at its top, which is how its checks and dev server are found"
-                )));
-            }
+            require_an_app(&git.find_commit(tip)?.tree()?)?;
             Ok((tip, trees::pack_of_history(git, tip)?, remarks))
         });
         let (tip, pack, remarks) = read.await.map_err(|error| match error {
@@ -64,6 +62,20 @@ impl Repository {
         })?;
         Ok(Imported { commit: self.upload(tip, pack).await?, remarks })
     }
+}
+
+fn require_an_app(tree: &git2::Tree) -> Result<()> {
+    if FRONT_PAGES.iter().chain([&MANIFEST]).any(|path| tree.get_path(path.as_ref()).is_ok()) {
+        return Ok(());
+    }
+    let mut why = format!("it has no {MANIFEST} and no index.html at its top, so Siesta cannot tell how to run it");
+    let paths = trees::entries(tree)?.into_iter().map(|entry| entry.path);
+    let inner =
+        paths.filter(|path| path.ends_with(&format!("/{MANIFEST}"))).min_by_key(|path| path.matches('/').count());
+    if let Some(path) = inner {
+        why += &format!(". Import the folder that holds {path}");
+    }
+    Err(refused(why))
 }
 
 fn refused(why: impl ToString) -> HistoryError {

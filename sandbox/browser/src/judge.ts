@@ -6,12 +6,16 @@ import type { Report, Request } from "./protocol.ts";
 import { clip, messageOf } from "./text.ts";
 
 /** The last resort. Each step has shorter limits of its own, which say more. */
-const DEADLINE_MS = { tour: 200_000, flows: 900_000 };
+const DEADLINE_MS = { tour: 200_000, flows: 900_000, dev: 200_000 };
 
 async function judge(request: Request): Promise<Report> {
   if (request.step === "flows") {
     const { runFlows } = await import("./flows/run.ts");
     return { checks: [await runFlows(request)] };
+  }
+  if (request.step === "dev") {
+    const { tryDevScript } = await import("./serve/dev.ts");
+    return { checks: [await tryDevScript()] };
   }
   const { startAndTour } = await import("./tour/mod.ts");
   return { checks: await startAndTour(request) };

@@ -4,16 +4,19 @@
 export type Serving =
   /** A build's output, relative to the project, served as a published site is. */
   | { kind: "files"; folder: string }
-  /** The project's `start` script. */
-  | { kind: "script" }
+  /** The project's `start` script, or else a command for the server that its framework has built. */
+  | { kind: "script"; command?: string }
   /** The dev server, for a project that has neither. */
   | { kind: "running"; url: string };
 
 export interface Request {
-  step: "tour" | "flows";
+  /** `dev` only tries the `dev` script, and needs no other field. */
+  step: "tour" | "flows" | "dev";
   serving: Serving;
   /** Whether the commit holds an app of its own, so that the template's placeholder is a fault. */
   expectsApp: boolean;
+  /** Whether the tour goes on past what does not keep the app from working, and lists it. */
+  listsFlaws?: boolean;
   /** The folder for pictures, which a report names by file. */
   pictures: string;
 }
@@ -29,7 +32,7 @@ export interface Tried {
 }
 
 export interface Check {
-  name: "start" | "render" | "e2e";
+  name: "preview" | "start" | "render" | "e2e";
   outcome: Outcome;
   /** For a failure, this is written for the model that repairs it. */
   output: string;
@@ -37,6 +40,8 @@ export interface Check {
   picture?: string;
   advice?: string[];
   tried?: Tried[];
+  /** Set if the tour failed only on these. */
+  flaws?: string[];
 }
 
 /** `errored` means that nothing was learned about the app, and says why. */

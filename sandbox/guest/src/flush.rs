@@ -37,8 +37,9 @@ fn flush_changed(start: SystemTime) {
         let metadata = Path::new(WORKSPACE).join(path).metadata();
         metadata.is_ok_and(|metadata| has_changed(&Metadata::from_just_metadata(metadata)))
     };
-    // npm writes this file at the end of each install.
-    if has_changed_at("node_modules/.package-lock.json") {
+    // The package managers write these at the end of each install.
+    let records = [".package-lock.json", ".modules.yaml", ".yarn-integrity", ".yarn-state.yml", ".siesta-installed"];
+    if records.iter().any(|name| has_changed_at(&format!("node_modules/{name}"))) {
         return flush_disk();
     }
     let mut changed = Vec::new();

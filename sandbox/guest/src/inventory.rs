@@ -21,7 +21,9 @@ use crate::{
     lock,
 };
 
-const BUILD_OUTPUT: &[&str] = &["dist", "build", "coverage", ".next", ".svelte-kit", ".vite"];
+const BUILD_OUTPUT: &[&str] = &["dist", "build", "coverage", ".vite"];
+/// These are a tool's own wherever they lie, as in each package of a workspace.
+const TOOL_FOLDERS: &[&str] = &["node_modules", ".next", ".svelte-kit", ".nuxt", ".turbo"];
 const MAX_FILES: usize = 20_000;
 const MAX_SOURCE_BYTES: u64 = 200 << 20;
 
@@ -158,7 +160,7 @@ pub fn unless_vanished<T>(result: io::Result<T>) -> io::Result<Option<T>> {
 pub fn is_generated(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     let is_build_output = path.parent() == Some(Path::new("")) && BUILD_OUTPUT.contains(&&*name);
-    is_build_output || name == "node_modules" || name.ends_with(".tsbuildinfo")
+    is_build_output || TOOL_FOLDERS.contains(&&*name) || name.ends_with(".tsbuildinfo")
 }
 
 /// Git refuses every name that some file system would take for `.git`.

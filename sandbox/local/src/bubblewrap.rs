@@ -8,7 +8,7 @@ use std::{
 
 use siesta_guest::PROXY_PORT;
 use siesta_sandbox::{
-    Scratch, WORKSPACE,
+    MISSED_HOSTS, Scratch, WORKSPACE,
     app::{LIVE_MARKER, SMTP_PORT},
     browser,
 };
@@ -20,6 +20,7 @@ use crate::{
 
 pub const PROXY_SOCKET_INSIDE: &str = "/siesta/proxy.sock";
 
+const PACKAGE_CACHE: &str = "/siesta/package-cache";
 const SYSTEM_FOLDERS: &[&str] = &["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64"];
 /// What programs need of the host's configuration to link, trust certificates and draw text.
 const SYSTEM_FILES: &[&str] = &[
@@ -83,8 +84,9 @@ pub fn command(config: &Config, folder: &Folder) -> Command {
     mount("--bind", &folder.tmp(), "/tmp".as_ref());
     mount("--bind", &folder.home(), "/home/app".as_ref());
     mount("--ro-bind", &config.browser_programs, browser::FOLDER.as_ref());
-    if let Some(cache) = &config.npm_cache {
-        mount("--bind", cache, "/home/app/.npm".as_ref());
+    mount("--ro-bind", &folder.missed_hosts(), MISSED_HOSTS.as_ref());
+    if let Some(cache) = &config.package_cache {
+        mount("--bind", cache, PACKAGE_CACHE.as_ref());
     }
     if let Some(certificates) = &config.extra_certificates {
         mount("--ro-bind", certificates, "/siesta/certificates.pem".as_ref());
@@ -126,6 +128,14 @@ fn set_environment(command: &mut Command, config: &Config) {
         // Otherwise a lock file would name this machine's registry, and install nowhere else.
         ("npm_config_omit_lockfile_registry_resolved", "true"),
     ]);
+    // A tool that reports home would be refused, and the owner then asked for its host.
+    command.envs(
+        ["DO_NOT_TRACK", "NEXT_TELEMETRY_DISABLED", "ASTRO_TELEMETRY_DISABLED", "CHECKPOINT_DISABLE"]
+            .map(|name| (name, "1")),
+    );
+    if config.package_cache.is_some() {
+        command.env("PACKAGE_CACHE", PACKAGE_CACHE).env("npm_config_cache", format!("{PACKAGE_CACHE}/npm"));
+    }
     if config.is_live {
         command.env(LIVE_MARKER, "1");
     } else {

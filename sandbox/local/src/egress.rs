@@ -52,9 +52,14 @@ async fn answer(request: Request<Incoming>, allowed: Arc<Allowed>) -> Result<Pro
     } else if let Some(grant) = allowed.folder.grants().into_iter().rfind(|grant| grant.host == target) {
         Some(grant)
     } else {
+        allowed.folder.note_missed_host("refused", &target);
         return Ok(text(StatusCode::FORBIDDEN, format!("{target} is not on this sandbox's allow-list\n")));
     };
+    let is_granted = grant.is_some();
     let forwarded = forward(request, &target, grant).await;
+    if is_granted && forwarded.is_err() {
+        allowed.folder.note_missed_host("unreachable", &target);
+    }
     Ok(forwarded.unwrap_or_else(|error| text(StatusCode::BAD_GATEWAY, format!("{}: {error}\n", target.host))))
 }
 

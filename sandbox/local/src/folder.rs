@@ -12,7 +12,7 @@ use nix::{
     libc,
     unistd::Pid,
 };
-use siesta_sandbox::{Grant, template::MISSING_MARKER};
+use siesta_sandbox::{Grant, Host, template::MISSING_MARKER};
 use tokio::net::UnixStream;
 
 use crate::{Config, Overlay, disk};
@@ -23,6 +23,7 @@ pub const PROXY_SOCKET: &str = "proxy.sock";
 const CONFIG: &str = "config.json";
 const GRANTS: &str = "grants.json";
 const DISCONNECTED: &str = "disconnected";
+const MAX_MISSED_HOSTS: usize = 100;
 const CLEAN_ROOMS: &str = "clean-rooms";
 const ETC_FILES: &[(&str, &str)] = &[
     ("hosts", "127.0.0.1 localhost sandbox\n::1 localhost\n"),
@@ -64,12 +65,6 @@ impl Folder {
     pub fn clean_rooms(&self) -> Vec<u64> {
         let entries = fs::read_dir(self.clean_rooms_folder()).into_iter().flatten().flatten();
         entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect()
-    }
-
-    /// npm's cache for one clean room after another. The sandbox itself cannot see it, and npm checks what it takes
-    /// from there against the lock file.
-    pub fn clean_rooms_cache(&self) -> PathBuf {
-        self.clean_rooms_folder().join("npm-cache")
     }
 
     pub fn etc_files(&self) -> impl Iterator<Item = (&'static str, PathBuf)> {
@@ -132,7 +127,9 @@ impl Folder {
     }
 
     fn lay_out(&self, config: &Config) -> io::Result<()> {
+        config.package_cache.iter().try_for_each(fs::create_dir_all)?;
         ETC_FILES.iter().try_for_each(|(name, content)| fs::write(self.0.join(name), content))?;
+        File::create(self.missed_hosts())?;
         // The settings are flushed and then renamed into place, as a restart after a power cut needs them whole.
         let draft = self.0.join(format!("{CONFIG}.new"));
         let mut file = File::create(&draft)?;
@@ -157,6 +154,20 @@ impl Folder {
         let draft = self.0.join(format!("{GRANTS}.{}", std::process::id()));
         fs::write(&draft, serde_json::to_vec(grants)?)?;
         fs::rename(draft, self.0.join(GRANTS))
+    }
+
+    pub fn missed_hosts(&self) -> PathBuf {
+        self.0.join("missed-hosts")
+    }
+
+    /// The record only explains a failure, so it is no loss if this cannot be written.
+    pub fn note_missed_host(&self, how: &str, host: &Host) {
+        let line = format!("{how} {host}");
+        let noted = fs::read_to_string(self.missed_hosts()).unwrap_or_default();
+        if noted.lines().count() < MAX_MISSED_HOSTS && !noted.lines().any(|old| old == line) {
+            let _ =
+                File::options().append(true).open(self.missed_hosts()).and_then(|mut file| writeln!(file, "{line}"));
+        }
     }
 
     pub fn disconnect(&self) -> io::Result<()> {

@@ -67,7 +67,7 @@ async fn keep(folder: &Folder) -> io::Result<()> {
 async fn watch_disk(folder: &Folder, config: &Config) {
     let limit_bytes = config.max_disk_bytes;
     let measure = || {
-        let measured: Vec<_> = [folder.0.clone()].into_iter().chain(config.npm_cache.clone()).collect();
+        let measured: Vec<_> = [folder.0.clone()].into_iter().chain(config.package_cache.clone()).collect();
         let except = folder.clean_rooms_folder();
         tokio::task::spawn_blocking(move || measured.iter().map(|path| disk::used_bytes(path, &except)).sum::<u64>())
     };

@@ -9,6 +9,7 @@ mod disk;
 mod egress;
 mod folder;
 pub mod keeper;
+mod package_caches;
 
 use std::{
     io,
@@ -30,6 +31,7 @@ pub use bubblewrap::{PROXY_SOCKET_INSIDE, check_namespaces};
 pub use chromium::find_chromium;
 
 use folder::Folder;
+use package_caches::PackageCaches;
 
 /// How long a guest may take to answer a ping, whether it is starting or already running.
 const PING_TIMEOUT: Duration = Duration::from_secs(30);
@@ -52,9 +54,9 @@ pub struct Config {
     /// The installed copy of `siesta_sandbox::browser`.
     #[serde(default)]
     pub browser_programs: PathBuf,
-    /// A cache that outlasts this folder. Only a clean room has one.
+    /// A cache that outlasts this folder. A live app has none.
     #[serde(default)]
-    pub npm_cache: Option<PathBuf>,
+    pub package_cache: Option<PathBuf>,
     pub installed_template: PathBuf,
     pub overlay: Overlay,
     /// Folders that must stay out of sight even if they lie under `/usr`.
@@ -85,10 +87,7 @@ impl Config {
         self.allowed_hosts.iter().cloned().chain(registry).collect()
     }
 
-    fn for_sandbox(&self, name: &SandboxName) -> Self {
-        if !name.is_live() {
-            return self.clone();
-        }
+    fn for_live_app(&self) -> Self {
         Self {
             is_live: true,
             overlay: Overlay::Copy,
@@ -132,16 +131,23 @@ impl LocalSandboxes {
 
     async fn start(&self, name: &SandboxName) -> io::Result<()> {
         let folder = self.folder(name);
-        if name.clean_room.is_some() {
-            let cache = self.sandbox_folder(name).clean_rooms_cache();
-            std::fs::create_dir_all(&cache)?;
-            folder.prepare(&Config { npm_cache: Some(cache), ..self.config.clone() }).await?;
-        } else {
-            let config = self.config.for_sandbox(name);
-            folder.prepare(&config).await?;
+        let config = self.config_for(name);
+        folder.prepare(&config).await?;
+        if name.clean_room.is_none() {
             folder.flush(&config).await?;
         }
         self.start_keeper(&folder).await
+    }
+
+    fn config_for(&self, name: &SandboxName) -> Config {
+        if name.is_live() {
+            return self.config.for_live_app();
+        }
+        Config { package_cache: Some(self.package_caches().of(name)), ..self.config.clone() }
+    }
+
+    fn package_caches(&self) -> PackageCaches {
+        PackageCaches { sandboxes: self.root.clone(), max_bytes_each: self.config.max_disk_bytes / 2 }
     }
 
     async fn start_keeper(&self, folder: &Folder) -> io::Result<()> {
@@ -230,7 +236,7 @@ impl SandboxProvider for LocalSandboxes {
         stop_keeper(&folder).await?;
         remove_clean_rooms(&folder, u64::MAX).await?;
         let started = async {
-            folder.reopen(&self.config.for_sandbox(name))?;
+            folder.reopen(&self.config_for(name))?;
             self.start_keeper(&folder).await
         };
         started.await.map_err(|error| SandboxError::CannotStart(error.to_string()))
@@ -265,7 +271,13 @@ impl SandboxProvider for LocalSandboxes {
     async fn destroy(&self, name: &SandboxName) -> Result<()> {
         let folder = self.folder(name);
         remove_clean_rooms(&folder, u64::MAX).await?;
-        remove(folder).await
+        let was_a_sessions = name.clean_room.is_none() && !name.is_live() && folder.0.exists();
+        remove(folder).await?;
+        if was_a_sessions {
+            let (caches, owner) = (self.package_caches(), name.owner.clone());
+            tokio::task::spawn_blocking(move || caches.prune_after(&owner)).await.map_err(io::Error::other)?;
+        }
+        Ok(())
     }
 
     async fn list(&self) -> Result<Vec<Listed>> {

@@ -46,6 +46,8 @@ pub use save::{CHUNK_BYTES, SavePart, SaveStream, chunk_id};
 
 /// Where the project is, as seen from inside.
 pub const WORKSPACE: &str = "/workspace";
+/// The hosts that a sandbox has tried in vain, a line each: `refused HOST:PORT` or `unreachable HOST:PORT`.
+pub const MISSED_HOSTS: &str = "/siesta/missed-hosts";
 /// The largest file that is committed.
 pub const MAX_FILE_BYTES: u64 = 20 << 20;
 const LIVE_PREFIX: &str = "live-";

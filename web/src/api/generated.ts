@@ -35,7 +35,11 @@ note: string | null,
  */
 byOperator: boolean, };
 
-export type ApprovalRequested = { jobId: JobId, toolCallId: EffectId, command: string, 
+export type ApprovalRequested = { jobId: JobId, 
+/**
+ * Between turns it is a check that asks, for hosts. This then names only the request.
+ */
+toolCallId: EffectId, command: string, 
 /**
  * Each `host:port` that the session may not reach yet. An approval opens them for the rest of it.
  */
@@ -102,7 +106,15 @@ picture?: Image | null,
 /**
  * What is worth mending, and fails nothing.
  */
-advice?: Array<string>, tried?: Array<Tried>, };
+advice?: Array<string>, tried?: Array<Tried>, 
+/**
+ * It failed only in ways that came with the project's import, and so bars nothing.
+ */
+isOldFailure?: boolean, 
+/**
+ * A digest of each problem, where an old failure is first recorded.
+ */
+findings?: Array<string>, };
 
 export type CommandOutput = { toolCallId: EffectId, stream: OutputStream, chunk: string, };
 
@@ -598,7 +610,7 @@ references?: Array<Reference> | null, };
 /**
  * Lets a client react to a notice without reading its text.
  */
-export type NoticeCode = "scripted" | "nothing_changed" | "checks_changed" | "checks_errored" | "tests_corrected" | "render_absent" | "repairs_exhausted" | "fallback_model" | "unknown_price" | "context_dropped" | "sandbox_lost" | "sandbox_restarted" | "data_not_saved" | "waiting_for_sandbox" | "install_failed" | "memory_clipped" | "files_left_out" | "no_vision" | "import_tidied" | "secrets_in_history" | "env_value_removed" | "live_app_trouble" | "other";
+export type NoticeCode = "scripted" | "nothing_changed" | "checks_changed" | "checks_errored" | "tests_corrected" | "render_absent" | "repairs_exhausted" | "fallback_model" | "unknown_price" | "context_dropped" | "sandbox_lost" | "sandbox_restarted" | "data_not_saved" | "waiting_for_sandbox" | "install_failed" | "memory_clipped" | "files_left_out" | "no_vision" | "import_tidied" | "import_needs" | "old_failures" | "secrets_in_history" | "env_value_removed" | "live_app_trouble" | "other";
 
 export type NoticeLevel = "info" | "warning";
 

@@ -204,6 +204,9 @@ function changeLastTurn(job: Job, change: (turn: Turn) => Turn): Job {
   return next && next !== turn ? { ...job, turns: job.turns.with(-1, next) } : job;
 }
 
+/** A command's, or after the turn has ended, that of its checks. */
+export const openApprovalOf = (job: Job) => job.turns.at(-1)?.openApproval ?? null;
+
 export function phaseOf(job: Job): JobPhase {
   if (job.outcome) return "ended";
   if (job.startedAt === null) return "queued";
@@ -220,7 +223,7 @@ export function viewOf(job: Job): JobView {
     model: job.model,
     change: job.change?.kind ?? null,
     mode: job.mode,
-    approval: runningTurn(job)?.openApproval ?? null,
+    approval: openApprovalOf(job),
     plan: job.plan,
     phase: phaseOf(job),
     waiting: job.waiting,

@@ -1,4 +1,4 @@
-import type { CommitSha, JobId, Pushed, Seq, SessionEvent } from "@/api/generated";
+import type { CheckResult, CommitSha, JobId, Pushed, Seq, SessionEvent } from "@/api/generated";
 import { Jobs } from "./jobs";
 import { applyToPreview, type Preview } from "./preview";
 import { Transcript } from "./transcript";
@@ -12,6 +12,7 @@ export class Log {
   latestCommit: CommitSha | null = null;
   /** Whether any verification of the latest commit has completed, passing or not. */
   latestCommitHasVerdict = false;
+  latestChecks: readonly CheckResult[] | null = null;
   latestCheckpoint: CommitSha | null = null;
   latestPush: Pushed | null = null;
   /** A build holds the values that it was made with, and only a job makes a build. */
@@ -41,7 +42,10 @@ export class Log {
     this.transcript.apply(event, this.jobs.of(event));
     this.preview = applyToPreview(this.preview, event);
     if (event.type === "turn.completed") this.#noteCommit(event.payload.commitSha);
-    if (event.type === "verification.completed") this.latestCommitHasVerdict = true;
+    if (event.type === "verification.completed") {
+      this.latestCommitHasVerdict = true;
+      this.latestChecks = event.payload.checks;
+    }
     if (event.type === "job.checkpointed") this.latestCheckpoint = event.payload.commitSha;
     if (event.type === "session.pushed") this.latestPush = event.payload;
     this.#followEnv(event);

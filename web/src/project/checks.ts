@@ -43,7 +43,10 @@ export function describeCheck(name: CheckName, checks: readonly CheckResult[]): 
   return WORDING[name] ?? { ...WORDING.other, label: name, title: `${name} check` };
 }
 
-export const firstFailure = (checks: readonly CheckResult[]) => checks.find(({ outcome }) => outcome === "failed");
+/** A failure that came with the project's import bars nothing. */
+export const isBar = ({ outcome, isOldFailure }: CheckResult) => outcome === "failed" && !isOldFailure;
+
+export const firstFailure = (checks: readonly CheckResult[]) => checks.find(isBar);
 
 export const failedCheckTitle = (checks: readonly CheckResult[]) =>
   describeCheck(firstFailure(checks)?.name ?? "other", checks).title;

@@ -17,7 +17,7 @@ import {
 } from "lucide-react";
 import type { ChangeKind, JobOutcome, Project, WaitCause } from "@/api/generated";
 import { count } from "@/lib/format";
-import { isCheck, isPublish, ownCommitsOf, phaseOf, repairsOf, runningTurn, viewOf, type Job } from "@/log/job";
+import { isCheck, isPublish, openApprovalOf, ownCommitsOf, phaseOf, repairsOf, viewOf, type Job } from "@/log/job";
 import type { Tone } from "@/ui/Badge";
 import { failedCheckTitle } from "./checks";
 
@@ -71,7 +71,7 @@ export function jobStatus(job: Job): Status {
     return job.outcome === "unverified" ? PUBLISHED : NOT_PUBLISHED;
   if (job.outcome) return wasStopped(job) ? STOPPED : ended(job.outcome);
   if (job.cancelRequested) return active("Stopping");
-  if (runningTurn(job)?.openApproval) return ASKING;
+  if (openApprovalOf(job)) return ASKING;
   if (job.waiting)
     return { label: `Waiting for ${AWAITED[job.waiting.cause] ?? AWAITED.other}`, tone: "warn", icon: Hourglass };
   switch (phaseOf(job)) {
@@ -104,7 +104,8 @@ export function explainEnding(job: Job): string {
   if (isPublish(job)) return job.outcome === "unverified" ? "The site was updated." : "The site is as it was.";
   switch (job.outcome) {
     case "verified":
-      if (job.change) return "The checks pass.";
+      if (job.change)
+        return viewOf(job).checks.some(({ isOldFailure }) => isOldFailure) ? "Nothing new fails." : "The checks pass.";
       if (ownCommitsOf(job).length === 0) return "No file changed, and the earlier work passes the checks.";
       return repairs > 0 ? `Passed after ${count(repairs, "repair")}.` : "Passed with no repairs.";
     case "unverified":

@@ -12,7 +12,7 @@ export async function serve(serving: Serving): Promise<App> {
     case "files":
       return serveFiles(serving.folder);
     case "script":
-      return runStartScript();
+      return runStartScript(serving.command);
     case "running":
       return { url: serving.url, log: () => "", stop: async () => {} };
   }

@@ -15,10 +15,14 @@ export interface Release {
   remove(): void;
 }
 
+export function inCheckout(): Release {
+  return { folder: process.cwd(), env: {}, description: "in a clean checkout", remove: () => {} };
+}
+
 /** A project that declares nothing is run in its checkout. */
 export function layOutRelease(): Release {
   const files = declaredFiles();
-  if (!files) return { folder: process.cwd(), env: {}, description: "in a clean checkout", remove: () => {} };
+  if (!files) return inCheckout();
 
   const folder = realpathSync(mkdtempSync(path.join(tmpdir(), "siesta-release-")));
   // A link keeps its text, so that a relative one cannot lead back to the checkout.

@@ -1,4 +1,4 @@
-// Runs the project's `start` script, and waits until it answers HTTP.
+// Runs the project's server, and waits until it answers HTTP.
 
 import { spawn } from "node:child_process";
 import { once } from "node:events";
@@ -11,7 +11,7 @@ import { tail } from "../text.ts";
 import { within } from "../time.ts";
 import { type App, dataFolder, DoesNotStart } from "./app.ts";
 import { killFamily, originsOf } from "./processes.ts";
-import { layOutRelease } from "./release.ts";
+import { layOutRelease, type Release } from "./release.ts";
 
 const START_TIMEOUT_MS = 60_000;
 const POLL_INTERVAL_MS = 50;
@@ -21,14 +21,29 @@ const OTHER_PORT_TIMEOUT_MS = 5_000;
 const MAX_LOG_LENGTH = 16_000;
 const SHOWN_LOG_LENGTH = 3_000;
 
-export async function runStartScript(): Promise<App> {
+interface Launch {
+  command: string;
+  /** What messages call it. */
+  name: string;
+  release: Release;
+  mode: "production" | "development";
+}
+
+export const npmScript = (name: string): string => `exec npm run --silent --script-shell=/bin/sh ${name}`;
+
+/** `command` takes the place of the `start` script. */
+export function runStartScript(command?: string): Promise<App> {
+  const name = command?.replace("exec ", "") ?? "npm start";
+  return runServer({ command: command ?? npmScript("start"), name, release: layOutRelease(), mode: "production" });
+}
+
+export async function runServer({ command, name, release, mode }: Launch): Promise<App> {
   const port = await freePort();
   const url = `http://127.0.0.1:${port}`;
   const data = dataFolder();
   mkdirSync(data, { recursive: true });
-  const release = layOutRelease();
-  const given = { PORT: `${port}`, HOST: "127.0.0.1", APP_URL: url, NODE_ENV: "production", DATA_DIR: data };
-  const child = spawn("npm", ["run", "--silent", "--script-shell=/bin/sh", "start"], {
+  const given = { PORT: `${port}`, HOST: "127.0.0.1", APP_URL: url, NODE_ENV: mode, DATA_DIR: data };
+  const child = spawn("/bin/sh", ["-c", command], {
     cwd: release.folder,
     // An APP_LINK of the sandbox's would lead the links in mail away from this copy.
     env: { ...process.env, ...release.env, ...given, APP_LINK: undefined },
@@ -38,7 +53,7 @@ export async function runStartScript(): Promise<App> {
   });
   await once(child, "spawn");
   const leader = child.pid;
-  if (leader === undefined) throw new Error("npm would not start.");
+  if (leader === undefined) throw new Error("The shell would not start.");
   const kill = () => {
     killFamily(leader);
     release.remove();
@@ -74,8 +89,8 @@ export async function runStartScript(): Promise<App> {
   const found = await waitForHttp(leader, port, app.ended);
   if (found) return { ...app, url: found };
   const problem = ending
-    ? `\`npm start\` ended (${ending}) before it answered a request.`
-    : `\`npm start\` did not answer a request for / within ${START_TIMEOUT_MS / 1000} seconds.`;
+    ? `\`${name}\` ended (${ending}) before it answered a request.`
+    : `\`${name}\` did not answer a request for / within ${START_TIMEOUT_MS / 1000} seconds.`;
   await app.stop();
   throw new DoesNotStart(
     [
@@ -119,7 +134,7 @@ async function likeliest(origins: string[]): Promise<string | undefined> {
   return origins[statuses.findIndex((status) => status && status < 400)] ?? origins[statuses.findIndex(Boolean)];
 }
 
-function statusOf(origin: string, timeoutMs: number): Promise<number | undefined> {
+export function statusOf(origin: string, timeoutMs: number): Promise<number | undefined> {
   const signal = AbortSignal.timeout(Math.max(Math.ceil(timeoutMs), 1));
   return new Promise((resolve) => {
     // An agent of its own takes no proxy from the environment.

@@ -12,6 +12,8 @@ const FILE_NAMES: Record<string, string> = {
   media: "audio or video file",
 };
 export const DATA_REQUESTS = ["fetch", "xhr", "eventsource"];
+/** Statistics and the like, which a hosting service adds at these paths. */
+const HOSTS_OWN_SCRIPT = /^\/(_vercel|\.netlify|cdn-cgi|~flock|__)/;
 const ICON = /(^|\/)(favicon|apple-touch-icon)[^/]*$/;
 /** No route ends like this, although one may have a dot in it. */
 export const FILE_ENDING = /\.(html?|pdf|csv|zip|txt|ics|docx?|xlsx?|png|jpe?g|gif|webp|svg|mp[34])$/i;
@@ -51,11 +53,19 @@ export function problemWith(answer: Answer, situation: Situation): Problem | und
   }
   if (TYPED_MARK.test(path + answer.query) && !DATA_REQUESTS.includes(type)) return undefined;
 
-  let message: string | undefined;
-  if (type === "document") message = missingPage(answer, situation);
-  else if (DATA_REQUESTS.includes(type)) message = missingData(answer, situation);
-  else message = missingFile(answer, situation);
-  return message ? { message } : undefined;
+  if (DATA_REQUESTS.includes(type)) {
+    const message = missingData(answer, situation);
+    return message ? { message } : undefined;
+  }
+  const message = type === "document" ? missingPage(answer, situation) : missingFile(answer, situation);
+  if (!message) return undefined;
+  return isFlaw(answer, situation) ? { message, flaw: message } : { message };
+}
+
+/** An app works without a picture or with a dead link, but not without its front page or its own code. */
+function isFlaw({ type, path }: Answer, { step }: Situation): boolean {
+  if (type === "document") return step !== "open" && step !== "reload";
+  return type !== "script" || HOSTS_OWN_SCRIPT.test(path);
 }
 
 function missingFile({ type, path, status, isHtml }: Answer, { wasServed }: Situation): string | undefined {

@@ -7,6 +7,8 @@ export interface Problem {
   frames?: Frame[];
   /** Whether the server's log may explain it. */
   isOfServer?: boolean;
+  /** Set if the rest of the app can work in spite of it. It is worded the same in every run. */
+  flaw?: string;
 }
 
 /** The app is broken. Any other error means that nothing was learned about it. */

@@ -23,10 +23,15 @@ const AFTERMATH_MS = 300;
 const ROUTER_ERROR_PAGE = /^Unexpected Application Error!/m;
 const ERROR_PAGE = /something went wrong|unexpected error|application error|an error (has )?occurred/i;
 const MAX_ERROR_PAGE_LENGTH = 300;
+/** React recovers from these by drawing the page again. */
+const HYDRATION_ERROR = /Minified React error #(418|422|423|425)\b/;
+const HYDRATION_FLAW = "The server's HTML does not match what React draws in the browser, so it draws the page again.";
 
 export interface Site {
   app: App;
   serving: Serving["kind"];
+  /** If it is given, flaws are gathered here and do not end the tour. */
+  flaws?: Set<string>;
 }
 
 /** Gives the page at rest, or nothing if the app has sent the visitor elsewhere. Throws if the app is broken. */
@@ -40,7 +45,7 @@ export async function settle(tab: Tab, site: Site): Promise<View | undefined> {
     const isRefusal = (tab.network.document?.status ?? 0) >= 400;
     const isBlank = view && !isRefusal && (!view.isDrawn || (view.isEmptyFrame && tab.network.step === "follow"));
     const exceptions = tab.exceptions.unjudged.slice();
-    const problems = await findProblems(tab, site, view);
+    const problems = withoutFlaws(await findProblems(tab, site, view), site.flaws);
     if (problems.length > 0) {
       throw new AppFault(...problems, ...(view && !view.isDrawn ? [{ message: "The page is blank." }] : []));
     }
@@ -68,6 +73,12 @@ export async function linger(tab: Tab, site: Site, timerWaitMs: number): Promise
     const isLoading = hadTimers && round === 1 && view?.controls.length === 0;
     if (tab.loads === loads && !isLoading) return view;
   }
+}
+
+function withoutFlaws(problems: Problem[], flaws: Site["flaws"]): Problem[] {
+  if (!flaws) return problems;
+  for (const { flaw } of problems) if (flaw) flaws.add(flaw);
+  return problems.filter(({ flaw }) => !flaw);
 }
 
 function failIfReloading(tab: Tab, loadsBefore: number): void {
@@ -124,7 +135,7 @@ async function findProblems(tab: Tab, site: Site, view: View | undefined): Promi
   }
 
   problems.push(...uncaught().map(describe));
-  if (problems.length > 0 || !view) return problems;
+  if (withoutFlaws(problems, site.flaws).length > 0 || !view) return problems;
   const logged = unexcused().filter(({ kind }) => kind === "logged");
   return swallowedError(tab, view, logged);
 }
@@ -156,7 +167,8 @@ async function swallowedError(tab: Tab, view: View, logged: Exception[]): Promis
 
 function describe({ kind, message, frames }: Exception): Problem {
   const prefix = { thrown: "Uncaught", rejected: "Uncaught (in promise)", logged: "console.error:" }[kind];
-  return { message: message.startsWith("Uncaught") ? message : `${prefix} ${message}`, frames };
+  const problem = { message: message.startsWith("Uncaught") ? message : `${prefix} ${message}`, frames };
+  return HYDRATION_ERROR.test(message) ? { ...problem, flaw: HYDRATION_FLAW } : problem;
 }
 
 function blankPage(tab: Tab, view: View): AppFault {

@@ -8,7 +8,7 @@ import { DESKTOP_SHARE, type Size, SIZES, TIME_BUDGET_MS } from "./bounds.ts";
 import { AppFault, ServerAway } from "./fault.ts";
 import { Notes } from "./notes.ts";
 import { Tab } from "./tab.ts";
-import { failed, passed, type Visit } from "./verdict.ts";
+import { failed, flawed, passed, type Visit } from "./verdict.ts";
 import { Walk } from "./walk.ts";
 
 const SERVER_WAIT_MS = 15_000;
@@ -18,6 +18,7 @@ export async function tour(browser: Browser, app: App, request: Request, budgetM
   const [desktop, phone] = SIZES;
   const start = performance.now();
   const tabs: Promise<Tab>[] = [];
+  const flaws = request.listsFlaws ? new Set<string>() : undefined;
 
   const visit = async (size: Size, deadline: number): Promise<Visit> => {
     for (let attempt = 1; ; attempt++) {
@@ -25,7 +26,7 @@ export async function tour(browser: Browser, app: App, request: Request, budgetM
       tabs.push(opening);
       const tab = await opening;
       const notes = new Notes(request.pictures);
-      const walk = new Walk(tab, { app, serving: request.serving.kind }, notes, deadline);
+      const walk = new Walk(tab, { app, serving: request.serving.kind, flaws }, notes, deadline);
       try {
         await walk.run(request.expectsApp);
         return { tab, walk, notes };
@@ -57,7 +58,8 @@ export async function tour(browser: Browser, app: App, request: Request, budgetM
     }
     void first.tab.close();
     const second = await (onPhone ?? visit(phone, start + budgetMs));
-    return second.fault ? await failed(second, second.fault, app, request.pictures) : passed([first, second]);
+    if (second.fault) return await failed(second, second.fault, app, request.pictures);
+    return flaws?.size ? flawed([first, second], [...flaws].toSorted()) : passed([first, second]);
   } finally {
     void closeTabs();
   }

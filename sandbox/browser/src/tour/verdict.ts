@@ -94,3 +94,8 @@ export function passed(visits: Visit[]): Check {
     tried: visits.flatMap(({ notes }) => notes.tried),
   };
 }
+
+export function flawed(visits: Visit[], flaws: string[]): Check {
+  const check = passed(visits);
+  return { ...check, outcome: "failed", output: `${check.output} The app works, but:\n${flaws.join("\n")}`, flaws };
+}

@@ -6,6 +6,7 @@ import { spendOf } from "@/log/spend";
 import type { Step } from "@/log/timeline";
 import { estimate } from "@/log/turn";
 import { describeTool } from "../transcript/tools";
+import { isBar } from "@/project/checks";
 
 const LONGEST_GIST = 200;
 
@@ -68,7 +69,7 @@ export function troubleIn({ event, outcome = event }: Step): string | null {
     case "tool.result":
       return outcome.payload.ok ? null : "Failed";
     case "verification.completed":
-      return outcome.payload.checks.some((check) => check.outcome === "failed") ? "Failed" : null;
+      return outcome.payload.checks.some(isBar) ? "Failed" : null;
     case "effect.indeterminate":
       return "Lost";
     default:

@@ -1,4 +1,4 @@
-import { Check, Lightbulb, Minus, X } from "lucide-react";
+import { Check, Lightbulb, Minus, TriangleAlert, X } from "lucide-react";
 import type { CheckOutcome, CheckResult } from "@/api/generated";
 import { describeCheck, isWorthShowing } from "@/project/checks";
 import { TONE_TEXT } from "@/ui/Badge";
@@ -13,11 +13,16 @@ const LOOKS = {
 
 export const lookOf = (outcome: CheckOutcome) => LOOKS[outcome] ?? LOOKS.absent;
 
+const OLD_FAILURE = { tone: "warn", icon: TriangleAlert, word: "failed, as it did at import" } as const;
+
+const lookOfCheck = ({ outcome, isOldFailure }: CheckResult) => (isOldFailure ? OLD_FAILURE : lookOf(outcome));
+
 export function CheckList({ checks }: { checks: readonly CheckResult[] }) {
   return (
     <ul aria-label="Checks" className="flex flex-wrap gap-x-3 gap-y-1 text-xs font-medium">
-      {checks.filter(isWorthShowing).map(({ name, outcome }) => {
-        const { tone, icon: Icon, word } = lookOf(outcome);
+      {checks.filter(isWorthShowing).map((check) => {
+        const { name } = check;
+        const { tone, icon: Icon, word } = lookOfCheck(check);
         const { label, meaning } = describeCheck(name, checks);
         return (
           <li
@@ -42,13 +47,14 @@ interface OutputsProps {
 }
 
 export function CheckOutputs({ checks, shown = checks }: OutputsProps) {
-  return shown.filter(isWorthShowing).map(({ name, outcome, output, picture }) => {
+  return shown.filter(isWorthShowing).map((check) => {
+    const { name, output, picture } = check;
     const { label, title } = describeCheck(name, checks);
     return (
       <div key={name} className="space-y-1.5">
         {shown.length > 1 && (
           <p className="text-xs text-muted">
-            {label}: {lookOf(outcome).word}
+            {label}: {lookOfCheck(check).word}
           </p>
         )}
         {picture && (

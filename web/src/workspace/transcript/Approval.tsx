@@ -8,6 +8,9 @@ import type { ItemOf } from "@/log/items";
 import { Button } from "@/ui/Button";
 import { useSessionId } from "../store";
 
+/** How the id of a request begins that the checks make, and not the agent. */
+const CHECKS_REQUEST = "checks-";
+
 export function Approval({ item: { request, answer } }: { item: ItemOf<"approval"> }) {
   return answer ? <Answered request={request} answer={answer} /> : <Waiting request={request} />;
 }
@@ -20,6 +23,7 @@ function Waiting({ request: { toolCallId, command, hosts } }: { request: Approva
     mutationFn: (approve: boolean) => api.answer(sessionId, { toolCallId, approve, note: approve ? null : note }),
     onSuccess: () => setDraft(draft, ""),
   });
+  const isForChecks = toolCallId.startsWith(CHECKS_REQUEST);
   const answered = answer.isPending || answer.isSuccess;
 
   return (
@@ -27,7 +31,7 @@ function Waiting({ request: { toolCallId, command, hosts } }: { request: Approva
       <article aria-label="Approval" className="space-y-3 rounded-xl border border-sun bg-card p-3.5 shadow-lift">
         <h2 className="flex items-center gap-2 font-semibold">
           <Hand className="text-warn" />
-          May the agent run this command?
+          {isForChecks ? "This command needs an outside host. May it reach it?" : "May the agent run this command?"}
         </h2>
         {/* Whole and unfiltered, with nothing to scroll: what is approved must be what was seen. */}
         <pre className="rounded-lg bg-well px-3 py-2 text-xs/5 wrap-anywhere whitespace-pre-wrap">
@@ -35,7 +39,7 @@ function Waiting({ request: { toolCallId, command, hosts } }: { request: Approva
         </pre>
         {hosts.length > 0 && (
           <p className="rounded-lg bg-warn-wash px-3 py-2 text-small wrap-anywhere text-warn">
-            Allowing it also opens <Hosts hosts={hosts} /> for the rest of this session, and its later branches.
+            Allowing it opens <Hosts hosts={hosts} /> for the rest of this session, and its later branches.
           </p>
         )}
         <form

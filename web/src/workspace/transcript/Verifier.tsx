@@ -1,13 +1,14 @@
 import { Hammer, LoaderCircle, ShieldAlert, ShieldCheck, ShieldQuestionMark } from "lucide-react";
 import type { ItemOf, VerificationItem } from "@/log/items";
-import { failedCheckTitle, firstFailure } from "@/project/checks";
+import { failedCheckTitle, firstFailure, isBar } from "@/project/checks";
 import { Output } from "@/ui/Output";
 import { Advice, CheckList, CheckOutputs } from "../jobs/Checks";
+import { OldFailures } from "./OldFailures";
 import { RowDisclosure } from "./RowDisclosure";
 
 export function Verification({ item }: { item: ItemOf<"verification"> }) {
   const { icon, verdict } = describe(item);
-  const failed = item.checks.filter(({ outcome }) => outcome === "failed");
+  const failed = item.checks.filter(isBar);
   const summary = (
     <>
       {icon}
@@ -28,6 +29,7 @@ export function Verification({ item }: { item: ItemOf<"verification"> }) {
             <div className="pt-0.5 pb-2">
               <CheckList checks={item.checks} />
             </div>
+            <OldFailures checks={item.checks} />
             <Advice checks={item.checks} />
           </>
         )}
@@ -42,6 +44,8 @@ function describe({ state, checks }: VerificationItem) {
   if (state === "unfinished") return { icon: <ShieldQuestionMark />, verdict: "The checks did not finish" };
   if (firstFailure(checks))
     return { icon: <ShieldAlert className="text-bad" />, verdict: `The ${failedCheckTitle(checks)} failed` };
+  if (checks.some(({ isOldFailure }) => isOldFailure))
+    return { icon: <ShieldCheck className="text-good" />, verdict: "The app works, and nothing new fails" };
   if (checks.some(({ outcome }) => outcome === "passed"))
     return { icon: <ShieldCheck className="text-good" />, verdict: "The checks passed" };
   return { icon: <ShieldQuestionMark />, verdict: "There were no checks to run" };
