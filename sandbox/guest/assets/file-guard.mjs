@@ -12,7 +12,6 @@ import { PageFiles, realFile } from "./page-files.mjs";
  * @typedef {{ pathname: string, query: string }} Target
  */
 
-export const PLUGIN_NAME = "siesta-file-guard";
 /** The header by which the launcher knows that a Vite has this plugin. */
 export const GUARDED = "x-siesta-guarded";
 
@@ -202,7 +201,7 @@ export function fileGuard(project) {
   /** @type {{ server: Server, pages: PageFiles } | undefined} */
   let serving;
   return {
-    name: PLUGIN_NAME,
+    name: "siesta-file-guard",
     configureServer: {
       order: "pre",
       handler(server) {

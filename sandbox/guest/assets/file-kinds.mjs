@@ -13,7 +13,7 @@ const HIDDEN = /(^|\/)\./;
 const PACKAGE = /\/node_modules\/(\.vite\/|[^.])/;
 /** What frameworks write into their pages, which Vite never sees. */
 const FRAMEWORK_ENTRY =
-  /\.([jt]sx|vue|svelte|astro|mdx)$|(^|\/)entry[.-]client\.\w+$|^(src|app|client)\/(main|client)\.\w+$|\.svelte-kit\/generated\/client\//;
+  /\.([jt]sx|vue|svelte|astro|mdx)$|(^|\/)entry[.-]client\.\w+$|^(src|app|client)\/(main|client)\.\w+$|\.svelte-kit\/generated\/(dev\/)?client\//;
 
 /** @type {(pattern: RegExp) => (file: string) => boolean} */
 const matches = (pattern) => (file) => pattern.test(file);
@@ -69,4 +69,15 @@ export function isIgnored(project, file) {
     reached = next;
   }
   return false;
+}
+
+/**
+ * Whether no visitor may have it unless a page imports it.
+ * @param {string} project
+ * @param {string} file
+ */
+export function isPrivate(project, file) {
+  // The name of a file outside the project begins with a dot too.
+  const name = path.relative(project, file);
+  return isHidden(name) || isServerSource(name) || isPackage(`/${name}`) || isIgnored(project, file);
 }

@@ -41,13 +41,24 @@ export function listeners() {
 }
 
 /**
- * Whether another process in the launcher's group holds it. The model's commands may run servers too.
+ * The other process in the launcher's group that holds it, if any. The model's commands may run servers too.
  * @param {Listener} listener
  */
-export function isOfChild({ inode }) {
+function holderOf({ inode }) {
   const group = groupOf("self");
   return readdirSync("/proc")
     .filter((pid) => /^\d+$/.test(pid) && Number(pid) !== process.pid && groupOf(pid) === group)
-    .flatMap((pid) => ifPresent(() => readdirSync(`/proc/${pid}/fd`).map((fd) => `/proc/${pid}/fd/${fd}`)) ?? [])
-    .some((link) => ifPresent(() => readlinkSync(link)) === `socket:[${inode}]`);
+    .find((pid) =>
+      ifPresent(() => readdirSync(`/proc/${pid}/fd`))?.some(
+        (fd) => ifPresent(() => readlinkSync(`/proc/${pid}/fd/${fd}`)) === `socket:[${inode}]`,
+      ),
+    );
+}
+
+/** @param {Listener} listener */
+export const isOfChild = (listener) => holderOf(listener) !== undefined;
+
+/** @param {Listener} listener */
+export function isOfNext(listener) {
+  return !!ifPresent(() => readFileSync(`/proc/${holderOf(listener)}/cmdline`, "utf8"))?.startsWith("next-server");
 }

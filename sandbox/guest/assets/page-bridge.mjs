@@ -1,44 +1,44 @@
-// The Vite plugin that puts `page.mjs` into the previewed page and answers its questions.
+// The Vite plugin that lets the page script find the source of a React element, and of a position in served code.
+// It also tells the page of each change to a script.
 
 import { readFileSync } from "node:fs";
-import { json } from "node:stream/consumers";
-import { findPlace } from "./places.mjs";
+import path from "node:path";
+import { isHidden, isScript } from "./file-kinds.mjs";
+import { locateInVite, VITE_PLACE } from "./places-vite.mjs";
 
-const PREFIX = "/@siesta/";
 const JSX_RUNTIME = "react/jsx-dev-runtime";
-const JSX_WRAPPER = `${PREFIX}page-jsx.mjs`;
-/** Read at once, because the project's commands may empty /tmp. */
-const MODULES = new Map(
-  ["page.mjs", "page-picker.mjs", "page-sources.mjs", "page-jsx.mjs"].map((name) => [
-    PREFIX + name,
-    readFileSync(new URL(name, import.meta.url), "utf8"),
-  ]),
-);
+const JSX_WRAPPER = "/@siesta/page-jsx.mjs";
 
-/** @returns {import("vite").Plugin} */
-export function pageBridge() {
+/**
+ * @param {string} project
+ * @returns {import("vite").Plugin}
+ */
+export function pageBridge(project) {
+  // Read at once, because the project's commands may empty /tmp.
+  const wrapper = readFileSync(new URL("page-jsx.mjs", import.meta.url), "utf8");
   return {
-    name: "page-bridge",
+    name: "siesta-page-bridge",
     enforce: "pre",
     resolveId(id, importer, options) {
-      if (options.ssr) return null;
-      if (MODULES.has(id)) return id;
-      if (importer && MODULES.has(importer)) return id.startsWith("./") ? PREFIX + id.slice(2) : null;
-      return id === JSX_RUNTIME && !("scan" in options && options.scan) && !importer?.includes("/node_modules/")
-        ? JSX_WRAPPER
-        : null;
+      if (options?.ssr) return null;
+      if (id === JSX_WRAPPER) return id;
+      if (id !== JSX_RUNTIME || importer === JSX_WRAPPER || importer?.includes("/node_modules/")) return null;
+      return options && "scan" in options && options.scan ? null : JSX_WRAPPER;
     },
-    load: (id) => MODULES.get(id),
-    // First, so that it hears the app's errors and gets each click before the app does.
-    transformIndexHtml: () => [
-      { tag: "script", attrs: { type: "module", src: `${PREFIX}page.mjs` }, injectTo: "head-prepend" },
-    ],
+    load: (id) => (id === JSX_WRAPPER ? wrapper : undefined),
     configureServer(server) {
-      server.middlewares.use(`${PREFIX}place`, (request, response) => {
-        void json(request)
-          .then((question) => findPlace(server, /** @type {import("./places.mjs").Question} */ (question)))
+      // Vite says nothing of a file that never compiled, so a page that failed on it would not learn of the fix.
+      server.watcher.on("all", (_, file) => {
+        const name = path.relative(project, file);
+        if (isScript(name) && !isHidden(name)) server.ws.send({ type: "custom", event: "siesta:changed" });
+      });
+      server.middlewares.use((request, response, next) => {
+        if (!request.url?.startsWith(VITE_PLACE)) return next();
+        const clue = request.url.slice(VITE_PLACE.length);
+        Promise.resolve()
+          .then(() => locateInVite(server, project, JSON.parse(decodeURIComponent(clue))))
           .then(
-            (place) => response.setHeader("content-type", "application/json").end(JSON.stringify(place)),
+            (place) => response.setHeader("content-type", "application/json").end(JSON.stringify(place ?? null)),
             () => response.writeHead(400).end(),
           );
       });

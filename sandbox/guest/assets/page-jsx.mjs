@@ -1,11 +1,12 @@
 // Runs in the page, in place of React's JSX runtime, to note where each element was written.
 // React's own note is of an element's first render only, so it is wrong after every hot update.
 
+/// <reference path="./hot.d.ts" />
 // @ts-expect-error The project's React, which Vite resolves.
 import * as runtime from "react/jsx-dev-runtime";
-import { originOfProps } from "./page-sources.mjs";
 
-const framed = parent !== window;
+/** @type {WeakMap<object, Error> | undefined} The page script makes this, in a frame only. */
+const originOfProps = Reflect.get(globalThis, Symbol.for("siesta.origins"));
 /** @type {Map<string, Error>} One for each position, because taking a stack is slow. */
 const origins = new Map();
 import.meta.hot?.on("vite:afterUpdate", () => origins.clear());
@@ -19,10 +20,10 @@ function notingJsxDEV(...args) {
     const position = `${source.fileName}:${source.lineNumber}:${source.columnNumber}`;
     const origin = origins.get(position) ?? new Error();
     origins.set(position, origin);
-    originOfProps.set(element.props, origin);
+    originOfProps?.set(element.props, origin);
   }
   return element;
 }
 
 export const Fragment = runtime.Fragment;
-export const jsxDEV = framed ? notingJsxDEV : runtime.jsxDEV;
+export const jsxDEV = originOfProps ? notingJsxDEV : runtime.jsxDEV;

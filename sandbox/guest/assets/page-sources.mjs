@@ -1,24 +1,34 @@
 // Runs in the page. Gathers clues to where an error or an element comes from.
 
+import { framesOf } from "./stack-frames.mjs";
+
 /**
  * @typedef {import("./places.mjs").Clue} Clue
- * @typedef {{ return: Fiber | null, child: Fiber | null, sibling: Fiber | null, stateNode: unknown, memoizedProps: object }} Fiber
+ * @typedef {{ return: Fiber | null, child: Fiber | null, sibling: Fiber | null, stateNode: unknown, memoizedProps: object } & ReactNotes} Fiber
+ * @typedef {{ _debugStack?: Error, _debugSource?: { fileName: string, lineNumber: number }, _debugInfo?: { debugStack?: Error }[] }} ReactNotes
  * @typedef {{ type: { __file?: string }, parent: VueInstance | null }} VueInstance
  * @typedef {{ file: string, line: number, parent?: SvelteBlock }} SvelteBlock
  * @typedef {{ __vnode?: { ctx: VueInstance | null }, __svelte_meta?: { loc: SvelteBlock, parent?: SvelteBlock } }} Marks
  */
 
-/** @type {WeakMap<object, Error>} Where the React element with these props was made. */
-export const originOfProps = new WeakMap();
+const ASTRO_FILE = "data-astro-source-file";
+const ASTRO_POSITION = "data-astro-source-loc";
 
-/**
- * @param {string} stack
- * @returns {Clue[]}
- */
-export function framesOf(stack) {
-  return [...stack.matchAll(/(https?:\/\/[^/\s]+)(\/\S*):(\d+):(\d+)\)?$/gm)]
-    .filter(([, origin]) => origin === location.origin)
-    .map(([, , url, line, column]) => ({ url: decodeURI(url), line: Number(line), column: Number(column) }));
+/** @type {WeakMap<object, Error>} Where the React element with these props was made. */
+const originOfProps = new WeakMap();
+/** @type {WeakMap<Node, Record<string, string>>} */
+const removedAttributes = new WeakMap();
+
+/** Must be called before the app runs. */
+export function recordSources() {
+  Reflect.set(globalThis, Symbol.for("siesta.origins"), originOfProps);
+  // Astro's toolbar takes these out of the page.
+  new MutationObserver((changes) => {
+    for (const { target, attributeName, oldValue } of changes) {
+      if (attributeName && oldValue)
+        removedAttributes.set(target, { ...removedAttributes.get(target), [attributeName]: oldValue });
+    }
+  }).observe(document, { subtree: true, attributeOldValue: true, attributeFilter: [ASTRO_FILE, ASTRO_POSITION] });
 }
 
 /**
@@ -35,6 +45,24 @@ function fibersAbove(fiber, element) {
   return undefined;
 }
 
+/**
+ * The first frame is the one that took the stack.
+ * @param {Error | undefined} origin
+ */
+const callerOf = (origin) => framesOf(origin?.stack ?? "", location.origin).slice(1, 2);
+
+/**
+ * @param {Fiber} fiber
+ * @returns {Clue[]}
+ */
+function fiberClues({ memoizedProps, _debugSource: source, _debugStack: stack, _debugInfo: serverComponents }) {
+  const origin = originOfProps.get(memoizedProps);
+  if (origin) return callerOf(origin);
+  // Outside Vite there are only React's own notes: a position in version 18, and stacks in 19.
+  if (source) return [{ file: source.fileName, line: source.lineNumber }];
+  return [stack, ...(serverComponents ?? []).map(({ debugStack }) => debugStack).toReversed()].flatMap(callerOf);
+}
+
 /** @param {Element} element */
 function reactClues(element) {
   /** @type {Fiber | undefined} */
@@ -43,10 +71,7 @@ function reactClues(element) {
   // React keeps two trees, and the element may point into the one from the render before.
   while (top.return) top = top.return;
   const { current } = /** @type {{ current: Fiber }} */ (top.stateNode);
-  return (fibersAbove(current, element) ?? []).flatMap(({ memoizedProps }) =>
-    // The first frame is the one that took the stack.
-    framesOf(originOfProps.get(memoizedProps)?.stack ?? "").slice(1, 2),
-  );
+  return (fibersAbove(current, element) ?? []).flatMap(fiberClues);
 }
 
 /** @type {(instance?: VueInstance | null) => Clue[]} Vue records no lines. */
@@ -59,16 +84,56 @@ const vueClues = (instance) =>
 const svelteClues = (block) => (block ? [{ file: block.file, line: block.line }, ...svelteClues(block.parent)] : []);
 
 /**
+ * @param {Element} element
+ * @returns {Clue[]}
+ */
+function astroClues(element) {
+  const [file, position] = [ASTRO_FILE, ASTRO_POSITION].map(
+    (name) => element.getAttribute(name) ?? removedAttributes.get(element)?.[name],
+  );
+  return file ? [{ file, line: parseInt(position ?? "") || null }] : [];
+}
+
+/**
+ * What the launcher needs to find the element in the page's file.
+ * @param {Element} element
+ * @returns {Clue}
+ */
+function markupClue(element) {
+  /** @param {Element} each */
+  const classesOf = (each) => [...each.classList].join(" ");
+  /** @param {Element[]} among */
+  const rank = (among) => ({ index: among.indexOf(element), count: among.length });
+  const [tag, id, classes] = [element.localName, element.getAttribute("id") ?? "", classesOf(element)];
+  const sameTag = [...document.getElementsByTagName(tag)];
+  const alike = sameTag.filter((each) => (each.getAttribute("id") ?? "") === id && (id || classesOf(each) === classes));
+  return { page: decodeURI(location.pathname), tag, id, classes, alike: rank(alike), sameTag: rank(sameTag) };
+}
+
+/**
  * @param {(Element & Marks) | null} element
  * @returns {Clue[]}
  */
-export function cluesTo(element) {
+function frameworkClues(element) {
   if (!element) return [];
   const svelte = element.__svelte_meta;
+  // Only Svelte 4 and earlier record `char`, and they count lines from zero.
+  const line = svelte ? svelte.loc.line + Number("char" in svelte.loc) : 0;
   const clues = [
     ...reactClues(element),
     ...vueClues(element.__vnode?.ctx),
-    ...svelteClues(svelte && { ...svelte.loc, parent: svelte.parent }),
+    ...svelteClues(svelte && { file: svelte.loc.file, line, parent: svelte.parent }),
+    ...astroClues(element),
   ];
-  return clues.length > 0 ? clues : cluesTo(element.parentElement);
+  return clues.length > 0 ? clues : frameworkClues(element.parentElement);
+}
+
+/** @param {Element} element */
+export function cluesTo(element) {
+  const clues = frameworkClues(element);
+  if (clues.length > 0) return clues;
+  /** @type {Element | null} */
+  let each = element;
+  for (; each && each !== document.body; each = each.parentElement) clues.push(markupClue(each));
+  return clues;
 }

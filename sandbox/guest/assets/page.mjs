@@ -1,28 +1,29 @@
 // Runs in the previewed page. Tells Siesta's UI, which frames it, of its path, its errors and what was picked in it.
 
 /// <reference lib="dom" />
-/// <reference path="./hot.d.ts" />
 import { createPicker } from "./page-picker.mjs";
-import { cluesTo, framesOf } from "./page-sources.mjs";
+import { cluesTo, recordSources } from "./page-sources.mjs";
+import { followUpdates, ownFetch } from "./page-updates.mjs";
+import { framesOf } from "./stack-frames.mjs";
 
 const MAX_ERRORS = 10;
 const MAX_ERROR_LENGTH = 300;
 const MAX_LABEL_LENGTH = 60;
-const PLACE_WAIT_MS = 3_000;
-const RESTART_POLL_MS = 500;
-const RESTART_POLLS = 120;
+const PLACE_WAIT_MS = 5_000;
+/** A framework may yet report a failed page itself, and it knows more. */
+const OWN_REPORT_WAIT_MS = 1_000;
+/** Next.js throws these to redirect, or to show its page for a missing route. */
+const CONTROL_FLOW = /^Error: NEXT_(REDIRECT|NOT_FOUND|HTTP_ERROR_FALLBACK)/;
 
-/** Taken before the app can replace it. */
-const fetch = window.fetch.bind(window);
 let sent = Promise.resolve();
 
 /**
  * Keeps the order, so that an error whose place was slow to find does not follow the update that fixed it.
- * @param {object | Promise<object>} message
+ * @param {object | Promise<object | undefined>} message
  */
 function tell(message) {
   // Any origin: whoever frames the page has its address, and so can read its source anyway.
-  sent = sent.then(async () => parent.postMessage(await message, "*"));
+  sent = sent.then(() => message).then((known) => known && parent.postMessage(known, "*"));
 }
 
 /**
@@ -32,7 +33,7 @@ function tell(message) {
 function tellWithPlace(message, question) {
   const request = { method: "POST", body: JSON.stringify(question), signal: AbortSignal.timeout(PLACE_WAIT_MS) };
   tell(
-    fetch(`${location.origin}/@siesta/place`, request)
+    ownFetch(`${location.origin}/@siesta/place`, request)
       .then((response) => response.json())
       .catch(() => ({}))
       .then(({ path = null, line = null }) => ({ ...message, path, line })),
@@ -91,29 +92,45 @@ function reportRoutes() {
   report();
 }
 
-function reportErrorsAndUpdates() {
+/** @param {import("./relay.mjs").PageFacts} facts */
+function reportErrorsAndUpdates({ version, status, failure }) {
   /** @type {Set<string>} */
   const reported = new Set();
+  let hasReported = false;
+  /** @type {import("./page-updates.mjs").UpdateHandlers["onError"]} */
+  function onError(message, clues) {
+    const text = shorten(message, MAX_ERROR_LENGTH);
+    if (reported.has(text) || reported.size >= MAX_ERRORS || CONTROL_FLOW.test(text)) return;
+    reported.add(text);
+    hasReported = true;
+    tellWithPlace({ siesta: "error", text }, { clues });
+  }
   /**
    * @param {unknown} thrown
    * @param {string} [position] The browser's, for what has no stack of its own.
    */
   function report(thrown, position = "") {
-    const text = shorten(describeThrown(thrown), MAX_ERROR_LENGTH);
-    if (reported.has(text) || reported.size >= MAX_ERRORS) return;
-    reported.add(text);
     const stack = thrown instanceof Error ? thrown.stack : "";
-    tellWithPlace({ siesta: "error", text }, { clues: framesOf(`${stack}\n${position}`) });
+    onError(describeThrown(thrown), framesOf(`${stack}\n at ${position}`, location.origin));
   }
   addEventListener("error", ({ error, message, filename, lineno, colno }) => {
     // Browsers raise this harmless notice as an error.
     if (!message?.startsWith("ResizeObserver loop")) report(error ?? message, `${filename}:${lineno}:${colno}`);
   });
   addEventListener("unhandledrejection", ({ reason }) => report(reason));
-  import.meta.hot?.on("vite:afterUpdate", () => {
+
+  function onUpdate(isUpdated = Promise.resolve(true)) {
     reported.clear();
-    tell({ siesta: "updated" });
-  });
+    tell(isUpdated.then((is) => (is ? { siesta: "updated" } : undefined)));
+  }
+  followUpdates({ onError, onUpdate }, { version, status });
+
+  function reportFailedPage() {
+    if (hasReported) return;
+    const shown = document.body?.innerText ?? "";
+    onError(failure?.text ?? `The server answered ${status}. ${shown}`, failure?.clues ?? framesOf(shown));
+  }
+  if (status) addEventListener("load", () => setTimeout(reportFailedPage, OWN_REPORT_WAIT_MS));
 }
 
 function pickOnRequest() {
@@ -132,18 +149,17 @@ function pickOnRequest() {
   });
 }
 
-/** Vite's own client waits for this too, but in a frame it has been seen never to notice. */
-async function reloadOnceServed(tries = RESTART_POLLS) {
-  await new Promise((resolve) => setTimeout(resolve, RESTART_POLL_MS));
-  const response = await fetch(`${location.origin}/@vite/client`, { cache: "no-store" }).catch(() => null);
-  if (response?.ok) location.reload();
-  else if (tries > 0) await reloadOnceServed(tries - 1);
-}
+/** @type {import("./relay.mjs").PageFacts} */
+const pageFacts = JSON.parse(decodeURIComponent(document.currentScript?.dataset.facts ?? "{}"));
+// A framework that hydrates the whole document must find only what its server wrote.
+document.currentScript?.remove();
 
-if (parent !== window) {
-  import.meta.hot?.on("vite:ws:disconnect", () => void reloadOnceServed());
+if (parent === window) {
+  followUpdates({ onError() {}, onUpdate() {} }, pageFacts);
+} else {
   tell({ siesta: "ready" });
+  recordSources();
   reportRoutes();
-  reportErrorsAndUpdates();
+  reportErrorsAndUpdates(pageFacts);
   pickOnRequest();
 }

@@ -1,117 +1,71 @@
 // Runs a script of package.json, and makes its server reachable on the preview's port wherever it chooses to listen.
 
 import { spawn } from "node:child_process";
-import { existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
-import { get } from "node:http";
-import { connect, createServer } from "node:net";
+import { existsSync, globSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import path from "node:path";
-import { pipeline } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import { exitWith } from "./exit.mjs";
-import { GUARDED } from "./file-guard.mjs";
+import { stampOf } from "./file-stamps.mjs";
+import { createFront } from "./front.mjs";
 import { isOfChild, listeners } from "./listeners.mjs";
+import { choose, examine } from "./server-choice.mjs";
 
-/**
- * @typedef {import("./listeners.mjs").Listener} Listener
- * @typedef {Listener & { ours: boolean, seenAt: number, vetted?: boolean, answer?: "page" | "other" }} Candidate
- */
+/** @typedef {import("./server-choice.mjs").Candidate} Candidate */
 
 const HOST = "127.0.0.1";
 const SEARCH_POLL_MS = 50;
 const WATCH_POLL_MS = 500;
-/** An API or a debugger often listens first. Forwarding to it would take the port from the server still to come. */
-const PAGE_WAIT_MS = 3_000;
-const VET_TIMEOUT_MS = 15_000;
+const LAST_OUTPUT_WAIT_MS = 100;
+/** Far enough from the preview's port that a Vite which counts upwards to a free one does not get there. */
+const PORT_OFFSET = 100;
+const RUNS_SEVERAL = /\b(concurrently|npm-run-all2?|run-p|turbo)\b|--parallel|\bpnpm (run )?-r\b|[^&>]&[^&>]/;
+const PROXY_PORT = /\bproxy\b.*?\/\/(?:localhost|127\.0\.0\.1):(\d+)/s;
+const SOURCE = "**/*.{html,css,scss,js,mjs,cjs,jsx,ts,mts,cts,tsx,mdx,ejs,pug,hbs,handlebars,njk,liquid,py}";
+/** The app and its checks write here, which must not reload the page. */
+const NOT_SOURCE = ["node_modules", "data", "uploads", "storage", "dist", "build", "out", "coverage", "test-results"];
 /** While this file exists, the guest lets no visitor through. */
 export const UNVETTED = path.join(import.meta.dirname, "unvetted");
-const UNGUARDED_VITE =
-  "The script runs Vite outside Siesta's Node, where it would serve the app's data and server source to any visitor. Run Vite with `node`, or as plain `vite`.";
-
-/** @type {(listener: Listener, port: number) => boolean} */
-const isDirect = (listener, port) => listener.host === HOST && listener.port === port;
-
-/** @param {Candidate} candidate */
-function refuseUnguardedVite(candidate) {
-  const { host, port } = candidate;
-  get({ host, port, path: "/@vite/client", agent: false, signal: AbortSignal.timeout(VET_TIMEOUT_MS) }, (response) => {
-    const { statusCode, headers } = response.resume();
-    if (statusCode === 200 && headers["content-type"]?.includes("javascript") && !headers[GUARDED])
-      exitWith(UNGUARDED_VITE);
-    candidate.vetted = true;
-  }).on("error", () => (candidate.vetted = true));
-}
-
-/**
- * @param {Listener} listener
- * @param {number} port
- */
-function examine(listener, port) {
-  /** @type {Candidate} */
-  const candidate = { ...listener, ours: isOfChild(listener), seenAt: performance.now() };
-  if (candidate.ours) refuseUnguardedVite(candidate);
-  if (candidate.ours && !isDirect(listener, port)) {
-    get({ host: listener.host, port: listener.port, agent: false, headers: { accept: "text/html" } }, (response) => {
-      const { statusCode = 500, headers } = response.resume();
-      const isPage = statusCode < 400 && (headers.location || headers["content-type"]?.includes("html"));
-      candidate.answer = isPage ? "page" : "other";
-    }).on("error", () => (candidate.answer ??= "other"));
-  }
-  return candidate;
-}
-
-/**
- * @param {Candidate[]} candidates
- * @param {number} port
- */
-function choose(candidates, port) {
-  return (
-    candidates.find((candidate) => candidate.ours && isDirect(candidate, port)) ??
-    candidates.find(({ answer }) => answer === "page") ??
-    candidates.find(({ answer, seenAt }) => answer && performance.now() - seenAt > PAGE_WAIT_MS)
-  );
-}
-
-/**
- * @param {number} port
- * @param {Listener} target
- */
-function forward(port, target) {
-  const options = { allowHalfOpen: true, noDelay: true };
-  return createServer(options, (client) => {
-    pipeline(client, connect({ ...options, host: target.host, port: target.port }), client, () => {});
-  })
-    .on("error", exitWith)
-    .listen(port, HOST);
-}
 
 /**
  * Never ends, because a script that restarts its server may move it.
  * @param {number} port
+ * @param {(candidates: Candidate[]) => Candidate | undefined} chooseFrom
  */
-async function followServer(port) {
-  /** @type {Candidate[]} */
-  let candidates = [];
+async function followServer(port, chooseFrom) {
+  /** @type {Map<string, Candidate | undefined>} By inode. Another program's listener is no candidate. */
+  let known = new Map();
   /** @type {Candidate | undefined} */
   let target;
-  let forwarder;
+  const front = createFront(
+    () => target,
+    () => stampOf(SOURCE, NOT_SOURCE),
+  );
   for (;;) {
-    await sleep(target?.vetted && !existsSync(UNVETTED) ? WATCH_POLL_MS : SEARCH_POLL_MS);
-    candidates = listeners().map(
-      (found) => candidates.find(({ inode }) => inode === found.inode) ?? examine(found, port),
+    await sleep(target && !existsSync(UNVETTED) ? WATCH_POLL_MS : SEARCH_POLL_MS);
+    known = new Map(
+      listeners().map((found) => {
+        if (known.has(found.inode)) return [found.inode, known.get(found.inode)];
+        return [found.inode, isOfChild(found) ? examine(found) : undefined];
+      }),
     );
-    const best = choose(candidates, port);
-    if (best?.vetted) rmSync(UNVETTED, { force: true });
-    if (best === target) continue;
-    target = best;
-    forwarder?.close();
-    forwarder = target && !isDirect(target, port) ? forward(port, target) : undefined;
+    const candidates = [...known.values()].filter((candidate) => candidate !== undefined);
+    // Only a server that is not Node's can have taken the preview's port, and its pages go without the page script.
+    const direct = candidates.find((candidate) => candidate.host === HOST && candidate.port === port);
+    const best = direct ? chooseFrom([direct]) : chooseFrom(candidates);
+    target = best ?? candidates.find((candidate) => candidate === target);
+    if (target && !direct && !front.listening) front.listen(port, HOST);
+    if (!target && front.listening) front.close();
+    if (target) rmSync(UNVETTED, { force: true });
   }
 }
 
-/** Has each Node process load the file guard. A script may set `NODE_OPTIONS` itself, so `node` is wrapped too. */
-function guardedEnvironment() {
+/**
+ * Has each Node process load the file guard. A script may set `NODE_OPTIONS` itself, so `node` is wrapped too.
+ * @param {import("./script-preload.mjs").Settings} settings
+ */
+function guardedEnvironment(settings) {
   // `--import` would change how a CommonJS entry is loaded.
-  const preload = `--require=${path.join(import.meta.dirname, "file-guard-preload.mjs")}`;
+  const preload = `--require=${path.join(import.meta.dirname, "script-preload.mjs")}`;
   const programs = path.join(import.meta.dirname, "bin");
   const wrapper = `#!/bin/sh
 case "$NODE_OPTIONS" in *"${preload}"*) ;; *) export NODE_OPTIONS="${preload} $NODE_OPTIONS" ;; esac
@@ -119,27 +73,37 @@ exec "${process.execPath}" "$@"
 `;
   mkdirSync(programs, { recursive: true });
   writeFileSync(path.join(programs, "node"), wrapper, { mode: 0o755 });
-  return {
-    NODE_OPTIONS: `${preload} ${process.env.NODE_OPTIONS ?? ""}`,
-    PATH: `${programs}:${process.env.PATH}`,
-    PREVIEW_PROJECT: process.cwd(),
-  };
+  writeFileSync(path.join(import.meta.dirname, "settings.json"), JSON.stringify(settings));
+  return { NODE_OPTIONS: `${preload} ${process.env.NODE_OPTIONS ?? ""}`, PATH: `${programs}:${process.env.PATH}` };
+}
+
+/** Where a Vite of the project expects its API. On any other `PORT`, that API would be out of the page's reach. */
+function proxiedPort() {
+  const configs = globSync("{.,*,*/*}/vite.config.*", { exclude: ["node_modules"] });
+  const ports = configs.map((config) => readFileSync(config, "utf8").match(PROXY_PORT)?.[1]);
+  return Number(ports.find(Boolean)) || undefined;
 }
 
 /**
  * @param {number} port
- * @param {string} script
+ * @param {{ name: string, command: string }} script
  */
-export function serveWithScript(port, script) {
+export function serveWithScript(port, { name, command }) {
   writeFileSync(UNVETTED, "");
   const DATA_DIR = path.resolve("data");
   if (!existsSync(DATA_DIR)) mkdirSync(DATA_DIR);
+  const [ownPort, substitutePort] = [port + PORT_OFFSET, port + PORT_OFFSET + 1];
+  const apiPort = RUNS_SEVERAL.test(command) ? proxiedPort() : undefined;
+  const guarded = guardedEnvironment({ project: process.cwd(), previewPort: port, substitutePort });
   // Not detached: the guest ends the launcher's whole group, and spares only that group.
-  spawn("npm", ["run", script], {
-    stdio: "inherit",
-    env: { ...process.env, ...guardedEnvironment(), PORT: String(port), HOST, DATA_DIR, BROWSER: "none" },
-  })
-    .on("error", exitWith)
-    .on("exit", (code, signal) => exitWith(`\`npm run ${script}\` ended (${signal ?? `exit code ${code}`}).`));
-  return followServer(port);
+  const child = spawn("npm", ["run", name], {
+    stdio: ["inherit", "pipe", "pipe"],
+    env: { ...process.env, ...guarded, PORT: String(apiPort ?? ownPort), HOST, DATA_DIR, BROWSER: "none" },
+  });
+  child.stdout.pipe(process.stdout);
+  child.stderr.pipe(process.stderr);
+  child.on("error", exitWith).on("exit", (code, signal) => {
+    setTimeout(exitWith, LAST_OUTPUT_WAIT_MS, `\`npm run ${name}\` ended (${signal ?? `exit code ${code}`}).`);
+  });
+  return followServer(port, (candidates) => choose(candidates, [port, ownPort, substitutePort], apiPort !== undefined));
 }

@@ -3,18 +3,22 @@
 
 import { promises as files, statSync } from "node:fs";
 import { createRequire } from "node:module";
+import { connect } from "node:net";
 import path from "node:path";
 import { pathToFileURL } from "node:url";
 import { exitWith } from "./exit.mjs";
 import { fileGuard } from "./file-guard.mjs";
+import { installedAt } from "./file-stamps.mjs";
 import { pageBridge } from "./page-bridge.mjs";
+import { answerPage } from "./page-routes.mjs";
+import { locateInVite } from "./places-vite.mjs";
+import { asksForPage, relay } from "./relay.mjs";
+import { forbidHttps } from "./vite-address.mjs";
 
 /** Checks and the running app write here, which must not reload the page. */
 const UNWATCHED_FOLDERS = ["dist", "coverage", "data"];
-/** npm writes this file once the packages are in place. */
-const INSTALL_RECORD = "node_modules/.package-lock.json";
 const STALE_POLL_MS = 300;
-const RECOVERY_MODULE = "/@preview-recovery";
+const RELAYED = "x-siesta-relayed";
 /** File times come from a coarser clock than `Date.now()`. */
 const FILE_CLOCK_LAG_MS = 10;
 
@@ -53,6 +57,8 @@ function previewSettings(port) {
           host: "127.0.0.1",
           port,
           strictPort: true,
+          // The gateway has checked the host already.
+          allowedHosts: true,
           watch: {
             ignored: [watch?.ignored ?? [], isUnwatched].flat(),
             // Without this the watcher drops a write that closely follows another, and the old code stays up.
@@ -61,28 +67,27 @@ function previewSettings(port) {
         };
       },
     },
-    configResolved(config) {
-      // Certificate plugins switch HTTPS on after the config is resolved.
-      Object.defineProperty(config.server, "https", { get: () => undefined, set: () => {} });
-    },
+    configResolved: forbidHttps,
     configureServer: superviseRestarts,
   };
 }
 
 /**
- * A page that threw while loading ignores hot updates, and would stay blank after the fix. This reloads it.
+ * Pages alone go round through the relay, because `transformIndexHtml` never sees those that a framework writes.
+ * @param {number} port
  * @returns {import("vite").Plugin}
  */
-function reloadAfterErrors() {
-  const source = `addEventListener("error", () => import.meta.hot.on("vite:beforeUpdate", () => location.reload()), {
-    once: true,
-  });`;
-  return {
-    name: "reload-after-errors",
-    resolveId: (id) => (id === RECOVERY_MODULE ? id : null),
-    load: (id) => (id === RECOVERY_MODULE ? source : null),
-    transformIndexHtml: () => [{ tag: "script", attrs: { type: "module", src: RECOVERY_MODULE } }],
-  };
+function pageScript(port) {
+  /** @param {import("vite").ViteDevServer} server */
+  function handler(server) {
+    server.middlewares.use((request, response, next) => {
+      if (answerPage(request, response, (clue) => locateInVite(server, project, clue))) return;
+      if (!asksForPage(request) || request.headers[RELAYED]) return next();
+      request.headers[RELAYED] = "1";
+      relay(request, response, connect({ host: "127.0.0.1", port, noDelay: true }));
+    });
+  }
+  return { name: "page-script", enforce: "pre", configureServer: { order: "pre", handler } };
 }
 
 /**
@@ -111,7 +116,7 @@ function isStale(server) {
   const changedAt = (file) => statSync(file, { throwIfNoEntry: false })?.ctimeMs;
   return (
     server.config.configFileDependencies.some((file) => (changedAt(file) ?? Infinity) > upToDateAt) ||
-    (changedAt(INSTALL_RECORD) ?? 0) > upToDateAt
+    installedAt() > upToDateAt
   );
 }
 
@@ -179,7 +184,7 @@ export async function serveWithVite(port, options) {
     clearScreen: false,
     // The React plugin reads this before `previewSettings` runs.
     server: { hmr: true },
-    plugins: [fileGuard(project), previewSettings(port), neverServeStale(), reloadAfterErrors(), pageBridge()],
+    plugins: [fileGuard(project), previewSettings(port), neverServeStale(), pageScript(port), pageBridge(project)],
   });
   await server.listen();
   server.printUrls();
