@@ -49,6 +49,16 @@ export function localize(file: string, lock: string, ownScopes: string[]): strin
   });
 }
 
+/** An earlier Bun takes an empty address for the public registry's, whichever is configured. */
+export function spellOutForBun(lock: string): string {
+  if (REGISTRY === PUBLIC_REGISTRY) return lock;
+  return lock.replace(
+    /(?<=\["(@[^/"]+\/)?([^@"]+)@(\d[^"]*)", ")(?=")/g,
+    (_, scope: string | undefined, name: string, version: string) =>
+      `${REGISTRY}${scope ?? ""}${name}/-/${name}-${version}.tgz`,
+  );
+}
+
 /** Makes a lock file that a tool wrote here fit to commit. Packages that `original` had keep their addresses. */
 export function makePortable(file: string, lock: string, original: string): string {
   const { field, omitted } = formatOf(file, lock);

@@ -6,7 +6,7 @@ import { LOCK_FILES } from "./choose.ts";
 import { environmentOf } from "./environment.ts";
 import { makerOf } from "./install.ts";
 import { chooseTool, localText, readLock } from "./locks.ts";
-import { prepareModules, signModules } from "./modules.ts";
+import { INSTALLING, prepareModules, signModules } from "./modules.ts";
 import { expectSuccess } from "./output.ts";
 import { Project } from "./project.ts";
 import { capture } from "./run.ts";
@@ -18,10 +18,10 @@ export async function changePackages<Result>(
   tool: Tool,
   run: (env: NodeJS.ProcessEnv) => Promise<Result>,
 ): Promise<Result> {
-  const lock = await readLock(project, tool.name);
+  const lock = await readLock(project, tool);
   const file = lock?.textFile ?? (tool.name === "npm" ? "package-lock.json" : LOCK_FILES[tool.name][0]);
   const original = project.read(file);
-  const text = lock ? localText(project, lock) : "";
+  const text = lock ? localText(project, tool, lock) : "";
   const maker = makerOf(tool, lock);
   if (tool.name !== "npm") prepareModules(project, maker, project.members(tool.name).keys());
 
@@ -29,11 +29,12 @@ export async function changePackages<Result>(
   const standIns = standIn(project, tool, contents);
   let written;
   try {
-    return await run({ ...environmentOf(project, tool), ...standIns.variables });
+    return await run({ ...environmentOf(project, tool), ...standIns.variables, [INSTALLING]: project.root });
   } finally {
     written = contents.has(file) ? standIns.read(file) : project.read(file);
     standIns.close();
-    if (written && written !== text) writeFileSync(project.path(file), makePortable(file, written, original));
+    if (written && written !== text && file !== "bun.lockb")
+      writeFileSync(project.path(file), makePortable(file, written, original));
     if (tool.name !== "npm") signModules(project, maker);
   }
 }

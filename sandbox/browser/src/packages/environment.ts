@@ -60,7 +60,8 @@ export function environmentOf(project: Project, tool: Tool): Variables {
   if (tool.name === "bun") return { ...sharedEnvironment(), ...bunVariables() };
   // Berry refuses a variable that it does not know, and a script of classic Yarn's would pass some on.
   const inherited = Object.entries(sharedEnvironment()).filter(([name]) => !name.startsWith("YARN_"));
-  return { ...Object.fromEntries(inherited), ...(major < 2 ? classicVariables() : berryVariables(project, major)) };
+  const own = major < 2 ? classicVariables() : berryVariables(project, major);
+  return { ...Object.fromEntries(inherited), ...own, SKIP_YARN_COREPACK_CHECK: "1" };
 }
 
 function pnpmVariables(project: Project, major: number): Variables {
@@ -103,7 +104,8 @@ function bunVariables(): Variables {
 function classicVariables(): Variables {
   return prefixed("YARN_", {
     REGISTRY,
-    CACHE_FOLDER: cacheFolder("yarn"),
+    // Yarn refuses to run even a script if its `CACHE_FOLDER` cannot be written.
+    PREFERRED_CACHE_FOLDER: cacheFolder("yarn"),
     IGNORE_PATH: "1",
     IGNORE_ENGINES: "true",
     SCRIPT_SHELL: "/bin/sh",

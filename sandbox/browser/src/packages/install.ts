@@ -3,13 +3,14 @@
 import path from "node:path";
 import { LOCK_FILES } from "./choose.ts";
 import { environmentOf, npmEnvironment } from "./environment.ts";
+import { ProjectFailure } from "./failure.ts";
 import * as installers from "./installers.ts";
 import { chooseTool, localText, type Lock, mismatchesOf, readLock } from "./locks.ts";
-import { markInstalled, prepareModules, signModules, unmarkInstalled } from "./modules.ts";
+import { INSTALLING, markInstalled, prepareModules, signModules, unmarkInstalled } from "./modules.ts";
 import { expectSuccess } from "./output.ts";
 import { packagesOf, type Project } from "./project.ts";
 import { capture } from "./run.ts";
-import { keepBerryLock, packTools } from "./run-time.ts";
+import { keepBerryLock, packTools, PNP_FILES } from "./run-time.ts";
 import { type Contents, standIn } from "./stand-ins.ts";
 import { isBerry, type Tool } from "./tools.ts";
 
@@ -52,9 +53,9 @@ async function runHooks(project: Project): Promise<Installed> {
 
 async function installWithTool(project: Project): Promise<Installed> {
   const tool = await chooseTool(project);
-  const lock = await readLock(project, tool.name);
+  const lock = await readLock(project, tool);
   const lockFile = lock?.textFile ?? LOCK_FILES[tool.name][0];
-  const text = lock && localText(project, lock);
+  const text = lock && localText(project, tool, lock);
   const maker = makerOf(tool, lock);
   prepareModules(project, maker, project.members(tool.name).keys());
 
@@ -63,7 +64,7 @@ async function installWithTool(project: Project): Promise<Installed> {
   const writesLock = tool.name === "pnpm" || tool.name === "yarn";
   if (writesLock || (text && text !== project.read(lockFile))) contents.set(lockFile, text);
   const standIns = standIn(project, tool, contents);
-  const env: NodeJS.ProcessEnv = { ...environmentOf(project, tool), ...standIns.variables };
+  const env: NodeJS.ProcessEnv = { ...environmentOf(project, tool), ...standIns.variables, [INSTALLING]: project.root };
   // Under this setting pnpm would leave dev packages out.
   if (tool.name === "pnpm" && env.NODE_ENV === "production") delete env.NODE_ENV;
   let outcome;
@@ -74,6 +75,8 @@ async function installWithTool(project: Project): Promise<Installed> {
       run: (...words) => capture([...tool.command, ...words], { cwd: project.root, env }),
     });
     if (isBerry(tool)) keepBerryLock(project, standIns.read(lockFile));
+  } catch (error) {
+    throw isBerry(tool) ? withRefusedHosts(error, project, text ?? "") : error;
   } finally {
     standIns.close();
     signModules(project, maker);
@@ -88,6 +91,17 @@ async function installWithTool(project: Project): Promise<Installed> {
   return { tool, stale: { file: lock.file, mismatches } };
 }
 
+/** Berry does not say which address a proxy refused, and the owner has to know which host to approve. */
+function withRefusedHosts(error: unknown, project: Project, lock: string): unknown {
+  if (!(error instanceof ProjectFailure) || !/RequestError.*403/.test(error.message)) return error;
+  const ranges = [...project.members("yarn").values()].flatMap((manifest) => Object.values(packagesOf(manifest)));
+  const scopes = JSON.stringify(project.settings(".yarnrc.yml").npmScopes ?? {});
+  const sources = [...ranges, scopes, ...(lock.match(/^ +resolution: .*/gm) ?? [])].join("\n");
+  const hosts = new Set(sources.match(/https?:\/\/[\w.-]+/g));
+  if (hosts.size === 0) return error;
+  return new ProjectFailure(`${error.message}\nThe project has packages from ${[...hosts].join(", ")}`);
+}
+
 function installerOf(tool: Tool) {
   if (tool.name === "npm") return installers.installWithNpm;
   if (tool.name === "pnpm") return installers.installWithPnpm;
@@ -99,7 +113,14 @@ function installerOf(tool: Tool) {
 function settingsToShow(project: Project, tool: Tool): Contents {
   const contents: Contents = new Map();
   const protect = (name: string) => contents.set(name, project.has(name) ? project.read(name) : undefined);
-  if (isBerry(tool)) protect(".yarnrc.yml");
+  if (isBerry(tool)) {
+    protect(".yarnrc.yml");
+    for (const file of PNP_FILES) contents.set(file, undefined);
+  } else if (tool.name === "yarn") {
+    protect("yarn-error.log");
+    // These flags would keep a stale lock file from being installed, or from being noticed.
+    contents.set(".yarnrc", project.read(".yarnrc").replace(/^"?--.*(frozen|pure)-lockfile.*/gm, ""));
+  }
   if (tool.name === "pnpm") protect("pnpm-workspace.yaml");
   if (tool.isNative) return contents;
   for (const [folder, manifest] of project.members(tool.name)) {

@@ -3,9 +3,10 @@
 import { copyFileSync, cpSync, mkdirSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import path from "node:path";
-import { localize } from "./addresses.ts";
-import { candidates, lockFileOf, type ToolName } from "./choose.ts";
-import { environmentOf } from "./environment.ts";
+import semver from "semver";
+import { localize, spellOutForBun } from "./addresses.ts";
+import { candidates, lockFileOf, rangeOf, type ToolName } from "./choose.ts";
+import { environmentOf, PUBLIC_REGISTRY, REGISTRY } from "./environment.ts";
 import { mismatches } from "./mismatches.ts";
 import { fieldsOf, type Project } from "./project.ts";
 import { capture } from "./run.ts";
@@ -16,14 +17,29 @@ export interface Lock {
   file: string;
   /** The file that `text` would be, which differs only for Bun's binary format. */
   textFile: string;
+  /** It is empty for a binary lock file that is used as it is. */
   text: string;
 }
 
-export async function readLock(project: Project, name: ToolName): Promise<Lock | undefined> {
-  const file = lockFileOf(project, name);
+export async function readLock(project: Project, tool: Tool): Promise<Lock | undefined> {
+  const file = lockFileOf(project, tool.name);
   if (!file) return undefined;
   if (file !== "bun.lockb") return { file, textFile: file, text: project.read(file) };
-  return { file, textFile: "bun.lock", text: await binaryLockAsText(project, await findTool(project, "bun")) };
+  if (!needsConversion(project) || semver.lt(tool.version, "1.2.0")) return { file, textFile: file, text: "" };
+  return { file, textFile: "bun.lock", text: await binaryLockAsText(project, tool) };
+}
+
+/** Bun's binary lock file holds the whole address of every package, and cannot be edited. */
+function needsConversion(project: Project): boolean {
+  if (lockFileOf(project, "bun") !== "bun.lockb") return false;
+  const addresses = project.read("bun.lockb").match(/https?:\/\/(?:(?!https?:)[!-~])+?\/-\//g) ?? [];
+  return REGISTRY !== PUBLIC_REGISTRY || addresses.some((address) => !address.startsWith(REGISTRY));
+}
+
+/** A Bun from before the text format gives way to a later one if that format is needed. */
+function findBun(project: Project): Promise<Tool> {
+  const range = rangeOf(project, "bun");
+  return findTool(project, "bun", needsConversion(project) && !semver.intersects(range, ">=1.2") ? "1" : range);
 }
 
 /** Bun converts it in a folder that has no other file of the project's but its manifests. It is empty if that fails. */
@@ -70,12 +86,13 @@ export async function chooseTool(project: Project): Promise<Tool> {
     if (count < best.count) best = { name, count };
     if (count === 0) break;
   }
-  return findTool(project, best.name);
+  return best.name === "bun" ? findBun(project) : findTool(project, best.name);
 }
 
-export function localText(project: Project, { textFile, text }: Lock): string {
+export function localText(project: Project, tool: Tool, { textFile, text }: Lock): string {
   const inNpmrc =
     `${project.read(".npmrc")}\n${project.read(".yarnrc")}`.match(/(?<=^"?)@[^:\s]+(?=:registry)/gm) ?? [];
   const inYarnrc = Object.keys(fieldsOf(project.settings(".yarnrc.yml").npmScopes)).map((scope) => `@${scope}`);
-  return localize(textFile, text, [...inNpmrc, ...inYarnrc]);
+  const local = localize(textFile, text, [...inNpmrc, ...inYarnrc]);
+  return tool.name === "bun" && semver.lt(tool.version, "1.5.0") ? spellOutForBun(local) : local;
 }

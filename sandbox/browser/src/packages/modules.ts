@@ -4,12 +4,15 @@ import { mkdirSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import type { Project } from "./project.ts";
 
 export const OWN_FOLDER = "node_modules/.siesta";
+/** This variable names the project whose install is running, for a command in one of its scripts. */
+export const INSTALLING = "SIESTA_INSTALLING";
 const MAKER = `${OWN_FOLDER}/maker`;
 const INSTALLED = "node_modules/.siesta-installed";
 const NPM_STATE = "node_modules/.package-lock.json";
 
 /** Packages that nobody has signed for are the template's, which npm installed from a lock file. */
 export function prepareModules(project: Project, maker: string, folders: Iterable<string>): void {
+  if (process.env[INSTALLING] === project.root) return;
   const previous = project.read(MAKER) || "npm";
   const isNpm = (name: string) => name.startsWith("npm");
   if (maker === "npm" ? isNpm(previous) : previous === maker && (isNpm(maker) || !project.has(NPM_STATE))) return;
@@ -20,8 +23,10 @@ export function prepareModules(project: Project, maker: string, folders: Iterabl
       rmSync(project.path(folder, "node_modules", name), { recursive: true, force: true, maxRetries: 3 });
     }
   }
+  signModules(project, maker);
 }
 
+/** Classic Yarn removes the signature as it installs, so it is written again afterwards. */
 export function signModules(project: Project, maker: string): void {
   mkdirSync(project.path(OWN_FOLDER), { recursive: true });
   writeFileSync(project.path(MAKER), maker);

@@ -1,6 +1,7 @@
 // Reads what a tool printed: whose fault a failure is, and its cause in brief.
 
 import { clip, tail } from "../text.ts";
+import { REGISTRY } from "./environment.ts";
 import { ProjectFailure, RegistryDown } from "./failure.ts";
 
 export interface Finished {
@@ -17,6 +18,7 @@ const OUTAGES = [
   String.raw`^\W*(?:Error: )?(ERR_PNPM_FETCH_(?:${STATUS})|${NETWORK})\b`,
   String.raw`^\W*(?:ERR_PNPM_\w+|ERROR|FETCH_ERROR)\b.*?\b(${NETWORK}|timeout|timed out|fetch failed)\b`,
   String.raw`(error sending request|error decoding response body|operation timed out)`,
+  String.raw`HTTP status \w+ error \((${STATUS})\b`,
   // These are classic Yarn's.
   String.raw`^error .*?(?:Request failed \\?"|returned a |statusCode=)(${STATUS})\b`,
   String.raw`^(?:error|info There appears to be trouble) .*?\b(${NETWORK})\b`,
@@ -25,6 +27,7 @@ const OUTAGES = [
   String.raw`YN0001: .*?\b(${NETWORK}|Timeout awaiting)\b`,
   // These are Bun's.
   String.raw`^error: GET \S+ - (${STATUS})\b`,
+  String.raw`^error: failed to download \S+ (HTTP 5xx|HTTP 429|429|Connection\w+|Timeout|${NETWORK})`,
   String.raw`^error: (Connection\w+|Timeout|FailedToOpenSocket|ECONN\w+) downloading`,
 ].map((pattern) => new RegExp(pattern, "m"));
 /** A script may print anything, such as a refused connection to the app's database. */
@@ -37,6 +40,9 @@ const NOISE =
 
 export function outageIn(output: string): string | undefined {
   if (SCRIPT_FAILED.test(output) || REFUSED.test(output)) return undefined;
+  // Native pnpm words a proxy's refusal of another host just as it does an outage.
+  const tunnel = /(https?:\S+) .*tunnel error/.exec(output)?.[1];
+  if (tunnel && !tunnel.startsWith(REGISTRY)) return undefined;
   return OUTAGES.map((pattern) => pattern.exec(output)?.[1]).find(Boolean);
 }
 

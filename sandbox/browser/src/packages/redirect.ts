@@ -9,6 +9,8 @@ export interface Redirects {
   /** Each real file's copy, by absolute path. */
   copies: Record<string, string>;
   nodeOptions: string;
+  /** The tool's file, if its scripts start it again directly. Then every process of that file sees the copies. */
+  program?: string;
 }
 
 const ONE_PATH =
@@ -33,11 +35,19 @@ function patch(module: object, name: string, paths: number, copies: Map<string, 
   Reflect.set(module, name, Object.defineProperties(patched, Object.getOwnPropertyDescriptors(original)));
 }
 
-if (process.env.SIESTA_REDIRECTS) {
-  const redirects = JSON.parse(process.env.SIESTA_REDIRECTS) as Redirects;
+function isRunning(program: string): boolean {
+  const main = process.argv[1] ?? "";
+  return fs.existsSync(main) && fs.realpathSync(main) === fs.realpathSync(program);
+}
+
+function apply(redirects: Redirects): void {
   // The project's scripts see the real files.
-  delete process.env.SIESTA_REDIRECTS;
-  process.env.NODE_OPTIONS = redirects.nodeOptions;
+  if (redirects.program === undefined) {
+    delete process.env.SIESTA_REDIRECTS;
+    process.env.NODE_OPTIONS = redirects.nodeOptions;
+  } else if (!isRunning(redirects.program)) {
+    return;
+  }
   const copies = new Map(Object.entries(redirects.copies));
   for (const name of `${ONE_PATH} ${TWO_PATHS}`.split(" ")) {
     const paths = TWO_PATHS.split(" ").includes(name) ? 2 : 1;
@@ -47,3 +57,5 @@ if (process.env.SIESTA_REDIRECTS) {
   }
   syncBuiltinESMExports();
 }
+
+if (process.env.SIESTA_REDIRECTS) apply(JSON.parse(process.env.SIESTA_REDIRECTS) as Redirects);

@@ -7,6 +7,9 @@ import { OWN_FOLDER } from "./modules.ts";
 import { fieldsOf, type Project, stringOf } from "./project.ts";
 import { findTool, type Tool } from "./tools.ts";
 
+/** Berry would load these into every script, or delete them as it makes node_modules. */
+export const PNP_FILES = [".pnp.cjs", ".pnp.js", ".pnp.loader.mjs", ".pnp.data.json"];
+
 const COMMANDS = new Map<string, ToolName>([
   ["pnpm", "pnpm"],
   ["pnpx", "pnpm"],
@@ -62,7 +65,13 @@ export function keepBerryLock(project: Project, lock: string): void {
   writeFileSync(project.path(berryLockFile(project)), lock);
 }
 
-export function keptBerryLock(project: Project): string | undefined {
-  const file = berryLockFile(project);
-  return project.has(file) && project.read(file) !== project.read("yarn.lock") ? project.path(file) : undefined;
+/** What Berry has to see in place of the project's files, to run a script on what was installed. */
+export function berryCopies(project: Project): Record<string, string> {
+  const hidden = PNP_FILES.filter((file) => project.has(file));
+  const copies = Object.fromEntries(hidden.map((file) => [project.path(file), project.path(OWN_FOLDER, "absent")]));
+  const kept = berryLockFile(project);
+  if (project.has(kept) && project.read(kept) !== project.read("yarn.lock")) {
+    copies[project.path("yarn.lock")] = project.path(kept);
+  }
+  return copies;
 }

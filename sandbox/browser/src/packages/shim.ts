@@ -12,7 +12,7 @@ import { environmentOf } from "./environment.ts";
 import { exitCodeOf } from "./failure.ts";
 import { OWN_FOLDER } from "./modules.ts";
 import { Project } from "./project.ts";
-import { keptBerryLock, toolBehind } from "./run-time.ts";
+import { berryCopies, toolBehind } from "./run-time.ts";
 import { redirectVariables } from "./stand-ins.ts";
 import { recoverSwap } from "./swap.ts";
 import { findTool, isBerry, type Tool } from "./tools.ts";
@@ -60,8 +60,8 @@ async function main(command: string, given: string[]): Promise<number> {
       return child.signalCode ? 128 + constants.signals[child.signalCode] : (child.exitCode ?? 1);
     });
   }
-  const kept = isBerry(tool) ? keptBerryLock(project) : undefined;
-  const redirects = kept ? redirectVariables({ [project.path("yarn.lock")]: kept }) : {};
+  const copies = isBerry(tool) ? berryCopies(project) : {};
+  const redirects = Object.keys(copies).length > 0 ? redirectVariables(tool, copies) : {};
   // The tool takes this process's place, so that a server gets its signals and no second Node stays in memory.
   process.execve?.(program, [program, ...leading, ...words], { ...environmentOf(project, tool), ...redirects });
   throw new Error(`${program} could not be started.`);

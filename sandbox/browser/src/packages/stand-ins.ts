@@ -6,7 +6,7 @@ import path from "node:path";
 import type { Project } from "./project.ts";
 import type { Redirects } from "./redirect.ts";
 import { swap } from "./swap.ts";
-import type { Tool } from "./tools.ts";
+import { isBerry, type Tool } from "./tools.ts";
 
 /** Contents by file name, with `undefined` for a file that is absent. */
 export type Contents = Map<string, string | undefined>;
@@ -29,16 +29,17 @@ export function standIn(project: Project, tool: Tool, contents: Contents): Stand
     if (content !== undefined) writeFileSync(copyOf(name), content);
   }
   return {
-    variables: contents.size > 0 ? redirectVariables(copies) : {},
+    variables: contents.size > 0 ? redirectVariables(tool, copies) : {},
     read: (name) => (existsSync(copyOf(name)) ? readFileSync(copyOf(name), "utf8") : ""),
     close: () => rmSync(folder, { recursive: true, force: true }),
   };
 }
 
-export function redirectVariables(copies: Redirects["copies"]): NodeJS.ProcessEnv {
+export function redirectVariables(tool: Tool, copies: Redirects["copies"]): NodeJS.ProcessEnv {
   const nodeOptions = process.env.NODE_OPTIONS ?? "";
+  const program = isBerry(tool) ? tool.command[1] : undefined;
   return {
-    SIESTA_REDIRECTS: JSON.stringify({ copies, nodeOptions } satisfies Redirects),
+    SIESTA_REDIRECTS: JSON.stringify({ copies, nodeOptions, program } satisfies Redirects),
     NODE_OPTIONS: `${nodeOptions} --require ${JSON.stringify(path.join(import.meta.dirname, "redirect.ts"))}`,
   };
 }

@@ -27,8 +27,7 @@ export function isBerry({ name, version }: Tool): boolean {
   return name === "yarn" && semver.major(version) >= 2;
 }
 
-export async function findTool(project: Project, name: ToolName): Promise<Tool> {
-  const range = rangeOf(project, name);
+export async function findTool(project: Project, name: ToolName, range = rangeOf(project, name)): Promise<Tool> {
   const yarnPath = name === "yarn" ? yarnPathOf(project) : undefined;
   if (yarnPath) return committedYarn(project.path(yarnPath));
   if (name === "npm") {
