@@ -6,6 +6,7 @@ import { tmpdir } from "node:os";
 import path from "node:path";
 import { after, suite, test, type TestContext } from "node:test";
 import { readManifest } from "../src/npm.ts";
+import { localize } from "../src/packages/addresses.ts";
 import { Project, ROOT } from "./project.ts";
 import { Registry, tarballPath } from "./registry.ts";
 
@@ -278,6 +279,7 @@ await suite("install-packages", { concurrency: 3 }, () => {
     const dependencies = { tiny: TINY };
     const packages = { "": { dependencies }, "node_modules/tiny": { version: "1.0.0", resolved: TINY } };
     const lock = JSON.stringify({ lockfileVersion: 3, packages });
+    assert.equal(localize("package-lock.json", lock, []), lock);
     const app = await App.make(t, { dependencies }, { "package-lock.json": lock });
     assert.match(await app.install(1), /403[^]*mirror\.invalid/);
   });
