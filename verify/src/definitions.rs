@@ -22,6 +22,8 @@ const PACKAGE_FIELDS: [&str; 7] = [
     "workspaces",
 ];
 pub(crate) const INSTALL_HOOKS: [&str; 4] = ["preinstall", "install", "postinstall", "prepare"];
+/// The arguments with which Vite builds for the top of an origin.
+pub(crate) const FROM_THE_TOP: &str = " -- --base=/";
 /// What `npm init` writes where there are no tests.
 const NO_TESTS: &str = "no test specified";
 /// The template's `start` script, which shows an exported build. It says nothing of a server that `dev` may run.
@@ -150,7 +152,7 @@ impl Definitions {
         }
         // A site is served from the top of an origin, whatever `base` the project has for another host.
         let is_vite_build = check == CheckName::Build && last_command.starts_with("vite build");
-        let arguments = if is_vite_build { " -- --base=/" } else { "" };
+        let arguments = if is_vite_build { FROM_THE_TOP } else { "" };
         Some(format!("npm run --silent --script-shell=/bin/sh {name}{arguments}"))
     }
 

@@ -3,15 +3,21 @@
 use siesta_events::{CheckName::Build, CheckResult};
 use siesta_sandbox::browser;
 
-use crate::{Checkout, Definitions, NoVerdict, command, hosts};
+use crate::{Checkout, Definitions, NoVerdict, command, definitions::FROM_THE_TOP, hosts};
 
 const USUAL_FOLDERS: [&str; 4] = ["dist", "build", "out", ".output/public"];
 const BUILD_START: &str = "/tmp/build-start";
 /// A site of plain pages is copied here, without what is not for visitors.
 const PAGES: &str = "/tmp/pages";
-const NOT_FOR_VISITORS: &str = "node_modules .[!w]* .w[!e]* AGENTS.md CLAUDE.md package.json package-lock.json *.lock \
+const NOT_FOR_VISITORS: &str = "node_modules */.[!w]* */.w[!e]* AGENTS.md CLAUDE.md package.json package-lock.json *.lock \
     *.lockb pnpm-*.yaml Dockerfile ./e2e ./server ./backend ./functions ./prisma ./supabase ./server.* *.config.* *.py \
     *.php *.rb *.sh *.sql *.db *.sqlite* *.pem *.key *.env";
+/// A site that was built for a subfolder of another host names its files and links under that, so it is put there too.
+const COPY_TO_BASE: &str = r#"
+    base=$(grep -oP '(src|href)="/\K([\w-][\w.-]*/)+?(?=(assets|static|_astro|_next|_app)/)' index.html | head -n 1)
+    if [ -n "$base" ] && [ ! -e "${base%%/*}" ]; then
+        cp -a . /tmp/at-base && mkdir -p "$(dirname "./$base")" && mv /tmp/at-base "./$base"
+    fi"#;
 /// What a framework's build leaves when it makes a server, and the command that runs that.
 const SERVERS: [(&str, &str); 5] = [
     (".output/server/index.mjs", "node .output/server/index.mjs"),
@@ -50,6 +56,11 @@ pub async fn find(Checkout { room, commit, .. }: &Checkout<'_>) -> Result<Output
     if let Some((folder, _)) = output.server.as_ref().and_then(|server| server.split_once("exec node .svelte-kit/")) {
         let copy = format!("{folder}cp {}/src/serve/sveltekit.ts .svelte-kit/server.mts", browser::FOLDER);
         command::prepare(room, &copy).await?;
+    }
+    if let Some(folder) = &output.folder
+        && !commit.command_for(Build).is_some_and(|build| build.ends_with(FROM_THE_TOP))
+    {
+        command::prepare(room, &format!("cd {} || exit; {COPY_TO_BASE}", command::quoted(folder))).await?;
     }
     if output == Output::default()
         && let Some(folder) = commit.pages_folder()

@@ -8,7 +8,7 @@ use crate::harness::*;
 
 const MANIFEST: &str = "{\"scripts\": {\"test\": \"true\"}}\n";
 
-fn zip_of(files: &[(&str, &[u8])]) -> Result<Vec<u8>> {
+pub fn zip_of(files: &[(&str, &[u8])]) -> Result<Vec<u8>> {
     let mut zip = ZipWriter::new(Cursor::new(Vec::new()));
     for (name, content) in files {
         match name.split_once(" -> ") {
@@ -19,7 +19,7 @@ fn zip_of(files: &[(&str, &[u8])]) -> Result<Vec<u8>> {
     Ok(zip.finish()?.into_inner())
 }
 
-async fn import(world: &World, bytes: Vec<u8>) -> Result<Answer> {
+pub async fn import(world: &World, bytes: Vec<u8>) -> Result<Answer> {
     Answer::to(world.stack.api.request(Method::POST, "/api/imports").body(bytes)).await
 }
 

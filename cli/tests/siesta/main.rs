@@ -23,6 +23,7 @@ mod costs;
 mod data_folder;
 mod env_values;
 mod flows;
+mod foreign_projects;
 mod frozen_workers;
 mod git_remotes;
 mod harness;

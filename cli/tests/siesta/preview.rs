@@ -102,7 +102,7 @@ async fn with_no_wildcard_dns_it_has_a_port_and_its_key_is_still_needed() -> Res
         assert_has(&page.text, "/src/main.tsx");
         let cookie = page.headers["set-cookie"].to_str()?.split(';').next().unwrap();
         let echoed = Answer::to(get(&format!("{origin}/echo")).header("cookie", cookie)).await?.ok()?;
-        assert_eq!((&echoed["host"], &echoed["cookie"]), (&json!("localhost:5173"), &Value::Null));
+        assert_eq!((&echoed["host"], &echoed["cookie"]), (&json!(format!("127.0.0.1:{port}")), &Value::Null));
         for path in ["/", "/api/me", &format!("/?siesta={}", "0".repeat(32))] {
             assert_eq!(
                 Answer::to(get(&format!("{origin}{path}")).bearer_auth(&world.stack.api.token)).await?.status,

@@ -114,8 +114,8 @@ pub fn command(config: &Config, folder: &Folder) -> Command {
 }
 
 fn set_environment(command: &mut Command, config: &Config) {
-    let path =
-        format!("/workspace/node_modules/.bin:/opt/node/bin:{}/bin:/usr/local/bin:/usr/bin:/bin", browser::FOLDER);
+    let own = format!("{}/bin", browser::FOLDER);
+    let path = format!("/workspace/node_modules/.bin:{own}/first:/opt/node/bin:{own}:/usr/local/bin:/usr/bin:/bin");
     command.envs([
         ("PATH", path.as_str()),
         ("HOME", "/home/app"),
