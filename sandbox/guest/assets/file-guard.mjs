@@ -4,6 +4,7 @@
 
 import { readFileSync, statSync } from "node:fs";
 import path from "node:path";
+import { unescape } from "node:querystring";
 import { PageFiles, realFile } from "./page-files.mjs";
 
 /**
@@ -165,6 +166,28 @@ function guard(middleware, admits) {
 }
 
 /**
+ * Astro's route for pictures reads whichever file its `href` names.
+ * @param {PageFiles} pages
+ * @returns {Middleware}
+ */
+function guardPictureRoute(pages) {
+  /** @param {string} href */
+  function mayRead(href) {
+    const target = parse(href);
+    if (!target) return /^https?:\/\//.test(href) && !href.includes("@fs");
+    const file = realFile(pages.fileAt(target.pathname.replace(/^.*?(?=\/@fs\/)/, "")));
+    return file ? pages.mayServe(file, "source") : !href.includes("@fs");
+  }
+  return (request, response, next) => {
+    const [route, query] = (request.url ?? "").split(/\?(.*)/s);
+    const named = new URLSearchParams(query).getAll("href");
+    const asksForFile = unescape(route).includes("_image") || named.some((href) => href.includes("@fs"));
+    if (!asksForFile || named.every(mayRead)) next();
+    else response.writeHead(404).end();
+  };
+}
+
+/**
  * @param {Server} server
  * @param {PageFiles} pages
  */
@@ -172,6 +195,7 @@ function guardServer(server, pages) {
   const rules = admissionRules(server, pages);
   const { middlewares } = server;
   const use = middlewares.use.bind(middlewares);
+  use(guardPictureRoute(pages));
   const guardedNames = new Set();
   /** @param {[Middleware]} args */
   function useGuarded(...args) {
@@ -213,7 +237,10 @@ export function fileGuard(project) {
       // After Vite has resolved the imports.
       order: "post",
       handler(code, id, options) {
-        if (!options?.ssr) serving?.pages.addModule(id, code);
+        if (options?.ssr) return undefined;
+        serving?.pages.addModule(id, code);
+        // The map of an Astro component's script would hold the whole file, with its server source.
+        return id.includes(".astro?") ? { code, map: { mappings: "" } } : undefined;
       },
     },
     transformIndexHtml: {

@@ -21,10 +21,20 @@ function ifPresent(read) {
 }
 
 /** @param {string} pid */
-function groupOf(pid) {
+function kinOf(pid) {
   const stat = ifPresent(() => readFileSync(`/proc/${pid}/stat`, "utf8"));
   // The name, in brackets, may hold spaces.
-  return stat?.slice(stat.lastIndexOf(")")).split(" ")[3];
+  const [, , parent, group] = stat?.slice(stat.lastIndexOf(")")).split(" ") ?? [];
+  return { parent, group };
+}
+
+/**
+ * Turborepo gives each task a group of its own, so a process's ancestors count too.
+ * @type {(pid: string, group: string) => boolean}
+ */
+function descendsFrom(pid, group) {
+  const kin = kinOf(pid);
+  return kin.group === group || (Number(kin.parent) > 1 && descendsFrom(kin.parent, group));
 }
 
 /** @returns {Listener[]} Those of every process. */
@@ -41,13 +51,13 @@ export function listeners() {
 }
 
 /**
- * The other process in the launcher's group that holds it, if any. The model's commands may run servers too.
+ * The process of the script's that holds it, if any. The model's commands may run servers too.
  * @param {Listener} listener
  */
 function holderOf({ inode }) {
-  const group = groupOf("self");
+  const { group } = kinOf("self");
   return readdirSync("/proc")
-    .filter((pid) => /^\d+$/.test(pid) && Number(pid) !== process.pid && groupOf(pid) === group)
+    .filter((pid) => /^\d+$/.test(pid) && Number(pid) !== process.pid && descendsFrom(pid, group))
     .find((pid) =>
       ifPresent(() => readdirSync(`/proc/${pid}/fd`))?.some(
         (fd) => ifPresent(() => readlinkSync(`/proc/${pid}/fd/${fd}`)) === `socket:[${inode}]`,
@@ -58,7 +68,11 @@ function holderOf({ inode }) {
 /** @param {Listener} listener */
 export const isOfChild = (listener) => holderOf(listener) !== undefined;
 
-/** @param {Listener} listener */
-export function isOfNext(listener) {
-  return !!ifPresent(() => readFileSync(`/proc/${holderOf(listener)}/cmdline`, "utf8"))?.startsWith("next-server");
+/**
+ * The major version of the Next.js that holds it, which names its process after itself.
+ * @param {Listener} listener
+ */
+export function nextVersionOf(listener) {
+  const title = ifPresent(() => readFileSync(`/proc/${holderOf(listener)}/cmdline`, "utf8"));
+  return Number(title?.match(/^next-server \(v(\d+)/)?.[1]) || undefined;
 }

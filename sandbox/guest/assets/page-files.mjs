@@ -90,6 +90,8 @@ export class PageFiles {
    * @param {"module" | "source"} form Compiled for a browser, or as it is on disk.
    */
   mayServe(file, form) {
+    // The top of an Astro component is server source.
+    if (form === "source" && file.endsWith(".astro")) return false;
     const { files, folders } = this.#reach();
     if (this.#isOfAPackage(file) || files.has(file)) return true;
     if (form === "module" && this.#isFrameworkEntry(file)) return true;

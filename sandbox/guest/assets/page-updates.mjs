@@ -105,7 +105,7 @@ function followVite(socket, { onError, onUpdate }, isBroken, failedToLoad) {
 function reportBundlerError(error, { onError }) {
   const { message = "", moduleName = "" } = typeof error === "string" ? { message: error } : error;
   const text = withoutColours(message);
-  const file = moduleName || text.match(/^\.\/\S+/)?.[0];
+  const file = moduleName || text.match(/^\.\/[^\s:]+/)?.[0];
   // SWC heads its excerpt with the first line that it shows, and underlines the faulty one.
   const marked = text.match(/^\s*(\d+) [|│].*\n\s*[:·] +[\^─▲]/m)?.[1];
   const clues = [...(file && marked ? [{ file, line: Number(marked) }] : []), ...positionsIn(text)];
@@ -126,7 +126,10 @@ function followNext(socket, handlers, version) {
     return isNew;
   }
   let checked = Promise.resolve(false);
+  let hadErrors = false;
   onJson(socket, (message) => {
+    if (hadErrors && message.errors?.length === 0) handlers.onUpdate();
+    if (message.errors) hadErrors = message.errors.length > 0;
     if (NEXT_UPDATES.includes(message.type ?? message.action)) {
       checked = checked.then(hasChanged).catch(() => false);
       handlers.onUpdate(checked);

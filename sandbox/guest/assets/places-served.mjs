@@ -15,6 +15,8 @@ import { originalOf, placeIn } from "./places.mjs";
  */
 
 const TIMEOUT_MS = 5_000;
+/** Their maps are large, and lead to none of the project's files. */
+const PACKAGE_CHUNK = /node_modules|_next_dist_/;
 const MAP_COMMENT = /\n\/\/# sourceMappingURL=(\S+)\s*$/;
 /** Bundlers put a scheme, a project's name and a layer before a source's path. */
 const BUNDLER_PREFIX = /^(webpack(-internal)?:\/\/[^/]*\/(\([^)]*\)\/)?|turbopack:\/\/\/?)?(\[project\]\/)?/;
@@ -70,10 +72,15 @@ async function servedFile(target, project, url) {
  * @param {Frame} frame
  */
 async function originalInNext(target, frame) {
-  const file = frame.url.replace(/^(about|rsc):\/\/React\/[^/]+\//, "").replace(/\?\d+$/, "");
-  if (file.includes("/node_modules/")) return undefined;
-  const map = await download(target, `/__nextjs_source-map?filename=${encodeURIComponent(file)}`);
-  if (map.startsWith("{")) return originalOf(JSON.parse(map), frame);
+  // React encodes the address of a server's code, which may have been encoded already.
+  const onServer = frame.url.match(/^(?:about|rsc):\/\/React\/[^/]+\/(.*)\?\d+$/)?.[1];
+  const file = onServer?.replaceAll("%25", "%") ?? frame.url;
+  if (PACKAGE_CHUNK.test(file)) return undefined;
+  if ((target.nextVersion ?? Infinity) >= 15)
+    return originalOf(
+      JSON.parse(await download(target, `/__nextjs_source-map?filename=${encodeURIComponent(file)}`)),
+      frame,
+    );
   // Before version 15, Next.js gives out no maps, but looks a position up.
   const query = new URLSearchParams({ file, lineNumber: `${frame.line}`, column: `${frame.column}` });
   const answer = await download(target, `/__nextjs_original-stack-frame?isAppDirectory=true&${query}`);
@@ -87,7 +94,7 @@ async function originalInNext(target, frame) {
  * @param {Frame} frame
  */
 async function originalOfServed(target, project, frame) {
-  if (frame.url.includes("node_modules")) return undefined;
+  if (PACKAGE_CHUNK.test(frame.url)) return undefined;
   const isScript = /\.m?js(\?|$)/.test(frame.url);
   const url = encodeURI(frame.url);
   const mapUrl = isScript && (await download(target, url)).match(MAP_COMMENT)?.[1];

@@ -22,6 +22,19 @@ function plainFile({ root, publicDir }, project, names) {
 }
 
 /**
+ * The file guard leaves an Astro component's script no map, but compiling changes little in a line.
+ * @param {string} compiled
+ * @param {string} file
+ */
+function lineLike(compiled, file) {
+  /** @param {string} text */
+  const bare = (text) => text.replace(/<\/?script>|\W/g, "");
+  const lines = readFileSync(file, "utf8").split("\n").map(bare);
+  const index = lines.indexOf(bare(compiled));
+  return index >= 0 && index === lines.lastIndexOf(bare(compiled)) ? index + 1 : null;
+}
+
+/**
  * @param {import("vite").ViteDevServer} server
  * @param {string} project
  * @param {import("./places.mjs").Clue} clue
@@ -49,6 +62,7 @@ export async function locateInVite(server, project, clue) {
   const place = path.isAbsolute(file) ? placeIn(project, file, null) : undefined;
   const served = place && (await server.transformRequest(url).catch(() => null));
   if (!place || !served) return place;
+  if (file.endsWith(".astro")) return { ...place, line: lineLike(served.code.split("\n")[clue.line - 1], file) };
   // Plain JavaScript has no map: Vite rewrites its imports within their lines.
   return { ...place, line: served.map?.mappings ? (originalOf(served.map, clue)?.line ?? null) : clue.line };
 }

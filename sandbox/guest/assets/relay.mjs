@@ -11,7 +11,7 @@ import { failureSince } from "./server-log.mjs";
 /**
  * @typedef {import("node:http").IncomingMessage} Message
  * @typedef {import("node:http").ServerResponse} Response
- * @typedef {{ host: string, port: number, isVite?: boolean, refusesOtherHosts?: boolean }} Target
+ * @typedef {{ host: string, port: number, isVite?: boolean, nextVersion?: number, refusesOtherHosts?: boolean }} Target
  * @typedef {{ version?: string, status?: number, failure?: import("./server-log.mjs").Failure }} PageFacts
  */
 

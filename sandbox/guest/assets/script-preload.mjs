@@ -1,17 +1,18 @@
 // Loaded into each Node process of the project's own dev script, to add Siesta's plugins to any Vite that it starts.
 // Vite takes plugins only from its caller and its config, so the function that reads both is wrapped as it loads.
 
-import { readFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { registerHooks } from "node:module";
 import { Server } from "node:net";
 import { fileGuard } from "./file-guard.mjs";
 import { pageBridge } from "./page-bridge.mjs";
 import { previewAddress } from "./vite-address.mjs";
 
-/** @typedef {{ project: string, previewPort: number, substitutePort: number }} Settings */
+/** @typedef {{ project: string, launcher: number, previewPort: number, substitutePort: number }} Settings */
 
 const VITE_SOURCE = /\/(rolldown-)?vite\/dist\/node\/.*\.js$/;
 const RESOLVE_CONFIG = /^async function resolveConfig\(/m;
+const LAUNCHER_POLL_MS = 200;
 const HOOK = "siestaGuardVite";
 /** On one line, so that line numbers in stack traces stay true. */
 const WRAPPED =
@@ -69,6 +70,13 @@ function keepPreviewPortFree() {
   });
 }
 
+/** The guest ends the launcher's group, which Turborepo's tasks have left. They would keep their ports. */
+function endWithLauncher() {
+  const check = () => existsSync(`/proc/${settings.launcher}`) || process.kill(process.pid, "SIGKILL");
+  setInterval(check, LAUNCHER_POLL_MS).unref();
+}
+
+endWithLauncher();
 keepPreviewPortFree();
 Object.defineProperty(globalThis, HOOK, { value: withPlugins });
 

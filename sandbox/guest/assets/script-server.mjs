@@ -94,9 +94,16 @@ export function serveWithScript(port, { name, command }) {
   if (!existsSync(DATA_DIR)) mkdirSync(DATA_DIR);
   const [ownPort, substitutePort] = [port + PORT_OFFSET, port + PORT_OFFSET + 1];
   const apiPort = RUNS_SEVERAL.test(command) ? proxiedPort() : undefined;
-  const guarded = guardedEnvironment({ project: process.cwd(), previewPort: port, substitutePort });
+  const guarded = guardedEnvironment({
+    project: process.cwd(),
+    launcher: process.pid,
+    previewPort: port,
+    substitutePort,
+  });
+  // Otherwise npm refuses to run a script of a project that asks for another package manager.
+  const flags = readFileSync("package.json", "utf8").includes('"devEngines"') ? ["--force"] : [];
   // Not detached: the guest ends the launcher's whole group, and spares only that group.
-  const child = spawn("npm", ["run", name], {
+  const child = spawn("npm", ["run", ...flags, name], {
     stdio: ["inherit", "pipe", "pipe"],
     env: { ...process.env, ...guarded, PORT: String(apiPort ?? ownPort), HOST, DATA_DIR, BROWSER: "none" },
   });

@@ -3,7 +3,7 @@
 import { get } from "node:http";
 import { exitWith } from "./exit.mjs";
 import { GUARDED } from "./file-guard.mjs";
-import { isOfNext } from "./listeners.mjs";
+import { nextVersionOf } from "./listeners.mjs";
 
 /**
  * @typedef {import("./listeners.mjs").Listener} Listener
@@ -69,9 +69,9 @@ async function askForPage(candidate) {
 /** @param {Listener} listener */
 export function examine(listener) {
   /** @type {Candidate} */
-  const candidate = { ...listener, seenAt: performance.now() };
+  const candidate = { ...listener, seenAt: performance.now(), nextVersion: nextVersionOf(listener) };
   // Next.js is no Vite, and would first compile its page for a missing route.
-  if (isOfNext(listener)) candidate.vetted = true;
+  if (candidate.nextVersion) candidate.vetted = true;
   else void vet(candidate);
   return candidate;
 }

@@ -35,7 +35,7 @@ export function framesOf(stack, origin) {
       if (/^(webpack|about:|rsc:)|\/\.next\//.test(where))
         return [{ url: where.replace(/^\//, "file:///"), line, column }];
       if (where.startsWith("file://")) return [{ file: decoded(where.slice("file://".length)), line }];
-      return /^[\w-]+:/.test(where) ? [] : [{ file: where, line }];
+      return /^([\w-]+:|<)/.test(where) ? [] : [{ file: where, line }];
     },
   );
 }
