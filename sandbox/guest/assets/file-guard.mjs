@@ -195,7 +195,7 @@ function guardServer(server, pages) {
   const rules = admissionRules(server, pages);
   const { middlewares } = server;
   const use = middlewares.use.bind(middlewares);
-  use(guardPictureRoute(pages));
+  middlewares.use(guardPictureRoute(pages));
   const guardedNames = new Set();
   /** @param {[Middleware]} args */
   function useGuarded(...args) {
