@@ -12,6 +12,7 @@
 //!
 //! A step is a function in `steps/`, which is given the parts that it needs and returns what to write.
 
+mod auto_push;
 mod disk;
 mod error;
 mod folds;

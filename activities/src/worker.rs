@@ -3,7 +3,7 @@
 use std::{path::PathBuf, sync::Arc, time::Duration};
 
 use siesta_agent::models as providers;
-use siesta_commands::{Dispatcher, Queue, live::LiveApps};
+use siesta_commands::{Dispatcher, Queue, live::LiveApps, remotes::Remotes};
 use siesta_history::History;
 use siesta_sandbox::{PreviewBase, SandboxProvider};
 use siesta_store::{Feed, Sealer, Store, Topic, UserLimits};
@@ -16,6 +16,7 @@ use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
 
 use crate::{
     Result,
+    auto_push::push_checkpoints,
     disk::DataDisk,
     folds::Folds,
     journal::Journal,
@@ -45,6 +46,7 @@ pub struct Services {
     pub dispatcher: Dispatcher,
     pub model_client: providers::Client,
     pub sealer: Sealer,
+    pub remotes: Remotes,
     pub memories: Vec<Box<dyn MemorySource>>,
 }
 
@@ -72,13 +74,15 @@ pub struct Worker {
     maintainer: Arc<Maintainer>,
     apps: Arc<AppRunner>,
     queue: Queue,
+    remotes: Remotes,
     slots: usize,
     sweep_every: Duration,
 }
 
 impl Worker {
     pub async fn new(services: Services, settings: Settings) -> Result<Self> {
-        let Services { store, history, sandboxes: provider, dispatcher, model_client, sealer, memories } = services;
+        let Services { store, history, sandboxes: provider, dispatcher, model_client, sealer, remotes, memories } =
+            services;
         let Settings { limits, previews, user_limits, .. } = settings;
         let folds = Folds::new(store.clone());
         let disk = DataDisk(settings.data_folder);
@@ -140,6 +144,7 @@ impl Worker {
             sandboxes,
             maintainer: Arc::new(maintainer),
             apps,
+            remotes,
             slots: settings.slots,
             sweep_every: settings.sweep_every,
         })
@@ -181,6 +186,7 @@ impl Worker {
             Reconciler::new(self.store.clone(), self.dispatcher.clone(), self.apps.clone(), self.sweep_every);
         let reconciling = AbortOnDropHandle::new(tokio::spawn(reconciler.run()));
         let _saving = AbortOnDropHandle::new(tokio::spawn(self.sandboxes.clone().save_on_a_timer()));
+        let _pushing = AbortOnDropHandle::new(tokio::spawn(push_checkpoints(self.remotes.clone())));
         let watcher = uuid::Uuid::new_v4();
         let watching = AbortOnDropHandle::new(tokio::spawn(self.apps.clone().watch_apps(watcher)));
         let drain = async {

@@ -18,9 +18,9 @@ use axum::{
     middleware,
 };
 use siesta_agent::models;
-use siesta_commands::{Dispatcher, MAX_EDIT_BYTES, ModelAccess, Queue, Repositories, live::LiveApps};
+use siesta_commands::{Dispatcher, MAX_EDIT_BYTES, ModelAccess, Queue, Repositories, live::LiveApps, remotes::Remotes};
 use siesta_gateway::{Gateway, headers::text_of};
-use siesta_sandbox::{Host, LOCAL_SITE, PreviewBase, Redactor};
+use siesta_sandbox::{LOCAL_SITE, PreviewBase, Redactor};
 use siesta_store::{Feed, Sealer, SessionRow, Store, UserLimits};
 use siesta_telemetry::traces;
 use tokio_util::sync::CancellationToken;
@@ -47,8 +47,7 @@ pub struct Server {
     pub sealer: Sealer,
     pub access: Access,
     pub limits: UserLimits,
-    /// The hosts that the operator has allowed, which a git URL may name even if they are private.
-    pub allowed_hosts: Vec<Host>,
+    pub remotes: Remotes,
     pub previews: PreviewBase,
     pub apps: LiveApps,
     pub max_app_data_bytes: u64,

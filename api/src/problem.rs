@@ -147,6 +147,10 @@ impl From<CommandError> for Problem {
             RestoreFailed(_) => Self::conflict("restore_failed", detail),
             InvalidBranch => Self::invalid("invalid_branch", detail),
             NotFastForward(_) => Self::conflict("not_fast_forward", detail),
+            NoRemote => Self::invalid("no_remote", detail),
+            UrlTooLong(_) => Self::invalid("invalid_url", detail),
+            UnrelatedHistories(_) => Self::conflict("unrelated_histories", detail),
+            InvalidPull(_) => Self::invalid("invalid_pull", detail),
             HoldsSecrets(_) => Self::conflict("holds_secrets", detail),
             ForbiddenAddress { .. } => Self::forbidden("forbidden_address", detail),
             Unavailable { what, cause } => Self::unavailable(what, cause),
@@ -192,7 +196,11 @@ impl From<HistoryError> for Problem {
                 RemoteError::NotHttp | RemoteError::TokenInTheClear => Self::invalid("invalid_url", error.to_string()),
                 RemoteError::ForbiddenAddress(_) => Self::forbidden("forbidden_address", error.to_string()),
                 RemoteError::TooLarge(_) => Self::too_large(error.to_string()),
-                RemoteError::Failed(_) => Self::invalid("remote_failed", error.to_string()),
+                RemoteError::NoBranch(_) => Self::invalid("invalid_branch", error.to_string()),
+                RemoteError::Failed(_)
+                | RemoteError::Unreachable(_)
+                | RemoteError::Denied(_)
+                | RemoteError::PushRefused(_) => Self::invalid("remote_failed", error.to_string()),
             },
             other => Self::unavailable("the project's history", other),
         }

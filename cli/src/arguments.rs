@@ -79,17 +79,15 @@ pub enum Command {
         source: String,
         #[arg(long)]
         name: Option<String>,
+        #[command(flatten)]
+        token: client::Token,
     },
-    /// Push a session's history to a git remote, with the token in SIESTA_GIT_TOKEN
-    Push {
-        session: SessionId,
-        url: String,
-        #[arg(long, default_value = "main")]
-        branch: String,
-        /// Push even if that gives the remote a file with secrets, such as a tracked .env
-        #[arg(long)]
-        allow_secrets: bool,
-    },
+    /// Merge a git remote's branch into a session, and check it. A token is read from SIESTA_GIT_TOKEN
+    Pull(client::Pull),
+    /// Push a session's history to a git remote. A token is read from SIESTA_GIT_TOKEN
+    Push(client::Push),
+    /// Print the git remote that a project remembers, or change it
+    Remote(client::Remote),
     /// Build a checkpoint, serve it at the project's own address, and print that
     Publish(client::Publish),
     /// Take a published app down
@@ -170,6 +168,9 @@ impl Command {
         use client::Env;
         match self {
             Self::Build(build) => build.session.as_mut(),
+            Self::Pull(client::Pull { place, .. })
+            | Self::Push(client::Push { place, .. })
+            | Self::Remote(client::Remote { place, .. }) => Some(&mut place.session),
             Self::Live(live) => Some(live.session()),
             Self::Export(client::Export { session, .. })
             | Self::Env(
@@ -188,7 +189,6 @@ impl Command {
             | Self::Check { session }
             | Self::Restore { session, .. }
             | Self::Branch { session, .. }
-            | Self::Push { session, .. }
             | Self::Publish(client::Publish { session, .. })
             | Self::Site(client::Site { session, .. })
             | Self::NewAddress { session, .. }

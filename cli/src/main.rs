@@ -90,10 +90,10 @@ fn run(Arguments { data_dir, mut command }: Arguments) -> Result<ExitCode> {
         Command::Restore { session, commit } => return block_on(client()?.restore(session, &commit)),
         Command::Branch { session, seq } => block_on(client()?.branch(session, seq))?,
         Command::Export(export) => block_on(client()?.export(export))?,
-        Command::Import { source, name } => return block_on(client()?.import(&source, name)),
-        Command::Push { session, url, branch, allow_secrets } => {
-            block_on(client()?.push(session, &url, &branch, allow_secrets))?
-        }
+        Command::Import { source, name, token } => return block_on(client()?.import(&source, name, token)),
+        Command::Pull(pull) => return block_on(client()?.pull(pull)),
+        Command::Push(push) => block_on(client()?.push(push))?,
+        Command::Remote(remote) => block_on(client()?.remote(remote))?,
         Command::Publish(publish) => return block_on(client()?.publish(publish)),
         Command::Unpublish { session } => block_on(client()?.unpublish(session))?,
         Command::NewAddress { session, site } => block_on(client()?.replace_address(session, site))?,

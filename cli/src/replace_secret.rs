@@ -39,7 +39,7 @@ pub fn run(folders: Folders) -> Result<()> {
     println!(
         "Siesta now uses the secret in {source}.\n\
          Projects whose environment values were set aside: {set_aside}. Brought back: {brought_back}.\n\
-         Values and model keys that were saved with another secret must be entered again. If that secret turns up, \
+         Values, model keys and git tokens that were saved with another secret must be entered again. If that secret turns up, \
          put it in place and run this command again."
     );
     Ok(())

@@ -85,8 +85,19 @@ pub enum CommandError {
 
     #[error("Git does not allow a branch of that name.")]
     InvalidBranch,
-    #[error("The branch {0} has commits that this session lacks. Push to a new branch.")]
+    #[error("The branch {0} has commits that this session lacks. Pull first, or push to a new branch.")]
     NotFastForward(String),
+    #[error("This project has no git remote yet. Give its URL.")]
+    NoRemote,
+    #[error("A repository's address may hold at most {0} bytes.")]
+    UrlTooLong(usize),
+    #[error(
+        "The branch {0} shares no commit with this project, so the two histories are unrelated and cannot be merged. \
+         Import it as a new project."
+    )]
+    UnrelatedHistories(String),
+    #[error("This branch cannot be pulled: {0}.")]
+    InvalidPull(String),
     #[error("Nothing was pushed, because the remote would get secrets: {0}.")]
     HoldsSecrets(String),
     #[error("{error} {remedy} with SIESTA_ALLOW_HOSTS.")]

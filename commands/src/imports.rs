@@ -15,7 +15,7 @@ use crate::{
 pub enum Origin {
     /// A zip or a git bundle.
     File(bytes::Bytes),
-    Git(GitServer),
+    Git(Box<GitServer>),
 }
 
 pub struct Imported {
@@ -63,15 +63,23 @@ async fn fill(
     let name = name.or_else(|| origin.own_name());
     let name = names::valid_if_given(name.as_deref())?;
     let repository = repositories.history.open(project, &[]).await?;
-    let source = match origin {
-        Origin::File(bytes) => Source::File(bytes),
-        Origin::Git(mut server) => repository.fetch(&mut server.remote).await.map_err(|error| server.explain(error))?,
+    let (source, server) = match origin {
+        Origin::File(bytes) => (Source::File(bytes), None),
+        Origin::Git(mut server) => {
+            let fetched =
+                repository.fetch(&mut server.remote, None, None).await.map_err(|error| server.explain(error))?;
+            server.branch = fetched.branch;
+            (Source::Fetched { head: fetched.head }, Some(server))
+        }
     };
     let imported = repository.import(source, chrono::Utc::now().timestamp()).await?;
     let commit = commit_sha(imported.commit)?;
     let first = PackRecord { tip: commit.clone(), kind: PackKind::Commit };
     let session = queue.store.create_project(user.id, project, name, &first).await?;
     let session = queue.store.owned_session(user.id, session).await?;
+    if let Some(server) = server {
+        server.remember(&queue.store, project).await?;
+    }
 
     // A new project has no environment values yet.
     let secret_files = secrets::in_history(&repository, &Redactor::default(), &session, &[]).await?;

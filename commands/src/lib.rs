@@ -14,6 +14,8 @@ mod model_access;
 pub mod names;
 pub mod projects;
 pub mod publishing;
+pub mod pulls;
+pub mod pushes;
 mod queue;
 pub mod remotes;
 mod repositories;

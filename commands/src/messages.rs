@@ -65,6 +65,7 @@ pub async fn submit(
         payer,
         images: message.images,
         references: message.references,
+        merges: None,
     };
     queue.admit(session, tx, Body::UserMessage(request)).await
 }
@@ -122,6 +123,7 @@ pub async fn accept_plan(
         payer: payer?,
         images: Vec::new(),
         references: Vec::new(),
+        merges: None,
     };
     queue.admit(session, tx, Body::UserMessage(request)).await
 }
@@ -180,7 +182,7 @@ fn check_text(text: &str) -> Result<()> {
 }
 
 /// A model that cannot be reached for want of a setting is refused here, before anything is logged.
-async fn choose_model(
+pub(crate) async fn choose_model(
     models: &ModelAccess,
     user: &User,
     session: &SessionRow,

@@ -1,39 +1,151 @@
-//! The git servers that a user may reach, and pushing to one.
+//! The git servers that a user may reach, and the one that a project remembers.
 
 use std::sync::Arc;
 
-use siesta_events::{Body, payload::SessionPushed};
-use siesta_history::{HistoryError, Reach, Remote, RemoteError};
-use siesta_sandbox::{Grant, Host, Redactor, is_public};
-use siesta_store::{SessionRow, Store, User};
+use siesta_events::{ProjectId, SessionId};
+use siesta_history::{HistoryError, Login, Reach, Remote, RemoteError};
+use siesta_sandbox::{Grant, Host, is_public};
+use siesta_store::{RemoteChange, SavedLogin, SavedRemote, Sealer, SessionRow, Store, User};
 
-use crate::{CommandError, Repositories, Result, secrets};
+use crate::{CommandError, Repositories, Result};
+
+const MAX_URL_BYTES: usize = 2000;
+
+#[derive(Clone)]
+pub struct Remotes {
+    pub store: Store,
+    pub repositories: Repositories,
+    pub sealer: Sealer,
+    /// The hosts that the operator has allowed, which a git URL may name even if they are private.
+    pub allowed_hosts: Vec<Host>,
+}
+
+/// What a request says of a remote. What it leaves out or blank is taken from the one that the project remembers.
+#[derive(Default)]
+pub struct Named {
+    pub url: Option<String>,
+    pub branch: Option<String>,
+    pub token: Option<String>,
+    pub keep_token: bool,
+}
+
+/// What is `None` stays as it is, unless the URL changes.
+pub struct Settings {
+    pub url: Option<String>,
+    pub branch: Option<String>,
+    /// `Some(None)` forgets the token.
+    pub token: Option<Option<String>>,
+    /// The session whose checkpoints are pushed by themselves. `Some(None)` turns that off.
+    pub auto_push: Option<Option<SessionId>>,
+}
 
 /// A git server, as one user may reach it.
 pub struct GitServer {
     pub(crate) remote: Remote,
+    /// The address as it was given, without credentials. That of `remote` follows redirects.
+    pub(crate) url: String,
+    pub(crate) branch: Option<String>,
+    login_to_save: Option<SavedLogin>,
     by_operator: bool,
+    sealer: Sealer,
 }
 
-pub struct Push {
-    /// If it is blank, the branch is `main`.
-    pub branch: String,
-    /// Push even if that gives the remote a file with secrets.
-    pub allow_secrets: bool,
+pub(crate) fn given(text: &Option<String>) -> Option<&str> {
+    text.as_deref().map(str::trim).filter(|text| !text.is_empty())
 }
 
-impl GitServer {
-    /// Its addresses must pass the rule of the sandbox's proxy. `allowed_hosts` are the operator's, and may be private.
-    pub fn new(user: &User, allowed_hosts: &[Host], url: &str, token: Option<&str>) -> Result<Self> {
-        let by_operator = user.operator;
-        let allowed_hosts = allowed_hosts.to_vec();
+impl Named {
+    /// Whether it says anything at all.
+    pub(crate) fn is_given(&self) -> bool {
+        [&self.url, &self.branch, &self.token].into_iter().any(|text| given(text).is_some())
+    }
+}
+
+impl Remotes {
+    pub async fn saved(&self, project: ProjectId) -> Result<Option<SavedRemote>> {
+        Ok(self.store.remote(&self.sealer, project).await?)
+    }
+
+    /// The server is not asked, so a wrong address or token shows at the first pull or push.
+    pub async fn configure(&self, user: &User, project: ProjectId, settings: Settings) -> Result<()> {
+        let Settings { url, branch, token, auto_push } = settings;
+        if let Some(Some(session)) = auto_push
+            && self.store.owned_session(user.id, session).await?.project != project
+        {
+            return Err(CommandError::NotFound("session in this project"));
+        }
+        let forgets_token = token.as_ref().is_some_and(|token| given(token).is_none());
+        let named = Named { url, branch, token: token.flatten(), keep_token: true };
+        let mut server = self.server(user.operator, &named, self.saved(project).await?)?;
+        if forgets_token {
+            server.login_to_save = Some(SavedLogin::default());
+        }
+        server.remember(&self.store, project).await?;
+        if let Some(session) = auto_push {
+            self.store.set_auto_push(project, session).await?;
+        }
+        Ok(())
+    }
+
+    /// A server for a project that is yet to be made.
+    pub fn first_server(&self, user: &User, named: &Named) -> Result<GitServer> {
+        given(&named.url).ok_or(HistoryError::from(RemoteError::NotHttp))?;
+        self.server(user.operator, named, None)
+    }
+
+    pub(crate) async fn server_for(&self, session: &SessionRow, named: &Named) -> Result<GitServer> {
+        self.server(session.owner_is_operator, named, self.saved(session.project).await?)
+    }
+
+    /// Its addresses must pass the rule of the sandbox's proxy.
+    pub(crate) fn server(&self, by_operator: bool, named: &Named, saved: Option<SavedRemote>) -> Result<GitServer> {
+        let allowed_hosts = self.allowed_hosts.clone();
         let rule = move |url: &_, address| match Host::of(url) {
             _ if is_public(address) => Reach::Public,
             Some(host) if allowed_hosts.contains(&host) => Reach::Private,
             Some(host) if (Grant { host: host.clone(), by_operator }).covers(address) => Reach::Private,
             _ => Reach::Forbidden,
         };
-        Ok(Self { remote: Remote::new(url, token, Arc::new(rule)).map_err(HistoryError::from)?, by_operator })
+        let address = given(&named.url).or(saved.as_ref().map(|saved| &*saved.url)).ok_or(CommandError::NoRemote)?;
+        let mut remote = Remote::new(address, given(&named.token), Arc::new(rule)).map_err(HistoryError::from)?;
+        let url = remote.url().as_str().trim_end_matches('/').to_owned();
+        if url.len() > MAX_URL_BYTES {
+            return Err(CommandError::UrlTooLong(MAX_URL_BYTES));
+        }
+        let mut branch = given(&named.branch).map(str::to_owned);
+        if branch.as_deref().is_some_and(|branch| !siesta_history::is_branch_name(branch)) {
+            return Err(CommandError::InvalidBranch);
+        }
+
+        let given_login = remote.login().clone();
+        let SavedLogin { name: saved_name, token: saved_token } = match saved.filter(|saved| saved.url == url) {
+            Some(saved) => {
+                branch = branch.or(saved.branch);
+                saved.login
+            }
+            None => SavedLogin::default(),
+        };
+        let has_saved_token = saved_token.is_some();
+        remote.complete_login(Login { name: saved_name, token: saved_token });
+        let Login { name, token } = remote.login().clone();
+        let login_to_save = if given_login.name.is_none() && given_login.token.is_none() {
+            None
+        } else if named.keep_token {
+            Some(SavedLogin { name, token })
+        } else if given_login.name.is_some() && given(&named.token).is_some() && !has_saved_token {
+            // Only beside a token that is given apart is a name known to be no token itself.
+            Some(SavedLogin { name, token: None })
+        } else {
+            None
+        };
+        Ok(GitServer { remote, url, branch, login_to_save, by_operator, sealer: self.sealer.clone() })
+    }
+}
+
+impl GitServer {
+    pub(crate) async fn remember(&self, store: &Store, project: ProjectId) -> Result<()> {
+        let change = RemoteChange { url: &self.url, branch: self.branch.as_deref(), login: self.login_to_save.clone() };
+        Ok(store.save_remote(&self.sealer, project, change).await?)
     }
 
     /// Adds what this user can do about an address that is refused.
@@ -42,50 +154,4 @@ impl GitServer {
         let remedy = if self.by_operator { "Give its IP address, or allow it" } else { "The operator can allow it" };
         CommandError::ForbiddenAddress { error, remedy }
     }
-}
-
-/// Pushes the session's history to a branch. It never overwrites commits that are there.
-pub async fn push(
-    store: &Store,
-    repositories: &Repositories,
-    redactor: &Redactor,
-    session: &SessionRow,
-    mut server: GitServer,
-    push: Push,
-) -> Result<SessionPushed> {
-    let branch = match push.branch.trim() {
-        "" => "main",
-        named => named,
-    };
-    if !siesta_history::is_branch_name(branch) {
-        return Err(CommandError::InvalidBranch);
-    }
-    let repository = repositories.open(session.project).await?;
-    let refs = repository.remote_refs(&mut server.remote).await.map_err(|error| server.explain(error))?;
-    let ours = session.commit.as_str();
-    let theirs = refs.iter().find(|listed| listed.name == format!("refs/heads/{branch}")).map(|listed| &*listed.commit);
-    if let Some(theirs) = theirs
-        && !repository.leads_to(theirs, ours).await?
-    {
-        return Err(CommandError::NotFastForward(branch.into()));
-    }
-    if !push.allow_secrets {
-        let has: Vec<_> = refs.iter().map(|listed| listed.commit.clone()).collect();
-        let files = secrets::in_history(&repository, redactor, session, &has).await?;
-        if !files.is_empty() {
-            return Err(CommandError::HoldsSecrets(secrets::listed(&files)));
-        }
-    }
-    if theirs != Some(ours) {
-        repository.push(&mut server.remote, ours, branch).await.map_err(|error| server.explain(error))?;
-    }
-    let pushed = SessionPushed {
-        url: server.remote.url().to_string(),
-        branch: branch.into(),
-        commit_sha: session.commit.clone(),
-    };
-    let mut tx = store.lock(session.id).await?;
-    tx.append_next(Body::SessionPushed(pushed.clone())).await?;
-    tx.commit().await?;
-    Ok(pushed)
 }

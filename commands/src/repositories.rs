@@ -35,10 +35,10 @@ impl Repositories {
         if self.store.has_commit(project, commit).await? {
             return Ok(());
         }
-        // The first pack of an imported project holds its whole history.
+        // The pack of an import or a pull holds many commits.
         let packs = self.store.packs(project).await?;
-        let is_imported = self.history.open(project, &packs[..1]).await?.leads_to(commit.as_str(), &packs[0]).await?;
-        if is_imported { Ok(()) } else { Err(CommandError::NotFound("commit in this project")) }
+        let is_stored = self.history.open(project, &packs).await?.leads_to_any(commit.as_str(), packs).await?;
+        if is_stored { Ok(()) } else { Err(CommandError::NotFound("commit in this project")) }
     }
 }
 

@@ -87,6 +87,7 @@ event_types! {
     "memory.changed" => MemoryChanged(MemoryChanged),
     "project.configured" => ProjectConfigured(ProjectPolicy),
     "session.branched" => SessionBranched(SessionBranched),
+    "merge.tried" => MergeTried(MergeTried),
     "session.pushed" => SessionPushed(SessionPushed),
     "site.published" => SitePublished(SitePublished),
     "site.unpublished" => SiteUnpublished(SiteUnpublished),
@@ -129,6 +130,7 @@ impl Body {
             | Self::ApprovalRequested(ApprovalRequested { job_id, .. })
             | Self::ApprovalAnswered(ApprovalAnswered { job_id, .. })
             | Self::PlanProposed(PlanProposed { job_id, .. })
+            | Self::MergeTried(MergeTried { job_id, .. })
             | Self::JobQueued(JobRef { job_id })
             | Self::JobStarted(JobStarted { job_id, .. })
             | Self::JobCancelRequested(JobRef { job_id })

@@ -8,7 +8,7 @@ use utoipa::ToSchema;
 use crate::{
     Body, ChangeKind, CheckResult, CommitSha, EffectKind, Event, FailureReason, JobId, JobKind, JobOutcome, NoticeCode,
     PauseReason, Payer, PolicyMode, Seq, Spend, Turn, TurnEnding,
-    payload::{ApprovalRequested, ChangeRequested, Image, JobWaiting},
+    payload::{ApprovalRequested, ChangeRequested, Image, JobWaiting, MergeTried},
 };
 
 pub const MAX_REPAIRS: u32 = 3;
@@ -40,6 +40,11 @@ pub struct Job {
     pub model: Option<String>,
     /// Every other kind of job is asked for with one of these.
     pub change: Option<ChangeRequested>,
+    /// The commit from a remote that a pull merges, or a build that resolves its conflicts.
+    pub merges: Option<CommitSha>,
+    /// The latest try at that, and how many there have been.
+    pub merge: Option<MergeTried>,
+    pub merge_tries: u32,
     pub mode: PolicyMode,
     pub plan: Option<String>,
     pub started: bool,
@@ -120,6 +125,16 @@ impl Job {
         }
     }
 
+    /// Whether its latest turn is the one that merges. A repair only builds on that.
+    pub fn is_merging(&self) -> bool {
+        self.merges.is_some() && self.repairs() == 0
+    }
+
+    /// The paths at which a pull has stopped.
+    pub fn pull_conflicts(&self) -> &[String] {
+        self.merge.as_ref().filter(|_| self.kind == JobKind::Pull).map_or(&[], |merge| &merge.conflicts)
+    }
+
     pub fn repairs(&self) -> u32 {
         self.turns.len().saturating_sub(1) as u32
     }
@@ -186,6 +201,9 @@ impl Job {
             steers: Vec::new(),
             model: None,
             change: None,
+            merges: None,
+            merge: None,
+            merge_tries: 0,
             mode: PolicyMode::Auto,
             plan: None,
             started: false,
@@ -208,8 +226,12 @@ impl Job {
                 job.mode = message.mode;
                 job.payer = message.payer;
                 job.images.clone_from(&message.images);
+                job.merges.clone_from(&message.merges);
             }
-            Body::ChangeRequested(change) => job.change = Some(change.clone()),
+            Body::ChangeRequested(change) => {
+                job.merges = (kind == JobKind::Pull).then(|| change.commit_sha.clone());
+                job.change = Some(change.clone());
+            }
             _ => {}
         }
         Some(job)
@@ -238,6 +260,10 @@ impl Job {
             Body::MessageEdited(edited) => self.objective.clone_from(&edited.text),
             Body::UserSteered(steer) => self.steers.push(steer.text.clone()),
             Body::PlanProposed(plan) => self.plan = Some(plan.text.clone()),
+            Body::MergeTried(tried) => {
+                self.merge = Some(tried.clone());
+                self.merge_tries += 1;
+            }
             Body::JobCancelRequested(_) => self.cancel_requested = true,
             Body::JobPaused(paused) => self.paused = Some(paused.reason),
             Body::JobContinued(_) => self.paused = None,

@@ -21,6 +21,8 @@ pub enum JobKind {
     Publish,
     /// The latest commit is checked again.
     Check,
+    /// A commit from a git remote is merged.
+    Pull,
     /// A later version of Siesta asked for it.
     #[serde(other)]
     Other,
@@ -37,6 +39,7 @@ impl JobKind {
                 ChangeKind::Import => Self::Import,
                 ChangeKind::Publish => Self::Publish,
                 ChangeKind::Check => Self::Check,
+                ChangeKind::Pull => Self::Pull,
                 ChangeKind::Other => Self::Other,
             }),
             _ => None,
@@ -46,7 +49,7 @@ impl JobKind {
     /// Whether the job's outcome is a verdict on the session's files, and so becomes the session's last outcome.
     pub fn judges_the_app(self) -> bool {
         match self {
-            Self::Build | Self::Restore | Self::Edit | Self::Import | Self::Check | Self::Other => true,
+            Self::Build | Self::Restore | Self::Edit | Self::Import | Self::Check | Self::Pull | Self::Other => true,
             Self::Publish => false,
         }
     }

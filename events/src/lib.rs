@@ -37,7 +37,7 @@ pub use model::{
 pub use old_failures::{Findings, OldFailures};
 pub use payload::{
     ChangeKind, ChangeType, CheckName, CheckOutcome, CheckResult, Decision, EffectKind, FailureReason, JobOutcome,
-    NoticeCode, NoticeLevel, OutputStream, PauseReason, Payer, PolicyMode, TurnSource, WaitCause,
+    MergeOutcome, NoticeCode, NoticeLevel, OutputStream, PauseReason, Payer, PolicyMode, TurnSource, WaitCause,
 };
 pub use picture::MAX_PICTURE_SIDE;
 pub use rules::{JobState, LogState, Rule, RunningTurn, UnfinishedJob, Violation, audit};

@@ -35,7 +35,7 @@ choices! {
     pub enum OutputStream { Stdout, Stderr }
     pub enum ChangeType { Created, Modified, Deleted }
     pub enum EffectKind { Model, Tool }
-    pub enum FailureReason { Refusal, BudgetExceeded, Cancelled, SandboxUnavailable, ModelUnavailable, Internal, #[serde(other)] Other }
+    pub enum FailureReason { Refusal, BudgetExceeded, Cancelled, SandboxUnavailable, ModelUnavailable, Internal, MergeRefused, #[serde(other)] Other }
     /// `render` is the tour, and `e2e` is the project's flows.
     #[derive(Hash)]
     pub enum CheckName { Install, Typecheck, Lint, Build, Test, Preview, Start, Render, E2e, #[serde(other)] Other }
@@ -53,7 +53,8 @@ choices! {
     /// Whose key a model is called with.
     #[derive(Default)]
     pub enum Payer { #[default] Operator, User }
-    pub enum ChangeKind { Restore, Edit, Import, Publish, Check, #[serde(other)] Other }
+    pub enum ChangeKind { Restore, Edit, Import, Publish, Check, Pull, #[serde(other)] Other }
+    pub enum MergeOutcome { UpToDate, FastForward, Merged, Conflicted, #[serde(other)] Other }
     pub enum ReferenceKind { Element, Error }
 
     /// `closed`: the turn ended before anyone answered.
@@ -85,6 +86,9 @@ choices! {
         SecretsInHistory,
         EnvValueRemoved,
         LiveAppTrouble,
+        MergeConflict,
+        PushRefused,
+        PushDelayed,
         #[serde(other)]
         Other,
     }
@@ -132,6 +136,9 @@ records! {
         pub images: Vec<Image>,
         #[serde(default)]
         pub references: Vec<Reference>,
+        /// A commit from a remote. The job starts from its merge with the session's, and resolves the conflicts.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub merges: Option<CommitSha>,
     }
 
     /// Its bytes are in the object store.
@@ -171,6 +178,16 @@ records! {
         pub commit_sha: CommitSha,
     }
 
+    /// A job has merged a commit from a remote, or found that it cannot.
+    pub struct MergeTried {
+        pub job_id: JobId,
+        /// The session's commit before it.
+        pub base_sha: CommitSha,
+        pub outcome: MergeOutcome,
+        /// The paths that conflict, up to 500.
+        pub conflicts: Vec<String>,
+    }
+
     /// New text for a message that is still queued.
     pub struct MessageEdited {
         pub job_id: JobId,
@@ -185,7 +202,7 @@ records! {
     }
 
     /// Asks for a job that calls no model: the files become those of `commit_sha` and are checked, or are published.
-    /// A `check` judges the commit that is the latest when its turn comes.
+    /// A `check` judges the commit that is the latest when its turn comes, and a `pull` merges `commit_sha` into that.
     pub struct ChangeRequested {
         pub job_id: JobId,
         pub kind: ChangeKind,

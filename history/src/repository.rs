@@ -74,6 +74,11 @@ impl Repository {
         Ok(name)
     }
 
+    /// The same cache, with uploads that are thrown away.
+    pub(crate) fn without_storage(&self) -> Self {
+        Self { objects: Objects::in_memory(), installed: InstalledPacks::default(), ..self.clone() }
+    }
+
     pub async fn entries(&self, commit: &str) -> Result<Vec<Entry>> {
         let commit = Oid::from_str(commit)?;
         self.with_git(move |git| trees::entries(&git.find_commit(commit)?.tree()?)).await
@@ -83,6 +88,19 @@ impl Repository {
     pub async fn leads_to(&self, commit: &str, tip: &str) -> Result<bool> {
         let (commit, tip) = (Oid::from_str(commit)?, Oid::from_str(tip)?);
         self.with_git(move |git| Ok(commit == tip || git.graph_descendant_of(tip, commit).unwrap_or(false))).await
+    }
+
+    /// Whether `commit` is one of `tips`, or an ancestor of one.
+    pub async fn leads_to_any(&self, commit: &str, tips: Vec<String>) -> Result<bool> {
+        let commit = Oid::from_str(commit)?;
+        self.with_git(move |git| {
+            let mut walk = git.revwalk()?;
+            for tip in tips {
+                walk.push(Oid::from_str(&tip)?)?;
+            }
+            Ok(walk.any(|id| id == Ok(commit)))
+        })
+        .await
     }
 
     /// Lists a commit's files with their sizes. It is slower than `entries`, as it reads each file's header.
@@ -170,7 +188,17 @@ pub(crate) fn add_pack(git: &git2::Repository, pack: &[u8]) -> Result<()> {
 
 pub(crate) fn write_commit(git: &git2::Repository, new: &NewCommit) -> Result<Oid> {
     let parent = new.parent.as_deref().map(|id| git.find_commit(Oid::from_str(id)?)).transpose()?;
-    let tree = git.find_tree(trees::write(git, parent.as_ref(), new)?)?;
-    let author = Signature::new("Siesta", "siesta@localhost", &Time::new(new.unix_time, 0))?;
-    Ok(git.commit(None, &author, &author, &new.message.replace('\0', ""), &tree, &parent.iter().collect::<Vec<_>>())?)
+    let tree = trees::write(git, parent.as_ref(), new)?;
+    write_commit_of_tree(git, tree, &parent.iter().collect::<Vec<_>>(), &new.message, new.unix_time)
+}
+
+pub(crate) fn write_commit_of_tree(
+    git: &git2::Repository,
+    tree: Oid,
+    parents: &[&git2::Commit],
+    message: &str,
+    unix_time: i64,
+) -> Result<Oid> {
+    let author = Signature::new("Siesta", "siesta@localhost", &Time::new(unix_time, 0))?;
+    Ok(git.commit(None, &author, &author, &message.replace('\0', ""), &git.find_tree(tree)?, parents)?)
 }

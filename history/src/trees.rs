@@ -12,7 +12,7 @@ const MAX_ENTRIES: usize = 200_000;
 /// A file or a folder that two trees do not have alike.
 pub(crate) struct Difference {
     pub path: Vec<u8>,
-    /// What the newer tree has there.
+    /// What the newer tree has there, unless that is a submodule, whose commit is in another repository.
     new: Option<Oid>,
     /// Whether neither tree has a file there.
     pub is_folder: bool,
@@ -105,7 +105,8 @@ pub(crate) fn differences(git: &Repository, old: Option<&Tree>, new: Option<&Tre
             if was_folder.is_some() || is_folder.is_some() {
                 folders.push(([&path[..], b"/"].concat(), was_folder, is_folder));
             }
-            found.push(Difference { path, new: is.map(|(id, _)| id), is_folder: !has_a_file });
+            let new = after.filter(|entry| entry.kind() != Some(ObjectType::Commit)).map(|entry| entry.id());
+            found.push(Difference { path, new, is_folder: !has_a_file });
         }
     }
     Ok(found)
@@ -123,10 +124,18 @@ pub(crate) fn pack_of_changes(git: &Repository, commit: &Commit) -> Result<Vec<u
     Ok(bytes.to_vec())
 }
 
-/// The commit and all that it descends from, back to one that the reader `has`.
+/// The commit and all that it descends from.
 pub(crate) fn pack_of_history(git: &Repository, tip: Oid) -> Result<Vec<u8>> {
+    pack_of_history_since(git, tip, None)
+}
+
+/// It leaves out the history of a commit that the reader `has`.
+pub(crate) fn pack_of_history_since(git: &Repository, tip: Oid, has: Option<Oid>) -> Result<Vec<u8>> {
     let mut walk = git.revwalk()?;
     walk.push(tip)?;
+    if let Some(has) = has {
+        walk.hide(has)?;
+    }
     let mut builder = git.packbuilder()?;
     builder.insert_walk(&mut walk)?;
     let mut bytes = Buf::new();

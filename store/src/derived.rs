@@ -2,7 +2,7 @@
 //! `LogState` has taken it.
 
 use siesta_events::{
-    Body, EffectId, EffectKind, Event, JobId, JobKind, JobState, LogState, Payer, Seq, SessionId, TurnId,
+    Body, CommitSha, EffectId, EffectKind, Event, JobId, JobKind, JobState, LogState, Payer, Seq, SessionId, TurnId,
 };
 use sqlx::PgConnection;
 
@@ -79,6 +79,7 @@ pub(crate) async fn update(db: &mut PgConnection, before: &LogState, after: &Log
             );
             query.execute(db).await?;
         }
+        Body::JobCheckpointed(checkpoint) => make_push_due(db, session, &checkpoint.commit_sha).await?,
         Body::PreviewReady(ready) => set_preview_url(db, session, Some(&ready.url)).await?,
         Body::PreviewStopped(_) => set_preview_url(db, session, None).await?,
         _ => {}
@@ -163,5 +164,18 @@ async fn close_model_claim(db: &mut PgConnection, session: SessionId, cost_usd: 
 
 async fn set_preview_url(db: &mut PgConnection, session: SessionId, url: Option<&str>) -> Result<()> {
     sqlx::query!("UPDATE sessions SET preview_url = $2 WHERE id = $1", session.0, url).execute(db).await?;
+    Ok(())
+}
+
+/// This is in the checkpoint's own transaction, so no crash can come between the two. It takes the place of one that
+/// still waits, which is in its history.
+async fn make_push_due(db: &mut PgConnection, session: SessionId, checkpoint: &CommitSha) -> Result<()> {
+    let query = sqlx::query!(
+        "UPDATE remotes SET due_commit = $2, due_at = coalesce(due_at, now())
+         WHERE project_id = (SELECT project_id FROM sessions WHERE id = $1) AND auto_push_session = $1",
+        session.0,
+        checkpoint.as_str(),
+    );
+    query.execute(db).await?;
     Ok(())
 }

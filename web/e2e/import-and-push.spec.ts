@@ -4,6 +4,7 @@ import type { CommitList } from "@/api/generated";
 import { expectAccessible } from "./support/axe";
 import { expect, test } from "./support/fixtures";
 import { git, GIT_TOKEN, startGitHost } from "./support/GitHost";
+import { run } from "./support/scripts";
 import { Visitor } from "./support/Visitor";
 import { WorkspacePage } from "./support/WorkspacePage";
 
@@ -59,18 +60,16 @@ test("a folder is imported with its history, before any model is set up", async 
   expect(commits.map(({ commitSha }) => commitSha)).toContain(git(folder, "rev-parse", "HEAD"));
 });
 
-test("a project comes from a URL, and a push is refused until its branch is free", async ({
+test("a project comes from a URL, and a push is refused until its branch is free, and a conflict is resolved", async ({
   page,
   siesta,
+  model,
 }, testInfo) => {
   using host = await startGitHost(testInfo.outputPath("host"));
   const folder = await makeRepository(testInfo.outputPath("theirs"));
   git(folder, "push", "--quiet", host.folder, "main");
   const [workspace, owner] = [new WorkspacePage(page), new Visitor(page)];
-  async function openPush() {
-    await workspace.chooseFromProjectMenu("Export");
-    await workspace.button(/^Push to a remote/).click();
-  }
+  const openGit = () => workspace.chooseFromProjectMenu("Git");
 
   await page.goto(siesta.url);
   await workspace.button("Import a project").click();
@@ -81,9 +80,10 @@ test("a project comes from a URL, and a push is refused until its branch is free
 
   git(folder, "commit", "--allow-empty", "--message", "Carried on elsewhere");
   git(folder, "push", "--quiet", host.folder, "main");
-  await openPush();
+  await openGit();
+  await expect(page.getByLabel("Repository URL")).toHaveValue(host.url);
   const refusal = page.waitForResponse("**/push");
-  await owner.submit({ "Repository URL": host.url, "Access token": GIT_TOKEN }, "Push");
+  await owner.submit({ "Access token": GIT_TOKEN }, "Push");
   const problem = (await (await refusal).json()) as { code: string; detail: string };
   expect(problem.code).toBe("not_fast_forward");
   await expect(owner.alert).toHaveText(problem.detail);
@@ -100,8 +100,10 @@ test("a project comes from a URL, and a push is refused until its branch is free
   await test.step("a file with secrets is named before an export, and pushed only with consent", async () => {
     await siesta.call("PUT", `/sessions/${session.id}/file`, { path: ".env.production", content: "API_KEY=4242" });
     await expect.poll(async () => (await session.payloads("job.completed")).length).toBe(2);
-    await openPush();
+    await workspace.chooseFromProjectMenu("Export");
     await expect(workspace.dialog.getByRole("link", { name: /^Zip/ })).toContainText(".env.production (API_KEY)");
+    await page.keyboard.press("Escape");
+    await openGit();
     await owner.submit({ "Access token": GIT_TOKEN }, "Push");
     await expect(owner.alert).toContainText(".env.production (API_KEY)");
     expect(git(host.folder, "ls-tree", "siesta")).not.toContain(".env.production");
@@ -112,11 +114,28 @@ test("a project comes from a URL, and a push is refused until its branch is free
     expect(git(host.folder, "ls-tree", "siesta")).toContain(".env.production");
   });
 
+  await test.step("a pull names its conflict, and one click has it resolved", async () => {
+    await writeFile(join(folder, ".env.production"), "API_KEY=1");
+    git(folder, "add", "--force", ".env.production");
+    git(folder, "commit", "--message", "The same file elsewhere");
+    git(folder, "push", "--quiet", host.folder, "main");
+    await page.getByLabel("Keep the token").check();
+    await owner.submit({ Branch: "main" }, "Pull");
+    await expect(workspace.status).toHaveText("Conflict");
+    await expect(workspace.items("Your change").last()).toContainText(`Pull main of ${host.url}`);
+    await expect(page.getByRole("article", { name: "Warning from Siesta" }).last()).toContainText(".env.production");
+    await expectAccessible(page);
+    await model.will([run("rm .env.production")], ["Resolved."]);
+    await workspace.button("Let the agent resolve it").click();
+    await expect(workspace.status).toHaveText("Verified");
+  });
+
   for (const place of [page.url(), siesta.url]) {
     await page.goto(place);
-    await openPush();
+    await openGit();
     await expect(page.getByLabel("Repository URL")).toHaveValue(host.url);
-    await expect(page.getByLabel("Branch", { exact: true })).toHaveValue("siesta");
+    await expect(page.getByLabel("Branch", { exact: true })).toHaveValue("main");
+    await expect(page.getByLabel("Keep the token")).toBeChecked();
     await expect(page.getByLabel("Access token")).toHaveValue("");
   }
 });

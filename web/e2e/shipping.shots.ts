@@ -59,8 +59,10 @@ for (const { name: device, options } of DEVICES) {
       await workspace.dialog.getByRole("listitem").waitFor();
       await checkAndClose("environment");
       await workspace.chooseFromProjectMenu("Export");
-      await workspace.button(/^Push to a remote/).click();
-      await checkAndClose("push");
+      await checkAndClose("export");
+      await workspace.chooseFromProjectMenu("Git");
+      await page.getByLabel("Repository URL").waitFor();
+      await checkAndClose("git");
       await check("published");
     });
   });

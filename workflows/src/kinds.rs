@@ -25,6 +25,7 @@ pub fn next_step(job: &Job, limits: &Limits) -> Step {
         JobKind::Edit => change_files(job, Step::ApplyEdit),
         JobKind::Import => change_files(job, Step::RecordImport),
         JobKind::Check => change_files(job, Step::NameLatestCommit),
+        JobKind::Pull => pull(job),
         JobKind::Publish => publish(job),
         // It is left to a worker of the version that knows it.
         JobKind::Other => Step::Wait,
@@ -34,6 +35,7 @@ pub fn next_step(job: &Job, limits: &Limits) -> Step {
 fn build(job: &Job, limits: &Limits) -> Step {
     match stage(job) {
         Stage::NotStarted => Step::StartTurn,
+        Stage::InTurn(_) if job.is_merging() && job.merge.is_none() => Step::LayOutConflicts,
         Stage::InTurn(turn) => agent_loop(job, turn, limits),
         Stage::Unchanged => end(JobOutcome::Unverified),
         Stage::Committed => verify(job),
@@ -52,6 +54,13 @@ fn change_files(job: &Job, change: Step) -> Step {
         Stage::Committed => verify(job),
         Stage::ChecksPassed => end(JobOutcome::Verified),
         Stage::CheckFailed(check) => exhausted(check),
+    }
+}
+
+fn pull(job: &Job) -> Step {
+    match stage(job) {
+        Stage::Unchanged if !job.pull_conflicts().is_empty() => end(JobOutcome::Abandoned),
+        _ => change_files(job, Step::Merge),
     }
 }
 
@@ -74,6 +83,8 @@ fn agent_loop(job: &Job, turn: &Turn, limits: &Limits) -> Step {
         Step::CallModel { call: turn.next_call_id() }
     } else if job.mode == PolicyMode::Plan {
         Step::ProposePlan
+    } else if job.is_merging() {
+        Step::CommitMerge
     } else {
         Step::CommitTurn { repairs: job.repairs() }
     }

@@ -31,6 +31,9 @@ pub struct Status {
     pub failed_check: Option<CheckName>,
     /// Why the job's last turn failed.
     pub failure: Option<FailureReason>,
+    /// It is a pull that has stopped at conflicts.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_conflicts: bool,
     pub cancel_requested: bool,
     pub paused_for: Option<PauseReason>,
     pub waiting_for: Option<WaitCause>,
@@ -48,6 +51,7 @@ pub fn describe_kind(kind: JobKind) -> &'static str {
         JobKind::Import => "Verify an imported project",
         JobKind::Publish => "Publish a checkpoint",
         JobKind::Check => "Check the latest commit again",
+        JobKind::Pull => "Merge and verify a remote's branch",
         JobKind::Other => "A job of a later version of Siesta",
     }
 }
@@ -72,6 +76,7 @@ impl Status {
             repairs: job.repairs(),
             failed_check: job.failed_check().map(|check| check.name),
             failure: job.failure(),
+            has_conflicts: !job.pull_conflicts().is_empty(),
             cancel_requested: job.cancel_requested,
             paused_for: job.paused,
             waiting_for: job.waiting.as_ref().map(|wait| wait.cause),
@@ -89,6 +94,7 @@ impl Status {
             repairs: 0,
             failed_check: None,
             failure: None,
+            has_conflicts: false,
             cancel_requested: true,
             paused_for: None,
             waiting_for: None,
@@ -145,6 +151,8 @@ impl Status {
 
     fn why_abandoned(&self) -> &'static str {
         match self.failure {
+            None if self.has_conflicts => "the remote's branch conflicts with the session",
+            Some(FailureReason::MergeRefused) => "the merge could not be finished",
             Some(FailureReason::Refusal) => "the model refused",
             Some(FailureReason::BudgetExceeded) => "it reached a limit on steps, tokens or money",
             Some(FailureReason::SandboxUnavailable) => "no sandbox could be used",

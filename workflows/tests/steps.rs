@@ -103,6 +103,11 @@ impl Play {
         self.add("tool.result", json!({"toolCallId": id, "toolName": "t", "ok": ok, "output": ""}));
     }
 
+    fn conflict(&mut self) {
+        let tried = json!({"jobId": JOB, "baseSha": "b".repeat(40), "outcome": "conflicted", "conflicts": ["a"]});
+        self.add("merge.tried", tried);
+    }
+
     /// `luck` picks how it goes. A claim with no result is a worker that died.
     fn take(&mut self, step: Step, luck: u8) {
         let (job, of_job) = (self.job(), json!({"jobId": JOB}));
@@ -141,7 +146,14 @@ impl Play {
             Step::ProposePlan | Step::Publish => {
                 self.add("turn.completed", json!({"usage": Usage::default(), "durationMs": 0}));
             }
+            Step::LayOutConflicts => self.conflict(),
+            Step::Merge if luck == CONFLICTING => {
+                self.conflict();
+                self.add("turn.completed", json!({"usage": Usage::default(), "durationMs": 0}));
+            }
             Step::CommitTurn { .. }
+            | Step::Merge
+            | Step::CommitMerge
             | Step::RestoreFiles
             | Step::ApplyEdit
             | Step::RecordImport
@@ -207,6 +219,7 @@ fn retry_after_is_obeyed_or_ends_the_turn_unless_there_is_a_fallback() {
 /// The model answers at once, and the turn makes a commit. The checks pass, or lint fails.
 const PASSING: u8 = 6;
 const FAILING: u8 = 102;
+const CONFLICTING: u8 = 7;
 
 #[test]
 fn each_kind_of_job_takes_its_own_steps() {
@@ -215,6 +228,7 @@ fn each_kind_of_job_takes_its_own_steps() {
         ("edit", "Apply the edit"),
         ("import", "Record the import"),
         ("check", "Find the latest commit"),
+        ("pull", "Merge the remote's branch"),
     ] {
         let start = ["working: Get the sandbox ready", &format!("working: {own}"), "verifying: Run the checks"];
         assert_eq!(Play::of_a_change(kind).run(PASSING).0, [&start[..], &["verifying: End as verified"]].concat());
@@ -224,6 +238,20 @@ fn each_kind_of_job_takes_its_own_steps() {
     let published =
         ["working: Get the sandbox ready", "working: Build and publish the site", "working: End as unverified"];
     assert_eq!(Play::of_a_change("publish").run(PASSING).0, published);
+}
+
+#[test]
+fn a_conflict_ends_a_pull_and_only_the_first_turn_of_a_build_resolves_it() {
+    let (steps, status) = Play::of_a_change("pull").run(CONFLICTING);
+    assert_eq!(steps[2..], ["working: End as abandoned"]);
+    assert_eq!(status.sentence(), "Abandoned: the remote's branch conflicts with the session.");
+
+    let mut play = Play::default();
+    play.add("user.message", json!({"text": "x", "jobId": JOB, "model": "a/b", "merges": "a".repeat(40)}));
+    play.add("job.started", json!({"jobId": JOB, "objective": "x"}));
+    let steps = play.run(FAILING).0;
+    assert_eq!([&steps[1], &steps[3]], ["working: Put the conflicts in the workspace", "working: Commit the merge"]);
+    assert_eq!(steps[7], "repairing: Commit repair 1");
 }
 
 #[test]

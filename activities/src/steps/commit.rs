@@ -36,13 +36,25 @@ pub async fn commit_turn(fence: &mut Fence<'_>, sandboxes: &Arc<Sandboxes>, work
         0 => subject(&job),
         repair => format!("Repair {repair}: {}", subject(&job)),
     };
-    let Captured { commit, left_out, redacted } =
+    let Captured { changes, left_out, redacted } =
         source::capture(&sandbox, &repository, &session.commit, &redactor, message, turn.replied_at).await?;
+    let commit = source::upload_if_any(&repository, changes).await?;
 
     let mut writes = Writes::new();
     if let Some(commit) = &commit {
         writes.extend(files_changed(turn, repository.diff(None, commit.as_str()).await?, &redactor));
     }
+    writes.extend(capture_notices(turn, &left_out, &redacted));
+    // Naming the commit that an earlier job left unfinished is what gets it checked and repaired.
+    let attempts = fence.view(|fold, _| Ok(fold.jobs.attempts())).await?;
+    let takes_up = job.repairs() == 0 && attempts.is_some_and(|attempts| attempts.are_unfinished_for(&job.objective));
+    writes.extend(complete_turn(turn, commit.or(takes_up.then_some(session.commit))));
+    Ok(writes)
+}
+
+/// Tells of the files that were not committed as the workspace had them.
+pub fn capture_notices(turn: &Turn, left_out: &[String], redacted: &[String]) -> Writes {
+    let mut writes = Writes::new();
     if !left_out.is_empty() {
         let text =
             format!("Not committed, being past a size limit or unreadable: {}.", clip(&left_out.join(", "), 1000));
@@ -57,11 +69,7 @@ pub async fn commit_turn(fence: &mut Fence<'_>, sandboxes: &Arc<Sandboxes>, work
         writes.push(in_turn(turn, ":redacted", Body::note(&text)));
         writes.push(in_turn(turn, ":redacted", Body::warning(NoticeCode::EnvValueRemoved, text)));
     }
-    // Naming the commit that an earlier job left unfinished is what gets it checked and repaired.
-    let attempts = fence.view(|fold, _| Ok(fold.jobs.attempts())).await?;
-    let takes_up = job.repairs() == 0 && attempts.is_some_and(|attempts| attempts.are_unfinished_for(&job.objective));
-    writes.extend(complete_turn(turn, commit.or(takes_up.then_some(session.commit))));
-    Ok(writes)
+    writes
 }
 
 pub async fn propose_plan(fence: &mut Fence<'_>) -> Result<Writes> {

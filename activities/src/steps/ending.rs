@@ -10,7 +10,7 @@ use crate::{
     error::Remedy,
     journal::{Fence, Write, Writes},
     sandboxes::Sandboxes,
-    workspaces::{Install, Workspaces, install_packages, late_shelf_event, source},
+    workspaces::{Install, Workspaces, install_packages, late_shelf_event, merging, source},
 };
 
 /// Undoing a `.gitignore` uncovers files that must go too, after they have been shelved.
@@ -52,6 +52,9 @@ fn closing_events(job: &Job, outcome: JobOutcome, verdict: Option<Verdict>) -> V
         }
         // Neither a plan nor a publication is meant to change a file.
         JobOutcome::Unverified if job.plan.is_some() || !job.kind.judges_the_app() => Vec::new(),
+        JobOutcome::Unverified if job.merges.is_some() => {
+            vec![Body::info(NoticeCode::NothingChanged, "Nothing changed: the remote's branch has nothing new.")]
+        }
         JobOutcome::Unverified => {
             let text = match verdict {
                 Some(Verdict::Failed(check)) => {
@@ -64,6 +67,13 @@ fn closing_events(job: &Job, outcome: JobOutcome, verdict: Option<Verdict>) -> V
         JobOutcome::Exhausted => {
             let notice = Body::warning(NoticeCode::RepairsExhausted, exhausted_notice(job));
             failure_note(job).into_iter().chain([notice]).collect()
+        }
+        JobOutcome::Abandoned if !job.pull_conflicts().is_empty() => {
+            let text = format!(
+                "The branch conflicts with this session in {}. Nothing was changed. The agent can resolve that, in a paid job.",
+                clip(&job.pull_conflicts().join(", "), 2000)
+            );
+            vec![Body::warning(NoticeCode::MergeConflict, text)]
         }
         JobOutcome::Abandoned => Vec::new(),
     }
@@ -132,6 +142,9 @@ async fn undo_failed_turn(fence: &mut Fence<'_>, sandboxes: &Arc<Sandboxes>, wor
         if !reset.has_uncovered {
             break;
         }
+    }
+    if job.is_merging() {
+        merging::take_back(&sandbox, &repository, &session.commit, &job).await?;
     }
     let install = install_packages(&sandbox, &written).await?;
     if install != Install::NotNeeded {

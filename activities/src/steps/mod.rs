@@ -8,6 +8,7 @@ mod ending;
 mod failing;
 mod gate;
 mod import;
+mod merge;
 mod model;
 mod publishing;
 mod recovery;
@@ -78,6 +79,9 @@ impl StepRunner {
             Step::ApplyEdit => Box::pin(change::apply_edit(fence, sandboxes, workspaces)).await,
             Step::RecordImport => Box::pin(import::record_import(fence, workspaces)).await,
             Step::NameLatestCommit => Box::pin(change::name_latest_commit(fence)).await,
+            Step::Merge => Box::pin(merge::pull(fence, sandboxes, workspaces)).await,
+            Step::LayOutConflicts => Box::pin(merge::lay_out_conflicts(fence, sandboxes, workspaces)).await,
+            Step::CommitMerge => Box::pin(merge::commit_merge(fence, sandboxes, workspaces)).await,
             Step::Publish => Box::pin(publishing::publish(fence, sandboxes, workspaces, &self.releases)).await,
             Step::FailTurn { .. } => Box::pin(failing::fail_turn(fence, sandboxes, workspaces)).await,
             Step::Verify { .. } => Box::pin(verification::verify(fence, sandboxes, workspaces)).await,

@@ -1,5 +1,6 @@
 //! Moves files between a sandbox and storage: commits, shelves, saves, and what else a sandbox is given.
 
+pub mod merging;
 mod packages;
 mod restore;
 mod save;

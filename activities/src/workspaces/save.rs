@@ -61,7 +61,9 @@ impl Workspaces {
         if failed().any(Job::is_open) {
             return Ok(None);
         }
-        let has_worked = |job: &&Job| job.kind != JobKind::Build || job.turns.iter().any(|turn| turn.model_calls > 0);
+        let has_worked = |job: &&Job| {
+            job.kind != JobKind::Build || job.merges.is_some() || job.turns.iter().any(|turn| turn.model_calls > 0)
+        };
         Ok(Some(format!("{}:{}", session.commit, failed().filter(has_worked).count())))
     }
 

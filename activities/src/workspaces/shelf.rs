@@ -16,7 +16,9 @@ impl Workspaces {
         let session = self.store.session(session).await?;
         let repository = self.repository(session.project).await?;
         let (message, at) = job.map_or_else(|| ("Uncommitted files".into(), Utc::now()), shelf_label);
-        Ok(source::capture(sandbox, &repository, &session.commit, &self.redactor(&session), message, at).await?.commit)
+        let captured =
+            source::capture(sandbox, &repository, &session.commit, &self.redactor(&session), message, at).await?;
+        source::upload_if_any(&repository, captured.changes).await
     }
 
     /// Shelves what was last stored of a sandbox that is not there.

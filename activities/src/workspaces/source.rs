@@ -14,10 +14,9 @@ use siesta_verify::{Definitions, MANIFEST};
 
 use crate::{Error, Result};
 
-#[derive(Default)]
 pub struct Captured {
-    /// It is `None` if the workspace is as the parent was.
-    pub commit: Option<CommitSha>,
+    /// It deletes and writes nothing if the workspace is as the parent was.
+    pub changes: NewCommit,
     pub left_out: Vec<String>,
     /// The files that an environment value was taken out of.
     pub redacted: Vec<String>,
@@ -26,7 +25,7 @@ pub struct Captured {
 /// Each path's mode and content id.
 type Listing = BTreeMap<String, (Mode, String)>;
 
-/// Ends the workspace's processes, so that nothing is still writing, and uploads what changed as a commit.
+/// Ends the workspace's processes, so that nothing is still writing, and reads what changed.
 pub async fn capture(
     sandbox: &Sandbox,
     repository: &Repository,
@@ -47,11 +46,8 @@ pub async fn capture(
         let files = write.iter().filter(|file| redacted.contains(&file.path)).cloned().collect();
         sandbox.apply(Vec::new(), to_sandbox(files)).await?;
     }
-    if delete.is_empty() && write.is_empty() {
-        return Ok(Captured { commit: None, left_out, redacted });
-    }
-    let new = NewCommit { parent: Some(parent.to_string()), delete, write, message, unix_time: at.timestamp() };
-    Ok(Captured { commit: Some(upload(repository, new).await?), left_out, redacted })
+    let changes = NewCommit { parent: Some(parent.to_string()), delete, write, message, unix_time: at.timestamp() };
+    Ok(Captured { changes, left_out, redacted })
 }
 
 /// Takes environment values out of the files, and returns the paths that it changed.
@@ -74,7 +70,19 @@ pub async fn redact(
 }
 
 pub async fn upload(repository: &Repository, new: NewCommit) -> Result<CommitSha> {
-    repository.commit(new).await?.try_into().map_err(|why: &str| Error::Internal(why.into()))
+    commit_sha(repository.commit(new).await?)
+}
+
+pub async fn upload_if_any(repository: &Repository, changes: NewCommit) -> Result<Option<CommitSha>> {
+    if changes.delete.is_empty() && changes.write.is_empty() {
+        return Ok(None);
+    }
+    upload(repository, changes).await.map(Some)
+}
+
+/// The id of a commit that `history` has just made.
+pub fn commit_sha(id: String) -> Result<CommitSha> {
+    id.try_into().map_err(|why: &str| Error::Internal(why.into()))
 }
 
 /// What to delete and write so that one commit's files become another's.

@@ -5,16 +5,15 @@ use futures_util::{StreamExt, stream};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
 use siesta_agent::replay::rebuild_requests;
-use siesta_commands::remotes::{self, GitServer, Push};
 use siesta_events::{EffectId, Hash, Seq, SessionId, ledger};
 use siesta_store::{SessionRow, Store, StoreError};
 use utoipa::{IntoParams, ToSchema};
 
 use crate::{
     Shared,
-    extract::{self, OwnedSession, Query},
+    extract::{OwnedSession, Query},
     problem::{ApiResult, Problem},
-    wire::{PushRequest, Pushed, SentRequest},
+    wire::SentRequest,
 };
 
 const EVENTS_AT_ONCE: u64 = 1000;
@@ -68,22 +67,6 @@ fn file_stem(name: &str) -> String {
     let words: Vec<_> =
         words.map(|word| utf8_percent_encode(&word.to_lowercase(), NON_ALPHANUMERIC).to_string()).collect();
     if words.is_empty() { "app".into() } else { words.join("-") }
-}
-
-/// Pushes the session's history to a branch of a git remote. It never overwrites commits that are there.
-/// Without `allowSecrets`, it answers 409 `holds_secrets` if the remote would get a secret that it does not have.
-#[utoipa::path(post, path = "/api/sessions/{id}/push", operation_id = "pushSession", params(("id" = SessionId, Path)),
-    request_body = PushRequest, responses((status = 200, body = Pushed)))]
-pub async fn push(
-    State(server): State<Shared>,
-    OwnedSession(session, user): OwnedSession,
-    extract::Body(wanted): extract::Body<PushRequest>,
-) -> ApiResult<Json<Pushed>> {
-    let remote = GitServer::new(&user, &server.allowed_hosts, &wanted.url, wanted.token.as_deref())?;
-    let push = Push { branch: wanted.branch.unwrap_or_default(), allow_secrets: wanted.allow_secrets.unwrap_or(false) };
-    let pushed =
-        remotes::push(&server.store, &server.repositories, &server.redactor(&session), &session, remote, push).await?;
-    Ok(Json(Pushed { url: pushed.url, branch: pushed.branch, commit_sha: pushed.commit_sha }))
 }
 
 /// The ledger goes up to the head as it was when asked, however the log grows meanwhile.

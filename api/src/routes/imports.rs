@@ -4,7 +4,7 @@ use axum::{Json, extract::State, http::StatusCode};
 use serde::Deserialize;
 use siesta_commands::{
     imports::{self, Origin},
-    remotes::GitServer,
+    remotes,
 };
 use siesta_history::MAX_IMPORT_BYTES;
 use siesta_store::User;
@@ -38,12 +38,14 @@ pub async fn from_file(
     import(&server, user, name, Origin::File(bytes)).await
 }
 
-/// From a repository's default branch, with its history.
+/// From a repository's default branch, with its history. The project remembers the remote.
 #[utoipa::path(post, path = "/api/imports/git", operation_id = "importRepository", request_body = GitImport,
     responses((status = 201, body = Imported)))]
 pub async fn from_git(State(server): State<Shared>, Caller(user): Caller, Body(wanted): Body<GitImport>) -> Created {
-    let remote = GitServer::new(&user, &server.allowed_hosts, &wanted.url, wanted.token.as_deref())?;
-    import(&server, user, wanted.name, Origin::Git(remote)).await
+    let GitImport { url, token, keep_token, name } = wanted;
+    let named = remotes::Named { url: Some(url), branch: None, token, keep_token: keep_token == Some(true) };
+    let remote = server.remotes.first_server(&user, &named)?;
+    import(&server, user, name, Origin::Git(remote.into())).await
 }
 
 async fn import(server: &Server, user: User, name: Option<String>, origin: Origin) -> Created {

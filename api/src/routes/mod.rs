@@ -17,6 +17,7 @@ mod log;
 mod models;
 mod projects;
 mod publishing;
+mod remotes;
 mod secrets;
 mod sessions;
 mod site_settings;
@@ -89,7 +90,9 @@ fn documented() -> OpenApiRouter<Shared> {
         .routes(routes!(branches::list))
         .routes(routes!(export::export))
         .routes(routes!(export::request))
-        .routes(routes!(export::push))
+        .routes(routes!(remotes::show, remotes::set, remotes::forget))
+        .routes(routes!(remotes::pull))
+        .routes(routes!(remotes::push))
         .routes(routes!(secrets::list))
         .routes(routes!(imports::from_file))
         .routes(routes!(imports::from_git))

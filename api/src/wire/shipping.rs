@@ -1,4 +1,4 @@
-//! The bodies of the routes that bring a project in, set its environment, publish it and push it.
+//! The bodies of the routes that bring a project in, set its environment, publish it, and pull and push it.
 
 use std::collections::BTreeMap;
 
@@ -12,16 +12,49 @@ requests! {
     pub struct GitImport {
         /// `https://` or `http://`.
         pub url: String,
-        /// For a private repository. It is not stored.
+        /// For a private repository.
         pub token: Option<String>,
+        /// Store the token, encrypted, for later pulls and pushes.
+        pub keep_token: Option<bool>,
         pub name: Option<String>,
     }
 
-    pub struct PushRequest {
-        pub url: String,
-        /// It is not stored.
+    pub struct GitRemoteChanges {
+        pub url: Option<String>,
+        pub branch: Option<String>,
+        /// It is stored encrypted. `null` forgets it.
+        #[serde(default, deserialize_with = "super::given")]
+        #[ts(as = "Option<String>")]
+        pub token: Option<Option<String>>,
+        /// Push each checkpoint of one session.
+        pub auto_push: Option<bool>,
+        /// That session. Left out, the project's first.
+        pub session_id: Option<SessionId>,
+    }
+
+    pub struct PullRequest {
+        /// Left out, the project's remote.
+        pub url: Option<String>,
+        /// Left out, the one that is remembered for that URL, or else the remote's default.
+        pub branch: Option<String>,
+        /// Left out, the one that is kept for that URL.
         pub token: Option<String>,
-        /// Left out, `main`.
+        /// Store the token, encrypted.
+        pub keep_token: Option<bool>,
+        /// If the branch conflicts with the session, the job is a paid build in which the agent resolves that.
+        pub resolve: Option<bool>,
+        /// `provider/name`, for `resolve`. Left out, the caller's default.
+        pub model: Option<String>,
+    }
+
+    pub struct PushRequest {
+        /// Left out, the project's remote.
+        pub url: Option<String>,
+        /// Left out, the one that is kept for that URL.
+        pub token: Option<String>,
+        /// Store the token, encrypted.
+        pub keep_token: Option<bool>,
+        /// Left out, `main` if `url` is given, and otherwise the remembered one.
         pub branch: Option<String>,
         /// Push even if that gives the remote a file with secrets.
         pub allow_secrets: Option<bool>,
@@ -55,6 +88,17 @@ replies! {
         /// The job that installs and checks it.
         pub job_id: JobId,
         pub seq: Seq,
+    }
+
+    #[derive(Default)]
+    pub struct GitRemote {
+        /// Without credentials. `null` while the project has no remote.
+        pub url: Option<String>,
+        pub branch: Option<String>,
+        pub has_token: bool,
+        pub auto_push: bool,
+        /// The session whose checkpoints are pushed by themselves.
+        pub session_id: Option<SessionId>,
     }
 
     pub struct Pushed {

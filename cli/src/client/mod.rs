@@ -1,6 +1,7 @@
 //! The commands that talk to a running server.
 
 mod connection;
+mod git;
 mod listing;
 mod live;
 mod progress;
@@ -21,6 +22,7 @@ use siesta_events::{Body, Job, JobId, JobOutcome, JobPhase, Seq, SessionId, payl
 
 pub use connection::Client;
 use connection::Presence;
+pub use git::{Pull, Push, Remote, Token};
 pub use live::{Live, Site};
 use progress::Progress;
 pub use progress::{first_line, plain};

@@ -161,6 +161,10 @@ impl Progress {
             Body::SystemNotice(notice) if notice.code == NoticeCode::ChecksErrored => {
                 self.line(style(format!("{} Run: siesta check {}", plain(&notice.text), event.session_id)).yellow())
             }
+            Body::SystemNotice(notice) if notice.code == NoticeCode::MergeConflict => {
+                let advice = format!("{} Run: siesta pull {} --resolve", plain(&notice.text), event.session_id);
+                self.line(style(advice).yellow())
+            }
             Body::SystemNotice(notice) if notice.level == NoticeLevel::Warning => {
                 self.line(style(plain(&notice.text)).yellow())
             }

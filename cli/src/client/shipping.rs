@@ -1,4 +1,4 @@
-//! The commands that bring a project in, set its environment, publish it and push it.
+//! The commands that bring a project in, set its environment and publish it.
 
 use std::{
     fs,
@@ -11,16 +11,12 @@ use std::{
 use anyhow::{Context, Result, bail, ensure};
 use reqwest::Method;
 use serde_json::json;
-use siesta_api::wire::{Address, EnvNames, Imported, Live, Pushed, Site, TurnAccepted};
+use siesta_api::wire::{Address, EnvNames, Imported, Live, Site, TurnAccepted};
 use siesta_events::{JobId, SessionId};
 use siesta_history::MAX_IMPORT_BYTES;
 use zip::{ZipWriter, write::SimpleFileOptions};
 
-use super::{Client, Progress, connection::has_code, exit_code, plain};
-use crate::settings;
-
-/// A git remote's token is taken from this variable, as any user can read a command line.
-const GIT_TOKEN: &str = "SIESTA_GIT_TOKEN";
+use super::{Client, Progress, Token, connection::has_code, exit_code, plain};
 
 const ACCEPT_HINT: &str = "To go ahead all the same, run `siesta publish` with --accept-loss.";
 const OWN_EXCLUDES: &str = ".git/info/exclude";
@@ -72,9 +68,11 @@ pub enum Env {
 }
 
 impl Client {
-    pub async fn import(self, source: &str, name: Option<String>) -> Result<ExitCode> {
+    pub async fn import(self, source: &str, name: Option<String>, token: Token) -> Result<ExitCode> {
         let imported: Imported = if source.contains("://") || source.starts_with("git@") {
-            let wanted = json!({"url": source, "name": name, "token": settings::text(GIT_TOKEN)?});
+            let mut wanted = token.fields()?;
+            wanted["url"] = json!(source);
+            wanted["name"] = json!(name);
             self.transfer(Method::POST, "/api/imports/git", wanted).await?
         } else {
             let path = fs::canonicalize(source).with_context(|| format!("{source} cannot be read"))?;
@@ -87,17 +85,6 @@ impl Client {
         progress.remark(&format!("Session {}. Installing and checking it.", imported.session_id));
         let (job, _) = self.follow_job(imported.session_id, imported.job_id, Default::default(), &mut progress).await?;
         Ok(exit_code(&job))
-    }
-
-    pub async fn push(self, session: SessionId, url: &str, branch: &str, allow_secrets: bool) -> Result<()> {
-        let token = settings::text(GIT_TOKEN)?;
-        let wanted = json!({"url": url, "branch": branch, "token": token, "allowSecrets": allow_secrets});
-        let pushed: Pushed = match self.transfer(Method::POST, &format!("/api/sessions/{session}/push"), wanted).await {
-            Err(error) if has_code(&error, "holds_secrets") => bail!("{error} To push them too, add --allow-secrets."),
-            pushed => pushed?,
-        };
-        println!("The branch {} of {} is at {}.", pushed.branch, pushed.url, pushed.commit_sha);
-        Ok(())
     }
 
     /// Publishes a checkpoint or, with `rollback`, the release before the one that is served.

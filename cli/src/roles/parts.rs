@@ -8,7 +8,7 @@ use siesta_activities::{
     memory::{AgentsFile, EnvNames, PublishedState, Stack},
 };
 use siesta_agent::models;
-use siesta_commands::{Dispatcher, ModelAccess, Queue, Repositories, live::LiveApps};
+use siesta_commands::{Dispatcher, ModelAccess, Queue, Repositories, live::LiveApps, remotes::Remotes};
 use siesta_gateway::Gateway;
 use siesta_history::{History, Objects};
 use siesta_sandbox::{PreviewBase, SandboxProvider};
@@ -89,6 +89,15 @@ impl<'a> Parts<'a> {
         })
     }
 
+    fn remotes(&self) -> Remotes {
+        Remotes {
+            store: self.store.clone(),
+            repositories: Repositories::new(self.store.clone(), self.history.clone()),
+            sealer: Sealer::new(&self.prepared.secret),
+            allowed_hosts: self.prepared.settings.sandboxes.allowed_hosts.clone(),
+        }
+    }
+
     /// `own_url` is where browsers find Siesta, unless a setting says otherwise.
     pub async fn worker(&self, own_url: String) -> Result<Worker> {
         let settings = &self.prepared.settings;
@@ -100,6 +109,7 @@ impl<'a> Parts<'a> {
             dispatcher: self.dispatcher.clone(),
             model_client: self.model_client.clone(),
             sealer: sealer.clone(),
+            remotes: self.remotes(),
             memories: vec![
                 Box::new(AgentsFile { store: self.store.clone(), history: self.history.clone() }),
                 Box::new(Stack { store: self.store.clone(), history: self.history.clone() }),
@@ -139,7 +149,7 @@ impl<'a> Parts<'a> {
             models: ModelAccess { store: self.store.clone(), sealer: sealer.clone(), catalog, limits },
             sealer: sealer.clone(),
             access: settings.access.clone(),
-            allowed_hosts: settings.sandboxes.allowed_hosts.clone(),
+            remotes: self.remotes(),
             limits,
             previews: self.previews.clone(),
             apps: LiveApps {

@@ -17,11 +17,26 @@ use crate::{
 
 pub const TOKEN: &str = "ghp_0123456789";
 
+const QUICK_MANIFEST: &str = r#"{"scripts": {"test": "true"}}"#;
+
 pub async fn git_server(root: PathBuf) -> Result<String> {
+    let login = basic("x-access-token", TOKEN);
+    git_server_behind(root, move |given, _| (given != login).then(|| StatusCode::UNAUTHORIZED.into_response())).await
+}
+
+pub fn basic(name: &str, password: &str) -> String {
+    format!("Basic {}", BASE64_STANDARD.encode(format!("{name}:{password}")))
+}
+
+/// `refusal` is given each request's `Authorization` and body, and may answer in git's place.
+pub async fn git_server_behind(
+    root: PathBuf,
+    refusal: impl Fn(&str, &str) -> Option<Response> + Clone + Send + Sync + 'static,
+) -> Result<String> {
     let answer = move |method: Method, uri: Uri, headers: HeaderMap, body: Bytes| async move {
         let header = |name| headers.get(name).map_or("", |value| value.to_str().unwrap());
-        if header("authorization") != format!("Basic {}", BASE64_STANDARD.encode(format!("x-access-token:{TOKEN}"))) {
-            return StatusCode::UNAUTHORIZED.into_response();
+        if let Some(refusal) = refusal(header("authorization"), &String::from_utf8_lossy(&body)) {
+            return refusal;
         }
         let mut git = tokio::process::Command::new("git");
         git.arg("http-backend").env("GIT_PROJECT_ROOT", root).stdin(Stdio::piped()).stdout(Stdio::piped());
@@ -42,9 +57,21 @@ pub async fn git_server(root: PathBuf) -> Result<String> {
     serve(|_| axum::Router::new().fallback(answer)).await
 }
 
+/// Makes `app.git`, whose default branch is not its first at that commit, and its clone `app`.
+pub async fn make_remote(world: &World) -> Result<()> {
+    let script = format!(
+        "git init -qb trunk app; cd app; echo '{QUICK_MANIFEST}' >package.json; echo data/ >.gitignore
+        echo '<h1>App</h1>' >index.html; echo one >text; echo one >gone; printf '\\0one' >image; git add .; git commit -qm One;
+        for n in $(seq 25); do git commit -qm Filler --allow-empty; done; git branch main
+        git clone -q --bare . ../app.git; git remote add origin ../app.git"
+    );
+    world.outside(&script).await.map(drop)
+}
+
 #[tokio::test]
 async fn a_repository_comes_in_with_its_history_and_goes_back_without_overwriting() -> Result<()> {
     with_up(&[NO_BROWSER], async |world| {
+        assert_problem(&world.session.post("/pull", json!({})).await?, 400, "no_remote", "URL");
         let make = "git init -qb trunk app; cd app; echo {} >package.json; git add .; git commit -qm One
             git commit -qm Two --allow-empty; git clone -q --bare . ../app.git
             git -C ../app.git update-ref refs/tags/HEAD trunk~";
@@ -53,6 +80,7 @@ async fn a_repository_comes_in_with_its_history_and_goes_back_without_overwritin
         let import = |token: &str| world.stack.api.post("/api/imports/git", json!({"url": url, "token": token}));
         assert_problem(&import("wrong").await?, 400, "remote_failed", "token");
         let (session, _) = finished(world, import(TOKEN).await?).await?;
+        assert_problem(&session.post("/pull", json!({})).await?, 400, "remote_failed", "token");
         assert_has(&history_of(world, &session).await?, "Two\nOne\n");
 
         world.model.will_do(&[write("new.txt", "new")]);
@@ -89,6 +117,16 @@ async fn a_member_reaches_no_private_address_that_the_operator_did_not_name_even
         }
         let push = member.create_project().await?.post("/push", json!({"url": target})).await?;
         assert_problem(&push, 403, "forbidden_address", "private");
+        make_remote(world).await?;
+        world.outside("git -C app bundle create -q ../app.bundle HEAD").await?;
+        let upload = member.request(Method::POST, "/api/imports").body(std::fs::read(world.stack.path("app.bundle"))?);
+        let own = member.session_of(&Answer::to(upload).await?.ok()?);
+        assert_problem(&own.post("/pull", json!({"url": target})).await?, 403, "forbidden_address", "private");
+        let remote = format!("/api/projects/{}/remote", own.project);
+        member.call(Method::PUT, &remote, json!({"url": target, "autoPush": true})).await?.ok()?;
+        own.post("/check", json!({})).await?.ok()?;
+        let is_refusal = |text: &&Value| text.to_string().contains("private network");
+        own.wait_until("the worker's refusal", |log| log.all("system.notice", "text").iter().any(is_refusal)).await?;
         for url in ["file:///tmp/app", "git@example.com:app.git", "ext::sh"] {
             assert_problem(&import(url).await?, 400, "invalid_url", "https");
         }

@@ -26,6 +26,7 @@ mod flows;
 mod foreign_projects;
 mod frozen_workers;
 mod git_remotes;
+mod git_sync;
 mod harness;
 mod history;
 mod hosts;

@@ -81,11 +81,11 @@ export type Cancelling = {
  */
 jobId: JobId | null, };
 
-export type ChangeKind = "restore" | "edit" | "import" | "publish" | "check" | "other";
+export type ChangeKind = "restore" | "edit" | "import" | "publish" | "check" | "pull" | "other";
 
 /**
  * Asks for a job that calls no model: the files become those of `commit_sha` and are checked, or are published.
- * A `check` judges the commit that is the latest when its turn comes.
+ * A `check` judges the commit that is the latest when its turn comes, and a `pull` merges `commit_sha` into that.
  */
 export type ChangeRequested = { jobId: JobId, kind: ChangeKind, commitSha: CommitSha, objective: string, };
 
@@ -245,9 +245,9 @@ export type EnvScope = "both" | "preview" | "live";
 /**
  * An event's `type` and `payload`.
  */
-export type EventBody = { "type": "user.message", "payload": UserMessage } | { "type": "agent.message", "payload": AgentText } | { "type": "agent.thinking", "payload": AgentText } | { "type": "job.queued", "payload": JobRef } | { "type": "job.started", "payload": JobStarted } | { "type": "job.cancel_requested", "payload": JobRef } | { "type": "job.paused", "payload": JobPaused } | { "type": "job.waiting", "payload": JobWaiting } | { "type": "job.continued", "payload": JobRef } | { "type": "job.checkpointed", "payload": JobCheckpointed } | { "type": "job.completed", "payload": JobCompleted } | { "type": "turn.started", "payload": TurnStarted } | { "type": "turn.completed", "payload": TurnCompleted } | { "type": "turn.failed", "payload": TurnFailed } | { "type": "turn.shelved", "payload": TurnShelved } | { "type": "context.configured", "payload": ContextConfigured } | { "type": "context.note", "payload": ContextNote } | { "type": "model.call", "payload": ModelCall } | { "type": "model.result", "payload": ModelResult } | { "type": "tool.call", "payload": ToolCall } | { "type": "tool.result", "payload": ToolResult } | { "type": "command.output", "payload": CommandOutput } | { "type": "file.changed", "payload": FileChanged } | { "type": "effect.indeterminate", "payload": EffectIndeterminate } | { "type": "verification.started", "payload": JobRef } | { "type": "verification.completed", "payload": VerificationCompleted } | { "type": "preview.ready", "payload": PreviewReady } | { "type": "preview.stopped", "payload": PreviewStopped } | { "type": "system.notice", "payload": SystemNotice } | { "type": "message.edited", "payload": MessageEdited } | { "type": "user.steered", "payload": UserSteered } | { "type": "change.requested", "payload": ChangeRequested } | { "type": "approval.requested", "payload": ApprovalRequested } | { "type": "approval.answered", "payload": ApprovalAnswered } | { "type": "plan.proposed", "payload": PlanProposed } | { "type": "context.compacted", "payload": ContextCompacted } | { "type": "memory.changed", "payload": MemoryChanged } | { "type": "project.configured", "payload": ProjectPolicy } | { "type": "session.branched", "payload": SessionBranched } | { "type": "session.pushed", "payload": SessionPushed } | { "type": "site.published", "payload": SitePublished } | { "type": "site.unpublished", "payload": SiteUnpublished } | { "type": "env.changed", "payload": EnvChanged };
+export type EventBody = { "type": "user.message", "payload": UserMessage } | { "type": "agent.message", "payload": AgentText } | { "type": "agent.thinking", "payload": AgentText } | { "type": "job.queued", "payload": JobRef } | { "type": "job.started", "payload": JobStarted } | { "type": "job.cancel_requested", "payload": JobRef } | { "type": "job.paused", "payload": JobPaused } | { "type": "job.waiting", "payload": JobWaiting } | { "type": "job.continued", "payload": JobRef } | { "type": "job.checkpointed", "payload": JobCheckpointed } | { "type": "job.completed", "payload": JobCompleted } | { "type": "turn.started", "payload": TurnStarted } | { "type": "turn.completed", "payload": TurnCompleted } | { "type": "turn.failed", "payload": TurnFailed } | { "type": "turn.shelved", "payload": TurnShelved } | { "type": "context.configured", "payload": ContextConfigured } | { "type": "context.note", "payload": ContextNote } | { "type": "model.call", "payload": ModelCall } | { "type": "model.result", "payload": ModelResult } | { "type": "tool.call", "payload": ToolCall } | { "type": "tool.result", "payload": ToolResult } | { "type": "command.output", "payload": CommandOutput } | { "type": "file.changed", "payload": FileChanged } | { "type": "effect.indeterminate", "payload": EffectIndeterminate } | { "type": "verification.started", "payload": JobRef } | { "type": "verification.completed", "payload": VerificationCompleted } | { "type": "preview.ready", "payload": PreviewReady } | { "type": "preview.stopped", "payload": PreviewStopped } | { "type": "system.notice", "payload": SystemNotice } | { "type": "message.edited", "payload": MessageEdited } | { "type": "user.steered", "payload": UserSteered } | { "type": "change.requested", "payload": ChangeRequested } | { "type": "approval.requested", "payload": ApprovalRequested } | { "type": "approval.answered", "payload": ApprovalAnswered } | { "type": "plan.proposed", "payload": PlanProposed } | { "type": "context.compacted", "payload": ContextCompacted } | { "type": "memory.changed", "payload": MemoryChanged } | { "type": "project.configured", "payload": ProjectPolicy } | { "type": "session.branched", "payload": SessionBranched } | { "type": "merge.tried", "payload": MergeTried } | { "type": "session.pushed", "payload": SessionPushed } | { "type": "site.published", "payload": SitePublished } | { "type": "site.unpublished", "payload": SiteUnpublished } | { "type": "env.changed", "payload": EnvChanged };
 
-export type FailureReason = "refusal" | "budget_exceeded" | "cancelled" | "sandbox_unavailable" | "model_unavailable" | "internal" | "other";
+export type FailureReason = "refusal" | "budget_exceeded" | "cancelled" | "sandbox_unavailable" | "model_unavailable" | "internal" | "merge_refused" | "other";
 
 export type FileChanged = { path: string, changeType: ChangeType, diff: string, 
 /**
@@ -281,9 +281,37 @@ export type GitImport = {
  */
 url: string, 
 /**
- * For a private repository. It is not stored.
+ * For a private repository.
  */
-token?: string | null, name?: string | null, };
+token?: string | null, 
+/**
+ * Store the token, encrypted, for later pulls and pushes.
+ */
+keepToken?: boolean | null, name?: string | null, };
+
+export type GitRemote = { 
+/**
+ * Without credentials. `null` while the project has no remote.
+ */
+url: string | null, branch: string | null, hasToken: boolean, autoPush: boolean, 
+/**
+ * The session whose checkpoints are pushed by themselves.
+ */
+sessionId: SessionId | null, };
+
+export type GitRemoteChanges = { url?: string | null, branch?: string | null, 
+/**
+ * It is stored encrypted. `null` forgets it.
+ */
+token?: string | null, 
+/**
+ * Push each checkpoint of one session.
+ */
+autoPush?: boolean | null, 
+/**
+ * That session. Left out, the project's first.
+ */
+sessionId?: SessionId | null, };
 
 /**
  * US dollars per million tokens.
@@ -450,6 +478,21 @@ export type MemoryChanged = { source: string,
  */
 text: string, };
 
+export type MergeOutcome = "up_to_date" | "fast_forward" | "merged" | "conflicted" | "other";
+
+/**
+ * A job has merged a commit from a remote, or found that it cannot.
+ */
+export type MergeTried = { jobId: JobId, 
+/**
+ * The session's commit before it.
+ */
+baseSha: CommitSha, outcome: MergeOutcome, 
+/**
+ * The paths that conflict, up to 500.
+ */
+conflicts: Array<string>, };
+
 /**
  * New text for a message that is still queued.
  */
@@ -610,7 +653,7 @@ references?: Array<Reference> | null, };
 /**
  * Lets a client react to a notice without reading its text.
  */
-export type NoticeCode = "scripted" | "nothing_changed" | "checks_changed" | "checks_errored" | "tests_corrected" | "render_absent" | "repairs_exhausted" | "fallback_model" | "unknown_price" | "context_dropped" | "sandbox_lost" | "sandbox_restarted" | "data_not_saved" | "waiting_for_sandbox" | "install_failed" | "memory_clipped" | "files_left_out" | "no_vision" | "import_tidied" | "import_needs" | "old_failures" | "secrets_in_history" | "env_value_removed" | "live_app_trouble" | "other";
+export type NoticeCode = "scripted" | "nothing_changed" | "checks_changed" | "checks_errored" | "tests_corrected" | "render_absent" | "repairs_exhausted" | "fallback_model" | "unknown_price" | "context_dropped" | "sandbox_lost" | "sandbox_restarted" | "data_not_saved" | "waiting_for_sandbox" | "install_failed" | "memory_clipped" | "files_left_out" | "no_vision" | "import_tidied" | "import_needs" | "old_failures" | "secrets_in_history" | "env_value_removed" | "live_app_trouble" | "merge_conflict" | "push_refused" | "push_delayed" | "other";
 
 export type NoticeLevel = "info" | "warning";
 
@@ -744,13 +787,47 @@ export type PublishRequest = {
  */
 commitSha?: CommitSha | null, };
 
-export type PushRequest = { url: string, 
+export type PullRequest = { 
 /**
- * It is not stored.
+ * Left out, the project's remote.
+ */
+url?: string | null, 
+/**
+ * Left out, the one that is remembered for that URL, or else the remote's default.
+ */
+branch?: string | null, 
+/**
+ * Left out, the one that is kept for that URL.
  */
 token?: string | null, 
 /**
- * Left out, `main`.
+ * Store the token, encrypted.
+ */
+keepToken?: boolean | null, 
+/**
+ * If the branch conflicts with the session, the job is a paid build in which the agent resolves that.
+ */
+resolve?: boolean | null, 
+/**
+ * `provider/name`, for `resolve`. Left out, the caller's default.
+ */
+model?: string | null, };
+
+export type PushRequest = { 
+/**
+ * Left out, the project's remote.
+ */
+url?: string | null, 
+/**
+ * Left out, the one that is kept for that URL.
+ */
+token?: string | null, 
+/**
+ * Store the token, encrypted.
+ */
+keepToken?: boolean | null, 
+/**
+ * Left out, `main` if `url` is given, and otherwise the remembered one.
  */
 branch?: string | null, 
 /**
@@ -857,7 +934,7 @@ previewUrl: string | null, };
  */
 export type SessionBranched = { sourceSessionId: SessionId, seq: Seq, commitSha: CommitSha, };
 
-export type SessionEvent = { sessionId: SessionId, turnId: TurnId | null, seq: Seq, createdAt: string, } & ({ "type": "user.message", "payload": UserMessage } | { "type": "agent.message", "payload": AgentText } | { "type": "agent.thinking", "payload": AgentText } | { "type": "job.queued", "payload": JobRef } | { "type": "job.started", "payload": JobStarted } | { "type": "job.cancel_requested", "payload": JobRef } | { "type": "job.paused", "payload": JobPaused } | { "type": "job.waiting", "payload": JobWaiting } | { "type": "job.continued", "payload": JobRef } | { "type": "job.checkpointed", "payload": JobCheckpointed } | { "type": "job.completed", "payload": JobCompleted } | { "type": "turn.started", "payload": TurnStarted } | { "type": "turn.completed", "payload": TurnCompleted } | { "type": "turn.failed", "payload": TurnFailed } | { "type": "turn.shelved", "payload": TurnShelved } | { "type": "context.configured", "payload": ContextConfigured } | { "type": "context.note", "payload": ContextNote } | { "type": "model.call", "payload": ModelCall } | { "type": "model.result", "payload": ModelResult } | { "type": "tool.call", "payload": ToolCall } | { "type": "tool.result", "payload": ToolResult } | { "type": "command.output", "payload": CommandOutput } | { "type": "file.changed", "payload": FileChanged } | { "type": "effect.indeterminate", "payload": EffectIndeterminate } | { "type": "verification.started", "payload": JobRef } | { "type": "verification.completed", "payload": VerificationCompleted } | { "type": "preview.ready", "payload": PreviewReady } | { "type": "preview.stopped", "payload": PreviewStopped } | { "type": "system.notice", "payload": SystemNotice } | { "type": "message.edited", "payload": MessageEdited } | { "type": "user.steered", "payload": UserSteered } | { "type": "change.requested", "payload": ChangeRequested } | { "type": "approval.requested", "payload": ApprovalRequested } | { "type": "approval.answered", "payload": ApprovalAnswered } | { "type": "plan.proposed", "payload": PlanProposed } | { "type": "context.compacted", "payload": ContextCompacted } | { "type": "memory.changed", "payload": MemoryChanged } | { "type": "project.configured", "payload": ProjectPolicy } | { "type": "session.branched", "payload": SessionBranched } | { "type": "session.pushed", "payload": SessionPushed } | { "type": "site.published", "payload": SitePublished } | { "type": "site.unpublished", "payload": SiteUnpublished } | { "type": "env.changed", "payload": EnvChanged });
+export type SessionEvent = { sessionId: SessionId, turnId: TurnId | null, seq: Seq, createdAt: string, } & ({ "type": "user.message", "payload": UserMessage } | { "type": "agent.message", "payload": AgentText } | { "type": "agent.thinking", "payload": AgentText } | { "type": "job.queued", "payload": JobRef } | { "type": "job.started", "payload": JobStarted } | { "type": "job.cancel_requested", "payload": JobRef } | { "type": "job.paused", "payload": JobPaused } | { "type": "job.waiting", "payload": JobWaiting } | { "type": "job.continued", "payload": JobRef } | { "type": "job.checkpointed", "payload": JobCheckpointed } | { "type": "job.completed", "payload": JobCompleted } | { "type": "turn.started", "payload": TurnStarted } | { "type": "turn.completed", "payload": TurnCompleted } | { "type": "turn.failed", "payload": TurnFailed } | { "type": "turn.shelved", "payload": TurnShelved } | { "type": "context.configured", "payload": ContextConfigured } | { "type": "context.note", "payload": ContextNote } | { "type": "model.call", "payload": ModelCall } | { "type": "model.result", "payload": ModelResult } | { "type": "tool.call", "payload": ToolCall } | { "type": "tool.result", "payload": ToolResult } | { "type": "command.output", "payload": CommandOutput } | { "type": "file.changed", "payload": FileChanged } | { "type": "effect.indeterminate", "payload": EffectIndeterminate } | { "type": "verification.started", "payload": JobRef } | { "type": "verification.completed", "payload": VerificationCompleted } | { "type": "preview.ready", "payload": PreviewReady } | { "type": "preview.stopped", "payload": PreviewStopped } | { "type": "system.notice", "payload": SystemNotice } | { "type": "message.edited", "payload": MessageEdited } | { "type": "user.steered", "payload": UserSteered } | { "type": "change.requested", "payload": ChangeRequested } | { "type": "approval.requested", "payload": ApprovalRequested } | { "type": "approval.answered", "payload": ApprovalAnswered } | { "type": "plan.proposed", "payload": PlanProposed } | { "type": "context.compacted", "payload": ContextCompacted } | { "type": "memory.changed", "payload": MemoryChanged } | { "type": "project.configured", "payload": ProjectPolicy } | { "type": "session.branched", "payload": SessionBranched } | { "type": "merge.tried", "payload": MergeTried } | { "type": "session.pushed", "payload": SessionPushed } | { "type": "site.published", "payload": SitePublished } | { "type": "site.unpublished", "payload": SiteUnpublished } | { "type": "env.changed", "payload": EnvChanged });
 
 export type SessionId = string;
 
@@ -1058,7 +1135,11 @@ requestKey: string | null, mode: PolicyMode,
 /**
  * The job whose plan this message accepts.
  */
-acceptedPlan: JobId | null, payer: Payer, images: Array<Image>, references: Array<Reference>, };
+acceptedPlan: JobId | null, payer: Payer, images: Array<Image>, references: Array<Reference>, 
+/**
+ * A commit from a remote. The job starts from its merge with the session's, and resolves the conflicts.
+ */
+merges?: CommitSha | null, };
 
 /**
  * A message for the running turn, which its next model call carries.

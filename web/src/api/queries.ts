@@ -51,6 +51,9 @@ export const liveQuery = (id: ProjectId) =>
 
 export const envQuery = (id: ProjectId) => queryOptions({ queryKey: ["env", id], queryFn: () => api.env(id) });
 
+export const remoteQuery = (id: ProjectId) =>
+  queryOptions({ queryKey: ["remote", id], queryFn: () => api.remote(id), gcTime: 0 });
+
 export const secretsQuery = (id: SessionId) =>
   queryOptions({ queryKey: ["secrets", id], queryFn: () => api.secrets(id), gcTime: 0 });
 

@@ -80,6 +80,15 @@ export const api = {
   publish: (id: Wire.SessionId, body: Wire.PublishRequest) =>
     requestJson<Wire.TurnAccepted>("POST", `${session(id)}/publish`, { body }),
   secrets: (id: Wire.SessionId) => requestJson<Wire.Secrets>("GET", `${session(id)}/secrets`),
+  remote: (id: Wire.ProjectId) => requestJson<Wire.GitRemote>("GET", `${project(id)}/remote`),
+  setRemote: (id: Wire.ProjectId, body: Wire.GitRemoteChanges) =>
+    requestJson<Wire.GitRemote>("PUT", `${project(id)}/remote`, { body }),
+  forgetRemote: (id: Wire.ProjectId) => request("DELETE", `${project(id)}/remote`),
+  pull: (id: Wire.SessionId, body: Wire.PullRequest, requestKey?: string) =>
+    requestJson<Wire.TurnAccepted>("POST", `${session(id)}/pull`, {
+      body,
+      headers: requestKey ? { "Idempotency-Key": requestKey } : {},
+    }),
   push: (id: Wire.SessionId, body: Wire.PushRequest) =>
     requestJson<Wire.Pushed>("POST", `${session(id)}/push`, { body }),
 

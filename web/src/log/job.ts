@@ -9,6 +9,7 @@ import type {
   JobPhase,
   JobView,
   JobWaiting,
+  MergeTried,
   PolicyMode,
   Seq,
   SessionEvent,
@@ -28,6 +29,10 @@ export interface Job {
   /** `null` for a change, which calls no model. */
   model: string | null;
   change: ChangeRequested | null;
+  /** It is a build that resolves the conflicts of a pull. */
+  resolves: boolean;
+  /** What came of merging, in a pull or in a build that resolves one. */
+  merge: MergeTried | null;
   mode: PolicyMode;
   plan: string | null;
   requestKey: string | null;
@@ -58,7 +63,7 @@ export interface Job {
 
 type Request = Extract<SessionEvent, { type: "user.message" | "change.requested" }>;
 
-type Terms = Pick<Job, "objective" | "attachments" | "model" | "change" | "mode" | "requestKey">;
+type Terms = Pick<Job, "objective" | "attachments" | "model" | "change" | "resolves" | "mode" | "requestKey">;
 
 function termsOf({ type, payload }: Request): Terms {
   if (type === "change.requested")
@@ -67,19 +72,22 @@ function termsOf({ type, payload }: Request): Terms {
       attachments: NO_ATTACHMENTS,
       model: null,
       change: payload,
+      resolves: false,
       mode: "auto",
       requestKey: null,
     };
   // A log from before there were modes or attachments has none.
   const { text, model, mode, requestKey, images, references } = payload;
   const attachments = { images: images ?? [], references: references ?? [] };
-  return { objective: text, attachments, model, change: null, mode: mode ?? "auto", requestKey };
+  const resolves = Boolean(payload.merges);
+  return { objective: text, attachments, model, change: null, resolves, mode: mode ?? "auto", requestKey };
 }
 
 export function askedJob(request: Request): Job {
   return {
     jobId: request.payload.jobId,
     ...termsOf(request),
+    merge: null,
     plan: null,
     askedSeq: request.seq,
     endedSeq: null,
@@ -109,6 +117,8 @@ export const repairsOf = (job: Job) => Math.max(job.turns.length - 1, 0);
 
 export const isPublish = (job: Job) => job.change?.kind === "publish";
 export const isCheck = (job: Job) => job.change?.kind === "check";
+export const isPull = (job: Job) => job.change?.kind === "pull";
+export const endedInConflict = (job: Job) => isPull(job) && job.merge?.outcome === "conflicted";
 export const isCaveat = ({ code }: SystemNotice) => code === "checks_changed" || code === "tests_corrected";
 
 const REPLACES_FILES: Record<ChangeKind, boolean> = {
@@ -117,6 +127,7 @@ const REPLACES_FILES: Record<ChangeKind, boolean> = {
   import: false,
   publish: false,
   check: false,
+  pull: false,
   other: false,
 };
 
@@ -165,6 +176,8 @@ export function applyToJob(before: Job, event: SessionEvent, latestCommit: Commi
     }
     case "message.edited":
       return { ...job, objective: event.payload.text };
+    case "merge.tried":
+      return { ...job, merge: event.payload };
     case "plan.proposed":
       return { ...job, plan: event.payload.text };
     case "job.cancel_requested":

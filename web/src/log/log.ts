@@ -1,4 +1,4 @@
-import type { CheckResult, CommitSha, JobId, Pushed, Seq, SessionEvent } from "@/api/generated";
+import type { CheckResult, CommitSha, JobId, Seq, SessionEvent } from "@/api/generated";
 import { Jobs } from "./jobs";
 import { applyToPreview, type Preview } from "./preview";
 import { Transcript } from "./transcript";
@@ -14,7 +14,6 @@ export class Log {
   latestCommitHasVerdict = false;
   latestChecks: readonly CheckResult[] | null = null;
   latestCheckpoint: CommitSha | null = null;
-  latestPush: Pushed | null = null;
   /** A build holds the values that it was made with, and only a job makes a build. */
   envChangedSinceBuild = false;
   readonly #jobsSinceEnvChange = new Set<JobId>();
@@ -47,7 +46,6 @@ export class Log {
       this.latestChecks = event.payload.checks;
     }
     if (event.type === "job.checkpointed") this.latestCheckpoint = event.payload.commitSha;
-    if (event.type === "session.pushed") this.latestPush = event.payload;
     this.#followEnv(event);
     return "appended";
   }

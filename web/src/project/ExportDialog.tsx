@@ -1,13 +1,11 @@
 import { useQuery } from "@tanstack/react-query";
-import { FolderArchive, GitBranch, ScrollText, Upload } from "lucide-react";
-import type { ProjectId, SecretFile, Secrets } from "@/api/generated";
+import { FolderArchive, GitBranch, ScrollText } from "lucide-react";
+import type { ProjectId, SecretFile, Secrets, SessionId } from "@/api/generated";
 import { envQuery, secretsQuery } from "@/api/queries";
 import { exportUrl, type ExportFormat } from "@/api/routes";
 import { Dialog } from "@/ui/Dialog";
-import { Disclosure } from "@/ui/Disclosure";
 import { FormError } from "@/ui/Field";
 import { Loading } from "@/ui/Placeholder";
-import { PushForm, type PushProps } from "./PushForm";
 
 const FORMATS = [
   { format: "zip", icon: FolderArchive, label: "Zip", hint: "The files at the latest commit." },
@@ -33,9 +31,9 @@ function SecretsHeld({ held }: { held: string[] }) {
   );
 }
 
-type Props = PushProps & { projectId: ProjectId; onClose: () => void };
+type Props = { projectId: ProjectId; sessionId: SessionId; onClose: () => void };
 
-export function ExportDialog({ projectId, sessionId, latestPush, onClose }: Props) {
+export function ExportDialog({ projectId, sessionId, onClose }: Props) {
   const env = useQuery(envQuery(projectId)).data;
   const names = env ? [...new Set([...env.names, ...env.liveNames, ...env.previewNames])] : [];
   const secrets = useQuery(secretsQuery(sessionId));
@@ -43,7 +41,7 @@ export function ExportDialog({ projectId, sessionId, latestPush, onClose }: Prop
   return (
     <Dialog
       title="Export"
-      description="Take this session with you. A branch is exported from its own page."
+      description="Take this session with you. A branch is exported from its own page. To push it, choose Git in the project’s menu."
       onClose={onClose}
     >
       {secrets.isPending && <Loading />}
@@ -67,23 +65,6 @@ export function ExportDialog({ projectId, sessionId, latestPush, onClose }: Prop
           </li>
         ))}
       </ul>
-      <div className="mt-2 rounded-xl border p-1">
-        <Disclosure
-          summary={
-            <>
-              <Upload className="size-5!" />
-              <span className="py-2 pl-1 text-sm font-medium text-ink">
-                Push to a remote
-                <span className="block text-small font-normal text-muted">
-                  Every commit, to a git host over HTTP(S).
-                </span>
-              </span>
-            </>
-          }
-        >
-          <PushForm sessionId={sessionId} latestPush={latestPush} />
-        </Disclosure>
-      </div>
       {names.length > 0 && (
         <p className="mt-3 text-small wrap-anywhere text-muted">
           {isClean && "Environment values stay behind. "}Where the app runs, set <code>{names.join(", ")}</code>.

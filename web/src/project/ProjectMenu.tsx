@@ -1,7 +1,7 @@
 import { useMutation } from "@tanstack/react-query";
-import { Download, Ellipsis, Gauge, KeyRound, Moon, Pencil, SlidersHorizontal, Trash2 } from "lucide-react";
+import { Download, Ellipsis, Gauge, GitMerge, KeyRound, Moon, Pencil, SlidersHorizontal, Trash2 } from "lucide-react";
 import { useState, type ReactNode } from "react";
-import type { Project, ProjectId } from "@/api/generated";
+import type { Project, ProjectId, SessionId } from "@/api/generated";
 import { refreshProjects } from "@/api/queries";
 import { api } from "@/api/routes";
 import { IconButton } from "@/ui/Button";
@@ -9,14 +9,15 @@ import { Menu, MenuItem, MenuSeparator } from "@/ui/Menu";
 import { DeleteDialog } from "./DeleteDialog";
 import { EnvDialog } from "./EnvDialog";
 import { ExportDialog } from "./ExportDialog";
+import { GitDialog } from "./GitDialog";
 import { PolicyDialog } from "./PolicyDialog";
-import type { PushProps } from "./PushForm";
 import { RenameDialog } from "./RenameDialog";
 import { RetriesDialog } from "./RetriesDialog";
 
-/** Its session is the one to export. */
-interface Props extends PushProps {
+interface Props {
   project: Project;
+  /** The session to export, pull into or push. */
+  sessionId: SessionId;
   running: boolean;
   busy: boolean;
   /** Choices that only an open workspace has. */
@@ -31,10 +32,13 @@ async function putAwayEverySession(projectId: ProjectId) {
   if (refused) throw refused.reason;
 }
 
-export function ProjectMenu({ project, sessionId, latestPush, running, busy, children }: Props) {
-  const [dialog, setDialog] = useState<"rename" | "policy" | "env" | "retries" | "export" | "delete" | null>(null);
+export function ProjectMenu({ project, sessionId, running, busy, children }: Props) {
+  const [dialog, setDialog] = useState<"rename" | "policy" | "env" | "retries" | "git" | "export" | "delete" | null>(
+    null,
+  );
   const putAway = useMutation({ mutationFn: () => putAwayEverySession(project.projectId), onSettled: refreshProjects });
   const dialogProps = { project, onClose: () => setDialog(null) };
+  const sessionProps = { projectId: project.projectId, sessionId, onClose: dialogProps.onClose };
 
   return (
     <>
@@ -50,6 +54,9 @@ export function ProjectMenu({ project, sessionId, latestPush, running, busy, chi
         </MenuItem>
         <MenuItem icon={SlidersHorizontal} onSelect={() => setDialog("retries")}>
           Unattended retries
+        </MenuItem>
+        <MenuItem icon={GitMerge} onSelect={() => setDialog("git")}>
+          Git
         </MenuItem>
         <MenuItem icon={Download} onSelect={() => setDialog("export")}>
           Export
@@ -67,14 +74,8 @@ export function ProjectMenu({ project, sessionId, latestPush, running, busy, chi
       {dialog === "rename" && <RenameDialog {...dialogProps} />}
       {dialog === "policy" && <PolicyDialog {...dialogProps} />}
       {dialog === "env" && <EnvDialog {...dialogProps} />}
-      {dialog === "export" && (
-        <ExportDialog
-          projectId={project.projectId}
-          sessionId={sessionId}
-          latestPush={latestPush}
-          onClose={dialogProps.onClose}
-        />
-      )}
+      {dialog === "git" && <GitDialog {...sessionProps} />}
+      {dialog === "export" && <ExportDialog {...sessionProps} />}
       {dialog === "retries" && <RetriesDialog {...dialogProps} />}
       {dialog === "delete" && <DeleteDialog {...dialogProps} sessionId={sessionId} />}
     </>

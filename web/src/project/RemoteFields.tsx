@@ -1,14 +1,21 @@
+import { Checkbox } from "@/ui/Checkbox";
 import { Field } from "@/ui/Field";
 
-interface Props {
+export interface Access {
   url: string;
   token: string;
-  onUrlChange: (url: string) => void;
-  onTokenChange: (token: string) => void;
+  keepToken: boolean;
 }
 
-/** A git remote, to import from or push to. */
-export function RemoteFields({ url, token, onUrlChange, onTokenChange }: Props) {
+interface Props {
+  access: Access;
+  /** Whether a token is kept for this URL. */
+  hasToken?: boolean;
+  onChange: (change: Partial<Access>) => void;
+}
+
+/** A git remote, to import from, pull from or push to. */
+export function RemoteFields({ access: { url, token, keepToken }, hasToken, onChange }: Props) {
   return (
     <>
       <Field
@@ -18,16 +25,22 @@ export function RemoteFields({ url, token, onUrlChange, onTokenChange }: Props) 
         inputMode="url"
         autoCapitalize="off"
         value={url}
-        onChange={(event) => onUrlChange(event.target.value)}
+        onChange={(event) => onChange({ url: event.target.value })}
       />
       <Field
         label="Access token"
-        hint="If the remote needs one. It is used once, and never stored."
+        hint={hasToken ? "One is kept. Leave this empty to use it." : "If the remote needs one."}
         type="password"
         // Browsers ignore "off" here, and would fill in the password for Siesta itself.
         autoComplete="new-password"
         value={token}
-        onChange={(event) => onTokenChange(event.target.value)}
+        onChange={(event) => onChange({ token: event.target.value })}
+      />
+      <Checkbox
+        label="Keep the token"
+        hint="It is stored encrypted, and sent only to this URL."
+        checked={keepToken}
+        onChange={(checked) => onChange({ keepToken: checked })}
       />
     </>
   );

@@ -9,6 +9,7 @@ import {
   CircleX,
   ClipboardList,
   Clock,
+  GitMergeConflict,
   Globe,
   Hand,
   Hourglass,
@@ -17,7 +18,17 @@ import {
 } from "lucide-react";
 import type { ChangeKind, JobOutcome, Project, WaitCause } from "@/api/generated";
 import { count } from "@/lib/format";
-import { isCheck, isPublish, openApprovalOf, ownCommitsOf, phaseOf, repairsOf, viewOf, type Job } from "@/log/job";
+import {
+  endedInConflict,
+  isCheck,
+  isPublish,
+  openApprovalOf,
+  ownCommitsOf,
+  phaseOf,
+  repairsOf,
+  viewOf,
+  type Job,
+} from "@/log/job";
 import type { Tone } from "@/ui/Badge";
 import { failedCheckTitle } from "./checks";
 
@@ -41,6 +52,8 @@ const ASKING: Status = { label: "Needs approval", tone: "warn", icon: Hand };
 const PLANNED: Status = { label: "Planned", tone: "neutral", icon: ClipboardList };
 const PUBLISHED: Status = { label: "Published", tone: "good", icon: Globe };
 const NOT_PUBLISHED: Status = { label: "Not published", tone: "bad", icon: CircleX };
+const CONFLICT: Status = { label: "Conflict", tone: "warn", icon: GitMergeConflict };
+const UP_TO_DATE: Status = { label: "Up to date", tone: "neutral", icon: CircleCheck };
 const QUEUED: Status = { label: "Queued", tone: "neutral", icon: Clock };
 
 const CHANGING: Record<ChangeKind, string> = {
@@ -49,6 +62,7 @@ const CHANGING: Record<ChangeKind, string> = {
   publish: "Publishing",
   import: "Importing",
   check: "Checking",
+  pull: "Pulling",
   other: "Working",
 };
 
@@ -67,6 +81,8 @@ const wasStopped = (job: Job) =>
 export function jobStatus(job: Job): Status {
   if (job.servedLater) return PUBLISHED;
   if (job.outcome === "unverified" && job.plan !== null) return PLANNED;
+  if (job.outcome && endedInConflict(job)) return CONFLICT;
+  if (job.outcome === "unverified" && job.merge?.outcome === "up_to_date") return UP_TO_DATE;
   if (job.outcome && isPublish(job) && !wasStopped(job))
     return job.outcome === "unverified" ? PUBLISHED : NOT_PUBLISHED;
   if (job.outcome) return wasStopped(job) ? STOPPED : ended(job.outcome);
@@ -101,6 +117,7 @@ export function explainEnding(job: Job): string {
   if (job.servedLater) return "Its release was published after the job ended.";
   if (job.cutByBranch) return "This branch began before the job ended.";
   if (wasStopped(job)) return job.startedAt ? "You stopped this job." : "Cancelled before it started.";
+  if (endedInConflict(job)) return "Nothing was changed.";
   if (isPublish(job)) return job.outcome === "unverified" ? "The site was updated." : "The site is as it was.";
   switch (job.outcome) {
     case "verified":
@@ -109,6 +126,7 @@ export function explainEnding(job: Job): string {
       if (ownCommitsOf(job).length === 0) return "No file changed, and the earlier work passes the checks.";
       return repairs > 0 ? `Passed after ${count(repairs, "repair")}.` : "Passed with no repairs.";
     case "unverified":
+      if (job.merge?.outcome === "up_to_date") return "The branch has nothing new.";
       if (job.plan !== null) return "No file changed.";
       if (job.change?.kind === "import" || isCheck(job)) return "No check could vouch for these files.";
       return commits.length > 0

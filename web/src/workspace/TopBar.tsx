@@ -29,7 +29,6 @@ export function TopBar({ project, chatShown, onToggleChat, children }: Props) {
   const sessionId = useSessionId();
   const job = useCurrentJob();
   const running = useRunningPreview() !== null || project.running;
-  const latestPush = useWorkspace(({ log }) => log.latestPush);
   const dropped = useWorkspace(({ connection }) => connection === "dropped");
   useDocumentTitle([job && jobStatus(job).label, project.name, "Siesta"].filter(Boolean).join(" · "));
 
@@ -43,7 +42,6 @@ export function TopBar({ project, chatShown, onToggleChat, children }: Props) {
       <ProjectMenu
         project={project}
         sessionId={sessionId}
-        latestPush={latestPush}
         running={running}
         busy={job !== undefined && isOpen(job) && !job.paused}
       >

@@ -32,8 +32,7 @@ async function importFrom(source: Source) {
 
 export default function ImportDialog({ onClose }: { onClose: () => void }) {
   const [, navigate] = useLocation();
-  const [url, setUrl] = useState("");
-  const [token, setToken] = useState("");
+  const [access, setAccess] = useState({ url: "", token: "", keepToken: false });
   const { mutate, isPending, variables, error } = useMutation({
     mutationFn: importFrom,
     meta: { showsOwnError: true },
@@ -81,9 +80,9 @@ export default function ImportDialog({ onClose }: { onClose: () => void }) {
           action="Import from the URL"
           error={fromUrl ? error?.message : null}
           busy={busy === "url"}
-          onSubmit={() => start({ from: "url", remote: { url: url.trim(), token: token.trim() || undefined } })}
+          onSubmit={() => start({ from: "url", remote: access })}
         >
-          <RemoteFields url={url} token={token} onUrlChange={setUrl} onTokenChange={setToken} />
+          <RemoteFields access={access} onChange={(change) => setAccess({ ...access, ...change })} />
         </Form>
       </div>
     </Dialog>

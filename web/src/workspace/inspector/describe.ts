@@ -32,6 +32,8 @@ function wordsOf({ type, payload }: SessionEvent): string {
       return `${shortSha(payload.commitSha)} at ${payload.url}`;
     case "session.pushed":
       return `${shortSha(payload.commitSha)} to ${payload.branch} of ${payload.url}`;
+    case "merge.tried":
+      return [payload.outcome, ...payload.conflicts].join(" ");
     case "env.changed":
       return payload.names.join(", ");
     case "context.configured":

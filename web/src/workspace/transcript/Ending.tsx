@@ -1,5 +1,5 @@
 import { Undo2 } from "lucide-react";
-import { firstCommitToUndo, viewOf, type Job } from "@/log/job";
+import { firstCommitToUndo, isPull, ownCommitsOf, viewOf, type Job } from "@/log/job";
 import { endedUnchecked } from "@/log/verdict";
 import { failedCheckTitle } from "@/project/checks";
 import { explainEnding, jobStatus } from "@/project/status";
@@ -37,6 +37,8 @@ function Offers({ job }: { job: Job }) {
   const checkpoint = useWorkspace(({ log }) => log.latestCheckpoint);
   const undo = useRestoreParent();
   const firstCommit = firstCommitToUndo(job);
+  // A pull can bring many commits, so the parent of its last is not where the session was.
+  const beforePull = isPull(job) && ownCommitsOf(job).length > 0 && job.merge?.baseSha;
   const exhausted = outcome === "exhausted";
   const failedCheck = failedCheckTitle(checks);
 
@@ -49,6 +51,7 @@ function Offers({ job }: { job: Job }) {
       )}
       {outcome === "abandoned" && !failure && !cancelRequested && !endedUnchecked(job) && <TryAgain job={job} />}
       {exhausted && checkpoint && <RestoreButton commit={checkpoint}>Back to the last checkpoint</RestoreButton>}
+      {beforePull && <RestoreButton commit={beforePull}>Undo</RestoreButton>}
       {firstCommit && (job.change || (exhausted && !checkpoint)) && (
         <Button icon={Undo2} busy={undo.isPending} onClick={() => undo.mutate(firstCommit)}>
           Undo

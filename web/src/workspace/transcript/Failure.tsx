@@ -32,6 +32,7 @@ const WORDING: Record<FailureReason, Wording> = {
     advice: "Try again, or check the model and its key.",
     offersModels: true,
   },
+  merge_refused: { title: "The merge was not made", advice: "The code is as it was at the last commit." },
   internal: { title: "Something went wrong in Siesta", advice: "Try again. The server’s output has the details." },
   other: { title: "The turn failed", advice: "Try again." },
 };
@@ -57,7 +58,9 @@ export function Failure({ item: { failure, job } }: { item: ItemOf<"failure"> })
         <div className="flex flex-wrap gap-2 pt-1.5 empty:hidden">
           <WhileLatest job={job}>
             {unpublished ? <AfterFailedPublish job={job} /> : <TryAgain job={job} />}
-            {failure.shelfSha && <RestoreButton commit={failure.shelfSha}>Restore the shelf</RestoreButton>}
+            {failure.shelfSha && !job.resolves && (
+              <RestoreButton commit={failure.shelfSha}>Restore the shelf</RestoreButton>
+            )}
           </WhileLatest>
           {offersModels && <Button onClick={openModelsDialog}>Models</Button>}
           {failure.shelfSha && (

@@ -1,7 +1,7 @@
 import { RotateCcw } from "lucide-react";
 import type { ReactNode } from "react";
 import type { Attachments } from "@/log/attachments";
-import type { Job } from "@/log/job";
+import { commitsOf, endedInConflict, type Job } from "@/log/job";
 import { needsCheck } from "@/log/verdict";
 import { Button } from "@/ui/Button";
 import { useSend } from "../actions";
@@ -9,6 +9,7 @@ import { useRestore } from "../history";
 import { CheckAgainButton } from "../jobs/CheckAgain";
 import { usePublish } from "../publish/usePublish";
 import { useWorkspace } from "../store";
+import { PullAgain, ResolveButton } from "./PullAgain";
 
 /** An offer that stands until something else has been asked. */
 export function WhileLatest({ job, children }: { job: Job; children: ReactNode }) {
@@ -38,6 +39,7 @@ export function TryAgain({ job }: { job: Job }) {
   const [restore, publish] = [useRestore(), usePublish()];
   const isCheckOffered = useWorkspace(({ log }) => needsCheck(log));
   const { change } = job;
+  if (endedInConflict(job) || (job.resolves && commitsOf(job).length === 0)) return <ResolveButton job={job} />;
   if (!change)
     return (
       <NextStep job={job} message={job.objective} attachments={job.attachments}>
@@ -46,6 +48,7 @@ export function TryAgain({ job }: { job: Job }) {
     );
   // The offer by the composer is the same button, and one is enough.
   if (change.kind === "check") return isCheckOffered ? null : <CheckAgainButton />;
+  if (change.kind === "pull") return <PullAgain job={job} />;
   const again = { restore, edit: restore, import: restore, publish, other: null }[change.kind];
   if (!again) return null;
   return (

@@ -1,5 +1,5 @@
 import { clsx } from "clsx";
-import { ArchiveRestore, FolderInput, GitBranch, Globe, Pencil, ShieldCheck } from "lucide-react";
+import { ArchiveRestore, FolderInput, GitBranch, GitMerge, Globe, Pencil, ShieldCheck } from "lucide-react";
 import type { Seq } from "@/api/generated";
 import type { Attachments } from "@/log/attachments";
 import type { ItemOf, UserItem } from "@/log/items";
@@ -52,6 +52,7 @@ const CHANGE_ICONS = {
   publish: Globe,
   import: FolderInput,
   check: ShieldCheck,
+  pull: GitMerge,
   other: Pencil,
 };
 

@@ -1,0 +1,173 @@
+//! Pulling a remote's branch. It is fetched here, so that a token which is not to be kept is never stored. The job then
+//! merges what was fetched.
+
+use siesta_events::{
+    Body, ChangeKind, CommitSha, PolicyMode,
+    payload::{ChangeRequested, UserMessage},
+};
+use siesta_history::{HistoryError, Merge, NewMerge, RemoteError, Repository};
+use siesta_store::{PackKind, PackRecord, SessionRow, User};
+
+use crate::{
+    Accepted, CommandError, ModelAccess, Queue, RequestKey, Result,
+    messages::{Message, choose_model},
+    remotes::{GitServer, Named, Remotes},
+    repositories::commit_sha,
+};
+
+pub struct Pull {
+    pub remote: Named,
+    /// If the branch conflicts with the session, a model resolves that.
+    pub resolve: bool,
+    /// If it names none, the user's default model is used.
+    pub model: Option<String>,
+    pub key: RequestKey,
+}
+
+/// Asks for a job that merges the branch, and remembers the remote. It queues behind an open job.
+pub async fn pull(
+    queue: &Queue,
+    remotes: &Remotes,
+    models: &ModelAccess,
+    user: &User,
+    session: &SessionRow,
+    pull: Pull,
+) -> Result<Accepted> {
+    let job_id = pull.key.job_id(session.id);
+    let mut server = remotes.server_for(session, &pull.remote).await?;
+    // The same key gives the same job, though the branch may have moved on since.
+    let earlier = queue.store.lock(session.id).await?.request_event(job_id).await?;
+    if let Some(earlier) = earlier {
+        return if pull.became(&server, &earlier.body) { Accepted::of(&earlier) } else { Err(CommandError::KeyReused) };
+    }
+    // Fetches are counted apart from jobs, because one that is refused never becomes a job.
+    if !user.operator
+        && let Some(wait) = queue.store.attempt(&format!("pulls {}", user.id), queue.limits.turns).await?
+    {
+        return Err(CommandError::RateLimited { what: "pulls of yours this hour", wait });
+    }
+
+    let repository = remotes.repositories.open(session.project).await?;
+    let theirs = match fetch(remotes, &repository, session, &mut server).await {
+        // The token that fetched a conflict may not have been kept, and resolving it needs none.
+        Err(denied @ CommandError::History(HistoryError::Remote(RemoteError::Denied(_))))
+            if pull.resolve && !pull.remote.is_given() =>
+        {
+            unmerged_pull(queue, &repository, session, &server).await?.ok_or(denied)?
+        }
+        fetched => fetched?,
+    };
+    let request = if pull.resolve && conflicts(&repository, session, &theirs).await? {
+        let message = Message { text: resolving(&server), model: pull.model.clone(), ..Message::default() };
+        let (model, payer) = choose_model(models, user, session, &message).await?;
+        Body::UserMessage(UserMessage {
+            text: message.text,
+            job_id,
+            model,
+            request_key: pull.key.0.clone(),
+            mode: if session.policy.mode == PolicyMode::Plan { PolicyMode::Auto } else { session.policy.mode },
+            accepted_plan: None,
+            payer,
+            images: Vec::new(),
+            references: Vec::new(),
+            merges: Some(theirs),
+        })
+    } else {
+        let objective = pulling(&server);
+        Body::ChangeRequested(ChangeRequested { job_id, kind: ChangeKind::Pull, commit_sha: theirs, objective })
+    };
+    let mut tx = queue.store.lock(session.id).await?;
+    match tx.request_event(job_id).await? {
+        Some(earlier) if pull.became(&server, &earlier.body) => Accepted::of(&earlier),
+        Some(_) => Err(CommandError::KeyReused),
+        None => queue.admit(session, tx, request).await,
+    }
+}
+
+impl Pull {
+    /// Whether that event is what this very request became.
+    fn became(&self, server: &GitServer, logged: &Body) -> bool {
+        match logged {
+            Body::ChangeRequested(change) => change.kind == ChangeKind::Pull && change.objective == pulling(server),
+            Body::UserMessage(message) => self.resolve && message.merges.is_some() && message.text == resolving(server),
+            _ => false,
+        }
+    }
+}
+
+fn branch_of(server: &GitServer) -> String {
+    format!("{} of {}", server.branch.as_deref().unwrap_or("HEAD"), server.url)
+}
+
+fn pulling(server: &GitServer) -> String {
+    format!("Pull {}", branch_of(server))
+}
+
+fn resolving(server: &GitServer) -> String {
+    format!("Merge {}\n\nResolve the conflicts.", branch_of(server))
+}
+
+/// Returns the commit to merge, which is then part of the project's history, off the session's branch.
+async fn fetch(
+    remotes: &Remotes,
+    repository: &Repository,
+    session: &SessionRow,
+    server: &mut GitServer,
+) -> Result<CommitSha> {
+    let ours = session.commit.as_str();
+    let fetched = repository.fetch(&mut server.remote, server.branch.as_deref(), Some(ours)).await;
+    let fetched = fetched.map_err(|error| server.explain(error))?;
+    server.branch = fetched.branch;
+    if !repository.are_related(ours, &fetched.head).await? {
+        return Err(CommandError::UnrelatedHistories(branch_of(server)));
+    }
+    let theirs = if repository.leads_to(&fetched.head, ours).await? {
+        commit_sha(fetched.head)?
+    } else {
+        store_arrival(remotes, repository, session, &fetched.head).await?
+    };
+    server.remember(&remotes.store, session.project).await?;
+    Ok(theirs)
+}
+
+async fn store_arrival(
+    remotes: &Remotes,
+    repository: &Repository,
+    session: &SessionRow,
+    head: &str,
+) -> Result<CommitSha> {
+    let vetted = repository.vet(head).await.map_err(|error| match error {
+        HistoryError::Refused(why) => CommandError::InvalidPull(why),
+        other => other.into(),
+    })?;
+    let tip = commit_sha(vetted.commit)?;
+    if !remotes.store.has_commit(session.project, &tip).await? {
+        repository.store_history(tip.as_str(), session.commit.as_str()).await?;
+        let mut tx = remotes.store.lock(session.id).await?;
+        tx.record_pack(session.project, &PackRecord { tip: tip.clone(), kind: PackKind::Shelf }).await?;
+        tx.commit().await?;
+    }
+    Ok(tip)
+}
+
+/// What the session's last pull of this branch fetched, unless that has been merged.
+async fn unmerged_pull(
+    queue: &Queue,
+    repository: &Repository,
+    session: &SessionRow,
+    server: &GitServer,
+) -> Result<Option<CommitSha>> {
+    let changes = queue.store.events_of(session.id, &["change.requested"]).await?;
+    let last = changes.into_iter().rev().find_map(|event| match event.body {
+        Body::ChangeRequested(change) if change.objective == pulling(server) => Some(change.commit_sha),
+        _ => None,
+    });
+    let Some(last) = last else { return Ok(None) };
+    Ok((!repository.leads_to(last.as_str(), session.commit.as_str()).await?).then_some(last))
+}
+
+async fn conflicts(repository: &Repository, session: &SessionRow, theirs: &CommitSha) -> Result<bool> {
+    let trial =
+        NewMerge { ours: session.commit.to_string(), theirs: theirs.to_string(), message: String::new(), unix_time: 0 };
+    Ok(matches!(repository.merge(trial).await?, Merge::Drafted { conflicts, .. } if !conflicts.is_empty()))
+}
