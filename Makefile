@@ -8,6 +8,7 @@ WEB = $(NODE) cd web &&
 DRIVER_PACKAGES := bench/browser/node_modules/.package-lock.json
 BROWSER_PACKAGES := sandbox/browser/node_modules/.package-lock.json
 E2B_PACKAGES := testkit/e2b/node_modules/.package-lock.json
+FRAMEWORKS := $(patsubst %,sandbox/guest/test/packages/%/node_modules/.package-lock.json,newest oldest)
 # Tests add features to dependencies, so building both ways would compile some twice.
 TARGETS :=
 test test-quick lint: TARGETS := --all-targets
@@ -54,9 +55,11 @@ test-quick: build
 	cargo test --locked --workspace --no-fail-fast $(QUICK_TESTS)
 	@$(WEB) npm test
 
-test: test-quick bench firefox $(BROWSER_PACKAGES) $(E2B_PACKAGES)
-	@echo "==> Testing the tour, the flows' runner and browse"
+test: test-quick bench firefox $(BROWSER_PACKAGES) $(E2B_PACKAGES) $(FRAMEWORKS)
+	@echo "==> Testing the tour, the flows' runner, browse and the package managers"
 	@$(NODE) cd sandbox/browser && npm test
+	@echo "==> Testing the preview of each framework"
+	@$(NODE) cd sandbox/guest/test && node --test --test-concurrency=2 *.test.mjs
 	@echo "==> Testing the benchmark's browser driver, and the E2B stand-in"
 	@$(NODE) cd bench/browser && npm test
 	@$(NODE) cd testkit/e2b && npm test
@@ -89,7 +92,7 @@ chromium:
 firefox:
 	@sh scripts/install-firefox.sh
 
-web/node_modules/.package-lock.json $(BROWSER_PACKAGES) $(DRIVER_PACKAGES) $(E2B_PACKAGES): %/node_modules/.package-lock.json: %/package-lock.json
+web/node_modules/.package-lock.json $(BROWSER_PACKAGES) $(DRIVER_PACKAGES) $(E2B_PACKAGES) $(FRAMEWORKS): %/node_modules/.package-lock.json: %/package-lock.json
 	@echo "==> Installing Node and the packages of $*"
 	@$(NODE) cd $* && npm ci --ignore-scripts --no-audit --no-fund
 

@@ -3,7 +3,7 @@
 use axum::{
     body::Bytes,
     http::{HeaderMap, HeaderValue, StatusCode, header, request::Parts},
-    response::{IntoResponse, Response},
+    response::{IntoResponse, Redirect, Response},
 };
 use http_range::{HttpRange, HttpRangeParseError};
 use percent_encoding::percent_decode_str;
@@ -28,6 +28,12 @@ pub async fn serve(gateway: &Gateway, site: &SiteRow, request: &Parts) -> Result
         candidates.push(INDEX.into());
     }
     if let Some(file) = gateway.store.release_file(site.release.ok_or(StoreError::NotFound)?, &candidates).await? {
+        // A folder's page names its files relative to the folder.
+        if wants_a_page && file.path == candidates[1] && !request.uri.path().ends_with('/') {
+            let query = request.uri.query().map(|query| format!("?{query}")).unwrap_or_default();
+            let folder = format!("/{}/{query}", request.uri.path().trim_start_matches(['/', '\\']));
+            return Ok(Redirect::temporary(&folder).into_response());
+        }
         return respond(gateway, site, file, &request.headers).await;
     }
     let missing =

@@ -6,7 +6,7 @@ use axum::{
     response::Response,
 };
 use hyper_util::rt::TokioIo;
-use siesta_sandbox::{PREVIEW_PORT, Sandbox, SandboxError, SandboxName};
+use siesta_sandbox::{Sandbox, SandboxError, SandboxName};
 use siesta_store::{SessionRow, Store, StoreError};
 
 use crate::{
@@ -32,7 +32,6 @@ pub async fn forward(gateway: &Gateway, session: SessionRow, mut request: Reques
     let mut response = sender.send_request(request).await?;
     proxy::join_if_upgraded(visitor, &mut response, withdrawn());
     allow_framing(response.headers_mut());
-    keep_redirect_here(response.headers_mut());
     Ok(proxy::confine_response(response, None))
 }
 
@@ -47,18 +46,6 @@ fn allow_framing(headers: &mut HeaderMap) {
         if let Ok(policy) = HeaderValue::try_from(policy.split(';').filter(is_kept).collect::<Vec<_>>().join(";")) {
             headers.append(header::CONTENT_SECURITY_POLICY, policy);
         }
-    }
-}
-
-/// Next.js writes its redirects with the address that it listens on, which means nothing to a visitor.
-fn keep_redirect_here(headers: &mut HeaderMap) {
-    let Some(location) = text_of(headers, header::LOCATION) else { return };
-    let own = ["localhost", "127.0.0.1"].map(|host| format!("://{host}:{PREVIEW_PORT}/"));
-    let location = location.trim_start_matches("https").trim_start_matches("http");
-    let path = own.iter().find_map(|own| location.strip_prefix(own));
-    if let Some(Ok(path)) = path.map(|path| HeaderValue::try_from(format!("/{}", path.trim_start_matches(['/', '\\']))))
-    {
-        headers.insert(header::LOCATION, path);
     }
 }
 

@@ -88,12 +88,15 @@ async fn plain_pages_are_published_as_they_stand_and_a_build_for_a_subfolder_wor
     with_up(&[NO_BROWSER], async |world| {
         let private = [".htpasswd", "css/.secret", "AGENTS.md", "mail.php"];
         let mut files = vec![("index.html", "<link rel=stylesheet href=css/a.css><h1>Hi</h1>"), ("css/a.css", "h1 {}")];
+        files.push(("about/index.html", "About"));
         files.extend(private.map(|path| (path, "private")));
         let (session, log) = finished(world, import(world, &files).await?).await?;
         assert_has(&verdicts(&log)[0], "install:absent typecheck:absent lint:absent build:absent test:absent preview:passed");
         let url = publish(world, &session).await?;
         let get = async |url: &str, path: &str| Answer::to(world.stack.api.preview(url, &format!("/{path}"))).await;
         assert_eq!(get(&url, "css/a.css").await?.text, "h1 {}");
+        let folder = Answer::to(world.stack.api.preview(&url, "/about?a=1").header("accept", "text/html")).await?;
+        assert_eq!(folder.headers["location"], "/about/?a=1");
         for path in private {
             assert_lacks(&get(&url, path).await?.text, "private");
         }

@@ -6,6 +6,7 @@ import { PassThrough, pipeline } from "node:stream";
 import zlib from "node:zlib";
 import { admitScript, injecting } from "./html-injection.mjs";
 import { PAGE_SCRIPT } from "./page-routes.mjs";
+import { basePath, withoutLocalOrigin } from "./redirects.mjs";
 import { failureSince } from "./server-log.mjs";
 
 /**
@@ -83,10 +84,14 @@ export function relay(request, response, connection, facts) {
   response.on("close", () => connection.destroy());
   onward.on("response", (answer) => {
     const status = answer.statusCode ?? 502;
+    const base = status === 404 && url === "/" && basePath();
+    if (base) return void response.writeHead(302, { location: base }).end();
     response.statusCode = status;
     for (const [name, values = []] of Object.entries(answer.headersDistinct)) {
       if (!HOP_HEADERS.includes(name)) response.setHeader(name, values);
     }
+    const { location } = answer.headers;
+    if (location) response.setHeader("location", withoutLocalOrigin(location, connection.remotePort));
     if (!wantsPage || !isPage(answer)) {
       // An event stream may have nothing to say yet.
       if (!answer.headers["content-length"]) response.flushHeaders();

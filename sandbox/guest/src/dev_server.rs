@@ -10,7 +10,7 @@ use std::{
 };
 
 use nix::unistd::Pid;
-use siesta_sandbox::{PREVIEW_PORT, Scratch, front_page_status, proto::Probed};
+use siesta_sandbox::{PREVIEW_PORT, PROBE_TIMEOUT, Scratch, front_page_status, proto::Probed};
 use tokio::{net::TcpStream, sync::Notify, time::timeout};
 
 use crate::{
@@ -42,6 +42,7 @@ const ASSETS: &[(&str, &str)] = &[
     ("places-html.mjs", include_str!("../assets/places-html.mjs")),
     ("places-served.mjs", include_str!("../assets/places-served.mjs")),
     ("places-vite.mjs", include_str!("../assets/places-vite.mjs")),
+    ("redirects.mjs", include_str!("../assets/redirects.mjs")),
     ("relay.mjs", include_str!("../assets/relay.mjs")),
     ("script-preload.mjs", include_str!("../assets/script-preload.mjs")),
     ("script-server.mjs", include_str!("../assets/script-server.mjs")),
@@ -147,7 +148,7 @@ impl DevServer {
             }
             None
         };
-        let status = timeout(START_TIMEOUT + Duration::from_secs(20), ask).await.ok().flatten();
+        let status = timeout(PROBE_TIMEOUT, ask).await.ok().flatten();
         Probed { status: status.unwrap_or(0).into(), log: self.log() }
     }
 

@@ -109,6 +109,19 @@ test("a server that takes only local hosts is told one", async (t) => {
   assert.equal((await preview.get("/", { origin: "http://other.test" })).text, "http://other.test");
 });
 
+test("a site that is set up for a subfolder opens there", async (t) => {
+  const files = {
+    "astro.config.mjs": `export default {\n  // base: "/old",\n  base: "/my-repo",\n};`,
+    "server.js": `import http from "node:http";
+      http.createServer(({ url }, response) => {
+        response.writeHead(url === "/my-repo/" ? 200 : 404, { "content-type": "text/html" }).end(url);
+      }).listen(process.env.PORT, "127.0.0.1");`,
+  };
+  const preview = await launch(t, { dev: "node server.js", files });
+  await preview.open();
+  await preview.shows("/my-repo/");
+});
+
 test("a server in a process group of its own, as under Turborepo, is shown and does not outlive the launcher", async (t) => {
   const files = {
     "server.js": `import http from "node:http";

@@ -229,7 +229,10 @@ impl Sandbox {
 
     /// Asks the dev server for its front page from inside, waiting for it to come up.
     pub async fn probe(&self) -> Result<proto::Probed> {
-        ask!(self, Call::Probe(Empty {}) => Probed)
+        match next_reply(&mut self.send(Call::Probe(Empty {})).await?, crate::PROBE_TIMEOUT + REPLY_TIMEOUT).await? {
+            Kind::Probed(probed) => Ok(probed),
+            _ => Err(unexpected_reply()),
+        }
     }
 
     /// A connection to the dev server.

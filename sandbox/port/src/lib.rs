@@ -38,8 +38,8 @@ pub use data::Inspection;
 pub use embedded::Bundle;
 pub use hosts::{Grant, Host, is_public};
 pub use preview::{
-    Addressed, KEY_PARAMETER, LOCAL_SITE, PREVIEW_PORT, PreviewBase, address_variables, front_page_status, is_key,
-    status_of,
+    Addressed, KEY_PARAMETER, LOCAL_SITE, PREVIEW_PORT, PROBE_TIMEOUT, PreviewBase, address_variables,
+    front_page_status, is_key, status_of,
 };
 pub use redactor::{Redactor, could_be_secret};
 pub use save::{CHUNK_BYTES, SavePart, SaveStream, chunk_id};

@@ -8,6 +8,8 @@ use crate::Duplex;
 
 /// Where the dev server listens, on the sandbox's own loopback.
 pub const PREVIEW_PORT: u16 = 5173;
+/// A framework compiles its front page when that is first asked for, which on a busy machine takes minutes.
+pub const PROBE_TIMEOUT: std::time::Duration = std::time::Duration::from_secs(180);
 
 /// The query parameter that holds the key, in the address of an app that has a port and no subdomain.
 pub const KEY_PARAMETER: &str = "siesta";

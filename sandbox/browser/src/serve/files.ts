@@ -1,4 +1,4 @@
-// Serves a build's output by the rules of a published site. `gateway/src/site.rs` is the original.
+// Serves a build's output by the rules of a published site. `gateway/src/files.rs` is the original.
 
 import { once } from "node:events";
 import { createReadStream, readdirSync } from "node:fs";
@@ -50,6 +50,11 @@ function answer(files: Map<string, string>, request: IncomingMessage, response: 
     .replaceAll("\0", "")
     .replace(/^\/+|\/+$/g, "");
   const exact = [wanted || INDEX, `${wanted}/${INDEX}`, `${wanted}.html`].find((name) => files.has(name));
+  const [address = "", query] = request.url?.split("?") ?? [];
+  if (exact === `${wanted}/${INDEX}` && request.headers.accept?.includes("text/html") && !address.endsWith("/")) {
+    response.writeHead(307, { location: `${address}/${query ? `?${query}` : ""}` }).end();
+    return;
+  }
   // Any other page is one of the app's own routes. A missing script or picture must not be answered with a page.
   const mayBeRoute = request.headers.accept?.includes("text/html") || !path.basename(wanted).includes(".");
   const file = files.get(exact ?? (mayBeRoute ? INDEX : ""));
