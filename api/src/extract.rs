@@ -7,6 +7,7 @@ use axum::{
 };
 use serde::de::DeserializeOwned;
 use siesta_commands::{CommandError, RequestKey};
+use siesta_events::Role;
 use siesta_store::{ProjectRow, SessionRow, User};
 
 use crate::{
@@ -93,33 +94,62 @@ impl<T: DeserializeOwned + Send, S: Send + Sync> FromRequestParts<S> for Id<T> {
 }
 
 #[derive(serde::Deserialize)]
-struct Owned<T> {
+struct InPath<T> {
     id: T,
 }
 
-/// The session in the path, if it is the caller's. A handler has no other way to one.
-pub struct OwnedSession(pub SessionRow, pub User);
+/// Declares extractors of the session and the project in the path, for a caller who has at least that role. A handler
+/// has no other way to either.
+macro_rules! for_role {
+    ($role:expr, $session:ident, $project:ident) => {
+        #[allow(dead_code, reason = "not every role has a handler that needs the user")]
+        pub struct $session(pub SessionRow, pub User);
 
-impl FromRequestParts<Shared> for OwnedSession {
-    type Rejection = Problem;
+        impl FromRequestParts<Shared> for $session {
+            type Rejection = Problem;
 
-    async fn from_request_parts(parts: &mut Parts, server: &Shared) -> ApiResult<Self> {
-        let Caller(user) = Caller::from_request_parts(parts, server).await?;
-        let Path(Owned { id }) =
-            Path::from_request_parts(parts, server).await.map_err(|_| Problem::not_found("session"))?;
-        Ok(Self(server.store.owned_session(user.id, id).await?, user))
-    }
+            async fn from_request_parts(parts: &mut Parts, server: &Shared) -> ApiResult<Self> {
+                let (user, id) = caller_and_id(parts, server, "session").await?;
+                let session = server.store.session_for(&user, id).await?;
+                require(session.role(), $role)?;
+                Ok(Self(session, user))
+            }
+        }
+
+        #[allow(dead_code, reason = "not every role has a handler that needs the user")]
+        pub struct $project(pub ProjectRow, pub User);
+
+        impl FromRequestParts<Shared> for $project {
+            type Rejection = Problem;
+
+            async fn from_request_parts(parts: &mut Parts, server: &Shared) -> ApiResult<Self> {
+                let (user, id) = caller_and_id(parts, server, "project").await?;
+                let project = server.store.project(user.id, id).await?;
+                require(project.role, $role)?;
+                Ok(Self(project, user))
+            }
+        }
+    };
 }
 
-pub struct OwnedProject(pub ProjectRow, pub User);
+for_role!(Role::Viewer, ViewedSession, ViewedProject);
+for_role!(Role::Editor, EditedSession, EditedProject);
+for_role!(Role::Owner, OwnedSession, OwnedProject);
 
-impl FromRequestParts<Shared> for OwnedProject {
-    type Rejection = Problem;
+async fn caller_and_id<T: DeserializeOwned + Send>(
+    parts: &mut Parts,
+    server: &Shared,
+    of: &str,
+) -> ApiResult<(User, T)> {
+    let Caller(user) = Caller::from_request_parts(parts, server).await?;
+    let Path(InPath { id }) = Path::from_request_parts(parts, server).await.map_err(|_| Problem::not_found(of))?;
+    Ok((user, id))
+}
 
-    async fn from_request_parts(parts: &mut Parts, server: &Shared) -> ApiResult<Self> {
-        let Caller(user) = Caller::from_request_parts(parts, server).await?;
-        let Path(Owned { id }) =
-            Path::from_request_parts(parts, server).await.map_err(|_| Problem::not_found("project"))?;
-        Ok(Self(server.store.project(user.id, id).await?, user))
+pub fn require(role: Role, needed: Role) -> Result<(), CommandError> {
+    match needed {
+        _ if role >= needed => Ok(()),
+        Role::Owner => Err(CommandError::NotAllowed("Only the project's owner can do this.")),
+        _ => Err(CommandError::NotAllowed("This project is shared with you to view. Its owner can let you edit it.")),
     }
 }

@@ -128,6 +128,8 @@ impl From<CommandError> for Problem {
             TooManySandboxes(_) => Self::too_many("too_many_sandboxes", detail, ASK_FOR_A_SANDBOX_AFTER),
             InvalidName(_) => Self::invalid("invalid_name", detail),
             EmptyMessage => Self::invalid("empty_message", detail),
+            NotAllowed(why) => Self::forbidden("not_allowed", why),
+            InvalidMember(why) => Self::invalid("invalid_member", why),
             NotQueued => Self::conflict("not_queued", detail),
             NoPlan => Self::conflict("no_plan", detail),
             PlanInPlanMode => Self::invalid("invalid_mode", detail),

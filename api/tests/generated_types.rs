@@ -51,6 +51,8 @@ fn the_generated_types_match_the_rust_ones() {
         wire::TokenCreated,
         wire::TokenList,
         wire::ApprovalAnswer,
+        wire::MemberList,
+        wire::NewMember,
         wire::EnvChanges,
         wire::EnvNames,
         wire::GitImport,

@@ -88,6 +88,10 @@ pub enum Command {
     Push(client::Push),
     /// Print the git remote that a project remembers, or change it
     Remote(client::Remote),
+    /// Let another account view or edit a project, and list who may
+    Share(client::Share),
+    /// Take that back. The project's previews get new addresses
+    Unshare(client::Unshare),
     /// Build a checkpoint, serve it at the project's own address, and print that
     Publish(client::Publish),
     /// Take a published app down

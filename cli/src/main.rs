@@ -94,6 +94,8 @@ fn run(Arguments { data_dir, mut command }: Arguments) -> Result<ExitCode> {
         Command::Pull(pull) => return block_on(client()?.pull(pull)),
         Command::Push(push) => block_on(client()?.push(push))?,
         Command::Remote(remote) => block_on(client()?.remote(remote))?,
+        Command::Share(share) => block_on(client()?.share(share))?,
+        Command::Unshare(unshare) => block_on(client()?.unshare(unshare))?,
         Command::Publish(publish) => return block_on(client()?.publish(publish)),
         Command::Unpublish { session } => block_on(client()?.unpublish(session))?,
         Command::NewAddress { session, site } => block_on(client()?.replace_address(session, site))?,

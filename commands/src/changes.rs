@@ -29,7 +29,13 @@ pub async fn restore(
 ) -> Result<Accepted> {
     repositories.require_recorded(session.project, &commit_sha).await?;
     let objective = format!("Restore {}", &commit_sha.as_str()[..7]);
-    let request = ChangeRequested { job_id: key.job_id(session.id), kind: ChangeKind::Restore, commit_sha, objective };
+    let request = ChangeRequested {
+        author: session.author(),
+        job_id: key.job_id(session.id),
+        kind: ChangeKind::Restore,
+        commit_sha,
+        objective,
+    };
     queue.admit_once(session, request).await
 }
 
@@ -42,7 +48,13 @@ pub async fn check(queue: &Queue, session: &SessionRow, key: RequestKey) -> Resu
         Some(Body::ChangeRequested(earlier)) => earlier.commit_sha,
         _ => session.commit.clone(),
     };
-    let request = ChangeRequested { job_id, kind: ChangeKind::Check, commit_sha, objective: "Check again".into() };
+    let request = ChangeRequested {
+        author: session.author(),
+        job_id,
+        kind: ChangeKind::Check,
+        commit_sha,
+        objective: "Check again".into(),
+    };
     queue.admit_once(session, request).await
 }
 
@@ -80,7 +92,13 @@ pub async fn edit(
         return Err(CommandError::StaleEdit);
     }
     tx.record_pack(session.project, &PackRecord { tip: draft.clone(), kind: PackKind::Shelf }).await?;
-    let request = ChangeRequested { job_id: JobId::random(), kind: ChangeKind::Edit, commit_sha: draft, objective };
+    let request = ChangeRequested {
+        author: session.author(),
+        job_id: JobId::random(),
+        kind: ChangeKind::Edit,
+        commit_sha: draft,
+        objective,
+    };
     queue.admit(session, tx, Body::ChangeRequested(request)).await
 }
 

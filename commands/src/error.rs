@@ -13,6 +13,11 @@ pub type Result<T, E = CommandError> = std::result::Result<T, E>;
 
 #[derive(Debug, thiserror::Error)]
 pub enum CommandError {
+    /// The caller may see the project, but their role does not allow this.
+    #[error("{0}")]
+    NotAllowed(&'static str),
+    #[error("{0}")]
+    InvalidMember(&'static str),
     #[error("There is no such {0}.")]
     NotFound(&'static str),
     #[error("A job is running. Wait for it, or stop it first.")]

@@ -76,7 +76,7 @@ async fn fill(
     let commit = commit_sha(imported.commit)?;
     let first = PackRecord { tip: commit.clone(), kind: PackKind::Commit };
     let session = queue.store.create_project(user.id, project, name, &first).await?;
-    let session = queue.store.owned_session(user.id, session).await?;
+    let session = queue.store.session_for(user, session).await?;
     if let Some(server) = server {
         server.remember(&queue.store, project).await?;
     }
@@ -97,6 +97,7 @@ async fn fill(
         tx.append(NewEvent::new("import", None, notice)).await?;
     }
     let request = ChangeRequested {
+        author: session.author(),
         job_id: JobId::random(),
         kind: ChangeKind::Import,
         commit_sha: commit,

@@ -9,6 +9,7 @@ mod dispatch_apps;
 mod error;
 pub mod imports;
 pub mod live;
+pub mod members;
 pub mod messages;
 mod model_access;
 pub mod names;

@@ -3,7 +3,7 @@
 use siesta_agent::models::{ModelName, Provider, demo};
 use siesta_events::{
     Body, JobId, JobKind, Jobs, NewEvent, Payer, PolicyMode, TurnId, clip,
-    payload::{Image, MessageEdited, Reference, UserMessage, UserSteered},
+    payload::{Author, Image, MessageEdited, Reference, UserMessage, UserSteered},
 };
 use siesta_sandbox::Redactor;
 use siesta_store::{SessionRow, SessionTx, StoreError, User};
@@ -42,20 +42,25 @@ pub async fn submit(
     // Its error waits: a repeat gets its first answer, and a steer is delivered, whatever became of the default model.
     let model = choose_model(models, user, session, &message).await;
     if !session.project_is_named && model.is_ok() {
-        queue.store.change_project(user.id, session.project, Some(&names::from_message(&message.text)), None).await?;
+        queue
+            .store
+            .change_project(session.owner, session.project, Some(&names::from_message(&message.text)), None)
+            .await?;
     }
     let mut tx = queue.store.lock(session.id).await?;
     if let Some(earlier) = tx.request_event(job_id).await? {
         return if message.became(&earlier.body) { Accepted::of(&earlier) } else { Err(CommandError::KeyReused) };
     }
-    if let Some((job, turn)) = turn_to_steer(&mut tx, &message).await? {
-        let steer = UserSteered { job_id: job, text: message.text, request_key: message.key.0 };
+    if let Some((job, turn)) = turn_to_steer(&mut tx, session, &message).await? {
+        let steer =
+            UserSteered { author: session.author(), job_id: job, text: message.text, request_key: message.key.0 };
         let logged = tx.append(NewEvent::new(job_id, Some(turn), Body::UserSteered(steer))).await?;
         queue.commit_and_continue(session, tx).await?;
         return Accepted::of(&logged);
     }
     let (model, payer) = model?;
     let request = UserMessage {
+        author: session.author(),
         text: message.text,
         job_id,
         model,
@@ -80,7 +85,10 @@ pub async fn edit_queued(
 ) -> Result<()> {
     check_text(&text)?;
     let mut tx = queue.store.lock(session.id).await?;
-    tx.request_event(job_id).await?.ok_or(CommandError::NotFound("job"))?;
+    let request = tx.request_event(job_id).await?.ok_or(CommandError::NotFound("job"))?;
+    if !is_callers(session, request.body.author()) {
+        return Err(CommandError::NotAllowed("Only its author can reword a message."));
+    }
     match tx.append_next(Body::MessageEdited(MessageEdited { job_id, text: redactor.redact(text) })).await {
         Ok(_) => Ok(tx.commit().await?),
         Err(StoreError::Refused(_)) => Err(CommandError::NotQueued),
@@ -114,6 +122,7 @@ pub async fn accept_plan(
         return Accepted::of(&earlier);
     }
     let request = UserMessage {
+        author: session.author(),
         text: format!("Carry out the plan for: {}", clip(&planned.objective, MAX_MESSAGE_BYTES / 2)),
         job_id,
         model,
@@ -155,7 +164,7 @@ impl Message {
 }
 
 /// The running turn, if the message is to steer it and can.
-async fn turn_to_steer(tx: &mut SessionTx, message: &Message) -> Result<Option<(JobId, TurnId)>> {
+async fn turn_to_steer(tx: &mut SessionTx, session: &SessionRow, message: &Message) -> Result<Option<(JobId, TurnId)>> {
     if !message.steer || !message.images.is_empty() || !message.references.is_empty() {
         return Ok(None);
     }
@@ -163,12 +172,18 @@ async fn turn_to_steer(tx: &mut SessionTx, message: &Message) -> Result<Option<(
         return Ok(None);
     };
     let Some(turn) = tx.state().running_turn().map(|turn| turn.id) else { return Ok(None) };
-    // A steer runs in its job's mode, so one that asks for another must wait for a job of its own.
-    let shares_mode = match tx.request_event(job.id).await?.map(|event| event.body) {
-        Some(Body::UserMessage(running)) => message.mode.is_none_or(|mode| mode == running.mode),
+    // A steer runs in its job's mode and at its author's cost, so any other message must wait for a job of its own.
+    let fits = match tx.request_event(job.id).await?.map(|event| event.body) {
+        Some(Body::UserMessage(running)) => {
+            is_callers(session, running.author.as_ref()) && message.mode.is_none_or(|mode| mode == running.mode)
+        }
         _ => false,
     };
-    Ok(shares_mode.then_some((job.id, turn)))
+    Ok(fits.then_some((job.id, turn)))
+}
+
+fn is_callers(session: &SessionRow, author: Option<&Author>) -> bool {
+    author.map_or(session.owner, |author| author.user_id) == session.actor()
 }
 
 fn check_text(text: &str) -> Result<()> {

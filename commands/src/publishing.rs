@@ -24,7 +24,13 @@ pub async fn publish(
     let commit_sha = checkpoints.rfind(|checkpoint| wanted.as_ref().is_none_or(|wanted| wanted == checkpoint));
     let commit_sha = commit_sha.ok_or(CommandError::NotACheckpoint)?;
     let objective = format!("Publish {}", &commit_sha.as_str()[..7]);
-    let request = ChangeRequested { job_id: key.job_id(session.id), kind: ChangeKind::Publish, commit_sha, objective };
+    let request = ChangeRequested {
+        author: session.author(),
+        job_id: key.job_id(session.id),
+        kind: ChangeKind::Publish,
+        commit_sha,
+        objective,
+    };
     queue.admit_once(session, request).await
 }
 

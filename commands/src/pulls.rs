@@ -2,7 +2,7 @@
 //! merges what was fetched.
 
 use siesta_events::{
-    Body, ChangeKind, CommitSha, PolicyMode,
+    Body, ChangeKind, CommitSha, PolicyMode, Role,
     payload::{ChangeRequested, UserMessage},
 };
 use siesta_history::{HistoryError, Merge, NewMerge, RemoteError, Repository};
@@ -33,6 +33,9 @@ pub async fn pull(
     session: &SessionRow,
     pull: Pull,
 ) -> Result<Accepted> {
+    if session.role() != Role::Owner && pull.remote.is_given() {
+        return Err(CommandError::NotAllowed("Only the project's owner can name a remote, a branch or a token."));
+    }
     let job_id = pull.key.job_id(session.id);
     let mut server = remotes.server_for(session, &pull.remote).await?;
     // The same key gives the same job, though the branch may have moved on since.
@@ -61,6 +64,7 @@ pub async fn pull(
         let message = Message { text: resolving(&server), model: pull.model.clone(), ..Message::default() };
         let (model, payer) = choose_model(models, user, session, &message).await?;
         Body::UserMessage(UserMessage {
+            author: session.author(),
             text: message.text,
             job_id,
             model,
@@ -74,7 +78,13 @@ pub async fn pull(
         })
     } else {
         let objective = pulling(&server);
-        Body::ChangeRequested(ChangeRequested { job_id, kind: ChangeKind::Pull, commit_sha: theirs, objective })
+        Body::ChangeRequested(ChangeRequested {
+            author: session.author(),
+            job_id,
+            kind: ChangeKind::Pull,
+            commit_sha: theirs,
+            objective,
+        })
     };
     let mut tx = queue.store.lock(session.id).await?;
     match tx.request_event(job_id).await? {

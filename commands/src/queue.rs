@@ -99,7 +99,7 @@ impl Queue {
             tool_call_id: call.clone(),
             decision,
             note: note.filter(|note| !note.trim().is_empty()).map(|note| redactor.redact(note)),
-            by_operator: session.owner_is_operator,
+            by_operator: session.actor_is_operator(),
         };
         tx.append(NewEvent::new(call, asked.turn_id, Body::ApprovalAnswered(answer))).await?;
         self.commit_and_continue(session, tx).await?;
@@ -110,18 +110,20 @@ impl Queue {
     pub(crate) async fn admit_once(&self, session: &SessionRow, change: ChangeRequested) -> Result<Accepted> {
         let mut tx = self.store.lock(session.id).await?;
         let earlier = tx.request_event(change.job_id).await?;
-        let request = Body::ChangeRequested(change);
+        let is_the_same = |earlier: &Body| {
+            *earlier == Body::ChangeRequested(ChangeRequested { author: earlier.author().cloned(), ..change.clone() })
+        };
         match earlier {
-            Some(earlier) if earlier.body == request => Accepted::of(&earlier),
+            Some(earlier) if is_the_same(&earlier.body) => Accepted::of(&earlier),
             Some(_) => Err(CommandError::KeyReused),
-            None => self.admit(session, tx, request).await,
+            None => self.admit(session, tx, Body::ChangeRequested(change)).await,
         }
     }
 
     /// Starts a new job or queues it. Its sender is present, so a job that a lost call paused is continued.
     pub(crate) async fn admit(&self, session: &SessionRow, mut tx: SessionTx, request: Body) -> Result<Accepted> {
-        if !session.owner_is_operator
-            && let Some(wait) = tx.attempt_turn(session.owner, self.limits.turns).await?
+        if !session.actor_is_operator()
+            && let Some(wait) = tx.attempt_turn(session.actor(), self.limits.turns).await?
         {
             return Err(CommandError::RateLimited { what: "jobs of yours this hour", wait });
         }

@@ -70,7 +70,7 @@ impl Remotes {
     pub async fn configure(&self, user: &User, project: ProjectId, settings: Settings) -> Result<()> {
         let Settings { url, branch, token, auto_push } = settings;
         if let Some(Some(session)) = auto_push
-            && self.store.owned_session(user.id, session).await?.project != project
+            && self.store.session_for(user, session).await?.project != project
         {
             return Err(CommandError::NotFound("session in this project"));
         }

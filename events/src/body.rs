@@ -120,6 +120,15 @@ impl Body {
         }
     }
 
+    pub fn author(&self) -> Option<&Author> {
+        match self {
+            Self::UserMessage(UserMessage { author, .. })
+            | Self::UserSteered(UserSteered { author, .. })
+            | Self::ChangeRequested(ChangeRequested { author, .. }) => author.as_ref(),
+            _ => None,
+        }
+    }
+
     /// The job that the payload names. Other events belong to whichever job is open.
     pub fn job_id(&self) -> Option<JobId> {
         match self {

@@ -7,7 +7,7 @@ use utoipa::ToSchema;
 
 use crate::{
     Body, ChangeKind, CheckResult, CommitSha, EffectKind, Event, FailureReason, JobId, JobKind, JobOutcome, NoticeCode,
-    PauseReason, Payer, PolicyMode, Seq, Spend, Turn, TurnEnding,
+    PauseReason, Payer, PolicyMode, Seq, Spend, Turn, TurnEnding, UserId,
     payload::{ApprovalRequested, ChangeRequested, Image, JobWaiting, MergeTried},
 };
 
@@ -31,6 +31,8 @@ pub struct Job {
     pub message_seq: Seq,
     /// When it was asked for or, if it was queued, when its turn came.
     pub started_at: DateTime<Utc>,
+    /// Who asked for it, and so whose key or allowance pays.
+    pub author: Option<UserId>,
     pub payer: Payer,
     pub images: Vec<Image>,
     pub objective: String,
@@ -195,6 +197,7 @@ impl Job {
             kind,
             message_seq: event.seq,
             started_at: event.created_at,
+            author: event.body.author().map(|author| author.user_id),
             payer: Payer::default(),
             images: Vec::new(),
             objective: objective.into(),

@@ -15,6 +15,7 @@ mod model;
 mod old_failures;
 pub mod payload;
 mod picture;
+mod role;
 mod rules;
 mod site;
 mod spend;
@@ -40,6 +41,7 @@ pub use payload::{
     MergeOutcome, NoticeCode, NoticeLevel, OutputStream, PauseReason, Payer, PolicyMode, TurnSource, WaitCause,
 };
 pub use picture::MAX_PICTURE_SIDE;
+pub use role::Role;
 pub use rules::{JobState, LogState, Rule, RunningTurn, UnfinishedJob, Violation, audit};
 pub use site::{AppState, ApprovedHost, ChangeState, EnvScope, Loss, ServerRelease, SiteAccess, SleepCause, Task};
 pub use spend::Spend;

@@ -11,7 +11,7 @@ use utoipa::ToSchema;
 
 use crate::{
     CommitSha, CostSource, EffectId, JobId, ModelError, ModelSettings, Quirk, RequestedTool, Seq, SessionId,
-    ToolSchema, Trim, Usage,
+    ToolSchema, Trim, Usage, UserId,
 };
 
 macro_rules! records {
@@ -139,6 +139,15 @@ records! {
         /// A commit from a remote. The job starts from its merge with the session's, and resolves the conflicts.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         pub merges: Option<CommitSha>,
+        /// Logs of the first release name none, and it was the owner.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub author: Option<Author>,
+    }
+
+    pub struct Author {
+        pub user_id: UserId,
+        /// Their email at the time. The operator may have none.
+        pub email: Option<String>,
     }
 
     /// Its bytes are in the object store.
@@ -199,6 +208,9 @@ records! {
         pub job_id: JobId,
         pub text: String,
         pub request_key: Option<String>,
+        /// Logs of the first release name none, and it was the owner.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub author: Option<Author>,
     }
 
     /// Asks for a job that calls no model: the files become those of `commit_sha` and are checked, or are published.
@@ -208,6 +220,9 @@ records! {
         pub kind: ChangeKind,
         pub commit_sha: CommitSha,
         pub objective: String,
+        /// Logs of the first release name none, and it was the owner.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub author: Option<Author>,
     }
 
     pub struct ApprovalRequested {
@@ -326,6 +341,9 @@ records! {
         /// The job's, unless this is a call to the fallback model.
         #[serde(default)]
         pub payer: Payer,
+        /// The job's author, whose key or allowance pays. If it names none, that is the project's owner.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub user_id: Option<UserId>,
     }
 
     pub struct ModelResult {

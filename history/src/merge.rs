@@ -4,7 +4,7 @@ use bstr::ByteSlice;
 use git2::{ErrorCode, FileMode, Index, IndexConflict, IndexEntry, MergeFileInput, MergeFileOptions, Oid};
 
 use crate::{
-    Imported, NewCommit, Repository, Result, Source,
+    NewCommit, Repository, Result,
     repository::{write_commit, write_commit_of_tree},
     trees,
 };
@@ -55,14 +55,6 @@ pub enum ConflictKind {
 }
 
 impl Repository {
-    /// Holds a fetched commit to the rules of an import, and stores nothing. If it needs tidying, that is a commit on
-    /// top of it, which is the same each time.
-    pub async fn vet(&self, head: &str) -> Result<Imported> {
-        let id = Oid::from_str(head)?;
-        let unix_time = self.with_git(move |git| Ok(git.find_commit(id)?.time().seconds())).await?;
-        self.without_storage().import(Source::Fetched { head: head.into() }, unix_time).await
-    }
-
     /// Uploads a pack, named after `tip`, of all that leads to it and not to the stored commit `known`.
     pub async fn store_history(&self, tip: &str, known: &str) -> Result<()> {
         let (tip, known) = (Oid::from_str(tip)?, Oid::from_str(known)?);

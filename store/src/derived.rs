@@ -92,11 +92,13 @@ pub(crate) async fn charge_operator(db: &mut PgConnection, event: &Event) -> Res
     let query = match &event.body {
         Body::ModelCall(call) if call.payer == Payer::Operator => sqlx::query!(
             "INSERT INTO charges (session_id, effect_id, user_id, usd)
-             SELECT $1, $2, p.owner_id, $3 FROM sessions s JOIN projects p ON p.id = s.project_id WHERE s.id = $1
+             SELECT $1, $2, coalesce($4, p.owner_id), $3
+             FROM sessions s JOIN projects p ON p.id = s.project_id WHERE s.id = $1
              ON CONFLICT DO NOTHING",
             event.session_id.0,
             call.call_id.0,
             call.estimated_cost_usd.unwrap_or(0.0),
+            call.user_id.map(|user| user.0),
         ),
         Body::ModelResult(result) => sqlx::query!(
             "UPDATE charges SET usd = $3 WHERE session_id = $1 AND effect_id = $2",

@@ -6,7 +6,7 @@ use sqlx::PgExecutor;
 
 use crate::{Result, SessionTx, Store};
 
-/// The first key of the advisory lock on one owner's spending.
+/// The first key of the advisory lock on one user's spending.
 const SPENDING_LOCK: i32 = 0x5135_7A03;
 
 /// What counts against a limit.
@@ -18,11 +18,14 @@ pub struct Committed {
 }
 
 impl SessionTx {
-    /// Until this transaction ends, none of the owner's other jobs can claim a call under a shared limit.
-    pub async fn lock_spending(&mut self, owner: UserId) -> Result<()> {
-        let query =
-            sqlx::query!("SELECT FROM pg_advisory_xact_lock($1, hashtext($2::uuid::text))", SPENDING_LOCK, owner.0);
-        query.execute(&mut *self.tx).await?;
+    /// Until this transaction ends, no other job of these users or their projects can claim a call under a shared limit.
+    pub async fn lock_spending(&mut self, users: [UserId; 2]) -> Result<()> {
+        // One order for all, or two who share projects could wait for each other.
+        for user in std::collections::BTreeSet::from(users.map(|user| user.0)) {
+            let query =
+                sqlx::query!("SELECT FROM pg_advisory_xact_lock($1, hashtext($2::uuid::text))", SPENDING_LOCK, user);
+            query.execute(&mut *self.tx).await?;
+        }
         Ok(())
     }
 

@@ -17,6 +17,7 @@ mod jobs;
 mod limits;
 mod live;
 mod log;
+mod members;
 mod packs;
 mod policy;
 mod projects;
@@ -59,6 +60,7 @@ pub use live::{
     Ticket, Watched,
 };
 pub use log::StoredEvent;
+pub use members::Member;
 pub use packs::{PackKind, PackRecord};
 pub use projects::ProjectRow;
 pub use publisher::Topic;

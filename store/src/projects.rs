@@ -1,7 +1,7 @@
-//! Projects. Every query that a request can reach takes the owner.
+//! Projects. Every query that a request can reach takes its caller.
 
 use chrono::{DateTime, Utc};
-use siesta_events::{CommitSha, Hash, JobId, JobOutcome, ProjectId, SessionId, UserId, payload::ProjectPolicy};
+use siesta_events::{CommitSha, Hash, JobId, JobOutcome, ProjectId, Role, SessionId, UserId, payload::ProjectPolicy};
 
 use crate::{
     PackRecord, Result, SealedEnv, SessionTx, Store, StoreError, commit_sha, packs, policy::stored_policy, random_hex,
@@ -26,6 +26,9 @@ pub struct ProjectRow {
     pub env: SealedEnv,
     /// The release that is published.
     pub release: Option<JobId>,
+    /// That of the account which it was found for.
+    pub role: Role,
+    pub owner_email: Option<String>,
 }
 
 impl Store {
@@ -57,22 +60,22 @@ impl Store {
         Ok(session)
     }
 
-    /// The owner's projects, most recently changed first.
-    pub async fn projects(&self, owner: UserId) -> Result<Vec<ProjectRow>> {
-        self.select_projects(owner, None).await
+    /// The projects that a user owns or shares, most recently changed first.
+    pub async fn projects(&self, user: UserId) -> Result<Vec<ProjectRow>> {
+        self.select_projects(user, None).await
     }
 
-    pub async fn project(&self, owner: UserId, project: ProjectId) -> Result<ProjectRow> {
-        self.select_projects(owner, Some(project)).await?.pop().ok_or(StoreError::NotFound)
+    pub async fn project(&self, user: UserId, project: ProjectId) -> Result<ProjectRow> {
+        self.select_projects(user, Some(project)).await?.pop().ok_or(StoreError::NotFound)
     }
 
-    async fn select_projects(&self, owner: UserId, only: Option<ProjectId>) -> Result<Vec<ProjectRow>> {
+    async fn select_projects(&self, user: UserId, only: Option<ProjectId>) -> Result<Vec<ProjectRow>> {
         let rows = sqlx::query!(
             r#"SELECT p.id, p.name, p.created_at, p.screenshot_commit, p.unattended_retries, p.mode, p.job_cap_usd,
                       p.project_cap_usd, p.sealed_env, p.sealed_former_env, p.release_id, s.last_outcome,
                       s.session_id AS "session_id!", s.updated_at AS "updated_at!", s.spent_usd AS "spent_usd!",
-                      s.busy AS "busy!", s.paused AS "paused!", s.running AS "running!"
-               FROM projects p CROSS JOIN LATERAL (
+                      s.busy AS "busy!", s.paused AS "paused!", s.running AS "running!", r.role AS "role!", u.email
+               FROM roles r JOIN projects p ON p.id = r.project_id JOIN users u ON u.id = p.owner_id CROSS JOIN LATERAL (
                    SELECT (array_agg(s.id ORDER BY s.created_at))[1] AS session_id,
                           (array_agg(s.last_outcome ORDER BY s.created_at))[1] AS last_outcome,
                           max(s.updated_at) AS updated_at,
@@ -85,9 +88,9 @@ impl Store {
                    LEFT JOIN sandboxes b ON b.session_id = s.id
                    WHERE s.project_id = p.id
                ) s
-               WHERE p.owner_id = $1 AND NOT p.deleting AND ($2::uuid IS NULL OR p.id = $2)
+               WHERE r.user_id = $1 AND ($2::uuid IS NULL OR p.id = $2)
                ORDER BY s.updated_at DESC"#,
-            owner.0,
+            user.0,
             only.map(|project| project.0)
         )
         .fetch_all(&self.pool)
@@ -110,6 +113,8 @@ impl Store {
                 spent_usd: row.spent_usd,
                 env: SealedEnv::new(ProjectId(row.id), row.sealed_env, row.sealed_former_env),
                 release: row.release_id.map(JobId),
+                role: stored_choice(row.role)?,
+                owner_email: row.email,
             });
         }
         Ok(projects)

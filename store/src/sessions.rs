@@ -2,9 +2,12 @@
 
 use std::time::Duration;
 
-use siesta_events::{CommitSha, ProjectId, Seq, SessionId, UserId, payload::ProjectPolicy};
+use siesta_events::{
+    CommitSha, ProjectId, Role, Seq, SessionId, UserId,
+    payload::{Author, ProjectPolicy},
+};
 
-use crate::{Result, SealedEnv, SessionTx, Store, StoreError, commit_sha, policy::stored_policy, random_hex};
+use crate::{Result, SealedEnv, SessionTx, Store, StoreError, User, commit_sha, policy::stored_policy, random_hex};
 
 const WATCHED_FOR: Duration = Duration::from_secs(45);
 
@@ -24,6 +27,27 @@ pub struct SessionRow {
     pub project_is_named: bool,
     pub policy: ProjectPolicy,
     pub env: SealedEnv,
+    /// Whom it was found for. A worker's has none.
+    pub caller: Option<(User, Role)>,
+}
+
+impl SessionRow {
+    pub fn author(&self) -> Option<Author> {
+        self.caller.as_ref().map(|(user, _)| Author { user_id: user.id, email: user.email.clone() })
+    }
+
+    /// The caller, or else the owner.
+    pub fn actor(&self) -> UserId {
+        self.caller.as_ref().map_or(self.owner, |(user, _)| user.id)
+    }
+
+    pub fn actor_is_operator(&self) -> bool {
+        self.caller.as_ref().map_or(self.owner_is_operator, |(user, _)| user.operator)
+    }
+
+    pub fn role(&self) -> Role {
+        self.caller.as_ref().map_or(Role::Owner, |(_, role)| *role)
+    }
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -69,14 +93,17 @@ macro_rules! find_session {
             project_is_named: row.is_named,
             policy: stored_policy(row.mode, row.job_cap_usd, row.project_cap_usd)?,
             env: SealedEnv::new(ProjectId(row.project_id), row.sealed_env, row.sealed_former_env),
+            caller: None,
         }
     }};
 }
 
 impl Store {
-    /// Finds a session for a request. Anyone but the owner gets `NotFound`.
-    pub async fn owned_session(&self, owner: UserId, session: SessionId) -> Result<SessionRow> {
-        Ok(find_session!(self, "s.id = $1 AND p.owner_id = $2", session.0, owner.0))
+    /// Finds a session for a request. Anyone whom its project is not shared with gets `NotFound`.
+    pub async fn session_for(&self, user: &User, session: SessionId) -> Result<SessionRow> {
+        let session = self.session(session).await?;
+        let role = if session.owner == user.id { Role::Owner } else { self.role_in(session.project, user.id).await? };
+        Ok(SessionRow { caller: Some((user.clone(), role)), ..session })
     }
 
     /// Finds a session for a worker, which acts for whoever owns it.

@@ -48,6 +48,34 @@ test("someone is invited, works apart from the admin, and is disabled", async ({
     await expect(guest.page.getByRole("heading", { name: "For admins" })).toBeVisible();
   });
 
+  await test.step("the admin shares a project to view, then to edit, and takes it back", async () => {
+    await page.goto(adminsProject.url);
+    await admin.choose("Project menu", "Sharing");
+    await admin.submit({ Email: ADA }, "Share");
+    await expect(admin.button("Let them edit")).toBeVisible();
+    await expectAccessible(page);
+    await guest.page.goto(teamSiesta.url);
+    await guest.page.getByRole("link", { name: "The admin’s own" }).click();
+    await expect(guest.page.getByText("You can view this project.")).toBeVisible();
+    await expect(workspace.composer).toHaveCount(0);
+
+    await admin.button("Let them edit").click();
+    await expect(admin.button("View only")).toBeVisible();
+    await guest.page.reload();
+    await expect(workspace.composer).toBeVisible();
+    await expect(guest.button("Publish")).toHaveCount(0);
+    await guest.choose("Project menu", "Check again Free");
+    await admin.button("Close").click();
+    await expect(page.getByRole("article", { name: `A change by ${ADA}` })).toBeVisible();
+
+    await admin.choose("Project menu", "Sharing");
+    await admin.button(`Remove ${ADA}`).click();
+    await admin.button("Remove").click();
+    await expect(guest.page.getByRole("heading", { name: "No such project" })).toBeVisible();
+    await guest.page.goto(`${teamSiesta.url}/people`);
+    await page.goto(`${teamSiesta.url}/people`);
+  });
+
   await test.step("only providers that take a key are offered", async () => {
     await guest.choose("Settings", "Models");
     await expect(guest.page.getByLabel("API key", { exact: true })).toBeVisible();

@@ -4,7 +4,7 @@ use siesta_agent::models::Price;
 use siesta_events::{FailureReason, Job, Payer, ProjectId, UserId};
 use siesta_store::{Committed, SessionRow, SessionTx};
 
-use super::Models;
+use super::{Account, Models};
 use crate::{Error, Result};
 
 /// A shorter reply could do no work, so its prompt is not worth paying for.
@@ -32,11 +32,12 @@ pub struct Budgets {
     pub tightest: Budget,
     /// The budgets that other jobs draw on too.
     shared: Vec<Budget>,
+    author: UserId,
 }
 
 impl Models {
     /// Budgets are read before every call, so that a lowered cap holds for a running job.
-    pub async fn budgets(&self, job: &Job, session: &SessionRow, payer: Payer) -> Result<Budgets> {
+    pub async fn budgets(&self, job: &Job, session: &SessionRow, account: Account, payer: Payer) -> Result<Budgets> {
         let by_job = job.spend().cost_usd.unwrap_or(0.0);
         let mut budget = Budget { limit: Limit::ServerJobCap, cap_usd: self.limits.dollars_per_job, spent_usd: by_job };
         if let Some(cap_usd) = session.policy.job_cap_usd {
@@ -47,19 +48,20 @@ impl Models {
             let spent_usd = self.store.committed_by_project(session.project).await?.spent_usd;
             shared.push(Budget { limit: Limit::ProjectCap, cap_usd, spent_usd });
         }
-        if payer == Payer::Operator && !session.owner_is_operator {
-            let allowance = self.store.allowance(session.owner, &self.user_limits).await?;
+        if payer == Payer::Operator && !account.is_operator {
+            let allowance = self.store.allowance(account.id, &self.user_limits).await?;
             if let Some(cap_usd) = allowance.usd {
                 shared.push(Budget { limit: Limit::Allowance, cap_usd, spent_usd: allowance.spent_usd });
             }
         }
-        Ok(Budgets { tightest: shared.iter().copied().fold(budget, Budget::min), shared })
+        Ok(Budgets { tightest: shared.iter().copied().fold(budget, Budget::min), shared, author: account.id })
     }
 }
 
 /// Money that a call holds until it ends, so that jobs which share a limit cannot pass it together.
 pub struct Hold {
     shared: Vec<Budget>,
+    author: UserId,
     owner: UserId,
     project: ProjectId,
     highest_cost_usd: f64,
@@ -71,6 +73,7 @@ impl Budgets {
     pub fn hold(&self, session: &SessionRow, estimate_usd: f64, highest_cost_usd: f64) -> Option<Hold> {
         (!self.shared.is_empty()).then(|| Hold {
             shared: self.shared.clone(),
+            author: self.author,
             owner: session.owner,
             project: session.project,
             highest_cost_usd,
@@ -83,10 +86,10 @@ impl Hold {
     /// The call must fit beside all that other jobs have spent or hold by now. If it does not, it is for a later try,
     /// when their calls have ended and what is left is known.
     pub async fn require_room(&self, tx: &mut SessionTx) -> Result<()> {
-        tx.lock_spending(self.owner).await?;
+        tx.lock_spending([self.author, self.owner]).await?;
         for budget in &self.shared {
             let Committed { spent_usd, held_usd } = match budget.limit {
-                Limit::Allowance => tx.committed_by_user(self.owner).await?,
+                Limit::Allowance => tx.committed_by_user(self.author).await?,
                 _ => tx.committed_by_project(self.project).await?,
             };
             if spent_usd + held_usd + self.highest_cost_usd > budget.cap_usd + ROUNDING_USD {

@@ -5,7 +5,7 @@ mod outage;
 mod request;
 
 use siesta_agent::models::{self as providers, Call, Endpoint, ModelName};
-use siesta_events::{FailureReason, Job, Payer, payload::ModelResult};
+use siesta_events::{FailureReason, Job, Payer, Role, UserId, payload::ModelResult};
 use siesta_store::{Sealer, SessionRow, Store, StoreError, UserLimits};
 use siesta_workflows::Limits;
 
@@ -24,6 +24,13 @@ pub struct Models {
     user_limits: UserLimits,
 }
 
+/// A job's author, whose key or allowance pays for it.
+#[derive(Clone, Copy)]
+pub struct Account {
+    id: UserId,
+    is_operator: bool,
+}
+
 impl Models {
     pub fn new(
         store: Store,
@@ -36,19 +43,33 @@ impl Models {
         Self { store, sealer, catalog, client, limits, user_limits }
     }
 
-    /// Where the turn's next call goes. The turn fails if its owner has something to mend.
-    pub async fn endpoint(&self, job: &Job, session: &SessionRow) -> Result<Endpoint> {
+    /// The turn fails if the job's author may no longer work on the project.
+    pub async fn account(&self, job: &Job, session: &SessionRow) -> Result<Account> {
+        let refused = |why| Err(Error::turn_failed(FailureReason::BudgetExceeded, why));
         if session.owner_is_disabled && !session.owner_is_operator {
-            return Err(Error::turn_failed(FailureReason::BudgetExceeded, "An admin has disabled this account."));
+            return refused("An admin has disabled this account.");
         }
+        let Some(id) = job.author.filter(|author| *author != session.owner) else {
+            return Ok(Account { id: session.owner, is_operator: session.owner_is_operator });
+        };
+        let author = self.store.user(id).await?;
+        match self.store.role_in(session.project, id).await {
+            Ok(Role::Editor) if !author.disabled => Ok(Account { id, is_operator: author.operator }),
+            Ok(_) | Err(StoreError::NotFound) => refused("Its author may no longer edit this project."),
+            Err(error) => Err(error.into()),
+        }
+    }
+
+    /// Where the turn's next call goes. The turn fails if its author has something to mend.
+    pub async fn endpoint(&self, job: &Job, account: Account) -> Result<Endpoint> {
         let unavailable = |why: String| Error::turn_failed(FailureReason::ModelUnavailable, why);
         let model = self.limits.model_for(job, job.running_turn().ok_or(Error::Superseded)?);
         // A key that is added or removed during a job does not change who pays for it.
         let agreed_payer = (job.model.as_deref() == Some(model)).then_some(job.payer);
-        let saved = if agreed_payer == Some(Payer::Operator) && !session.owner_is_operator {
+        let saved = if agreed_payer == Some(Payer::Operator) && !account.is_operator {
             None
         } else {
-            match self.store.saved_access(&self.sealer, session.owner, model).await {
+            match self.store.saved_access(&self.sealer, account.id, model).await {
                 Err(error @ StoreError::Unsealable) => {
                     return Err(unavailable(format!("Save the key again: {error}.")));
                 }
@@ -58,9 +79,8 @@ impl Models {
         if agreed_payer == Some(Payer::User) && saved.is_none() {
             return Err(unavailable(format!("Your key for {model} was removed during this job.")));
         }
-        let endpoint = model
-            .parse()
-            .and_then(|model: ModelName| self.catalog.endpoint_for(session.owner_is_operator, &model, saved));
+        let endpoint =
+            model.parse().and_then(|model: ModelName| self.catalog.endpoint_for(account.is_operator, &model, saved));
         endpoint.map_err(|error| unavailable(error.to_string()))
     }
 

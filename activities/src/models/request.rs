@@ -122,6 +122,7 @@ impl Models {
             cost_source: Some(price.source),
             max_output_tokens,
             payer: endpoint.payer,
+            user_id: job.author,
         };
         Ok(Prepared { turn: turn.id, preamble, call, request, has_pictures, price, highest_cost_usd })
     }

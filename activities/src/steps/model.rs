@@ -32,8 +32,9 @@ pub async fn call_model(
     let (session, _) = ready_sandbox(fence, sandboxes).await?;
     let limits = fence.limits();
     let job = fence.job().await?;
-    let endpoint = models.endpoint(&job, &session).await?;
-    let budgets = models.budgets(&job, &session, endpoint.payer).await?;
+    let account = models.account(&job, &session).await?;
+    let endpoint = models.endpoint(&job, account).await?;
+    let budgets = models.budgets(&job, &session, account, endpoint.payer).await?;
     let image_ids = fence.view(|fold, _| Ok(fold.conversation.picture_ids()));
     let shows_attachments = fence.view(|fold, _| Ok(fold.conversation.shows_attachments())).await?;
     let pictures = workspaces.images_as_base64(session.project, image_ids.await?).await?;

@@ -22,7 +22,7 @@ use utoipa::IntoParams;
 
 use crate::{
     Server, Shared,
-    extract::{OwnedProject, OwnedSession, Query},
+    extract::{EditedSession, OwnedProject, Query},
     problem::{ApiResult, Problem},
     wire::{Address, DataRows, Databases, Outbox},
 };
@@ -62,7 +62,7 @@ pub async fn live_tables(
     params(("id" = SessionId, Path)), responses((status = 200, body = Databases)))]
 pub async fn preview_tables(
     State(server): State<Shared>,
-    OwnedSession(session, _): OwnedSession,
+    EditedSession(session, _): EditedSession,
 ) -> ApiResult<Json<Databases>> {
     Ok(tables(preview(&server, &session)?).await?)
 }
@@ -83,7 +83,7 @@ pub async fn live_rows(
     params(("id" = SessionId, Path), RowsQuery), responses((status = 200, body = DataRows)))]
 pub async fn preview_rows(
     State(server): State<Shared>,
-    OwnedSession(session, _): OwnedSession,
+    EditedSession(session, _): EditedSession,
     Query(query): Query<RowsQuery>,
 ) -> ApiResult<Json<DataRows>> {
     Ok(rows(preview(&server, &session)?, query).await?)
@@ -105,7 +105,7 @@ pub async fn live_download(
     params(("id" = SessionId, Path), DownloadQuery), responses((status = 200, description = "The file")))]
 pub async fn preview_download(
     State(server): State<Shared>,
-    OwnedSession(session, _): OwnedSession,
+    EditedSession(session, _): EditedSession,
     Query(query): Query<DownloadQuery>,
 ) -> ApiResult<Response> {
     Ok(download(preview(&server, &session)?, query).await?)
@@ -127,7 +127,7 @@ pub async fn live_admin_link(
     params(("id" = SessionId, Path)), responses((status = 200, body = Address)))]
 pub async fn preview_admin_link(
     State(server): State<Shared>,
-    OwnedSession(session, _): OwnedSession,
+    EditedSession(session, _): EditedSession,
 ) -> ApiResult<Json<Address>> {
     let sandbox = preview(&server, &session)?;
     let mut path = admin_path(sandbox.clone()).await?;
@@ -142,7 +142,7 @@ pub async fn preview_admin_link(
 /// The latest mail that the preview tried to send. None of it was sent.
 #[utoipa::path(get, path = "/api/sessions/{id}/preview/outbox", operation_id = "getOutbox",
     params(("id" = SessionId, Path)), responses((status = 200, body = Outbox)))]
-pub async fn outbox(State(server): State<Shared>, OwnedSession(session, _): OwnedSession) -> ApiResult<Json<Outbox>> {
+pub async fn outbox(State(server): State<Shared>, EditedSession(session, _): EditedSession) -> ApiResult<Json<Outbox>> {
     let outbox = preview(&server, &session)?.in_scratch(Scratch::Outbox);
     let entries = outbox.scan(Vec::new()).await?.entries.into_iter().rev().filter(|entry| entry.size <= MAX_MAIL_BYTES);
     let files = outbox.fetch(entries.take(MAILS_SHOWN).map(|entry| entry.path).collect()).await?;

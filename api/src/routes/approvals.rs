@@ -5,7 +5,7 @@ use siesta_events::{Decision, SessionId};
 
 use crate::{
     Shared,
-    extract::{Body, OwnedSession},
+    extract::{Body, EditedSession},
     problem::ApiResult,
     wire::ApprovalAnswer,
 };
@@ -15,7 +15,7 @@ use crate::{
     params(("id" = SessionId, Path)), request_body = ApprovalAnswer, responses((status = 204)))]
 pub async fn answer(
     State(server): State<Shared>,
-    OwnedSession(session, _): OwnedSession,
+    EditedSession(session, _): EditedSession,
     Body(ApprovalAnswer { tool_call_id, approve, note }): Body<ApprovalAnswer>,
 ) -> ApiResult<StatusCode> {
     let decision = if approve { Decision::Approved } else { Decision::Denied };

@@ -20,7 +20,7 @@ use utoipa::IntoParams;
 
 use crate::{
     MAX_IMAGE_BYTES, Server, Shared,
-    extract::{Id, OwnedSession, Query, Upload},
+    extract::{EditedSession, Id, Query, Upload, ViewedSession},
     problem::{ApiResult, Problem},
     wire::AttachedImage,
 };
@@ -41,7 +41,7 @@ pub struct Named {
     request_body(content_type = "application/octet-stream"), responses((status = 201, body = Image)))]
 pub async fn upload(
     State(server): State<Shared>,
-    OwnedSession(session, _): OwnedSession,
+    EditedSession(session, _): EditedSession,
     Query(Named { name }): Query<Named>,
     Upload(bytes): Upload<MAX_IMAGE_BYTES>,
 ) -> ApiResult<(StatusCode, Json<Image>)> {
@@ -55,7 +55,7 @@ pub async fn upload(
     params(("id" = SessionId, Path), ("imageId" = String, Path)), responses((status = 200, content_type = "image/*")))]
 pub async fn show(
     State(server): State<Shared>,
-    OwnedSession(session, _): OwnedSession,
+    ViewedSession(session, _): ViewedSession,
     Id((_, id)): Id<(SessionId, String)>,
 ) -> ApiResult<impl IntoResponse> {
     let bytes = stored(&server, &session, &id).await?;

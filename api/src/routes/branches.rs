@@ -6,7 +6,7 @@ use siesta_events::{ProjectId, SessionId};
 
 use crate::{
     Shared,
-    extract::{Body, OwnedProject, OwnedSession},
+    extract::{Body, EditedSession, ViewedProject},
     problem::ApiResult,
     wire::{Branch, BranchList, BranchRequest, Branched},
 };
@@ -16,7 +16,7 @@ use crate::{
     params(("id" = SessionId, Path)), request_body = BranchRequest, responses((status = 201, body = Branched)))]
 pub async fn create(
     State(server): State<Shared>,
-    OwnedSession(session, _): OwnedSession,
+    EditedSession(session, _): EditedSession,
     Body(BranchRequest { seq }): Body<BranchRequest>,
 ) -> ApiResult<(StatusCode, Json<Branched>)> {
     Ok((StatusCode::CREATED, Json(Branched { session_id: sessions::branch(&server.store, &session, seq).await? })))
@@ -25,7 +25,10 @@ pub async fn create(
 /// The project's sessions, oldest first.
 #[utoipa::path(get, path = "/api/projects/{id}/sessions", operation_id = "listSessions",
     params(("id" = ProjectId, Path)), responses((status = 200, body = BranchList)))]
-pub async fn list(State(server): State<Shared>, OwnedProject(project, _): OwnedProject) -> ApiResult<Json<BranchList>> {
+pub async fn list(
+    State(server): State<Shared>,
+    ViewedProject(project, _): ViewedProject,
+) -> ApiResult<Json<BranchList>> {
     let sessions = server.store.branches(project.id).await?.into_iter().map(|row| Branch {
         session_id: row.session,
         source_session_id: row.source.map(|(session, _)| session),

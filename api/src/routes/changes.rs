@@ -7,7 +7,7 @@ use siesta_events::SessionId;
 use super::{JobAccepted, accepted};
 use crate::{
     Shared,
-    extract::{Body, IdempotencyKey, OwnedSession},
+    extract::{Body, EditedSession, IdempotencyKey},
     problem::ApiResult,
     wire::{FileEdit, RestoreRequest, TurnAccepted},
 };
@@ -18,7 +18,7 @@ use crate::{
     request_body = RestoreRequest, responses((status = 202, body = TurnAccepted)))]
 pub async fn restore(
     State(server): State<Shared>,
-    OwnedSession(session, _): OwnedSession,
+    EditedSession(session, _): EditedSession,
     IdempotencyKey(key): IdempotencyKey,
     Body(RestoreRequest { commit_sha }): Body<RestoreRequest>,
 ) -> ApiResult<JobAccepted> {
@@ -31,7 +31,7 @@ pub async fn restore(
     responses((status = 202, body = TurnAccepted)))]
 pub async fn check(
     State(server): State<Shared>,
-    OwnedSession(session, _): OwnedSession,
+    EditedSession(session, _): EditedSession,
     IdempotencyKey(key): IdempotencyKey,
 ) -> ApiResult<JobAccepted> {
     Ok(accepted(changes::check(&server.queue, &session, key).await?))
@@ -42,7 +42,7 @@ pub async fn check(
     params(("id" = SessionId, Path)), request_body = FileEdit, responses((status = 202, body = TurnAccepted)))]
 pub async fn edit(
     State(server): State<Shared>,
-    OwnedSession(session, _): OwnedSession,
+    EditedSession(session, _): EditedSession,
     Body(FileEdit { path, content, base_commit }): Body<FileEdit>,
 ) -> ApiResult<JobAccepted> {
     let edit = Edit { path, content, base: base_commit };

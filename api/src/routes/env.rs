@@ -10,7 +10,7 @@ use siesta_workflows::Maintenance;
 
 use crate::{
     Shared,
-    extract::{Body, OwnedProject},
+    extract::{Body, OwnedProject, ViewedProject},
     problem::{ApiResult, Problem},
     wire::{EnvChanges, EnvNames},
 };
@@ -43,7 +43,7 @@ const RESERVED_PREFIXES: &[&str] = &["LD_", "BASH", "NPM_CONFIG_", "PREVIEW_"];
 /// The names that have a value.
 #[utoipa::path(get, path = "/api/projects/{id}/env", operation_id = "listEnv", params(("id" = ProjectId, Path)),
     responses((status = 200, body = EnvNames)))]
-pub async fn names(State(server): State<Shared>, OwnedProject(project, _): OwnedProject) -> Json<EnvNames> {
+pub async fn names(State(server): State<Shared>, ViewedProject(project, _): ViewedProject) -> Json<EnvNames> {
     let former_names = names_of(&project.env.open_former(&server.sealer));
     Json(listed(&project.env.open(&server.sealer), former_names))
 }

@@ -11,7 +11,7 @@ use utoipa::{IntoParams, ToSchema};
 
 use crate::{
     Shared,
-    extract::{OwnedSession, Query},
+    extract::{Query, ViewedSession},
     problem::{ApiResult, Problem},
     wire::SentRequest,
 };
@@ -46,7 +46,7 @@ pub struct WhichCall {
     params(("id" = SessionId, Path), Wanted), responses((status = 200, content_type = "application/octet-stream")))]
 pub async fn export(
     State(server): State<Shared>,
-    OwnedSession(session, user): OwnedSession,
+    ViewedSession(session, user): ViewedSession,
     Query(wanted): Query<Wanted>,
 ) -> ApiResult<impl IntoResponse> {
     let commit = session.commit.as_str();
@@ -89,7 +89,7 @@ async fn ledger_of(store: Store, &SessionRow { id, head, .. }: &SessionRow) -> A
     params(("id" = SessionId, Path), WhichCall), responses((status = 200, body = SentRequest)))]
 pub async fn request(
     State(server): State<Shared>,
-    OwnedSession(session, _): OwnedSession,
+    ViewedSession(session, _): ViewedSession,
     Query(which): Query<WhichCall>,
 ) -> ApiResult<Json<SentRequest>> {
     let events = server.store.events_to_fold(session.id, Seq::default()).await?.0;

@@ -8,7 +8,7 @@ use utoipa::IntoParams;
 
 use crate::{
     Shared,
-    extract::{OwnedSession, Query},
+    extract::{Query, ViewedSession},
     problem::{ApiResult, Problem},
     wire::{Commit, CommitDiff, CommitList, FileDiff, FileEntry, FileList},
 };
@@ -38,7 +38,7 @@ pub struct Against {
     responses((status = 200, body = FileList)))]
 pub async fn list(
     State(server): State<Shared>,
-    OwnedSession(session, _): OwnedSession,
+    ViewedSession(session, _): ViewedSession,
     Query(at): Query<At>,
 ) -> ApiResult<Json<FileList>> {
     let (repository, commit_sha) = server.repositories.open_at(&session, at.commit).await?;
@@ -54,7 +54,7 @@ pub async fn list(
     responses((status = 200, content_type = "application/octet-stream")))]
 pub async fn content(
     State(server): State<Shared>,
-    OwnedSession(session, _): OwnedSession,
+    ViewedSession(session, _): ViewedSession,
     Query(which): Query<Which>,
     Query(at): Query<At>,
 ) -> ApiResult<Vec<u8>> {
@@ -68,7 +68,7 @@ pub async fn content(
     responses((status = 200, body = CommitDiff)))]
 pub async fn diff(
     State(server): State<Shared>,
-    OwnedSession(session, _): OwnedSession,
+    ViewedSession(session, _): ViewedSession,
     Query(at): Query<At>,
     Query(against): Query<Against>,
 ) -> ApiResult<Json<CommitDiff>> {
@@ -90,7 +90,7 @@ pub async fn diff(
     params(("id" = SessionId, Path)), responses((status = 200, body = CommitList)))]
 pub async fn commits(
     State(server): State<Shared>,
-    OwnedSession(session, _): OwnedSession,
+    ViewedSession(session, _): ViewedSession,
 ) -> ApiResult<Json<CommitList>> {
     let (repository, latest) = server.repositories.open_at(&session, None).await?;
     let commits = repository.log(latest.as_str()).await?.into_iter().map(|logged| {

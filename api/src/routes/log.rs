@@ -13,14 +13,14 @@ use axum::{
 };
 use futures_util::SinkExt;
 use serde::Deserialize;
-use siesta_events::{Event, Job, Jobs, Seq, SessionId};
-use siesta_store::Tail;
+use siesta_events::{Event, Job, Jobs, Role, Seq, SessionId};
+use siesta_store::{SessionRow, StoreError, Tail};
 use siesta_telemetry::metrics::METRICS;
 use utoipa::{IntoParams, ToSchema};
 
 use crate::{
     Server, Shared, auth,
-    extract::{OwnedSession, Query},
+    extract::{Query, ViewedSession},
     problem::{ApiResult, Problem},
     wire::JobList,
 };
@@ -57,7 +57,7 @@ struct EventPage {
     responses((status = 200, body = EventPage)))]
 pub async fn events(
     State(server): State<Shared>,
-    OwnedSession(session, _): OwnedSession,
+    ViewedSession(session, _): ViewedSession,
     Query(cursor): Query<Cursor>,
 ) -> ApiResult<impl IntoResponse> {
     let limit = cursor.limit.unwrap_or(DEFAULT_PAGE).clamp(1, LARGEST_PAGE);
@@ -70,7 +70,7 @@ pub async fn events(
 /// Every job of the session, in the order asked.
 #[utoipa::path(get, path = "/api/sessions/{id}/jobs", operation_id = "listJobs", params(("id" = SessionId, Path)),
     responses((status = 200, body = JobList)))]
-pub async fn jobs(State(server): State<Shared>, OwnedSession(session, _): OwnedSession) -> ApiResult<Json<JobList>> {
+pub async fn jobs(State(server): State<Shared>, ViewedSession(session, _): ViewedSession) -> ApiResult<Json<JobList>> {
     let events = server.store.events_to_fold(session.id, Seq::default()).await?.0;
     Ok(Json(JobList { jobs: Jobs::fold(&events).0.iter().map(Job::view).collect() }))
 }
@@ -81,7 +81,7 @@ pub async fn jobs(State(server): State<Shared>, OwnedSession(session, _): OwnedS
     responses((status = 101)))]
 pub async fn socket(
     State(server): State<Shared>,
-    OwnedSession(session, _): OwnedSession,
+    ViewedSession(session, _): ViewedSession,
     Query(cursor): Query<Cursor>,
     headers: HeaderMap,
     upgrade: Result<WebSocketUpgrade, WebSocketUpgradeRejection>,
@@ -94,37 +94,48 @@ pub async fn socket(
         METRICS.open_sockets.inc();
         // Whatever ends it, the client's remedy is the same: connect again with its last seq.
         tokio::select! {
-            ended = follow(&server, &mut socket, session.id, cursor.after) => tracing::debug!(?ended, "a socket ended"),
+            ended = follow(&server, &mut socket, &session, cursor.after) => tracing::debug!(?ended, "a socket ended"),
             () = server.stopping.cancelled() => {}
-            () = revoked(&server, &token) => {}
+            () = revoked(&server, &token, &session) => {}
         }
         METRICS.open_sockets.dec();
         let _ = tokio::time::timeout(PING_EVERY, socket.close()).await;
     }))
 }
 
-async fn revoked(server: &Server, token: &str) {
+async fn revoked(server: &Server, token: &str, session: &SessionRow) {
     loop {
         tokio::time::sleep(CHECK_TOKEN_EVERY).await;
-        if matches!(server.store.user_by_token(token).await, Ok(None)) {
+        let is_signed_out = matches!(server.store.user_by_token(token).await, Ok(None));
+        if is_signed_out || matches!(present_role(server, session).await, Err(StoreError::NotFound)) {
             return;
         }
+    }
+}
+
+/// A member's role can change while their socket is open.
+async fn present_role(server: &Server, session: &SessionRow) -> Result<Role, StoreError> {
+    match session.role() {
+        Role::Owner => Ok(Role::Owner),
+        _ => server.store.role_in(session.project, session.actor()).await,
     }
 }
 
 #[derive(Debug, thiserror::Error)]
 enum Ended {
     #[error(transparent)]
-    Store(#[from] siesta_store::StoreError),
+    Store(#[from] StoreError),
     #[error(transparent)]
     Socket(#[from] axum::Error),
 }
 
-async fn follow(server: &Server, socket: &mut WebSocket, session: SessionId, after: Seq) -> Result<(), Ended> {
-    let mut tail = server.feed.tail(session, after);
+async fn follow(server: &Server, socket: &mut WebSocket, session: &SessionRow, after: Seq) -> Result<(), Ended> {
+    let mut tail = server.feed.tail(session.id, after);
     let mut ready = Some(Message::text(r#"{"type":"ready"}"#));
     loop {
         let (events, is_caught_up) = tail.stored().await?;
+        // This comes after the reading, so that nothing written since a member's removal reaches them.
+        present_role(server, session).await?;
         for event in events {
             socket.feed(Message::text(format!(r#"{{"type":"event","event":{}}}"#, event.json))).await?;
         }
@@ -147,7 +158,7 @@ async fn wait_for_more(
     server: &Server,
     socket: &mut WebSocket,
     tail: &mut Tail,
-    session: SessionId,
+    session: &SessionRow,
 ) -> Result<Waited, Ended> {
     loop {
         tokio::select! {
@@ -155,10 +166,18 @@ async fn wait_for_more(
             () = tokio::time::sleep(PING_EVERY) => socket.send(Message::Ping(Default::default())).await?,
             received = socket.recv() => match received.transpose()? {
                 None | Some(Message::Close(_)) => return Ok(Waited::ClientHasLeft),
-                Some(Message::Text(text)) if is_presence(&text) => server.store.mark_watched(session).await?,
+                Some(Message::Text(text)) if is_presence(&text) => note_presence(server, session).await?,
                 Some(_) => {}
             },
         }
+    }
+}
+
+/// A watched job may pay to replace a lost call, which a viewer must not cause.
+async fn note_presence(server: &Server, session: &SessionRow) -> Result<(), StoreError> {
+    match present_role(server, session).await? {
+        Role::Viewer => server.store.mark_active(session.id).await,
+        _ => server.store.mark_watched(session.id).await,
     }
 }
 

@@ -14,6 +14,7 @@ mod health;
 mod imports;
 mod live;
 mod log;
+mod members;
 mod models;
 mod projects;
 mod publishing;
@@ -78,6 +79,8 @@ fn documented() -> OpenApiRouter<Shared> {
         .routes(routes!(projects::list, projects::create))
         .routes(routes!(projects::show, projects::change, projects::delete))
         .routes(routes!(projects::screenshot))
+        .routes(routes!(members::list, members::share))
+        .routes(routes!(members::remove))
         .routes(routes!(sessions::show))
         .routes(routes!(sessions::open))
         .routes(routes!(sessions::close))

@@ -14,12 +14,12 @@ use siesta_store::ProjectRow;
 use crate::{
     Shared,
     auth::Caller,
-    extract::{Body, OwnedProject},
+    extract::{Body, OwnedProject, ViewedProject},
     problem::{ApiResult, Problem},
     wire::{NewProject, Project, ProjectChanges, ProjectCreated, ProjectList},
 };
 
-/// The caller's projects, most recently changed first.
+/// The projects that the caller owns or that are shared with them, most recently changed first.
 #[utoipa::path(get, path = "/api/projects", operation_id = "listProjects", responses((status = 200, body = ProjectList)))]
 pub async fn list(State(server): State<Shared>, Caller(user): Caller) -> ApiResult<Json<ProjectList>> {
     Ok(Json(ProjectList { projects: server.store.projects(user.id).await?.into_iter().map(project).collect() }))
@@ -41,7 +41,7 @@ pub async fn create(
 /// One project.
 #[utoipa::path(get, path = "/api/projects/{id}", operation_id = "getProject", params(("id" = ProjectId, Path)),
     responses((status = 200, body = Project)))]
-pub async fn show(OwnedProject(row, _): OwnedProject) -> Json<Project> {
+pub async fn show(ViewedProject(row, _): ViewedProject) -> Json<Project> {
     Json(project(row))
 }
 
@@ -80,7 +80,7 @@ pub async fn delete(State(server): State<Shared>, OwnedProject(row, user): Owned
     responses((status = 200, content_type = "image/jpeg")))]
 pub async fn screenshot(
     State(server): State<Shared>,
-    OwnedProject(row, _): OwnedProject,
+    ViewedProject(row, _): ViewedProject,
 ) -> ApiResult<impl IntoResponse> {
     let commit = row.screenshot_commit.ok_or_else(|| Problem::not_found("screenshot"))?;
     let headers = [(header::CONTENT_TYPE, "image/jpeg"), (header::CACHE_CONTROL, "private, max-age=60")];
@@ -105,5 +105,7 @@ fn project(row: ProjectRow) -> Project {
         job_cap_usd: row.policy.job_cap_usd,
         project_cap_usd: row.policy.project_cap_usd,
         spent_usd: row.spent_usd,
+        role: row.role,
+        owner_email: row.owner_email,
     }
 }

@@ -8,7 +8,7 @@ use siesta_store::ProjectRow;
 use super::{JobAccepted, accepted};
 use crate::{
     Shared,
-    extract::{Body, IdempotencyKey, OwnedProject, OwnedSession},
+    extract::{Body, IdempotencyKey, OwnedProject, OwnedSession, ViewedProject},
     problem::ApiResult,
     wire::{PublishRequest, Release, Site, SiteChange, TurnAccepted},
 };
@@ -29,7 +29,7 @@ pub async fn publish(
 /// The published address, and every release.
 #[utoipa::path(get, path = "/api/projects/{id}/site", operation_id = "getSite", params(("id" = ProjectId, Path)),
     responses((status = 200, body = Site)))]
-pub async fn show(State(server): State<Shared>, OwnedProject(project, _): OwnedProject) -> ApiResult<Json<Site>> {
+pub async fn show(State(server): State<Shared>, ViewedProject(project, _): ViewedProject) -> ApiResult<Json<Site>> {
     let releases = server.store.releases(project.id).await?.into_iter();
     let releases = releases.map(|release| Release {
         release_id: release.id,
@@ -51,7 +51,7 @@ pub async fn serve(
     Body(SiteChange { release_id, accept_loss }): Body<SiteChange>,
 ) -> ApiResult<Json<Site>> {
     publishing::serve_release(&server.apps, &server.previews, &project, release_id, accept_loss == Some(true)).await?;
-    show(State(server), OwnedProject(ProjectRow { release: Some(release_id), ..project }, user)).await
+    show(State(server), ViewedProject(ProjectRow { release: Some(release_id), ..project }, user)).await
 }
 
 /// Takes the site down. Its address, its releases and its data are kept.

@@ -11,7 +11,7 @@ use siesta_events::{ProjectId, SessionId};
 use super::{JobAccepted, accepted};
 use crate::{
     Server, Shared,
-    extract::{Body, IdempotencyKey, OwnedProject, OwnedSession},
+    extract::{Body, EditedProject, EditedSession, IdempotencyKey, OwnedProject, OwnedSession},
     problem::ApiResult,
     wire::{GitRemote, GitRemoteChanges, PullRequest, PushRequest, Pushed, TurnAccepted},
 };
@@ -19,7 +19,10 @@ use crate::{
 /// The remote that the project remembers. Its token is never returned.
 #[utoipa::path(get, path = "/api/projects/{id}/remote", operation_id = "getRemote", params(("id" = ProjectId, Path)),
     responses((status = 200, body = GitRemote)))]
-pub async fn show(State(server): State<Shared>, OwnedProject(project, _): OwnedProject) -> ApiResult<Json<GitRemote>> {
+pub async fn show(
+    State(server): State<Shared>,
+    EditedProject(project, _): EditedProject,
+) -> ApiResult<Json<GitRemote>> {
     remote_of(&server, project.id).await
 }
 
@@ -50,7 +53,7 @@ pub async fn forget(State(server): State<Shared>, OwnedProject(project, _): Owne
     request_body = PullRequest, responses((status = 202, body = TurnAccepted)))]
 pub async fn pull(
     State(server): State<Shared>,
-    OwnedSession(session, user): OwnedSession,
+    EditedSession(session, user): EditedSession,
     IdempotencyKey(key): IdempotencyKey,
     Body(PullRequest { url, branch, token, keep_token, resolve, model }): Body<PullRequest>,
 ) -> ApiResult<JobAccepted> {

@@ -6,7 +6,7 @@ use siesta_events::SessionId;
 
 use crate::{
     Shared,
-    extract::OwnedSession,
+    extract::ViewedSession,
     problem::ApiResult,
     wire::{SecretFile, Secrets},
 };
@@ -14,7 +14,7 @@ use crate::{
 /// The files with secrets that an export or a push would hold, and the environment values that the ledger would.
 #[utoipa::path(get, path = "/api/sessions/{id}/secrets", operation_id = "listSecrets", params(("id" = SessionId, Path)),
     responses((status = 200, body = Secrets)))]
-pub async fn list(State(server): State<Shared>, OwnedSession(session, _): OwnedSession) -> ApiResult<Json<Secrets>> {
+pub async fn list(State(server): State<Shared>, ViewedSession(session, _): ViewedSession) -> ApiResult<Json<Secrets>> {
     let redactor = server.redactor(&session);
     let repository = server.repositories.open(session.project).await?;
     let found = secrets::in_history(&repository, &redactor, &session, &[]).await?;

@@ -4,12 +4,17 @@ use axum::{Json, extract::State, http::StatusCode};
 use siesta_commands::sessions;
 use siesta_events::SessionId;
 
-use crate::{Shared, extract::OwnedSession, problem::ApiResult, wire::Session};
+use crate::{
+    Shared,
+    extract::{EditedSession, ViewedSession},
+    problem::ApiResult,
+    wire::Session,
+};
 
 /// One session.
 #[utoipa::path(get, path = "/api/sessions/{id}", operation_id = "getSession", params(("id" = SessionId, Path)),
     responses((status = 200, body = Session)))]
-pub async fn show(OwnedSession(session, _): OwnedSession) -> Json<Session> {
+pub async fn show(ViewedSession(session, _): ViewedSession) -> Json<Session> {
     Json(Session {
         session_id: session.id,
         project_id: session.project,
@@ -22,7 +27,7 @@ pub async fn show(OwnedSession(session, _): OwnedSession) -> Json<Session> {
 /// Resumes the sandbox, which `preview.ready` then announces, and continues a paused job.
 #[utoipa::path(post, path = "/api/sessions/{id}/open", operation_id = "openSession", params(("id" = SessionId, Path)),
     responses((status = 202)))]
-pub async fn open(State(server): State<Shared>, OwnedSession(session, _): OwnedSession) -> ApiResult<StatusCode> {
+pub async fn open(State(server): State<Shared>, ViewedSession(session, _): ViewedSession) -> ApiResult<StatusCode> {
     sessions::open(&server.queue, &session).await?;
     Ok(StatusCode::ACCEPTED)
 }
@@ -30,7 +35,7 @@ pub async fn open(State(server): State<Shared>, OwnedSession(session, _): OwnedS
 /// Puts the sandbox away, and answers once it is. 409 while the session is busy.
 #[utoipa::path(post, path = "/api/sessions/{id}/close", operation_id = "closeSession", params(("id" = SessionId, Path)),
     responses((status = 204)))]
-pub async fn close(State(server): State<Shared>, OwnedSession(session, _): OwnedSession) -> ApiResult<StatusCode> {
+pub async fn close(State(server): State<Shared>, EditedSession(session, _): EditedSession) -> ApiResult<StatusCode> {
     sessions::close(&server.queue, &session).await?;
     Ok(StatusCode::NO_CONTENT)
 }

@@ -7,7 +7,7 @@ use siesta_events::SessionId;
 use super::{JobAccepted, accepted, attachments};
 use crate::{
     Shared,
-    extract::{Body, IdempotencyKey, OwnedSession},
+    extract::{Body, EditedSession, IdempotencyKey},
     problem::ApiResult,
     wire::{CancelRequest, Cancelling, NewTurn, PlanAcceptance, QueuedEdit, TurnAccepted},
 };
@@ -19,7 +19,7 @@ use crate::{
     request_body = NewTurn, responses((status = 202, body = TurnAccepted)))]
 pub async fn send(
     State(server): State<Shared>,
-    OwnedSession(session, user): OwnedSession,
+    EditedSession(session, user): EditedSession,
     IdempotencyKey(key): IdempotencyKey,
     Body(turn): Body<NewTurn>,
 ) -> ApiResult<JobAccepted> {
@@ -40,7 +40,7 @@ pub async fn send(
     params(("id" = SessionId, Path)), request_body = QueuedEdit, responses((status = 204)))]
 pub async fn edit(
     State(server): State<Shared>,
-    OwnedSession(session, _): OwnedSession,
+    EditedSession(session, _): EditedSession,
     Body(QueuedEdit { job_id, message }): Body<QueuedEdit>,
 ) -> ApiResult<StatusCode> {
     messages::edit_queued(&server.queue, &server.redactor(&session), &session, job_id, message).await?;
@@ -52,7 +52,7 @@ pub async fn edit(
     params(("id" = SessionId, Path)), request_body = PlanAcceptance, responses((status = 202, body = TurnAccepted)))]
 pub async fn accept_plan(
     State(server): State<Shared>,
-    OwnedSession(session, user): OwnedSession,
+    EditedSession(session, user): EditedSession,
     Body(plan): Body<PlanAcceptance>,
 ) -> ApiResult<JobAccepted> {
     Ok(accepted(messages::accept_plan(&server.queue, &server.models, &user, &session, plan.job_id, plan.mode).await?))
@@ -63,7 +63,7 @@ pub async fn accept_plan(
     request_body = Option<CancelRequest>, responses((status = 202, body = Cancelling)))]
 pub async fn cancel(
     State(server): State<Shared>,
-    OwnedSession(session, _): OwnedSession,
+    EditedSession(session, _): EditedSession,
     Body(request): Body<CancelRequest>,
 ) -> ApiResult<(StatusCode, Json<Cancelling>)> {
     let job_id = server.queue.cancel(session.project, session.id, request.job_id).await?;

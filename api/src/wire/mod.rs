@@ -4,7 +4,7 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use siesta_events::{
     ChangeType, CommitSha, CostSource, EffectId, GivenPrice, JobId, JobOutcome, JobView, Payer, PolicyMode, ProjectId,
-    Seq, SessionId, payload::Reference,
+    Role, Seq, SessionId, payload::Reference,
 };
 use ts_rs::TS;
 use utoipa::ToSchema;
@@ -28,10 +28,12 @@ macro_rules! replies {
 
 mod accounts;
 mod live;
+mod members;
 mod shipping;
 
 pub use accounts::*;
 pub use live::*;
+pub use members::*;
 pub use shipping::*;
 
 /// Tells a `null` from a key that was left out.
@@ -173,6 +175,10 @@ replies! {
         pub project_cap_usd: Option<f64>,
         /// Over all of its sessions, as far as prices are known.
         pub spent_usd: f64,
+        /// The caller's.
+        pub role: Role,
+        /// The operator may have none.
+        pub owner_email: Option<String>,
     }
 
     pub struct Branch {

@@ -5,6 +5,7 @@ mod git;
 mod listing;
 mod live;
 mod progress;
+mod sharing;
 mod shipping;
 mod steering;
 
@@ -26,6 +27,7 @@ pub use git::{Pull, Push, Remote, Token};
 pub use live::{Live, Site};
 use progress::Progress;
 pub use progress::{first_line, plain};
+pub use sharing::{Share, Unshare};
 pub use shipping::{Env, Publish};
 pub use steering::{Decision, Export};
 

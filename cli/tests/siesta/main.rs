@@ -59,6 +59,7 @@ mod sandbox;
 mod sandbox_outages;
 mod saved_models;
 mod secrets;
+mod sharing;
 mod single_sign_on;
 mod site_access;
 mod stand_ins;

@@ -43,24 +43,46 @@ impl Repository {
         let _unpacking = UNPACKING.acquire().await;
         let read = self.with_git(move |git| {
             let mut remarks = Vec::new();
-            let mut changes = match source {
+            let changes = match source {
                 Source::File(bytes) if bytes.starts_with(b"PK") => archive::read(git, &bytes, &mut remarks)?,
                 Source::File(bytes) => tidy::of_history(git, packs::add_bundle(git, &bytes)?, &mut remarks)?,
                 Source::Fetched { head } => tidy::of_history(git, Oid::from_str(&head)?, &mut remarks)?,
             };
-            changes = NewCommit { message: "Import".into(), unix_time, ..changes };
-            let tip = match &changes.parent {
-                Some(head) if changes.write.is_empty() && changes.delete.is_empty() => Oid::from_str(head)?,
-                _ => write_commit(git, &changes)?,
-            };
-            require_an_app(&git.find_commit(tip)?.tree()?)?;
+            let tip = commit_tidied(git, changes, unix_time)?;
             Ok((tip, trees::pack_of_history(git, tip)?, remarks))
         });
-        let (tip, pack, remarks) = read.await.map_err(|error| match error {
-            HistoryError::Git(error) => refused(format!("git cannot read it: {}", error.message())),
-            other => other,
-        })?;
+        let (tip, pack, remarks) = read.await.map_err(as_refusal)?;
         Ok(Imported { commit: self.upload(tip, pack).await?, remarks })
+    }
+
+    /// Holds a fetched commit to the rules of an import, and stores nothing. If it needs tidying, that is a commit on
+    /// top of it, which is the same each time.
+    pub async fn vet(&self, head: &str) -> Result<Imported> {
+        let head = Oid::from_str(head)?;
+        let vetted = self.with_git(move |git| {
+            let mut remarks = Vec::new();
+            let changes = tidy::of_history(git, head, &mut remarks)?;
+            let tip = commit_tidied(git, changes, git.find_commit(head)?.time().seconds())?;
+            Ok(Imported { commit: tip.to_string(), remarks })
+        });
+        vetted.await.map_err(as_refusal)
+    }
+}
+
+fn commit_tidied(git: &git2::Repository, changes: NewCommit, unix_time: i64) -> Result<Oid> {
+    let changes = NewCommit { message: "Import".into(), unix_time, ..changes };
+    let tip = match &changes.parent {
+        Some(head) if changes.write.is_empty() && changes.delete.is_empty() => Oid::from_str(head)?,
+        _ => write_commit(git, &changes)?,
+    };
+    require_an_app(&git.find_commit(tip)?.tree()?)?;
+    Ok(tip)
+}
+
+fn as_refusal(error: HistoryError) -> HistoryError {
+    match error {
+        HistoryError::Git(error) => refused(format!("git cannot read it: {}", error.message())),
+        other => other,
     }
 }
 

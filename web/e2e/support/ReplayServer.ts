@@ -44,6 +44,8 @@ const PROJECT: Project = {
   mode: "auto",
   jobCapUsd: null,
   projectCapUsd: null,
+  role: "owner",
+  ownerEmail: null,
   spentUsd: 0,
 };
 const REPLIES = new Map<string | undefined, object>([

@@ -57,6 +57,12 @@ export type AuthOptions = { signup: Signup,
  */
 oidcLabel: string | null, };
 
+export type Author = { userId: UserId, 
+/**
+ * Their email at the time. The operator may have none.
+ */
+email: string | null, };
+
 export type Branch = { sessionId: SessionId, 
 /**
  * `null` for the project's first session, as is `sourceSeq`.
@@ -87,7 +93,11 @@ export type ChangeKind = "restore" | "edit" | "import" | "publish" | "check" | "
  * Asks for a job that calls no model: the files become those of `commit_sha` and are checked, or are published.
  * A `check` judges the commit that is the latest when its turn comes, and a `pull` merges `commit_sha` into that.
  */
-export type ChangeRequested = { jobId: JobId, kind: ChangeKind, commitSha: CommitSha, objective: string, };
+export type ChangeRequested = { jobId: JobId, kind: ChangeKind, commitSha: CommitSha, objective: string, 
+/**
+ * Logs of the first release name none, and it was the owner.
+ */
+author?: Author | null, };
 
 export type ChangeType = "created" | "modified" | "deleted";
 
@@ -472,6 +482,18 @@ allowanceUsd: number | null, allowanceSpentUsd: number,
  */
 temporalWorkflowsUrl: string | null, maxMessageBytes: number, version: string, };
 
+export type Member = { userId: UserId, 
+/**
+ * The operator may have none.
+ */
+email: string | null, role: Role, };
+
+export type MemberList = { 
+/**
+ * The owner comes first.
+ */
+members: Array<Member>, };
+
 export type MemoryChanged = { source: string, 
 /**
  * Empty once the source is gone.
@@ -522,7 +544,11 @@ compaction: Compaction | null,
 /**
  * The job's, unless this is a call to the fallback model.
  */
-payer: Payer, };
+payer: Payer, 
+/**
+ * The job's author, whose key or allowance pays. If it names none, that is the project's owner.
+ */
+userId?: UserId | null, };
 
 export type ModelChoice = { 
 /**
@@ -601,6 +627,12 @@ export type NewInvitation = {
  * Left out, anyone who has the code may use it.
  */
 email?: string | null, };
+
+export type NewMember = { email: string, 
+/**
+ * `editor` or `viewer`.
+ */
+role: Role, };
 
 export type NewModel = { 
 /**
@@ -743,7 +775,15 @@ running: boolean, busy: boolean, paused: boolean, published: boolean, lastOutcom
 /**
  * Over all of its sessions, as far as prices are known.
  */
-spentUsd: number, };
+spentUsd: number, 
+/**
+ * The caller's.
+ */
+role: Role, 
+/**
+ * The operator may have none.
+ */
+ownerEmail: string | null, };
 
 export type ProjectChanges = { name?: string | null, 
 /**
@@ -885,6 +925,11 @@ export type RestoreRequest = {
  * Any commit or shelf of the project.
  */
 commitSha: CommitSha, };
+
+/**
+ * Each role may do all that those before it may.
+ */
+export type Role = "viewer" | "editor" | "owner";
 
 export type ScheduledTask = { name: string, cron: string, timezone: string | null, };
 
@@ -1139,12 +1184,20 @@ acceptedPlan: JobId | null, payer: Payer, images: Array<Image>, references: Arra
 /**
  * A commit from a remote. The job starts from its merge with the session's, and resolves the conflicts.
  */
-merges?: CommitSha | null, };
+merges?: CommitSha | null, 
+/**
+ * Logs of the first release name none, and it was the owner.
+ */
+author?: Author | null, };
 
 /**
  * A message for the running turn, which its next model call carries.
  */
-export type UserSteered = { jobId: JobId, text: string, requestKey: string | null, };
+export type UserSteered = { jobId: JobId, text: string, requestKey: string | null, 
+/**
+ * Logs of the first release name none, and it was the owner.
+ */
+author?: Author | null, };
 
 export type VerificationCompleted = { jobId: JobId, checks: Array<CheckResult>, };
 

@@ -49,6 +49,9 @@ export const siteSettingsQuery = (id: ProjectId) =>
 export const liveQuery = (id: ProjectId) =>
   queryOptions({ queryKey: ["site", id, "live"], queryFn: () => api.live(id) });
 
+export const membersQuery = (id: ProjectId) =>
+  queryOptions({ queryKey: ["projects", id, "members"], queryFn: () => api.members(id) });
+
 export const envQuery = (id: ProjectId) => queryOptions({ queryKey: ["env", id], queryFn: () => api.env(id) });
 
 export const remoteQuery = (id: ProjectId) =>

@@ -62,6 +62,11 @@ export const api = {
     requestJson<Wire.Project>("PATCH", project(id), { body }),
   deleteProject: (id: Wire.ProjectId) => request("DELETE", project(id)),
   branches: (id: Wire.ProjectId) => requestJson<Wire.BranchList>("GET", `${project(id)}/sessions`),
+  members: (id: Wire.ProjectId) => requestJson<Wire.MemberList>("GET", `${project(id)}/members`),
+  share: (id: Wire.ProjectId, body: Wire.NewMember) =>
+    requestJson<Wire.MemberList>("POST", `${project(id)}/members`, { body }),
+  removeMember: (id: Wire.ProjectId, member: Wire.UserId, keepAddresses: boolean) =>
+    request("DELETE", `${project(id)}/members/${member}`, { query: { keepAddresses: String(keepAddresses) } }),
   importArchive: (name: string, body: Blob) =>
     requestJson<Wire.Imported>("POST", "/imports", { query: { name }, body }),
   importGit: (body: Wire.GitImport) => requestJson<Wire.Imported>("POST", "/imports/git", { body }),

@@ -7,6 +7,7 @@ import { ProjectMenu } from "@/project/ProjectMenu";
 import { projectStatus } from "@/project/status";
 import { StatusBadge } from "@/project/StatusBadge";
 import { Mark } from "@/ui/Logo";
+import { ROLE_LABELS } from "@/project/roles";
 
 export function ProjectCard({ project }: { project: Project }) {
   const status = projectStatus(project);
@@ -35,6 +36,11 @@ export function ProjectCard({ project }: { project: Project }) {
             />
           </div>
         </div>
+        {project.role !== "owner" && (
+          <p className="truncate pr-2 text-xs text-muted">
+            {ROLE_LABELS[project.role]} · shared by {project.ownerEmail ?? "the operator"}
+          </p>
+        )}
         <div className="flex min-h-6 items-center gap-2.5 pr-2 text-xs text-muted">
           {status && <StatusBadge status={status} />}
           <span className="flex items-center gap-1 whitespace-nowrap">

@@ -10,6 +10,8 @@ export interface UserItem {
   state: "sending" | "sent" | "steered" | "cancelled";
   attachments?: Attachments;
   mode?: Wire.PolicyMode;
+  author?: Wire.Author | null;
+  payer?: Wire.Payer | null;
   /** Where a branch that leaves this message out begins: the end of the job before it. */
   boundary?: Wire.Seq;
 }

@@ -1,6 +1,7 @@
 // The twin of events/src/job.rs. Both are held to events/fixtures.
 
 import type {
+  Author,
   ChangeKind,
   ChangeRequested,
   CommitSha,
@@ -10,6 +11,7 @@ import type {
   JobView,
   JobWaiting,
   MergeTried,
+  Payer,
   PolicyMode,
   Seq,
   SessionEvent,
@@ -24,6 +26,9 @@ const UNSTATED_MAX_REPAIRS = 3;
 
 export interface Job {
   jobId: JobId;
+  author: Author | null;
+  /** `null` for a change, which costs nothing. */
+  payer: Payer | null;
   objective: string;
   attachments: Attachments;
   /** `null` for a change, which calls no model. */
@@ -86,6 +91,8 @@ function termsOf({ type, payload }: Request): Terms {
 export function askedJob(request: Request): Job {
   return {
     jobId: request.payload.jobId,
+    author: request.payload.author ?? null,
+    payer: request.type === "user.message" ? (request.payload.payer ?? "operator") : null,
     ...termsOf(request),
     merge: null,
     plan: null,

@@ -160,17 +160,26 @@ export class Transcript {
     const boundary = state === "sent" ? this.#boundary : undefined;
     const key = messageKey(job.requestKey ?? job.jobId);
     this.#add(
-      { kind: "user", text: job.objective, attachments: job.attachments, state, mode: job.mode, boundary },
+      {
+        kind: "user",
+        text: job.objective,
+        attachments: job.attachments,
+        state,
+        mode: job.mode,
+        author: job.author,
+        payer: job.payer,
+        boundary,
+      },
       key,
     );
   }
 
   /** A queued message steers by being withdrawn and sent again, and is still one message. */
-  #addSteer({ text, requestKey }: UserSteered) {
+  #addSteer({ text, requestKey, author }: UserSteered) {
     const last = this.items.at(-1);
     if (last?.kind === "user" && last.state === "cancelled" && last.text === text)
       return this.#change("user", last.key, () => ({ state: "steered" }));
-    this.#add({ kind: "user", text, state: "steered" }, messageKey(requestKey ?? String(this.#seq)));
+    this.#add({ kind: "user", text, author, state: "steered" }, messageKey(requestKey ?? String(this.#seq)));
   }
 
   /** The plan is the last reply over again. */

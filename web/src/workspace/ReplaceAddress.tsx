@@ -3,6 +3,7 @@ import { RefreshCw } from "lucide-react";
 import { useState } from "react";
 import { Button } from "@/ui/Button";
 import { FormError } from "@/ui/Field";
+import { onlyFor } from "./roles";
 
 interface Props {
   replace: () => Promise<unknown>;
@@ -11,7 +12,7 @@ interface Props {
 }
 
 /** Asks first, because the old address cannot be had back. Nothing moves under a click, so a second one does no harm. */
-export function ReplaceAddress({ replace, what = "address" }: Props) {
+export const ReplaceAddress = onlyFor("owner", function ReplaceAddress({ replace, what = "address" }: Props) {
   const [asking, setAsking] = useState(false);
   const replacing = useMutation({ mutationFn: replace, meta: { showsOwnError: true } });
 
@@ -50,4 +51,4 @@ export function ReplaceAddress({ replace, what = "address" }: Props) {
       )}
     </div>
   );
-}
+});

@@ -2,6 +2,7 @@ import { clsx } from "clsx";
 import { AppWindow, Code, Database, FileDiff, ListTree, MessageCircle } from "lucide-react";
 import { Link } from "wouter";
 import { placeHref, type View } from "./place";
+import { useIsAtLeast } from "./roles";
 
 const TABS = [
   { view: "chat", label: "Chat", icon: MessageCircle },
@@ -14,12 +15,14 @@ const TABS = [
 
 /** At the bottom of a phone the chat is a view like the others. Elsewhere it sits beside them. */
 export function ViewTabs({ current, atBottom }: { current: View; atBottom?: boolean }) {
+  const mayEdit = useIsAtLeast("editor");
+  const isShown = (view: View) => (atBottom || view !== "chat") && (mayEdit || view !== "data");
   return (
     <nav
       aria-label="Views"
       className={clsx("flex", atBottom ? "border-t bg-card" : "gap-0.5 rounded-[0.625rem] bg-hover p-0.5")}
     >
-      {TABS.filter(({ view }) => atBottom || view !== "chat").map(({ view, label, icon: Icon }) => (
+      {TABS.filter(({ view }) => isShown(view)).map(({ view, label, icon: Icon }) => (
         <Link
           key={view}
           href={placeHref({ view })}

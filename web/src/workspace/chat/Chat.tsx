@@ -6,9 +6,11 @@ import { Transcript } from "../transcript/Transcript";
 import { Composer } from "./Composer";
 import { NotificationOffer } from "./NotificationOffer";
 import { Queue } from "./Queue";
+import { useProject } from "../session";
 
 export function Chat() {
   const loaded = useWorkspace((state) => state.loaded);
+  const project = useProject();
   return (
     <section aria-label="Chat" className="flex h-full flex-col">
       <JobStrip />
@@ -17,8 +19,16 @@ export function Chat() {
         <NotificationOffer />
         {loaded && <CheckAgainOffer />}
         {loaded && <Queue />}
-        <Composer />
+        {project?.role === "viewer" ? <ViewOnly owner={project.ownerEmail} /> : <Composer />}
       </div>
     </section>
+  );
+}
+
+function ViewOnly({ owner }: { owner: string | null }) {
+  return (
+    <p className="rounded-xl bg-well px-3 py-2 text-small wrap-anywhere text-muted">
+      You can view this project. To ask for changes, have {owner ?? "the operator"} let you edit it.
+    </p>
   );
 }

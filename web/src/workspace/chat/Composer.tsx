@@ -14,6 +14,7 @@ import { useProject } from "../session";
 import { useCurrentJob, useProjectId, useSessionId, useWorkspace, useWorkspaceStore } from "../store";
 import { attach, setAttached, useAttached } from "./attached";
 import { AttachmentList } from "./AttachmentList";
+import { useIsMine } from "../roles";
 
 export function Composer() {
   const sessionId = useSessionId();
@@ -23,6 +24,7 @@ export function Composer() {
   const error = useWorkspace((state) => state.sendError);
   const job = useCurrentJob();
   const openJob = job && isOpen(job) ? job : undefined;
+  const isMyJob = useIsMine(job?.author);
   const { chosen, loaded } = useModels();
   const send = useSend();
   const cancel = useCancel();
@@ -68,7 +70,7 @@ export function Composer() {
           Stop
         </Button>
       )}
-      {canSteer(job) && onlyWords && draft.trim() && (
+      {canSteer(job) && isMyJob && onlyWords && draft.trim() && (
         <Button title="Tell the running job now, without queueing" onClick={() => sendDraft(true)}>
           Steer
         </Button>

@@ -8,6 +8,7 @@ import { Button, IconButton } from "@/ui/Button";
 import { useCancel, useSend } from "../actions";
 import { hasOpenJob, useWorkspace } from "../store";
 import { RewordDialog } from "./RewordDialog";
+import { Only, useIsMine } from "../roles";
 
 export function Queue() {
   const queued = useWorkspace(useShallow(({ log }) => log.jobs.queued()));
@@ -34,6 +35,8 @@ export function Queue() {
 
 function QueuedJob({ job, onReword }: { job: Job; onReword: () => void }) {
   const steerable = useWorkspace(({ log }) => canSteer(log.jobs.current()));
+  const isMine = useIsMine(job.author);
+  const isOpenJobMine = useIsMine(useWorkspace(({ log }) => log.jobs.current()?.author));
   const cancel = useCancel();
   const send = useSend();
   const attached = countAttachments(job.attachments);
@@ -50,13 +53,17 @@ function QueuedJob({ job, onReword }: { job: Job; onReword: () => void }) {
   return (
     <Row state="Queued" text={job.objective}>
       {attached > 0 && <span className="self-center px-1 text-xs text-muted">{count(attached, "attachment")}</span>}
-      {!job.change && steerable && attached === 0 && (
+      {!job.change && isMine && isOpenJobMine && steerable && attached === 0 && (
         <Button look="quiet" title="Tell the running job now" disabled={leaving} onClick={steer}>
           Steer now
         </Button>
       )}
-      {!job.change && <IconButton label="Edit this message" icon={Pencil} disabled={leaving} onClick={onReword} />}
-      <IconButton label="Withdraw" icon={X} busy={leaving} onClick={() => cancel.mutate(job.jobId)} />
+      {!job.change && isMine && (
+        <IconButton label="Edit this message" icon={Pencil} disabled={leaving} onClick={onReword} />
+      )}
+      <Only atLeast="editor">
+        <IconButton label="Withdraw" icon={X} busy={leaving} onClick={() => cancel.mutate(job.jobId)} />
+      </Only>
     </Row>
   );
 }

@@ -11,6 +11,7 @@ import { useSessionId } from "../store";
 import { beginEdit } from "./edits";
 import { Source } from "./Source";
 import { editableText, LARGEST_EDIT_BYTES } from "./text";
+import { onlyFor } from "../roles";
 
 const LARGEST_SHOWN_BYTES = 2_000_000;
 const PICTURE = /\.(avif|gif|ico|jpe?g|png|webp)$/i;
@@ -20,7 +21,7 @@ interface Props {
   file: FileEntry;
 }
 
-export function EditButton({ commit, file: { path, size } }: Props) {
+export const EditButton = onlyFor("editor", function EditButton({ commit, file: { path, size } }: Props) {
   const sessionId = useSessionId();
   const { data } = useQuery({ ...fileQuery(sessionId, commit, path), enabled: size <= LARGEST_EDIT_BYTES });
   const text = useMemo(() => (data ? editableText(data) : null), [data]);
@@ -30,7 +31,7 @@ export function EditButton({ commit, file: { path, size } }: Props) {
       Edit
     </Button>
   );
-}
+});
 
 export function FileView({ commit, file: { path, size }, line }: Props & { line?: number }) {
   const sessionId = useSessionId();

@@ -9,6 +9,7 @@ import { LiveLog } from "./LiveLog";
 import { Outbox } from "./Outbox";
 import { Tables } from "./Tables";
 import { WithLiveApp } from "./WithLiveApp";
+import { Only } from "../roles";
 
 const SIDES = {
   preview: {
@@ -49,7 +50,9 @@ export default function DataView() {
       >
         <nav aria-label="Whose data" className="flex gap-0.5 rounded-[0.625rem] bg-hover p-0.5">
           <SideLink side="preview" current={side} />
-          <SideLink side="live" current={side} />
+          <Only atLeast="owner">
+            <SideLink side="live" current={side} />
+          </Only>
         </nav>
         <p className={clsx("px-1 text-small", side === "live" ? "font-medium text-warn" : "text-muted")}>{meaning}</p>
       </div>

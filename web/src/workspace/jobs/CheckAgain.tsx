@@ -4,9 +4,10 @@ import { Button } from "@/ui/Button";
 import { MenuItem } from "@/ui/Menu";
 import { useWorkspace } from "../store";
 import { useCheckAgain } from "./useCheckAgain";
+import { onlyFor } from "../roles";
 
 /** It stands by the composer, and not on a job's ending, because it outlasts later jobs that change nothing. */
-export function CheckAgainOffer() {
+export const CheckAgainOffer = onlyFor("editor", function CheckAgainOffer() {
   const isOffered = useWorkspace(({ log, outbox }) => outbox.length === 0 && needsCheck(log));
   if (!isOffered) return null;
   return (
@@ -15,18 +16,18 @@ export function CheckAgainOffer() {
       <CheckAgainButton />
     </section>
   );
-}
+});
 
-export function CheckAgainButton() {
+export const CheckAgainButton = onlyFor("editor", function CheckAgainButton() {
   const { checkAgain, underway } = useCheckAgain();
   return (
     <Button icon={ShieldCheck} busy={underway} onClick={checkAgain}>
       Check again
     </Button>
   );
-}
+});
 
-export function CheckAgainMenuItem() {
+export const CheckAgainMenuItem = onlyFor("editor", function CheckAgainMenuItem() {
   const { checkAgain, underway } = useCheckAgain();
   const loaded = useWorkspace((state) => state.loaded);
   return (
@@ -34,4 +35,4 @@ export function CheckAgainMenuItem() {
       Check again <span className="ml-auto pl-3 text-xs text-muted">Free</span>
     </MenuItem>
   );
-}
+});

@@ -6,19 +6,20 @@ import { Menu, MenuItem } from "@/ui/Menu";
 import { useBranch, useRestore, useRestoreParent } from "../history";
 import { placeHref } from "../place";
 import { useWorkspace } from "../store";
+import { onlyFor } from "../roles";
 
 interface Props {
   job: Job;
   onChosen?: () => void;
 }
 
-export function JobMenu(props: Props) {
+export const JobMenu = onlyFor("editor", function JobMenu(props: Props) {
   return (
     <Menu align="end" trigger={<IconButton label="Job menu" icon={Ellipsis} />}>
       <Choices {...props} />
     </Menu>
   );
-}
+});
 
 /** Apart, so that a closed menu subscribes to nothing. */
 function Choices({ job, onChosen }: Props) {

@@ -9,6 +9,7 @@ import { useSend } from "../actions";
 import { LineLink } from "../LineLink";
 import { useLatestCommit } from "../session";
 import { useSessionId } from "../store";
+import { Only } from "../roles";
 
 const LONGEST_LINE = 300;
 const ASK = "Fix this error, which came up while I was using the app.";
@@ -24,9 +25,11 @@ export function AppError({ error, others, onDone }: { error: Reference; others: 
         <output className="mr-auto font-semibold text-bad">
           The app hit an error{others > 0 && `, and ${others} more`}
         </output>
-        <Button icon={Wrench} onClick={() => send(ASK, {}, { images: [], references: [error] }) && onDone()}>
-          Fix
-        </Button>
+        <Only atLeast="editor">
+          <Button icon={Wrench} onClick={() => send(ASK, {}, { images: [], references: [error] }) && onDone()}>
+            Fix
+          </Button>
+        </Only>
         <IconButton label="Dismiss this error" icon={X} onClick={onDone} />
       </div>
       <pre tabIndex={0} className="max-h-20 overflow-y-auto text-xs/5 wrap-anywhere whitespace-pre-wrap">

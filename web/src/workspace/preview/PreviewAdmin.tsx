@@ -7,9 +7,10 @@ import { Button } from "@/ui/Button";
 import { useLatestCommit } from "../session";
 import { useSessionId } from "../store";
 import { useBecomeAdmin } from "../useBecomeAdmin";
+import { onlyFor } from "../roles";
 
 /** Shows nothing for an app that has no admins. */
-export function PreviewAdmin({ preview }: { preview: Preview }) {
+export const PreviewAdmin = onlyFor("editor", function PreviewAdmin({ preview }: { preview: Preview }) {
   const sessionId = useSessionId();
   const commit = useLatestCommit();
   const becomeAdmin = useBecomeAdmin({ side: "preview", sessionId });
@@ -37,4 +38,4 @@ export function PreviewAdmin({ preview }: { preview: Preview }) {
       <span className="@max-xl:sr-only">Become admin</span>
     </Button>
   );
-}
+});

@@ -2,10 +2,11 @@ import { Globe } from "lucide-react";
 import { lazy, Suspense } from "react";
 import { Button } from "@/ui/Button";
 import { useWorkspace, useWorkspaceStore } from "../store";
+import { onlyFor } from "../roles";
 
 const PublishDialog = lazy(() => import("./PublishDialog"));
 
-export function PublishButton() {
+export const PublishButton = onlyFor("owner", function PublishButton() {
   const store = useWorkspaceStore();
   const open = useWorkspace((state) => state.publishShown);
   const setOpen = (publishShown: boolean) => store.setState({ publishShown });
@@ -17,4 +18,4 @@ export function PublishButton() {
       <Suspense>{open && <PublishDialog onClose={() => setOpen(false)} />}</Suspense>
     </>
   );
-}
+});

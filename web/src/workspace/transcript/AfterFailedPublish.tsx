@@ -5,9 +5,10 @@ import { Button, buttonClasses } from "@/ui/Button";
 import { LiveLogLinkIfWritten } from "../LiveLogLink";
 import { useProjectId, useWorkspace, useWorkspaceStore } from "../store";
 import { TryAgain } from "./NextStep";
+import { onlyFor } from "../roles";
 
 /** Trying a held release again would only hold it again, so that one leads to the owner's decision. */
-export function AfterFailedPublish({ job: { jobId } }: { job: Job }) {
+export const AfterFailedPublish = onlyFor("owner", function AfterFailedPublish({ job: { jobId } }: { job: Job }) {
   const store = useWorkspaceStore();
   // A row keeps its job as it was at the failure.
   const job = useWorkspace(({ log }) => log.jobs.get(jobId));
@@ -26,4 +27,4 @@ export function AfterFailedPublish({ job: { jobId } }: { job: Job }) {
       <LiveLogLinkIfWritten job={job} className={buttonClasses("plain", "small")} />
     </>
   );
-}
+});

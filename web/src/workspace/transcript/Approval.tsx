@@ -7,6 +7,7 @@ import { showInvisibles } from "@/lib/format";
 import type { ItemOf } from "@/log/items";
 import { Button } from "@/ui/Button";
 import { useSessionId } from "../store";
+import { Only } from "../roles";
 
 /** How the id of a request begins that the checks make, and not the agent. */
 const CHECKS_REQUEST = "checks-";
@@ -42,28 +43,30 @@ function Waiting({ request: { toolCallId, command, hosts } }: { request: Approva
             Allowing it opens <Hosts hosts={hosts} /> for the rest of this session, and its later branches.
           </p>
         )}
-        <form
-          className="flex gap-2"
-          onSubmit={(event) => {
-            event.preventDefault();
-            answer.mutate(false);
-          }}
-        >
-          <input
-            aria-label="Reason for denying"
-            placeholder="Reason, if you deny"
-            value={note}
-            onChange={(event) => setDraft(draft, event.target.value)}
-            autoComplete="off"
-            className="field h-8! min-w-0 pointer-coarse:h-9!"
-          />
-          <Button type="submit" disabled={answered}>
-            Deny
-          </Button>
-          <Button look="primary" disabled={answered} onClick={() => answer.mutate(true)}>
-            Allow
-          </Button>
-        </form>
+        <Only atLeast="editor">
+          <form
+            className="flex gap-2"
+            onSubmit={(event) => {
+              event.preventDefault();
+              answer.mutate(false);
+            }}
+          >
+            <input
+              aria-label="Reason for denying"
+              placeholder="Reason, if you deny"
+              value={note}
+              onChange={(event) => setDraft(draft, event.target.value)}
+              autoComplete="off"
+              className="field h-8! min-w-0 pointer-coarse:h-9!"
+            />
+            <Button type="submit" disabled={answered}>
+              Deny
+            </Button>
+            <Button look="primary" disabled={answered} onClick={() => answer.mutate(true)}>
+              Allow
+            </Button>
+          </form>
+        </Only>
       </article>
     </div>
   );

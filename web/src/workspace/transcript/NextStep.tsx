@@ -10,6 +10,7 @@ import { CheckAgainButton } from "../jobs/CheckAgain";
 import { usePublish } from "../publish/usePublish";
 import { useWorkspace } from "../store";
 import { PullAgain, ResolveButton } from "./PullAgain";
+import { onlyFor } from "../roles";
 
 /** An offer that stands until something else has been asked. */
 export function WhileLatest({ job, children }: { job: Job; children: ReactNode }) {
@@ -25,17 +26,17 @@ interface Props {
 }
 
 /** Sends `message` in the job's own mode, so that another try is allowed no more than the first was. */
-export function NextStep({ job, message, attachments, children }: Props) {
+export const NextStep = onlyFor("editor", function NextStep({ job, message, attachments, children }: Props) {
   const send = useSend();
   return (
     <Button icon={RotateCcw} onClick={() => send(message, job.mode === "auto" ? {} : { mode: job.mode }, attachments)}>
       {children}
     </Button>
   );
-}
+});
 
 /** An edit's text is in its commit, so restoring that is the edit over again. */
-export function TryAgain({ job }: { job: Job }) {
+export const TryAgain = onlyFor("editor", function TryAgain({ job }: { job: Job }) {
   const [restore, publish] = [useRestore(), usePublish()];
   const isCheckOffered = useWorkspace(({ log }) => needsCheck(log));
   const { change } = job;
@@ -56,4 +57,4 @@ export function TryAgain({ job }: { job: Job }) {
       Try again
     </Button>
   );
-}
+});

@@ -12,6 +12,7 @@ import { LiveLogLink } from "../LiveLogLink";
 import { PlaceLink } from "../PlaceLink";
 import { RestoreButton } from "../RestoreButton";
 import { Line } from "./Line";
+import { Only } from "../roles";
 
 function FromSiesta({ warning, children }: { warning: boolean; children: ReactNode }) {
   return (
@@ -57,9 +58,11 @@ export function Pause({ item: { settled } }: { item: ItemOf<"pause"> }) {
     <FromSiesta warning={!settled}>
       <p>The job {settled ? "was" : "is"} paused after an interruption, so as not to spend without you.</p>
       {!settled && (
-        <Button icon={Play} busy={open.isPending} onClick={() => open.mutate()} className="text-ink">
-          Continue
-        </Button>
+        <Only atLeast="editor">
+          <Button icon={Play} busy={open.isPending} onClick={() => open.mutate()} className="text-ink">
+            Continue
+          </Button>
+        </Only>
       )}
     </FromSiesta>
   );

@@ -4,6 +4,7 @@ import { describeCheck } from "@/project/checks";
 import { Button } from "@/ui/Button";
 import { useSend } from "../actions";
 import { useWorkspace } from "../store";
+import { Only } from "../roles";
 
 /** The failures that came with an import. The offer to mend them stands on the latest verdict alone. */
 export function OldFailures({ checks }: { checks: readonly CheckResult[] }) {
@@ -18,9 +19,11 @@ export function OldFailures({ checks }: { checks: readonly CheckResult[] }) {
     <div className="flex flex-wrap items-center justify-between gap-2 border-t py-2 text-small text-muted">
       <p>Failing since the import: {old.map(({ name }) => describeCheck(name, checks).label).join(", ")}.</p>
       {isOffered && (
-        <Button icon={Hammer} onClick={() => send(message)}>
-          Mend these
-        </Button>
+        <Only atLeast="editor">
+          <Button icon={Hammer} onClick={() => send(message)}>
+            Mend these
+          </Button>
+        </Only>
       )}
     </div>
   );

@@ -7,6 +7,7 @@ import { Badge } from "@/ui/Badge";
 import { Button } from "@/ui/Button";
 import { Markdown } from "@/ui/Markdown";
 import { useProjectId, useSessionId } from "../store";
+import { Only } from "../roles";
 
 export function Plan({ item: { jobId, text, accepted } }: { item: ItemOf<"plan"> }) {
   const [projectId, sessionId] = [useProjectId(), useSessionId()];
@@ -32,12 +33,14 @@ export function Plan({ item: { jobId, text, accepted } }: { item: ItemOf<"plan">
         </div>
         <Markdown text={text} />
         {!accepted && (
-          <div className="flex flex-wrap items-center gap-x-3 gap-y-1 border-t pt-3">
-            <Button look="primary" busy={accept.isPending} onClick={() => accept.mutate()}>
-              Accept and build
-            </Button>
-            <p className="text-small text-muted">Or reply with what to change.</p>
-          </div>
+          <Only atLeast="editor">
+            <div className="flex flex-wrap items-center gap-x-3 gap-y-1 border-t pt-3">
+              <Button look="primary" busy={accept.isPending} onClick={() => accept.mutate()}>
+                Accept and build
+              </Button>
+              <p className="text-small text-muted">Or reply with what to change.</p>
+            </div>
+          </Only>
         )}
       </article>
     </div>

@@ -6,6 +6,7 @@ import type { Job } from "@/log/job";
 import { openModelsDialog, useModels } from "@/models/state";
 import { Button } from "@/ui/Button";
 import { useSessionId } from "../store";
+import { onlyFor } from "../roles";
 
 /** The key names the job that it follows, so a second click, here or in another tab, is the same request. */
 function usePullAfter(job: Job) {
@@ -13,16 +14,16 @@ function usePullAfter(job: Job) {
   return useMutation({ mutationFn: (request: PullRequest) => api.pull(sessionId, request, `pull-after-${job.jobId}`) });
 }
 
-export function PullAgain({ job }: { job: Job }) {
+export const PullAgain = onlyFor("editor", function PullAgain({ job }: { job: Job }) {
   const pull = usePullAfter(job);
   return (
     <Button icon={RotateCcw} busy={pull.isPending} onClick={() => pull.mutate({})}>
       Try again
     </Button>
   );
-}
+});
 
-export function ResolveButton({ job }: { job: Job }) {
+export const ResolveButton = onlyFor("editor", function ResolveButton({ job }: { job: Job }) {
   const pull = usePullAfter(job);
   const { chosen } = useModels();
   const resolve = () => (chosen ? pull.mutate({ resolve: true, model: chosen }) : openModelsDialog());
@@ -31,4 +32,4 @@ export function ResolveButton({ job }: { job: Job }) {
       Let the agent resolve it
     </Button>
   );
-}
+});

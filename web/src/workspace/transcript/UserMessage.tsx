@@ -1,12 +1,15 @@
 import { clsx } from "clsx";
 import { ArchiveRestore, FolderInput, GitBranch, GitMerge, Globe, Pencil, ShieldCheck } from "lucide-react";
-import type { Seq } from "@/api/generated";
+import type { Author, Payer, Seq } from "@/api/generated";
 import type { Attachments } from "@/log/attachments";
 import type { ItemOf, UserItem } from "@/log/items";
 import { modeLabel } from "@/project/modes";
 import { IconButton } from "@/ui/Button";
 import { AttachmentList } from "../chat/AttachmentList";
 import { useBranch } from "../history";
+import { Only, useIsMine } from "../roles";
+import { useProject } from "../session";
+import { nameOf } from "@/project/roles";
 
 const BUBBLE = "min-w-0 rounded-2xl rounded-br-md border px-3.5 py-2 text-prose wrap-anywhere whitespace-pre-wrap";
 const [LOGGED, NOT_RUN] = ["border-transparent bg-shade-wash", "border-dashed border-edge text-muted"];
@@ -18,14 +21,41 @@ function captionOf({ state, mode }: UserItem): string | null {
   return mode && mode !== "auto" ? `${modeLabel(mode)} mode` : null;
 }
 
+/** It is `null` for the reader's own message. */
+function useOtherAuthor(author: Author | null | undefined): string | null {
+  const project = useProject();
+  return useIsMine(author) || !project ? null : nameOf(author ? author.email : project.ownerEmail);
+}
+
+const PAID_WITH: Record<Payer, string> = {
+  user: "paid with their own key",
+  operator: "paid by the operator, on their account",
+};
+
 export function UserMessage({ item }: { item: UserItem }) {
   const { text, attachments, state, boundary } = item;
+  const other = useOtherAuthor(item.author);
+  const name = state === "sending" ? null : other;
   const caption = captionOf(item);
   return (
-    <article aria-label="You" aria-busy={state === "sending"} className="group flex flex-col items-end gap-1 py-3">
+    <article
+      aria-label={name ?? "You"}
+      aria-busy={state === "sending"}
+      className="group flex flex-col items-end gap-1 py-3"
+    >
+      {name && (
+        <p className="text-xs wrap-anywhere text-muted">
+          {name}
+          {item.payer && state === "sent" && `, ${PAID_WITH[item.payer]}`}
+        </p>
+      )}
       {attachments && <AttachmentList attachments={attachments} className="max-w-full justify-end pl-9" />}
       <div className={clsx("flex max-w-full items-end gap-1", !boundary && "pl-9")}>
-        {boundary && <BranchBefore seq={boundary} text={text} attachments={attachments} />}
+        {boundary && (
+          <Only atLeast="editor">
+            <BranchBefore seq={boundary} text={text} attachments={attachments} />
+          </Only>
+        )}
         <p className={clsx(BUBBLE, state === "sent" || state === "steered" ? LOGGED : NOT_RUN)}>{text}</p>
       </div>
       {caption && <p className="text-xs text-muted">{caption}</p>}
@@ -56,11 +86,16 @@ const CHANGE_ICONS = {
   other: Pencil,
 };
 
-/** Something that the owner did, not said. */
+/** Something that a person did, not said. */
 export function OwnerChange({ item: { change, cancelled } }: { item: ItemOf<"change"> }) {
   const Icon = CHANGE_ICONS[change.kind] ?? CHANGE_ICONS.other;
+  const name = useOtherAuthor(change.author);
   return (
-    <article aria-label="Your change" className="flex flex-col items-end gap-1 py-3 pl-9">
+    <article
+      aria-label={name ? `A change by ${name}` : "Your change"}
+      className="flex flex-col items-end gap-1 py-3 pl-9"
+    >
+      {name && <p className="text-xs wrap-anywhere text-muted">{name}</p>}
       <p className={clsx(BUBBLE, "flex max-w-full items-center gap-2", cancelled ? NOT_RUN : LOGGED)}>
         <Icon className="text-muted" />
         {change.objective}
