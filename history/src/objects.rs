@@ -28,10 +28,6 @@ impl Objects {
         Ok(Self(Arc::new(LocalFileSystem::new_with_prefix(folder)?.with_fsync(true).with_automatic_cleanup(true))))
     }
 
-    pub(crate) fn in_memory() -> Self {
-        Self(Arc::new(object_store::memory::InMemory::new()))
-    }
-
     /// Opens the store at a `file:` or `s3:` URL. `options` are object_store's, such as `aws_endpoint`.
     pub fn at_url(url: &url::Url, options: impl IntoIterator<Item = (String, String)>) -> Result<Self> {
         if url.scheme() == "file"

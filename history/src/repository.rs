@@ -74,11 +74,6 @@ impl Repository {
         Ok(name)
     }
 
-    /// The same cache, with uploads that are thrown away.
-    pub(crate) fn without_storage(&self) -> Self {
-        Self { objects: Objects::in_memory(), installed: InstalledPacks::default(), ..self.clone() }
-    }
-
     pub async fn entries(&self, commit: &str) -> Result<Vec<Entry>> {
         let commit = Oid::from_str(commit)?;
         self.with_git(move |git| trees::entries(&git.find_commit(commit)?.tree()?)).await

@@ -11,9 +11,9 @@ const FOR_VIEWERS: &str = "get:project get:project/screenshot get:project/sessio
     get:session/files get:session/file get:session/diff get:session/commits get:session/export get:session/request \
     get:session/secrets get:session/images/{imageId}";
 const FOR_EDITORS: &str = "post:session/turns patch:session/turns post:session/accept post:session/cancel \
-    post:session/approval post:session/restore post:session/check put:session/file post:session/branches \
-    post:session/close post:session/images post:session/pull get:project/remote get:session/data get:session/data/rows \
-    get:session/data/download post:session/admin-link get:session/outbox";
+    post:session/approval post:session/restore post:session/check put:session/file post:session/branch \
+    post:session/close post:session/images post:session/pull get:project/remote get:session/preview/admin-link \
+    get:session/preview/download get:session/preview/outbox get:session/preview/rows get:session/preview/tables";
 
 async fn join(world: &World, email: &str, role: &str) -> Result<(Session, String)> {
     let api = world.stack.api.invite(email).await?;
