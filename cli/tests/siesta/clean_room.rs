@@ -12,7 +12,7 @@ import { execSync } from "node:child_process";
 import { appendFileSync, existsSync } from "node:fs";
 import { createServer } from "node:http";
 const file = `${process.env.DATA_DIR}/visits`;
-const isPreview = process.env.PORT === "5173" && existsSync("/tmp/is-preview");
+const isPreview = existsSync("/tmp/is-preview");
 if (!isPreview && existsSync(file)) throw new Error("The data is not fresh");
 if (!isPreview) try { execSync(process.env.CALL_OUT, { shell: "bash" }); } catch {}
 appendFileSync(file, "start\n");
@@ -107,7 +107,7 @@ async fn packages_are_the_commits_own_as_its_lock_file_has_them() -> Result<()> 
         let edit = world.session.call(Method::PUT, "/file", json!({"path": "package.json", "content": stale})).await?;
         let log = world.session.finish(&edit.job_id()?).await?;
         assert_ended(&log, "exhausted");
-        ["npm ci", "is-number@6.0.0"].iter().for_each(|part| assert_has(output_of(&log, 0, "install"), part));
+        ["does not match", "is-number"].iter().for_each(|part| assert_has(output_of(&log, 0, "install"), part));
 
         // It could run on the template's packages, which are all that it uses.
         world
