@@ -28,7 +28,7 @@ pub use dispatch::{DispatchError, Dispatcher, ExistingSchedule};
 pub use dispatch_apps::Scheduled;
 pub use error::{CommandError, Result};
 pub use model_access::ModelAccess;
-pub use queue::{Accepted, Queue, RequestKey};
+pub use queue::{Accepted, Queue, RequestKey, has_anothers_job};
 pub use repositories::Repositories;
 pub use secrets::redactor;
 

@@ -3,13 +3,16 @@
 use siesta_agent::models::{ModelName, Provider, demo};
 use siesta_events::{
     Body, JobId, JobKind, Jobs, NewEvent, Payer, PolicyMode, TurnId, clip,
-    payload::{Author, Image, MessageEdited, Reference, UserMessage, UserSteered},
+    payload::{Image, MessageEdited, Reference, UserMessage, UserSteered},
 };
 use siesta_sandbox::Redactor;
 use siesta_store::{SessionRow, SessionTx, StoreError, User};
 use uuid::Uuid;
 
-use crate::{Accepted, CommandError, MAX_MESSAGE_BYTES, ModelAccess, Queue, RequestKey, Result, names, redactor};
+use crate::{
+    Accepted, CommandError, MAX_MESSAGE_BYTES, ModelAccess, Queue, RequestKey, Result, names, queue::is_callers,
+    redactor,
+};
 
 /// The events that say what a job was asked, and what plan it proposed.
 const PLAN_EVENTS: &[&str] = &["user.message", "change.requested", "job.started", "plan.proposed"];
@@ -180,10 +183,6 @@ async fn turn_to_steer(tx: &mut SessionTx, session: &SessionRow, message: &Messa
         _ => false,
     };
     Ok(fits.then_some((job.id, turn)))
-}
-
-fn is_callers(session: &SessionRow, author: Option<&Author>) -> bool {
-    author.map_or(session.owner, |author| author.user_id) == session.actor()
 }
 
 fn check_text(text: &str) -> Result<()> {

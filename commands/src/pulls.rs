@@ -2,7 +2,7 @@
 //! merges what was fetched.
 
 use siesta_events::{
-    Body, ChangeKind, CommitSha, PolicyMode, Role,
+    Body, ChangeKind, CommitSha, Event, JobId, PolicyMode, Role,
     payload::{ChangeRequested, UserMessage},
 };
 use siesta_history::{HistoryError, Merge, NewMerge, RemoteError, Repository};
@@ -15,12 +15,19 @@ use crate::{
     repositories::commit_sha,
 };
 
+/// The words around a branch's name in a job's request.
+const PULL: &str = "Pull ";
+const MERGE: &str = "Merge ";
+const RESOLVE: &str = "\n\nResolve the conflicts.";
+
 pub struct Pull {
     pub remote: Named,
     /// If the branch conflicts with the session, a model resolves that.
     pub resolve: bool,
     /// If it names none, the user's default model is used.
     pub model: Option<String>,
+    /// An earlier pull. What that fetched is merged, and the remote is not asked.
+    pub job: Option<JobId>,
     pub key: RequestKey,
 }
 
@@ -36,12 +43,17 @@ pub async fn pull(
     if session.role() != Role::Owner && pull.remote.is_given() {
         return Err(CommandError::NotAllowed("Only the project's owner can name a remote, a branch or a token."));
     }
+    if let Some(job) = pull.job {
+        let request = queue.store.lock(session.id).await?.request_event(job).await?;
+        let fetched = request.and_then(|request| Fetched::by(request.body)).ok_or(CommandError::NotFound("pull"))?;
+        return admit(queue, remotes, models, user, session, &pull, fetched).await;
+    }
     let job_id = pull.key.job_id(session.id);
     let mut server = remotes.server_for(session, &pull.remote).await?;
     // The same key gives the same job, though the branch may have moved on since.
     let earlier = queue.store.lock(session.id).await?.request_event(job_id).await?;
     if let Some(earlier) = earlier {
-        return if pull.became(&server, &earlier.body) { Accepted::of(&earlier) } else { Err(CommandError::KeyReused) };
+        return pull.repeated(&branch_of(&server), &earlier);
     }
     // Fetches are counted apart from jobs, because one that is refused never becomes a job.
     if !user.operator
@@ -51,7 +63,7 @@ pub async fn pull(
     }
 
     let repository = remotes.repositories.open(session.project).await?;
-    let theirs = match fetch(remotes, &repository, session, &mut server).await {
+    let commit = match fetch(remotes, &repository, session, &mut server).await {
         // The token that fetched a conflict may not have been kept, and resolving it needs none.
         Err(denied @ CommandError::History(HistoryError::Remote(RemoteError::Denied(_))))
             if pull.resolve && !pull.remote.is_given() =>
@@ -60,8 +72,24 @@ pub async fn pull(
         }
         fetched => fetched?,
     };
+    server.learn(remotes, session.project, &pull.remote).await?;
+    admit(queue, remotes, models, user, session, &pull, Fetched { source: branch_of(&server), commit }).await
+}
+
+async fn admit(
+    queue: &Queue,
+    remotes: &Remotes,
+    models: &ModelAccess,
+    user: &User,
+    session: &SessionRow,
+    pull: &Pull,
+    Fetched { source, commit: theirs }: Fetched,
+) -> Result<Accepted> {
+    let job_id = pull.key.job_id(session.id);
+    let repository = remotes.repositories.open(session.project).await?;
     let request = if pull.resolve && conflicts(&repository, session, &theirs).await? {
-        let message = Message { text: resolving(&server), model: pull.model.clone(), ..Message::default() };
+        let text = format!("{MERGE}{source}{RESOLVE}");
+        let message = Message { text, model: pull.model.clone(), ..Message::default() };
         let (model, payer) = choose_model(models, user, session, &message).await?;
         Body::UserMessage(UserMessage {
             author: session.author(),
@@ -77,7 +105,7 @@ pub async fn pull(
             merges: Some(theirs),
         })
     } else {
-        let objective = pulling(&server);
+        let objective = format!("{PULL}{source}");
         Body::ChangeRequested(ChangeRequested {
             author: session.author(),
             job_id,
@@ -88,33 +116,44 @@ pub async fn pull(
     };
     let mut tx = queue.store.lock(session.id).await?;
     match tx.request_event(job_id).await? {
-        Some(earlier) if pull.became(&server, &earlier.body) => Accepted::of(&earlier),
-        Some(_) => Err(CommandError::KeyReused),
+        Some(earlier) => pull.repeated(&source, &earlier),
         None => queue.admit(session, tx, request).await,
     }
 }
 
 impl Pull {
-    /// Whether that event is what this very request became.
-    fn became(&self, server: &GitServer, logged: &Body) -> bool {
-        match logged {
-            Body::ChangeRequested(change) => change.kind == ChangeKind::Pull && change.objective == pulling(server),
-            Body::UserMessage(message) => self.resolve && message.merges.is_some() && message.text == resolving(server),
-            _ => false,
+    /// Answers a key that has been used before, which must have been for this very request.
+    fn repeated(&self, source: &str, earlier: &Event) -> Result<Accepted> {
+        let is_the_same = Fetched::by(earlier.body.clone()).is_some_and(|fetched| fetched.source == source)
+            && (self.resolve || matches!(earlier.body, Body::ChangeRequested(_)));
+        if is_the_same { Accepted::of(earlier) } else { Err(CommandError::KeyReused) }
+    }
+}
+
+struct Fetched {
+    /// The branch and its remote, in words.
+    source: String,
+    commit: CommitSha,
+}
+
+impl Fetched {
+    /// What a job's request merges, if it is a pull's.
+    fn by(request: Body) -> Option<Self> {
+        match request {
+            Body::ChangeRequested(change) if change.kind == ChangeKind::Pull => {
+                Some(Self { source: change.objective.strip_prefix(PULL)?.into(), commit: change.commit_sha })
+            }
+            Body::UserMessage(message) => {
+                let source = message.text.strip_prefix(MERGE)?.strip_suffix(RESOLVE)?.into();
+                Some(Self { source, commit: message.merges? })
+            }
+            _ => None,
         }
     }
 }
 
 fn branch_of(server: &GitServer) -> String {
     format!("{} of {}", server.branch.as_deref().unwrap_or("HEAD"), server.url)
-}
-
-fn pulling(server: &GitServer) -> String {
-    format!("Pull {}", branch_of(server))
-}
-
-fn resolving(server: &GitServer) -> String {
-    format!("Merge {}\n\nResolve the conflicts.", branch_of(server))
 }
 
 /// Returns the commit to merge, which is then part of the project's history, off the session's branch.
@@ -131,13 +170,10 @@ async fn fetch(
     if !repository.are_related(ours, &fetched.head).await? {
         return Err(CommandError::UnrelatedHistories(branch_of(server)));
     }
-    let theirs = if repository.leads_to(&fetched.head, ours).await? {
-        commit_sha(fetched.head)?
-    } else {
-        store_arrival(remotes, repository, session, &fetched.head).await?
-    };
-    server.remember(&remotes.store, session.project).await?;
-    Ok(theirs)
+    if repository.leads_to(&fetched.head, ours).await? {
+        return commit_sha(fetched.head);
+    }
+    store_arrival(remotes, repository, session, &fetched.head).await
 }
 
 async fn store_arrival(
@@ -168,11 +204,10 @@ async fn unmerged_pull(
     server: &GitServer,
 ) -> Result<Option<CommitSha>> {
     let changes = queue.store.events_of(session.id, &["change.requested"]).await?;
-    let last = changes.into_iter().rev().find_map(|event| match event.body {
-        Body::ChangeRequested(change) if change.objective == pulling(server) => Some(change.commit_sha),
-        _ => None,
-    });
-    let Some(last) = last else { return Ok(None) };
+    let mut pulls = changes.into_iter().rev().filter_map(|event| Fetched::by(event.body));
+    let Some(Fetched { commit: last, .. }) = pulls.find(|fetched| fetched.source == branch_of(server)) else {
+        return Ok(None);
+    };
     Ok((!repository.leads_to(last.as_str(), session.commit.as_str()).await?).then_some(last))
 }
 

@@ -38,7 +38,7 @@ pub async fn push(remotes: &Remotes, session: &SessionRow, named: Named, secrets
     let pushed = target.advance(remotes, session, &mut server, secrets).await?;
     if named.is_given() {
         server.branch = Some(pushed.branch.clone());
-        server.remember(&remotes.store, session.project).await?;
+        server.learn(remotes, session.project, &named).await?;
     }
     let mut tx = remotes.store.lock(session.id).await?;
     tx.append_next(Body::SessionPushed(pushed.clone())).await?;

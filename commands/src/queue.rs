@@ -2,10 +2,10 @@
 
 use siesta_events::{
     Body, Decision, EffectId, Event, JobId, JobState, NewEvent, ProjectId, Seq, SessionId,
-    payload::{ApprovalAnswered, ChangeRequested},
+    payload::{ApprovalAnswered, Author, ChangeRequested},
 };
 use siesta_sandbox::Redactor;
-use siesta_store::{SessionRow, SessionTx, Store, UserLimits};
+use siesta_store::{SessionRow, SessionTx, Store, StoreError, UserLimits};
 use siesta_telemetry::traces;
 use siesta_workflows::JobAddress;
 use uuid::Uuid;
@@ -94,11 +94,15 @@ impl Queue {
             };
         }
         let job = tx.state().open_job().filter(|job| !job.cancel_requested).ok_or(CommandError::JobStopped)?;
+        let note = note.filter(|note| !note.trim().is_empty());
+        if note.is_some() && has_anothers_job(&mut tx, session).await? {
+            return Err(CommandError::NotAllowed("A reason steers the job, so only its author can give one."));
+        }
         let answer = ApprovalAnswered {
             job_id: job.id,
             tool_call_id: call.clone(),
             decision,
-            note: note.filter(|note| !note.trim().is_empty()).map(|note| redactor.redact(note)),
+            note: note.map(|note| redactor.redact(note)),
             by_operator: session.actor_is_operator(),
         };
         tx.append(NewEvent::new(call, asked.turn_id, Body::ApprovalAnswered(answer))).await?;
@@ -120,7 +124,7 @@ impl Queue {
         }
     }
 
-    /// Starts a new job or queues it. Its sender is present, so a job that a lost call paused is continued.
+    /// Starts a new job or queues it. Its sender is present, so their own job that a lost call paused is continued.
     pub(crate) async fn admit(&self, session: &SessionRow, mut tx: SessionTx, request: Body) -> Result<Accepted> {
         if !session.actor_is_operator()
             && let Some(wait) = tx.attempt_turn(session.actor(), self.limits.turns).await?
@@ -133,7 +137,7 @@ impl Queue {
             tx.set_traceparent(job.id, &traceparent).await?;
         }
         if job.state == JobState::Queued {
-            self.commit_and_continue(session, tx).await?;
+            self.commit_and_continue_own(session, tx).await?;
         } else {
             tx.commit().await?;
             let address = address(session, job.id);
@@ -152,6 +156,19 @@ impl Queue {
         Ok(())
     }
 
+    /// A lost call is paid for again when its job goes on, and that is for the job's author to cause.
+    pub(crate) async fn commit_and_continue_own(
+        &self,
+        session: &SessionRow,
+        mut tx: SessionTx,
+    ) -> Result<Option<JobId>> {
+        if has_anothers_job(&mut tx, session).await? {
+            tx.commit().await?;
+            return Ok(None);
+        }
+        self.commit_and_continue(session, tx).await
+    }
+
     /// Returns the paused job that it continued, if there was one.
     pub(crate) async fn commit_and_continue(&self, session: &SessionRow, mut tx: SessionTx) -> Result<Option<JobId>> {
         let continued = tx.continue_job().await?;
@@ -161,6 +178,16 @@ impl Queue {
         self.dispatcher.in_background(move |dispatcher| async move { dispatcher.wake_job(address, job.kind).await });
         Ok(Some(job.id))
     }
+}
+
+pub(crate) fn is_callers(session: &SessionRow, author: Option<&Author>) -> bool {
+    author.map_or(session.owner, |author| author.user_id) == session.actor()
+}
+
+/// Whether the session's open job is one that someone other than the caller pays for.
+pub async fn has_anothers_job(tx: &mut SessionTx, session: &SessionRow) -> Result<bool, StoreError> {
+    let Some(job) = tx.state().open_job() else { return Ok(false) };
+    Ok(tx.request_event(job.id).await?.is_some_and(|request| !is_callers(session, request.body.author())))
 }
 
 fn address(session: &SessionRow, job: JobId) -> JobAddress {

@@ -148,6 +148,17 @@ impl GitServer {
         Ok(store.save_remote(&self.sealer, project, change).await?)
     }
 
+    /// Remembers the place of a pull or a push that has worked. The settings are read anew, as they may have changed
+    /// meanwhile. The automatic push was agreed to for one branch, so a single visit to another does not move it.
+    pub(crate) async fn learn(&self, remotes: &Remotes, project: ProjectId, named: &Named) -> Result<()> {
+        let is_news = match remotes.saved(project).await? {
+            None => named.is_given(),
+            Some(saved) if !named.is_given() => saved.url == self.url && saved.branch.is_none(),
+            Some(saved) => saved.auto_push_session.is_none() || (saved.url == self.url && saved.branch == self.branch),
+        };
+        if is_news { self.remember(&remotes.store, project).await } else { Ok(()) }
+    }
+
     /// Adds what this user can do about an address that is refused.
     pub(crate) fn explain(&self, error: HistoryError) -> CommandError {
         let HistoryError::Remote(error @ RemoteError::ForbiddenAddress(_)) = error else { return error.into() };

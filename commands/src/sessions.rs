@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use siesta_events::{Body, Boundary, EnvScope, Role, Seq, SessionId, payload::PreviewReady};
+use siesta_events::{Body, Boundary, EnvScope, Seq, SessionId, payload::PreviewReady};
 use siesta_sandbox::{PreviewBase, Sandbox, SandboxName, SandboxProvider};
 use siesta_store::{Sealer, SessionRow, Store};
 use siesta_workflows::{Maintenance, MaintenanceOutcome};
@@ -12,18 +12,12 @@ use crate::{CommandError, Queue, Result};
 const TELL_TIMEOUT: Duration = Duration::from_secs(2);
 const PUT_AWAY_TIMEOUT: Duration = Duration::from_secs(60);
 
-/// Continues the session's paused job, or else resumes its sandbox. A viewer only resumes it, as a job costs money.
+/// Continues the caller's paused job, or else resumes the session's sandbox.
 pub async fn open(queue: &Queue, session: &SessionRow) -> Result<()> {
     queue.store.mark_active(session.id).await?;
     let mut tx = queue.store.lock(session.id).await?;
     queue.require_sandbox_share(session, &mut tx).await?;
-    let continued = if session.role() == Role::Viewer {
-        tx.commit().await?;
-        None
-    } else {
-        queue.commit_and_continue(session, tx).await?
-    };
-    if continued.is_none() {
+    if queue.commit_and_continue_own(session, tx).await?.is_none() {
         queue.dispatcher.start_maintenance(Maintenance::Resume(session.id)).await?;
     }
     Ok(())

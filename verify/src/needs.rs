@@ -9,10 +9,13 @@ use crate::{hosts::GOOGLE_FONTS, is_test, pattern};
 
 const SOURCE_EXTENSIONS: [&str; 14] =
     ["js", "jsx", "mjs", "cjs", "ts", "tsx", "mts", "cts", "vue", "svelte", "astro", "html", "css", "prisma"];
+/// Folders at the top. Further down the same names hold source, as in `src/integrations/supabase`.
 const NOT_THE_APPS_SOURCE: [&str; 8] =
     ["dist", "build", "coverage", "vendor", "scripts", "supabase", "attached_assets", "examples"];
 /// Tools that neither the build nor the app runs.
 const SIDE_TOOLS: [&str; 4] = ["drizzle.config.", "playwright.config.", "cypress.config.", "vitest.config."];
+/// Only lines with one of these are worth matching against `OUT_OF_REACH`.
+const MAY_NAME_A_SERVICE: [&str; 5] = ["from ", "require(", "provider", "replit", "REPLIT"];
 /// A longer line is a bundle's, whose libraries name all sorts of things.
 const MAX_LINE_BYTES: usize = 1_000;
 const MAX_LIST_BYTES: usize = 1_000;
@@ -43,6 +46,20 @@ static CALL: LazyLock<Regex> = LazyLock::new(|| {
 });
 static NOBODYS_HOST: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(^|\.)(example\.\w+|w3\.org|schema\.org|localhost|local|test)$"));
+/// What no environment value can give an app here, by the driver, the schema or the address that shows its use.
+static OUT_OF_REACH: LazyLock<[(&str, Regex); 6]> = LazyLock::new(|| {
+    let driver = |packages: &str, provider: &str| {
+        pattern(&format!(r#"(from |require\()['"]({packages})['"]|^provider\s*=\s*"{provider}""#))
+    };
+    [
+        ("a Postgres server", driver("pg|postgres|connect-pg-simple|drizzle-orm/neon-serverless", "postgresql")),
+        ("a MySQL server", driver("mysql2?(/promise)?", "mysql")),
+        ("a MongoDB server", driver("mongodb|mongoose", "mongodb")),
+        ("a Redis server", driver("redis|ioredis", "redis")),
+        ("Replit's sign-in", pattern(r"replit\.com/oidc")),
+        ("Replit's object storage", pattern(r"REPLIT_SIDECAR_ENDPOINT|@replit/object-storage")),
+    ]
+});
 
 #[derive(Debug, Default, PartialEq)]
 pub struct Needs {
@@ -50,6 +67,7 @@ pub struct Needs {
     /// The source has something to fall back on for these.
     optional_values: BTreeSet<String>,
     hosts: BTreeSet<String>,
+    out_of_reach: BTreeSet<&'static str>,
     fetches_fonts_to_build: bool,
 }
 
@@ -59,7 +77,8 @@ impl Needs {
         let name = path.rsplit('/').next().unwrap_or(path);
         let is_source = name.rsplit_once('.').is_some_and(|(_, extension)| SOURCE_EXTENSIONS.contains(&extension));
         let is_aside = is_test(path)
-            || path.split('/').any(|part| NOT_THE_APPS_SOURCE.contains(&part) || part.starts_with('.'))
+            || path.split_once('/').is_some_and(|(top, _)| NOT_THE_APPS_SOURCE.contains(&top))
+            || path.split('/').any(|part| part.starts_with('.'))
             || SIDE_TOOLS.iter().any(|tool| name.starts_with(tool));
         name.starts_with(".env") || (is_source && !is_aside)
     }
@@ -98,6 +117,10 @@ impl Needs {
                 self.hosts.extend(hosts.filter(|host| !NOBODYS_HOST.is_match(host)));
             }
             self.fetches_fonts_to_build |= line.contains("next/font/google");
+            if MAY_NAME_A_SERVICE.iter().any(|mark| line.contains(mark)) {
+                let used = OUT_OF_REACH.iter().filter(|(_, sign)| sign.is_match(line));
+                self.out_of_reach.extend(used.map(|(service, _)| *service));
+            }
             previous = line;
         }
         if [".env", "$env/", "astro:env"].iter().any(|mark| text.contains(mark)) {
@@ -118,6 +141,10 @@ impl Needs {
             clip(&Vec::from_iter(names.iter().cloned()).join(", "), MAX_LIST_BYTES).into_owned()
         };
         let mut said = Vec::new();
+        if !self.out_of_reach.is_empty() {
+            let services = Vec::from_iter(self.out_of_reach.iter().copied()).join(" and ");
+            said.push(format!("It uses {services}, which an app here cannot reach, whatever values you set. If it depends on that, ask for it to be moved to Siesta's own database, sign-in and uploads."));
+        }
         if !self.values.is_empty() {
             let names = list(&self.values);
             said.push(format!("It reads these environment values, and has none of them: {names}. Set them under Environment, and check again."));
@@ -156,7 +183,14 @@ mod tests {
             ),
             ("src/+page.server.ts", "import {\n  MAIL_KEY\n} from '$env/static/private';\nprocess.env.TITLE ?? 'Mine'"),
             ("src/b.tsx", "await fetch(\n  `https://api.weather.dev/v1`);\n<a href=\"https://social.net/me\" />"),
-            ("src/c.ts", "const SUPABASE_URL = \"https://abc.supabase.co\";\nimport { Inter } from 'next/font/google'"),
+            (
+                "lib/supabase/client.ts",
+                "const SUPABASE_URL = \"https://abc.supabase.co\";\nimport { Inter } from 'next/font/google'",
+            ),
+            ("server/pool.ts", "import { Pool } from 'pg';\nimport { format } from 'pg-format';"),
+            ("server/auth.ts", "discover(process.env.ISSUER ?? \"https://replit.com/oidc\")"),
+            ("prisma/schema.prisma", "  provider = \"mysql\""),
+            ("supabase/functions/mail.ts", "process.env.ONLY_AT_SUPABASE"),
             ("src/a.test.ts", "process.env.ONLY_IN_A_TEST"),
             (".env", "VITE_SET=1"),
             (".env.example", "DATABASE_URL=\nLOG_LEVEL=info"),
@@ -165,8 +199,9 @@ mod tests {
         let set = |names: &[&str]| names.iter().map(ToString::to_string).collect();
         let expected = Needs {
             values: set(&["DATABASE_URL", "MAIL_KEY", "STRIPE_KEY"]),
-            optional_values: set(&["LOG_LEVEL", "REGION", "TITLE"]),
+            optional_values: set(&["ISSUER", "LOG_LEVEL", "REGION", "TITLE"]),
             hosts: set(&["abc.supabase.co", "api.weather.dev"]),
+            out_of_reach: ["a MySQL server", "a Postgres server", "Replit's sign-in"].into(),
             fetches_fonts_to_build: true,
         };
         assert_eq!(Needs::of(read, &["GIVEN".into()]), expected);

@@ -7,8 +7,9 @@ use siesta_events::{
 };
 use siesta_sandbox::{Sandbox, proto};
 
-use crate::{Checkout, NoVerdict, judge, result, serving::Serving};
+use crate::{Checkout, Definitions, MANIFEST, NoVerdict, judge, result, serving::Serving};
 
+const MAX_NAMED_PACKAGES: usize = 20;
 const OWN_FAULT: &str =
     "The project's `dev` script works by itself, but not in Siesta's preview, so the fault is Siesta's";
 /// How the launcher begins to say that it will not serve a script, which a repair can change.
@@ -18,8 +19,11 @@ const REFUSED_SCRIPT: &str = "The script runs Vite outside";
 pub async fn check(checkout: &Checkout<'_>, serving: &Serving) -> Result<CheckResult, NoVerdict> {
     let Checkout { room, commit, .. } = checkout;
     let probed = probe(room).await?;
-    if probed.outcome == Passed || commit.script("dev").is_none() || probed.output.contains(REFUSED_SCRIPT) {
+    if probed.outcome == Passed || probed.output.contains(REFUSED_SCRIPT) {
         return Ok(probed);
+    }
+    if commit.script("dev").is_none() {
+        return Ok(unstarted_packages(commit).map_or(probed, |why| result(Preview, Failed, &why)));
     }
     room.shut_down().await?;
     if !judge::has_working_dev_script(checkout).await? {
@@ -30,6 +34,18 @@ pub async fn check(checkout: &Checkout<'_>, serving: &Serving) -> Result<CheckRe
         Serving::Running { .. } => Err(NoVerdict::Errored(why)),
         _ => Ok(result(Preview, Absent, &why)),
     }
+}
+
+/// Siesta does not guess which of a workspace's packages make the app, since a front end would pass without its server.
+fn unstarted_packages(commit: &Definitions) -> Option<String> {
+    let folders = commit.paths().filter_map(|path| path.strip_suffix(MANIFEST)?.strip_suffix('/'));
+    let folders = Vec::from_iter(folders.take(MAX_NAMED_PACKAGES)).join(", ");
+    (!folders.is_empty() && commit.script("start").is_none()).then(|| {
+        format!(
+            "Nothing says how to run this project's packages ({folders}). The {MANIFEST} at its top needs a `dev` script \
+             that starts the app, a `build` script, and a `start` script if it has a server."
+        )
+    })
 }
 
 pub async fn probe(sandbox: &Sandbox) -> Result<CheckResult, NoVerdict> {

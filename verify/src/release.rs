@@ -45,7 +45,7 @@ pub async fn build_release(checkout: &Checkout<'_>) -> Result<Release, NoVerdict
     let source = if folder.starts_with('/') { folder.clone() } else { command::quoted(&folder) };
     command::prepare(room, &format!("cp -rL {source} {}", Scratch::Site.path())).await?;
     let site = room.in_scratch(Scratch::Site);
-    let proto::Inventory { entries, left_out } = site.scan(Vec::new()).await?;
+    let proto::Inventory { entries, left_out, .. } = site.scan(Vec::new()).await?;
     if let Some(path) = left_out.first() {
         let why = format!("The build is past the limits of 20 MB a file, 200 MB and 20,000 files, at {path}.");
         return Ok(Release::Refused(why));

@@ -23,7 +23,7 @@ pub async fn end_job(
     outcome: JobOutcome,
 ) -> Result<Writes> {
     let job = fence.job().await?;
-    if job.has_failed() {
+    if job.has_failed() && !merging::was_refused_untouched(&job) {
         match undo_failed_turn(fence, sandboxes, workspaces).await {
             Ok(()) => {}
             Err(error) if error.remedy() == Remedy::Retry => return Err(error),

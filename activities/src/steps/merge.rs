@@ -10,7 +10,7 @@ use siesta_verify::install::decides_packages;
 
 use super::{
     commit::{capture_notices, complete_turn, files_changed, in_turn},
-    ready_sandbox, requested_commit, running_turn,
+    ready_sandbox, running_turn,
 };
 use crate::{
     Error, Result,
@@ -29,15 +29,22 @@ const MAX_LIST_BYTES: usize = 8000;
 /// The first is the merge's own, so the model is reminded once.
 const MAX_MERGE_TRIES: u32 = 2;
 
+type Begun = (SessionRow, Sandbox, Job, Repository);
+
 pub async fn pull(fence: &mut Fence<'_>, sandboxes: &Arc<Sandboxes>, workspaces: &Workspaces) -> Result<Writes> {
-    let (session, sandbox, job, repository) = begin(fence, sandboxes, workspaces).await?;
+    let begun = begin(fence, sandboxes, workspaces).await?;
+    merge_unaided(fence, workspaces, begun).await
+}
+
+async fn merge_unaided(fence: &mut Fence<'_>, workspaces: &Workspaces, begun: Begun) -> Result<Writes> {
+    let (session, sandbox, job, repository) = begun;
     let (turn, ours) = (running_turn(&job)?, &session.commit);
     let unchanged = |outcome, conflicts| {
         Ok([tried(&job, turn, ours, outcome, conflicts)].into_iter().chain(complete_turn(turn, None)).collect())
     };
     let (outcome, merged) = match merge_of(&repository, ours, &job).await? {
         Merge::UpToDate => return unchanged(MergeOutcome::UpToDate, Vec::new()),
-        Merge::FastForward => (MergeOutcome::FastForward, requested_commit(&job)?.clone()),
+        Merge::FastForward => (MergeOutcome::FastForward, job.merges.clone().ok_or(Error::Superseded)?),
         Merge::Drafted { draft, conflicts } if conflicts.is_empty() => {
             (MergeOutcome::Merged, source::commit_sha(draft)?)
         }
@@ -85,10 +92,10 @@ pub async fn lay_out_conflicts(
 ) -> Result<Writes> {
     let (session, sandbox, job, repository) = begin(fence, sandboxes, workspaces).await?;
     let (turn, ours) = (running_turn(&job)?, &session.commit);
-    let Merge::Drafted { draft, conflicts } = merge_of(&repository, ours, &job).await? else {
-        // A job that was ahead in the queue has merged it, so no model is paid.
-        let up_to_date = tried(&job, turn, ours, MergeOutcome::UpToDate, Vec::new());
-        return Ok([up_to_date].into_iter().chain(complete_turn(turn, None)).collect());
+    let (draft, conflicts) = match merge_of(&repository, ours, &job).await? {
+        Merge::Drafted { draft, conflicts } if !conflicts.is_empty() => (draft, conflicts),
+        // A job that was ahead in the queue has done away with the conflicts, so no model is paid.
+        _ => return merge_unaided(fence, workspaces, (session, sandbox, job, repository)).await,
     };
     let paths = paths_of(&conflicts);
     let laying_out = async {
@@ -99,8 +106,7 @@ pub async fn lay_out_conflicts(
         Ok((written, install))
     };
     let (written, install) = fence.unless_cancelled(laying_out).await?;
-    let outcome = if conflicts.is_empty() { MergeOutcome::Merged } else { MergeOutcome::Conflicted };
-    let mut writes = vec![tried(&job, turn, ours, outcome, paths)];
+    let mut writes = vec![tried(&job, turn, ours, MergeOutcome::Conflicted, paths)];
     writes.extend(install.events(turn.id).into_iter().map(Write::Event));
     writes.push(in_turn(turn, ":merge", Body::note(brief(&written, &conflicts))));
     Ok(writes)
@@ -136,11 +142,7 @@ pub async fn commit_merge(
 }
 
 /// Takes the session over.
-async fn begin(
-    fence: &mut Fence<'_>,
-    sandboxes: &Arc<Sandboxes>,
-    workspaces: &Workspaces,
-) -> Result<(SessionRow, Sandbox, Job, Repository)> {
+async fn begin(fence: &mut Fence<'_>, sandboxes: &Arc<Sandboxes>, workspaces: &Workspaces) -> Result<Begun> {
     let (session, sandbox) = ready_sandbox(fence, sandboxes).await?;
     let (job, epoch) = fence.take_over(Writes::new()).await?;
     let repository = workspaces.repository(session.project).await?;
@@ -209,6 +211,6 @@ fn brief(written: &[String], conflicts: &[Conflict]) -> String {
          that the work of both sides is kept, leave no marker, and change nothing else. Do not edit a lock file by hand: \
          resolve package.json, and then install the packages. There is no git here, and Siesta makes the commit.\n{}",
         clip(&written.join(", "), 2000),
-        if conflicts.is_empty() { "Nothing conflicts any more.".into() } else { clip(&listed, MAX_LIST_BYTES) }
+        clip(&listed, MAX_LIST_BYTES)
     )
 }

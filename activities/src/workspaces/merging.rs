@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use siesta_events::{CommitSha, FailureReason, Job, clip};
+use siesta_events::{CommitSha, FailureReason, Job, TurnEnding, clip};
 use siesta_history::{File, Merge, NewMerge, Repository};
-use siesta_sandbox::Sandbox;
+use siesta_sandbox::{Sandbox, proto::Entry};
 
 use super::{
     source, subject,
@@ -28,7 +28,7 @@ pub async fn merge_of(repository: &Repository, ours: &CommitSha, job: &Job) -> R
     Ok(repository.merge(new).await?)
 }
 
-/// Changes the workspace from `ours` to `merged`. The turn fails first if that would overwrite a file that is in no commit.
+/// Changes the workspace from `ours` to `merged`. The turn fails first if that would overwrite what is in no commit.
 pub async fn lay_out(
     sandbox: &Sandbox,
     repository: &Repository,
@@ -36,12 +36,12 @@ pub async fn lay_out(
     merged: &CommitSha,
 ) -> Result<LaidOut> {
     sandbox.end_processes().await?;
-    let in_the_way = find_new_files(sandbox, repository, ours, merged).await?.other;
+    let in_the_way = find_in_the_way(sandbox, repository, ours, merged).await?;
     if !in_the_way.is_empty() {
         let message = format!(
-            "The branch would overwrite what the app has here and no commit holds: {}. Remove that from the branch or \
-             from the workspace, and pull again.",
-            clip(&in_the_way.join(", "), 1000)
+            "The branch would overwrite what the app has here and no commit holds: {}. Have that committed, by sending \
+             any message, or remove it from the branch or from the workspace. Then pull again.",
+            clip(&Vec::from_iter(in_the_way).join(", "), 1000)
         );
         return Err(Error::turn_failed(FailureReason::MergeRefused, message));
     }
@@ -60,35 +60,45 @@ pub async fn take_back(sandbox: &Sandbox, repository: &Repository, ours: &Commit
         (Merge::FastForward, Some(theirs)) => theirs.clone(),
         _ => return Ok(()),
     };
-    Ok(sandbox.apply(find_new_files(sandbox, repository, ours, &merged).await?.as_merged, Vec::new()).await?)
+    let (ours, mut new) = (blobs_of(repository, ours).await?, blobs_of(repository, &merged).await?);
+    new.retain(|path, _| !ours.contains_key(path));
+    let present = sandbox.scan(new.keys().cloned().collect()).await?.entries.into_iter();
+    let brought = present.filter(|entry| new.get(&entry.path) == Some(&entry.blob_id)).map(|entry| entry.path);
+    Ok(sandbox.apply(brought.collect(), Vec::new()).await?)
 }
 
-/// The paths that a merge adds, and at which the workspace has something.
-#[derive(Default)]
-struct Found {
-    as_merged: Vec<String>,
-    other: Vec<String>,
+/// Whether the job failed in `lay_out`'s first look, and so has left the workspace as it found it.
+pub fn was_refused_untouched(job: &Job) -> bool {
+    let ending = job.turns.last().and_then(|turn| turn.ending.as_ref());
+    job.merge_tries == 0 && ending == Some(&TurnEnding::Failed(FailureReason::MergeRefused))
 }
 
-async fn find_new_files(
+/// The paths at which the merge would replace or delete something that neither commit holds.
+async fn find_in_the_way(
     sandbox: &Sandbox,
     repository: &Repository,
     ours: &CommitSha,
     merged: &CommitSha,
-) -> Result<Found> {
-    let tracked: BTreeSet<_> = repository.entries(ours.as_str()).await?.into_iter().map(|entry| entry.path).collect();
-    let new = repository.entries(merged.as_str()).await?.into_iter().filter(|entry| !tracked.contains(&entry.path));
-    let new: BTreeMap<_, _> = new.map(|entry| (entry.path, entry.blob_id)).collect();
-    let present = sandbox.scan(new.keys().cloned().collect()).await?;
-    let mut found = Found::default();
-    for entry in present.entries {
-        match new.get(&entry.path) {
-            Some(blob_id) if *blob_id == entry.blob_id => found.as_merged.push(entry.path),
-            // An earlier try at this step may have added its rules.
-            Some(_) if entry.path != IGNORE_FILE => found.other.push(entry.path),
-            _ => {}
-        }
-    }
-    found.other.extend(present.left_out.into_iter().chain([DATA_FOLDER.into()]).filter(|path| new.contains_key(path)));
-    Ok(found)
+) -> Result<BTreeSet<String>> {
+    let (ours, merged) = (blobs_of(repository, ours).await?, blobs_of(repository, merged).await?);
+    let tracked: BTreeSet<&str> = ours.keys().chain(merged.keys()).map(String::as_str).collect();
+    let changed: BTreeSet<&str> = tracked.iter().copied().filter(|path| ours.get(*path) != merged.get(*path)).collect();
+    // A file makes way for a folder that the merge needs.
+    let folders: BTreeSet<&str> = (changed.iter().filter(|path| merged.contains_key(**path)))
+        .flat_map(|path| path.match_indices('/').map(|(end, _)| &path[..end]))
+        .collect();
+    let present = sandbox.scan(tracked.union(&folders).map(ToString::to_string).collect()).await?;
+
+    let is_committed =
+        |entry: &Entry| [&ours, &merged].iter().any(|blobs| blobs.get(&entry.path) == Some(&entry.blob_id));
+    let files = present.entries.into_iter().filter(|entry| !is_committed(entry)).map(|entry| entry.path);
+    // An earlier try at this step may have added its rules to the ignore file.
+    let files = files.chain(present.left_out).filter(|path| path != IGNORE_FILE);
+    let files = files.filter(|path| changed.contains(&**path) || folders.contains(&**path));
+    let occupied = present.occupied.into_iter().chain([DATA_FOLDER.into()]);
+    Ok(files.chain(occupied.filter(|path| changed.contains(&**path) && !folders.contains(&**path))).collect())
+}
+
+async fn blobs_of(repository: &Repository, commit: &CommitSha) -> Result<BTreeMap<String, String>> {
+    Ok(repository.entries(commit.as_str()).await?.into_iter().map(|entry| (entry.path, entry.blob_id)).collect())
 }

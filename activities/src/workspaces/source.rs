@@ -168,7 +168,7 @@ async fn committed(repository: &Repository, commit: &CommitSha) -> Result<Listin
 }
 
 async fn scan(sandbox: &Sandbox, tracked: &Listing) -> Result<(Listing, Vec<String>)> {
-    let proto::Inventory { entries, left_out } = sandbox.scan(tracked.keys().cloned().collect()).await?;
+    let proto::Inventory { entries, left_out, .. } = sandbox.scan(tracked.keys().cloned().collect()).await?;
     Ok((entries.into_iter().map(|entry| (entry.path.clone(), (mode(entry.kind()), entry.blob_id))).collect(), left_out))
 }
 

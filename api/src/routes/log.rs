@@ -13,6 +13,7 @@ use axum::{
 };
 use futures_util::SinkExt;
 use serde::Deserialize;
+use siesta_commands::has_anothers_job;
 use siesta_events::{Event, Job, Jobs, Role, Seq, SessionId};
 use siesta_store::{SessionRow, StoreError, Tail};
 use siesta_telemetry::metrics::METRICS;
@@ -173,11 +174,14 @@ async fn wait_for_more(
     }
 }
 
-/// A watched job may pay to replace a lost call, which a viewer must not cause.
+/// A watched job may pay to replace a lost call, which only its author may cause.
 async fn note_presence(server: &Server, session: &SessionRow) -> Result<(), StoreError> {
-    match present_role(server, session).await? {
-        Role::Viewer => server.store.mark_active(session.id).await,
-        _ => server.store.mark_watched(session.id).await,
+    let is_a_bystander = present_role(server, session).await? == Role::Viewer
+        || has_anothers_job(&mut server.store.lock(session.id).await?, session).await?;
+    if is_a_bystander {
+        server.store.mark_active(session.id).await
+    } else {
+        server.store.mark_watched(session.id).await
     }
 }
 

@@ -55,10 +55,10 @@ pub async fn pull(
     State(server): State<Shared>,
     EditedSession(session, user): EditedSession,
     IdempotencyKey(key): IdempotencyKey,
-    Body(PullRequest { url, branch, token, keep_token, resolve, model }): Body<PullRequest>,
+    Body(PullRequest { url, branch, token, keep_token, resolve, model, job_id }): Body<PullRequest>,
 ) -> ApiResult<JobAccepted> {
     let remote = Named { url, branch, token, keep_token: keep_token == Some(true) };
-    let pull = Pull { remote, resolve: resolve == Some(true), model, key };
+    let pull = Pull { remote, resolve: resolve == Some(true), model, job: job_id, key };
     Ok(accepted(pulls::pull(&server.queue, &server.remotes, &server.models, &user, &session, pull).await?))
 }
 

@@ -45,6 +45,8 @@ requests! {
         pub resolve: Option<bool>,
         /// `provider/name`, for `resolve`. Left out, the caller's default.
         pub model: Option<String>,
+        /// An earlier pull. What that fetched is merged, and the remote is not asked.
+        pub job_id: Option<JobId>,
     }
 
     pub struct PushRequest {

@@ -71,7 +71,7 @@ impl Guest {
                     size: file.1.len() as u64,
                     blob_id: file.0.clone(),
                 });
-                Kind::Inventory(proto::Inventory { entries: entries.collect(), left_out: Vec::new() })
+                Kind::Inventory(proto::Inventory { entries: entries.collect(), ..Default::default() })
             }
             Call::Write(write) => {
                 self.files.extend([stored(write.path, write.content)]);

@@ -109,6 +109,10 @@ async fn plain_pages_are_published_as_they_stand_and_a_build_for_a_subfolder_wor
         let url = publish(world, &session).await?;
         assert_eq!((get(&url, "").await?.text, get(&url, "my-repo/assets/a.js").await?.text), (page.into(), "built\n".into()));
         assert_eq!(session.file("docs/index.html").await?.unwrap(), "Stale");
+
+        let files = [("package.json", "{}"), ("web/package.json", "{}"), ("web/index.html", "Hi"), ("api/package.json", "{}")];
+        let (_, log) = finished(world, import(world, &files).await?).await?;
+        assert_has(output_of(&log, 0, "preview"), "packages (api, web)");
         Ok(())
     })
     .await

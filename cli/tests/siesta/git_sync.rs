@@ -133,6 +133,59 @@ async fn a_pull_fast_forwards_or_merges_and_the_history_stays_whole() -> Result<
 }
 
 #[tokio::test]
+async fn a_pull_overwrites_nothing_that_is_in_no_commit_and_installs_what_it_brings() -> Result<()> {
+    with_up(&[NO_BROWSER], async |world| {
+        make_remote(world).await?;
+        elsewhere(world, "printf 'uploads\\ncache\\nseed\\n' >>.gitignore; mkdir uploads; touch uploads/.keep; git add -f uploads").await?;
+        let url = format!("{}/app.git", git_server(world.stack.path("")).await?);
+        import(world, json!({"url": url, "token": TOKEN, "keepToken": true})).await?;
+        // The app writes to a tracked file too, as one with a JSON file for its data does.
+        let server = "require('http').createServer(({ url }, it) => { if (url === '/add') require('fs').writeFileSync('text', 'entered'); it.end('Hi') }).listen(process.env.PORT)";
+        world.does(&[write("app.cjs", server), run("npm pkg set scripts.dev='node app.cjs'; echo photo >uploads/a; echo warm >cache; echo same >seed")]).await?;
+        Answer::to(world.stack.api.preview(&world.session.preview_url().await?, "/add")).await?;
+
+        let script = "echo theirs >text; git rm -qr uploads; ln -s text uploads; mkdir cache; touch cache/x; echo same >seed
+            git add -f uploads cache seed";
+        elsewhere(world, script).await?;
+        assert_turn_failed(&pull(world, json!({})).await?, "merge_refused", "holds: cache, text, uploads. ");
+        assert_has(&world.shell("cat uploads/a cache seed text; rm uploads/a cache; echo theirs >text").await?, "photo\nwarm\nsame\nentered");
+        assert_ended(&pull(world, json!({})).await?, "verified");
+
+        world.session.post("/push", json!({})).await?.ok()?;
+        elsewhere(world, "npm pkg set dependencies.is-number=7.0.0").await?;
+        assert_ended(&pull(world, json!({})).await?, "verified");
+        assert_has(&world.shell("node -p 'require(\"is-number/package.json\").version'").await?, "7.0.0");
+        Ok(())
+    })
+    .await
+}
+
+#[tokio::test]
+async fn a_resolve_merges_what_its_pull_fetched_and_is_free_if_the_conflict_has_gone() -> Result<()> {
+    with_up(&[NO_BROWSER], async |world| {
+        make_remote(world).await?;
+        let url = format!("{}/app.git", git_server(world.stack.path("")).await?);
+        import(world, json!({"url": url, "token": TOKEN, "keepToken": true})).await?;
+        world.shell("echo ours >text").await?;
+        elsewhere(world, "echo theirs >text; echo new >new").await?;
+        let conflicted = world.session.post("/pull", json!({})).await?.job_id()?;
+        world.session.finish(&conflicted).await?;
+        world.session.post("/push", json!({"branch": "aside"})).await?.ok()?;
+
+        let (_, release) = world.held_in_model_call(Reply::calls(&[run("echo theirs >text")])).await?;
+        world.model.will([Reply::done()]);
+        let calls = world.requests().len();
+        let job = world.session.post("/pull", json!({"resolve": true, "jobId": conflicted})).await?.job_id()?;
+        release.cancel();
+        let log = world.session.finish(&job).await?;
+        assert_eq!((log.outcome(), log.last_text("merge.tried", "outcome")), ("verified", "merged"));
+        assert_eq!((world.session.file("new").await?.as_deref(), world.requests().len()), (Some("new\n"), calls + 1));
+        Ok(())
+    })
+    .await
+}
+
+#[tokio::test]
 async fn a_conflict_changes_nothing_until_the_agent_has_resolved_all_of_it() -> Result<()> {
     with_up(&[NO_BROWSER], async |world| {
         make_remote(world).await?;
@@ -211,6 +264,10 @@ async fn checkpoints_are_pushed_through_an_outage_and_a_crash_and_never_forced()
         world.session.wait_for(1, "session.pushed").await?;
         assert_eq!(there(world, "show trunk:text").await?, "two");
 
+        world.session.post("/push", json!({"branch": "aside"})).await?.ok()?;
+        pull(world, json!({"branch": "aside"})).await?;
+        assert_eq!(remote(world, Method::GET, json!({})).await?["branch"], "trunk", "the automatic push stays there");
+
         let is_refused = async |path: &str, content: &str, why: &str| {
             let before = there(world, "rev-parse trunk").await?;
             assert_ended(&world.does(&[write(path, content)]).await?, "verified");
@@ -228,7 +285,7 @@ async fn checkpoints_are_pushed_through_an_outage_and_a_crash_and_never_forced()
         elsewhere(world, "echo new >new").await?;
         is_refused("text", "four", "Pull first").await?;
         assert_ended(&pull(world, json!({})).await?, "verified");
-        world.session.wait_for(2, "session.pushed").await?;
+        world.session.wait_for(3, "session.pushed").await?;
         assert_eq!(there(world, "show trunk:new trunk:text").await?, "new\nfour");
         is_refused(".env.production", "API_KEY=4242", ".env.production (API_KEY)").await?;
 

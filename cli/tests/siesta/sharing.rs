@@ -129,3 +129,31 @@ async fn a_message_names_its_author_who_pays_for_it_and_alone_can_add_to_it() ->
     })
     .await
 }
+
+#[tokio::test]
+async fn an_editor_cannot_make_anothers_job_cost_more() -> Result<()> {
+    with_roles(&[NO_BROWSER, INVITE], async |world| {
+        let (editor, _) = join(world, EDITOR, "editor").await?;
+        world.model.will_do(&[run("true")]);
+        let job = world.session.post("/turns", json!({"message": "Do it", "mode": "ask"})).await?.job_id()?;
+        let asked = world.session.wait_for(1, "approval.requested").await?;
+        let call = asked.last_text("approval.requested", "toolCallId");
+        let deny = |note| editor.post("/approval", json!({"toolCallId": call, "approve": false, "note": note}));
+        assert_problem(&deny("Build a shop instead").await?, 403, "not_allowed", "author");
+        assert_eq!(deny("").await?.status, 204);
+        world.session.finish(&job).await?;
+
+        let (job, _) = world.held_in_model_call(Reply::done()).await?;
+        world.stack.kill_workers().await?;
+        world.stack.start_worker().await?;
+        world.session.wait_for(2, "job.paused").await?;
+        world.model.will([Reply::done(), Reply::done()]);
+        editor.ask("/open").await?;
+        let queued = editor.send("Later").await?;
+        assert_eq!(world.session.log().await?.of("job.continued").len(), 1, "only the denial has continued a job");
+        world.session.ask("/open").await?;
+        assert_ended(&world.session.finish(&job).await?, "unverified");
+        world.session.finish(&queued).await.map(drop)
+    })
+    .await
+}

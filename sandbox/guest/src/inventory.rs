@@ -71,6 +71,9 @@ impl Scanner {
                     continue;
                 }
             };
+            if metadata.is_dir() && holds_other_files(workspace, path, &known) {
+                inventory.occupied.push(path.to_string_lossy().into());
+            }
             let Some(kind) = kind_of(&metadata) else { continue };
             let fits = metadata.len() <= MAX_FILE_BYTES.min(room) && inventory.entries.len() < MAX_FILES;
             let name = if fits { path.to_str().filter(|name| git_can_hold(name)) } else { None };
@@ -102,6 +105,15 @@ impl Scanner {
         }
         Some(id)
     }
+}
+
+/// A folder that cannot be read may hold anything.
+fn holds_other_files(workspace: &Workspace, folder: &Path, known: &HashSet<&OsStr>) -> bool {
+    let mut holds = false;
+    let see = |path: &Path, metadata: Metadata| {
+        holds |= !metadata.is_dir() && !known.contains(folder.join(path).as_os_str());
+    };
+    visit_all(&workspace.root.join(folder), |path| is_generated(&folder.join(path)), see).is_err() || holds
 }
 
 /// The files under `start` that are not ignored, in order and relative to the workspace. Packages and build output

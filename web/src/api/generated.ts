@@ -851,7 +851,11 @@ resolve?: boolean | null,
 /**
  * `provider/name`, for `resolve`. Left out, the caller's default.
  */
-model?: string | null, };
+model?: string | null, 
+/**
+ * An earlier pull. What that fetched is merged, and the remote is not asked.
+ */
+jobId?: JobId | null, };
 
 export type PushRequest = { 
 /**

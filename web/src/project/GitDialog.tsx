@@ -69,7 +69,9 @@ function GitForm({ projectId, sessionId, saved, onClose }: Props & { saved: GitR
     }
     const pushed = action === "push" && (await api.push(sessionId, { ...access, allowSecrets }));
     if (action === "pull") await api.pull(sessionId, access);
-    await save();
+    // One pull or push elsewhere must not take the automatic push along.
+    const isAVisit = action !== "save" && saved.autoPush && !(isSavedUrl && branch.trim() === (saved.branch ?? ""));
+    if (!isAVisit) await save();
     return pushed ? `Pushed ${shortSha(pushed.commitSha)} to ${pushed.branch}.` : "Saved.";
   }
 
@@ -113,7 +115,7 @@ function GitForm({ projectId, sessionId, saved, onClose }: Props & { saved: GitR
         hint={
           otherSession
             ? "Another session of this project does so now. This one would take its place."
-            : "Whenever this session’s checks pass. Keep the token, if there is one."
+            : "Whenever this session’s checks pass, for an editor’s work too. Keep the token, if there is one."
         }
         checked={autoPush}
         onChange={(checked) => setTyped({ ...typed, autoPush: checked })}

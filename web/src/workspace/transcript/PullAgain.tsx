@@ -26,7 +26,7 @@ export const PullAgain = onlyFor("editor", function PullAgain({ job }: { job: Jo
 export const ResolveButton = onlyFor("editor", function ResolveButton({ job }: { job: Job }) {
   const pull = usePullAfter(job);
   const { chosen } = useModels();
-  const resolve = () => (chosen ? pull.mutate({ resolve: true, model: chosen }) : openModelsDialog());
+  const resolve = () => (chosen ? pull.mutate({ resolve: true, model: chosen, jobId: job.jobId }) : openModelsDialog());
   return (
     <Button look="primary" icon={GitMerge} busy={pull.isPending} onClick={resolve}>
       Let the agent resolve it
