@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use siesta_events::{CheckOutcome, CheckResult, Findings, clip};
+use siesta_events::{CheckName, CheckOutcome, CheckResult, Findings, clip};
 use siesta_sandbox::blob_id;
 
 use crate::{Definitions, MAX_OUTPUT_BYTES, findings::Finding};
@@ -48,6 +48,7 @@ impl Baseline {
                     let has_changed = |path: &String| imported.files.get(path) != commit.files.get(path);
                     (found.iter().filter(|finding| finding.path.as_ref().is_some_and(has_changed)).collect(), false)
                 }
+                None if check.name == CheckName::Render && found.iter().all(is_the_former_hosts) => (Vec::new(), false),
                 None => return check,
             },
         };
@@ -64,6 +65,11 @@ impl Baseline {
         }
         check
     }
+}
+
+/// The tour goes on past a missing script only if it is one that a hosting service adds, such as for statistics.
+fn is_the_former_hosts(flaw: &Finding) -> bool {
+    flaw.describe().starts_with("The script /")
 }
 
 /// A second finding like the first has a digest of its own, so one more of an old kind is new.

@@ -36,11 +36,11 @@ fn link_entries(from: &Path, to: &Path, is_wanted: impl Fn(&str) -> bool) -> Res
 #[tokio::test]
 async fn a_check_that_could_not_be_run_is_tried_again_and_checking_again_is_free() -> Result<()> {
     // The browser fails as many times as the file beside it says. A clean room can write nothing that lasts, but for
-    // npm's cache.
+    // the package cache.
     let folder = open_folder()?;
     let (browser, failures) = (folder.path().join("browser"), folder.path().join("failures"));
     let script = format!(
-        "#!/bin/sh\necho >>/home/app/.npm/starts\n[ $(wc -l </home/app/.npm/starts) -gt $(cat {}) ] && exec {} \"$@\"\n",
+        "#!/bin/sh\necho >>/siesta/package-cache/starts\n[ $(wc -l </siesta/package-cache/starts) -gt $(cat {}) ] && exec {} \"$@\"\n",
         failures.display(),
         real_chromium().display()
     );

@@ -78,6 +78,14 @@ async fn what_failed_at_import_costs_no_repair_and_bars_no_release_but_anything_
 
         let crashes = [("index.html", "<h1>Hello</h1><script>missing()</script>")];
         assert_ended(&finished(world, import(world, &crashes).await?).await?.1, "exhausted");
+
+        // This import never gets as far as the tour.
+        let page = r#"<h1>Hello</h1><script src="/_vercel/insights/script.js"></script>"#;
+        let unbuilt = [("package.json", r#"{"scripts": {"build": "false"}}"#), ("index.html", page)];
+        let (session, _) = finished(world, import(world, &unbuilt).await?).await?;
+        world.model.will_do(&[run("npm pkg delete scripts.build")]);
+        let log = session.job("Mend the build").await?;
+        assert_eq!((log.outcome(), old_failures(&log)), ("verified", vec!["render"]));
         Ok(())
     })
     .await

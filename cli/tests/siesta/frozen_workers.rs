@@ -7,8 +7,8 @@ use nix::sys::signal::Signal;
 use crate::{app_data::serve_with, harness::*};
 
 /// It is the one folder that outlasts a clean room.
-fn npm_cache(world: &World) -> PathBuf {
-    world.stack.data().join(format!("sandboxes/{}.1/clean-rooms/npm-cache", world.session.id))
+fn package_cache(world: &World) -> PathBuf {
+    world.stack.data().join(format!("package-caches/{}/checks", world.session.id))
 }
 
 /// The new worker kills the first one's command, so the first wakes to a failure while the step is still open.
@@ -31,17 +31,17 @@ async fn freeze_replace_and_wake(world: &mut World, runs: impl Fn(&World) -> usi
 async fn a_worker_that_was_replaced_during_a_publication_cannot_fail_it() -> Result<()> {
     with_roles(&[NO_BROWSER], async |world| {
         let hold = format!(
-            "if [ -e ~/.npm/hold ]; then {}; fi; while [ -e ~/.npm/hold ]; do sleep 0.05; done",
+            "if [ -e $PACKAGE_CACHE/hold ]; then {}; fi; while [ -e $PACKAGE_CACHE/hold ]; do sleep 0.05; done",
             world.witnessed()
         );
         let build = write("build.sh", &format!("{hold}; mkdir -p dist; echo the-site >dist/index.html"));
         let log = world.does(&[run(DROP_CHECKS), build, run("npm pkg set scripts.build='bash build.sh'")]).await?;
         assert_ended(&log, "verified");
 
-        fs::write(npm_cache(world).join("hold"), "")?;
+        fs::write(package_cache(world).join("hold"), "")?;
         let job = world.session.post("/publish", json!({})).await?.job_id()?;
         freeze_replace_and_wake(world, World::marks).await?;
-        fs::remove_file(npm_cache(world).join("hold"))?;
+        fs::remove_file(package_cache(world).join("hold"))?;
         let log = world.session.finish(&job).await?;
         assert_ended(&log, "unverified");
         assert_eq!(log.of("site.published").len(), 1);
@@ -57,9 +57,9 @@ async fn a_worker_that_was_replaced_during_the_browser_check_cannot_end_the_job(
     with_roles(&[], async |world| {
         world.model.will_do(&serve_with(include_str!("apps/slow-page.mjs")));
         let job = world.session.send("Do it").await?;
-        let loads = |world: &World| fs::read(npm_cache(world).join("loads")).unwrap_or_default().len();
+        let loads = |world: &World| fs::read(package_cache(world).join("loads")).unwrap_or_default().len();
         freeze_replace_and_wake(world, loads).await?;
-        fs::write(npm_cache(world).join("go"), "")?;
+        fs::write(package_cache(world).join("go"), "")?;
         let log = world.session.finish(&job).await?;
         assert_ended(&log, "verified");
         assert_eq!(verdicts(&log).len(), 1);

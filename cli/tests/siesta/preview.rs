@@ -42,7 +42,12 @@ async fn it_outlives_a_new_config_with_hot_reload_and_is_sent_no_credential() ->
         assert_has(socket.next().await.unwrap()?.to_text()?, "connected");
         page_with(world, "/src/App.tsx", "appear here").await?;
         world.shell("sed -i 's/appear here/hot reload/' src/App.tsx").await?;
-        assert_has(socket.next().await.unwrap()?.to_text()?, "/src/App.tsx");
+        // The page script's own messages share the socket.
+        let mut update = socket.next().await.unwrap()?;
+        while update.to_text()?.contains("siesta:") {
+            update = socket.next().await.unwrap()?;
+        }
+        assert_has(update.to_text()?, "/src/App.tsx");
         Ok(())
     })
     .await

@@ -33,7 +33,9 @@ class App extends Project {
 
   get variables(): NodeJS.ProcessEnv {
     const PATH = [path.dirname(process.execPath), path.join(ROOT, "bin"), process.env.PATH].join(":");
-    return { PATH, CI: "true", NO_COLOR: "1", PACKAGE_CACHE: this.cache, npm_config_cache: `${this.cache}/npm` };
+    const caches = { PACKAGE_CACHE: this.cache, npm_config_cache: `${this.cache}/npm` };
+    // `npm test` passes this folder's own .npmrc on, which turns install scripts off.
+    return { PATH, CI: "true", NO_COLOR: "1", ...caches, npm_config_ignore_scripts: undefined };
   }
 
   /** Only the tool itself comes from the real registry. */

@@ -8,7 +8,7 @@ createServer(async (request, response) => {
   if (request.url !== "/slow.js") {
     return response.setHeader("content-type", "text/html").end('<script src="/slow.js"></script><h1>A slow page</h1>');
   }
-  appendFileSync("/home/app/.npm/loads", ".");
-  while (!existsSync("/home/app/.npm/go")) await sleep(50);
+  appendFileSync("/siesta/package-cache/loads", ".");
+  while (!existsSync("/siesta/package-cache/go")) await sleep(50);
   response.setHeader("content-type", "text/javascript").end();
 }).listen(process.env.PORT, process.env.HOST);
