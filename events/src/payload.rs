@@ -195,6 +195,9 @@ records! {
         pub outcome: MergeOutcome,
         /// The paths that conflict, up to 500.
         pub conflicts: Vec<String>,
+        /// The files that laying out the conflicts has added to the workspace, up to 500. Only these are taken back.
+        #[serde(default)]
+        pub added: Vec<String>,
     }
 
     /// New text for a message that is still queued.

@@ -24,7 +24,7 @@ use crate::{
     },
 };
 
-const MAX_CONFLICTS_LOGGED: usize = 500;
+const MAX_PATHS_LOGGED: usize = 500;
 const MAX_LIST_BYTES: usize = 8000;
 /// The first is the merge's own, so the model is reminded once.
 const MAX_MERGE_TRIES: u32 = 2;
@@ -40,7 +40,10 @@ async fn merge_unaided(fence: &mut Fence<'_>, workspaces: &Workspaces, begun: Be
     let (session, sandbox, job, repository) = begun;
     let (turn, ours) = (running_turn(&job)?, &session.commit);
     let unchanged = |outcome, conflicts| {
-        Ok([tried(&job, turn, ours, outcome, conflicts)].into_iter().chain(complete_turn(turn, None)).collect())
+        Ok([tried(&job, turn, ours, outcome, conflicts, Vec::new())]
+            .into_iter()
+            .chain(complete_turn(turn, None))
+            .collect())
     };
     let (outcome, merged) = match merge_of(&repository, ours, &job).await? {
         Merge::UpToDate => return unchanged(MergeOutcome::UpToDate, Vec::new()),
@@ -51,7 +54,7 @@ async fn merge_unaided(fence: &mut Fence<'_>, workspaces: &Workspaces, begun: Be
         Merge::Drafted { conflicts, .. } => return unchanged(MergeOutcome::Conflicted, paths_of(&conflicts)),
     };
     let laying_out = async {
-        let LaidOut { written, rules } = lay_out(&sandbox, &repository, ours, &merged).await?;
+        let LaidOut { written, rules, .. } = lay_out(&sandbox, &repository, ours, &merged).await?;
         Ok((rules, install(&sandbox, &written).await?))
     };
     let (rules, install) = fence.unless_cancelled(laying_out).await?;
@@ -76,7 +79,7 @@ async fn merge_unaided(fence: &mut Fence<'_>, workspaces: &Workspaces, begun: Be
         "The owner pulled work from the project's git remote. These files changed; read them again before you edit: {}",
         clip(&paths, 2000)
     );
-    let mut writes = vec![tried(&job, turn, ours, outcome, Vec::new())];
+    let mut writes = vec![tried(&job, turn, ours, outcome, Vec::new(), Vec::new())];
     writes.extend(install.events(turn.id).into_iter().map(Write::Event));
     writes.extend((!diffs.is_empty()).then(|| in_turn(turn, ":change", Body::note(note))));
     writes.extend(files_changed(turn, diffs, &workspaces.redactor(&session)));
@@ -99,14 +102,14 @@ pub async fn lay_out_conflicts(
     };
     let paths = paths_of(&conflicts);
     let laying_out = async {
-        let LaidOut { written, .. } = lay_out(&sandbox, &repository, ours, &source::commit_sha(draft)?).await?;
+        let LaidOut { written, added, .. } = lay_out(&sandbox, &repository, ours, &source::commit_sha(draft)?).await?;
         let install = if names_packages(&paths) { Install::NotNeeded } else { install(&sandbox, &written).await? };
         // A sandbox that is lost comes back from its save. Without the merge in that, the commit would undo their work.
         workspaces.save(&sandbox, session.id).await?;
-        Ok((written, install))
+        Ok((written, added, install))
     };
-    let (written, install) = fence.unless_cancelled(laying_out).await?;
-    let mut writes = vec![tried(&job, turn, ours, MergeOutcome::Conflicted, paths)];
+    let (written, added, install) = fence.unless_cancelled(laying_out).await?;
+    let mut writes = vec![tried(&job, turn, ours, MergeOutcome::Conflicted, paths, added)];
     writes.extend(install.events(turn.id).into_iter().map(Write::Event));
     writes.push(in_turn(turn, ":merge", Body::note(brief(&written, &conflicts))));
     Ok(writes)
@@ -161,7 +164,11 @@ fn remind(job: &Job, ours: &CommitSha, left: Vec<String>) -> Result<Writes> {
         "These files still have conflict markers, or are copies that must be moved or deleted: {listed}. Finish them, \
          or the whole merge is undone."
     );
-    Ok(vec![tried(job, turn, ours, MergeOutcome::Conflicted, left), in_turn(turn, ":unresolved", Body::note(reminder))])
+    let added = job.merge.as_ref().map(|earlier| earlier.added.clone()).unwrap_or_default();
+    Ok(vec![
+        tried(job, turn, ours, MergeOutcome::Conflicted, left, added),
+        in_turn(turn, ":unresolved", Body::note(reminder)),
+    ])
 }
 
 async fn install(sandbox: &Sandbox, written: &[String]) -> Result<Install> {
@@ -180,9 +187,17 @@ fn paths_of(conflicts: &[Conflict]) -> Vec<String> {
     conflicts.iter().map(|conflict| conflict.path.clone()).collect()
 }
 
-fn tried(job: &Job, turn: &Turn, ours: &CommitSha, outcome: MergeOutcome, mut conflicts: Vec<String>) -> Write {
-    conflicts.truncate(MAX_CONFLICTS_LOGGED);
-    let tried = MergeTried { job_id: job.id, base_sha: ours.clone(), outcome, conflicts };
+fn tried(
+    job: &Job,
+    turn: &Turn,
+    ours: &CommitSha,
+    outcome: MergeOutcome,
+    mut conflicts: Vec<String>,
+    mut added: Vec<String>,
+) -> Write {
+    conflicts.truncate(MAX_PATHS_LOGGED);
+    added.truncate(MAX_PATHS_LOGGED);
+    let tried = MergeTried { job_id: job.id, base_sha: ours.clone(), outcome, conflicts, added };
     in_turn(turn, &format!(":{}", job.merge_tries), Body::MergeTried(tried))
 }
 

@@ -17,6 +17,8 @@ const DATA_FOLDER: &str = "data";
 
 pub struct LaidOut {
     pub written: Vec<String>,
+    /// Those of them at which the workspace had nothing.
+    pub added: Vec<String>,
     /// The ignore file that keeps the app's data ignored, if the merge's own does not.
     pub rules: Option<File>,
 }
@@ -36,7 +38,7 @@ pub async fn lay_out(
     merged: &CommitSha,
 ) -> Result<LaidOut> {
     sandbox.end_processes().await?;
-    let in_the_way = find_in_the_way(sandbox, repository, ours, merged).await?;
+    let (present, in_the_way) = survey(sandbox, repository, ours, merged).await?;
     if !in_the_way.is_empty() {
         let message = format!(
             "The branch would overwrite what the app has here and no commit holds: {}. Have that committed, by sending \
@@ -50,18 +52,16 @@ pub async fn lay_out(
     let changes_rules = delete.iter().chain(&written).any(|path| path.ends_with(IGNORE_FILE));
     sandbox.apply(delete, source::to_sandbox(write)).await?;
     let rules = if changes_rules { uncovered::cover(sandbox, repository, ours, merged).await? } else { None };
-    Ok(LaidOut { written, rules })
+    let added = written.iter().filter(|path| !present.contains(*path)).cloned().collect();
+    Ok(LaidOut { written, added, rules })
 }
 
 /// Deletes the files that a failed merge brought. A reset leaves those that are ignored, as it takes them for data.
 pub async fn take_back(sandbox: &Sandbox, repository: &Repository, ours: &CommitSha, job: &Job) -> Result<()> {
-    let merged = match (merge_of(repository, ours, job).await?, &job.merges) {
-        (Merge::Drafted { draft, .. }, _) => source::commit_sha(draft)?,
-        (Merge::FastForward, Some(theirs)) => theirs.clone(),
-        _ => return Ok(()),
-    };
-    let (ours, mut new) = (blobs_of(repository, ours).await?, blobs_of(repository, &merged).await?);
-    new.retain(|path, _| !ours.contains_key(path));
+    let Some(tried) = job.merge.as_ref().filter(|tried| !tried.added.is_empty()) else { return Ok(()) };
+    let Merge::Drafted { draft, .. } = merge_of(repository, ours, job).await? else { return Ok(()) };
+    let (ours, mut new) = (blobs_of(repository, ours).await?, blobs_of(repository, &source::commit_sha(draft)?).await?);
+    new.retain(|path, _| !ours.contains_key(path) && tried.added.contains(path));
     let present = sandbox.scan(new.keys().cloned().collect()).await?.entries.into_iter();
     let brought = present.filter(|entry| new.get(&entry.path) == Some(&entry.blob_id)).map(|entry| entry.path);
     Ok(sandbox.apply(brought.collect(), Vec::new()).await?)
@@ -73,13 +73,13 @@ pub fn was_refused_untouched(job: &Job) -> bool {
     job.merge_tries == 0 && ending == Some(&TurnEnding::Failed(FailureReason::MergeRefused))
 }
 
-/// The paths at which the merge would replace or delete something that neither commit holds.
-async fn find_in_the_way(
+/// The workspace's files, and the paths at which the merge would replace or delete something that neither commit holds.
+async fn survey(
     sandbox: &Sandbox,
     repository: &Repository,
     ours: &CommitSha,
     merged: &CommitSha,
-) -> Result<BTreeSet<String>> {
+) -> Result<(BTreeSet<String>, BTreeSet<String>)> {
     let (ours, merged) = (blobs_of(repository, ours).await?, blobs_of(repository, merged).await?);
     let tracked: BTreeSet<&str> = ours.keys().chain(merged.keys()).map(String::as_str).collect();
     let changed: BTreeSet<&str> = tracked.iter().copied().filter(|path| ours.get(*path) != merged.get(*path)).collect();
@@ -89,6 +89,7 @@ async fn find_in_the_way(
         .collect();
     let present = sandbox.scan(tracked.union(&folders).map(ToString::to_string).collect()).await?;
 
+    let paths = present.entries.iter().map(|entry| entry.path.clone()).collect();
     let is_committed =
         |entry: &Entry| [&ours, &merged].iter().any(|blobs| blobs.get(&entry.path) == Some(&entry.blob_id));
     let files = present.entries.into_iter().filter(|entry| !is_committed(entry)).map(|entry| entry.path);
@@ -96,7 +97,8 @@ async fn find_in_the_way(
     let files = files.chain(present.left_out).filter(|path| path != IGNORE_FILE);
     let files = files.filter(|path| changed.contains(&**path) || folders.contains(&**path));
     let occupied = present.occupied.into_iter().chain([DATA_FOLDER.into()]);
-    Ok(files.chain(occupied.filter(|path| changed.contains(&**path) && !folders.contains(&**path))).collect())
+    let occupied = occupied.filter(|path| changed.contains(&**path) && !folders.contains(&**path));
+    Ok((paths, files.chain(occupied).collect()))
 }
 
 async fn blobs_of(repository: &Repository, commit: &CommitSha) -> Result<BTreeMap<String, String>> {

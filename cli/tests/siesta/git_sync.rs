@@ -191,9 +191,9 @@ async fn a_conflict_changes_nothing_until_the_agent_has_resolved_all_of_it() -> 
         make_remote(world).await?;
         let url = format!("{}/app.git", git_server(world.stack.path("")).await?);
         import(world, json!({"url": url, "token": TOKEN})).await?;
-        world.shell("echo ours >text; rm gone; printf '\\0ours' >image").await?;
+        world.shell("echo ours >text; rm gone; printf '\\0ours' >image; mkdir -p data; echo same >data/own").await?;
         let script = "echo theirs >text; echo theirs >gone; printf '\\0theirs' >image; echo clean >clean
-            mkdir data; echo seed >data/seed; git add -f data/seed";
+            mkdir data; echo seed >data/seed; echo same >data/own; git add -f data";
         let theirs = elsewhere(world, script).await?;
         let (ours, calls) = (world.commit().await?, world.requests().len());
 
@@ -221,6 +221,7 @@ async fn a_conflict_changes_nothing_until_the_agent_has_resolved_all_of_it() -> 
         assert_turn_failed(&world.session.finish(&job).await?, "cancelled", "");
         assert_has(&world.shell("cat text; echo * data/*").await?, "ours\n");
         assert_lacks(&world.shell("find . -type f -not -path './node_modules/*'").await?, "seed");
+        assert_has(&world.shell("cat data/own").await?, "same\n");
         assert_eq!(world.commit().await?, ours);
 
         world.model.will_do(&[run("echo both >text; mv image~remote image; rm gone")]);
@@ -229,7 +230,10 @@ async fn a_conflict_changes_nothing_until_the_agent_has_resolved_all_of_it() -> 
         let parents = there(world, "fsck --strict; git log -1 --format=%P trunk").await?;
         assert_eq!(parents, format!("{} {theirs}", ours.as_str().unwrap()));
         let files = there(world, "show trunk:text trunk:image; git ls-tree -r --name-only trunk").await?;
-        assert_eq!(files, "both\n\0theirs.gitignore\nclean\ndata/seed\nimage\nindex.html\npackage.json\ntext");
+        assert_eq!(
+            files,
+            "both\n\0theirs.gitignore\nclean\ndata/own\ndata/seed\nimage\nindex.html\npackage.json\ntext"
+        );
         Ok(())
     })
     .await

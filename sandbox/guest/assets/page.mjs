@@ -128,7 +128,8 @@ function reportErrorsAndUpdates({ version, status, failure }) {
   function reportFailedPage() {
     if (hasReported) return;
     const shown = document.body?.innerText ?? "";
-    onError(failure?.text ?? `The server answered ${status}. ${shown}`, failure?.clues ?? framesOf(shown));
+    const cause = failure ? `, and its log has the ${failure.name}` : "";
+    onError(`The server answered ${status}${cause}. ${shown}`, failure?.clues ?? framesOf(shown));
   }
   if (status) addEventListener("load", () => setTimeout(reportFailedPage, OWN_REPORT_WAIT_MS));
 }

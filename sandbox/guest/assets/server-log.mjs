@@ -1,14 +1,17 @@
-// Remembers what the server printed lately. An error page often says only "Internal Error", and the cause is there.
+// Remembers what the server printed lately. An error page often says only "Internal Error", and the place is there.
 
 import { setTimeout as sleep } from "node:timers/promises";
 import { framesOf, withoutColours } from "./stack-frames.mjs";
 
-/** @typedef {{ text: string, clues: import("./places.mjs").Clue[] }} Failure */
+/**
+ * Any visitor gets this, so it leaves out the error's message, which may quote a key or the app's data.
+ * @typedef {{ name: string, clues: import("./places.mjs").Clue[] }} Failure
+ */
 
 const KEPT_WRITES = 200;
 /** A server may print its error just after it has answered. */
 const PRINT_WAIT_MS = 150;
-const ERROR_LINE = /\b\w*Error(?: \[\w+\])?: .*/;
+const ERROR_LINE = /\b(\w*Error)(?: \[\w+\])?: /;
 
 /** @type {{ at: number, text: string }[]} */
 const writes = [];
@@ -36,5 +39,7 @@ export async function failureSince(since) {
   const printed = writes.filter(({ at }) => at >= since).map(({ text }) => text);
   const log = withoutColours(printed.join(""));
   const error = ERROR_LINE.exec(log);
-  return error ? { text: error[0], clues: framesOf(log.slice(error.index)) } : undefined;
+  if (!error) return undefined;
+  const stack = log.slice(error.index).match(/^\s+at .*$/gm) ?? [];
+  return { name: error[1], clues: framesOf(stack.join("\n")) };
 }

@@ -20,7 +20,7 @@ for (const packages of ["newest", "oldest"]) {
         <h1>First words</h1>
         <button on:click={fail}>{state}</button>`,
       "src/routes/broken/+page.svelte": "<h1>Mended</h1>",
-      "src/routes/broken/+page.server.js": `export function load() {\n  throw new Error("no data");\n} // ${SECRET}`,
+      "src/routes/broken/+page.server.js": `export function load() {\n  throw new Error("${SECRET}");\n} // ${SECRET}`,
     };
     const preview = await launch(t, { packages, dev: "vite dev", files });
     await preview.open();
@@ -39,9 +39,12 @@ for (const packages of ["newest", "oldest"]) {
     await preview.open("/broken");
     // SvelteKit 1 prints the lines of the compiled code.
     assert.match(
-      await preview.reports(/no data/),
+      await preview.reports(/answered 500.*Error/),
       packages === "oldest" ? /broken.\+page/ : /broken.\+page.server.js:2$/,
     );
+    const errorPage = await preview.frame().evaluate(() => fetch("/broken", { headers: { accept: "text/html" } }).then((it) => it.text()));
+    assert.match(errorPage, /@siesta/);
+    assert.ok(!decodeURIComponent(/data-facts="([^"]*)/.exec(errorPage)[1]).includes(SECRET));
     await assertHidden(preview, "/src/routes/broken/+page.server.js");
     preview.edit("src/routes/broken/+page.server.js", /throw .*/, "");
     await preview.shows("Mended");

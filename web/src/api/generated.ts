@@ -513,7 +513,11 @@ baseSha: CommitSha, outcome: MergeOutcome,
 /**
  * The paths that conflict, up to 500.
  */
-conflicts: Array<string>, };
+conflicts: Array<string>, 
+/**
+ * The files that laying out the conflicts has added to the workspace, up to 500. Only these are taken back.
+ */
+added: Array<string>, };
 
 /**
  * New text for a message that is still queued.
