@@ -107,7 +107,11 @@ fn samples() -> Vec<(&'static str, Value, &'static str)> {
         ("memory.changed", json!({"source": "AGENTS.md", "text": "t"}), "source"),
         ("project.configured", json!({"mode": "plan", "jobCapUsd": 0.5, "projectCapUsd": null}), "mode"),
         ("session.branched", json!({"sourceSessionId": ID, "seq": 4, "commitSha": SHA}), "seq"),
-        ("merge.tried", json!({"jobId": ID, "baseSha": SHA, "outcome": "conflicted", "conflicts": ["a"]}), "baseSha"),
+        (
+            "merge.tried",
+            json!({"jobId": ID, "baseSha": SHA, "outcome": "conflicted", "conflicts": ["a"], "added": ["new.txt"]}),
+            "baseSha",
+        ),
         ("session.pushed", json!({"url": "https://a.test/a.git", "branch": "main", "commitSha": SHA}), "branch"),
         ("site.published", json!({"url": "http://a.localhost:1/", "releaseId": ID, "commitSha": SHA}), "releaseId"),
         ("site.unpublished", json!({}), ""),
