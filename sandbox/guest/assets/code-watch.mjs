@@ -3,7 +3,6 @@
 import { existsSync } from "node:fs";
 import { restartBecause } from "./exit.mjs";
 import { installedAt, stampOf } from "./file-stamps.mjs";
-import { isOfChild, listeners } from "./listeners.mjs";
 
 const POLL_MS = 300;
 const RUNS_A_FILE = /(^|[\s&;])(node|tsx|ts-node)\s/;
@@ -13,29 +12,31 @@ const NOT_SERVER_CODE = ["node_modules", "data", "dist", "build", "coverage", "p
 /**
  * @param {string} reason
  * @param {() => unknown} stamp
- * @param {boolean} isPreparing What a script installs, compiles or generates before it starts its server is no change.
  */
-function restartWhenChanged(reason, stamp, isPreparing) {
-  let running = stamp();
+function restartWhenChanged(reason, stamp) {
+  const running = stamp();
   setInterval(() => {
-    if (isPreparing) {
-      isPreparing = !listeners().some(isOfChild);
-      running = stamp();
-    } else if (stamp() !== running) {
-      restartBecause(reason);
-    }
+    if (stamp() !== running) restartBecause(reason);
   }, POLL_MS);
 }
 
 /**
+ * What a script installs, compiles or generates before it starts its server is no change.
  * @param {string} command
  * @param {boolean} hasPreScript
+ * @returns {() => void} To be called once the server listens, and before the preview shows it.
  */
 export function exitWhenCodeChanges(command, hasPreScript) {
-  restartWhenChanged("The packages changed.", installedAt, true);
-  if (!RUNS_A_FILE.test(command) || HAS_A_WATCHER.test(command)) return;
+  const watchPackages = () => restartWhenChanged("The packages changed.", installedAt);
+  if (!RUNS_A_FILE.test(command) || HAS_A_WATCHER.test(command)) return watchPackages;
   // A folder with a page of its own is the browser's code, which is reloaded without a restart.
   const skipped = existsSync("client/index.html") ? [...NOT_SERVER_CODE, "client"] : NOT_SERVER_CODE;
   const stamp = () => stampOf("**/*.{js,mjs,cjs,ts,mts,cts}", skipped);
-  restartWhenChanged("The code changed.", stamp, hasPreScript || /&&|;/.test(command));
+  const watchCode = () => restartWhenChanged("The code changed.", stamp);
+  const preparesCode = hasPreScript || /&&|;/.test(command);
+  if (!preparesCode) watchCode();
+  return () => {
+    watchPackages();
+    if (preparesCode) watchCode();
+  };
 }

@@ -59,8 +59,7 @@ async function serve() {
   const { script, folder } = plan;
 
   if (script && !PLAIN_VITE.test(script.command)) {
-    exitWhenCodeChanges(script.command, script.hasPreScript);
-    return serveWithScript(port, script);
+    return serveWithScript(port, script, exitWhenCodeChanges(script.command, script.hasPreScript));
   }
   rmSync(UNVETTED, { force: true });
   if (folder) return serveFiles(port, folder);

@@ -30,8 +30,10 @@ export const UNVETTED = path.join(import.meta.dirname, "unvetted");
  * Never ends, because a script that restarts its server may move it.
  * @param {number} port
  * @param {(candidates: Candidate[]) => Candidate | undefined} chooseFrom
+ * @param {() => void} onFirstListener
  */
-async function followServer(port, chooseFrom) {
+async function followServer(port, chooseFrom, onFirstListener) {
+  let hasListened = false;
   /** @type {Map<string, Candidate | undefined>} By inode. Another program's listener is no candidate. */
   let known = new Map();
   /** @type {Candidate | undefined} */
@@ -49,6 +51,10 @@ async function followServer(port, chooseFrom) {
       }),
     );
     const candidates = [...known.values()].filter((candidate) => candidate !== undefined);
+    if (candidates.length > 0 && !hasListened) {
+      hasListened = true;
+      onFirstListener();
+    }
     // Only a server that is not Node's can have taken the preview's port, and its pages go without the page script.
     const direct = candidates.find((candidate) => candidate.host === HOST && candidate.port === port);
     const best = direct ? chooseFrom([direct]) : chooseFrom(candidates);
@@ -87,8 +93,9 @@ function proxiedPort() {
 /**
  * @param {number} port
  * @param {{ name: string, command: string }} script
+ * @param {() => void} onFirstListener
  */
-export function serveWithScript(port, { name, command }) {
+export function serveWithScript(port, { name, command }, onFirstListener) {
   writeFileSync(UNVETTED, "");
   const DATA_DIR = path.resolve("data");
   if (!existsSync(DATA_DIR)) mkdirSync(DATA_DIR);
@@ -112,5 +119,6 @@ export function serveWithScript(port, { name, command }) {
   child.on("error", exitWith).on("exit", (code, signal) => {
     setTimeout(exitWith, LAST_OUTPUT_WAIT_MS, `\`npm run ${name}\` ended (${signal ?? `exit code ${code}`}).`);
   });
-  return followServer(port, (candidates) => choose(candidates, [port, ownPort, substitutePort], apiPort !== undefined));
+  const ports = [port, ownPort, substitutePort];
+  return followServer(port, (candidates) => choose(candidates, ports, apiPort !== undefined), onFirstListener);
 }
