@@ -1,5 +1,6 @@
 //! Why a step failed, and what can be done about it.
 
+use siesta_calls::NoCallHost;
 use siesta_commands::{CommandError, DispatchError};
 use siesta_events::{FailureReason, WaitCause};
 use siesta_history::HistoryError;
@@ -21,6 +22,11 @@ pub enum Error {
     DiskFull,
     #[error("{0}")]
     RegistryDown(String),
+    #[error(transparent)]
+    NoCallHost(#[from] NoCallHost),
+    /// The call goes on at its host, and is collected once its claim has lapsed.
+    #[error("the connection to a call host broke: {0}")]
+    CallHostCutOff(std::io::Error),
     #[error(transparent)]
     Store(#[from] StoreError),
     #[error(transparent)]
@@ -73,6 +79,7 @@ impl Error {
             Self::Sandbox(_) => "the sandbox",
             Self::RegistryDown(_) => "the npm registry",
             Self::Dispatch(_) => "Temporal",
+            Self::NoCallHost(_) | Self::CallHostCutOff(_) => "a call host",
             Self::TurnFailed(_) | Self::Internal(_) => "Siesta",
         };
         format!("{what} failed, and the worker's log says why")
@@ -82,11 +89,12 @@ impl Error {
         match self {
             Self::Superseded
             | Self::MoneyHeld
+            | Self::CallHostCutOff(_)
             | Self::Store(StoreError::Fenced)
             | Self::Sandbox(SandboxError::Fenced | SandboxError::NoRoom) => Remedy::Retry,
             Self::Store(error) if error.is_outage() => Remedy::Retry,
             Self::Sandbox(SandboxError::Gone | SandboxError::Unreachable(_)) => Remedy::Wait(WaitCause::Sandbox),
-            Self::RegistryDown(_) | Self::Dispatch(_) => Remedy::Wait(WaitCause::Other),
+            Self::RegistryDown(_) | Self::Dispatch(_) | Self::NoCallHost(_) => Remedy::Wait(WaitCause::Other),
             Self::DiskFull | Self::Sandbox(SandboxError::DiskFull) => Remedy::Wait(WaitCause::Storage),
             Self::History(error) if error.is_outage() => Remedy::Wait(WaitCause::Storage),
             Self::Store(_) | Self::History(_) | Self::Sandbox(_) | Self::Internal(_) | Self::TurnFailed(_) => {

@@ -7,7 +7,7 @@ use std::{
 };
 
 use siesta_agent::context::Conversation;
-use siesta_events::{Body, Decision, Event, Job, JobId, Jobs, Seq, SessionId, Turn};
+use siesta_events::{Body, Decision, Event, Job, JobId, Jobs, Plan, Seq, SessionId, Turn};
 use siesta_sandbox::{Grant, Host};
 use siesta_store::{Store, StoreError};
 use tokio::sync::OwnedMutexGuard;
@@ -31,6 +31,8 @@ pub struct Folds {
 pub struct Fold {
     pub head: Seq,
     pub jobs: Jobs,
+    /// The latest.
+    pub plan: Option<Plan>,
     pub conversation: Conversation,
     /// The hosts that the session's owner has approved.
     pub grants: Vec<Grant>,
@@ -76,7 +78,7 @@ impl Folds {
 
 impl Fold {
     pub fn job(&self, id: JobId) -> Result<&Job> {
-        Ok(self.jobs.0.iter().rfind(|job| job.id == id).ok_or(StoreError::NotFound)?)
+        Ok(self.jobs.get(id).ok_or(StoreError::NotFound)?)
     }
 
     pub fn running_turn(&self) -> Option<&Turn> {
@@ -85,6 +87,7 @@ impl Fold {
 
     fn apply(&mut self, event: &Event) {
         self.jobs.apply(event);
+        Plan::follow(&mut self.plan, event);
         self.conversation.apply(&event.body);
         match &event.body {
             Body::PreviewReady(_) => self.has_preview = true,

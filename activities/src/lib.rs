@@ -5,7 +5,7 @@
 //! | `Journal` | Reads a job's log, and gives each step the `Fence` that all its writes go through |
 //! | `Sandboxes` | Starts, restarts and puts away a session's sandbox |
 //! | `Workspaces` | Moves files between a sandbox and storage |
-//! | `Models` | Makes a model request that can be paid for, and sends it |
+//! | `Models` | Makes a model request that can be paid for, and has a call host make it |
 //! | `Memories` | Finds what every request begins with |
 //! | `Releases` | Tells a job what became of the release that it gave to a live app |
 //! | `AppRunner` | Takes the steps of a live app, and watches those that are awake |
@@ -19,10 +19,12 @@ mod folds;
 mod journal;
 mod lease;
 mod live;
+mod mailer;
 mod maintenance;
 mod measures;
 pub mod memory;
 mod models;
+mod notify;
 mod reconciler;
 mod registration;
 mod releases;
@@ -32,5 +34,6 @@ mod worker;
 mod workspaces;
 
 pub use error::{Error, Result};
-pub use live::{AppSettings, Mailer};
+pub use live::AppSettings;
+pub use mailer::Mailer;
 pub use worker::{Services, Settings, Worker};

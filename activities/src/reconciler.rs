@@ -1,4 +1,4 @@
-//! Makes the log enough: gives every open job and live app a workflow, and the sweep its schedule, whatever Temporal has lost, an
+//! Makes the log enough: gives every open job, running plan and live app a workflow, and the sweep its schedule, whatever Temporal has lost, an
 //! operator has terminated, or an upgrade could not replay.
 
 use std::{
@@ -9,9 +9,9 @@ use std::{
 
 use siesta_commands::{Dispatcher, ExistingSchedule};
 use siesta_events::{JobId, ProjectId};
-use siesta_store::{OpenJob, Store, StoreError};
+use siesta_store::{OpenJob, RunningPlan, Store, StoreError};
 use siesta_telemetry::metrics::METRICS;
-use siesta_workflows::{AppStep, JobAddress};
+use siesta_workflows::{AppStep, JobAddress, PlanAddress};
 
 use crate::live::AppRunner;
 
@@ -59,6 +59,9 @@ impl Reconciler {
                 // A Temporal that has lost its database has lost these too.
                 let _ = self.dispatcher.add_search_attributes().await;
             }
+            if let Err(error) = self.drive_plans().await {
+                tracing::warn!(%error, "running plans could not be checked");
+            }
             if let Err(error) = self.drive_apps().await {
                 tracing::warn!(%error, "live apps could not be checked");
             }
@@ -82,6 +85,18 @@ impl Reconciler {
         if let Err(error) = self.dispatcher.terminate_stuck_maintenance().await {
             tracing::warn!(%error, "running maintenance could not be checked");
         }
+    }
+
+    /// A plan needs its workflow only between two jobs.
+    async fn drive_plans(&self) -> anyhow::Result<()> {
+        for RunningPlan { project, session, id, is_stalled } in self.store.running_plans().await? {
+            if is_stalled {
+                let address = PlanAddress { project, session, plan: id };
+                self.dispatcher.terminate_plan_if_stuck(address).await?;
+                self.dispatcher.wake_plan(address).await?;
+            }
+        }
+        Ok(())
     }
 
     async fn drive_apps(&mut self) -> anyhow::Result<()> {

@@ -3,12 +3,12 @@
 
 use std::{sync::Arc, time::Duration};
 
-use siesta_commands::{CommandError, Queue};
+use siesta_commands::{CommandError, Queue, plans::advance::advance};
 use siesta_events::ProjectId;
 use siesta_store::StoreError;
 use siesta_workflows::{
-    AppStep, AppStepInput, JobAddress, Maintenance, MaintenanceOutcome, Next, StepInput, SweepReport, TaskAddress,
-    definitions as declared,
+    AppStep, AppStepInput, JobAddress, Maintenance, MaintenanceOutcome, Next, PlanAddress, PlanStanding, StepInput,
+    SweepReport, TaskAddress, definitions as declared,
 };
 use temporalio_macros::activities;
 use temporalio_sdk::activities::{ActivityContext, ActivityError};
@@ -45,6 +45,24 @@ impl Registered {
             // Its project has been deleted.
             Ok(_) | Err(CommandError::NotFound(_) | CommandError::Store(StoreError::NotFound)) => Ok(()),
             Err(error) => Err(for_temporal(Error::Internal(error.to_string()))),
+        }
+    }
+
+    #[activity(definition = declared::AdvancePlan)]
+    async fn advance_plan(
+        self: Arc<Self>,
+        _ctx: ActivityContext,
+        address: PlanAddress,
+    ) -> Result<PlanStanding, ActivityError> {
+        advance(&self.queue, address).await.map_err(|error| for_temporal(error.into()))
+    }
+
+    #[activity(definition = declared::PausePlan)]
+    async fn pause_plan(self: Arc<Self>, _ctx: ActivityContext, address: PlanAddress) -> Result<(), ActivityError> {
+        match self.queue.cancel_plan(address).await {
+            // Its project has been deleted.
+            Ok(()) | Err(CommandError::Store(StoreError::NotFound)) => Ok(()),
+            Err(error) => Err(for_temporal(error.into())),
         }
     }
 

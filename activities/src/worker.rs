@@ -3,11 +3,14 @@
 use std::{path::PathBuf, sync::Arc, time::Duration};
 
 use siesta_agent::models as providers;
-use siesta_commands::{Dispatcher, Queue, live::LiveApps, remotes::Remotes};
+use siesta_calls::CallHosts;
+use siesta_commands::{Dispatcher, Queue, channels::Channels, live::LiveApps, remotes::Remotes};
 use siesta_history::History;
 use siesta_sandbox::{PreviewBase, SandboxProvider};
 use siesta_store::{Feed, Sealer, Store, Topic, UserLimits};
-use siesta_workflows::{AppWorkflow, JobWorkflow, Limits, MaintenanceWorkflow, SweepWorkflow, TaskWorkflow};
+use siesta_workflows::{
+    AppWorkflow, JobWorkflow, Limits, MaintenanceWorkflow, PlanWorkflow, SweepWorkflow, TaskWorkflow,
+};
 use temporalio_sdk::{
     WorkerOptions,
     runtime::worker_tuner::{FixedSizeSlotSupplier, TunerHolder},
@@ -24,6 +27,7 @@ use crate::{
     maintenance::Maintainer,
     memory::{Memories, MemorySource},
     models::Models,
+    notify::Notifier,
     reconciler::Reconciler,
     registration::Registered,
     releases::Releases,
@@ -44,7 +48,8 @@ pub struct Services {
     pub history: Arc<History>,
     pub sandboxes: Arc<dyn SandboxProvider>,
     pub dispatcher: Dispatcher,
-    pub model_client: providers::Client,
+    pub call_hosts: CallHosts,
+    pub channels: Channels,
     pub sealer: Sealer,
     pub remotes: Remotes,
     pub memories: Vec<Box<dyn MemorySource>>,
@@ -53,6 +58,7 @@ pub struct Services {
 pub struct Settings {
     pub limits: Limits,
     pub models: providers::Models,
+    pub stream_limits: providers::StreamLimits,
     pub previews: PreviewBase,
     /// Where browsers find Siesta, for the link from a workflow to its workspace.
     pub public_url: String,
@@ -75,15 +81,28 @@ pub struct Worker {
     apps: Arc<AppRunner>,
     queue: Queue,
     remotes: Remotes,
+    notifier: Arc<Notifier>,
     slots: usize,
     sweep_every: Duration,
 }
 
 impl Worker {
     pub async fn new(services: Services, settings: Settings) -> Result<Self> {
-        let Services { store, history, sandboxes: provider, dispatcher, model_client, sealer, remotes, memories } =
-            services;
+        let Services {
+            store,
+            history,
+            sandboxes: provider,
+            dispatcher,
+            call_hosts,
+            channels,
+            sealer,
+            remotes,
+            memories,
+        } = services;
         let Settings { limits, previews, user_limits, .. } = settings;
+        call_hosts.start().await?;
+        let public_url = settings.public_url.trim_end_matches('/').to_owned();
+        let notifier = Notifier { channels, mailer: settings.apps.mailer.clone(), public_url: public_url.clone() };
         let folds = Folds::new(store.clone());
         let disk = DataDisk(settings.data_folder);
         let cancels = Feed::start(store.clone(), Topic::Cancels).await?;
@@ -119,14 +138,22 @@ impl Worker {
             journal: Journal::new(store.clone(), folds.clone(), cancels, limits.clone(), previews),
             sandboxes: sandboxes.clone(),
             workspaces,
-            models: Models::new(store.clone(), sealer, settings.models, model_client, limits.clone(), user_limits),
+            models: Models::new(
+                store.clone(),
+                sealer,
+                settings.models,
+                call_hosts,
+                settings.stream_limits,
+                limits.clone(),
+                user_limits,
+            ),
             memories: Memories(memories),
             releases: Releases(live_apps),
             folds,
             limits,
             disk,
             dispatcher: dispatcher.clone(),
-            public_url: settings.public_url.trim_end_matches('/').into(),
+            public_url,
         };
         let maintainer = Maintainer {
             store: store.clone(),
@@ -145,6 +172,7 @@ impl Worker {
             maintainer: Arc::new(maintainer),
             apps,
             remotes,
+            notifier: Arc::new(notifier),
             slots: settings.slots,
             sweep_every: settings.sweep_every,
         })
@@ -169,6 +197,7 @@ impl Worker {
         };
         let options = WorkerOptions::new(&self.dispatcher.task_queue)
             .register_workflow::<JobWorkflow>()?
+            .register_workflow::<PlanWorkflow>()?
             .register_workflow::<MaintenanceWorkflow>()?
             .register_workflow::<SweepWorkflow>()?
             .register_workflow::<AppWorkflow>()?
@@ -187,6 +216,7 @@ impl Worker {
         let reconciling = AbortOnDropHandle::new(tokio::spawn(reconciler.run()));
         let _saving = AbortOnDropHandle::new(tokio::spawn(self.sandboxes.clone().save_on_a_timer()));
         let _pushing = AbortOnDropHandle::new(tokio::spawn(push_checkpoints(self.remotes.clone())));
+        let _notifying = AbortOnDropHandle::new(tokio::spawn(self.notifier.clone().run()));
         let watcher = uuid::Uuid::new_v4();
         let watching = AbortOnDropHandle::new(tokio::spawn(self.apps.clone().watch_apps(watcher)));
         let drain = async {
@@ -201,6 +231,7 @@ impl Worker {
             () = drain => Ok(()),
         };
         drop(watching);
+        self.steps.models.hosts.stop().await;
         // If Postgres does not answer, the leases lapse by themselves.
         let _ = tokio::time::timeout(SHUTDOWN_TIMEOUT, self.store.stop_watching_apps(watcher)).await;
         Ok(ran?)

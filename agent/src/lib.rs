@@ -1,6 +1,7 @@
 //! What a model is sent, how it is reached, and the six tools. Knows no SQL, git or Temporal.
 
 pub mod context;
+pub mod milestones;
 pub mod models;
 pub mod policy;
 pub mod replay;
@@ -22,4 +23,8 @@ pub fn configuration(settings: ModelSettings, memories: &BTreeMap<String, String
     let project = if has_own_stack { OWN_STACK } else { include_str!("template_prompt.md") };
     let system_prompt = include_str!("system_prompt.md").replace("{project}", project);
     ContextConfigured { system_prompt, tools: tools::schemas(), settings }
+}
+
+pub fn reviewer_configuration(settings: ModelSettings) -> ContextConfigured {
+    ContextConfigured { system_prompt: include_str!("review_prompt.md").into(), tools: tools::schemas(), settings }
 }

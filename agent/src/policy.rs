@@ -63,6 +63,11 @@ pub fn rule_on(call: &ToolCall, mode: PolicyMode, reachable: &[Host], answer: Op
     }
 }
 
+/// Whether a path is one of the flows that a reviewer may leave.
+pub fn is_review_flow(path: &str) -> bool {
+    path.starts_with("e2e/review-") && path.ends_with(".e2e.ts")
+}
+
 fn declared_hosts(hosts: &Value) -> Result<BTreeSet<Host>, String> {
     let hosts: Option<Vec<String>> = serde_json::from_value(hosts.clone()).map_err(|error| error.to_string())?;
     hosts.into_iter().flatten().map(|host| host.parse()).collect()

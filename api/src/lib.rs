@@ -18,7 +18,9 @@ use axum::{
     middleware,
 };
 use siesta_agent::models;
-use siesta_commands::{Dispatcher, MAX_EDIT_BYTES, ModelAccess, Queue, Repositories, live::LiveApps, remotes::Remotes};
+use siesta_commands::{
+    Dispatcher, MAX_EDIT_BYTES, ModelAccess, Queue, Repositories, channels::Channels, live::LiveApps, remotes::Remotes,
+};
 use siesta_gateway::{Gateway, headers::text_of};
 use siesta_sandbox::{LOCAL_SITE, PreviewBase, Redactor};
 use siesta_store::{Feed, Sealer, SessionRow, Store, UserLimits};
@@ -48,11 +50,10 @@ pub struct Server {
     pub access: Access,
     pub limits: UserLimits,
     pub remotes: Remotes,
+    pub channels: Channels,
     pub previews: PreviewBase,
     pub apps: LiveApps,
     pub max_app_data_bytes: u64,
-    /// Whether the operator has named a mail server.
-    pub sends_mail: bool,
     /// This machine's address on its own network.
     pub network_address: Option<Ipv4Addr>,
     pub temporal_workflows_url: Option<String>,

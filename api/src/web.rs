@@ -15,6 +15,8 @@ use crate::{
 };
 
 pub const SIGN_IN_LINK: &str = "/signin";
+/// A browser knows a service worker by its address, so that never changes.
+const SERVICE_WORKER: &str = "service-worker.js";
 
 #[derive(rust_embed::Embed)]
 #[folder = "../web/dist"]
@@ -35,8 +37,11 @@ pub async fn serve(State(server): State<Shared>, method: Method, uri: Uri) -> Ap
     };
     // Assets are named after their content. Any other path is one of the UI's own routes.
     let is_asset = path.starts_with("assets/");
-    let (path, cache) =
-        if is_asset { (path, "public, max-age=31536000, immutable") } else { ("index.html", "no-cache") };
+    let (path, cache) = match path {
+        _ if is_asset => (path, "public, max-age=31536000, immutable"),
+        SERVICE_WORKER => (path, "no-cache"),
+        _ => ("index.html", "no-cache"),
+    };
     let content = load(path).await.ok_or_else(|| Problem::not_found("file"))?;
     let kind = mime_guess::from_path(path).first_or_octet_stream();
     Ok(([(header::CONTENT_TYPE, kind.as_ref()), (header::CACHE_CONTROL, cache)], content).into_response())

@@ -5,7 +5,7 @@ use std::{path::PathBuf, process::ExitCode};
 use anyhow::Result;
 use clap::Parser;
 use siesta_bench::{
-    cancel, chaos, load, long_session,
+    afternoon, cancel, chaos, load, long_session,
     running::{self, Settings, judge_check, read_report},
     scoring::compare::compare,
     verifier,
@@ -33,6 +33,8 @@ enum Command {
     Verifier(verifier::Plan),
     /// Run jobs while injecting faults, and check that nothing was repeated, lost or stuck
     Chaos(chaos::Plan),
+    /// Take a plan that nobody watches through killed workers, a killed main process and a provider's outage
+    Afternoon(afternoon::Plan),
     /// Measure latency, throughput and memory with many users. Use a release build
     Load(load::Plan),
     /// Time how soon a cancel stops a model's stream and a command
@@ -95,6 +97,7 @@ async fn run(command: Command) -> Result<ExitCode> {
                 return Ok(ExitCode::FAILURE);
             }
         }
+        Command::Afternoon(plan) => print!("{}", afternoon::run(&siesta, &plan).await?),
         Command::Load(plan) => drop(load::run(&siesta, &plan).await?),
         Command::Cancel => print!("{}", cancel::run(&siesta).await?),
         Command::LongSession => print!("{}", long_session::run(&siesta).await?),

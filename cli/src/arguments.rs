@@ -38,7 +38,7 @@ pub enum Command {
         #[arg(long)]
         json: bool,
     },
-    /// Follow a session's open job, or show its last one
+    /// Follow a session's plan or open job, or show its last one
     Watch { session: SessionId },
     /// Stop a session's open job
     Cancel { session: SessionId },
@@ -55,6 +55,26 @@ pub enum Command {
     },
     /// Carry out a session's latest plan
     Accept { session: SessionId },
+    /// Carry a session's failed turn on, from its shelf and its conversation
+    Continue {
+        session: SessionId,
+        /// provider/name, in place of the model that it had
+        #[arg(long)]
+        model: Option<String>,
+    },
+    /// A large request's plan of milestones: show, edit, steer, pause, resume or stop it
+    #[command(subcommand)]
+    Plan(client::PlanCommand),
+    /// Have a model with a fresh context try the app, and have what it shows to be broken repaired
+    Review {
+        session: SessionId,
+        /// provider/name, in place of the default model
+        #[arg(long)]
+        model: Option<String>,
+    },
+    /// Where you are told that work has ended or needs you
+    #[command(subcommand)]
+    Notify(client::Notify),
     /// List a session's commits, newest first
     Commits { session: SessionId },
     /// Run the checks on a session's latest commit. It calls no model
@@ -130,6 +150,13 @@ pub enum Command {
         #[arg(long, default_value = "127.0.0.1")]
         host: String,
     },
+    /// Make workers' model calls, and keep each reply until a worker has logged it
+    CallHost {
+        #[arg(long, default_value_t = siesta_calls::DEFAULT_PORT)]
+        port: u16,
+        #[arg(long, default_value = "127.0.0.1")]
+        host: String,
+    },
     /// Build the template that sandboxes at E2B start from
     E2bTemplate(e2b::Template),
     /// Save the embedded stack to a file, or bring it back
@@ -139,6 +166,8 @@ pub enum Command {
     ReplaceSecret,
     /// Run only the embedded Postgres and Temporal, for `api` and `worker` to share
     Services,
+    #[command(hide = true)]
+    OwnCallHost,
     #[command(hide = true)]
     SandboxKeeper { folder: PathBuf },
     #[command(hide = true)]
@@ -175,6 +204,7 @@ impl Command {
             Self::Pull(client::Pull { place, .. })
             | Self::Push(client::Push { place, .. })
             | Self::Remote(client::Remote { place, .. }) => Some(&mut place.session),
+            Self::Plan(plan) => Some(plan.session()),
             Self::Live(live) => Some(live.session()),
             Self::Export(client::Export { session, .. })
             | Self::Env(
@@ -189,6 +219,8 @@ impl Command {
             | Self::Approve { session, .. }
             | Self::Deny { session, .. }
             | Self::Accept { session }
+            | Self::Continue { session, .. }
+            | Self::Review { session, .. }
             | Self::Commits { session }
             | Self::Check { session }
             | Self::Restore { session, .. }

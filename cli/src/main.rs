@@ -28,6 +28,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Parser;
+use serde_json::json;
 
 use crate::{
     arguments::{Arguments, Command},
@@ -71,6 +72,8 @@ fn run(Arguments { data_dir, mut command }: Arguments) -> Result<ExitCode> {
         Command::Api(listen) => roles::api(folders()?, &listen)?,
         Command::Worker => roles::worker(folders()?)?,
         Command::SandboxHost { port, host } => roles::sandbox_host(folders()?, &host, port)?,
+        Command::CallHost { port, host } => roles::call_host(&host, port)?,
+        Command::OwnCallHost => roles::own_call_host()?,
         Command::E2bTemplate(template) => block_on(e2b::build_template(template))?,
         Command::Backup(backup) => backup::run(folders()?, backup)?,
         Command::ReplaceSecret => replace_secret::run(folders()?)?,
@@ -85,6 +88,14 @@ fn run(Arguments { data_dir, mut command }: Arguments) -> Result<ExitCode> {
         Command::Approve { session, call } => block_on(client()?.answer(session, &call, Decision::Approve, None))?,
         Command::Deny { session, call, note } => block_on(client()?.answer(session, &call, Decision::Deny, note))?,
         Command::Accept { session } => return block_on(client()?.accept(session)),
+        Command::Continue { session, model } => {
+            return block_on(client()?.ask_and_follow(session, "continue", json!({"model": model})));
+        }
+        Command::Review { session, model } => {
+            return block_on(client()?.ask_and_follow(session, "review", json!({"model": model})));
+        }
+        Command::Plan(command) => block_on(client()?.plan(command))?,
+        Command::Notify(command) => block_on(client()?.notify(command))?,
         Command::Commits { session } => block_on(client()?.commits(session))?,
         Command::Check { session } => return block_on(client()?.check(session)),
         Command::Restore { session, commit } => return block_on(client()?.restore(session, &commit)),

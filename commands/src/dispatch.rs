@@ -7,29 +7,23 @@ use temporalio_client::{
     schedules::{CreateScheduleOptions, ScheduleAction, ScheduleError, ScheduleOverlapPolicy, ScheduleSpec},
     tonic::{Code, IntoRequest},
 };
-use temporalio_common::{
-    protos::temporal::api::{
-        common::v1::WorkflowExecution,
-        enums::v1::IndexedValueType,
-        operatorservice::v1::AddSearchAttributesRequest,
-        taskqueue::v1::TaskQueue,
-        workflowservice::v1::{
-            DescribeTaskQueueRequest, DescribeWorkflowExecutionRequest, ListWorkflowExecutionsRequest,
-            TerminateWorkflowExecutionRequest,
-        },
+use temporalio_common::protos::temporal::api::{
+    common::v1::WorkflowExecution,
+    enums::v1::IndexedValueType,
+    operatorservice::v1::AddSearchAttributesRequest,
+    taskqueue::v1::TaskQueue,
+    workflowservice::v1::{
+        DescribeTaskQueueRequest, DescribeWorkflowExecutionRequest, ListWorkflowExecutionsRequest,
+        TerminateWorkflowExecutionRequest,
     },
-    search_attributes::SearchAttributes,
 };
 
 use siesta_events::JobKind;
 use siesta_workflows::{
-    JobAddress, JobWorkflow, Maintenance, MaintenanceOutcome, MaintenanceWorkflow, Phase, SweepWorkflow,
-    attributes::{self, keyword},
-    describe_kind,
+    JobAddress, JobWorkflow, Maintenance, MaintenanceOutcome, MaintenanceWorkflow, SweepWorkflow, attributes,
+    definitions::WORKFLOW_TASK_TIMEOUT,
 };
 
-/// How long a worker that died while deciding holds its workflow up.
-const WORKFLOW_TASK_TIMEOUT: Duration = Duration::from_secs(5);
 /// One failed attempt at a workflow's task may be a worker that died. From this attempt on, the workflow counts as stuck.
 const STUCK_AT_ATTEMPT: i32 = 3;
 
@@ -186,15 +180,9 @@ impl Dispatcher {
     }
 
     fn job_options(&self, address: JobAddress, kind: JobKind) -> WorkflowStartOptions {
-        let JobAddress { project, session, .. } = address;
         let mut options = self.options(address.workflow_id());
-        options.static_summary = Some(format!("{}, in project {project}", describe_kind(kind)));
-        options.search_attributes = Some(SearchAttributes::new([
-            keyword(attributes::PROJECT, project),
-            keyword(attributes::SESSION, session),
-            keyword(attributes::KIND, kind),
-            keyword(attributes::PHASE, Phase::Working),
-        ]));
+        options.static_summary = Some(address.summary(kind));
+        options.search_attributes = Some(attributes::at_start(address.project, address.session, kind));
         options
     }
 

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use siesta_agent::models::{Provider, SetupError, demo};
 use siesta_events::{Decision, Seq};
-use siesta_history::{HistoryError, RemoteError};
+use siesta_history::HistoryError;
 use siesta_store::StoreError;
 
 use crate::{DispatchError, MAX_EDIT_BYTES, MAX_MESSAGE_BYTES};
@@ -43,6 +43,20 @@ pub enum CommandError {
     NoPlan,
     #[error("A plan is carried out in `auto` or `ask` mode.")]
     PlanInPlanMode,
+    #[error("This session has no open plan.")]
+    NoOpenPlan,
+    #[error("{0}")]
+    InvalidPlan(String),
+    #[error("Milestone {0} has been begun, so it must stay as it is. Read the plan again.")]
+    StalePlan(usize),
+    #[error(
+        "There is no failed turn to carry on. It must be the session's latest work, and a merge is begun again with a pull."
+    )]
+    NothingToContinue,
+    #[error("A second look is for an app whose latest commit has passed its checks.")]
+    NotVerified,
+    #[error("{0}")]
+    InvalidChannel(String),
     #[error("This request has been {0} already.")]
     AlreadyAnswered(Decision),
     #[error("Its job has been stopped.")]
@@ -106,7 +120,7 @@ pub enum CommandError {
     #[error("Nothing was pushed, because the remote would get secrets: {0}.")]
     HoldsSecrets(String),
     #[error("{error} {remedy} with SIESTA_ALLOW_HOSTS.")]
-    ForbiddenAddress { error: RemoteError, remedy: &'static str },
+    ForbiddenAddress { error: String, remedy: &'static str },
 
     /// `cause` is for the operator's log, because it may name hosts and paths.
     #[error("Siesta cannot reach {what} just now.")]

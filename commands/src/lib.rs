@@ -3,9 +3,12 @@
 //!
 //! A command is given a session that its caller has already found to be the user's own.
 
+pub mod carrying_on;
 pub mod changes;
+pub mod channels;
 mod dispatch;
 mod dispatch_apps;
+mod dispatch_plans;
 mod error;
 pub mod imports;
 pub mod live;
@@ -13,6 +16,8 @@ pub mod members;
 pub mod messages;
 mod model_access;
 pub mod names;
+pub mod outside;
+pub mod plans;
 pub mod projects;
 pub mod publishing;
 pub mod pulls;
@@ -20,6 +25,7 @@ pub mod pushes;
 mod queue;
 pub mod remotes;
 mod repositories;
+pub mod reviews;
 pub mod secrets;
 pub mod sessions;
 pub mod site_settings;

@@ -10,7 +10,9 @@ use siesta_store::{SessionRow, SessionTx, StoreError, User};
 use uuid::Uuid;
 
 use crate::{
-    Accepted, CommandError, MAX_MESSAGE_BYTES, ModelAccess, Queue, RequestKey, Result, names, queue::is_callers,
+    Accepted, CommandError, MAX_MESSAGE_BYTES, ModelAccess, Queue, RequestKey, Result, names,
+    plans::{Folded, advance::start_now},
+    queue::is_callers,
     redactor,
 };
 
@@ -63,17 +65,11 @@ pub async fn submit(
     }
     let (model, payer) = model?;
     let request = UserMessage {
-        author: session.author(),
-        text: message.text,
-        job_id,
-        model,
         request_key: message.key.0,
         mode: message.mode.unwrap_or(session.policy.mode),
-        accepted_plan: None,
-        payer,
         images: message.images,
         references: message.references,
-        merges: None,
+        ..UserMessage::new(job_id, message.text, session.author(), model, payer)
     };
     queue.admit(session, tx, Body::UserMessage(request)).await
 }
@@ -100,6 +96,7 @@ pub async fn edit_queued(
 }
 
 /// Asks for a job that carries a plan out, with the model that made it. Accepting it again gives the same job.
+/// A plan of milestones is started, and the job is its first.
 pub async fn accept_plan(
     queue: &Queue,
     models: &ModelAccess,
@@ -120,24 +117,21 @@ pub async fn accept_plan(
     let job_id = JobId(Uuid::new_v5(&planned.id.0, session.id.0.as_bytes()));
     // Its error waits, so that a repeat gets its first answer.
     let payer = models.payer_for(user, &model.parse()?).await;
-    let mut tx = queue.store.lock(session.id).await?;
-    if let Some(earlier) = tx.request_event(job_id).await? {
+    let mut folded = Folded::lock(&queue.store, session.id).await?;
+    if let Some(earlier) = folded.tx.request_event(job_id).await? {
         return Accepted::of(&earlier);
     }
-    let request = UserMessage {
-        author: session.author(),
-        text: format!("Carry out the plan for: {}", clip(&planned.objective, MAX_MESSAGE_BYTES / 2)),
-        job_id,
-        model,
-        request_key: None,
-        mode,
-        accepted_plan: Some(planned.id),
-        payer: payer?,
-        images: Vec::new(),
-        references: Vec::new(),
-        merges: None,
-    };
-    queue.admit(session, tx, Body::UserMessage(request)).await
+    if let Some(plan) = folded.plan.as_ref().filter(|plan| plan.id == planned.id) {
+        if let Some(first) = plan.jobs(&folded.jobs).next() {
+            return Ok(Accepted { job: first.id, seq: first.message_seq, is_steer: false });
+        }
+        folded.resume(&folded.callers_plan(session)?, Some(mode)).await?;
+        return start_now(queue, session, folded, job_id, (model, payer?)).await;
+    }
+    let text = format!("Carry out the plan for: {}", clip(&planned.objective, MAX_MESSAGE_BYTES / 2));
+    let message = UserMessage::new(job_id, text, session.author(), model, payer?);
+    let request = UserMessage { mode, accepted_plan: Some(planned.id), ..message };
+    queue.admit(session, folded.tx, Body::UserMessage(request)).await
 }
 
 impl Message {
@@ -185,7 +179,7 @@ async fn turn_to_steer(tx: &mut SessionTx, session: &SessionRow, message: &Messa
     Ok(fits.then_some((job.id, turn)))
 }
 
-fn check_text(text: &str) -> Result<()> {
+pub(crate) fn check_text(text: &str) -> Result<()> {
     if text.len() > MAX_MESSAGE_BYTES {
         return Err(CommandError::TooLong);
     }

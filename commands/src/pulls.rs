@@ -92,17 +92,10 @@ async fn admit(
         let message = Message { text, model: pull.model.clone(), ..Message::default() };
         let (model, payer) = choose_model(models, user, session, &message).await?;
         Body::UserMessage(UserMessage {
-            author: session.author(),
-            text: message.text,
-            job_id,
-            model,
             request_key: pull.key.0.clone(),
             mode: if session.policy.mode == PolicyMode::Plan { PolicyMode::Auto } else { session.policy.mode },
-            accepted_plan: None,
-            payer,
-            images: Vec::new(),
-            references: Vec::new(),
             merges: Some(theirs),
+            ..UserMessage::new(job_id, message.text, session.author(), model, payer)
         })
     } else {
         let objective = format!("{PULL}{source}");

@@ -1,13 +1,13 @@
 //! A session's queue of jobs: the way into the log and to a workflow that every kind of job shares, and the way out.
 
 use siesta_events::{
-    Body, Decision, EffectId, Event, JobId, JobState, NewEvent, ProjectId, Seq, SessionId,
-    payload::{ApprovalAnswered, Author, ChangeRequested},
+    Body, Decision, EffectId, Event, JobId, JobState, NewEvent, ProjectId, Seq, SessionId, UnfinishedJob,
+    payload::{ApprovalAnswered, Author, ChangeRequested, PlanPause},
 };
 use siesta_sandbox::Redactor;
 use siesta_store::{SessionRow, SessionTx, Store, StoreError, UserLimits};
 use siesta_telemetry::traces;
-use siesta_workflows::JobAddress;
+use siesta_workflows::{JobAddress, PlanAddress};
 use uuid::Uuid;
 
 use crate::{CommandError, Dispatcher, MAX_MESSAGE_BYTES, Result};
@@ -51,25 +51,52 @@ impl Queue {
         Self { store, dispatcher, limits }
     }
 
-    /// Stops the job that is named, or else the open one. Returns the job, unless it had ended already.
+    /// Stops the job that is named, or else the open one. Returns the job, unless it had ended already. A plan that the
+    /// job is part of is paused, even if it is just between two jobs.
     pub async fn cancel(&self, project: ProjectId, session: SessionId, named: Option<JobId>) -> Result<Option<JobId>> {
         let mut tx = self.store.lock(session).await?;
+        let mut plan = tx.state().running_plan();
         let job = match named {
             Some(id) => {
-                tx.request_event(id).await?.ok_or(CommandError::NotFound("job"))?;
+                let request = tx.request_event(id).await?.ok_or(CommandError::NotFound("job"))?;
+                let part = if let Body::UserMessage(message) = request.body { message.part } else { None };
+                plan = plan.filter(|plan| *plan == part.map_or(id, |part| part.plan_id));
                 tx.state().unfinished_job(id)
             }
             None => tx.state().open_job(),
         };
-        let Some(job) = job else { return Ok(None) };
-        tx.request_cancel(job).await?;
-        tx.commit().await?;
-        if job.state != JobState::Queued {
-            let address = JobAddress { project, session, job: job.id };
-            self.dispatcher
-                .in_background(move |dispatcher| async move { dispatcher.wake_job(address, job.kind).await });
+        if plan.is_some() {
+            tx.pause_plan(PlanPause::Owner, "Its job was stopped.").await?;
         }
-        Ok(Some(job.id))
+        if let Some(job) = job {
+            tx.request_cancel(job).await?;
+        }
+        tx.commit().await?;
+        if let Some(job) = job.filter(|job| job.state != JobState::Queued) {
+            self.wake_job(project, session, job);
+        }
+        if let Some(plan) = plan {
+            self.wake_plan(PlanAddress { project, session, plan });
+        }
+        Ok(job.map(|job| job.id))
+    }
+
+    /// An operator's cancel of a plan's workflow.
+    pub async fn cancel_plan(&self, address: PlanAddress) -> Result<()> {
+        let is_running = self.store.lock(address.session).await?.state().running_plan() == Some(address.plan);
+        if is_running {
+            self.cancel(address.project, address.session, None).await?;
+        }
+        Ok(())
+    }
+
+    pub(crate) fn wake_job(&self, project: ProjectId, session: SessionId, job: UnfinishedJob) {
+        let address = JobAddress { project, session, job: job.id };
+        self.dispatcher.in_background(move |dispatcher| async move { dispatcher.wake_job(address, job.kind).await });
+    }
+
+    pub(crate) fn wake_plan(&self, address: PlanAddress) {
+        self.dispatcher.in_background(move |dispatcher| async move { dispatcher.wake_plan(address).await });
     }
 
     /// Approves or denies a command, once. The same answer again changes nothing.
@@ -126,25 +153,36 @@ impl Queue {
 
     /// Starts a new job or queues it. Its sender is present, so their own job that a lost call paused is continued.
     pub(crate) async fn admit(&self, session: &SessionRow, mut tx: SessionTx, request: Body) -> Result<Accepted> {
+        let job = self.admit_in(session, &mut tx, request).await?;
+        if job.state == JobState::Queued {
+            self.commit_and_continue_own(session, tx).await?;
+        } else {
+            tx.commit().await?;
+            let address = JobAddress { project: session.project, session: session.id, job: job.id };
+            self.dispatcher
+                .in_background(move |dispatcher| async move { dispatcher.start_job(address, job.kind).await });
+        }
+        Ok(Accepted { job: job.id, seq: job.request_seq, is_steer: false })
+    }
+
+    /// Logs a new job, if its sender's limits allow one. It has no workflow yet.
+    pub(crate) async fn admit_in(
+        &self,
+        session: &SessionRow,
+        tx: &mut SessionTx,
+        request: Body,
+    ) -> Result<UnfinishedJob> {
         if !session.actor_is_operator()
             && let Some(wait) = tx.attempt_turn(session.actor(), self.limits.turns).await?
         {
             return Err(CommandError::RateLimited { what: "jobs of yours this hour", wait });
         }
-        self.require_sandbox_share(session, &mut tx).await?;
+        self.require_sandbox_share(session, tx).await?;
         let job = tx.admit(request).await?;
         if let Some(traceparent) = traces::traceparent() {
             tx.set_traceparent(job.id, &traceparent).await?;
         }
-        if job.state == JobState::Queued {
-            self.commit_and_continue_own(session, tx).await?;
-        } else {
-            tx.commit().await?;
-            let address = address(session, job.id);
-            self.dispatcher
-                .in_background(move |dispatcher| async move { dispatcher.start_job(address, job.kind).await });
-        }
-        Ok(Accepted { job: job.id, seq: job.request_seq, is_steer: false })
+        Ok(job)
     }
 
     /// The owner's idle sandboxes do not count, because a worker puts one away to make room.
@@ -174,8 +212,7 @@ impl Queue {
         let continued = tx.continue_job().await?;
         tx.commit().await?;
         let Some(job) = continued else { return Ok(None) };
-        let address = address(session, job.id);
-        self.dispatcher.in_background(move |dispatcher| async move { dispatcher.wake_job(address, job.kind).await });
+        self.wake_job(session.project, session.id, job);
         Ok(Some(job.id))
     }
 }
@@ -188,8 +225,4 @@ pub(crate) fn is_callers(session: &SessionRow, author: Option<&Author>) -> bool 
 pub async fn has_anothers_job(tx: &mut SessionTx, session: &SessionRow) -> Result<bool, StoreError> {
     let Some(job) = tx.state().open_job() else { return Ok(false) };
     Ok(tx.request_event(job.id).await?.is_some_and(|request| !is_callers(session, request.body.author())))
-}
-
-fn address(session: &SessionRow, job: JobId) -> JobAddress {
-    JobAddress { project: session.project, session: session.id, job }
 }

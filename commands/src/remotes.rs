@@ -3,11 +3,14 @@
 use std::sync::Arc;
 
 use siesta_events::{ProjectId, SessionId};
-use siesta_history::{HistoryError, Login, Reach, Remote, RemoteError};
-use siesta_sandbox::{Grant, Host, is_public};
+use siesta_history::{HistoryError, Login, Remote, RemoteError};
+use siesta_sandbox::Host;
 use siesta_store::{RemoteChange, SavedLogin, SavedRemote, Sealer, SessionRow, Store, User};
 
-use crate::{CommandError, Repositories, Result};
+use crate::{
+    CommandError, Repositories, Result,
+    outside::{AddressRule, remedy},
+};
 
 const MAX_URL_BYTES: usize = 2000;
 
@@ -97,15 +100,9 @@ impl Remotes {
         self.server(session.owner_is_operator, named, self.saved(session.project).await?)
     }
 
-    /// Its addresses must pass the rule of the sandbox's proxy.
     pub(crate) fn server(&self, by_operator: bool, named: &Named, saved: Option<SavedRemote>) -> Result<GitServer> {
-        let allowed_hosts = self.allowed_hosts.clone();
-        let rule = move |url: &_, address| match Host::of(url) {
-            _ if is_public(address) => Reach::Public,
-            Some(host) if allowed_hosts.contains(&host) => Reach::Private,
-            Some(host) if (Grant { host: host.clone(), by_operator }).covers(address) => Reach::Private,
-            _ => Reach::Forbidden,
-        };
+        let rule = AddressRule { allowed_hosts: self.allowed_hosts.clone(), by_operator };
+        let rule = move |url: &_, address| rule.reach(url, address);
         let address = given(&named.url).or(saved.as_ref().map(|saved| &*saved.url)).ok_or(CommandError::NoRemote)?;
         let mut remote = Remote::new(address, given(&named.token), Arc::new(rule)).map_err(HistoryError::from)?;
         let url = remote.url().as_str().trim_end_matches('/').to_owned();
@@ -162,7 +159,6 @@ impl GitServer {
     /// Adds what this user can do about an address that is refused.
     pub(crate) fn explain(&self, error: HistoryError) -> CommandError {
         let HistoryError::Remote(error @ RemoteError::ForbiddenAddress(_)) = error else { return error.into() };
-        let remedy = if self.by_operator { "Give its IP address, or allow it" } else { "The operator can allow it" };
-        CommandError::ForbiddenAddress { error, remedy }
+        CommandError::ForbiddenAddress { error: error.to_string(), remedy: remedy(self.by_operator) }
     }
 }

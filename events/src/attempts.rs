@@ -1,6 +1,6 @@
 //! How a session's latest commit came to be, which may span jobs: a later job can check or repair an earlier one's work.
 
-use crate::{CommitSha, JobId, JobKind, JobOutcome, Jobs, TurnEnding, payload::CheckResult};
+use crate::{CommitSha, JobId, JobOutcome, Jobs, TurnEnding, payload::CheckResult};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Attempts {
@@ -33,6 +33,11 @@ impl Attempts {
 }
 
 impl Jobs {
+    /// Whether the session's latest commit has passed its checks.
+    pub fn are_verified(&self) -> bool {
+        self.attempts().is_some_and(|attempts| attempts.verdict == Verdict::Passed)
+    }
+
     /// It is `None` until a turn has named a commit.
     pub fn attempts(&self) -> Option<Attempts> {
         let mut latest: Option<Attempts> = None;
@@ -43,7 +48,7 @@ impl Jobs {
                     named_a_commit = true;
                     match &mut latest {
                         Some(attempts) if attempts.commits.last() == Some(commit) => {}
-                        Some(attempts) if number > 0 => {
+                        Some(attempts) if number > 0 || job.continues_a_repair => {
                             attempts.commits.push(commit.clone());
                             attempts.verdict = Verdict::None;
                         }
@@ -52,7 +57,7 @@ impl Jobs {
                                 commits: vec![commit.clone()],
                                 author: job.id,
                                 verdict: Verdict::None,
-                                is_a_models_work: job.kind == JobKind::Build,
+                                is_a_models_work: job.kind.calls_a_model(),
                                 objective: job.objective.clone(),
                                 is_given_up: false,
                             })
@@ -65,7 +70,7 @@ impl Jobs {
                 }
             }
             let Some(attempts) = latest.as_mut().filter(|_| named_a_commit) else { continue };
-            if job.kind == JobKind::Build {
+            if job.kind.calls_a_model() {
                 attempts.objective = job.objective.clone();
             }
             attempts.is_given_up = job.cancel_requested || job.outcome == Some(JobOutcome::Exhausted);

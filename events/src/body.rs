@@ -63,6 +63,7 @@ event_types! {
     "turn.completed" => TurnCompleted(TurnCompleted),
     "turn.failed" => TurnFailed(TurnFailed),
     "turn.shelved" => TurnShelved(TurnShelved),
+    "turn.unshelved" => TurnUnshelved(TurnUnshelved),
     "context.configured" => ContextConfigured(ContextConfigured),
     "context.note" => ContextNote(ContextNote),
     "model.call" => ModelCall(ModelCall),
@@ -83,6 +84,13 @@ event_types! {
     "approval.requested" => ApprovalRequested(ApprovalRequested),
     "approval.answered" => ApprovalAnswered(ApprovalAnswered),
     "plan.proposed" => PlanProposed(PlanProposed),
+    "plan.started" => PlanStarted(PlanStarted),
+    "plan.edited" => PlanEdited(PlanEdited),
+    "plan.steered" => PlanSteered(PlanSteered),
+    "plan.paused" => PlanPaused(PlanPaused),
+    "plan.resumed" => PlanResumed(PlanResumed),
+    "plan.completed" => PlanCompleted(PlanCompleted),
+    "review.completed" => ReviewCompleted(ReviewCompleted),
     "context.compacted" => ContextCompacted(ContextCompacted),
     "memory.changed" => MemoryChanged(MemoryChanged),
     "project.configured" => ProjectConfigured(ProjectPolicy),
@@ -139,6 +147,7 @@ impl Body {
             | Self::ApprovalRequested(ApprovalRequested { job_id, .. })
             | Self::ApprovalAnswered(ApprovalAnswered { job_id, .. })
             | Self::PlanProposed(PlanProposed { job_id, .. })
+            | Self::ReviewCompleted(ReviewCompleted { job_id, .. })
             | Self::MergeTried(MergeTried { job_id, .. })
             | Self::JobQueued(JobRef { job_id })
             | Self::JobStarted(JobStarted { job_id, .. })

@@ -40,7 +40,7 @@ macro_rules! uuid_ids {
     )*};
 }
 
-uuid_ids!(UserId, ProjectId, SessionId, JobId, TurnId, TokenId, InvitationId);
+uuid_ids!(UserId, ProjectId, SessionId, JobId, TurnId, TokenId, InvitationId, ChannelId);
 
 impl TurnId {
     /// Derived, so that a retried start of the same turn names it the same.

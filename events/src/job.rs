@@ -8,7 +8,7 @@ use utoipa::ToSchema;
 use crate::{
     Body, ChangeKind, CheckResult, CommitSha, EffectKind, Event, FailureReason, JobId, JobKind, JobOutcome, NoticeCode,
     PauseReason, Payer, PolicyMode, Seq, Spend, Turn, TurnEnding, UserId,
-    payload::{ApprovalRequested, ChangeRequested, Image, JobWaiting, MergeTried},
+    payload::{ApprovalRequested, ChangeRequested, Image, JobWaiting, MergeTried, PlanPart, ReviewCompleted},
 };
 
 pub const MAX_REPAIRS: u32 = 3;
@@ -38,7 +38,7 @@ pub struct Job {
     pub objective: String,
     /// What the owner added while it ran.
     pub steers: Vec<String>,
-    /// Only a build has a model.
+    /// Only a build and a second look have a model.
     pub model: Option<String>,
     /// Every other kind of job is asked for with one of these.
     pub change: Option<ChangeRequested>,
@@ -49,6 +49,11 @@ pub struct Job {
     pub merge_tries: u32,
     pub mode: PolicyMode,
     pub plan: Option<String>,
+    pub part: Option<PlanPart>,
+    /// The job whose failed turn this one carries on, and whether that turn was a repair.
+    pub continues: Option<JobId>,
+    pub continues_a_repair: bool,
+    pub review: Option<ReviewCompleted>,
     pub started: bool,
     pub paused: Option<PauseReason>,
     pub max_repairs: u32,
@@ -80,6 +85,13 @@ pub struct JobView {
     /// The request that waits for an answer.
     pub approval: Option<ApprovalRequested>,
     pub plan: Option<String>,
+    /// What it does for a plan of milestones.
+    pub part: Option<PlanPart>,
+    /// The job whose failed turn it carries on.
+    pub continues: Option<JobId>,
+    /// It is a second look, whose own cost is `spend`.
+    pub is_review: bool,
+    pub review: Option<ReviewCompleted>,
     pub phase: JobPhase,
     /// What it waits for, if anything.
     pub waiting: Option<JobWaiting>,
@@ -132,6 +144,20 @@ impl Job {
         self.merges.is_some() && self.repairs() == 0
     }
 
+    /// Whether its latest turn is a reviewer's. The repairs that follow are a builder's.
+    pub fn is_reviewing(&self) -> bool {
+        self.kind == JobKind::Review && self.repairs() == 0
+    }
+
+    pub fn has_sent_work_back(&self) -> bool {
+        self.review.as_ref().is_some_and(|review| !review.failed_flows.is_empty())
+    }
+
+    /// Whether it carries a failed turn on, and has yet to be given that turn's work.
+    pub fn must_unshelve(&self) -> bool {
+        self.continues.is_some() && !self.turns.first().is_some_and(|turn| turn.is_unshelved)
+    }
+
     /// The paths at which a pull has stopped.
     pub fn pull_conflicts(&self) -> &[String] {
         self.merge.as_ref().filter(|_| self.kind == JobKind::Pull).map_or(&[], |merge| &merge.conflicts)
@@ -174,6 +200,10 @@ impl Job {
             mode: self.mode,
             approval: self.open_approval().cloned(),
             plan: self.plan.clone(),
+            part: self.part,
+            continues: self.continues,
+            is_review: self.kind == JobKind::Review,
+            review: self.review.clone(),
             phase: self.phase(),
             waiting: self.waiting.clone(),
             repairs: self.repairs(),
@@ -209,6 +239,10 @@ impl Job {
             merge_tries: 0,
             mode: PolicyMode::Auto,
             plan: None,
+            part: None,
+            continues: None,
+            continues_a_repair: false,
+            review: None,
             started: false,
             paused: None,
             max_repairs: MAX_REPAIRS,
@@ -230,6 +264,8 @@ impl Job {
                 job.payer = message.payer;
                 job.images.clone_from(&message.images);
                 job.merges.clone_from(&message.merges);
+                job.part = message.part;
+                job.continues = message.continues;
             }
             Body::ChangeRequested(change) => {
                 job.merges = (kind == JobKind::Pull).then(|| change.commit_sha.clone());
@@ -263,6 +299,7 @@ impl Job {
             Body::MessageEdited(edited) => self.objective.clone_from(&edited.text),
             Body::UserSteered(steer) => self.steers.push(steer.text.clone()),
             Body::PlanProposed(plan) => self.plan = Some(plan.text.clone()),
+            Body::ReviewCompleted(review) => self.review = Some(review.clone()),
             Body::MergeTried(tried) => {
                 self.merge = Some(tried.clone());
                 self.merge_tries += 1;
@@ -318,10 +355,26 @@ impl Jobs {
         jobs
     }
 
+    pub fn get(&self, id: JobId) -> Option<&Job> {
+        self.0.iter().rfind(|job| job.id == id)
+    }
+
     pub fn apply(&mut self, event: &Event) {
+        // A shelf may come long after its job has ended.
+        if let Body::TurnShelved(shelved) = &event.body
+            && let Some(turn) = self.0.iter_mut().flat_map(|job| &mut job.turns).find(|it| Some(it.id) == event.turn_id)
+        {
+            turn.shelves.push(shelved.shelf_sha.clone());
+        }
         for job in self.0.iter_mut().filter(|job| job.outcome.is_none()) {
             job.apply(event);
         }
-        self.0.extend(Job::asked_by(event));
+        let Some(mut job) = Job::asked_by(event) else { return };
+        if let Some(failed) = job.continues.and_then(|id| self.get(id)) {
+            job.continues_a_repair = failed.repairs() > 0 || failed.continues_a_repair;
+            job.steers.clone_from(&failed.steers);
+            job.images.clone_from(&failed.images);
+        }
+        self.0.push(job);
     }
 }

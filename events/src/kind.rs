@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Body, ChangeKind};
+use crate::{Body, ChangeKind, JobOutcome};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -23,6 +23,8 @@ pub enum JobKind {
     Check,
     /// A commit from a git remote is merged.
     Pull,
+    /// A model with a fresh context tries the app. If it writes a flow that fails, the app is repaired.
+    Review,
     /// A later version of Siesta asked for it.
     #[serde(other)]
     Other,
@@ -32,6 +34,7 @@ impl JobKind {
     /// The kind of job that an event asks for, if it asks for one.
     pub fn asked_by(body: &Body) -> Option<Self> {
         match body {
+            Body::UserMessage(message) if message.is_review => Some(Self::Review),
             Body::UserMessage(_) => Some(Self::Build),
             Body::ChangeRequested(change) => Some(match change.kind {
                 ChangeKind::Restore => Self::Restore,
@@ -46,10 +49,15 @@ impl JobKind {
         }
     }
 
-    /// Whether the job's outcome is a verdict on the session's files, and so becomes the session's last outcome.
-    pub fn judges_the_app(self) -> bool {
+    pub fn calls_a_model(self) -> bool {
+        matches!(self, Self::Build | Self::Review)
+    }
+
+    /// Whether that outcome of the job is a verdict on the session's files, and so becomes the session's last outcome.
+    pub fn judges_the_app(self, outcome: JobOutcome) -> bool {
         match self {
             Self::Build | Self::Restore | Self::Edit | Self::Import | Self::Check | Self::Pull | Self::Other => true,
+            Self::Review => outcome != JobOutcome::Unverified,
             Self::Publish => false,
         }
     }

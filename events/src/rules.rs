@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Body, EffectId, EffectKind, Event, JobId, JobKind, JobOutcome, Seq, TurnId,
-    payload::{ModelCall, ModelResult},
+    payload::{ModelCall, ModelResult, PlanEdited, PlanResumed, PlanStarted, PlanSteered, UserMessage},
 };
 
 /// All that the rules need to know of a log. Its size does not grow with the log's.
@@ -18,6 +18,15 @@ pub struct LogState {
     turn: Option<RunningTurn>,
     /// The request of the open job that waits for the owner's answer.
     approval: Option<EffectId>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    plan: Option<OpenPlan>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct OpenPlan {
+    pub id: JobId,
+    pub is_paused: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -31,6 +40,8 @@ pub struct UnfinishedJob {
     pub request_seq: Seq,
     /// The event that last worded its objective.
     pub objective_seq: Seq,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_part_of_plan: bool,
     checks_passed: bool,
 }
 
@@ -105,6 +116,14 @@ impl LogState {
         self.approval.as_ref()
     }
 
+    pub fn open_plan(&self) -> Option<OpenPlan> {
+        self.plan
+    }
+
+    pub fn running_plan(&self) -> Option<JobId> {
+        self.plan.filter(|plan| !plan.is_paused).map(|plan| plan.id)
+    }
+
     pub fn has_open_effect(&self) -> bool {
         self.turn.as_ref().is_some_and(|turn| turn.effect.is_some())
     }
@@ -120,6 +139,7 @@ impl LogState {
         self.check_against_jobs(event)?;
         self.check_against_approval(event)?;
         self.check_against_turn(event)?;
+        self.check_against_plan(event)?;
         self.apply_stored(event);
         Ok(())
     }
@@ -132,7 +152,33 @@ impl LogState {
         match &event.body {
             Body::ApprovalRequested(request) => self.approval = Some(request.tool_call_id.clone()),
             Body::ApprovalAnswered(_) => self.approval = None,
+            Body::PlanStarted(PlanStarted { plan_id, .. }) | Body::PlanResumed(PlanResumed { plan_id, .. }) => {
+                self.plan = Some(OpenPlan { id: *plan_id, is_paused: false });
+            }
+            Body::PlanPaused(paused) => self.plan = Some(OpenPlan { id: paused.plan_id, is_paused: true }),
+            Body::PlanCompleted(_) => self.plan = None,
             _ => {}
+        }
+    }
+
+    fn check_against_plan(&self, event: &Event) -> Result<(), Rule> {
+        let is_open = |id: JobId| self.plan.is_some_and(|plan| plan.id == id);
+        let is_running = |id: JobId| self.running_plan() == Some(id);
+        match &event.body {
+            Body::PlanStarted(_) => require(self.plan.is_none(), "one plan is open at a time"),
+            Body::PlanEdited(PlanEdited { plan_id, .. }) | Body::PlanSteered(PlanSteered { plan_id, .. }) => {
+                require(is_open(*plan_id), "only an open plan is changed")
+            }
+            Body::PlanPaused(paused) => require(is_running(paused.plan_id), "only a running plan pauses"),
+            Body::PlanResumed(PlanResumed { plan_id, .. }) => {
+                require(is_open(*plan_id) && !is_running(*plan_id), "only a paused plan resumes")
+            }
+            Body::PlanCompleted(ended) => require(is_open(ended.plan_id), "a plan ends once"),
+            Body::UserMessage(UserMessage { part: Some(part), .. }) => {
+                require(is_running(part.plan_id), "only a running plan asks for a job")?;
+                require(self.jobs.is_empty(), "a plan's job waits for all others")
+            }
+            _ => Ok(()),
         }
     }
 
@@ -242,6 +288,7 @@ impl LogState {
                 cancel_requested: false,
                 request_seq: event.seq,
                 objective_seq: event.seq,
+                is_part_of_plan: matches!(event.body, Body::UserMessage(UserMessage { part: Some(_), .. })),
                 checks_passed: false,
             });
         }

@@ -83,8 +83,12 @@ pub struct Turn {
     /// The content id last reported for each path; `None` for a deletion.
     pub reported_files: BTreeMap<String, Option<String>>,
     pub ending: Option<TurnEnding>,
-    /// The shelf that holds its work, if it failed with any.
-    pub shelf: Option<CommitSha>,
+    /// The shelves that hold its work, if it failed with any. Those after the first were made late.
+    pub shelves: Vec<CommitSha>,
+    /// It has been given the work of the failed turn that it carries on.
+    pub is_unshelved: bool,
+    /// How many notes have asked the model for more after its final reply.
+    pub times_sent_back: u32,
     pub verification: Option<VerificationCompleted>,
 }
 
@@ -112,7 +116,9 @@ impl Turn {
             recent_failures: VecDeque::new(),
             reported_files: BTreeMap::new(),
             ending: None,
-            shelf: None,
+            shelves: Vec::new(),
+            is_unshelved: false,
+            times_sent_back: 0,
             verification: None,
         }
     }
@@ -172,11 +178,15 @@ impl Turn {
                     *answered = Some(answer.clone());
                 }
             }
-            Body::ContextNote(_) if self.reply == ReplyState::Final => self.reply = ReplyState::Owed,
+            Body::ContextNote(_) if self.reply == ReplyState::Final => {
+                self.reply = ReplyState::Owed;
+                self.times_sent_back += 1;
+            }
+            Body::TurnUnshelved(_) => self.is_unshelved = true,
             Body::TurnCompleted(done) => self.ending = Some(TurnEnding::Completed(done.commit_sha.clone())),
             Body::TurnFailed(failed) => {
                 self.ending = Some(TurnEnding::Failed(failed.reason));
-                self.shelf.clone_from(&failed.shelf_sha);
+                self.shelves.extend(failed.shelf_sha.clone());
             }
             Body::VerificationCompleted(verification) => self.verification = Some(verification.clone()),
             _ => {}

@@ -11,6 +11,7 @@ fn samples() -> Vec<(&'static str, Value, &'static str)> {
     let usage = json!({"inputTokens": 9, "outputTokens": 2, "cacheReadTokens": 4, "cacheWriteTokens": 0});
     let job = json!({"jobId": ID});
     let text = json!({"text": "a\u{0}b é", "callId": "m3_1"});
+    let milestones = json!([{"title": "t", "outcome": "o"}]);
     vec![
         (
             "user.message",
@@ -42,6 +43,7 @@ fn samples() -> Vec<(&'static str, Value, &'static str)> {
         ("turn.completed", json!({"usage": usage, "durationMs": 5, "commitSha": null}), "usage.inputTokens"),
         ("turn.failed", json!({"reason": "budget_exceeded", "message": "m", "shelfSha": SHA}), "reason"),
         ("turn.shelved", json!({"shelfSha": SHA}), "shelfSha"),
+        ("turn.unshelved", json!({"shelfShas": [SHA]}), "shelfShas[0]"),
         (
             "context.configured",
             json!({
@@ -103,6 +105,13 @@ fn samples() -> Vec<(&'static str, Value, &'static str)> {
             "decision",
         ),
         ("plan.proposed", json!({"jobId": ID, "text": "t"}), "text"),
+        ("plan.started", json!({"planId": ID, "milestones": milestones, "capUsd": 0.5, "mode": "ask"}), "mode"),
+        ("plan.edited", json!({"planId": ID, "milestones": milestones, "capUsd": 0.5}), "milestones[0].title"),
+        ("plan.steered", json!({"planId": ID, "text": "t"}), "text"),
+        ("plan.paused", json!({"planId": ID, "reason": "cap", "text": "t"}), "reason"),
+        ("plan.resumed", json!({"planId": ID, "mode": null}), "planId"),
+        ("plan.completed", json!({"planId": ID, "outcome": "stopped"}), "outcome"),
+        ("review.completed", json!({"jobId": ID, "report": "r", "failedFlows": ["f"]}), "failedFlows[0]"),
         ("context.compacted", json!({"callId": "m3_1", "summary": "s", "turns": 2}), "turns"),
         ("memory.changed", json!({"source": "AGENTS.md", "text": "t"}), "source"),
         ("project.configured", json!({"mode": "plan", "jobCapUsd": 0.5, "projectCapUsd": null}), "mode"),
@@ -177,6 +186,8 @@ fn a_value_that_a_later_version_adds_is_passed_over_by_readers() {
         ("turn.failed", "/reason"),
         ("job.paused", "/reason"),
         ("job.waiting", "/cause"),
+        ("plan.paused", "/reason"),
+        ("plan.completed", "/outcome"),
         ("change.requested", "/kind"),
         ("verification.completed", "/checks/0/name"),
         ("system.notice", "/code"),

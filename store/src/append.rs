@@ -4,7 +4,7 @@ use siesta_events::{Body, Event, FORMAT_VERSION, Hash, LogState, NewEvent, Seq, 
 use sqlx::PgTransaction;
 
 use crate::{
-    Result, Store, StoreError, derived,
+    Result, Store, StoreError, deliveries, derived,
     log::{self, StoredEvent},
     publisher::Publisher,
     unreadable,
@@ -15,6 +15,8 @@ pub struct SessionTx {
     pub(crate) tx: PgTransaction<'static>,
     pub(crate) session: SessionId,
     pub(crate) epoch: u64,
+    /// A branch closes what it inherits, and that is no news to anyone.
+    pub(crate) makes_news: bool,
     state: LogState,
     head_hash: Hash,
     row: SessionLock,
@@ -61,6 +63,7 @@ impl Store {
             tx,
             session,
             epoch,
+            makes_news: true,
             state,
             head_hash: log::stored_hash(row.head_hash)?,
             row: SessionLock { head, epoch, has_current_state },
@@ -140,6 +143,9 @@ impl SessionTx {
         self.head_hash = hash;
         derived::update(&mut self.tx, &before, &self.state, &event).await?;
         derived::charge_operator(&mut self.tx, &event).await?;
+        if self.makes_news {
+            deliveries::announce(&mut self.tx, &before, &event).await?;
+        }
         Ok(Inserted::New(event))
     }
 

@@ -3,7 +3,7 @@
 use chrono::{DateTime, Utc};
 use siesta_events::{
     Body, Boundary, Hash, JobOutcome, NewEvent, ProjectId, Seq, SessionId,
-    payload::{JobCompleted, PreviewStopped, SessionBranched},
+    payload::{JobCompleted, PlanCompleted, PlanOutcome, PreviewStopped, SessionBranched},
 };
 
 use crate::{Result, SessionRow, Store, StoreError, commit_sha, log, policy::stored_policy, random_hex, stored_choice};
@@ -41,7 +41,8 @@ impl Store {
         Ok(branches)
     }
 
-    /// The source is only read, and not even locked. Jobs unfinished at the boundary end as `abandoned` in the branch.
+    /// The source is only read, and not even locked. Jobs unfinished at the boundary end as `abandoned` in the branch,
+    /// and an open plan as `stopped`.
     pub async fn branch(&self, source: &SessionRow, boundary: Boundary) -> Result<SessionId> {
         let mut tx = self.pool.begin().await?;
         // Holds off a delete or a change of policy until the new session can be seen.
@@ -66,6 +67,7 @@ impl Store {
         .await?;
 
         let mut tx = self.lock_in(tx, session).await?;
+        tx.makes_news = false;
         while tx.head() < boundary.seq {
             let after = tx.head();
             let count = (boundary.seq.0 - after.0).min(COPIED_AT_ONCE) as u32;
@@ -79,6 +81,9 @@ impl Store {
         let mut closing = vec![Body::SessionBranched(branched)];
         for job in tx.state().unfinished_jobs() {
             closing.push(Body::JobCompleted(JobCompleted { job_id: job.id, outcome: JobOutcome::Abandoned }));
+        }
+        if let Some(plan) = tx.state().open_plan() {
+            closing.push(Body::PlanCompleted(PlanCompleted { plan_id: plan.id, outcome: PlanOutcome::Stopped }));
         }
         if tx.preview_url().await?.is_some() {
             closing.push(Body::PreviewStopped(PreviewStopped {}));

@@ -36,6 +36,12 @@ impl Store {
         Ok(query.fetch_one(&self.pool).await?)
     }
 
+    /// Where the session's open model call is kept. The first release made its calls in the worker, and kept none.
+    pub async fn call_kept_at(&self, session: SessionId) -> Result<Option<String>> {
+        let query = sqlx::query_scalar!("SELECT kept_at FROM claims WHERE session_id = $1", session.0);
+        Ok(query.fetch_optional(&self.pool).await?.flatten())
+    }
+
     /// The lease is lost once the effect is settled, or someone else has taken it over.
     pub async fn renew_claim(&self, claim: Claim) -> Result<Lease> {
         // It need not be flushed: a renewal that a crash forgets is made again.
@@ -62,26 +68,31 @@ impl SessionTx {
     }
 
     /// Appends a `model.call` or `tool.call`. It returns `None` if that was claimed before, and must not be carried
-    /// out.
-    pub async fn claim(&mut self, call: NewEvent) -> Result<Option<Claim>> {
+    /// out. `kept_at` says where a model call will be kept.
+    pub async fn claim(&mut self, call: NewEvent, kept_at: Option<&str>) -> Result<Option<Claim>> {
         if let Inserted::Repeated(_) = self.insert(call).await? {
             return Ok(None);
         }
         if self.state().open_job().is_some_and(|job| job.cancel_requested) {
             return Err(StoreError::Refused("a cancelled job claims no effect"));
         }
-        self.take_over_effect().await
+        self.take_lease(kept_at).await
     }
 
     /// Takes the open effect's lease. It returns `None` while the holder is alive, or if no effect is open.
     pub async fn take_over_effect(&mut self) -> Result<Option<Claim>> {
+        self.take_lease(None).await
+    }
+
+    async fn take_lease(&mut self, kept_at: Option<&str>) -> Result<Option<Claim>> {
         let nonce = Uuid::new_v4();
         let query = sqlx::query!(
-            "UPDATE claims SET nonce = $2, lease_until = clock_timestamp() + $3::interval
+            "UPDATE claims SET nonce = $2, lease_until = clock_timestamp() + $3::interval, kept_at = coalesce($4, kept_at)
              WHERE session_id = $1 AND lease_until < clock_timestamp()",
             self.session.0,
             nonce,
             LEASE as _,
+            kept_at,
         );
         if query.execute(&mut *self.tx).await?.rows_affected() == 0 {
             return Ok(None);

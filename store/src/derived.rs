@@ -47,10 +47,15 @@ pub(crate) async fn update(db: &mut PgConnection, before: &LogState, after: &Log
     {
         write_job(db, session, job, row).await?;
     }
+    if before.running_plan() != after.running_plan() {
+        let plan = after.running_plan().map(|plan| plan.0);
+        sqlx::query!("UPDATE sessions SET running_plan = $2 WHERE id = $1", session.0, plan).execute(&mut *db).await?;
+    }
     match &event.body {
         Body::JobCompleted(ended) => {
             let job = before.unfinished_job(ended.job_id);
-            let is_verdict = job.is_some_and(|job| job.state != JobState::Queued && job.kind.judges_the_app());
+            let is_verdict =
+                job.is_some_and(|job| job.state != JobState::Queued && job.kind.judges_the_app(ended.outcome));
             let query = sqlx::query!(
                 "WITH ended AS (DELETE FROM unfinished_jobs WHERE session_id = $1 AND job_id = $2)
                  UPDATE sessions SET last_outcome = $3 WHERE id = $1 AND $4",
@@ -134,7 +139,7 @@ async fn write_job(db: &mut PgConnection, session: SessionId, job: JobId, row: J
         row.has_unheard_steer,
         row.approval.map(|call| call.0),
         row.request_seq.0 as i64,
-        row.kind == JobKind::Build,
+        row.kind.calls_a_model(),
         row.kind == JobKind::Publish,
     );
     query.execute(db).await?;

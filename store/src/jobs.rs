@@ -4,12 +4,12 @@ use std::time::Duration;
 
 use siesta_events::{
     Body, Event, JobId, JobOutcome, JobState, MAX_REPAIRS, NewEvent, ProjectId, Seq, SessionId, UnfinishedJob,
-    payload::{JobCompleted, JobRef, JobStarted},
+    payload::{JobCompleted, JobRef, JobStarted, PlanPause},
 };
 
 use crate::{Result, SessionTx, Store, StoreError, Topic, log, unreadable};
 
-const STALLED_AFTER: Duration = Duration::from_secs(3);
+pub(crate) const STALLED_AFTER: Duration = Duration::from_secs(3);
 
 #[derive(Debug, Clone, Copy)]
 pub struct OpenJob {
@@ -48,6 +48,11 @@ impl Store {
 
     /// A restored database needs this: its jobs may have gone on since the backup, and would do the same things again.
     pub async fn cancel_every_job(&self) -> Result<()> {
+        for plan in self.running_plans().await? {
+            let mut tx = self.lock(plan.session).await?;
+            tx.pause_plan(PlanPause::Owner, "Siesta was restored from a backup.").await?;
+            tx.commit().await?;
+        }
         for open in self.open_jobs().await? {
             let mut tx = self.lock(open.session).await?;
             for job in tx.state().unfinished_jobs().to_vec() {
@@ -73,8 +78,7 @@ impl SessionTx {
 
     /// Finds the event that a request with this job id became.
     pub async fn request_event(&mut self, job: JobId) -> Result<Option<Event>> {
-        let keys = ["user.message", "user.steered", "change.requested"].map(|kind| format!("{kind}:{job}"));
-        log::by_key(&mut *self.tx, self.session, &keys).await
+        log::request_of(&mut *self.tx, self.session, job).await
     }
 
     /// Logs a new `user.message` or `change.requested`, and starts its job or queues it behind the open one.

@@ -1,9 +1,9 @@
 //! Reading a session's log.
 
-use siesta_events::{Body, Event, Hash, LogState, Seq, SessionId};
+use siesta_events::{Body, Event, Hash, JobId, LogState, Seq, SessionId};
 use sqlx::{PgConnection, PgExecutor};
 
-use crate::{Result, Store, StoreError, unreadable};
+use crate::{Result, SessionTx, Store, StoreError, unreadable};
 
 const FOLDED_AT_ONCE: u32 = 1000;
 
@@ -29,18 +29,19 @@ impl Store {
 
     /// Returns the events after `after` without the streamed ones, which no fold needs, and the log's head.
     pub async fn events_to_fold(&self, session: SessionId, after: Seq) -> Result<(Vec<Event>, Seq)> {
-        let query = sqlx::query!(
-            r#"SELECT s.head AS "head!", e.bytes AS "bytes?" FROM sessions s
-               LEFT JOIN events e ON e.session_id = $1 AND e.seq > $2 AND e.type <> ALL($3)
-               WHERE s.id = $1 ORDER BY e.seq"#,
+        to_fold(&self.pool, session, after).await
+    }
+
+    /// The text that has been logged so far of the session's open model call.
+    pub async fn streamed_reply(&self, session: SessionId) -> Result<Vec<Event>> {
+        let query = sqlx::query_scalar!(
+            "SELECT e.bytes FROM claims c
+             JOIN events call ON call.session_id = $1 AND call.key = 'model.call:' || c.effect_id
+             JOIN events e ON e.session_id = $1 AND e.seq > call.seq AND e.type IN ('agent.message', 'agent.thinking')
+             WHERE c.session_id = $1 ORDER BY e.seq",
             session.0,
-            after.0 as i64,
-            Body::STREAMED_TYPES as _,
         );
-        let rows = query.fetch_all(&self.pool).await?;
-        let head = Seq(rows.first().ok_or(StoreError::NotFound)?.head as u64);
-        let events = rows.iter().filter_map(|row| row.bytes.as_deref()).map(read);
-        Ok((events.collect::<Result<_>>()?, head))
+        query.fetch_all(&self.pool).await?.iter().map(|bytes| read(bytes)).collect()
     }
 
     /// Returns the session's events of these types, oldest first. A streamed type is never found.
@@ -54,6 +55,34 @@ impl Store {
         );
         query.fetch_all(&self.pool).await?.iter().map(|bytes| read(bytes)).collect()
     }
+}
+
+impl SessionTx {
+    /// As `Store::events_to_fold`, with what this transaction has appended.
+    pub async fn events_to_fold(&mut self, after: Seq) -> Result<Vec<Event>> {
+        Ok(to_fold(&mut *self.tx, self.session, after).await?.0)
+    }
+}
+
+async fn to_fold(db: impl PgExecutor<'_>, session: SessionId, after: Seq) -> Result<(Vec<Event>, Seq)> {
+    let query = sqlx::query!(
+        r#"SELECT s.head AS "head!", e.bytes AS "bytes?" FROM sessions s
+           LEFT JOIN events e ON e.session_id = $1 AND e.seq > $2 AND e.type <> ALL($3)
+           WHERE s.id = $1 ORDER BY e.seq"#,
+        session.0,
+        after.0 as i64,
+        Body::STREAMED_TYPES as _,
+    );
+    let rows = query.fetch_all(db).await?;
+    let head = Seq(rows.first().ok_or(StoreError::NotFound)?.head as u64);
+    let events = rows.iter().filter_map(|row| row.bytes.as_deref()).map(read);
+    Ok((events.collect::<Result<_>>()?, head))
+}
+
+/// Finds the event that a request with this job id became.
+pub(crate) async fn request_of(db: impl PgExecutor<'_>, session: SessionId, job: JobId) -> Result<Option<Event>> {
+    let keys = ["user.message", "user.steered", "change.requested"].map(|kind| format!("{kind}:{job}"));
+    by_key(db, session, &keys).await
 }
 
 pub(crate) async fn page(

@@ -24,7 +24,12 @@ impl Sealer {
     /// A value that only a holder of the secret can make from `text`, and that says nothing of it. Each purpose has
     /// values of its own.
     pub fn derive(&self, purpose: &str, text: impl std::fmt::Display) -> String {
-        hex::encode(hmac::sign(&self.signer, format!("{purpose}\0{text}").as_bytes()))
+        hex::encode(self.derive_bytes(purpose, text))
+    }
+
+    /// The same, as its 32 bytes.
+    pub fn derive_bytes(&self, purpose: &str, text: impl std::fmt::Display) -> Vec<u8> {
+        hmac::sign(&self.signer, format!("{purpose}\0{text}").as_bytes()).as_ref().to_vec()
     }
 
     /// What is stored of a site's password. It cannot be guessed at without the secret.

@@ -205,7 +205,8 @@ impl Session {
         Ok(log)
     }
 
-    async fn read_on(&self, Log(log): &mut Log) -> Result<()> {
+    /// Adds the events that the log lacks.
+    pub async fn read_on(&self, Log(log): &mut Log) -> Result<()> {
         loop {
             let mut page = self.get(&format!("/events?after={}", log.len())).await?.ok()?;
             log.append(page["events"].as_array_mut().context("no events")?);

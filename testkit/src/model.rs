@@ -129,6 +129,32 @@ impl Reply {
     }
 }
 
+impl Received {
+    fn messages(&self) -> &[Value] {
+        self.json["messages"].as_array().map_or(&[], Vec::as_slice)
+    }
+
+    /// The latest message in the user's role, of a Chat Completions request with no pictures.
+    pub fn last_prompt(&self) -> &str {
+        let latest = self.messages().iter().rfind(|message| message["role"] == "user");
+        latest.and_then(|message| message["content"].as_str()).unwrap_or_default()
+    }
+
+    pub fn follows_a_tool(&self) -> bool {
+        self.messages().last().is_some_and(|last| last["role"] == "tool")
+    }
+
+    pub fn is_for_a_reviewer(&self) -> bool {
+        self.messages().first().is_some_and(|system| system["content"].to_string().contains("You are the second look"))
+    }
+}
+
+/// A reply that draws up a plan.
+pub fn milestones(titles: impl IntoIterator<Item = impl std::fmt::Display>) -> Reply {
+    let lines = titles.into_iter().zip(1..).map(|(title, number)| format!("{number}. {title}: You can use {title}.\n"));
+    Reply::chat(&format!("Decided.\n\n<milestones>\n{}</milestones>", lines.collect::<String>()), &[])
+}
+
 pub fn write(path: &str, content: &str) -> (&'static str, Value) {
     ("write_file", json!({"path": path, "content": content}))
 }

@@ -223,6 +223,17 @@ impl Stack {
         Ok(())
     }
 
+    /// The call hosts that workers have started for themselves, and that are still there.
+    pub fn call_hosts(&self) -> Vec<Pid> {
+        let named = processes_mentioning(self.folder.0.path()).into_iter();
+        named.filter(|(_, command)| command.contains("own-call-host")).map(|(pid, _)| pid).collect()
+    }
+
+    /// Kills those, and so loses every model call in flight.
+    pub async fn kill_call_hosts(&self) -> Result<()> {
+        process::kill_at_once(|| self.call_hosts()).await
+    }
+
     /// Kills every process of the stack in the same instant, sandboxes included, and leaves its files as they are.
     /// Any `start_…` may follow. Unlike a real power cut, it spares what the kernel has not yet written to the disk.
     pub async fn cut_power(&mut self) -> Result<()> {

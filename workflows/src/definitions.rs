@@ -4,11 +4,12 @@ use std::time::Duration;
 
 use siesta_events::ProjectId;
 use temporalio_macros::activity_definitions;
-use temporalio_sdk::{ActivityOptions, LocalActivityOptions, activities::ActivityError};
+use temporalio_sdk::{ActivityOptions, LocalActivityOptions, WorkflowCancellationToken, activities::ActivityError};
 use temporalio_workflow::RetryPolicy;
 
 use crate::{
-    AppStep, AppStepInput, JobAddress, Maintenance, MaintenanceOutcome, Next, StepInput, SweepReport, TaskAddress,
+    AppStep, AppStepInput, JobAddress, Maintenance, MaintenanceOutcome, Next, PlanAddress, PlanStanding, StepInput,
+    SweepReport, TaskAddress,
 };
 
 /// How soon a dead worker is noticed.
@@ -16,6 +17,8 @@ const HEARTBEAT_TIMEOUT: Duration = Duration::from_secs(6);
 /// This is only a backstop: models, commands and checks have deadlines of their own.
 const ACTIVITY_TIMEOUT: Duration = Duration::from_secs(2 * 3600);
 const LOG_ACCESS_TIMEOUT: Duration = Duration::from_secs(30);
+/// How long a worker that died while deciding holds its workflow up.
+pub const WORKFLOW_TASK_TIMEOUT: Duration = Duration::from_secs(5);
 pub(crate) const LONGEST_FAILURE_BACKOFF: Duration = Duration::from_secs(4);
 
 pub use self::activities::*;
@@ -38,6 +41,8 @@ definitions! {
     "read_log" => read_log(JobAddress) -> Next;
     "step" => take_step(StepInput) -> Next;
     "cancel_job" => cancel_job(JobAddress) -> ();
+    "advance_plan" => advance_plan(PlanAddress) -> PlanStanding;
+    "pause_plan" => pause_plan(PlanAddress) -> ();
     "maintain" => maintain(Maintenance) -> MaintenanceOutcome;
     "sweep" => sweep(()) -> SweepReport;
     "read_app" => read_app(ProjectId) -> AppStep;
@@ -67,4 +72,9 @@ pub(crate) fn locally_until_it_works(summary: &str) -> LocalActivityOptions {
         .retry_policy(RetryPolicy::builder().maximum_interval(LONGEST_FAILURE_BACKOFF).build())
         .summary(summary.to_owned())
         .build()
+}
+
+/// Only the log stops a step, so nothing inherits the workflow's cancel.
+pub(crate) fn uncancellable() -> Option<WorkflowCancellationToken> {
+    Some(WorkflowCancellationToken::new())
 }

@@ -12,14 +12,14 @@ use siesta_events::{JobKind, JobOutcome};
 use temporalio_common::{error::ApplicationFailure, search_attributes::SearchAttributeKey};
 use temporalio_macros::{workflow, workflow_methods};
 use temporalio_sdk::{
-    ContinueAsNewOptions, SyncWorkflowContext, TimerOptions, WorkflowCancellationToken, WorkflowContext,
-    WorkflowContextView, WorkflowResult, WorkflowTermination,
+    ContinueAsNewOptions, SyncWorkflowContext, TimerOptions, WorkflowContext, WorkflowContextView, WorkflowResult,
+    WorkflowTermination,
 };
 use temporalio_workflow::WaitConditionOptions;
 
 use crate::{
     JobAddress, Next, Status, Step, StepInput, attributes,
-    definitions::{Activities, LONGEST_FAILURE_BACKOFF, locally_once, locally_until_it_works, options},
+    definitions::{Activities, LONGEST_FAILURE_BACKOFF, locally_once, locally_until_it_works, options, uncancellable},
 };
 
 /// A signal ends a pause at once. Reading the log again only covers a signal that was lost.
@@ -166,11 +166,6 @@ fn close(outcome: JobOutcome, status: &Status) -> WorkflowResult<JobOutcome> {
             Err(WorkflowTermination::failed_application(ApplicationFailure::non_retryable(status.sentence())))
         }
     }
-}
-
-/// Only the log stops a step, so nothing inherits the workflow's cancel.
-fn uncancellable() -> Option<WorkflowCancellationToken> {
-    Some(WorkflowCancellationToken::new())
 }
 
 fn now_ms(ctx: &Context) -> u64 {

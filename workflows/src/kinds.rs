@@ -20,7 +20,7 @@ pub fn next_step(job: &Job, limits: &Limits) -> Step {
         return step;
     }
     match job.kind {
-        JobKind::Build => build(job, limits),
+        JobKind::Build | JobKind::Review => build(job, limits),
         JobKind::Restore => change_files(job, Step::RestoreFiles),
         JobKind::Edit => change_files(job, Step::ApplyEdit),
         JobKind::Import => change_files(job, Step::RecordImport),
@@ -36,6 +36,7 @@ fn build(job: &Job, limits: &Limits) -> Step {
     match stage(job) {
         Stage::NotStarted => Step::StartTurn,
         Stage::InTurn(_) if job.is_merging() && job.merge.is_none() => Step::LayOutConflicts,
+        Stage::InTurn(_) if job.must_unshelve() => Step::Unshelve,
         Stage::InTurn(turn) => agent_loop(job, turn, limits),
         Stage::Unchanged => end(JobOutcome::Unverified),
         Stage::Committed => verify(job),
@@ -81,6 +82,8 @@ fn agent_loop(job: &Job, turn: &Turn, limits: &Limits) -> Step {
     }
     if turn.reply != ReplyState::Final {
         Step::CallModel { call: turn.next_call_id() }
+    } else if job.is_reviewing() {
+        Step::JudgeReview
     } else if job.mode == PolicyMode::Plan {
         Step::ProposePlan
     } else if job.is_merging() {

@@ -1,4 +1,4 @@
-//! The Temporal workflows, and the pure functions that choose a job's or a live app's next step. Nothing here does I/O, and only ids
+//! The Temporal workflows, and the pure functions that choose a job's, a plan's or a live app's next step. Nothing here does I/O, and only ids
 //! and fixed words pass through Temporal.
 
 mod app;
@@ -11,6 +11,8 @@ mod kinds;
 mod limits;
 mod maintenance;
 mod messages;
+mod plan;
+mod plan_steps;
 mod status;
 mod step;
 mod waiting;
@@ -23,8 +25,10 @@ pub use kinds::next_step;
 pub use limits::Limits;
 pub use maintenance::{MaintenanceWorkflow, SweepWorkflow};
 pub use messages::{
-    AppStepInput, JobAddress, Maintenance, MaintenanceOutcome, Next, StepInput, SweepReport, TaskAddress,
-    app_workflow_id,
+    AppStepInput, JobAddress, Maintenance, MaintenanceOutcome, Next, PlanAddress, PlanStanding, StepInput, SweepReport,
+    TaskAddress, app_workflow_id,
 };
+pub use plan::PlanWorkflow;
+pub use plan_steps::{PlanStep, next_plan_step};
 pub use status::{Phase, Status, describe_kind};
 pub use step::Step;

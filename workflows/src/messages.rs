@@ -3,9 +3,12 @@
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
-use siesta_events::{JobId, ProjectId, SessionId};
+use siesta_events::{
+    JobId, JobKind, ProjectId, SessionId,
+    payload::{PlanOutcome, PlanPause},
+};
 
-use crate::{AppStep, Status, Step};
+use crate::{AppStep, Status, Step, describe_kind};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct JobAddress {
@@ -17,6 +20,10 @@ pub struct JobAddress {
 impl JobAddress {
     pub fn workflow_id(self) -> String {
         format!("job-{}", self.job)
+    }
+
+    pub fn summary(self, kind: JobKind) -> String {
+        format!("{}, in project {}", describe_kind(kind), self.project)
     }
 }
 
@@ -45,6 +52,34 @@ impl Next {
     pub fn deleted() -> Self {
         Self { step: Step::Done, is_quick: false, not_before_ms: 0, status: Status::deleted() }
     }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct PlanAddress {
+    pub project: ProjectId,
+    pub session: SessionId,
+    pub plan: JobId,
+}
+
+impl PlanAddress {
+    pub fn workflow_id(self) -> String {
+        format!("plan-{}", self.plan)
+    }
+}
+
+/// Where a plan stands once it has been taken as far as it can go just now.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum PlanStanding {
+    /// This job has just been admitted, and needs a workflow.
+    Started {
+        job: JobId,
+        kind: JobKind,
+    },
+    /// It waits for a job's end, or for its author's limits to allow another.
+    Waiting,
+    Paused(PlanPause),
+    Ended(PlanOutcome),
 }
 
 pub fn app_workflow_id(project: ProjectId) -> String {

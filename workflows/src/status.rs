@@ -52,6 +52,7 @@ pub fn describe_kind(kind: JobKind) -> &'static str {
         JobKind::Publish => "Publish a checkpoint",
         JobKind::Check => "Check the latest commit again",
         JobKind::Pull => "Merge and verify a remote's branch",
+        JobKind::Review => "Take a second look",
         JobKind::Other => "A job of a later version of Siesta",
     }
 }
@@ -63,7 +64,7 @@ impl Status {
             Step::Wait if job.paused.is_some() => Phase::Paused,
             Step::Wait => Phase::Waiting,
             _ if job.waiting.is_some() => Phase::Waiting,
-            Step::Verify { .. } => Phase::Verifying,
+            Step::Verify { .. } | Step::JudgeReview => Phase::Verifying,
             Step::EndJob { .. } if job.turns.last().is_some_and(|turn| turn.verification.is_some()) => Phase::Verifying,
             Step::StartRepair { .. } => Phase::Repairing,
             _ if job.repairs() > 0 => Phase::Repairing,
@@ -155,6 +156,7 @@ impl Status {
             Some(FailureReason::MergeRefused) => "the merge could not be finished",
             Some(FailureReason::Refusal) => "the model refused",
             Some(FailureReason::BudgetExceeded) => "it reached a limit on steps, tokens or money",
+            Some(FailureReason::PlanCapReached) => "its plan reached its cap",
             Some(FailureReason::SandboxUnavailable) => "no sandbox could be used",
             Some(FailureReason::ModelUnavailable) => "the model could not be used",
             Some(FailureReason::Internal | FailureReason::Other) => "a step failed, and its workspace says why",

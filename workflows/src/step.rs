@@ -14,6 +14,8 @@ pub enum Step {
         number: u32,
         failed_check: CheckName,
     },
+    /// Gives the workspace the work of the failed turn that this one carries on.
+    Unshelve,
     CallModel {
         call: EffectId,
     },
@@ -29,6 +31,7 @@ pub enum Step {
         repairs: u32,
     },
     ProposePlan,
+    JudgeReview,
     RestoreFiles,
     ApplyEdit,
     RecordImport,
@@ -65,6 +68,8 @@ impl fmt::Display for Step {
             Self::CommitTurn { repairs: 0 } => write!(f, "Commit the changes"),
             Self::CommitTurn { repairs } => write!(f, "Commit repair {repairs}"),
             Self::ProposePlan => write!(f, "Propose the plan"),
+            Self::Unshelve => write!(f, "Bring the unfinished work back"),
+            Self::JudgeReview => write!(f, "Run the reviewer's flows"),
             Self::RestoreFiles => write!(f, "Restore the files"),
             Self::ApplyEdit => write!(f, "Apply the edit"),
             Self::RecordImport => write!(f, "Record the import"),

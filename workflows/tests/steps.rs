@@ -174,6 +174,7 @@ impl Play {
                 self.add("verification.completed", json!({"jobId": JOB, "checks": [check]}));
             }
             Step::EndJob { outcome, .. } => self.add("job.completed", json!({"jobId": JOB, "outcome": outcome})),
+            Step::Unshelve | Step::JudgeReview => unreachable!("no job here carries a turn on, or is a second look"),
             Step::Done => {}
         }
     }

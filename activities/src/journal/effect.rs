@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use siesta_events::{Body, EffectId, NewEvent, TurnId};
+use siesta_events::{Body, EffectId, Event, NewEvent, TurnId};
 use siesta_store::Claim;
 use siesta_workflows::JobAddress;
 use tokio::sync::mpsc::UnboundedReceiver;
@@ -71,16 +71,21 @@ impl<'a> Effect<'a> {
         }
     }
 
-    /// Appends what arrives, in small batches, until the sender is dropped.
-    pub async fn stream<P: Piece>(&self, mut pieces: UnboundedReceiver<P>) -> Result<()> {
-        let mut numbers = 1..;
+    /// The batches of a model's reply that an earlier worker has logged.
+    pub async fn streamed_reply(&self) -> Result<Vec<Event>> {
+        Ok(self.journal.store.streamed_reply(self.address.session).await?)
+    }
+
+    /// Appends what arrives, in small batches, until the sender is dropped. `logged` batches have come before.
+    pub async fn stream<P: Piece>(&self, mut pieces: UnboundedReceiver<P>, logged: usize) -> Result<()> {
+        let mut numbers = logged + 1..;
         while let Some(first) = pieces.recv().await {
             let mut batch = vec![first];
             while let Ok(piece) = pieces.try_recv() {
                 let apart = batch.last_mut().and_then(|last| last.absorb(piece));
                 batch.extend(apart);
             }
-            let events = batch.into_iter().zip(&mut numbers).map(|(piece, number): (P, u64)| {
+            let events = batch.into_iter().zip(&mut numbers).map(|(piece, number): (P, usize)| {
                 NewEvent::new(format!("{}:{number}", self.id), Some(self.turn), piece.into_body(self.id.clone()))
             });
             self.record(events.collect()).await?;

@@ -29,6 +29,8 @@ pub struct ClaimRequest {
     /// These are appended before the call, in its transaction.
     pub preamble: Vec<NewEvent>,
     pub hold: Option<Hold>,
+    /// Where a model call will be kept.
+    pub kept_at: Option<String>,
 }
 
 impl<'a> Fence<'a> {
@@ -55,6 +57,11 @@ impl<'a> Fence<'a> {
     /// Whether a person is looking at the session.
     pub async fn is_watched(&self) -> Result<bool> {
         Ok(self.journal.store.is_watched(self.session_id()).await?)
+    }
+
+    /// Where the open model call is kept.
+    pub async fn call_kept_at(&self) -> Result<Option<String>> {
+        Ok(self.journal.store.call_kept_at(self.session_id()).await?)
     }
 
     /// Looks at the log as it was at some moment when it called for this step. That is often the one at which this
@@ -125,12 +132,13 @@ impl<'a> Fence<'a> {
         prepare: impl Fn(&Fold, &Job) -> Result<(ClaimRequest, T)>,
     ) -> Result<(Effect<'_>, T)> {
         let (mut tx, (request, prepared)) = self.lock(prepare).await?;
-        let ClaimRequest { id, turn, call, preamble, hold } = request;
+        let ClaimRequest { id, turn, call, preamble, hold, kept_at } = request;
         if let Some(hold) = &hold {
             hold.require_room(&mut tx).await?;
         }
         self.apply(&mut tx, preamble.into_iter().map(Write::Event).collect()).await?;
-        let claim = tx.claim(NewEvent::new(&id, Some(turn), call)).await?.ok_or(Error::Superseded)?;
+        let claim =
+            tx.claim(NewEvent::new(&id, Some(turn), call), kept_at.as_deref()).await?.ok_or(Error::Superseded)?;
         if let Some(hold) = &hold {
             tx.hold_usd(hold.beyond_estimate_usd).await?;
         }

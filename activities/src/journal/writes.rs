@@ -2,7 +2,7 @@
 
 use siesta_commands::site_settings::site_url;
 use siesta_events::{
-    ApprovedHost, Body, CommitSha, JobOutcome, NewEvent, ServerRelease, TurnId, UnfinishedJob,
+    ApprovedHost, Body, CommitSha, JobId, JobOutcome, NewEvent, ServerRelease, TurnId, UnfinishedJob,
     payload::{SitePublished, ToolCall, ToolResult},
 };
 use siesta_sandbox::PreviewBase;
@@ -59,6 +59,8 @@ pub struct JobEnd {
     pub outcome: JobOutcome,
     /// The job that was started in its place, and now needs a workflow.
     pub next: Option<UnfinishedJob>,
+    /// The session's open plan, which now has something to decide.
+    pub plan: Option<JobId>,
 }
 
 impl Write {
@@ -105,7 +107,10 @@ pub(super) async fn apply(
             Write::AnnouncePreview { generation } => sandboxes::announce_preview(tx, previews, generation).await?,
             Write::RetireSandbox => sandboxes::retire(tx).await?,
             Write::RequestSave => tx.request_save().await?,
-            Write::EndJob(outcome) => end = Some(JobEnd { outcome, next: tx.end_job(job, outcome).await? }),
+            Write::EndJob(outcome) => {
+                let next = tx.end_job(job, outcome).await?;
+                end = Some(JobEnd { outcome, next, plan: tx.state().open_plan().map(|plan| plan.id) });
+            }
         }
     }
     Ok(end)

@@ -1,37 +1,18 @@
 //! Sends a live app's mail through the operator's server. The message is put together anew, so an app chooses neither
 //! its sender's address nor any other header.
 
-use std::time::Duration;
-
 use lettre::{
-    Address, AsyncSmtpTransport, AsyncTransport, Message, Tokio1Executor,
+    Address, Message,
     address::Envelope,
     message::{Attachment, Mailbox, MultiPart, SinglePart, header::ContentType},
 };
 use siesta_events::ProjectId;
 use siesta_sandbox::{app::AppSandbox, proto};
-use siesta_store::Rate;
 
 use super::AppRunner;
-use crate::Result;
-
-/// This is within the time that the app's guest waits for the result.
-const SEND_TIMEOUT: Duration = Duration::from_secs(45);
-
-#[derive(Clone)]
-pub struct Mailer {
-    transport: AsyncSmtpTransport<Tokio1Executor>,
-    from: Address,
-    /// It counts each recipient.
-    rate: Rate,
-}
+use crate::{Mailer, Result, mailer::one_line};
 
 impl Mailer {
-    pub fn new(url: &str, from: &str, rate: Rate) -> anyhow::Result<Self> {
-        let transport = AsyncSmtpTransport::<Tokio1Executor>::from_url(url)?.build();
-        Ok(Self { transport, from: from.parse()?, rate })
-    }
-
     fn compose(&self, mail: proto::Mail, app_name: Option<String>) -> anyhow::Result<Message> {
         let recipients = mail.recipients.iter().map(|address| address.parse()).collect::<Result<_, _>>()?;
         let name = Some(mail.from_name).filter(|name| !name.is_empty()).or(app_name);
@@ -81,21 +62,6 @@ impl AppRunner {
                 anyhow::bail!("This app has sent its {} mails for this hour.", mailer.rate.count);
             }
         }
-        // The server's own words may name the operator's account, so only the operator's log has them.
-        match tokio::time::timeout(SEND_TIMEOUT, mailer.transport.send(message)).await {
-            Ok(Ok(_)) => Ok(()),
-            Ok(Err(error)) => {
-                tracing::warn!(%error, %project, "the mail server did not take an app's mail");
-                anyhow::bail!(match error.status() {
-                    Some(code) => format!("The operator's mail server refused it with {code}."),
-                    None => "The operator's mail server cannot be reached.".into(),
-                })
-            }
-            Err(_) => anyhow::bail!("The operator's mail server did not answer in time."),
-        }
+        Ok(mailer.send(message).await?)
     }
-}
-
-fn one_line(text: &str) -> String {
-    text.replace(char::is_control, " ")
 }

@@ -24,9 +24,7 @@ use siesta_sandbox::{PreviewBase, SandboxProvider, app::AppSandbox, blob_id};
 use siesta_store::{AppEpoch, AppRow, Change, ChangeEnd, LogEntry, Sealer, Store, StoreError};
 use siesta_workflows::{AppFacts, AppStep, AppStepInput, OpenChange, next_app_step};
 
-pub use mail::Mailer;
-
-use crate::{Error, Result, disk::DataDisk, error::Remedy};
+use crate::{Error, Mailer, Result, disk::DataDisk, error::Remedy};
 
 #[derive(Clone)]
 pub struct AppSettings {

@@ -5,7 +5,7 @@ use siesta_events::{FailureReason, Job, Payer, ProjectId, UserId};
 use siesta_store::{Committed, SessionRow, SessionTx};
 
 use super::{Account, Models};
-use crate::{Error, Result};
+use crate::{Error, Result, folds::Fold};
 
 /// A shorter reply could do no work, so its prompt is not worth paying for.
 const MIN_OUTPUT_TOKENS: u64 = 256;
@@ -16,6 +16,7 @@ const ROUNDING_USD: f64 = 1e-6;
 enum Limit {
     ServerJobCap,
     JobCap,
+    PlanCap,
     ProjectCap,
     Allowance,
 }
@@ -37,12 +38,20 @@ pub struct Budgets {
 
 impl Models {
     /// Budgets are read before every call, so that a lowered cap holds for a running job.
-    pub async fn budgets(&self, job: &Job, session: &SessionRow, account: Account, payer: Payer) -> Result<Budgets> {
+    pub async fn budgets(
+        &self,
+        job: &Job,
+        session: &SessionRow,
+        account: Account,
+        payer: Payer,
+        plan: Option<Budget>,
+    ) -> Result<Budgets> {
         let by_job = job.spend().cost_usd.unwrap_or(0.0);
         let mut budget = Budget { limit: Limit::ServerJobCap, cap_usd: self.limits.dollars_per_job, spent_usd: by_job };
         if let Some(cap_usd) = session.policy.job_cap_usd {
             budget = budget.min(Budget { limit: Limit::JobCap, cap_usd, spent_usd: by_job });
         }
+        budget = plan.map_or(budget, |plan| budget.min(plan));
         let mut shared = Vec::new();
         if let Some(cap_usd) = session.policy.project_cap_usd {
             let spent_usd = self.store.committed_by_project(session.project).await?.spent_usd;
@@ -101,6 +110,12 @@ impl Hold {
 }
 
 impl Budget {
+    /// What the cap of the job's plan leaves, if it is part of one.
+    pub fn of_plan(fold: &Fold, job: &Job) -> Option<Self> {
+        let plan = fold.plan.as_ref().filter(|plan| plan.has_job(job.id))?;
+        Some(Self { limit: Limit::PlanCap, cap_usd: plan.cap_usd, spent_usd: plan.spent_usd(&fold.jobs) })
+    }
+
     /// The longest reply that can be paid for after this prompt. The turn fails if that is too short.
     pub fn output_tokens(self, price: Price, input_tokens: u64) -> Result<u64> {
         let affordable = price.affordable_output(input_tokens, self.left_usd());
@@ -111,6 +126,7 @@ impl Budget {
         let state = match limit {
             Limit::ServerJobCap => format!("The job has cost ${spent:.2}, and the server's limit is ${cap:.2}."),
             Limit::JobCap => format!("The job has cost ${spent:.2}, and its cap is ${cap:.2}."),
+            Limit::PlanCap => format!("The plan has cost ${spent:.2}, and its cap is ${cap:.2}."),
             Limit::ProjectCap => format!("The project has cost ${spent:.2}, and its cap is ${cap:.2}."),
             Limit::Allowance => {
                 format!("You have used ${spent:.2} of this month's ${cap:.2} of the operator's models.")
@@ -119,16 +135,19 @@ impl Budget {
         let remedy = match limit {
             Limit::ServerJobCap => "The operator sets that with SIESTA_MAX_JOB_USD.",
             Limit::JobCap | Limit::ProjectCap => "Raise the cap in the project's settings to go on.",
+            Limit::PlanCap => "Raise it to go on.",
             Limit::Allowance => "Add a key of your own in the model settings, or ask an admin for more.",
         };
+        let reason =
+            if matches!(limit, Limit::PlanCap) { FailureReason::PlanCapReached } else { FailureReason::BudgetExceeded };
         if self.left_usd() <= 0.0 {
-            return Err(Error::turn_failed(FailureReason::BudgetExceeded, format!("{state} {remedy}")));
+            return Err(Error::turn_failed(reason, format!("{state} {remedy}")));
         }
         let needed = price.highest_cost(input_tokens, MIN_OUTPUT_TOKENS);
         let basis = if price.is_assumed() { " at an assumed price" } else { "" };
         let message =
             format!("{state} The next call could cost ${needed:.2} or more{basis}, so it was not made. {remedy}");
-        Err(Error::turn_failed(FailureReason::BudgetExceeded, message))
+        Err(Error::turn_failed(reason, message))
     }
 
     fn left_usd(self) -> f64 {

@@ -4,12 +4,13 @@ mod budget;
 mod outage;
 mod request;
 
-use siesta_agent::models::{self as providers, Call, Endpoint, ModelName};
-use siesta_events::{FailureReason, Job, Payer, Role, UserId, payload::ModelResult};
+use siesta_agent::models::{self as providers, Endpoint, ModelName, StreamLimits};
+use siesta_calls::CallHosts;
+use siesta_events::{FailureReason, Job, Payer, Role, UserId};
 use siesta_store::{Sealer, SessionRow, Store, StoreError, UserLimits};
 use siesta_workflows::Limits;
 
-pub use budget::Hold;
+pub use budget::{Budget, Hold};
 pub use outage::wait_after;
 pub use request::Prepared;
 
@@ -19,7 +20,8 @@ pub struct Models {
     store: Store,
     sealer: Sealer,
     catalog: providers::Models,
-    client: providers::Client,
+    pub hosts: CallHosts,
+    pub stream_limits: StreamLimits,
     limits: Limits,
     user_limits: UserLimits,
 }
@@ -36,11 +38,12 @@ impl Models {
         store: Store,
         sealer: Sealer,
         catalog: providers::Models,
-        client: providers::Client,
+        hosts: CallHosts,
+        stream_limits: StreamLimits,
         limits: Limits,
         user_limits: UserLimits,
     ) -> Self {
-        Self { store, sealer, catalog, client, limits, user_limits }
+        Self { store, sealer, catalog, hosts, stream_limits, limits, user_limits }
     }
 
     /// The turn fails if the job's author may no longer work on the project.
@@ -82,10 +85,5 @@ impl Models {
         let endpoint =
             model.parse().and_then(|model: ModelName| self.catalog.endpoint_for(account.is_operator, &model, saved));
         endpoint.map_err(|error| unavailable(error.to_string()))
-    }
-
-    /// Sends a call that has been claimed. Whatever comes of it is in the result.
-    pub async fn send(&self, call: Call<'_>, cancelled: impl Future<Output = ()>) -> ModelResult {
-        self.client.call(call, cancelled).await
     }
 }

@@ -14,14 +14,16 @@ use super::Models;
 const NEVER_ANSWERED_TIMEOUT: TimeDelta = TimeDelta::seconds(15);
 
 impl Models {
-    /// Records that an address answers, or rejects one that never has. `job` is as it was before the call.
+    /// Records that an address answers, or rejects one that never has. `job` has the call open.
     /// This cannot fail, because a result that was paid for must be recorded.
     pub async fn note_reachability(&self, job: &Job, address: &str, result: &mut ModelResult) {
         let Some(turn) = job.running_turn() else { return };
         match &mut result.error {
             Some(error) if error.kind == ModelErrorKind::Cancelled => {}
             Some(error) if error.kind == ModelErrorKind::Unreachable => {
-                if turn.model_calls > turn.unanswered_calls || self.store.has_answered(address).await.unwrap_or(true) {
+                if turn.model_calls > turn.unanswered_calls + 1
+                    || self.store.has_answered(address).await.unwrap_or(true)
+                {
                     return;
                 }
                 error.message += " This address has never answered, so it is more likely wrong than down.";
@@ -30,7 +32,7 @@ impl Models {
                 }
             }
             // The turn's earlier call has marked it.
-            _ if turn.last_call.is_some() && turn.failed_calls.is_empty() => {}
+            _ if turn.model_calls > 1 && turn.failed_calls.is_empty() => {}
             _ => {
                 if let Err(error) = self.store.mark_answered(address).await {
                     tracing::warn!(%error, "that a model's address answers will be noted at its next turn");
@@ -40,7 +42,7 @@ impl Models {
     }
 }
 
-/// The `job.waiting` that goes with a result, if the next call is to wait. `job` is as it was before the call.
+/// The `job.waiting` that goes with a result, if the next call is to wait. `job` has the call open.
 pub fn wait_after(
     limits: &Limits,
     session: SessionId,
@@ -51,9 +53,7 @@ pub fn wait_after(
     if result.error.is_none() || call.compaction.is_some() {
         return None;
     }
-    for body in [Body::ModelCall(call.clone()), Body::ModelResult(result.clone())] {
-        job.apply(&NewEvent::new(&call.call_id, None, body).at(session, Seq::default()));
-    }
+    job.apply(&NewEvent::new(&call.call_id, None, Body::ModelResult(result.clone())).at(session, Seq::default()));
     let turn = job.running_turn()?;
     if turn_failure(&job, turn, limits).is_some() {
         return None;

@@ -23,7 +23,6 @@ pub struct Prepared {
     pub preamble: Vec<NewEvent>,
     pub call: ModelCall,
     pub request: Request,
-    pub has_pictures: bool,
     /// The endpoint's price, or a better guess than an assumed one.
     pub price: Price,
     /// What it costs if nothing is cached, and the reply is as long as it may be.
@@ -45,7 +44,11 @@ impl Models {
         let mut settings = self.catalog.settings(&endpoint.model);
         let experience = fold.conversation.experience_of(&settings.model);
         settings.quirks.extend(experience.quirks);
-        let configuration = siesta_agent::configuration(settings, &fold.conversation.memories);
+        let configuration = if job.is_reviewing() {
+            siesta_agent::reviewer_configuration(settings)
+        } else {
+            siesta_agent::configuration(settings, &fold.conversation.memories)
+        };
         let mut preamble = notices(job, turn, endpoint);
         let reconfigured;
         let conversation = if fold.conversation.configuration.as_ref() == Some(&configuration) {
@@ -124,7 +127,7 @@ impl Models {
             payer: endpoint.payer,
             user_id: job.author,
         };
-        Ok(Prepared { turn: turn.id, preamble, call, request, has_pictures, price, highest_cost_usd })
+        Ok(Prepared { turn: turn.id, preamble, call, request, price, highest_cost_usd })
     }
 }
 

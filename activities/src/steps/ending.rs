@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use siesta_events::{Body, Job, JobKind, JobOutcome, NoticeCode, Verdict, clip, payload::JobCheckpointed};
 
-use super::gate;
+use super::{gate, planning};
 use crate::{
     Result,
     error::Remedy,
@@ -37,8 +37,16 @@ pub async fn end_job(
     let mut writes = save_app_data(fence, sandboxes, workspaces, &job).await?;
     writes.extend(gate::close(&job));
     let verdict = fence.view(|fold, _| Ok(fold.jobs.attempts().map(|attempts| attempts.verdict))).await?;
-    writes.extend(closing_events(&job, outcome, verdict).into_iter().map(|body| Write::event(job.id, None, body)));
+    let planning = planning::start_plan(fence, &job, outcome).await?;
+    // A job that draws up a plan is not meant to change a file.
+    let has_only_planned = planning.is_some() && outcome == JobOutcome::Unverified;
+    let closing = if has_only_planned { Vec::new() } else { closing_events(&job, outcome, verdict) };
+    let (before, after) = planning.map_or((Vec::new(), None), |planning| (planning.before, planning.after));
+    writes.extend(closing.into_iter().map(|body| Write::event(job.id, None, body)));
+    let of_plan = |body| Write::event(format!("plan:{}", job.id), None, body);
+    writes.extend(before.into_iter().map(of_plan));
     writes.push(Write::EndJob(outcome));
+    writes.extend(after.map(of_plan));
     Ok(writes)
 }
 
@@ -50,8 +58,8 @@ fn closing_events(job: &Job, outcome: JobOutcome, verdict: Option<Verdict>) -> V
             let checkpoint = checkpoint.map(|commit_sha| JobCheckpointed { job_id: job.id, commit_sha });
             advice_note(job).into_iter().chain(checkpoint.map(Body::JobCheckpointed)).collect()
         }
-        // Neither a plan nor a publication is meant to change a file.
-        JobOutcome::Unverified if job.plan.is_some() || !job.kind.judges_the_app() => Vec::new(),
+        // No plan, second look or publication is meant to change a file.
+        JobOutcome::Unverified if job.plan.is_some() || !job.kind.judges_the_app(outcome) => Vec::new(),
         JobOutcome::Unverified if job.merges.is_some() => {
             vec![Body::info(NoticeCode::NothingChanged, "Nothing changed: the remote's branch has nothing new.")]
         }
@@ -93,7 +101,7 @@ fn advice_note(job: &Job) -> Option<Body> {
 }
 
 fn exhausted_notice(job: &Job) -> String {
-    if job.kind == JobKind::Build {
+    if job.kind.calls_a_model() {
         format!(
             "The checks still fail after {} repairs. The work is committed, and any earlier checkpoint is intact.",
             job.repairs()

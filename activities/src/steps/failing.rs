@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use siesta_events::{
-    Body, CommitSha, Job, JobKind, Turn, clip,
+    Body, CommitSha, FailureReason, Job, Turn, clip,
     payload::{ToolCall, TurnFailed},
 };
 use siesta_workflows::{TurnFailure, turn_failure};
@@ -87,14 +87,17 @@ fn failure_writes(job: &Job, turn: &Turn, TurnFailure { reason, message }: TurnF
     };
     writes.extend(shelf.clone().map(Write::Shelf));
     // The note comes before the ending, so that a branch from there has it.
-    if job.kind == JobKind::Build {
-        let note = format!(
-            "The previous turn failed ({reason}), so every change that it made was undone. The files are as they were \
-             before it; read them again before you edit."
-        );
-        writes.push(in_turn(turn, "", Body::note(note)));
+    if job.kind.calls_a_model() {
+        writes.push(in_turn(turn, "", undone_note(reason)));
     }
     writes.push(in_turn(turn, "", Body::TurnFailed(TurnFailed { reason, message, shelf_sha: shelf })));
     writes.push(Write::ForgetSnapshotShelf);
     writes
+}
+
+pub fn undone_note(reason: FailureReason) -> Body {
+    Body::note(format!(
+        "The previous turn failed ({reason}), so every change that it made was undone. The files are as they were \
+         before it; read them again before you edit."
+    ))
 }

@@ -10,11 +10,15 @@ mod gate;
 mod import;
 mod merge;
 mod model;
+mod planning;
 mod publishing;
 mod recovery;
+mod reply;
+mod review;
 mod settle;
 mod start;
 mod tool;
+mod unshelve;
 mod verification;
 
 use std::{sync::Arc, time::Duration};
@@ -25,7 +29,7 @@ use siesta_events::{CommitSha, Job, Turn};
 use siesta_sandbox::Sandbox;
 use siesta_store::{SessionRow, StoreError};
 use siesta_telemetry::traces;
-use siesta_workflows::{JobAddress, Limits, Next, Status, Step, StepInput, next_step};
+use siesta_workflows::{JobAddress, Limits, Next, PlanAddress, Status, Step, StepInput, next_step};
 use tracing::Instrument;
 
 use crate::{
@@ -72,9 +76,11 @@ impl StepRunner {
             }
             Step::CallModel { .. } => Box::pin(model::call_model(fence, sandboxes, workspaces, models)).await,
             Step::RunTool { .. } => Box::pin(tool::run_tool(fence, sandboxes, workspaces)).await,
-            Step::SettleEffect { .. } => Box::pin(settle::settle_effect(fence, sandboxes, workspaces)).await,
+            Step::SettleEffect { .. } => Box::pin(settle::settle_effect(fence, sandboxes, workspaces, models)).await,
             Step::CommitTurn { .. } => Box::pin(commit::commit_turn(fence, sandboxes, workspaces)).await,
             Step::ProposePlan => Box::pin(commit::propose_plan(fence)).await,
+            Step::Unshelve => Box::pin(unshelve::unshelve(fence, sandboxes, workspaces)).await,
+            Step::JudgeReview => Box::pin(review::judge(fence, sandboxes, workspaces)).await,
             Step::RestoreFiles => Box::pin(change::restore_files(fence, sandboxes, workspaces)).await,
             Step::ApplyEdit => Box::pin(change::apply_edit(fence, sandboxes, workspaces)).await,
             Step::RecordImport => Box::pin(import::record_import(fence, workspaces)).await,
@@ -164,12 +170,16 @@ impl StepRunner {
 
     /// The job's end is in the log by now, so nothing here can fail it.
     async fn follow_up(&self, address: JobAddress, end: Option<JobEnd>) {
-        let Some(JobEnd { outcome, next }) = end else { return };
+        let Some(JobEnd { outcome, next, plan }) = end else { return };
         measures::job(outcome);
         if let Some(job) = next
             && let Err(error) = self.dispatcher.start_job(JobAddress { job: job.id, ..address }, job.kind).await
         {
             tracing::warn!(%error, job = %job.id, "the next job's workflow will be started later");
+        }
+        if let Some(plan) = plan {
+            let address = PlanAddress { project: address.project, session: address.session, plan };
+            self.dispatcher.in_background(move |dispatcher| async move { dispatcher.wake_plan(address).await });
         }
         if let Err(error) = self.sandboxes.give_env_if_any(address.session).await {
             tracing::warn!(%error, "the sandbox will get its environment values at its next turn");

@@ -7,7 +7,10 @@ use siesta_events::{Body, FailureReason, WaitCause, payload::TurnFailed};
 use siesta_sandbox::SandboxError;
 use siesta_workflows::{Step, StepInput, TurnFailure};
 
-use super::{failing::fail_turn_with, start, verification};
+use super::{
+    failing::{fail_turn_with, undone_note},
+    start, verification,
+};
 use crate::{
     Error, Result,
     error::Remedy,
@@ -75,7 +78,10 @@ async fn give_up(
         Step::StartTurn | Step::StartRepair { .. } => {
             let turn = start::next_turn(&job);
             let failed = TurnFailed { reason: failure.reason, message: failure.message, shelf_sha: None };
-            vec![start::turn_started(&job), Write::event(turn, Some(turn), Body::TurnFailed(failed))]
+            let mut bodies = Vec::from_iter(job.must_unshelve().then(|| undone_note(failed.reason)));
+            bodies.push(Body::TurnFailed(failed));
+            let ending = bodies.into_iter().map(|body| Write::event(turn, Some(turn), body));
+            [start::turn_started(&job)].into_iter().chain(ending).collect()
         }
         Step::Verify { .. } => verification::abandon_unchecked(&job, &why),
         _ => fail_turn_with(fence, sandboxes, workspaces, failure).await?,

@@ -3,17 +3,19 @@
 use std::sync::Arc;
 
 use siesta_agent::tools;
+use siesta_calls::Collected;
 use siesta_events::{
     Body, EffectKind, OpenEffect, PauseReason,
     payload::{EffectIndeterminate, JobPaused, ModelCall, ToolCall},
 };
 use siesta_sandbox::SandboxError;
 
-use super::{running_turn, tool};
+use super::{reply::OpenCall, running_turn, tool};
 use crate::{
     Error, Result,
-    journal::{Fence, Writes},
+    journal::{Fence, Write, Writes},
     measures,
+    models::Models,
     sandboxes::Sandboxes,
     workspaces::Workspaces,
 };
@@ -25,10 +27,11 @@ pub async fn settle_effect(
     fence: &mut Fence<'_>,
     sandboxes: &Arc<Sandboxes>,
     workspaces: &Workspaces,
+    models: &Models,
 ) -> Result<Writes> {
     let job = fence.job().await?;
     match running_turn(&job)?.open_effect.as_ref().ok_or(Error::Superseded)? {
-        OpenEffect::Model(call) => give_up_model_call(fence, call).await,
+        OpenEffect::Model(call) => collect_model_call(fence, models, call).await,
         OpenEffect::Tool(call) => {
             collect_tool_call(fence, sandboxes, workspaces, call).await?;
             Ok(Writes::new())
@@ -36,21 +39,43 @@ pub async fn settle_effect(
     }
 }
 
-/// The call may have been billed. Paying again is the owner's choice, made by watching or in advance.
-async fn give_up_model_call(fence: &mut Fence<'_>, call: &ModelCall) -> Result<Writes> {
+async fn collect_model_call(fence: &mut Fence<'_>, models: &Models, call: &ModelCall) -> Result<Writes> {
+    let (limits, session) = (fence.limits(), fence.session_id());
+    let shows_attachments = fence.view(|fold, _| Ok(fold.conversation.shows_attachments())).await?;
+    // If the call is settled meanwhile and this is a later one's, it cannot be adopted.
+    let kept_at = fence.call_kept_at().await?;
     let (effect, job) = fence.adopt_effect().await?;
-    let lost = effect.event(Body::EffectIndeterminate(EffectIndeterminate {
+    let open = OpenCall { effect, call: call.clone(), job, session, shows_attachments, limits };
+    let collecting = async {
+        let Some(kept_at) = kept_at else { return Ok(false) };
+        match models.hosts.collect(&kept_at).await {
+            Collected::Found(hosted) => open.collect(models, hosted, &open.effect.streamed_reply().await?).await?,
+            Collected::NeverSent(hosted) => open.record_as_never_sent(hosted).await?,
+            Collected::Lost => return Ok(false),
+        }
+        Ok(true)
+    };
+    let is_settled = open.effect.hold(collecting).await?;
+    if is_settled { Ok(Writes::new()) } else { give_up_model_call(fence, call).await }
+}
+
+/// The call may have been billed. Paying again is the owner's choice, made by watching or in advance.
+async fn give_up_model_call(fence: &Fence<'_>, call: &ModelCall) -> Result<Writes> {
+    let job = fence.latest_job().await?;
+    let turn = running_turn(&job)?.id;
+    let event = |body| Write::event(&call.call_id, Some(turn), body);
+    let lost = event(Body::EffectIndeterminate(EffectIndeterminate {
         effect_id: call.call_id.clone(),
         kind: EffectKind::Model,
     }));
-    let paused = effect.event(Body::JobPaused(JobPaused { job_id: job.id, reason: PauseReason::Interrupted }));
+    let paused = event(Body::JobPaused(JobPaused { job_id: job.id, reason: PauseReason::Interrupted }));
 
     let by_project = if fence.session().await?.unattended_retries { PROJECT_UNATTENDED_RETRIES } else { 0 };
     let is_allowed = job.lost_model_calls < fence.limits().unattended_retries.max(by_project);
     // Without its summary, a turn goes on with the call that it would have made anyway.
     let goes_on = is_allowed || call.compaction.is_some() || job.cancel_requested || fence.is_watched().await?;
     measures::effect(EffectKind::Model, measures::INDETERMINATE);
-    Ok(if goes_on { vec![lost.into()] } else { vec![lost.into(), paused.into()] })
+    Ok(if goes_on { vec![lost] } else { vec![lost, paused] })
 }
 
 async fn collect_tool_call(

@@ -49,6 +49,7 @@ pub async fn run_tool(fence: &mut Fence<'_>, sandboxes: &Arc<Sandboxes>, workspa
             call: Body::ToolCall(call.clone()),
             preamble: Vec::new(),
             hold: None,
+            kept_at: None,
         };
         Ok((request, (turn.clone(), call)))
     });
@@ -86,7 +87,7 @@ async fn run_and_record(
         }
     };
     let run = async { Ok(stopping_on_cancel(effect, sandbox, run).await) };
-    let (outcome, ()) = tokio::try_join!(run, effect.stream(output))?;
+    let (outcome, ()) = tokio::try_join!(run, effect.stream(output, 0))?;
     if let Ok(Outcome { picture: Some(Picture { image, bytes }), .. }) = &outcome {
         workspaces.save_blob(session.project, Blob::Image(&image.image_id), bytes.clone()).await?;
     }

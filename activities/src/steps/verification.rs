@@ -171,7 +171,7 @@ async fn with_tests(repository: &Repository, commit: &str) -> Result<Definitions
 }
 
 /// Returns the write that makes the front page the project's picture, if the tour has passed.
-async fn save_pictures(workspaces: &Workspaces, session: &SessionRow, report: &Report) -> Result<Option<Write>> {
+pub async fn save_pictures(workspaces: &Workspaces, session: &SessionRow, report: &Report) -> Result<Option<Write>> {
     let mut blobs: Vec<_> = report.pictures.iter().map(|(id, bytes)| (Blob::Image(id), bytes.as_slice())).collect();
     blobs.extend(report.front_page().map(|jpeg| (Blob::Screenshot(session.commit.as_str()), jpeg)));
     let uploads: Vec<_> =

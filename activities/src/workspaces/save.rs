@@ -4,7 +4,7 @@
 use std::{collections::HashMap, time::Duration};
 
 use prost::Message;
-use siesta_events::{Job, JobKind, SessionId};
+use siesta_events::{Job, SessionId};
 use siesta_history::Saves;
 use siesta_sandbox::{Sandbox, SavePart, chunk_id, proto};
 use siesta_store::{SaveGrant, SaveLease, SessionRow, Transition};
@@ -62,7 +62,8 @@ impl Workspaces {
             return Ok(None);
         }
         let has_worked = |job: &&Job| {
-            job.kind != JobKind::Build || job.merges.is_some() || job.turns.iter().any(|turn| turn.model_calls > 0)
+            let begins_with_files = !job.kind.calls_a_model() || job.merges.is_some() || job.continues.is_some();
+            begins_with_files || job.turns.iter().any(|turn| turn.model_calls > 0)
         };
         Ok(Some(format!("{}:{}", session.commit, failed().filter(has_worked).count())))
     }

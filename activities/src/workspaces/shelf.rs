@@ -42,7 +42,7 @@ impl Workspaces {
 
 /// The event for a shelf that was made after the job's last turn had failed, unless that turn has this very shelf.
 pub fn late_shelf_event(job: &Job, shelf: &CommitSha) -> Option<NewEvent> {
-    let turn = job.turns.last().filter(|turn| turn.shelf.as_ref() != Some(shelf))?;
+    let turn = job.turns.last().filter(|turn| !turn.shelves.contains(shelf))?;
     let shelved = Body::TurnShelved(TurnShelved { shelf_sha: shelf.clone() });
     Some(NewEvent::new(format!("{}:{shelf}", turn.id), Some(turn.id), shelved))
 }

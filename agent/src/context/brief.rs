@@ -14,6 +14,11 @@ pub fn repair_brief(job: &Job) -> String {
         failures.len(),
         job.objective
     );
+    if job.has_sent_work_back() {
+        brief += "\nA reviewer tried the app and left flows, `e2e/review-*`, that fail where it does not do what the \
+                  owner asked for. Build what is missing. Correct such a flow only where it guessed a name or a place \
+                  wrongly, and keep what it asserts.\n";
+    }
     for steer in &job.steers {
         brief += &format!("\nThe owner added:\n{steer}\n");
     }

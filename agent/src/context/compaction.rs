@@ -25,6 +25,10 @@ impl Conversation {
     /// The summary to ask for, if one is due. It is due once the conversation fills three quarters of the limit,
     /// provided that the turns which it would replace fill a fifth of the limit or more.
     pub fn compaction_due(&self, configuration: &ContextConfigured, token_limit: u64) -> Option<Compaction> {
+        // A summary counts the session's turns from its first, and those are out of sight.
+        if self.set_aside.is_some() {
+            return None;
+        }
         let older = self.turns.len().saturating_sub(TURNS_KEPT) as u32;
         let tokens_without = |turns_dropped| {
             let trim = Trim { turns_dropped, ..Trim::default() };

@@ -4,12 +4,13 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use siesta_events::{
     Body, CostSource, Event, JobId, ModelErrorKind, Quirk, Trim, Usage,
-    payload::{ContextCompacted, ContextConfigured, Image, ModelCall, ModelResult, ToolResult},
+    payload::{ContextCompacted, ContextConfigured, Image, ModelCall, ModelResult, ToolResult, TurnStarted},
 };
 
 use super::{
     AnsweredCall, SVG, Step,
     attachments::{Attached, by_reference, referenced_id},
+    openings::{Opening, SetAside},
 };
 
 /// A turn that has been shown this many pictures by its tools loses them to the next. Providers limit their number.
@@ -29,6 +30,9 @@ pub struct Conversation {
     pub(super) summary: Option<ContextCompacted>,
     /// The images of the latest turn that had any.
     pub attachments: Vec<Image>,
+    /// What came before the latest job that began afresh.
+    pub(super) set_aside: Option<SetAside>,
+    pub(super) openings: HashMap<JobId, Opening>,
     objectives: HashMap<JobId, String>,
     attached: HashMap<JobId, Attached>,
     /// The jobs that are changes, such as restores and edits. The model has no part in their turns.
@@ -38,7 +42,7 @@ pub struct Conversation {
     awaited: Option<Awaited>,
     /// What came while the model was answering. It has not seen that, so it goes after the answer.
     late: Vec<Item>,
-    notes_for_next_turn: Vec<String>,
+    pub(super) notes_for_next_turn: Vec<String>,
     turn_is_running: bool,
     last_model: String,
     /// The page as it was at the latest verification's failure, for the repair that follows.
@@ -61,6 +65,8 @@ pub struct Experience {
 pub(super) struct Turn {
     /// What Siesta had to say before the turn began.
     pub notes: Vec<String>,
+    /// It stands for the turns that are set aside, for as long as they are.
+    pub briefing: Option<String>,
     pub prompt: String,
     /// The pictures that go with the prompt. Only one turn keeps any, as each costs as much as pages of text.
     pub pictures: Vec<Image>,
@@ -99,35 +105,14 @@ impl Conversation {
             // A queued message enters here, when its job starts, and not when it was sent.
             Body::JobStarted(job) => drop(self.objectives.insert(job.job_id, job.objective.clone())),
             Body::UserMessage(message) => {
+                self.openings.extend(Opening::of(message).map(|opening| (message.job_id, opening)));
                 if let Some(attached) = Attached::to(message) {
                     self.attached.insert(message.job_id, attached);
                 }
             }
             Body::ChangeRequested(change) => _ = self.changes.insert(change.job_id),
             Body::TurnStarted(started) if self.changes.contains(&started.job_id) => self.last_turn_is_a_change = true,
-            Body::TurnStarted(started) => {
-                self.last_turn_is_a_change = false;
-                self.break_signatures();
-                let prompt = started.brief.clone().or_else(|| self.objectives.remove(&started.job_id));
-                let pictures = self.take_attached(started.job_id);
-                if started.brief.is_none() {
-                    // The refusal may have been of one picture, so each job tries again. A refused call costs nothing.
-                    self.experience.values_mut().for_each(|experience| experience.has_refused_pictures = false);
-                }
-                let can_see = self.model_takes_pictures();
-                self.turns.push(Turn {
-                    failure_picture: self.failure_picture.take().filter(|_| can_see && started.brief.is_some()),
-                    pictures,
-                    notes: std::mem::take(&mut self.notes_for_next_turn),
-                    prompt: prompt.unwrap_or_default(),
-                    is_repair: started.brief.is_some(),
-                    items: Vec::new(),
-                    changed_paths: BTreeSet::new(),
-                    verdict: String::new(),
-                });
-                self.turn_is_running = true;
-                self.trim = Trim::default();
-            }
+            Body::TurnStarted(started) => self.start_turn(started),
             Body::TurnCompleted(_) => self.turn_is_running = false,
             Body::TurnFailed(failed) => {
                 self.turn_is_running = false;
@@ -175,6 +160,37 @@ impl Conversation {
             Body::ToolResult(result) => self.take_tool_result(result),
             _ => {}
         }
+    }
+
+    fn start_turn(&mut self, started: &TurnStarted) {
+        self.last_turn_is_a_change = false;
+        self.turn_is_running = true;
+        self.break_signatures();
+        let prompt = started.brief.clone().or_else(|| self.objectives.remove(&started.job_id));
+        let opening = self.openings.remove(&started.job_id);
+        if opening == Some(Opening::CarryOn) && self.reopen_latest_turn() {
+            return;
+        }
+        if started.brief.is_none() {
+            self.bring_back_earlier_turns();
+            // The refusal may have been of one picture, so each job tries again. A refused call costs nothing.
+            self.experience.values_mut().for_each(|experience| experience.has_refused_pictures = false);
+        }
+        let briefing = opening.and_then(|opening| self.begin_afresh(opening));
+        let pictures = self.take_attached(started.job_id);
+        let can_see = self.model_takes_pictures();
+        self.turns.push(Turn {
+            failure_picture: self.failure_picture.take().filter(|_| can_see && started.brief.is_some()),
+            pictures,
+            notes: std::mem::take(&mut self.notes_for_next_turn),
+            briefing,
+            prompt: prompt.unwrap_or_default(),
+            is_repair: started.brief.is_some(),
+            items: Vec::new(),
+            changed_paths: BTreeSet::new(),
+            verdict: String::new(),
+        });
+        self.trim = Trim::default();
     }
 
     pub fn experience_of(&self, model: &str) -> Experience {

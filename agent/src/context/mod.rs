@@ -2,8 +2,10 @@
 
 mod attachments;
 mod brief;
+pub mod briefing;
 mod compaction;
 mod conversation;
+mod openings;
 mod trimming;
 
 use serde_json::Value;

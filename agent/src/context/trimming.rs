@@ -130,7 +130,14 @@ impl Turn {
     }
 
     fn opening(&self, prompt: &str) -> Message {
-        let text = self.notes.iter().map(String::as_str).chain([prompt]).collect::<Vec<_>>().join("\n\n");
+        let text = self
+            .notes
+            .iter()
+            .chain(&self.briefing)
+            .map(String::as_str)
+            .chain([prompt])
+            .collect::<Vec<_>>()
+            .join("\n\n");
         match &self.pictures[..] {
             [] => Message::User(text),
             pictures => Message::Illustrated { text, images: pictures.iter().map(by_reference).collect() },

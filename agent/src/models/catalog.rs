@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use serde::{Deserialize, Serialize};
 use siesta_events::{Effort, ModelSettings, Payer, Quirk, SavedAccess};
 
 use super::{ModelName, Price, Provider, SetupError};
@@ -15,7 +16,7 @@ pub fn parse_base_url(text: &str) -> Result<String, SetupError> {
 }
 
 /// Everything that is needed to call one model. It is not `Debug`, so that its key cannot reach a log.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Endpoint {
     pub model: ModelName,
     pub url: String,

@@ -15,6 +15,7 @@ mod responses;
 
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use siesta_events::{
@@ -32,15 +33,17 @@ pub use reply::was_read_in_part;
 use reply::{Decoder, EndMarker, PartialReply};
 
 /// A piece of a reply, for people watching.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Delta {
     Text(String),
     Thinking(String),
 }
 
 /// One request, with its exact body.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Request {
+    /// It goes to a call host apart from the rest, as plain bytes.
+    #[serde(skip)]
     pub body: Vec<u8>,
     /// Whether a tool call that comes back as prose shows that the model cannot make real ones.
     pub tests_tool_support: bool,
@@ -50,7 +53,7 @@ pub struct Request {
 }
 
 /// The protocol that a request is written in.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 enum Api {
     Anthropic,
     Responses,
@@ -81,7 +84,7 @@ impl Api {
     }
 }
 
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub struct StreamLimits {
     /// How long a stream may send no byte at all, keep-alives included.
     pub idle: Duration,
@@ -126,6 +129,10 @@ impl Request {
         })
     }
 
+    pub fn has_pictures(&self) -> bool {
+        self.has_pictures
+    }
+
     pub fn hash(&self) -> String {
         hex::encode(Sha256::digest(&self.body))
     }
@@ -156,6 +163,10 @@ impl Client {
             .user_agent(concat!("siesta/", env!("CARGO_PKG_VERSION")))
             .build()?;
         Ok(Self { http, limits })
+    }
+
+    pub fn with_limits(&self, limits: StreamLimits) -> Self {
+        Self { http: self.http.clone(), limits }
     }
 
     /// Makes one model call. It never fails, because any error becomes part of the result. When `cancelled` resolves,

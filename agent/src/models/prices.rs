@@ -2,13 +2,14 @@
 
 use std::{collections::HashMap, str::FromStr, sync::LazyLock};
 
+use serde::{Deserialize, Serialize};
 use siesta_events::{CostSource, GivenPrice, Usage};
 use url::{Host, Url};
 
 use super::{ModelName, Provider};
 
 /// US dollars per million tokens.
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Rates {
     pub input: f64,
     pub output: f64,
@@ -16,7 +17,7 @@ pub struct Rates {
     pub cache_write: f64,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Price {
     pub rates: Rates,
     /// Above this many input tokens, these rates apply to the whole call.

@@ -2,10 +2,12 @@
 
 use std::{fmt, str::FromStr};
 
+use serde::{Deserialize, Serialize};
+
 /// The only model of the demo's provider.
 pub const DEMO_MODEL: &str = "demo/scripted";
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Provider {
     Anthropic,
     OpenAi,
@@ -87,7 +89,7 @@ pub enum SetupError {
 }
 
 /// A model as users write it: `provider/name`.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ModelName {
     pub provider: Provider,
     pub name: String,

@@ -44,7 +44,7 @@ pub async fn show(State(server): State<Shared>, OwnedProject(project, _): OwnedP
         data_files: data.files,
         max_data_bytes: server.max_app_data_bytes,
         has_admin_link: data.has_file,
-        can_send_mail: server.sends_mail,
+        can_send_mail: server.channels.sends_mail,
         hosts: app.hosts.into_iter().map(|approved| approved.host).collect(),
         tasks: tasks.map(|task| ScheduledTask { name: task.name, cron: task.cron, timezone: task.timezone }).collect(),
         held,

@@ -77,7 +77,8 @@ pub async fn jobs(State(server): State<Shared>, ViewedSession(session, _): Viewe
 }
 
 /// A WebSocket that sends `{"type":"event","event":…}` for each event after `after`, and `{"type":"ready"}` once
-/// it has caught up. Send `{"type":"presence"}` every 15 seconds while a person is looking.
+/// it has caught up. Send `{"type":"presence"}` every 15 seconds while a person is looking. They are then sent no
+/// notification of what came before it.
 #[utoipa::path(get, path = "/api/sessions/{id}/ws", operation_id = "followEvents", params(("id" = SessionId, Path), Cursor),
     responses((status = 101)))]
 pub async fn socket(
@@ -176,6 +177,7 @@ async fn wait_for_more(
 
 /// A watched job may pay to replace a lost call, which only its author may cause.
 async fn note_presence(server: &Server, session: &SessionRow) -> Result<(), StoreError> {
+    server.store.mark_seen(session.id, session.actor()).await?;
     let is_a_bystander = present_role(server, session).await? == Role::Viewer
         || has_anothers_job(&mut server.store.lock(session.id).await?, session).await?;
     if is_a_bystander {

@@ -16,6 +16,8 @@ mod live;
 mod log;
 mod members;
 mod models;
+mod notifications;
+mod plans;
 mod projects;
 mod publishing;
 mod remotes;
@@ -67,6 +69,9 @@ fn documented() -> OpenApiRouter<Shared> {
         .routes(routes!(own::change_password))
         .routes(routes!(own::tokens, own::create_token))
         .routes(routes!(own::revoke_token))
+        .routes(routes!(notifications::list, notifications::add))
+        .routes(routes!(notifications::remove))
+        .routes(routes!(notifications::test))
         .routes(routes!(admin::users))
         .routes(routes!(admin::change_user))
         .routes(routes!(links::create_reset))
@@ -86,6 +91,13 @@ fn documented() -> OpenApiRouter<Shared> {
         .routes(routes!(sessions::close))
         .routes(routes!(turns::send, turns::edit))
         .routes(routes!(turns::accept_plan))
+        .routes(routes!(turns::carry_on))
+        .routes(routes!(turns::review))
+        .routes(routes!(plans::show, plans::edit))
+        .routes(routes!(plans::steer))
+        .routes(routes!(plans::pause))
+        .routes(routes!(plans::resume))
+        .routes(routes!(plans::stop))
         .routes(routes!(approvals::answer))
         .routes(routes!(changes::restore))
         .routes(routes!(changes::check))

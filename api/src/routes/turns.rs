@@ -1,7 +1,12 @@
-//! Messages: sending one, steering with one, rewording or cancelling its job, and accepting a plan.
+//! Messages: sending one, steering with one, rewording or cancelling its job, and accepting a plan. Carrying a
+//! failed turn on, and asking for a second look.
 
 use axum::{Json, extract::State, http::StatusCode};
-use siesta_commands::messages::{self, Message};
+use siesta_commands::{
+    carrying_on,
+    messages::{self, Message},
+    reviews,
+};
 use siesta_events::SessionId;
 
 use super::{JobAccepted, accepted, attachments};
@@ -9,7 +14,7 @@ use crate::{
     Shared,
     extract::{Body, EditedSession, IdempotencyKey},
     problem::ApiResult,
-    wire::{CancelRequest, Cancelling, NewTurn, PlanAcceptance, QueuedEdit, TurnAccepted},
+    wire::{CancelRequest, Cancelling, JobModel, NewTurn, PlanAcceptance, QueuedEdit, TurnAccepted},
 };
 
 /// Logs a message and starts its job, or queues it behind the open one, or steers that one. A job that a lost call
@@ -58,7 +63,34 @@ pub async fn accept_plan(
     Ok(accepted(messages::accept_plan(&server.queue, &server.models, &user, &session, plan.job_id, plan.mode).await?))
 }
 
-/// Stops the open job, or the one named. Its `job.completed` says when it has.
+/// Carries the last failed turn on, from its shelf and its conversation, in a job with limits of its own. If the turn
+/// was a plan's, the plan goes on too.
+#[utoipa::path(post, path = "/api/sessions/{id}/continue", operation_id = "continueTurn",
+    params(("id" = SessionId, Path), ("Idempotency-Key" = Option<String>, Header, description = "The same key gives the same job")),
+    request_body = Option<JobModel>, responses((status = 202, body = TurnAccepted)))]
+pub async fn carry_on(
+    State(server): State<Shared>,
+    EditedSession(session, user): EditedSession,
+    IdempotencyKey(key): IdempotencyKey,
+    Body(JobModel { model }): Body<JobModel>,
+) -> ApiResult<JobAccepted> {
+    Ok(accepted(carrying_on::continue_turn(&server.queue, &server.models, &user, &session, model, key).await?))
+}
+
+/// Has a model with a fresh context try the app. If it writes a flow that fails, the job goes on to repair the app.
+#[utoipa::path(post, path = "/api/sessions/{id}/review", operation_id = "askForReview",
+    params(("id" = SessionId, Path), ("Idempotency-Key" = Option<String>, Header, description = "The same key gives the same job")),
+    request_body = Option<JobModel>, responses((status = 202, body = TurnAccepted)))]
+pub async fn review(
+    State(server): State<Shared>,
+    EditedSession(session, user): EditedSession,
+    IdempotencyKey(key): IdempotencyKey,
+    Body(JobModel { model }): Body<JobModel>,
+) -> ApiResult<JobAccepted> {
+    Ok(accepted(reviews::ask(&server.queue, &server.models, &user, &session, model, key).await?))
+}
+
+/// Stops the open job, or the one named, and pauses its plan. Its `job.completed` says when it has.
 #[utoipa::path(post, path = "/api/sessions/{id}/cancel", operation_id = "cancelJob", params(("id" = SessionId, Path)),
     request_body = Option<CancelRequest>, responses((status = 202, body = Cancelling)))]
 pub async fn cancel(

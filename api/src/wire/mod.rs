@@ -29,11 +29,15 @@ macro_rules! replies {
 mod accounts;
 mod live;
 mod members;
+mod notifications;
+mod plans;
 mod shipping;
 
 pub use accounts::*;
 pub use live::*;
 pub use members::*;
+pub use notifications::*;
+pub use plans::*;
 pub use shipping::*;
 
 /// Tells a `null` from a key that was left out.

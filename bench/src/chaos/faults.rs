@@ -46,6 +46,7 @@ pub enum Fault {
     FullDisk,
     ProviderDown,
     LoseSandbox,
+    KillCallHosts,
 }
 
 impl Fault {
@@ -54,7 +55,7 @@ impl Fault {
         use Fault::*;
         match self {
             FreezeWorker | RollWorkers | TemporalDown | TemporalDatabaseDeleted => 1,
-            KillAllWorkers | PostgresDown | PowerCut | FullDisk | LoseSandbox | Cancel => 2,
+            KillAllWorkers | PostgresDown | PowerCut | FullDisk | LoseSandbox | Cancel | KillCallHosts => 2,
             ResetWorkflow | ProviderDown => 3,
             KillOneWorker | KillApi | StoreDown | TerminateWorkflow => 4,
             KillSandbox => 5,
@@ -152,6 +153,10 @@ impl Injector {
             Fault::StoreDown => self.take_store_down(target).await?,
             Fault::PowerCut => self.cut_power(target).await?,
             Fault::FullDisk => self.fill_disk(target).await?,
+            Fault::KillCallHosts => match self.stack_if_exposed(target).await {
+                Some(stack) => stack.kill_call_hosts().await.map(|()| Impact::Hit)?,
+                None => Impact::Missed,
+            },
             // The rest are done to one job or its sandbox.
             _ if !(target.is_exposed)() => Impact::Missed,
             Fault::KillSandbox => match self.stack_if_exposed(target).await {

@@ -9,6 +9,7 @@ mod judge;
 mod live;
 mod owner;
 mod plan;
+mod planner;
 mod project;
 mod report;
 mod script;
@@ -30,6 +31,7 @@ use plan::{Aim, PlannedJob};
 use project::Project;
 pub use report::{FaultCounts, Report};
 use siesta_testkit::{Api, Stack, eventually, model::ScriptedModel};
+use tokio_util::sync::CancellationToken;
 
 pub const WORKERS: usize = 2;
 
@@ -51,7 +53,7 @@ pub async fn run(plan: &Plan) -> Result<Report> {
     let siesta = plan.siesta.clone().unwrap_or(std::env::current_exe()?.with_file_name("siesta"));
     let outages = script::Outages::default();
     let model = script::start(outages.clone()).await?;
-    let room = (plan.lanes + 1).to_string();
+    let room = (plan.lanes + 2).to_string();
     let settings = [
         ("SIESTA_MODEL", "compatible/scripted"),
         ("SIESTA_MODEL_URL", &model.url),
@@ -91,12 +93,18 @@ impl Run<'_> {
         self.injector.leave_out_browser().await?;
         let live = Live::publish(&self.api).await?;
         self.injector.live_sandbox.get_or_init(|| live.app.sandbox());
-        tokio::select! {
-            more = self.run_lanes(others) => projects.extend(more?),
-            () = live.run() => {}
-        }
+        let is_over = CancellationToken::new();
+        let lanes = async {
+            tokio::select! {
+                more = self.run_lanes(others) => projects.extend(more?),
+                () = live.run() => {}
+            }
+            is_over.cancel();
+            Ok(())
+        };
+        let ((), (planned, mut violations)) = tokio::try_join!(lanes, planner::run(self, model, &is_over))?;
         let injections = self.injections.borrow().clone();
-        let mut violations = live.judge(&self.injector.live_losses.take(), &injections, &self.report).await?;
+        violations.extend(live.judge(&self.injector.live_losses.take(), &injections, &self.report).await?);
 
         let stack = self.injector.stack.lock().await;
         let is_swept = || async { (stack.sandboxes().is_empty() && stack.guests().is_empty()).then_some(()) };
@@ -104,7 +112,7 @@ impl Run<'_> {
             violations.push(format!("leaked sandboxes: {:?}, and guests: {:?}", stack.sandboxes(), stack.guests()));
         }
         drop(stack);
-        violations.extend(judge::judge_run(&projects, &model.received(), &self.report).await?);
+        violations.extend(judge::judge_run(&projects, planned, &model.received(), &injections, &self.report).await?);
         self.record(violations).await
     }
 

@@ -20,6 +20,8 @@ pub struct Report {
     /// How many files of finished steps were looked for in history.
     pub files: usize,
     pub publications: usize,
+    /// How many plans were built beside the jobs.
+    pub plans: usize,
     /// How many writes the live app acknowledged, and how many of those went with its sandbox's folder.
     pub live_writes: usize,
     pub live_writes_lost_with_folder: usize,
@@ -75,12 +77,12 @@ impl fmt::Display for Report {
             "events: {events}, model requests: {model_requests}, commands: {commands}, indeterminate effects: \
              {indeterminate}, waits: {waits}"
         )?;
-        let Self { rows, rows_lost_with_folder, files, publications, .. } = self;
+        let Self { rows, rows_lost_with_folder, files, publications, plans, .. } = self;
         writeln!(
             f,
             "acknowledged rows: {rows}, of which lost unsaved with a sandbox's folder: {rows_lost_with_folder}"
         )?;
-        writeln!(f, "files of finished steps: {files}, publications: {publications}")?;
+        writeln!(f, "files of finished steps: {files}, publications: {publications}, plans: {plans}")?;
         let Self { live_writes, live_writes_lost_with_folder: lost, live_switches, .. } = self;
         writeln!(f, "live writes: {live_writes}, of which lost with its folder: {lost}, switches: {live_switches}")?;
         writeln!(f, "violations: {}", self.violations.len())?;

@@ -17,7 +17,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 
 use siesta_testkit::{
     lock,
-    model::{Part, Received, Reply, ScriptedModel, run, write},
+    model::{Part, Received, Reply, ScriptedModel, milestones, run, write},
 };
 
 const APP: &[(&str, &str)] = &[
@@ -28,6 +28,9 @@ const APP: &[(&str, &str)] = &[
 /// Points the project's scripts at the small app. The template's checks would take most of the run, and are not what
 /// it is about. The `start` script says that the site is static, so that it can be published.
 const USE_APP: &str = r#"sed -i -E 's/"(typecheck|lint|test)": ".*"/"\1": ""/; s/"build": ".*"/"build": "sh build.sh"/; s/"dev": ".*"/"dev": "node dev.mjs"/; s/"start": ".*"/"start": "serve dist"/' package.json"#;
+pub const MILESTONES: usize = 2;
+/// The jobs of plans are numbered from here, apart from all others.
+const FIRST_JOB_OF_PLANS: usize = 1_000_000;
 const REPAIR_EVERY: usize = 4;
 /// What a job's next requests get in an outage. They are more than a failure of any other kind is allowed.
 const OUTAGE: [u16; 4] = [529, 503, 429, 529];
@@ -54,6 +57,10 @@ pub fn prompt(job: usize, makes_app: bool) -> String {
     format!("Job #{job}#{}", if makes_app { " makes the app" } else { "" })
 }
 
+pub fn plan_prompt(plan: usize) -> String {
+    format!("Plan #{plan}")
+}
+
 pub fn needs_repair(job: usize) -> bool {
     job % REPAIR_EVERY == 1
 }
@@ -73,6 +80,14 @@ pub async fn start(outages: Outages) -> Result<ScriptedModel> {
 }
 
 fn reply(request: &Received, step: &str, outages: &Outages) -> Reply {
+    if request.is_for_a_reviewer() {
+        return Reply::done();
+    }
+    let asked_for = request.last_prompt().rsplit_once("Plan #");
+    if let Some(plan) = asked_for.and_then(|(_, number)| number.parse::<usize>().ok()) {
+        let jobs = (plan - 1) * MILESTONES..plan * MILESTONES;
+        return milestones(jobs.map(|job| prompt(FIRST_JOB_OF_PLANS + job, job == 0)));
+    }
     let messages = request.json["messages"].as_array().map_or(&[][..], Vec::as_slice);
     let mut asked = messages.iter().rev().filter(|message| message["role"] == "user");
     let Some((asked, job)) = asked.find_map(|message| {

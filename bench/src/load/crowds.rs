@@ -61,6 +61,7 @@ pub async fn endurance(siesta: &Path, profile: Profile, users: usize) -> Result<
 }
 
 pub async fn crashes(siesta: &Path, users: usize) -> Result<Vec<Figure>> {
+    // A lost call is then counted, and does not stop the run.
     let mut rig = Rig::new(siesta, Sandboxes::Paced, &[("SIESTA_UNATTENDED_RETRIES", "20")]).await?;
     let _s3 = s3::start(&mut rig.stack).await?;
     rig.stack.start_roles(2).await?;
@@ -86,11 +87,8 @@ pub async fn crashes(siesta: &Path, users: usize) -> Result<Vec<Figure>> {
     Ok(vec![
         ended(&users),
         Figure::new("workers killed", kills, ""),
-        Figure::new(
-            "calls lost, and replaced by new ones",
-            users.iter().map(|user| user.seen.lost_calls as f64).sum(),
-            "",
-        ),
+        Figure::new("model calls", claimed as f64, ""),
+        Figure::new("calls lost", users.iter().map(|user| user.seen.lost_calls as f64).sum(), "").at_most(0.0),
         pooled(&users, |seen| &seen.admission).figure("admission", 95),
         pooled(&users, |seen| &seen.warm_started).figure("send to turn.started, warm", 95),
         pooled(&users, |seen| &seen.delivery).figure("event delivery", 95),

@@ -20,6 +20,7 @@ const REQUEST_TIMEOUT: Duration = Duration::from_secs(120);
 /// The limit for an upload, and for a request that has the server wait on a git remote.
 const TRANSFER_TIMEOUT: Duration = Duration::from_secs(1200);
 const RECONNECT_TIMEOUT: Duration = Duration::from_secs(120);
+const PRESENCE: &str = r#"{"type":"presence"}"#;
 const PRESENCE_EVERY: Duration = Duration::from_secs(15);
 
 pub struct Client {
@@ -52,6 +53,13 @@ pub fn has_code(error: &anyhow::Error, code: &str) -> bool {
 struct Frame<'a> {
     #[serde(borrow)]
     event: Option<&'a RawValue>,
+}
+
+impl Presence {
+    /// Only a person's presence may allow a lost model call to be paid for again, or keep a notification back.
+    pub(super) fn of_terminal() -> Self {
+        if std::io::IsTerminal::is_terminal(&std::io::stdout()) { Self::Attended } else { Self::Unattended }
+    }
 }
 
 impl Client {
@@ -172,7 +180,7 @@ impl Client {
                     message = socket.next() => message,
                     _ = heartbeat.tick(), if presence == Presence::Attended => {
                         // If this fails, so does the next read.
-                        let _ = socket.send(r#"{"type":"presence"}"#.into()).await;
+                        let _ = socket.send(PRESENCE.into()).await;
                         continue;
                     }
                 };
@@ -183,6 +191,10 @@ impl Client {
                     let event = Event::read(json.get())?;
                     after = event.seq;
                     if let Some(answer) = take(event) {
+                        // They have seen the end, and need no notification of it.
+                        if presence == Presence::Attended {
+                            let _ = socket.send(PRESENCE.into()).await;
+                        }
                         return Ok(answer);
                     }
                 }

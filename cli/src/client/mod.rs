@@ -4,12 +4,14 @@ mod connection;
 mod git;
 mod listing;
 mod live;
+mod notifications;
+mod plans;
 mod progress;
 mod sharing;
 mod shipping;
 mod steering;
 
-use std::{io::IsTerminal, path::PathBuf, process::ExitCode, time::Duration};
+use std::{path::PathBuf, process::ExitCode, time::Duration};
 
 use anyhow::{Context, Result, ensure};
 use reqwest::Method;
@@ -19,12 +21,18 @@ use siesta_api::{
     MAX_IMAGE_BYTES,
     wire::{Cancelling, Project, ProjectCreated, Session, TurnAccepted},
 };
-use siesta_events::{Body, Job, JobId, JobOutcome, JobPhase, Seq, SessionId, payload::Image};
+use siesta_events::{
+    Body, Job, JobId, JobOutcome, JobPhase, PlanView, Seq, SessionId,
+    payload::{Image, PlanOutcome},
+};
 
 pub use connection::Client;
 use connection::Presence;
 pub use git::{Pull, Push, Remote, Token};
 pub use live::{Live, Site};
+pub use notifications::Notify;
+pub use plans::PlanCommand;
+use plans::exit_code_of;
 use progress::Progress;
 pub use progress::{first_line, plain};
 pub use sharing::{Share, Unshare};
@@ -110,6 +118,7 @@ impl Client {
         let mut progress = if build.json { Progress::on_stderr() } else { Progress::on_stdout() };
         progress.remark(&format!("Session {session_id}. The job goes on if you leave with Ctrl-C."));
         let (job, preview_url) = self.follow_accepted(session_id, &accepted, &mut progress).await?;
+        let plan = self.follow_plan_of(session_id, &job, &mut progress).await?;
         if build.json {
             result["previewUrl"] = json!(preview_url);
             if let Value::Object(fields) = &mut result
@@ -117,17 +126,36 @@ impl Client {
             {
                 fields.append(&mut view);
             }
+            if let Some(plan) = &plan {
+                result["milestonePlan"] = json!(plan);
+                // A script that waits for its request to be built reads these two.
+                if plan.outcome == Some(PlanOutcome::Verified) {
+                    result["outcome"] = json!(JobOutcome::Verified);
+                    result["checkpoint"] = json!(plan.checkpoint);
+                }
+            }
             println!("{result}");
         }
-        Ok(exit_code(&job))
+        Ok(plan.as_ref().map_or_else(|| exit_code(&job), exit_code_of))
     }
 
     pub async fn watch(self, session: SessionId) -> Result<ExitCode> {
         let jobs = self.jobs(session).await?;
         let open = jobs.iter().find(|job| !matches!(job.phase, JobPhase::Ended | JobPhase::Queued));
         let job_id = open.or(jobs.last()).context("this session has no job yet")?.job_id;
-        let (job, _) = self.follow_job(session, job_id, Seq::default(), &mut Progress::on_stdout()).await?;
-        Ok(exit_code(&job))
+        let mut progress = Progress::on_stdout();
+        let (job, _) = self.follow_job(session, job_id, Seq::default(), &mut progress).await?;
+        let plan = self.follow_plan_of(session, &job, &mut progress).await?;
+        Ok(plan.as_ref().map_or_else(|| exit_code(&job), exit_code_of))
+    }
+
+    /// Goes on to follow the plan that a job drew up or is part of, if there is one.
+    async fn follow_plan_of(&self, session: SessionId, job: &Job, progress: &mut Progress) -> Result<Option<PlanView>> {
+        let id = job.part.map_or(job.id, |part| part.plan_id);
+        if !job.kind.calls_a_model() || self.latest_plan(session).await?.is_none_or(|plan| plan.plan_id != id) {
+            return Ok(None);
+        }
+        self.follow_plan(session, id, job.id, progress).await.map(Some)
     }
 
     pub async fn cancel(self, session: SessionId) -> Result<()> {
@@ -192,9 +220,9 @@ impl Client {
         progress: &mut Progress,
     ) -> Result<(Job, Option<String>)> {
         let mut folded: Option<Job> = None;
-        // Only a person's presence may allow a lost model call to be paid for again.
-        let presence = if std::io::stdout().is_terminal() { Presence::Attended } else { Presence::Unattended };
-        let ended = self.follow(session, after, presence, |event| {
+        let mut has_planned = false;
+        let ended = self.follow(session, after, Presence::of_terminal(), |event| {
+            has_planned |= matches!(&event.body, Body::PlanStarted(plan) if plan.plan_id == job_id);
             match &mut folded {
                 Some(job) => job.apply(&event),
                 None => folded = Job::asked_by(&event).filter(|job| job.id == job_id),
@@ -210,7 +238,9 @@ impl Client {
         });
         let job = ended.await?;
         let preview_url = self.session(session).await?.preview_url;
-        progress.conclude(&job, preview_url.as_deref());
+        if !has_planned && job.part.is_none() {
+            progress.conclude(&job, preview_url.as_deref());
+        }
         Ok((job, preview_url))
     }
 }

@@ -63,6 +63,10 @@ impl Progress {
         self.line(style(text).dim());
     }
 
+    pub fn heading(&mut self, text: &str) {
+        self.line(style(format!("\n{text}")).bold());
+    }
+
     /// Shows what an import had to say. Such a notice is logged before its job, so `show` never gets it.
     pub fn show_import_notice(&mut self, body: &Body) {
         let Body::SystemNotice(SystemNotice { code, text, .. }) = body else { return };
@@ -102,6 +106,9 @@ impl Progress {
             }
             Body::TurnFailed(failed) => {
                 self.line(style(plain(&failed.message)).red());
+                if job.model.is_some() && !job.is_merging() {
+                    self.remark(&format!("To carry it on: siesta continue {}", event.session_id));
+                }
                 if let Some(shelf) = &failed.shelf_sha {
                     self.remark(&format!(
                         "Its work is shelved. To have it: siesta restore {} {shelf}",
@@ -113,11 +120,13 @@ impl Progress {
                 self.model_error = None;
                 self.line(style(describe_wait(waiting, event.created_at)).yellow());
             }
+            Body::TurnShelved(_) if job.is_reviewing() => {}
             Body::TurnShelved(TurnShelved { shelf_sha }) => self.remark(&format!(
                 "A failed turn's work is shelved. To have it: siesta restore {} {shelf_sha}",
                 event.session_id
             )),
             Body::UserSteered(steer) => self.remark(&format!("You added: {}", first_line(&steer.text))),
+            Body::ReviewCompleted(review) if review.failed_flows.is_empty() => self.remark("Nothing was sent back."),
             Body::ContextCompacted(_) => self.remark("Older turns were summarized."),
             Body::PlanProposed(_) => {
                 self.line(style(format!("\nTo carry this plan out: siesta accept {}", event.session_id)).cyan())
@@ -206,7 +215,7 @@ impl Progress {
     }
 
     /// Prints on a line of its own. Errors are ignored, as a closed pipe only means that nobody is reading.
-    fn line(&mut self, text: impl std::fmt::Display) {
+    pub fn line(&mut self, text: impl std::fmt::Display) {
         let _ = writeln!(self.out, "{}{text}", if std::mem::take(&mut self.mid_line) { "\n" } else { "" });
     }
 }

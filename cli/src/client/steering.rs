@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use siesta_api::wire::{Branched, CommitList, JobList, Secrets};
 use siesta_events::{CommitSha, JobView, SessionId};
 
-use super::{Client, Progress, exit_code, first_line, plain};
+use super::{Client, Progress, exit_code, first_line, plain, plans::exit_code_of};
 
 /// The fewest digits that may stand for a commit's id, as in git.
 const SHORTEST_ID: usize = 4;
@@ -132,9 +132,11 @@ impl Client {
         Ok(self.get::<JobList>(&format!("/api/sessions/{session}/jobs")).await?.jobs)
     }
 
-    async fn ask_and_follow(&self, session: SessionId, route: &str, body: Value) -> Result<ExitCode> {
+    pub async fn ask_and_follow(self, session: SessionId, route: &str, body: Value) -> Result<ExitCode> {
         let accepted = self.call(Method::POST, &format!("/api/sessions/{session}/{route}"), body).await?;
-        let (job, _) = self.follow_accepted(session, &accepted, &mut Progress::on_stdout()).await?;
-        Ok(exit_code(&job))
+        let mut progress = Progress::on_stdout();
+        let (job, _) = self.follow_accepted(session, &accepted, &mut progress).await?;
+        let plan = self.follow_plan_of(session, &job, &mut progress).await?;
+        Ok(plan.as_ref().map_or_else(|| exit_code(&job), exit_code_of))
     }
 }

@@ -1,5 +1,6 @@
 //! The long-running commands. Each prepares the machine with one thread, gives up root, and then runs its parts.
 
+mod call_host;
 mod listeners;
 mod parts;
 mod reserve;
@@ -22,6 +23,7 @@ use crate::{
     },
     shutdown::Shutdown,
 };
+pub use call_host::{call_host, own_call_host};
 use listeners::{Listeners, serve_metrics, url_of};
 use parts::Parts;
 pub use parts::connect_to_temporal;
@@ -29,7 +31,7 @@ pub use sandbox_host::sandbox_host;
 
 /// This drain is short, as someone is waiting at the terminal.
 const UP_DRAINS_FOR: Duration = Duration::from_secs(10);
-/// This is long enough for most model calls, so that a rolling restart pays for none twice.
+/// This is long enough for most model calls. In a container, a worker's own call host ends with it.
 const WORKER_DRAINS_FOR: Duration = Duration::from_secs(120);
 const NOT_SHARED: &str = " is not set. Processes that share no data folder would each make up their own";
 const PUT_AWAY_TIMEOUT: Duration = Duration::from_secs(120);

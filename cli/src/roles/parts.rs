@@ -8,7 +8,10 @@ use siesta_activities::{
     memory::{AgentsFile, EnvNames, PublishedState, Stack},
 };
 use siesta_agent::models;
-use siesta_commands::{Dispatcher, ModelAccess, Queue, Repositories, live::LiveApps, remotes::Remotes};
+use siesta_calls::CallHosts;
+use siesta_commands::{
+    Dispatcher, ModelAccess, Queue, Repositories, channels::Channels, live::LiveApps, remotes::Remotes,
+};
 use siesta_gateway::Gateway;
 use siesta_history::{History, Objects};
 use siesta_sandbox::{PreviewBase, SandboxProvider};
@@ -17,7 +20,7 @@ use siesta_sandbox_remote::{HostPool, SharedSecret};
 use siesta_store::{Feed, Sealer, Store, Topic};
 use temporalio_client::{Client, ClientOptions, Connection, NamespacedClient};
 
-use super::Listeners;
+use super::{Listeners, call_host::placement};
 use crate::{
     folders::{Addresses, OBJECTS_FOLDER},
     local, network,
@@ -34,7 +37,6 @@ pub struct Parts<'a> {
     pub temporal_ui: Option<String>,
     history: Arc<History>,
     sandboxes: Arc<dyn SandboxProvider>,
-    model_client: models::Client,
     previews: PreviewBase,
 }
 
@@ -84,7 +86,6 @@ impl<'a> Parts<'a> {
             temporal_ui: settings.temporal_ui.as_ref().map(ToString::to_string).or(embedded.temporal_ui.clone()),
             history: Arc::new(History::new(objects, scratch)?),
             sandboxes: sandboxes(prepared).await?,
-            model_client: models::Client::new(settings.stream_limits)?,
             previews: settings.previews.clone().map_or_else(on_this_port, Ok)?,
         })
     }
@@ -98,6 +99,15 @@ impl<'a> Parts<'a> {
         }
     }
 
+    fn channels(&self) -> Channels {
+        Channels {
+            store: self.store.clone(),
+            sealer: Sealer::new(&self.prepared.secret),
+            allowed_hosts: self.prepared.settings.sandboxes.allowed_hosts.clone(),
+            sends_mail: self.prepared.settings.apps.mailer.is_some(),
+        }
+    }
+
     /// `own_url` is where browsers find Siesta, unless a setting says otherwise.
     pub async fn worker(&self, own_url: String) -> Result<Worker> {
         let settings = &self.prepared.settings;
@@ -107,7 +117,8 @@ impl<'a> Parts<'a> {
             history: self.history.clone(),
             sandboxes: self.sandboxes.clone(),
             dispatcher: self.dispatcher.clone(),
-            model_client: self.model_client.clone(),
+            call_hosts: CallHosts::new(placement(self.prepared)?, &self.prepared.secret),
+            channels: self.channels(),
             sealer: sealer.clone(),
             remotes: self.remotes(),
             memories: vec![
@@ -120,6 +131,7 @@ impl<'a> Parts<'a> {
         let settings = siesta_activities::Settings {
             limits: settings.limits.clone(),
             models: settings.models.clone(),
+            stream_limits: settings.stream_limits,
             previews: self.previews.clone(),
             public_url: settings.access.public_url.as_ref().map_or(own_url, ToString::to_string),
             data_folder: self.prepared.folders.data.clone(),
@@ -145,7 +157,7 @@ impl<'a> Parts<'a> {
             queue: Queue::new(self.store.clone(), self.dispatcher.clone(), limits),
             repositories: Repositories::new(self.store.clone(), self.history.clone()),
             dispatcher: self.dispatcher.clone(),
-            model_client: self.model_client.clone(),
+            model_client: models::Client::new(settings.stream_limits)?,
             models: ModelAccess { store: self.store.clone(), sealer: sealer.clone(), catalog, limits },
             sealer: sealer.clone(),
             access: settings.access.clone(),
@@ -158,7 +170,7 @@ impl<'a> Parts<'a> {
                 sandboxes: self.sandboxes.clone(),
             },
             max_app_data_bytes: settings.apps.max_data_bytes,
-            sends_mail: settings.apps.mailer.is_some(),
+            channels: self.channels(),
             network_address: network::own_address(),
             temporal_workflows_url: (self.temporal_ui.as_ref())
                 .map(|ui| format!("{}/namespaces/{namespace}/workflows", ui.trim_end_matches('/'))),

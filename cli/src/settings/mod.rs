@@ -13,12 +13,13 @@ use chrono::TimeDelta;
 use siesta_activities::AppSettings;
 use siesta_agent::models::{Models, StreamLimits};
 use siesta_api::Access;
-use siesta_sandbox::PreviewBase;
+use siesta_sandbox::{Host, PreviewBase};
+use siesta_sandbox_remote::SHORTEST_SECRET;
 use siesta_store::UserLimits;
 use siesta_workflows::Limits;
 use url::Url;
 
-use read::{existing_path, number, parsed, seconds};
+use read::{existing_path, hosts, number, parsed, seconds};
 pub use read::{text, url_of};
 use sandboxes::{Adapter, SandboxSettings};
 
@@ -39,6 +40,8 @@ pub struct Settings {
     pub web_dir: Option<PathBuf>,
     pub models: Models,
     pub stream_limits: StreamLimits,
+    /// With none, each worker starts its own.
+    pub call_hosts: Option<Vec<Host>>,
     pub limits: Limits,
     pub idle_after: Duration,
     pub sweep_every: Duration,
@@ -79,6 +82,7 @@ impl Settings {
                 idle: seconds("SIESTA_MODEL_IDLE_SECONDS", 1)?.unwrap_or(default_limits.idle),
                 ..default_limits
             },
+            call_hosts: call_hosts()?,
             limits: Limits {
                 steps_per_turn: number("SIESTA_MAX_STEPS", 1..=10_000)?.unwrap_or(80),
                 tokens_per_turn: number("SIESTA_MAX_TURN_TOKENS", 1..=1 << 40)?.unwrap_or(5_000_000),
@@ -110,6 +114,23 @@ pub fn token() -> Result<Option<String>> {
     let is_plain = token.iter().flat_map(|token| token.bytes()).all(|byte| byte.is_ascii_graphic());
     ensure!(is_plain, "SIESTA_TOKEN: only letters, digits and punctuation can go in a header");
     Ok(token)
+}
+
+fn call_hosts() -> Result<Option<Vec<Host>>> {
+    let names = hosts("SIESTA_CALL_HOSTS", siesta_calls::DEFAULT_PORT)?;
+    if names.is_some() {
+        require_long_secret(&text("SIESTA_SECRET")?.unwrap_or_default())?;
+    }
+    Ok(names)
+}
+
+/// Whoever can connect to a call host can guess at its secret offline.
+pub fn require_long_secret(secret: &str) -> Result<()> {
+    ensure!(
+        secret.len() >= SHORTEST_SECRET,
+        "SIESTA_SECRET: call hosts and their workers need the same {SHORTEST_SECRET} or more random characters"
+    );
+    Ok(())
 }
 
 fn telemetry() -> Result<siesta_telemetry::Options> {

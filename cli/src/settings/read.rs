@@ -3,6 +3,7 @@
 use std::{fmt::Display, ops::RangeInclusive, path::PathBuf, str::FromStr, time::Duration};
 
 use anyhow::{Context, Result, anyhow, bail};
+use siesta_sandbox::Host;
 use url::Url;
 
 const A_YEAR: u64 = 365 * 24 * 3600;
@@ -29,6 +30,14 @@ pub fn number<T: FromStr + PartialOrd + Display>(name: &str, range: RangeInclusi
         })
     };
     text(name)?.map(parse).transpose()
+}
+
+/// A list of names or addresses, each with or without its port.
+pub fn hosts(name: &str, default_port: u16) -> Result<Option<Vec<Host>>> {
+    list(name, |host: &str| {
+        let has_port = host.trim_end_matches(|c: char| c.is_ascii_digit()).ends_with(':');
+        if has_port { host.parse::<Host>() } else { format!("{host}:{default_port}").parse::<Host>() }
+    })
 }
 
 pub fn url_of(name: &str, schemes: &[&str]) -> Result<Option<Url>> {

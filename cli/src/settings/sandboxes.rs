@@ -7,7 +7,7 @@ use siesta_sandbox::{Host, PreviewBase};
 use siesta_sandbox_e2b::Account;
 use siesta_sandbox_remote::{DEFAULT_PORT, SHORTEST_SECRET};
 
-use super::read::{existing_path, list, number, text, url_of};
+use super::read::{existing_path, hosts, list, number, text, url_of};
 use crate::platform;
 
 pub const SANDBOXES_PER_MACHINE: u32 = 8;
@@ -69,11 +69,7 @@ pub fn from_environment() -> Result<SandboxSettings> {
 }
 
 fn adapter() -> Result<Adapter> {
-    let with_port = |name: &str| {
-        let has_port = name.trim_end_matches(|c: char| c.is_ascii_digit()).ends_with(':');
-        if has_port { name.parse::<Host>() } else { format!("{name}:{DEFAULT_PORT}").parse::<Host>() }
-    };
-    match (list("SIESTA_SANDBOX_HOSTS", with_port)?, text("SIESTA_E2B_TEMPLATE")?) {
+    match (hosts("SIESTA_SANDBOX_HOSTS", DEFAULT_PORT)?, text("SIESTA_E2B_TEMPLATE")?) {
         (Some(_), Some(_)) => bail!("SIESTA_SANDBOX_HOSTS: set it or SIESTA_E2B_TEMPLATE, not both"),
         (Some(names), None) => Ok(Adapter::Hosts { names, secret: host_secret()? }),
         (None, Some(template)) => {

@@ -17,10 +17,14 @@ const MAY_USE: &[(&str, &[&str])] = &[
     ("workflows", &["events"]),
     ("verify", &["events", PORT]),
     ("agent", &["events", PORT]),
+    ("calls", &["events", "agent", PORT, "sandbox/remote"]),
     ("commands", &["events", "store", "history", "agent", "workflows", "telemetry", PORT]),
     ("gateway", &["events", "store", "history", PORT]),
     ("api", &["commands", "gateway", "events", "store", "history", "agent", "workflows", "telemetry", PORT]),
-    ("activities", &["commands", "events", "store", "history", "agent", "workflows", "verify", "telemetry", PORT]),
+    (
+        "activities",
+        &["commands", "calls", "events", "store", "history", "agent", "workflows", "verify", "telemetry", PORT],
+    ),
     // It drives Siesta from outside, and so knows none of the server's own parts.
     ("testkit", &["events", "agent"]),
 ];

@@ -65,6 +65,7 @@ async fn a_paused_job_can_be_cancelled() -> Result<()> {
     with_roles(&[], async |world| {
         let (job, _) = world.held_in_model_call(Reply::done()).await?;
         world.stack.kill_workers().await?;
+        world.stack.kill_call_hosts().await?;
         world.stack.start_worker().await?;
         world.session.wait_for(1, "job.paused").await?;
         world.session.ask("/cancel").await?;

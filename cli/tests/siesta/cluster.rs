@@ -45,7 +45,6 @@ async fn with_one_process_of_each_kind_killed_every_job_ends_and_no_effect_repea
         ("SIESTA_MODEL", "compatible/scripted"),
         ("SIESTA_MODEL_URL", &model.url),
         ("SIESTA_ALLOW_HOSTS", model.authority()),
-        ("SIESTA_UNATTENDED_RETRIES", "3"),
         ("SIESTA_PREVIEW_URL", "http://localhost"),
         // So that neither worker can take more than this of the jobs, and the one that is killed holds some.
         ("SIESTA_WORKER_SLOTS", "7"),

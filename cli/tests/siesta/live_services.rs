@@ -10,7 +10,7 @@ use crate::{
 };
 
 /// A mail server that takes any mail but one for `refused@`. Returns its address, and all that it has been sent.
-async fn mail_server() -> Result<(String, Arc<Mutex<String>>)> {
+pub async fn mail_server() -> Result<(String, Arc<Mutex<String>>)> {
     let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await?;
     let (address, heard) = (listener.local_addr()?, Arc::<Mutex<String>>::default());
     let record = heard.clone();

@@ -50,6 +50,7 @@ async fn a_compaction_that_is_lost_or_fails_is_not_sent_again_and_trimming_gets_
         fill_the_context(world).await?;
         let (job, _) = world.held_in_model_call(Reply::done()).await?;
         world.stack.kill_workers().await?;
+        world.stack.kill_call_hosts().await?;
         world.model.will([long_reply()]);
         world.stack.start_worker().await?;
         let log = world.session.finish(&job).await?;

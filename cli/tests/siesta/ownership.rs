@@ -19,11 +19,18 @@ fn case_of(method: &str, route: &str) -> Case {
             Case::Refused(404, "not_found")
         }
         ("delete", "/api/tokens/{tokenId}") => Case::Refused(404, "not_found"),
+        _ if route.starts_with("/api/me/notifications/") => Case::Refused(404, "not_found"),
         _ if route.starts_with("/api/admin/") || route == "/metrics" => Case::Refused(403, "admin_only"),
         ("get", "/api/models/ollama") => Case::Refused(403, "operator_only"),
         (
             _,
-            "/api/me" | "/api/me/password" | "/api/tokens" | "/api/models" | "/api/projects" | "/api/imports"
+            "/api/me"
+            | "/api/me/password"
+            | "/api/me/notifications"
+            | "/api/tokens"
+            | "/api/models"
+            | "/api/projects"
+            | "/api/imports"
             | "/api/imports/git",
         ) => Case::Own,
         _ => panic!("{method} {route} has no second-user case"),
@@ -37,6 +44,9 @@ async fn every_route_refuses_strangers_other_users_and_other_sites() -> Result<(
         let token = owner.post("/api/tokens", json!({"name": "the owner's"})).await?.ok()?;
         world.model.will([Reply::calls(&[("ready", json!({}))])]);
         owner.post("/api/models", json!({"model": "compatible/owners-own", "url": world.model.url})).await?.ok()?;
+        let hook = json!({"kind": "webhook", "address": world.model.url});
+        let channel = owner.post("/api/me/notifications", hook).await?.ok()?;
+        let channel_id = channel["channelId"].as_str().unwrap();
         let me = owner.get("/api/me").await?.ok()?;
         let (token_id, user_id) = (token["tokenId"].as_str().unwrap(), me["userId"].as_str().unwrap());
 
@@ -53,6 +63,7 @@ async fn every_route_refuses_strangers_other_users_and_other_sites() -> Result<(
             let path = route
                 .replace("{id}", id)
                 .replace("{tokenId}", token_id)
+                .replace("{channelId}", channel_id)
                 .replace("{userId}", user_id)
                 .replace("{resetId}", reset_id);
             for (name, operation) in operations.as_object().unwrap() {
@@ -63,7 +74,7 @@ async fn every_route_refuses_strangers_other_users_and_other_sites() -> Result<(
                     assert_problem(&ask(&stranger).await?, 401, "unauthenticated", "token");
                 }
                 let answer = ask(&other).await?;
-                [&world.session.project, token_id, user_id, reset_id, "owners-own"]
+                [&world.session.project, token_id, user_id, reset_id, channel_id, "owners-own"]
                     .iter()
                     .for_each(|theirs| assert_lacks(&answer.text, theirs));
                 if let Case::Refused(status, code) = case {

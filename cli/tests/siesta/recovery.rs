@@ -9,6 +9,13 @@ async fn replace_worker(world: &mut World) -> Result<()> {
     world.stack.start_worker().await
 }
 
+/// A model call is lost only if its host dies too.
+async fn lose_the_call(world: &mut World) -> Result<()> {
+    world.stack.kill_workers().await?;
+    world.stack.kill_call_hosts().await?;
+    world.stack.start_worker().await
+}
+
 /// Starts a job, and returns once its command is running. The command ends when `let_go` is called.
 async fn held_in_command(world: &World) -> Result<String> {
     let command = format!("{}; until [ -e /tmp/go ]; do sleep 0.05; done; echo the-outcome", world.witnessed());
@@ -92,7 +99,7 @@ async fn a_lost_model_call_pauses_an_unwatched_job_with_its_work_until_it_is_ope
         let job = world.session.send("Do it").await?;
         let _merely_open = world.session.socket(0).await?;
         until("the second call", || world.requests().len() == 2).await?;
-        replace_worker(world).await?;
+        lose_the_call(world).await?;
 
         let log = world.session.wait_for(1, "preview.stopped").await?;
         assert_eq!(log.all("effect.indeterminate", "kind"), ["model"]);
@@ -124,7 +131,7 @@ async fn a_lost_model_call_is_replaced_if_the_owner_allowed_that_or_is_watching(
             if !is_allowed {
                 socket.send(json!({"type": "presence"})).await?;
             }
-            replace_worker(world).await?;
+            lose_the_call(world).await?;
             let log = world.session.finish(&job).await?;
             let counts = ["effect.indeterminate", "job.paused", "model.call"].map(|kind| log.of(kind).len());
             assert_eq!(counts, [1, 0, 2]);
@@ -142,7 +149,7 @@ async fn a_signature_is_sent_back_unchanged_by_the_next_worker() -> Result<()> {
         world.model.will([held.clone(), held]);
         let job = world.session.send("Do it").await?;
         until("the second request", || world.requests().len() == 2).await?;
-        replace_worker(world).await?;
+        lose_the_call(world).await?;
         until("the next worker's request", || world.requests().len() == 3).await?;
         let log = world.session.log().await?;
         let sent_back = &world.requests().pop().unwrap()["messages"][1]["content"];
@@ -209,7 +216,7 @@ async fn a_draining_worker_finishes_its_call_and_takes_nothing_new() -> Result<(
 
 #[tokio::test]
 async fn a_worker_that_was_given_up_on_can_write_nothing() -> Result<()> {
-    with_roles(&[("SIESTA_UNATTENDED_RETRIES", "1")], async |world| {
+    with_roles(&[], async |world| {
         let (job, release) = world.held_in_model_call(Reply::calls(&[run(&world.witnessed())])).await?;
         let mut frozen = world.stack.workers.pop().unwrap();
         frozen.signal(Signal::SIGSTOP);
@@ -222,8 +229,8 @@ async fn a_worker_that_was_given_up_on_can_write_nothing() -> Result<()> {
         frozen.signal(Signal::SIGTERM);
         frozen.wait().await?;
         let whole = world.session.log().await?;
-        assert_eq!((whole.of("model.result"), world.marks()), (log.of("model.result"), 0));
-        assert_eq!(whole.of("model.result").len(), 1);
+        assert_eq!((whole.of("model.result"), world.marks()), (log.of("model.result"), 1));
+        assert_eq!((whole.of("model.result").len(), world.requests().len()), (2, 2));
         Ok(())
     })
     .await

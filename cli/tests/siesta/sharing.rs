@@ -9,10 +9,11 @@ const VIEWER: &str = "viewer@example.test";
 const FOR_VIEWERS: &str = "get:project get:project/screenshot get:project/sessions get:project/members get:project/env \
     get:project/site get:session post:session/open get:session/events get:session/jobs get:session/ws \
     get:session/files get:session/file get:session/diff get:session/commits get:session/export get:session/request \
-    get:session/secrets get:session/images/{imageId}";
+    get:session/secrets get:session/plan get:session/images/{imageId}";
 const FOR_EDITORS: &str = "post:session/turns patch:session/turns post:session/accept post:session/cancel \
     post:session/approval post:session/restore post:session/check put:session/file post:session/branch \
-    post:session/close post:session/images post:session/pull get:project/remote get:session/preview/admin-link \
+    post:session/continue post:session/review patch:session/plan post:session/plan/steer post:session/plan/pause \
+    post:session/plan/resume post:session/plan/stop post:session/close post:session/images post:session/pull get:project/remote get:session/preview/admin-link \
     get:session/preview/download get:session/preview/outbox get:session/preview/rows get:session/preview/tables";
 
 async fn join(world: &World, email: &str, role: &str) -> Result<(Session, String)> {
@@ -145,6 +146,7 @@ async fn an_editor_cannot_make_anothers_job_cost_more() -> Result<()> {
 
         let (job, _) = world.held_in_model_call(Reply::done()).await?;
         world.stack.kill_workers().await?;
+        world.stack.kill_call_hosts().await?;
         world.stack.start_worker().await?;
         world.session.wait_for(2, "job.paused").await?;
         world.model.will([Reply::done(), Reply::done()]);

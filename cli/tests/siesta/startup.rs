@@ -97,13 +97,19 @@ async fn a_taken_port_or_a_bad_setting_is_named_before_anything_starts() -> Resu
 
 #[tokio::test]
 async fn a_job_outlives_ctrl_c_and_kill_with_its_work_in_progress() -> Result<()> {
-    with_embedded_up(&[NO_BROWSER, ("SIESTA_UNATTENDED_RETRIES", "2"), ("SIESTA_DRAIN_SECONDS", "0")], async |world| {
-        let stalled = Reply::done().interrupted_by(Part::Hold(CancellationToken::new()));
-        world.model.will([Reply::calls(&[run(DROP_CHECKS), write("early.txt", "kept")]), stalled.clone(), stalled]);
-        world.model.will([Reply::done()]);
+    with_embedded_up(&[NO_BROWSER, ("SIESTA_DRAIN_SECONDS", "0")], async |world| {
+        let holds = [CancellationToken::new(), CancellationToken::new()];
+        world.model.will([
+            Reply::calls(&[run(DROP_CHECKS), write("early.txt", "kept")]),
+            Reply::calls(&[run("true")]).interrupted_by(Part::Hold(holds[0].clone())),
+            Reply::done().interrupted_by(Part::Hold(holds[1].clone())),
+        ]);
         let job = world.session.send("Do it").await?;
         until("the second call", || world.requests().len() == 2).await?;
-        world.stack.stop_up().await?;
+        // Only the call host stays.
+        let left = world.stack.stop_up().await.unwrap_err().to_string();
+        assert_eq!((left.matches("Pid(").count(), world.stack.call_hosts().len()), (1, 1), "{left}");
+        holds[0].cancel();
 
         world.stack.start_up().await?;
         until("the third call", || world.requests().len() == 3).await?;
@@ -113,9 +119,11 @@ async fn a_job_outlives_ctrl_c_and_kill_with_its_work_in_progress() -> Result<()
             services.iter().all(|path| siesta_testkit::processes_mentioning(path).is_empty())
         })
         .await?;
+        holds[1].cancel();
 
         world.stack.start_up().await?;
         assert_ended(&world.session.finish(&job).await?, "verified");
+        assert_eq!(world.requests().len(), 3);
         assert_eq!(world.session.file("early.txt").await?.unwrap(), "kept");
         Ok(())
     })

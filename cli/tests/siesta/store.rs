@@ -150,13 +150,13 @@ async fn an_effect_is_claimed_once_and_settled_once_by_whoever_holds_the_epoch()
     let model_call = json!({
         "callId": "m3_1", "model": "a/b", "requestHash": "", "tokenLimit": 9, "trim": Trim::default(), "estimatedTokens": 1,
     });
-    tx.claim(event("", Body::ModelCall(serde_json::from_value(model_call)?))).await?.unwrap();
+    tx.claim(event("", Body::ModelCall(serde_json::from_value(model_call)?)), None).await?.unwrap();
     let tools = ["a", "b"].map(|name| json!({"toolCallId": name, "toolName": tool_name(), "input": {}}));
     let reply =
         json!({"callId": "m3_1", "ok": true, "usage": Usage::default(), "blocks": [], "text": "", "toolCalls": tools});
     tx.append(event("", Body::ModelResult(serde_json::from_value(reply)?))).await?;
-    let first = tx.claim(call("a")).await?.unwrap();
-    assert!(tx.claim(call("a")).await?.is_none());
+    let first = tx.claim(call("a"), None).await?.unwrap();
+    assert!(tx.claim(call("a"), None).await?.is_none());
     tx.commit().await?;
     assert!(refused(store.append(session, event("", Body::TurnFailed(failed.clone()))).await));
     sqlx::query("UPDATE claims SET lease_until = 'infinity'").execute(&sql).await?;
@@ -177,7 +177,7 @@ async fn an_effect_is_claimed_once_and_settled_once_by_whoever_holds_the_epoch()
     tx.request_cancel(job).await?;
     tx.commit().await?;
     assert!(refused(store.append(session, result("twice", "a")).await));
-    assert!(matches!(store.lock(session).await?.claim(call("b")).await, Err(StoreError::Refused(_))));
+    assert!(matches!(store.lock(session).await?.claim(call("b"), None).await, Err(StoreError::Refused(_))));
     assert!(refused(store.append(session, event("", Body::TurnFailed(failed.clone()))).await), "a call is unanswered");
     let mut tx = store.lock(session).await?;
     tx.decline_tool(call("b"), result("declined", "b")).await?;

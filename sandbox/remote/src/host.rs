@@ -104,7 +104,8 @@ impl SandboxHost {
             .max_frame_size(Some(MAX_MESSAGE_BYTES));
         let upgraded = TokioIo::new(hyper::upgrade::on(request).await?);
         let socket = WebSocketStream::from_raw_socket(upgraded, Role::Server, Some(limits)).await;
-        let tunnel = tokio::time::timeout(HANDSHAKE_TIMEOUT, self.secret.accept(socket)).await??;
+        let tunnel =
+            tokio::time::timeout(HANDSHAKE_TIMEOUT, self.secret.accept(crate::tunnel::bytes_of(socket))).await??;
         // Each request has a task of its own, so that a caller who goes away leaves nothing half made.
         let service = service_fn(move |request| tokio::spawn(self.clone().answer(request)));
         // The link lasts until the process at its other end goes, so its ending is no error.

@@ -17,7 +17,9 @@ use siesta_sandbox::{
 };
 use tokio::sync::Mutex;
 
-use crate::{CONNECTION_WINDOW, PING_EVERY, SANDBOX_HEADER, STREAM_WINDOW, SharedSecret, unreachable};
+use crate::{
+    CONNECTION_WINDOW, PING_EVERY, SANDBOX_HEADER, STREAM_WINDOW, SharedSecret, tunnel::bytes_of, unreachable,
+};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 /// How long a ping may go unanswered. After that, all of the host's calls fail, commands included.
@@ -109,7 +111,7 @@ impl Link {
         let (socket, _) = tokio_tungstenite::connect_async_with_config(self.request.clone(), None, true)
             .await
             .map_err(unreachable)?;
-        let tunnel = (self.secret.connect(socket).await).map_err(|error| {
+        let tunnel = (self.secret.connect(bytes_of(socket)).await).map_err(|error| {
             unreachable(format!("is SIESTA_SANDBOX_SECRET the same at both ends? TLS failed: {error}"))
         })?;
         let (sender, connection) = http2::Builder::new(TokioExecutor::new())

@@ -1,4 +1,4 @@
-//! Mutual TLS inside a WebSocket. Both ends make the same key from a shared secret, and trust only that key.
+//! Mutual TLS, over a WebSocket or any other stream. Both ends make the same key from a shared secret, and trust only that key.
 
 use std::{error::Error, future::ready, io, sync::Arc};
 
@@ -55,16 +55,16 @@ impl SharedSecret {
         Ok(Self { connector: Arc::new(client).into(), acceptor: Arc::new(server).into() })
     }
 
-    pub(crate) async fn connect<S: Duplex>(&self, socket: WebSocketStream<S>) -> io::Result<impl Duplex + use<S>> {
-        self.connector.connect(ServerName::try_from(NAME).map_err(io::Error::other)?, bytes_of(socket)).await
+    pub async fn connect<S: Duplex>(&self, stream: S) -> io::Result<impl Duplex + use<S>> {
+        self.connector.connect(ServerName::try_from(NAME).map_err(io::Error::other)?, stream).await
     }
 
-    pub(crate) async fn accept<S: Duplex>(&self, socket: WebSocketStream<S>) -> io::Result<impl Duplex + use<S>> {
-        self.acceptor.accept(bytes_of(socket)).await
+    pub async fn accept<S: Duplex>(&self, stream: S) -> io::Result<impl Duplex + use<S>> {
+        self.acceptor.accept(stream).await
     }
 }
 
-fn bytes_of(socket: WebSocketStream<impl Duplex>) -> impl Duplex {
+pub(crate) fn bytes_of(socket: WebSocketStream<impl Duplex>) -> impl Duplex {
     let (sink, stream) = socket.split();
     let data = stream.try_filter(|message| ready(message.is_binary())).map_ok(Message::into_data);
     let sink = sink.sink_map_err(io::Error::other).with(|bytes: Bytes| ready(io::Result::Ok(Message::Binary(bytes))));

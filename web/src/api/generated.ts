@@ -101,6 +101,40 @@ author?: Author | null, };
 
 export type ChangeType = "created" | "modified" | "deleted";
 
+export type Channel = { channelId: ChannelId, kind: ChannelKind, 
+/**
+ * An email, or only the host of a URL, whose path may be a secret.
+ */
+label: string, createdAt: string, deliveredAt: string | null, 
+/**
+ * Why the latest try failed, if it did.
+ */
+failure: string | null, };
+
+export type ChannelCreated = { 
+/**
+ * The same address always gives the same channel.
+ */
+channelId: ChannelId, 
+/**
+ * What a webhook's requests are signed with.
+ */
+secret: string | null, };
+
+export type ChannelId = string;
+
+export type ChannelKind = "push" | "mail" | "webhook";
+
+export type ChannelList = { channels: Array<Channel>, 
+/**
+ * The `applicationServerKey` that a browser subscribes with, in base64url.
+ */
+pushKey: string, 
+/**
+ * Whether the operator has named a mail server.
+ */
+sendsMail: boolean, };
+
 /**
  * `render` is the tour, and `e2e` is the project's flows.
  */
@@ -255,9 +289,9 @@ export type EnvScope = "both" | "preview" | "live";
 /**
  * An event's `type` and `payload`.
  */
-export type EventBody = { "type": "user.message", "payload": UserMessage } | { "type": "agent.message", "payload": AgentText } | { "type": "agent.thinking", "payload": AgentText } | { "type": "job.queued", "payload": JobRef } | { "type": "job.started", "payload": JobStarted } | { "type": "job.cancel_requested", "payload": JobRef } | { "type": "job.paused", "payload": JobPaused } | { "type": "job.waiting", "payload": JobWaiting } | { "type": "job.continued", "payload": JobRef } | { "type": "job.checkpointed", "payload": JobCheckpointed } | { "type": "job.completed", "payload": JobCompleted } | { "type": "turn.started", "payload": TurnStarted } | { "type": "turn.completed", "payload": TurnCompleted } | { "type": "turn.failed", "payload": TurnFailed } | { "type": "turn.shelved", "payload": TurnShelved } | { "type": "context.configured", "payload": ContextConfigured } | { "type": "context.note", "payload": ContextNote } | { "type": "model.call", "payload": ModelCall } | { "type": "model.result", "payload": ModelResult } | { "type": "tool.call", "payload": ToolCall } | { "type": "tool.result", "payload": ToolResult } | { "type": "command.output", "payload": CommandOutput } | { "type": "file.changed", "payload": FileChanged } | { "type": "effect.indeterminate", "payload": EffectIndeterminate } | { "type": "verification.started", "payload": JobRef } | { "type": "verification.completed", "payload": VerificationCompleted } | { "type": "preview.ready", "payload": PreviewReady } | { "type": "preview.stopped", "payload": PreviewStopped } | { "type": "system.notice", "payload": SystemNotice } | { "type": "message.edited", "payload": MessageEdited } | { "type": "user.steered", "payload": UserSteered } | { "type": "change.requested", "payload": ChangeRequested } | { "type": "approval.requested", "payload": ApprovalRequested } | { "type": "approval.answered", "payload": ApprovalAnswered } | { "type": "plan.proposed", "payload": PlanProposed } | { "type": "context.compacted", "payload": ContextCompacted } | { "type": "memory.changed", "payload": MemoryChanged } | { "type": "project.configured", "payload": ProjectPolicy } | { "type": "session.branched", "payload": SessionBranched } | { "type": "merge.tried", "payload": MergeTried } | { "type": "session.pushed", "payload": SessionPushed } | { "type": "site.published", "payload": SitePublished } | { "type": "site.unpublished", "payload": SiteUnpublished } | { "type": "env.changed", "payload": EnvChanged };
+export type EventBody = { "type": "user.message", "payload": UserMessage } | { "type": "agent.message", "payload": AgentText } | { "type": "agent.thinking", "payload": AgentText } | { "type": "job.queued", "payload": JobRef } | { "type": "job.started", "payload": JobStarted } | { "type": "job.cancel_requested", "payload": JobRef } | { "type": "job.paused", "payload": JobPaused } | { "type": "job.waiting", "payload": JobWaiting } | { "type": "job.continued", "payload": JobRef } | { "type": "job.checkpointed", "payload": JobCheckpointed } | { "type": "job.completed", "payload": JobCompleted } | { "type": "turn.started", "payload": TurnStarted } | { "type": "turn.completed", "payload": TurnCompleted } | { "type": "turn.failed", "payload": TurnFailed } | { "type": "turn.shelved", "payload": TurnShelved } | { "type": "turn.unshelved", "payload": TurnUnshelved } | { "type": "context.configured", "payload": ContextConfigured } | { "type": "context.note", "payload": ContextNote } | { "type": "model.call", "payload": ModelCall } | { "type": "model.result", "payload": ModelResult } | { "type": "tool.call", "payload": ToolCall } | { "type": "tool.result", "payload": ToolResult } | { "type": "command.output", "payload": CommandOutput } | { "type": "file.changed", "payload": FileChanged } | { "type": "effect.indeterminate", "payload": EffectIndeterminate } | { "type": "verification.started", "payload": JobRef } | { "type": "verification.completed", "payload": VerificationCompleted } | { "type": "preview.ready", "payload": PreviewReady } | { "type": "preview.stopped", "payload": PreviewStopped } | { "type": "system.notice", "payload": SystemNotice } | { "type": "message.edited", "payload": MessageEdited } | { "type": "user.steered", "payload": UserSteered } | { "type": "change.requested", "payload": ChangeRequested } | { "type": "approval.requested", "payload": ApprovalRequested } | { "type": "approval.answered", "payload": ApprovalAnswered } | { "type": "plan.proposed", "payload": PlanProposed } | { "type": "plan.started", "payload": PlanStarted } | { "type": "plan.edited", "payload": PlanEdited } | { "type": "plan.steered", "payload": PlanSteered } | { "type": "plan.paused", "payload": PlanPaused } | { "type": "plan.resumed", "payload": PlanResumed } | { "type": "plan.completed", "payload": PlanCompleted } | { "type": "review.completed", "payload": ReviewCompleted } | { "type": "context.compacted", "payload": ContextCompacted } | { "type": "memory.changed", "payload": MemoryChanged } | { "type": "project.configured", "payload": ProjectPolicy } | { "type": "session.branched", "payload": SessionBranched } | { "type": "merge.tried", "payload": MergeTried } | { "type": "session.pushed", "payload": SessionPushed } | { "type": "site.published", "payload": SitePublished } | { "type": "site.unpublished", "payload": SiteUnpublished } | { "type": "env.changed", "payload": EnvChanged };
 
-export type FailureReason = "refusal" | "budget_exceeded" | "cancelled" | "sandbox_unavailable" | "model_unavailable" | "internal" | "merge_refused" | "other";
+export type FailureReason = "refusal" | "budget_exceeded" | "cancelled" | "sandbox_unavailable" | "model_unavailable" | "internal" | "merge_refused" | "plan_cap_reached" | "other";
 
 export type FileChanged = { path: string, changeType: ChangeType, diff: string, 
 /**
@@ -384,6 +418,12 @@ export type JobId = string;
 
 export type JobList = { jobs: Array<JobView>, };
 
+export type JobModel = { 
+/**
+ * `provider/name`.
+ */
+model?: string | null, };
+
 export type JobOutcome = "verified" | "unverified" | "exhausted" | "abandoned";
 
 export type JobPaused = { jobId: JobId, reason: PauseReason, };
@@ -409,7 +449,19 @@ model: string | null, change: ChangeKind | null, mode: PolicyMode,
 /**
  * The request that waits for an answer.
  */
-approval: ApprovalRequested | null, plan: string | null, phase: JobPhase, 
+approval: ApprovalRequested | null, plan: string | null, 
+/**
+ * What it does for a plan of milestones.
+ */
+part: PlanPart | null, 
+/**
+ * The job whose failed turn it carries on.
+ */
+continues: JobId | null, 
+/**
+ * It is a second look, whose own cost is `spend`.
+ */
+isReview: boolean, review: ReviewCompleted | null, phase: JobPhase, 
 /**
  * What it waits for, if anything.
  */
@@ -433,6 +485,12 @@ export type JobWaiting = { jobId: JobId, cause: WaitCause, text: string, retryAt
 giveUpAt: string, };
 
 export type JsonValue = number | string | boolean | Array<JsonValue> | { [key in string]: JsonValue } | null;
+
+export type LatestPlan = { 
+/**
+ * `null` if the session has never had one.
+ */
+plan: PlanView | null, };
 
 export type Live = { 
 /**
@@ -523,6 +581,20 @@ added: Array<string>, };
  * New text for a message that is still queued.
  */
 export type MessageEdited = { jobId: JobId, text: string, };
+
+export type Milestone = { title: string, 
+/**
+ * What the owner will be able to do once it is built.
+ */
+outcome: string, };
+
+export type MilestoneState = "waiting" | "running" | "done" | "failed";
+
+export type MilestoneView = { title: string, outcome: string, state: MilestoneState, 
+/**
+ * Its latest job.
+ */
+jobId: JobId | null, };
 
 export type ModelCall = { callId: EffectId, model: string, 
 /**
@@ -626,6 +698,17 @@ model: string, effort: Effort | null, thinking: boolean, maxOutputTokens: number
  */
 contextWindow?: number | null, quirks?: Array<Quirk>, };
 
+export type NewChannel = { kind: ChannelKind, 
+/**
+ * A webhook's URL, or a push subscription's endpoint. Mail goes to the account's email, and only the operator
+ * can name another.
+ */
+address?: string | null, 
+/**
+ * A push subscription's.
+ */
+keys?: PushKeys | null, };
+
 export type NewInvitation = { 
 /**
  * Left out, anyone who has the code may use it.
@@ -689,7 +772,7 @@ references?: Array<Reference> | null, };
 /**
  * Lets a client react to a notice without reading its text.
  */
-export type NoticeCode = "scripted" | "nothing_changed" | "checks_changed" | "checks_errored" | "tests_corrected" | "render_absent" | "repairs_exhausted" | "fallback_model" | "unknown_price" | "context_dropped" | "sandbox_lost" | "sandbox_restarted" | "data_not_saved" | "waiting_for_sandbox" | "install_failed" | "memory_clipped" | "files_left_out" | "no_vision" | "import_tidied" | "import_needs" | "old_failures" | "secrets_in_history" | "env_value_removed" | "live_app_trouble" | "merge_conflict" | "push_refused" | "push_delayed" | "other";
+export type NoticeCode = "scripted" | "nothing_changed" | "checks_changed" | "checks_errored" | "tests_corrected" | "render_absent" | "repairs_exhausted" | "fallback_model" | "unknown_price" | "context_dropped" | "sandbox_lost" | "sandbox_restarted" | "data_not_saved" | "waiting_for_sandbox" | "install_failed" | "memory_clipped" | "files_left_out" | "no_vision" | "import_tidied" | "import_needs" | "old_failures" | "secrets_in_history" | "env_value_removed" | "live_app_trouble" | "merge_conflict" | "push_refused" | "push_delayed" | "plan_not_started" | "plan_waits" | "other";
 
 export type NoticeLevel = "info" | "warning";
 
@@ -743,7 +826,81 @@ jobId: JobId,
  */
 mode?: PolicyMode | null, };
 
+/**
+ * What is left out stays as it is.
+ */
+export type PlanChanges = { 
+/**
+ * All of them, in order. Those that are done or running must be as they were.
+ */
+milestones?: Array<Milestone> | null, capUsd?: number | null, };
+
+export type PlanCompleted = { planId: JobId, outcome: PlanOutcome, };
+
+/**
+ * The whole plan as it now is.
+ */
+export type PlanEdited = { planId: JobId, milestones: Array<Milestone>, capUsd: number, };
+
+export type PlanOutcome = "verified" | "stopped" | "other";
+
+/**
+ * What a job does for its plan. It has one of the two numbers, which count from 1.
+ */
+export type PlanPart = { planId: JobId, milestone: number | null, reviewRound: number | null, };
+
+/**
+ * `proposed`: it has not begun. `owner`: they paused it, or stopped its job. `failed`, `unchanged` and `cap` say
+ * how its latest job ended. `blocked`: its next job cannot be started.
+ */
+export type PlanPause = "proposed" | "owner" | "failed" | "unchanged" | "cap" | "blocked" | "other";
+
+/**
+ * No further job is started. One that is running goes on to its end.
+ */
+export type PlanPaused = { planId: JobId, reason: PlanPause, text: string, };
+
 export type PlanProposed = { jobId: JobId, text: string, };
+
+export type PlanResumed = { planId: JobId, 
+/**
+ * Set if its jobs have another mode from here on.
+ */
+mode: PolicyMode | null, };
+
+export type PlanStarted = { planId: JobId, milestones: Array<Milestone>, 
+/**
+ * The most that all of its jobs may cost together, with the one that drew it up.
+ */
+capUsd: number, 
+/**
+ * That of its jobs.
+ */
+mode: PolicyMode, };
+
+export type PlanSteer = { message: string, };
+
+/**
+ * Something that every later job of the plan is told.
+ */
+export type PlanSteered = { planId: JobId, text: string, };
+
+/**
+ * What a person is shown of a plan. The browser's fold makes the same from the same events.
+ */
+export type PlanView = { planId: JobId, objective: string, milestones: Array<MilestoneView>, reviews: Array<ReviewCompleted>, paused: PlanPaused | null, outcome: PlanOutcome | null, 
+/**
+ * The latest that one of its jobs made.
+ */
+checkpoint: CommitSha | null, capUsd: number, 
+/**
+ * Drawing it up, its milestones, and every repair.
+ */
+spend: Spend, 
+/**
+ * The reviewer's own turns. The cap covers these too.
+ */
+reviewSpend: Spend, };
 
 /**
  * `ask`: every command needs approval. `plan`: nothing may change, and the turn ends in a plan.
@@ -861,6 +1018,11 @@ model?: string | null,
  */
 jobId?: JobId | null, };
 
+/**
+ * In base64url, as a browser gives them.
+ */
+export type PushKeys = { p256dh: string, auth: string, };
+
 export type PushRequest = { 
 /**
  * Left out, the project's remote.
@@ -934,6 +1096,16 @@ export type RestoreRequest = {
  */
 commitSha: CommitSha, };
 
+export type ReviewCompleted = { jobId: JobId, 
+/**
+ * The reviewer's closing words, which are only advice.
+ */
+report: string, 
+/**
+ * The titles of its flows that fail. If there are any, they are committed and the job goes on to repairs.
+ */
+failedFlows: Array<string>, };
+
 /**
  * Each role may do all that those before it may.
  */
@@ -987,7 +1159,7 @@ previewUrl: string | null, };
  */
 export type SessionBranched = { sourceSessionId: SessionId, seq: Seq, commitSha: CommitSha, };
 
-export type SessionEvent = { sessionId: SessionId, turnId: TurnId | null, seq: Seq, createdAt: string, } & ({ "type": "user.message", "payload": UserMessage } | { "type": "agent.message", "payload": AgentText } | { "type": "agent.thinking", "payload": AgentText } | { "type": "job.queued", "payload": JobRef } | { "type": "job.started", "payload": JobStarted } | { "type": "job.cancel_requested", "payload": JobRef } | { "type": "job.paused", "payload": JobPaused } | { "type": "job.waiting", "payload": JobWaiting } | { "type": "job.continued", "payload": JobRef } | { "type": "job.checkpointed", "payload": JobCheckpointed } | { "type": "job.completed", "payload": JobCompleted } | { "type": "turn.started", "payload": TurnStarted } | { "type": "turn.completed", "payload": TurnCompleted } | { "type": "turn.failed", "payload": TurnFailed } | { "type": "turn.shelved", "payload": TurnShelved } | { "type": "context.configured", "payload": ContextConfigured } | { "type": "context.note", "payload": ContextNote } | { "type": "model.call", "payload": ModelCall } | { "type": "model.result", "payload": ModelResult } | { "type": "tool.call", "payload": ToolCall } | { "type": "tool.result", "payload": ToolResult } | { "type": "command.output", "payload": CommandOutput } | { "type": "file.changed", "payload": FileChanged } | { "type": "effect.indeterminate", "payload": EffectIndeterminate } | { "type": "verification.started", "payload": JobRef } | { "type": "verification.completed", "payload": VerificationCompleted } | { "type": "preview.ready", "payload": PreviewReady } | { "type": "preview.stopped", "payload": PreviewStopped } | { "type": "system.notice", "payload": SystemNotice } | { "type": "message.edited", "payload": MessageEdited } | { "type": "user.steered", "payload": UserSteered } | { "type": "change.requested", "payload": ChangeRequested } | { "type": "approval.requested", "payload": ApprovalRequested } | { "type": "approval.answered", "payload": ApprovalAnswered } | { "type": "plan.proposed", "payload": PlanProposed } | { "type": "context.compacted", "payload": ContextCompacted } | { "type": "memory.changed", "payload": MemoryChanged } | { "type": "project.configured", "payload": ProjectPolicy } | { "type": "session.branched", "payload": SessionBranched } | { "type": "merge.tried", "payload": MergeTried } | { "type": "session.pushed", "payload": SessionPushed } | { "type": "site.published", "payload": SitePublished } | { "type": "site.unpublished", "payload": SiteUnpublished } | { "type": "env.changed", "payload": EnvChanged });
+export type SessionEvent = { sessionId: SessionId, turnId: TurnId | null, seq: Seq, createdAt: string, } & ({ "type": "user.message", "payload": UserMessage } | { "type": "agent.message", "payload": AgentText } | { "type": "agent.thinking", "payload": AgentText } | { "type": "job.queued", "payload": JobRef } | { "type": "job.started", "payload": JobStarted } | { "type": "job.cancel_requested", "payload": JobRef } | { "type": "job.paused", "payload": JobPaused } | { "type": "job.waiting", "payload": JobWaiting } | { "type": "job.continued", "payload": JobRef } | { "type": "job.checkpointed", "payload": JobCheckpointed } | { "type": "job.completed", "payload": JobCompleted } | { "type": "turn.started", "payload": TurnStarted } | { "type": "turn.completed", "payload": TurnCompleted } | { "type": "turn.failed", "payload": TurnFailed } | { "type": "turn.shelved", "payload": TurnShelved } | { "type": "turn.unshelved", "payload": TurnUnshelved } | { "type": "context.configured", "payload": ContextConfigured } | { "type": "context.note", "payload": ContextNote } | { "type": "model.call", "payload": ModelCall } | { "type": "model.result", "payload": ModelResult } | { "type": "tool.call", "payload": ToolCall } | { "type": "tool.result", "payload": ToolResult } | { "type": "command.output", "payload": CommandOutput } | { "type": "file.changed", "payload": FileChanged } | { "type": "effect.indeterminate", "payload": EffectIndeterminate } | { "type": "verification.started", "payload": JobRef } | { "type": "verification.completed", "payload": VerificationCompleted } | { "type": "preview.ready", "payload": PreviewReady } | { "type": "preview.stopped", "payload": PreviewStopped } | { "type": "system.notice", "payload": SystemNotice } | { "type": "message.edited", "payload": MessageEdited } | { "type": "user.steered", "payload": UserSteered } | { "type": "change.requested", "payload": ChangeRequested } | { "type": "approval.requested", "payload": ApprovalRequested } | { "type": "approval.answered", "payload": ApprovalAnswered } | { "type": "plan.proposed", "payload": PlanProposed } | { "type": "plan.started", "payload": PlanStarted } | { "type": "plan.edited", "payload": PlanEdited } | { "type": "plan.steered", "payload": PlanSteered } | { "type": "plan.paused", "payload": PlanPaused } | { "type": "plan.resumed", "payload": PlanResumed } | { "type": "plan.completed", "payload": PlanCompleted } | { "type": "review.completed", "payload": ReviewCompleted } | { "type": "context.compacted", "payload": ContextCompacted } | { "type": "memory.changed", "payload": MemoryChanged } | { "type": "project.configured", "payload": ProjectPolicy } | { "type": "session.branched", "payload": SessionBranched } | { "type": "merge.tried", "payload": MergeTried } | { "type": "session.pushed", "payload": SessionPushed } | { "type": "site.published", "payload": SitePublished } | { "type": "site.unpublished", "payload": SiteUnpublished } | { "type": "env.changed", "payload": EnvChanged });
 
 export type SessionId = string;
 
@@ -1164,6 +1336,11 @@ export type TurnStarted = { source: TurnSource, jobId: JobId,
  */
 brief: string | null, };
 
+/**
+ * A turn that carries a failed one on has its work back in the workspace.
+ */
+export type TurnUnshelved = { shelfShas: Array<CommitSha>, };
+
 export type Usage = { 
 /**
  * The whole prompt, cached parts included.
@@ -1193,6 +1370,22 @@ acceptedPlan: JobId | null, payer: Payer, images: Array<Image>, references: Arra
  * A commit from a remote. The job starts from its merge with the session's, and resolves the conflicts.
  */
 merges?: CommitSha | null, 
+/**
+ * The job whose failed turn this one carries on. `text` is then that job's objective.
+ */
+continues?: JobId | null, 
+/**
+ * Set if a plan asked for it, in its author's name.
+ */
+part?: PlanPart | null, 
+/**
+ * It asks for a second look, and not for a build.
+ */
+isReview?: boolean, 
+/**
+ * What the model is told in place of the session's earlier turns.
+ */
+briefing?: string | null, 
 /**
  * Logs of the first release name none, and it was the owner.
  */

@@ -9,6 +9,7 @@ use std::{
 };
 
 use anyhow::Result;
+use chrono::{DateTime, TimeDelta, Utc};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
@@ -16,10 +17,14 @@ use super::{
     Fault, Report,
     faults::Injection,
     plan::Aim,
+    planner,
     project::{Project, SentJob},
     script,
 };
 use siesta_testkit::{Answer, Log, eventually, model::Received};
+
+/// A host's key is reserved before the call is claimed, and another fault may hold the claim up for this long.
+const RESERVED_BEFORE_CLAIM: TimeDelta = TimeDelta::seconds(15);
 
 /// Checks that a job ended as its script says it must. Call it as soon as the job is over.
 pub async fn judge_job(project: &Project, job: &SentJob) -> Vec<String> {
@@ -69,9 +74,17 @@ pub async fn judge_project(
 }
 
 /// Checks every log and site, and that no effect was repeated, once the last fault is over.
-pub async fn judge_run(projects: &[Project], received: &[Received], report: &RefCell<Report>) -> Result<Vec<String>> {
+/// `planned` is the log of the project that plans have built.
+pub async fn judge_run(
+    projects: &[Project],
+    planned: Log,
+    received: &[Received],
+    injections: &[Injection],
+    report: &RefCell<Report>,
+) -> Result<Vec<String>> {
     let mut violations = Vec::new();
     let mut claimed = Vec::new();
+    let mut logs = vec![planned];
     for project in projects {
         let log = eventually("a log", || async { project.session.log().await.ok() }).await?;
         let mut own = shape(&log);
@@ -80,6 +93,10 @@ pub async fn judge_run(projects: &[Project], received: &[Received], report: &Ref
             own.push("an event that was published is missing from the log, or differs".into());
         }
         violations.extend(own.iter().map(|violation| format!("session {}: {violation}", project.session.id)));
+        logs.push(log);
+    }
+    for log in logs {
+        violations.extend(calls_lost_without_cause(&log, injections));
         claimed.extend(log.all("model.call", "requestHash").into_iter().map(|hash| text(hash).to_owned()));
         let mut report = report.borrow_mut();
         report.events += log.len();
@@ -91,10 +108,37 @@ pub async fn judge_run(projects: &[Project], received: &[Received], report: &Ref
     Ok(violations)
 }
 
+/// A model call may be lost only to a fault that kills its call host while it is open.
+fn calls_lost_without_cause(log: &Log, injections: &[Injection]) -> Vec<String> {
+    let time = |event: &Value| text(&event["createdAt"]).parse::<DateTime<Utc>>().unwrap_or_default();
+    let mut violations = Vec::new();
+    let mut claimed_at = DateTime::default();
+    for event in log.iter() {
+        match (text(&event["type"]), text(&event["payload"]["kind"])) {
+            ("model.call", _) => claimed_at = time(event),
+            ("effect.indeterminate", "model") => {
+                let is_cause = |it: &Injection| {
+                    matches!(it.fault, Fault::KillCallHosts | Fault::PowerCut)
+                        && it.began <= time(event)
+                        && it.ended.is_none_or(|ended| ended + RESERVED_BEFORE_CLAIM >= claimed_at)
+                };
+                if !injections.iter().any(is_cause) {
+                    violations
+                        .push(format!("session {} lost a model call at seq {}", event["sessionId"], event["seq"]));
+                }
+            }
+            _ => {}
+        }
+    }
+    violations
+}
+
 fn repeats(received: &[Received], claimed: &BTreeMap<String, usize>, report: &mut Report) -> Vec<String> {
     let mut violations = Vec::new();
-    let (commands, requests): (Vec<_>, Vec<_>) =
-        received.iter().partition(|request| request.path.starts_with("/effect/"));
+    let (commands, requests): (Vec<_>, Vec<_>) = received
+        .iter()
+        .filter(|request| request.path != planner::HOOK)
+        .partition(|request| request.path.starts_with("/effect/"));
     report.commands = commands.len();
     report.model_requests = requests.len();
     for (command, runs) in
@@ -112,7 +156,7 @@ fn repeats(received: &[Received], claimed: &BTreeMap<String, usize>, report: &mu
 }
 
 /// Checks that the log has no gaps, and that everything in it begins once and ends once.
-fn shape(log: &Log) -> Vec<String> {
+pub fn shape(log: &Log) -> Vec<String> {
     let mut violations = Vec::new();
     if let Some((_, event)) = (1u64..).zip(log.iter()).find(|(seq, event)| event["seq"] != *seq) {
         violations.push(format!("a gap or a duplicate at seq {}", event["seq"]));

@@ -35,7 +35,7 @@ choices! {
     pub enum OutputStream { Stdout, Stderr }
     pub enum ChangeType { Created, Modified, Deleted }
     pub enum EffectKind { Model, Tool }
-    pub enum FailureReason { Refusal, BudgetExceeded, Cancelled, SandboxUnavailable, ModelUnavailable, Internal, MergeRefused, #[serde(other)] Other }
+    pub enum FailureReason { Refusal, BudgetExceeded, Cancelled, SandboxUnavailable, ModelUnavailable, Internal, MergeRefused, PlanCapReached, #[serde(other)] Other }
     /// `render` is the tour, and `e2e` is the project's flows.
     #[derive(Hash)]
     pub enum CheckName { Install, Typecheck, Lint, Build, Test, Preview, Start, Render, E2e, #[serde(other)] Other }
@@ -89,6 +89,8 @@ choices! {
         MergeConflict,
         PushRefused,
         PushDelayed,
+        PlanNotStarted,
+        PlanWaits,
         #[serde(other)]
         Other,
     }
@@ -103,6 +105,10 @@ macro_rules! display_as_stored {
         }
     )*};
 }
+
+mod plans;
+
+pub use plans::*;
 
 display_as_stored!(
     ChangeType,
@@ -139,6 +145,18 @@ records! {
         /// A commit from a remote. The job starts from its merge with the session's, and resolves the conflicts.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         pub merges: Option<CommitSha>,
+        /// The job whose failed turn this one carries on. `text` is then that job's objective.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub continues: Option<JobId>,
+        /// Set if a plan asked for it, in its author's name.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub part: Option<PlanPart>,
+        /// It asks for a second look, and not for a build.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        pub is_review: bool,
+        /// What the model is told in place of the session's earlier turns.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub briefing: Option<String>,
         /// Logs of the first release name none, and it was the owner.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         pub author: Option<Author>,
@@ -424,6 +442,11 @@ records! {
         pub shelf_sha: CommitSha,
     }
 
+    /// A turn that carries a failed one on has its work back in the workspace.
+    pub struct TurnUnshelved {
+        pub shelf_shas: Vec<CommitSha>,
+    }
+
     pub struct CheckResult {
         pub name: CheckName,
         pub outcome: CheckOutcome,
@@ -498,6 +521,29 @@ records! {
 /// The first release did not log this limit.
 fn first_release_max_repairs() -> u32 {
     3
+}
+
+impl UserMessage {
+    /// A message with nothing attached, for a job that stands by itself.
+    pub fn new(job_id: JobId, text: String, author: Option<Author>, model: String, payer: Payer) -> Self {
+        Self {
+            text,
+            job_id,
+            model,
+            request_key: None,
+            mode: PolicyMode::Auto,
+            accepted_plan: None,
+            payer,
+            images: Vec::new(),
+            references: Vec::new(),
+            merges: None,
+            continues: None,
+            part: None,
+            is_review: false,
+            briefing: None,
+            author,
+        }
+    }
 }
 
 impl VerificationCompleted {
