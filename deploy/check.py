@@ -93,7 +93,7 @@ def keda_objects():
 
 def drains_fit_their_grace_periods():
     pods = {deployment["metadata"]["name"]: deployment["spec"]["template"]["spec"] for deployment in of_kind("Deployment")}
-    for role in ("worker", "sandbox-host"):
+    for role in ("worker", "call-host", "sandbox-host"):
         pod, service = pods[f"siesta-{role}"], services()[role]
         drain = next(each["value"] for each in pod["containers"][0]["env"] if each["name"] == "SIESTA_DRAIN_SECONDS")
         assert int(drain) < pod["terminationGracePeriodSeconds"], f"Kubernetes would kill a draining {role}"

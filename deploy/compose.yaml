@@ -59,8 +59,26 @@ services:
     environment:
       <<: *settings
       SIESTA_TOKEN: ""
+      SIESTA_CALL_HOSTS: call-host:7980
       SIESTA_DRAIN_SECONDS: "120"
     stop_grace_period: 150s
+    healthcheck:
+      <<: *health
+      test: [CMD, curl, -fsS, "http://127.0.0.1:9464/livez"]
+
+  # It keeps model calls while the worker is restarted or upgraded.
+  call-host:
+    <<: *siesta
+    command: [call-host, --host, 0.0.0.0, --port, "7980"]
+    env_file: .env
+    environment:
+      SIESTA_SECRET: ${SIESTA_SECRET:?}
+      SIESTA_TOKEN: ""
+      SIESTA_METRICS_ADDRESS: 0.0.0.0:9464
+      SIESTA_DRAIN_SECONDS: "600"
+    # So that Compose stops it first: it takes a worker to collect its calls.
+    depends_on: [worker]
+    stop_grace_period: 630s
     healthcheck:
       <<: *health
       test: [CMD, curl, -fsS, "http://127.0.0.1:9464/livez"]
