@@ -90,8 +90,10 @@ test("a job that ends in a hidden tab notifies, and one in a visible tab doesn't
     construct: (Real, args) => (notified(args[0]), new Real(...args)),
   })`);
   const workspace = await WorkspacePage.open(page, project.url);
-  await workspace.button("Notify me when a job ends").click();
-  await expect(workspace.button("Notify me when a job ends")).toHaveAttribute("aria-pressed", "true");
+  await workspace.button("Notifications").click();
+  await page.getByLabel("Notify me while Siesta is open").click();
+  await expect(page.getByLabel("Notify me while Siesta is open")).toBeChecked();
+  await workspace.button("Close").click();
 
   await model.will(["Seen."], { status: 400, message: "No" });
   await workspace.send("While watching");

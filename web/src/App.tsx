@@ -1,4 +1,5 @@
 import { usePrefetchQuery, useQuery } from "@tanstack/react-query";
+import { useEffect } from "react";
 import { ErrorBoundary } from "react-error-boundary";
 import { Route, Switch } from "wouter";
 import { AccountPage } from "./account/AccountPage";
@@ -8,6 +9,8 @@ import { SignIn } from "./entry/SignIn";
 import { SignUp } from "./entry/SignUp";
 import { Home } from "./home/Home";
 import { ModelsDialog } from "./models/ModelsDialog";
+import { NotificationsDialog } from "./notifications/NotificationsDialog";
+import { reconcilePush } from "./notifications/push";
 import { PeoplePage } from "./people/PeoplePage";
 import { Crashed, NotFound } from "./ui/DeadEnds";
 import { WorkspacePage } from "./workspace/WorkspacePage";
@@ -33,6 +36,8 @@ export function App() {
 
 function SignedIn() {
   usePrefetchQuery(modelsQuery);
+  // If it fails, the next load tries again.
+  useEffect(() => void reconcilePush().catch(() => {}), []);
   return (
     <>
       <Switch>
@@ -47,6 +52,7 @@ function SignedIn() {
         </Route>
       </Switch>
       <ModelsDialog />
+      <NotificationsDialog />
     </>
   );
 }

@@ -2,7 +2,7 @@ import { createServer, type IncomingMessage } from "node:http";
 import { fileURLToPath } from "node:url";
 import sirv from "sirv";
 import { WebSocketServer, type WebSocket } from "ws";
-import type { Me, ModelList, Project, Session, SessionEvent } from "@/api/generated";
+import type { ChannelList, Me, ModelList, Project, Session, SessionEvent } from "@/api/generated";
 import type { LogWriter } from "@/testing/LogWriter";
 import { close, listen } from "./loopback";
 
@@ -48,8 +48,18 @@ const PROJECT: Project = {
   ownerEmail: null,
   spentUsd: 0,
 };
+const CHANNEL = { createdAt: "2026-01-01T00:00:00Z", deliveredAt: null, failure: null };
+const CHANNELS: ChannelList = {
+  channels: [
+    { ...CHANNEL, channelId: "mail", kind: "mail", label: "ada@example.com", deliveredAt: CHANNEL.createdAt },
+    { ...CHANNEL, channelId: "hook", kind: "webhook", label: "chat.example.com", failure: "It answered 404." },
+  ],
+  pushKey: "",
+  sendsMail: true,
+};
 const REPLIES = new Map<string | undefined, object>([
   ["/api/me", ME],
+  ["/api/me/notifications", CHANNELS],
   ["/api/models", MODELS],
   ["/api/projects", { projects: [PROJECT] }],
   ["/api/projects/project", PROJECT],

@@ -1,5 +1,17 @@
 import { expect, type FileChooser, type Page } from "@playwright/test";
 
+type ItemName =
+  | "You"
+  | "Agent"
+  | "Verifier"
+  | "Failed turn"
+  | "Job ending"
+  | "Approval"
+  | "Plan"
+  | "Plan ending"
+  | "Second look"
+  | "Your change";
+
 export class WorkspacePage {
   readonly transcript;
   readonly status;
@@ -12,6 +24,8 @@ export class WorkspacePage {
   readonly attached;
   readonly dialog;
   readonly checkOffer;
+  readonly planProgress;
+  readonly pausedPlan;
 
   constructor(readonly page: Page) {
     this.transcript = page.getByRole("log", { name: "Transcript" });
@@ -23,6 +37,8 @@ export class WorkspacePage {
     this.attached = page.locator("form").getByRole("list", { name: "Attachments" }).getByRole("listitem");
     this.dialog = page.getByRole("dialog");
     this.checkOffer = page.getByRole("region", { name: "Not checked" });
+    this.planProgress = page.getByRole("region", { name: "Plan progress" });
+    this.pausedPlan = page.getByRole("region", { name: "Paused plan" });
     this.app = page.frameLocator("iframe");
   }
 
@@ -33,7 +49,7 @@ export class WorkspacePage {
     return workspace;
   }
 
-  items(name: "You" | "Agent" | "Verifier" | "Failed turn" | "Job ending" | "Approval" | "Plan" | "Your change") {
+  items(name: ItemName) {
     return this.transcript.getByRole("article", { name, exact: true });
   }
 

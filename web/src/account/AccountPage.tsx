@@ -2,6 +2,7 @@ import { useQuery } from "@tanstack/react-query";
 import { clsx } from "clsx";
 import { meQuery, useAuthOptions } from "@/api/queries";
 import { oidcUrl } from "@/api/routes";
+import { NotificationSettings, WHEN_NOTIFIED } from "@/notifications/NotificationSettings";
 import { buttonClasses } from "@/ui/Button";
 import { Unloaded } from "@/ui/Placeholder";
 import { Section } from "@/ui/Section";
@@ -23,6 +24,9 @@ export function AccountPage() {
               <p className="text-prose font-semibold tabular-nums">{describeAllowance(me)}</p>
             </Section>
           )}
+          <Section title="Notifications" text={WHEN_NOTIFIED}>
+            <NotificationSettings />
+          </Section>
           <Password me={me} />
           <LinkIdentity linked={me.hasIdentity} />
           <ApiTokens />

@@ -27,6 +27,7 @@ const authQuery = queryOptions({ queryKey: ["auth"], queryFn: api.authOptions, s
 export const useAuthOptions = () => useQuery(authQuery).data;
 
 export const tokensQuery = queryOptions({ queryKey: ["tokens"], queryFn: api.tokens });
+export const channelsQuery = queryOptions({ queryKey: ["channels"], queryFn: api.channels });
 export const accountsQuery = queryOptions({ queryKey: ["accounts"], queryFn: api.accounts });
 // Under the accounts' key, because a change to an account can end links.
 export const invitationsQuery = queryOptions({ queryKey: ["accounts", "invitations"], queryFn: api.invitations });
@@ -107,5 +108,6 @@ export const queryClient = new QueryClient({
 });
 
 export const refreshAccounts = () => queryClient.invalidateQueries(accountsQuery);
+export const refreshChannels = () => queryClient.invalidateQueries(channelsQuery);
 export const refreshSite = (id: ProjectId) => queryClient.invalidateQueries(siteQuery(id));
 export const refreshProjects = () => queryClient.invalidateQueries({ queryKey: projectsQuery.queryKey });

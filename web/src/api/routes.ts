@@ -6,6 +6,7 @@ const LARGEST_PAGE = 10_000;
 const project = (id: Wire.ProjectId) => `/projects/${encodeURIComponent(id)}`;
 const session = (id: Wire.SessionId) => `/sessions/${encodeURIComponent(id)}`;
 const account = (id: Wire.UserId) => `/admin/users/${encodeURIComponent(id)}`;
+const channel = (id: Wire.ChannelId) => `/me/notifications/${encodeURIComponent(id)}`;
 
 export const oidcUrl = (query: { invitation?: string; link?: "true" }) => apiUrl("/auth/oidc", query);
 
@@ -40,6 +41,11 @@ export const api = {
   tokens: () => requestJson<Wire.TokenList>("GET", "/tokens"),
   createToken: (body: Wire.NewToken) => requestJson<Wire.TokenCreated>("POST", "/tokens", { body }),
   revokeToken: (id: Wire.TokenId) => request("DELETE", `/tokens/${encodeURIComponent(id)}`),
+
+  channels: () => requestJson<Wire.ChannelList>("GET", "/me/notifications"),
+  addChannel: (body: Wire.NewChannel) => requestJson<Wire.ChannelCreated>("POST", "/me/notifications", { body }),
+  removeChannel: (id: Wire.ChannelId) => request("DELETE", channel(id)),
+  testChannel: (id: Wire.ChannelId) => request("POST", `${channel(id)}/test`),
 
   accounts: () => requestJson<Wire.AccountList>("GET", "/admin/users"),
   changeAccount: (id: Wire.UserId, body: Wire.AccountChanges) => request("PATCH", account(id), { body }),
@@ -128,6 +134,13 @@ export const api = {
   restore: (id: Wire.SessionId, body: Wire.RestoreRequest) => request("POST", `${session(id)}/restore`, { body }),
   check: (id: Wire.SessionId, requestKey: string) =>
     requestJson<Wire.TurnAccepted>("POST", `${session(id)}/check`, { headers: { "Idempotency-Key": requestKey } }),
+  carryOn: (id: Wire.SessionId, body: Wire.JobModel) =>
+    requestJson<Wire.TurnAccepted>("POST", `${session(id)}/continue`, { body }),
+  review: (id: Wire.SessionId, body: Wire.JobModel, requestKey: string) =>
+    requestJson<Wire.TurnAccepted>("POST", `${session(id)}/review`, {
+      body,
+      headers: { "Idempotency-Key": requestKey },
+    }),
   branch: (id: Wire.SessionId, body: Wire.BranchRequest) =>
     requestJson<Wire.Branched>("POST", `${session(id)}/branch`, { body }),
   sentRequest: (id: Wire.SessionId, call: Wire.EffectId) =>
@@ -136,6 +149,12 @@ export const api = {
   open: (id: Wire.SessionId) => request("POST", `${session(id)}/open`),
   replacePreviewAddress: (id: Wire.SessionId) => requestJson<Wire.Address>("POST", `${preview(id)}/address`),
   putAway: (id: Wire.SessionId) => request("POST", `${session(id)}/close`),
+
+  editPlan: (id: Wire.SessionId, body: Wire.PlanChanges) => request("PATCH", `${session(id)}/plan`, { body }),
+  steerPlan: (id: Wire.SessionId, body: Wire.PlanSteer) => request("POST", `${session(id)}/plan/steer`, { body }),
+  pausePlan: (id: Wire.SessionId) => request("POST", `${session(id)}/plan/pause`),
+  resumePlan: (id: Wire.SessionId) => request("POST", `${session(id)}/plan/resume`),
+  stopPlan: (id: Wire.SessionId) => request("POST", `${session(id)}/plan/stop`),
 
   commits: (id: Wire.SessionId) => requestJson<Wire.CommitList>("GET", `${session(id)}/commits`),
   editFile: (id: Wire.SessionId, body: Wire.FileEdit) =>

@@ -8,6 +8,8 @@ export interface UserItem {
   kind: "user";
   text: string;
   state: "sending" | "sent" | "steered" | "cancelled";
+  /** It steered a plan, and so every later job of it. */
+  toPlan?: boolean;
   attachments?: Attachments;
   mode?: Wire.PolicyMode;
   author?: Wire.Author | null;
@@ -23,6 +25,8 @@ export interface ReplyItem {
   scripted: boolean;
   state: "streaming" | "whole" | "broken" | "lost";
   error: Wire.ModelError | null;
+  /** No plan came of its block of milestones, so no card stands in for that. */
+  showsBlock?: boolean;
 }
 
 export interface ToolItem {
@@ -51,7 +55,14 @@ export type ItemBody =
   | { kind: "changes"; changes: readonly Wire.FileDiff[]; byOwner: boolean }
   | { kind: "change"; change: Wire.ChangeRequested; cancelled: boolean }
   | { kind: "approval"; request: Wire.ApprovalRequested; answer: Wire.ApprovalAnswered | null }
-  | { kind: "plan"; jobId: Wire.JobId; text: string; accepted: boolean }
+  | { kind: "plan"; jobId: Wire.JobId; text: string; accepted: boolean; hasMilestones: boolean }
+  | { kind: "milestones"; planId: Wire.JobId }
+  | { kind: "part"; job: Job; part: Wire.PlanPart; milestone: Wire.Milestone | null }
+  | { kind: "planChange"; change: "edited" | "resumed" | "started" | "paused"; paused?: Wire.PlanPaused }
+  | { kind: "planEnding"; planId: Wire.JobId }
+  | { kind: "request"; request: "continue" | "review"; author: Wire.Author | null; cancelled: boolean }
+  | { kind: "review"; review: Wire.ReviewCompleted }
+  | { kind: "unshelved" }
   | { kind: "compaction"; state: "running" | "done" | "failed"; turns: number; summary: string }
   | { kind: "memory"; memory: Wire.MemoryChanged }
   | { kind: "policy"; policy: Wire.ProjectPolicy }

@@ -12,7 +12,9 @@ import type {
   JobWaiting,
   MergeTried,
   Payer,
+  PlanPart,
   PolicyMode,
+  ReviewCompleted,
   Seq,
   SessionEvent,
   SystemNotice,
@@ -40,6 +42,15 @@ export interface Job {
   merge: MergeTried | null;
   mode: PolicyMode;
   plan: string | null;
+  /** It drew up a plan of milestones, which has its id. */
+  startedPlan: boolean;
+  /** What it does for such a plan. */
+  part: PlanPart | null;
+  /** The job whose failed turn it carries on. */
+  continues: JobId | null;
+  /** It is a second look, and its first turn is the reviewer's. */
+  isReview: boolean;
+  review: ReviewCompleted | null;
   requestKey: string | null;
   askedSeq: Seq;
   endedSeq: Seq | null;
@@ -89,13 +100,19 @@ function termsOf({ type, payload }: Request): Terms {
 }
 
 export function askedJob(request: Request): Job {
+  const message = request.type === "user.message" ? request.payload : null;
   return {
     jobId: request.payload.jobId,
     author: request.payload.author ?? null,
-    payer: request.type === "user.message" ? (request.payload.payer ?? "operator") : null,
+    payer: message && (message.payer ?? "operator"),
     ...termsOf(request),
     merge: null,
     plan: null,
+    startedPlan: false,
+    part: message?.part ?? null,
+    continues: message?.continues ?? null,
+    isReview: message?.isReview ?? false,
+    review: null,
     askedSeq: request.seq,
     endedSeq: null,
     askedAt: request.createdAt,
@@ -121,6 +138,13 @@ export const isScripted = (model: string | null) => model?.startsWith("demo/") =
 export const commitsOf = (job: Job) => job.turns.flatMap((turn) => turn.commitSha ?? []);
 export const ownCommitsOf = (job: Job) => job.turns.flatMap((turn) => ownCommitOf(turn) ?? []);
 export const repairsOf = (job: Job) => Math.max(job.turns.length - 1, 0);
+
+/** The plan of milestones that it drew up or works for. */
+export const planIdOf = (job: Job) => (job.startedPlan ? job.jobId : job.part?.planId);
+
+/** A milestone's objective is its title, and then its outcome. */
+export const headlineOf = ({ part, objective }: Job) =>
+  part?.milestone ? `Milestone ${part.milestone}: ${objective.split("\n")[0]}` : objective;
 
 export const isPublish = (job: Job) => job.change?.kind === "publish";
 export const isCheck = (job: Job) => job.change?.kind === "check";
@@ -187,6 +211,10 @@ export function applyToJob(before: Job, event: SessionEvent, latestCommit: Commi
       return { ...job, merge: event.payload };
     case "plan.proposed":
       return { ...job, plan: event.payload.text };
+    case "plan.started":
+      return event.payload.planId === job.jobId ? { ...job, startedPlan: true } : job;
+    case "review.completed":
+      return { ...job, review: event.payload };
     case "job.cancel_requested":
       return { ...job, cancelRequested: true };
     case "job.paused":
@@ -245,6 +273,10 @@ export function viewOf(job: Job): JobView {
     mode: job.mode,
     approval: openApprovalOf(job),
     plan: job.plan,
+    part: job.part,
+    continues: job.continues,
+    isReview: job.isReview,
+    review: job.review,
     phase: phaseOf(job),
     waiting: job.waiting,
     repairs: repairsOf(job),

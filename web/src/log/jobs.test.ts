@@ -55,3 +55,26 @@ test("cancelling a queued job leaves the open one current", () => {
   expect(log.jobs.queued()).toEqual([]);
   expect(log.jobs.current()).toMatchObject({ objective: "First", outcome: null });
 });
+
+describe("the turn to carry on", () => {
+  const failed = () => new LogWriter().start("A clock").fail();
+  const toCarryOn = (writer: LogWriter) => writer.fold().jobs.toCarryOn()?.objective;
+
+  test("outlasts a check, a publication and a withdrawn message", () => {
+    const writer = failed().change("check").end("verified").change("publish").fail();
+    expect(toCarryOn(writer.end("abandoned", writer.message("Never mind")))).toBe("A clock");
+  });
+
+  test("is gone once another job is asked for, or has touched the files", () => {
+    const writer = failed();
+    writer.message("Something else");
+    expect(toCarryOn(writer)).toBeUndefined();
+    expect(toCarryOn(failed().change("restore").fail())).toBeUndefined();
+  });
+
+  test("is never half a merge, but may be its repair", () => {
+    const merging = () => new LogWriter().ask("Resolve", { merges: "a".repeat(40) });
+    expect(toCarryOn(merging().fail())).toBeUndefined();
+    expect(toCarryOn(merging().commit().verify(FAILED).turn("Mend it").fail())).toBe("Resolve");
+  });
+});

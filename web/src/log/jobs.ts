@@ -1,5 +1,7 @@
 import type { CommitSha, JobId, SessionEvent } from "@/api/generated";
-import { applyToJob, askedJob, ownCommitsOf, type Job } from "./job";
+import { applyToJob, askedJob, isCheck, isPublish, ownCommitsOf, repairsOf, type Job } from "./job";
+
+const leavesNoTrace = (job: Job) => isPublish(job) || isCheck(job) || (job.outcome !== null && job.turns.length === 0);
 
 /** Every job of a session. An event touches one job, however many there are. */
 export class Jobs {
@@ -45,6 +47,14 @@ export class Jobs {
     return first;
   }
 
+  /** The job whose failed turn can be carried on. The twin of `to_carry_on` in events/src/unfinished.rs. */
+  toCarryOn(): Job | undefined {
+    const latest = this.all().findLast((job) => !leavesNoTrace(job));
+    if (!latest?.outcome || !latest.turns.at(-1)?.failure) return undefined;
+    const isMerging = latest.resolves && repairsOf(latest) === 0;
+    return latest.model === null || isMerging ? undefined : latest;
+  }
+
   sentWith(requestKey: string): Job | undefined {
     return this.get(this.#byRequestKey.get(requestKey));
   }
@@ -59,7 +69,8 @@ export class Jobs {
   apply(event: SessionEvent, latestCommit: CommitSha | null) {
     if (event.type === "user.message" || event.type === "change.requested") {
       const asked = askedJob(event);
-      this.#byId.set(asked.jobId, asked);
+      const { attachments } = this.get(asked.continues) ?? asked;
+      this.#byId.set(asked.jobId, { ...asked, attachments });
       this.#unfinished.add(asked.jobId);
       if (asked.requestKey !== null) this.#byRequestKey.set(asked.requestKey, asked.jobId);
       return;

@@ -1,5 +1,6 @@
 import type { CheckResult, CommitSha, JobId, Seq, SessionEvent } from "@/api/generated";
 import { Jobs } from "./jobs";
+import { Plans } from "./plans";
 import { applyToPreview, type Preview } from "./preview";
 import { Transcript } from "./transcript";
 
@@ -7,6 +8,7 @@ import { Transcript } from "./transcript";
 export class Log {
   readonly #events: SessionEvent[] = [];
   readonly jobs = new Jobs();
+  readonly plans = new Plans();
   readonly transcript = new Transcript();
   preview: Preview | null = null;
   latestCommit: CommitSha | null = null;
@@ -38,7 +40,9 @@ export class Log {
 
     this.#events.push(event);
     this.jobs.apply(event, this.latestCommit);
-    this.transcript.apply(event, this.jobs.of(event));
+    const job = this.jobs.of(event);
+    this.plans.apply(event, job);
+    this.transcript.apply(event, job, this.plans.latest());
     this.preview = applyToPreview(this.preview, event);
     if (event.type === "turn.completed") this.#noteCommit(event.payload.commitSha);
     if (event.type === "verification.completed") {

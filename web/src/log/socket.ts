@@ -9,6 +9,9 @@ const PRESENCE_INTERVAL_MS = 15_000;
 // The library gives a handshake 4 s, which a busy server or a poor network can miss every time.
 const RECONNECTING = { minReconnectionDelay: 300, maxReconnectionDelay: 5000, connectionTimeout: 30_000 };
 
+// The server sends word of these to whoever has not shown themselves present since.
+const NEWS = new Set<SessionEvent["type"]>(["job.completed", "job.paused", "plan.paused", "plan.completed"]);
+
 type Frame = { type: "event"; event: SessionEvent } | { type: "ready" };
 
 interface Listener {
@@ -47,6 +50,7 @@ function listen(sessionId: SessionId, log: Log, listener: Listener, signal: Abor
     if (frame.type !== "event") return;
     const outcome = log.append(frame.event);
     if (outcome === "appended") listener.onAppended(frame.event);
+    if (outcome === "appended" && NEWS.has(frame.event.type)) sendPresence();
     if (outcome === "gap") socket.reconnect();
   }
 

@@ -4,12 +4,15 @@ import type {
   ModelResult,
   PlanProposed,
   ProjectPolicy,
+  ReviewCompleted,
   Seq,
   SessionEvent,
   UserSteered,
 } from "@/api/generated";
 import { messageKey, type Item, type ItemBody, type ItemOf, type ReplyItem } from "./items";
 import { isCaveat, isScripted, repairsOf, type Job } from "./job";
+import { hasMilestoneBlock } from "./milestoneBlock";
+import type { Plan } from "./plan";
 
 const NO_POLICY: ProjectPolicy = { mode: "auto", jobCapUsd: null, projectCapUsd: null };
 
@@ -27,13 +30,14 @@ export class Transcript {
   #boundary: Seq | undefined;
   #policy = NO_POLICY;
 
-  /** `job` is the event's job, with the event already applied. */
-  apply(event: SessionEvent, job: Job | undefined) {
+  /** `job` is the event's job and `plan` the latest plan, both with the event already applied. */
+  apply(event: SessionEvent, job: Job | undefined, plan: Plan | undefined) {
     this.#seq = event.seq;
     this.#applySessionEvent(event);
+    if (plan) this.#applyPlanEvent(event, plan);
     if (!job) return;
-    this.#applyJobEvent(event, job);
-    this.#applySteeringEvent(event);
+    this.#applyJobEvent(event, job, plan);
+    this.#applySteeringEvent(event, job);
     this.#applyEffectEvent(event, job);
   }
 
@@ -45,6 +49,9 @@ export class Transcript {
         return this.#add({ kind: "notice", notice: payload });
       case "turn.shelved":
         return this.#add({ kind: "shelf", shelfSha: payload.shelfSha });
+      case "turn.unshelved":
+        if (payload.shelfShas.length > 0) this.#add({ kind: "unshelved" });
+        return;
       case "memory.changed":
         return this.#add({ kind: "memory", memory: payload });
       case "project.configured":
@@ -62,7 +69,28 @@ export class Transcript {
     }
   }
 
-  #applySteeringEvent({ type, payload }: SessionEvent) {
+  #applyPlanEvent({ type, payload }: SessionEvent, plan: Plan) {
+    switch (type) {
+      case "plan.started":
+        this.#change("plan", planKey(plan.planId), ({ seq }) => ({ hasMilestones: true, seq }));
+        return this.#add({ kind: "milestones", planId: plan.planId });
+      case "plan.steered":
+        if (!this.#hasJustSteered(payload.text))
+          this.#add({ kind: "user", text: payload.text, author: plan.origin.author, state: "steered" });
+        return this.#change("user", this.items.at(-1)?.key ?? "", () => ({ toPlan: true }));
+      case "plan.edited":
+        return this.#add({ kind: "planChange", change: "edited" });
+      case "plan.paused":
+        if (payload.reason !== "proposed") this.#add({ kind: "planChange", change: "paused", paused: payload });
+        return;
+      case "plan.resumed":
+        return this.#add({ kind: "planChange", change: plan.jobs.length > 0 ? "resumed" : "started" });
+      case "plan.completed":
+        return this.#add({ kind: "planEnding", planId: plan.planId });
+    }
+  }
+
+  #applySteeringEvent({ type, payload }: SessionEvent, job: Job) {
     switch (type) {
       case "user.steered":
         return this.#addSteer(payload);
@@ -71,7 +99,9 @@ export class Transcript {
       case "approval.answered":
         return this.#change("approval", approvalKey(payload.toolCallId), () => ({ answer: payload }));
       case "plan.proposed":
-        return this.#addPlan(payload);
+        return this.#addPlan(payload, job);
+      case "review.completed":
+        return this.#addReview(payload);
       case "user.message":
         if (payload.acceptedPlan)
           this.#change("plan", planKey(payload.acceptedPlan), ({ seq }) => ({ accepted: true, seq }));
@@ -79,11 +109,11 @@ export class Transcript {
     }
   }
 
-  #applyJobEvent({ type, payload }: SessionEvent, job: Job) {
+  #applyJobEvent({ type, payload }: SessionEvent, job: Job, plan: Plan | undefined) {
     switch (type) {
       // A queued message joins the transcript when its job starts, so that it sits above its own answer.
       case "job.started":
-        return this.#addMessage(job, "sent");
+        return this.#addRequest(job, plan, "sent");
       case "turn.started":
         if (payload.source === "verification")
           this.#add({ kind: "repair", number: repairsOf(job), maxRepairs: job.maxRepairs, brief: payload.brief });
@@ -99,6 +129,8 @@ export class Transcript {
       case "verification.started":
         return this.#add({ kind: "verification", state: "running", checks: [] }, verificationKey(job));
       case "verification.completed":
+        // A second look runs its flows within its turn, so their verdict may come unannounced.
+        this.#add({ kind: "verification", state: "running", checks: [] }, verificationKey(job));
         return this.#change("verification", verificationKey(job), () => ({
           state: "completed",
           checks: payload.checks,
@@ -111,7 +143,7 @@ export class Transcript {
       case "job.continued":
         return this.#settlePause();
       case "job.completed":
-        return job.startedAt === null ? this.#addMessage(job, "cancelled") : this.#end(job);
+        return job.startedAt === null ? this.#addRequest(job, plan, "cancelled") : this.#end(job);
     }
   }
 
@@ -155,8 +187,21 @@ export class Transcript {
     }
   }
 
+  /** Only words that a person wrote are shown as a message. */
+  #addRequest(job: Job, plan: Plan | undefined, state: "sent" | "cancelled") {
+    const { change, part, author } = job;
+    const [cancelled, carriesOn] = [state === "cancelled", job.continues !== null];
+    if (change) return this.#add({ kind: "change", change, cancelled });
+    if (part) {
+      const milestone = plan?.milestones[(part.milestone ?? 0) - 1] ?? null;
+      return this.#add({ kind: "part", job, part, milestone });
+    }
+    if (carriesOn || job.isReview)
+      return this.#add({ kind: "request", request: carriesOn ? "continue" : "review", author, cancelled });
+    this.#addMessage(job, state);
+  }
+
   #addMessage(job: Job, state: "sent" | "cancelled") {
-    if (job.change) return this.#add({ kind: "change", change: job.change, cancelled: state === "cancelled" });
     const boundary = state === "sent" ? this.#boundary : undefined;
     const key = messageKey(job.requestKey ?? job.jobId);
     this.#add(
@@ -177,15 +222,34 @@ export class Transcript {
   /** A queued message steers by being withdrawn and sent again, and is still one message. */
   #addSteer({ text, requestKey, author }: UserSteered) {
     const last = this.items.at(-1);
+    if (last?.kind === "user" && last.toPlan && this.#hasJustSteered(text)) return;
     if (last?.kind === "user" && last.state === "cancelled" && last.text === text)
       return this.#change("user", last.key, () => ({ state: "steered" }));
     this.#add({ kind: "user", text, author, state: "steered" }, messageKey(requestKey ?? String(this.#seq)));
   }
 
-  /** The plan is the last reply over again. */
-  #addPlan({ jobId, text }: PlanProposed) {
-    this.#change("reply", this.#replyKey, (reply) => ({ text: reply.text === text ? "" : reply.text, seq: reply.seq }));
-    this.#add({ kind: "plan", jobId, text, accepted: false }, planKey(jobId));
+  /** One steer may be logged both for the plan and for its running turn. */
+  #hasJustSteered(text: string) {
+    const last = this.items.at(-1);
+    return last?.kind === "user" && last.state === "steered" && last.text === text && last.seq === this.#seq - 1;
+  }
+
+  #addPlan({ jobId, text }: PlanProposed, job: Job) {
+    this.#dropRepeatedReply(text);
+    this.#add({ kind: "plan", jobId, text, accepted: false, hasMilestones: job.startedPlan }, planKey(jobId));
+  }
+
+  #addReview(review: ReviewCompleted) {
+    this.#dropRepeatedReply(review.report);
+    this.#add({ kind: "review", review });
+  }
+
+  /** A plan or a report is the last reply over again. */
+  #dropRepeatedReply(text: string) {
+    this.#change("reply", this.#replyKey, (reply) => ({
+      text: reply.text.trim() === text.trim() ? "" : reply.text,
+      seq: reply.seq,
+    }));
   }
 
   /** A branch logs the policy again, changed or not. */
@@ -247,6 +311,9 @@ export class Transcript {
     this.#change("verification", verificationKey(job), ({ state, seq }) =>
       state === "running" ? { state: "unfinished" } : { seq },
     );
+    const reply = this.#item(this.#replyKey);
+    if (!job.startedPlan && reply?.kind === "reply" && reply.seq > job.askedSeq && hasMilestoneBlock(reply.text))
+      this.#change("reply", reply.key, ({ seq }) => ({ showsBlock: true, seq }));
     this.#add({ kind: "ending", job });
   }
 

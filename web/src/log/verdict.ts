@@ -1,6 +1,7 @@
 // Whether the checks have had their say, on a job and on the session.
 
 import type { CheckResult } from "@/api/generated";
+import { isBar } from "@/project/checks";
 import { commitsOf, type Job } from "./job";
 import type { Log } from "./log";
 
@@ -14,6 +15,10 @@ export function endedUnchecked(job: Job): boolean {
   const lastChecksBrokeOff = job.verifying && !job.turns.at(-1)?.checks;
   return lastChecksBrokeOff || finalChecksOf(job) === null;
 }
+
+/** Whether the latest commit is a checkpoint, and no later check of it has failed. */
+export const isVerified = ({ latestCommit, latestCheckpoint, latestChecks }: Log) =>
+  latestCommit !== null && latestCommit === latestCheckpoint && !latestChecks?.some(isBar);
 
 export function needsCheck({ jobs, latestCommit, latestCommitHasVerdict }: Log): boolean {
   if (latestCommit === null || jobs.unfinished().length > 0) return false;

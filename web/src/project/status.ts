@@ -13,6 +13,7 @@ import {
   Globe,
   Hand,
   Hourglass,
+  ScanEye,
   Sun,
   type LucideIcon,
 } from "lucide-react";
@@ -25,10 +26,12 @@ import {
   openApprovalOf,
   ownCommitsOf,
   phaseOf,
+  planIdOf,
   repairsOf,
   viewOf,
   type Job,
 } from "@/log/job";
+import { isRunning, type Plan } from "@/log/plan";
 import type { Tone } from "@/ui/Badge";
 import { failedCheckTitle } from "./checks";
 
@@ -54,6 +57,11 @@ const PUBLISHED: Status = { label: "Published", tone: "good", icon: Globe };
 const NOT_PUBLISHED: Status = { label: "Not published", tone: "bad", icon: CircleX };
 const CONFLICT: Status = { label: "Conflict", tone: "warn", icon: GitMergeConflict };
 const UP_TO_DATE: Status = { label: "Up to date", tone: "neutral", icon: CircleCheck };
+const LOOKED_OVER: Status = { label: "Looked over", tone: "good", icon: ScanEye };
+const PLAN_READY: Status = { label: "Plan ready", tone: "warn", icon: ClipboardList };
+const PLAN_PAUSED: Status = { label: "Plan paused", tone: "warn", icon: CirclePause };
+const PLAN_BUILT: Status = { label: "Plan built", tone: "good", icon: CircleCheck };
+const PLAN_STOPPED: Status = { label: "Plan stopped", tone: "neutral", icon: CircleStop };
 const QUEUED: Status = { label: "Queued", tone: "neutral", icon: Clock };
 
 const CHANGING: Record<ChangeKind, string> = {
@@ -80,7 +88,8 @@ const wasStopped = (job: Job) =>
 
 export function jobStatus(job: Job): Status {
   if (job.servedLater) return PUBLISHED;
-  if (job.outcome === "unverified" && job.plan !== null) return PLANNED;
+  if (job.outcome === "unverified" && (job.plan !== null || job.startedPlan)) return PLANNED;
+  if (job.outcome === "unverified" && job.isReview) return LOOKED_OVER;
   if (job.outcome && endedInConflict(job)) return CONFLICT;
   if (job.outcome === "unverified" && job.merge?.outcome === "up_to_date") return UP_TO_DATE;
   if (job.outcome && isPublish(job) && !wasStopped(job))
@@ -101,9 +110,24 @@ export function jobStatus(job: Job): Status {
       return active(`Repairing ${repairsOf(job)} of ${job.maxRepairs}`);
     default:
       if (job.change) return active(CHANGING[job.change.kind] ?? CHANGING.other);
+      if (job.isReview) return active("Taking a second look");
       return active(job.mode === "plan" ? "Planning" : "Working");
   }
 }
+
+export function planStatus({ outcome, paused }: Plan): Status {
+  if (outcome) return outcome === "verified" ? PLAN_BUILT : PLAN_STOPPED;
+  if (paused) return paused.reason === "proposed" ? PLAN_READY : PLAN_PAUSED;
+  return active("Working");
+}
+
+/** Whether the plan's state is the news, and not how the session's latest job ended. */
+export const speaksForJob = (plan: Plan, job: Job) =>
+  job.outcome !== null && (isRunning(plan) || planIdOf(job) === plan.planId);
+
+/** Where a session stands, given its latest job and plan. Between a plan's jobs it is still at work. */
+export const sessionStatus = (job: Job, plan: Plan | undefined) =>
+  plan && speaksForJob(plan, job) ? planStatus(plan) : jobStatus(job);
 
 export function projectStatus({ paused, busy, lastOutcome }: Project): Status | null {
   if (paused) return PAUSED;
@@ -117,6 +141,7 @@ export function explainEnding(job: Job): string {
   if (job.servedLater) return "Its release was published after the job ended.";
   if (job.cutByBranch) return "This branch began before the job ended.";
   if (wasStopped(job)) return job.startedAt ? "You stopped this job." : "Cancelled before it started.";
+  if (job.startedPlan && job.outcome === "unverified") return "The work is laid out in milestones.";
   if (endedInConflict(job)) return "Nothing was changed.";
   if (isPublish(job)) return job.outcome === "unverified" ? "The site was updated." : "The site is as it was.";
   switch (job.outcome) {
@@ -127,6 +152,7 @@ export function explainEnding(job: Job): string {
       return repairs > 0 ? `Passed after ${count(repairs, "repair")}.` : "Passed with no repairs.";
     case "unverified":
       if (job.merge?.outcome === "up_to_date") return "The branch has nothing new.";
+      if (job.isReview) return "The app is unchanged, and still verified.";
       if (job.plan !== null) return "No file changed.";
       if (job.change?.kind === "import" || isCheck(job)) return "No check could vouch for these files.";
       return commits.length > 0

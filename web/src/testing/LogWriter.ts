@@ -7,8 +7,10 @@ import type {
   Image,
   JobOutcome,
   JsonValue,
+  Milestone,
   ModelResult,
   NoticeCode,
+  PlanPause,
   SessionEvent,
   Tried,
 } from "@/api/generated";
@@ -31,6 +33,12 @@ const CHECK_NAMES = ["typecheck", "lint", "build", "test", "preview", "render"] 
 export const PASSED: CheckResult[] = CHECK_NAMES.map((name) => ({ name, outcome: "passed", output: "" }));
 export const FAILED: CheckResult[] = [
   { name: "typecheck", outcome: "failed", output: "src/App.tsx(4,9): error TS2304: Cannot find name 'total'." },
+];
+
+export const MILESTONES: Milestone[] = [
+  { title: "Expenses", outcome: "Add, change and delete an expense, and find it again after a reload." },
+  { title: "Monthly report", outcome: "See a total for each month, with the latest month first." },
+  { title: "Sharing", outcome: "Invite someone, and see who paid for what." },
 ];
 
 export const picture = (name: string): Image => ({ imageId: name, name: `${name}.jpg`, mediaType: "image/jpeg" });
@@ -62,6 +70,7 @@ export function toured(flows: Tried[], tour: Partial<CheckResult> = {}): CheckRe
 export class LogWriter {
   readonly events: SessionEvent[] = [];
   jobId = "";
+  planId = "";
   #turnId: string | null = null;
   #effectId = "";
   #commitSha: string | null = null;
@@ -85,10 +94,16 @@ export class LogWriter {
     return this;
   }
 
-  message(text: string, { model = "openai/test", requestKey = null as string | null } = {}) {
+  message(text: string, more: Partial<Payload<"user.message">> = {}) {
     const jobId = `job-${this.head + 1}`;
-    const terms = { mode: "auto", payer: "operator", acceptedPlan: null } as const;
-    this.add("user.message", { text, jobId, model, requestKey, images: [], references: [], ...terms });
+    const terms = {
+      model: "openai/test",
+      requestKey: null,
+      mode: "auto",
+      payer: "operator",
+      acceptedPlan: null,
+    } as const;
+    this.add("user.message", { text, jobId, images: [], references: [], ...terms, ...more });
     return jobId;
   }
 
@@ -213,6 +228,47 @@ export class LogWriter {
       .verify(PASSED)
       .checkpoint()
       .end("verified");
+  }
+
+  /** Starts a job that is asked for with more than words. */
+  ask(objective: string, more: Partial<Payload<"user.message">>) {
+    return this.start(objective, this.message(objective, more));
+  }
+
+  /** Ends the job with a failed turn. */
+  fail(reason: Payload<"turn.failed">["reason"] = "internal", message = "It broke.") {
+    return this.add("turn.failed", { reason, message, shelfSha: this.#sha() }).end("abandoned");
+  }
+
+  /** Ends the job as one that drew up a plan, with a cap of $5. */
+  plan(milestones: Milestone[]) {
+    this.planId = this.jobId;
+    const lines = milestones.map(({ title, outcome }, index) => `${index + 1}. ${title}: ${outcome}\n`);
+    return this.reply("This takes several steps.\n\n", `<milestones>\n${lines.join("")}</milestones>`)
+      .changeNothing()
+      .add("plan.started", { planId: this.planId, milestones, capUsd: 5, mode: "auto" })
+      .end("unverified");
+  }
+
+  milestone(milestone: number, more: Partial<Payload<"user.message">> = {}) {
+    const part = { planId: this.planId, milestone, reviewRound: null };
+    return this.ask(`Milestone ${milestone}`, { part, briefing: "For the model alone.", ...more });
+  }
+
+  /** Ends the job as verified, after one model call. */
+  build() {
+    return this.reply("It is written.").edit("src/App.tsx").commit().verify(PASSED).checkpoint().end("verified");
+  }
+
+  /** The reviewer's turn, as far as its report. It is the plan's if it has a round. */
+  review(reviewRound: number | null, report: string, failedFlows: string[] = []) {
+    const part = reviewRound === null ? null : { planId: this.planId, milestone: null, reviewRound };
+    this.ask("Take a second look", { isReview: true, part }).reply(report);
+    return this.add("review.completed", { jobId: this.jobId, report, failedFlows });
+  }
+
+  pause(reason: PlanPause, text: string) {
+    return this.add("plan.paused", { planId: this.planId, reason, text });
   }
 
   /** Brings `log` up to date with what has been written. */

@@ -5,18 +5,20 @@ import { Link } from "wouter";
 import { SettingsMenu } from "@/account/SettingsMenu";
 import type { Project } from "@/api/generated";
 import { isOpen } from "@/log/job";
+import { useInTab } from "@/notifications/inTab";
+import { openNotificationsDialog } from "@/notifications/NotificationsDialog";
+import { usePushChannelId } from "@/notifications/push";
 import { ProjectMenu } from "@/project/ProjectMenu";
-import { jobStatus } from "@/project/status";
+import { sessionStatus } from "@/project/status";
 import { Badge } from "@/ui/Badge";
 import { IconButton } from "@/ui/Button";
 import { Mark } from "@/ui/Logo";
 import { BranchSwitcher } from "./BranchSwitcher";
 import { CheckAgainMenuItem } from "./jobs/CheckAgain";
 import { JobStripMirror } from "./jobs/JobStrip";
-import { turnNotificationsOff, turnNotificationsOn, useNotifications } from "./notifications";
 import { PublishButton } from "./publish/PublishButton";
 import { useRunningPreview } from "./session";
-import { useCurrentJob, useSessionId, useWorkspace } from "./store";
+import { useCurrentJob, useLatestPlan, useSessionId, useWorkspace } from "./store";
 
 interface Props {
   project: Project;
@@ -27,10 +29,10 @@ interface Props {
 
 export function TopBar({ project, chatShown, onToggleChat, children }: Props) {
   const sessionId = useSessionId();
-  const job = useCurrentJob();
+  const [job, plan] = [useCurrentJob(), useLatestPlan()];
   const running = useRunningPreview() !== null || project.running;
   const dropped = useWorkspace(({ connection }) => connection === "dropped");
-  useDocumentTitle([job && jobStatus(job).label, project.name, "Siesta"].filter(Boolean).join(" · "));
+  useDocumentTitle([job && sessionStatus(job, plan).label, project.name, "Siesta"].filter(Boolean).join(" · "));
 
   return (
     <header className="flex h-13 shrink-0 items-center gap-1 px-3">
@@ -65,22 +67,20 @@ export function TopBar({ project, chatShown, onToggleChat, children }: Props) {
       </output>
       {children}
       <PublishButton />
-      <NotificationToggle />
+      <NotificationsButton />
       <SettingsMenu />
     </header>
   );
 }
 
-function NotificationToggle() {
-  const { supported, on } = useNotifications();
-  if (!supported) return null;
-
+function NotificationsButton() {
+  const [inTab, pushChannelId] = [useInTab(), usePushChannelId()];
   return (
     <IconButton
-      label="Notify me when a job ends"
-      icon={on ? BellRing : Bell}
-      aria-pressed={on}
-      onClick={on ? turnNotificationsOff : turnNotificationsOn}
+      label="Notifications"
+      icon={inTab.on || pushChannelId ? BellRing : Bell}
+      aria-haspopup="dialog"
+      onClick={openNotificationsDialog}
       className="ml-1 max-md:hidden"
     />
   );

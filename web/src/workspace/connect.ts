@@ -2,7 +2,7 @@ import type { SessionEvent } from "@/api/generated";
 import { queryClient, refreshProjects, refreshSite, sessionQuery } from "@/api/queries";
 import { isPublish } from "@/log/job";
 import { followLog } from "@/log/socket";
-import { notifyOfApproval, notifyOfEnding } from "./notifications";
+import { notifyOf } from "./notifications";
 import { stillOutgoing, type WorkspaceStore } from "./store";
 
 /** Feeds the store from the session's socket until `signal` aborts. */
@@ -18,8 +18,7 @@ export function connect(store: WorkspaceStore, signal: AbortSignal) {
     if (!loaded) return;
 
     const job = log.jobs.of(event);
-    if (event.type === "job.completed" && job?.startedAt) notifyOfEnding(job);
-    if (event.type === "approval.requested" && job) notifyOfApproval(job, event.payload);
+    notifyOf(event, log);
     if (event.type === "project.configured") void refreshProjects();
     if (event.type === "site.published" || event.type === "site.unpublished") void refreshSite(projectId);
     if (event.type === "system.notice" && event.payload.code === "live_app_trouble") void refreshSite(projectId);

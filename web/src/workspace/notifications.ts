@@ -1,51 +1,34 @@
-import { toast } from "sonner";
-import { create } from "zustand";
-import { persist } from "zustand/middleware";
-import type { ApprovalRequested } from "@/api/generated";
-import { isVisible } from "@/lib/visibility";
-import type { Job } from "@/log/job";
-import { explainEnding, jobStatus } from "@/project/status";
+// Which events of an open workspace its tab gives notice of.
 
-const supported = "Notification" in globalThis && isSecureContext;
+import type { SessionEvent } from "@/api/generated";
+import { meQuery, queryClient } from "@/api/queries";
+import { headlineOf, type Job } from "@/log/job";
+import type { Log } from "@/log/log";
+import { isRunning } from "@/log/plan";
+import { notifyInTab } from "@/notifications/inTab";
+import { hasPush } from "@/notifications/push";
+import { explainEnding, jobStatus, planStatus } from "@/project/status";
 
-/** `null` until the person has said. */
-const useWish = create(persist<{ wanted: boolean | null }>(() => ({ wanted: null }), { name: "siesta:notifications" }));
-const isOn = (wanted: boolean | null) => supported && wanted === true && Notification.permission === "granted";
+const LONGEST_QUOTE = 120;
 
-export function useNotifications() {
-  const { wanted } = useWish();
-  return {
-    supported,
-    on: isOn(wanted),
-    undecided: supported && wanted === null && Notification.permission !== "denied",
-  };
-}
+/** The log already has the event. */
+export function notifyOf(event: SessionEvent, log: Log) {
+  const { type, payload } = event;
+  const [job, plan] = [log.jobs.of(event), log.plans.latest()];
+  const tag = `${event.sessionId}:${event.seq}`;
 
-export const turnNotificationsOff = () => useWish.setState({ wanted: false });
-
-export function turnNotificationsOn() {
-  void Notification.requestPermission().then((permission) => {
-    useWish.setState({ wanted: permission === "granted" });
-    toast(
-      permission === "granted"
-        ? "You’ll be notified when a job ends while this tab is hidden."
-        : "Your browser blocks notifications from Siesta. Allow them in its settings for this site.",
-    );
-  });
-}
-
-export const notifyOfEnding = (job: Job) =>
-  notify(job, `${explainEnding(job)}\n${job.objective.slice(0, 120)}`, job.jobId);
-
-export const notifyOfApproval = (job: Job, { command, toolCallId }: ApprovalRequested) =>
-  notify(job, command.slice(0, 120), `${job.jobId}:${toolCallId}`);
-
-function notify(job: Job, body: string, tag: string) {
-  if (isVisible() || !isOn(useWish.getState().wanted)) return;
-  try {
-    // The tag makes one notification of those from several tabs.
-    new Notification(`Siesta: ${jobStatus(job).label}`, { body, tag }).addEventListener("click", () => window.focus());
-  } catch {
-    // Some phones grant the permission, yet let only a service worker use it.
+  function notify({ author }: Job, title: string, body: string) {
+    // The server pushes to a job's author, and once is enough.
+    const isPushed = hasPush() && author?.userId === queryClient.getQueryData(meQuery.queryKey)?.userId;
+    if (!isPushed) notifyInTab(title, body, tag);
   }
+
+  if (type === "approval.requested" && job) notify(job, jobStatus(job).label, payload.command.slice(0, LONGEST_QUOTE));
+  // A running plan speaks for the jobs on its way.
+  if (type === "job.completed" && job?.startedAt && !job.startedPlan && !isRunning(plan))
+    notify(job, jobStatus(job).label, `${explainEnding(job)}\n${headlineOf(job).slice(0, LONGEST_QUOTE)}`);
+  if (!plan) return;
+  if (type === "plan.paused" && payload.reason !== "owner") notify(plan.origin, planStatus(plan).label, payload.text);
+  if (type === "plan.completed" && payload.outcome === "verified")
+    notify(plan.origin, planStatus(plan).label, plan.origin.objective.slice(0, LONGEST_QUOTE));
 }

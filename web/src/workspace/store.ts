@@ -1,10 +1,11 @@
 import { createContext, use } from "react";
 import { createStore, useStore } from "zustand";
-import type { ProjectId, Seq, SessionId } from "@/api/generated";
+import type { JobId, ProjectId, Seq, SessionId } from "@/api/generated";
 import { RequestKeys } from "@/composer/requestKeys";
 import type { Attachments } from "@/log/attachments";
 import { isOpen } from "@/log/job";
 import { Log } from "@/log/log";
+import { isRunning } from "@/log/plan";
 import type { Seam } from "@/log/seam";
 
 export interface OutgoingMessage {
@@ -34,6 +35,8 @@ export interface WorkspaceState {
   composerWanted: boolean;
   /** Kept here because the transcript opens the Publish dialog too. */
   publishShown: boolean;
+  /** Kept here because the button that opens one goes when the plan pauses or resumes. */
+  planDialog: { kind: "edit" | "stop"; planId: JobId } | null;
   /** Kept here because a row forgets its state when it scrolls out of view. */
   expanded: Readonly<Record<string, boolean>>;
 }
@@ -53,6 +56,7 @@ export const createWorkspace = (projectId: ProjectId, sessionId: SessionId) =>
     sendError: null,
     composerWanted: false,
     publishShown: false,
+    planDialog: null,
     expanded: {},
   }));
 
@@ -73,6 +77,7 @@ export function useWorkspace<Value>(select: (state: WorkspaceState) => Value): V
 export const useProjectId = () => useWorkspace((state) => state.projectId);
 export const useSessionId = () => useWorkspace((state) => state.sessionId);
 export const useCurrentJob = () => useWorkspace(({ log, loaded }) => (loaded ? log.jobs.current() : undefined));
+export const useLatestPlan = () => useWorkspace(({ log, loaded }) => (loaded ? log.plans.latest() : undefined));
 
 /** Like `useState`, for a fold that is as it was left when its row scrolls back into view. */
 export function useExpanded(id: string, atFirst = false) {
@@ -86,6 +91,9 @@ export function hasOpenJob({ log }: WorkspaceState): boolean {
   const job = log.jobs.current();
   return job !== undefined && isOpen(job);
 }
+
+/** It holds between the jobs of a running plan too. */
+export const isAtWork = (state: WorkspaceState) => hasOpenJob(state) || isRunning(state.log.plans.open());
 
 /** A message leaves the outbox in the same update in which the log puts it in the transcript or the queue. */
 export function stillOutgoing({ outbox, log }: WorkspaceState): readonly OutgoingMessage[] {

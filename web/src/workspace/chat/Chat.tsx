@@ -1,6 +1,8 @@
 import { Loading } from "@/ui/Placeholder";
 import { CheckAgainOffer } from "../jobs/CheckAgain";
 import { JobStrip } from "../jobs/JobStrip";
+import { PlanDialogs } from "../plan/PlanDialogs";
+import { PlanQuestion } from "../plan/PlanQuestion";
 import { useWorkspace } from "../store";
 import { Transcript } from "../transcript/Transcript";
 import { Composer } from "./Composer";
@@ -18,9 +20,11 @@ export function Chat() {
       <div className="relative space-y-2 px-3 pb-3">
         <NotificationOffer />
         {loaded && <CheckAgainOffer />}
+        <PlanQuestion />
         {loaded && <Queue />}
         {project?.role === "viewer" ? <ViewOnly owner={project.ownerEmail} /> : <Composer />}
       </div>
+      <PlanDialogs />
     </section>
   );
 }

@@ -6,12 +6,14 @@ import { MessageBox } from "@/composer/MessageBox";
 import { useImageIntake } from "@/composer/useImageIntake";
 import { countAttachments, NO_ATTACHMENTS } from "@/log/attachments";
 import { canSteer, isOpen } from "@/log/job";
+import { isRunning } from "@/log/plan";
 import { useModels } from "@/models/state";
 import { pickMode, usePickedMode } from "@/project/modes";
 import { Button, IconButton } from "@/ui/Button";
 import { useCancel, useSend } from "../actions";
+import { useMayDirect, usePausePlan, useSteerPlan } from "../plan/actions";
 import { useProject } from "../session";
-import { useCurrentJob, useProjectId, useSessionId, useWorkspace, useWorkspaceStore } from "../store";
+import { useCurrentJob, useLatestPlan, useProjectId, useSessionId, useWorkspace, useWorkspaceStore } from "../store";
 import { attach, setAttached, useAttached } from "./attached";
 import { AttachmentList } from "./AttachmentList";
 import { useIsMine } from "../roles";
@@ -25,6 +27,10 @@ export function Composer() {
   const job = useCurrentJob();
   const openJob = job && isOpen(job) ? job : undefined;
   const isMyJob = useIsMine(job?.author);
+  const plan = useLatestPlan();
+  const steersPlan = useMayDirect(plan) && isRunning(plan);
+  const isAtWork = openJob !== undefined || isRunning(plan);
+  const [steerPlan, pausePlan] = [useSteerPlan(), usePausePlan()];
   const { chosen, loaded } = useModels();
   const send = useSend();
   const cancel = useCancel();
@@ -41,8 +47,14 @@ export function Composer() {
     setAttached(sessionId, NO_ATTACHMENTS);
   }
 
+  function steer() {
+    if (!steersPlan) return sendDraft(true);
+    steerPlan.mutate(draft.trim());
+    setDraft(sessionId, "");
+  }
+
   let placeholder = job ? "Ask for a change…" : "Describe an app…";
-  if (openJob) placeholder = "Queue the next change…";
+  if (isAtWork) placeholder = steersPlan ? "Steer the plan, or queue a change…" : "Queue the next change…";
   if (!onlyWords) placeholder = "Say what to do with this…";
   if (loaded && !chosen) placeholder = "Connect a model to ask for changes…";
 
@@ -61,25 +73,25 @@ export function Composer() {
       onModeChange={(mode) => pickMode(projectId, mode)}
       onSend={() => sendDraft()}
     >
-      {openJob && (
+      {isAtWork && (
         <Button
-          busy={openJob.cancelRequested || cancel.isPending}
+          busy={openJob?.cancelRequested || cancel.isPending || pausePlan.isPending}
           icon={CircleStop}
-          onClick={() => cancel.mutate(openJob.jobId)}
+          onClick={() => (openJob ? cancel.mutate(openJob.jobId) : pausePlan.mutate())}
         >
           Stop
         </Button>
       )}
-      {canSteer(job) && isMyJob && onlyWords && draft.trim() && (
-        <Button title="Tell the running job now, without queueing" onClick={() => sendDraft(true)}>
+      {(steersPlan || (canSteer(job) && isMyJob)) && onlyWords && draft.trim() && (
+        <Button title={`Tell the ${steersPlan ? "plan" : "running job"} now, without queueing`} onClick={steer}>
           Steer
         </Button>
       )}
       <IconButton
         type="submit"
         look="primary"
-        label={openJob ? "Queue" : "Send"}
-        icon={openJob ? ListEnd : ArrowUp}
+        label={isAtWork ? "Queue" : "Send"}
+        icon={isAtWork ? ListEnd : ArrowUp}
         disabled={!draft.trim() || intake.busy}
       />
     </MessageBox>

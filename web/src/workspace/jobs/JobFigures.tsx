@@ -13,7 +13,7 @@ export function JobFigures({ job }: { job: Job }) {
   return (
     <p className="flex flex-wrap gap-x-3 text-xs/5 text-muted tabular-nums empty:hidden">
       {endedAt && <span>{formatDuration(Date.parse(endedAt) - Date.parse(startedAt))}</span>}
-      {spent && <span title={breakdown(spend)}>{spent}</span>}
+      {spent && <span title={breakdown(spend)}>{job.isReview ? `Second look: ${spent}` : spent}</span>}
       {spentOnRepairs && <span title={breakdown(repairSpend)}>Repairs: {spentOnRepairs}</span>}
     </p>
   );

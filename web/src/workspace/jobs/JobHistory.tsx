@@ -5,7 +5,7 @@ import { useShallow } from "zustand/shallow";
 import type { CommitSha } from "@/api/generated";
 import { useMe } from "@/api/queries";
 import { formatAgo, shortSha } from "@/lib/format";
-import { isScripted, viewOf, type Job } from "@/log/job";
+import { headlineOf, isScripted, viewOf, type Job } from "@/log/job";
 import { explainEnding, jobStatus } from "@/project/status";
 import { StatusBadge } from "@/project/StatusBadge";
 import { Dialog } from "@/ui/Dialog";
@@ -60,7 +60,7 @@ const JobCard = memo(function JobCard({ job, checkpoint, onLeave }: CardProps) {
         </div>
       </div>
       <div>
-        <h3 className="line-clamp-3 text-prose font-medium wrap-anywhere">{job.objective}</h3>
+        <h3 className="line-clamp-3 text-prose font-medium wrap-anywhere">{headlineOf(job)}</h3>
         {job.outcome && (
           <p className="line-clamp-6 text-small wrap-anywhere text-muted">
             {job.turns.at(-1)?.failure?.message ?? explainEnding(job)}

@@ -3,54 +3,66 @@ import { History } from "lucide-react";
 import { useState, type ReactNode } from "react";
 import { formatDuration } from "@/lib/format";
 import { useNow } from "@/lib/useNow";
-import { isScripted } from "@/log/job";
-import { jobStatus } from "@/project/status";
+import { isScripted, type Job } from "@/log/job";
+import { viewOfPlan, type Plan } from "@/log/plan";
+import { currentMilestone } from "@/project/planWords";
+import { sessionStatus, speaksForJob } from "@/project/status";
 import { StatusBadge, StatusIcon } from "@/project/StatusBadge";
 import { TONE_WASH } from "@/ui/Badge";
-import { useCurrentJob } from "../store";
+import { PlanProgress } from "../plan/PlanProgress";
+import { useCurrentJob, useLatestPlan } from "../store";
 import { JobHistory } from "./JobHistory";
 import { ScriptedBadge } from "./ScriptedBadge";
 import { Waiting } from "./Waiting";
 
+function subjectOf(job: Job, plan: Plan | undefined): string {
+  if (!plan || !(speaksForJob(plan, job) || job.part?.planId === plan.planId)) return job.objective;
+  if (plan.outcome || plan.paused?.reason === "proposed") return plan.origin.objective;
+  return currentMilestone(viewOfPlan(plan))?.title ?? "A second look at the whole app";
+}
+
 export function JobStrip() {
-  const job = useCurrentJob();
+  const [job, plan] = [useCurrentJob(), useLatestPlan()];
   if (!job) return null;
-  const status = jobStatus(job);
+  const status = sessionStatus(job, plan);
   return (
     <section aria-label="Current job" className="px-3 pb-1">
-      <OpensHistory className="items-center gap-3 rounded-2xl border bg-card p-2 pr-3 shadow-rest hover:border-edge">
-        <span
-          className={clsx(
-            "grid size-9 shrink-0 place-items-center rounded-[0.625rem] *:size-5",
-            TONE_WASH[status.tone],
-          )}
-        >
-          <StatusIcon status={status} />
-        </span>
-        <span className="min-w-0 flex-1">
-          <span className="flex items-baseline gap-2">
-            <output aria-label="Job status" className="font-semibold">
-              {status.label}
-            </output>
-            {status.active && job.startedAt && <Elapsed since={job.startedAt} />}
+      <div className="rounded-2xl border bg-card shadow-rest hover:border-edge">
+        <OpensHistory className="items-center gap-3 rounded-2xl p-2 pr-3">
+          <span
+            className={clsx(
+              "grid size-9 shrink-0 place-items-center rounded-[0.625rem] *:size-5",
+              TONE_WASH[status.tone],
+            )}
+          >
+            <StatusIcon status={status} />
           </span>
-          <span className="block truncate text-xs text-muted">{job.objective}</span>
-        </span>
-        {isScripted(job.model) && <ScriptedBadge />}
-        <History className="text-muted" />
-      </OpensHistory>
+          <span className="min-w-0 flex-1">
+            <span className="flex items-baseline gap-2">
+              <output aria-label="Job status" className="font-semibold">
+                {status.label}
+              </output>
+              {status.active && job.startedAt && !job.outcome && <Elapsed since={job.startedAt} />}
+            </span>
+            <span className="block truncate text-xs text-muted">{subjectOf(job, plan)}</span>
+          </span>
+          {isScripted(job.model) && <ScriptedBadge />}
+          <History className="text-muted" />
+        </OpensHistory>
+        {plan && !plan.outcome && <PlanProgress plan={plan} />}
+      </div>
       {job.waiting && <Waiting waiting={job.waiting} />}
     </section>
   );
 }
 
 export function JobStripMirror() {
-  const job = useCurrentJob();
+  const [job, plan] = [useCurrentJob(), useLatestPlan()];
   if (!job) return null;
   return (
     <OpensHistory className="rounded-full">
       <output aria-label="Job status" className="flex">
-        <StatusBadge status={jobStatus(job)} />
+        <StatusBadge status={sessionStatus(job, plan)} />
       </output>
     </OpensHistory>
   );

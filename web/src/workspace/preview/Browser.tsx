@@ -3,7 +3,7 @@ import { useState, type SubmitEvent } from "react";
 import { toast } from "sonner";
 import { routeUrl, type Preview } from "@/log/preview";
 import { buttonClasses, IconButton } from "@/ui/Button";
-import { hasOpenJob, useWorkspace } from "../store";
+import { isAtWork, useWorkspace } from "../store";
 import { AppError } from "./AppError";
 import { AppFrame } from "./AppFrame";
 import { PreviewAdmin } from "./PreviewAdmin";
@@ -15,8 +15,8 @@ export function Browser({ preview }: { preview: Preview }) {
   // Set while a route is being typed, which the app's own navigation must not overwrite.
   const [typed, setTyped] = useState<string | null>(null);
   // Half-made changes throw errors of their own, which the next edit clears.
-  const jobIsOpen = useWorkspace(hasOpenJob);
-  const [error, ...otherErrors] = jobIsOpen ? [] : errors.waiting;
+  const atWork = useWorkspace(isAtWork);
+  const [error, ...otherErrors] = atWork ? [] : errors.waiting;
   const [loads, setLoads] = useState(0);
   const [phoneWidth, setPhoneWidth] = useState(false);
   const url = routeUrl(preview, route) ?? preview.url;

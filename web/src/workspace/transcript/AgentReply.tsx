@@ -1,5 +1,6 @@
 import { Lightbulb, Unplug } from "lucide-react";
 import type { ItemOf, ReplyItem } from "@/log/items";
+import { withoutMilestoneBlock } from "@/log/milestoneBlock";
 import { Markdown } from "@/ui/Markdown";
 import { ScriptedBadge } from "../jobs/ScriptedBadge";
 import { RowDisclosure } from "./RowDisclosure";
@@ -9,7 +10,8 @@ const SCRIPTED_LABEL = /^\[Scripted\] /;
 
 export function AgentReply({ item }: { item: ItemOf<"reply"> }) {
   const { thinking, scripted, state } = item;
-  const text = scripted ? item.text.replace(SCRIPTED_LABEL, "") : item.text;
+  const said = item.showsBlock ? item.text : withoutMilestoneBlock(item.text, { streaming: state === "streaming" });
+  const text = scripted ? said.replace(SCRIPTED_LABEL, "") : said;
   const setback = describeSetback(item);
   if (!text && !thinking && !setback) return null;
   return (

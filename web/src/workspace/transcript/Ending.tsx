@@ -1,15 +1,18 @@
-import { Undo2 } from "lucide-react";
+import { Send, Undo2 } from "lucide-react";
 import { firstCommitToUndo, isPull, ownCommitsOf, viewOf, type Job } from "@/log/job";
 import { endedUnchecked } from "@/log/verdict";
 import { failedCheckTitle } from "@/project/checks";
 import { explainEnding, jobStatus } from "@/project/status";
 import { StatusBadge } from "@/project/StatusBadge";
 import { Button } from "@/ui/Button";
+import { useSend } from "../actions";
 import { useRestoreParent } from "../history";
 import { Evidence } from "../jobs/Evidence";
 import { JobFigures } from "../jobs/JobFigures";
 import { JobMenu } from "../jobs/JobMenu";
 import { RestoreButton } from "../RestoreButton";
+import { SecondLookOffer } from "../review/SecondLook";
+import { onlyFor } from "../roles";
 import { useWorkspace } from "../store";
 import { NextStep, TryAgain, WhileLatest } from "./NextStep";
 
@@ -41,6 +44,9 @@ function Offers({ job }: { job: Job }) {
   const beforePull = isPull(job) && ownCommitsOf(job).length > 0 && job.merge?.baseSha;
   const exhausted = outcome === "exhausted";
   const failedCheck = failedCheckTitle(checks);
+  const advice = outcome === "unverified" && job.review?.report.trim();
+  // Not straight after a look that changed nothing, nor beside a plan to accept or a failure to deal with.
+  const invitesSecondLook = outcome === "verified" || (outcome === "unverified" && !job.isReview && job.plan === null);
 
   return (
     <div className="flex flex-wrap gap-2 empty:hidden">
@@ -57,6 +63,17 @@ function Offers({ job }: { job: Job }) {
           Undo
         </Button>
       )}
+      {advice && <SendAdvice report={advice} />}
+      {invitesSecondLook && <SecondLookOffer />}
     </div>
   );
 }
+
+const SendAdvice = onlyFor("editor", function SendAdvice({ report }: { report: string }) {
+  const send = useSend();
+  return (
+    <Button icon={Send} onClick={() => send(`Act on this report from a second look at the app:\n\n${report}`)}>
+      Send the report as a message
+    </Button>
+  );
+});

@@ -8,6 +8,7 @@ import { Output } from "@/ui/Output";
 import { PlaceLink } from "../PlaceLink";
 import { RestoreButton } from "../RestoreButton";
 import { AfterFailedPublish } from "./AfterFailedPublish";
+import { ContinueButton, useCanContinue } from "./Continue";
 import { TryAgain, WhileLatest } from "./NextStep";
 
 interface Wording {
@@ -21,6 +22,10 @@ const WORDING: Record<FailureReason, Wording> = {
   budget_exceeded: {
     title: "The turn went over its budget",
     advice: "Ask for less at a time, or see “Mode and caps” in the project’s menu.",
+  },
+  plan_cap_reached: {
+    title: "The turn stopped at the plan’s cap",
+    advice: "Nothing more is spent until you allow it.",
   },
   cancelled: { title: "You stopped this turn", advice: "The code is as it was at the last commit." },
   sandbox_unavailable: {
@@ -43,6 +48,7 @@ export function Failure({ item: { failure, job } }: { item: ItemOf<"failure"> })
   const stopped = failure.reason === "cancelled";
   const unpublished = isPublish(job) && !stopped;
   const { title, advice, offersModels } = unpublished ? UNPUBLISHED : (WORDING[failure.reason] ?? WORDING.other);
+  const canContinue = useCanContinue(job);
   return (
     <div className="py-2">
       <article
@@ -53,9 +59,11 @@ export function Failure({ item: { failure, job } }: { item: ItemOf<"failure"> })
         {unpublished && <Output label="Why it failed" text={failure.message} fromEnd />}
         {!stopped && !unpublished && <p className="wrap-anywhere whitespace-pre-wrap">{failure.message}</p>}
         <p className="text-small text-muted">
-          {advice} {failure.shelfSha && "Its unfinished work is on a shelf."}
+          {advice} {failure.shelfSha && "Its unfinished work is on a shelf."}{" "}
+          {canContinue && "“Continue” picks up where it stopped."}
         </p>
         <div className="flex flex-wrap gap-2 pt-1.5 empty:hidden">
+          {canContinue && <ContinueButton job={job} />}
           <WhileLatest job={job}>
             {unpublished ? <AfterFailedPublish job={job} /> : <TryAgain job={job} />}
             {failure.shelfSha && !job.resolves && (

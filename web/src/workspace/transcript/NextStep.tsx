@@ -12,9 +12,12 @@ import { useWorkspace } from "../store";
 import { PullAgain, ResolveButton } from "./PullAgain";
 import { onlyFor } from "../roles";
 
-/** An offer that stands until something else has been asked. */
+/** An offer that stands until something else has been asked. An open plan makes its own offers for its jobs. */
 export function WhileLatest({ job, children }: { job: Job; children: ReactNode }) {
-  const isLatest = useWorkspace(({ log, outbox }) => log.jobs.current()?.jobId === job.jobId && outbox.length === 0);
+  const isLatest = useWorkspace(({ log, outbox }) => {
+    const current = log.jobs.current();
+    return current?.jobId === job.jobId && outbox.length === 0 && !log.plans.openFor(current);
+  });
   return isLatest ? children : null;
 }
 
@@ -41,6 +44,8 @@ export const TryAgain = onlyFor("editor", function TryAgain({ job }: { job: Job 
   const isCheckOffered = useWorkspace(({ log }) => needsCheck(log));
   const { change } = job;
   if (endedInConflict(job) || (job.resolves && commitsOf(job).length === 0)) return <ResolveButton job={job} />;
+  // Its objective is Siesta's wording, which would not do the same as a message.
+  if (job.isReview || job.part) return null;
   if (!change)
     return (
       <NextStep job={job} message={job.objective} attachments={job.attachments}>

@@ -1,7 +1,7 @@
 // What Siesta says in its own voice.
 
 import { clsx } from "clsx";
-import { GitCommitHorizontal, Play } from "lucide-react";
+import { ArchiveRestore, GitCommitHorizontal, Play } from "lucide-react";
 import type { ReactNode } from "react";
 import { shortSha } from "@/lib/format";
 import type { ItemOf } from "@/log/items";
@@ -51,6 +51,8 @@ export function LateShelf({ item: { shelfSha } }: { item: ItemOf<"shelf"> }) {
     </FromSiesta>
   );
 }
+
+export const Unshelved = () => <Line icon={<ArchiveRestore />}>The unfinished work is back in place.</Line>;
 
 export function Pause({ item: { settled } }: { item: ItemOf<"pause"> }) {
   const open = useOpenSession();

@@ -2,6 +2,7 @@ import { useMutation } from "@tanstack/react-query";
 import { Check, ClipboardList } from "lucide-react";
 import { api } from "@/api/routes";
 import type { ItemOf } from "@/log/items";
+import { withoutMilestoneBlock } from "@/log/milestoneBlock";
 import { pickMode, usePickedMode } from "@/project/modes";
 import { Badge } from "@/ui/Badge";
 import { Button } from "@/ui/Button";
@@ -9,7 +10,7 @@ import { Markdown } from "@/ui/Markdown";
 import { useProjectId, useSessionId } from "../store";
 import { Only } from "../roles";
 
-export function Plan({ item: { jobId, text, accepted } }: { item: ItemOf<"plan"> }) {
+export function Plan({ item: { jobId, text, accepted, hasMilestones } }: { item: ItemOf<"plan"> }) {
   const [projectId, sessionId] = [useProjectId(), useSessionId()];
   const picked = usePickedMode(projectId);
   const mode = picked === "plan" ? undefined : picked;
@@ -18,6 +19,13 @@ export function Plan({ item: { jobId, text, accepted } }: { item: ItemOf<"plan">
     onSuccess: () => pickMode(projectId, mode),
   });
 
+  // The milestones have a card and a Start of their own, so only the words before them are left to show.
+  if (hasMilestones)
+    return (
+      <article aria-label="Agent" className="py-2">
+        <Markdown text={withoutMilestoneBlock(text)} />
+      </article>
+    );
   return (
     <div className="py-2">
       <article aria-label="Plan" className="space-y-2.5 rounded-xl border bg-card p-3.5 shadow-rest">

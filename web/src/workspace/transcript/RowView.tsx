@@ -4,13 +4,15 @@ import { Approval } from "./Approval";
 import { BranchPoint, Compaction, Memory, Policy } from "./Context";
 import { Ending } from "./Ending";
 import { Failure } from "./Failure";
-import { Commit, LateShelf, Notice, Pause } from "./Notices";
+import { PartHeading, PlanCard, PlanChange, PlanEnding } from "./Milestones";
+import { Commit, LateShelf, Notice, Pause, Unshelved } from "./Notices";
 import { EnvChange, Published, Push, Unpublished } from "./Outside";
 import { Plan } from "./Plan";
+import { Review } from "./Review";
 import type { Row } from "./rows";
 import { SeamView } from "./SeamView";
 import { CommandChanges, ToolCall } from "./ToolCall";
-import { OwnerChange, UserMessage } from "./UserMessage";
+import { OwnerChange, OwnerRequest, UserMessage } from "./UserMessage";
 import { Repair, Verification } from "./Verifier";
 
 export const RowView = memo(function RowView({ row }: { row: Row | undefined }) {
@@ -23,6 +25,20 @@ export const RowView = memo(function RowView({ row }: { row: Row | undefined }) 
       return <Approval item={row} />;
     case "plan":
       return <Plan item={row} />;
+    case "milestones":
+      return <PlanCard item={row} />;
+    case "part":
+      return <PartHeading item={row} />;
+    case "planChange":
+      return <PlanChange item={row} />;
+    case "planEnding":
+      return <PlanEnding item={row} />;
+    case "request":
+      return <OwnerRequest item={row} />;
+    case "review":
+      return <Review item={row} />;
+    case "unshelved":
+      return <Unshelved />;
     case "compaction":
       return <Compaction item={row} />;
     case "memory":

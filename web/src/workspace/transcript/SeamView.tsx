@@ -1,11 +1,15 @@
 import { count, formatSpend, shortSha } from "@/lib/format";
+import { planIdOf } from "@/log/job";
+import { jobsOf, viewOfPlan, type Plan } from "@/log/plan";
 import type { Seam, Summary } from "@/log/seam";
 import { finalChecksOf } from "@/log/verdict";
-import { explainEnding, jobStatus } from "@/project/status";
+import { describeProgress } from "@/project/planWords";
+import { explainEnding, jobStatus, planStatus } from "@/project/status";
 import { StatusBadge } from "@/project/StatusBadge";
 import { sumSpend } from "@/log/spend";
 import { Evidence } from "../jobs/Evidence";
 import { PlaceLink } from "../PlaceLink";
+import { PlanSummary } from "../plan/PlanSummary";
 
 const JOBS_LISTED = 4;
 
@@ -22,7 +26,26 @@ export function SeamView({ seam }: { seam: Seam }) {
   );
 }
 
-function SummaryCard({ summary: { endedJobs, checkpoint, filesChanged } }: { summary: Summary }) {
+function PlanNews({ plan }: { plan: Plan }) {
+  const id = `summary:${plan.planId}`;
+  const lastTried = jobsOf(plan).findLast((job) => finalChecksOf(job) !== null);
+  return (
+    <div className="space-y-3 not-first-of-type:border-t not-first-of-type:pt-3">
+      <div className="flex items-start justify-between gap-3">
+        <div className="min-w-0">
+          <p className="line-clamp-2 font-medium wrap-anywhere">{plan.origin.objective}</p>
+          <p className="text-small text-muted">{describeProgress(viewOfPlan(plan))}</p>
+        </div>
+        <StatusBadge status={{ ...planStatus(plan), active: false }} />
+      </div>
+      <PlanSummary plan={plan} id={id} evidence={lastTried && <Evidence job={lastTried} id={id} compact />} />
+    </div>
+  );
+}
+
+function SummaryCard({ summary }: { summary: Summary }) {
+  const { plans, checkpoint, filesChanged } = summary;
+  const endedJobs = summary.endedJobs.filter((job) => !planIdOf(job));
   const unlisted = endedJobs.length - JOBS_LISTED;
   // Flows accumulate, so the last list covers the earlier ones, and several would push the card off the screen.
   const lastTried = endedJobs.findLast((job) => finalChecksOf(job) !== null);
@@ -32,6 +55,10 @@ function SummaryCard({ summary: { endedJobs, checkpoint, filesChanged } }: { sum
       <div className="awning h-5" />
       <div className="space-y-3 px-4 pt-3 pb-4">
         <h2 className="heading text-xl">While you were away</h2>
+        {plans.map((plan) => (
+          <PlanNews key={plan.planId} plan={plan} />
+        ))}
+        {plans.length > 0 && endedJobs.length > 0 && <hr />}
         {unlisted > 0 && <p className="text-small text-muted">{count(unlisted, "earlier job")} ended, and then:</p>}
         <ul className="space-y-3 empty:hidden">
           {endedJobs.slice(-JOBS_LISTED).map((job) => (
@@ -49,7 +76,7 @@ function SummaryCard({ summary: { endedJobs, checkpoint, filesChanged } }: { sum
         </ul>
         <p className="flex flex-wrap gap-x-4 gap-y-1 border-t pt-3 text-xs text-muted empty:hidden">
           {filesChanged > 0 && <span>{count(filesChanged, "file")} changed</span>}
-          {spent && <span>{spent}</span>}
+          {spent && <span>{plans.length > 0 ? `Outside the plan: ${spent}` : spent}</span>}
           {checkpoint && (
             <PlaceLink to={{ view: "code", commit: checkpoint }}>Checkpoint {shortSha(checkpoint)}</PlaceLink>
           )}

@@ -1,5 +1,16 @@
 import { clsx } from "clsx";
-import { ArchiveRestore, FolderInput, GitBranch, GitMerge, Globe, Pencil, ShieldCheck } from "lucide-react";
+import {
+  ArchiveRestore,
+  FolderInput,
+  GitBranch,
+  GitMerge,
+  Globe,
+  Pencil,
+  Play,
+  ScanEye,
+  ShieldCheck,
+  type LucideIcon,
+} from "lucide-react";
 import type { Author, Payer, Seq } from "@/api/generated";
 import type { Attachments } from "@/log/attachments";
 import type { ItemOf, UserItem } from "@/log/items";
@@ -15,9 +26,10 @@ const BUBBLE = "min-w-0 rounded-2xl rounded-br-md border px-3.5 py-2 text-prose 
 const [LOGGED, NOT_RUN] = ["border-transparent bg-shade-wash", "border-dashed border-edge text-muted"];
 const CANCELLED = "Cancelled before it started";
 
-function captionOf({ state, mode }: UserItem): string | null {
+function captionOf({ state, mode, toPlan }: UserItem): string | null {
   if (state === "cancelled") return CANCELLED;
-  if (state === "steered") return "Sent to the running job";
+  if (state === "steered")
+    return toPlan ? "Sent to the plan, for all that it has left to do" : "Sent to the running job";
   return mode && mode !== "auto" ? `${modeLabel(mode)} mode` : null;
 }
 
@@ -86,10 +98,30 @@ const CHANGE_ICONS = {
   other: Pencil,
 };
 
-/** Something that a person did, not said. */
 export function OwnerChange({ item: { change, cancelled } }: { item: ItemOf<"change"> }) {
-  const Icon = CHANGE_ICONS[change.kind] ?? CHANGE_ICONS.other;
-  const name = useOtherAuthor(change.author);
+  const icon = CHANGE_ICONS[change.kind] ?? CHANGE_ICONS.other;
+  return <Deed icon={icon} words={change.objective} author={change.author} cancelled={cancelled} />;
+}
+
+const REQUESTS = {
+  continue: { icon: Play, words: "Continue" },
+  review: { icon: ScanEye, words: "Take a second look" },
+};
+
+export function OwnerRequest({ item: { request, author, cancelled } }: { item: ItemOf<"request"> }) {
+  return <Deed {...REQUESTS[request]} author={author} cancelled={cancelled} />;
+}
+
+interface DeedProps {
+  icon: LucideIcon;
+  words: string;
+  author: Author | null | undefined;
+  cancelled: boolean;
+}
+
+/** Something that a person did, not said. */
+function Deed({ icon: Icon, words, author, cancelled }: DeedProps) {
+  const name = useOtherAuthor(author);
   return (
     <article
       aria-label={name ? `A change by ${name}` : "Your change"}
@@ -98,7 +130,7 @@ export function OwnerChange({ item: { change, cancelled } }: { item: ItemOf<"cha
       {name && <p className="text-xs wrap-anywhere text-muted">{name}</p>}
       <p className={clsx(BUBBLE, "flex max-w-full items-center gap-2", cancelled ? NOT_RUN : LOGGED)}>
         <Icon className="text-muted" />
-        {change.objective}
+        {words}
       </p>
       {cancelled && <p className="text-xs text-muted">{CANCELLED}</p>}
     </article>
