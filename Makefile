@@ -97,6 +97,6 @@ web/node_modules/.package-lock.json $(BROWSER_PACKAGES) $(DRIVER_PACKAGES) $(E2B
 	@$(NODE) cd $* && npm ci --ignore-scripts --no-audit --no-fund
 
 web/dist/index.html: web/node_modules/.package-lock.json web/index.html web/vite.config.ts \
-		$(shell find web/src -type f)
+		$(shell find web/src web/public -type f)
 	@echo "==> Building the web UI"
 	@$(WEB) npm run build

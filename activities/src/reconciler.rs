@@ -2,7 +2,7 @@
 //! operator has terminated, or an upgrade could not replay.
 
 use std::{
-    collections::HashSet,
+    collections::{HashMap, HashSet},
     sync::Arc,
     time::{Duration, Instant},
 };
@@ -22,6 +22,9 @@ const CHECK_PAUSED_JOBS_EVERY: Duration = Duration::from_secs(60);
 /// An app that only sleeps needs its workflow to keep its tasks scheduled.
 const CHECK_APPS_WITH_TASKS_EVERY: Duration = Duration::from_secs(300);
 
+/// A plan that stands still after it was woken is held up by its author's limits, which may take an hour.
+const WAKE_PLAN_AGAIN_AFTER: Duration = Duration::from_secs(30);
+
 pub struct Reconciler {
     apps: Arc<AppRunner>,
     store: Store,
@@ -34,6 +37,8 @@ pub struct Reconciler {
     /// The apps that had a step to take at the last look.
     due_apps: HashSet<ProjectId>,
     tasks_checked_at: Option<Instant>,
+    /// When each plan that stands still was last woken.
+    woken_plans: HashMap<JobId, Instant>,
 }
 
 impl Reconciler {
@@ -48,6 +53,7 @@ impl Reconciler {
             paused: None,
             due_apps: HashSet::new(),
             tasks_checked_at: None,
+            woken_plans: HashMap::new(),
         }
     }
 
@@ -88,12 +94,17 @@ impl Reconciler {
     }
 
     /// A plan needs its workflow only between two jobs.
-    async fn drive_plans(&self) -> anyhow::Result<()> {
-        for RunningPlan { project, session, id, is_stalled } in self.store.running_plans().await? {
-            if is_stalled {
+    async fn drive_plans(&mut self) -> anyhow::Result<()> {
+        let mut stalled = self.store.running_plans().await?;
+        stalled.retain(|plan| plan.is_stalled);
+        self.woken_plans
+            .retain(|id, at| at.elapsed() < WAKE_PLAN_AGAIN_AFTER && stalled.iter().any(|plan| plan.id == *id));
+        for RunningPlan { project, session, id, .. } in stalled {
+            if !self.woken_plans.contains_key(&id) {
                 let address = PlanAddress { project, session, plan: id };
                 self.dispatcher.terminate_plan_if_stuck(address).await?;
                 self.dispatcher.wake_plan(address).await?;
+                self.woken_plans.insert(id, Instant::now());
             }
         }
         Ok(())

@@ -41,7 +41,7 @@ impl Registered {
 
     #[activity(definition = declared::CancelJob)]
     async fn cancel_job(self: Arc<Self>, _ctx: ActivityContext, address: JobAddress) -> Result<(), ActivityError> {
-        match self.queue.cancel(address.project, address.session, Some(address.job)).await {
+        match self.queue.cancel(address.project, address.session, Some(address.job), None).await {
             // Its project has been deleted.
             Ok(_) | Err(CommandError::NotFound(_) | CommandError::Store(StoreError::NotFound)) => Ok(()),
             Err(error) => Err(for_temporal(Error::Internal(error.to_string()))),
@@ -61,7 +61,7 @@ impl Registered {
     async fn pause_plan(self: Arc<Self>, _ctx: ActivityContext, address: PlanAddress) -> Result<(), ActivityError> {
         match self.queue.cancel_plan(address).await {
             // Its project has been deleted.
-            Ok(()) | Err(CommandError::Store(StoreError::NotFound)) => Ok(()),
+            Ok(()) | Err(CommandError::NotFound(_) | CommandError::Store(StoreError::NotFound)) => Ok(()),
             Err(error) => Err(for_temporal(error.into())),
         }
     }

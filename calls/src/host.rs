@@ -20,6 +20,8 @@ use crate::{
 
 /// How long a call waits to be collected. It spans a server that is left down overnight.
 const KEPT_FOR: Duration = Duration::from_secs(24 * 3600);
+/// A key whose worker died before it claimed the call is named nowhere, and would hold a drain up.
+const RESERVED_FOR: Duration = Duration::from_secs(300);
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
 const ACCEPT_RETRY: Duration = Duration::from_millis(100);
 
@@ -39,7 +41,10 @@ impl CallHost {
     /// Forgets the calls that nobody has come for, and returns how many it still keeps.
     pub fn forget_stale(&self) -> usize {
         let mut calls = self.calls();
-        calls.retain(|_, kept| kept.reserved_at.elapsed() < KEPT_FOR);
+        calls.retain(|_, kept| match kept.reserved_at.elapsed() {
+            age if age < RESERVED_FOR => true,
+            age => kept.decide(Fate::NeverSent) == Fate::Sent && age < KEPT_FOR,
+        });
         calls.len()
     }
 

@@ -33,7 +33,10 @@ impl Kept {
     /// Whoever asks first decides for good: the worker that reserved the key, or one that has taken its claim over.
     pub fn decide(&self, wanted: Fate) -> Fate {
         let mut decided = wanted;
-        self.progress.send_modify(|progress| decided = *progress.fate.get_or_insert(wanted));
+        self.progress.send_if_modified(|progress| {
+            decided = *progress.fate.get_or_insert(wanted);
+            false
+        });
         decided
     }
 

@@ -41,7 +41,7 @@ pub async fn continue_turn(
         let plan = folded.callers_plan(session)?;
         // Its workflow may not have seen the failure yet.
         if let PlanStep::Pause { reason, text } = next_plan_step(&plan, &folded.jobs) {
-            folded.append(Body::PlanPaused(PlanPaused { plan_id: plan.id, reason, text })).await?;
+            folded.append(Body::PlanPaused(PlanPaused { plan_id: plan.id, reason, text, by_another: false })).await?;
         }
         folded.resume(&folded.callers_plan(session)?, None).await?;
         return start_now(queue, session, folded, job_id, (model, payer)).await;

@@ -36,7 +36,8 @@ pub struct NewChannel {
 }
 
 impl Channels {
-    /// Returns the channel and, for a webhook, what its requests are signed with. The same address gives the same two.
+    /// Returns the channel and, for a webhook, what its requests are signed with. The same address gives the same
+    /// channel, with a new secret.
     pub async fn add(&self, user: &User, new: NewChannel) -> Result<(ChannelId, Option<String>)> {
         let given = new.address.as_deref().map(str::trim).filter(|address| !address.is_empty());
         let (address, label) = match new.kind {
@@ -55,7 +56,7 @@ impl Channels {
                 Target::Push { url: address, p256dh, auth }
             }
             ChannelKind::Webhook => {
-                let key = BASE64_STANDARD.encode(self.sealer.derive_bytes("webhook", id));
+                let key = BASE64_STANDARD.encode(self.sealer.derive_bytes("webhook", Uuid::new_v4()));
                 Target::Webhook { url: address, secret: format!("whsec_{key}") }
             }
         };
@@ -63,7 +64,7 @@ impl Channels {
         if present.len() >= MAX_CHANNELS && present.iter().all(|channel| channel.id != id) {
             return Err(invalid(format!("An account has at most {MAX_CHANNELS} channels. Remove one first.")));
         }
-        self.store.save_channel(&self.sealer, user.id, id, &label, &target).await?;
+        self.store.save_channel(&self.sealer, user, id, &label, &target).await?;
         Ok((id, if let Target::Webhook { secret, .. } = target { Some(secret) } else { None }))
     }
 

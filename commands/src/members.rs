@@ -49,7 +49,7 @@ async fn stop_jobs_of(queue: &Queue, project: ProjectId, user: UserId) -> Result
         tx.commit().await?;
         // The queued go first, so that none of them starts in the open one's place.
         for job in theirs.into_iter().rev() {
-            queue.cancel(project, branch.session, Some(job)).await?;
+            queue.cancel(project, branch.session, Some(job), None).await?;
         }
     }
     Ok(())

@@ -1,8 +1,8 @@
 //! A session's queue of jobs: the way into the log and to a workflow that every kind of job shares, and the way out.
 
 use siesta_events::{
-    Body, Decision, EffectId, Event, JobId, JobState, NewEvent, ProjectId, Seq, SessionId, UnfinishedJob,
-    payload::{ApprovalAnswered, Author, ChangeRequested, PlanPause},
+    Body, Decision, EffectId, Event, JobId, JobState, NewEvent, ProjectId, Seq, SessionId, UnfinishedJob, UserId,
+    payload::{ApprovalAnswered, Author, ChangeRequested},
 };
 use siesta_sandbox::Redactor;
 use siesta_store::{SessionRow, SessionTx, Store, StoreError, UserLimits};
@@ -52,8 +52,14 @@ impl Queue {
     }
 
     /// Stops the job that is named, or else the open one. Returns the job, unless it had ended already. A plan that the
-    /// job is part of is paused, even if it is just between two jobs.
-    pub async fn cancel(&self, project: ProjectId, session: SessionId, named: Option<JobId>) -> Result<Option<JobId>> {
+    /// job is part of is paused, even if it is just between two jobs. With no `by`, it is not a user who asks.
+    pub async fn cancel(
+        &self,
+        project: ProjectId,
+        session: SessionId,
+        named: Option<JobId>,
+        by: Option<UserId>,
+    ) -> Result<Option<JobId>> {
         let mut tx = self.store.lock(session).await?;
         let mut plan = tx.state().running_plan();
         let job = match named {
@@ -63,10 +69,14 @@ impl Queue {
                 plan = plan.filter(|plan| *plan == part.map_or(id, |part| part.plan_id));
                 tx.state().unfinished_job(id)
             }
-            None => tx.state().open_job(),
+            None => {
+                let open = tx.state().open_job();
+                plan = plan.filter(|_| open.is_none_or(|job| job.is_part_of_plan));
+                open
+            }
         };
         if plan.is_some() {
-            tx.pause_plan(PlanPause::Owner, "Its job was stopped.").await?;
+            tx.pause_plan_for(by, "Its job was stopped.").await?;
         }
         if let Some(job) = job {
             tx.request_cancel(job).await?;
@@ -83,11 +93,10 @@ impl Queue {
 
     /// An operator's cancel of a plan's workflow.
     pub async fn cancel_plan(&self, address: PlanAddress) -> Result<()> {
-        let is_running = self.store.lock(address.session).await?.state().running_plan() == Some(address.plan);
-        if is_running {
-            self.cancel(address.project, address.session, None).await?;
-        }
-        Ok(())
+        let open = self.store.lock(address.session).await?.state().open_job();
+        // The job that drew the plan up has ended, so naming it only pauses the plan.
+        let job = open.filter(|job| job.is_part_of_plan).map_or(address.plan, |job| job.id);
+        self.cancel(address.project, address.session, Some(job), None).await.map(drop)
     }
 
     pub(crate) fn wake_job(&self, project: ProjectId, session: SessionId, job: UnfinishedJob) {

@@ -50,8 +50,9 @@ pub struct Job {
     pub mode: PolicyMode,
     pub plan: Option<String>,
     pub part: Option<PlanPart>,
-    /// The job whose failed turn this one carries on, and whether that turn was a repair.
+    /// The job whose failed turn this one carries on.
     pub continues: Option<JobId>,
+    /// Its first turn is held to the rules of a repair.
     pub continues_a_repair: bool,
     pub review: Option<ReviewCompleted>,
     pub started: bool,
@@ -375,6 +376,9 @@ impl Jobs {
             job.steers.clone_from(&failed.steers);
             job.images.clone_from(&failed.images);
         }
+        // A build in a second look's round mends what that found, and must not get around its flows.
+        job.continues_a_repair |=
+            job.kind == JobKind::Build && job.part.is_some_and(|part| part.review_round.is_some());
         self.0.push(job);
     }
 }

@@ -62,6 +62,7 @@ impl News {
             }
             Body::PlanPaused(paused) => {
                 let text = match paused.reason {
+                    PlanPause::Owner if paused.by_another => "Someone else has paused your plan. It waits for you.",
                     PlanPause::Owner => return None,
                     PlanPause::Proposed => "A plan is ready for you to look over and start.",
                     PlanPause::Cap => "The plan has reached its spending cap, and waits for you.",
@@ -73,6 +74,11 @@ impl News {
                 let text = "The plan is built. The checks pass, and the app has had a second look.";
                 news(NewsKind::PlanEnded, text, Some(ended.plan_id))
             }
+            Body::PlanCompleted(ended) if ended.by_another => news(
+                NewsKind::PlanEnded,
+                "Someone else has stopped your plan. What it built stays.",
+                Some(ended.plan_id),
+            ),
             Body::SystemNotice(notice) if notice.code == NoticeCode::LiveAppTrouble => {
                 news(NewsKind::AppDown, &notice.text, None)
             }

@@ -5,8 +5,8 @@ use ts_rs::TS;
 use utoipa::ToSchema;
 
 use crate::{
-    Body, CommitSha, Event, Job, JobId, JobKind, JobOutcome, Jobs, PolicyMode, Spend,
-    payload::{Milestone, PlanOutcome, PlanPart, PlanPaused, ReviewCompleted},
+    Body, CommitSha, Event, Job, JobId, JobKind, JobOutcome, Jobs, PolicyMode, Spend, TurnEnding,
+    payload::{Milestone, PlanOutcome, PlanPart, PlanPaused, PlanSteered, ReviewCompleted},
 };
 
 pub const MAX_MILESTONES: usize = 30;
@@ -33,6 +33,10 @@ pub struct Plan {
     pub mode: PolicyMode,
     /// What the owner added while it ran.
     pub steers: Vec<String>,
+    /// Those of them that no builder has been told yet.
+    pub unheard_steers: Vec<PlanSteered>,
+    /// The session's plans before this one.
+    earlier: Vec<Plan>,
     pub paused: Option<PlanPaused>,
     pub outcome: Option<PlanOutcome>,
     /// Whether the owner has let it go on since its latest job ended.
@@ -108,6 +112,8 @@ impl Plan {
     /// Keeps `latest` the session's latest plan.
     pub fn follow(latest: &mut Option<Self>, event: &Event) {
         if let Body::PlanStarted(started) = &event.body {
+            let mut earlier = latest.as_mut().map(|plan| std::mem::take(&mut plan.earlier)).unwrap_or_default();
+            earlier.extend(latest.take());
             *latest = Some(Self {
                 id: started.plan_id,
                 milestones: started.milestones.clone(),
@@ -119,6 +125,8 @@ impl Plan {
                 first_cap_usd: started.cap_usd,
                 mode: started.mode,
                 steers: Vec::new(),
+                unheard_steers: Vec::new(),
+                earlier,
                 paused: None,
                 outcome: None,
                 is_answered: false,
@@ -134,10 +142,22 @@ impl Plan {
             Body::UserMessage(message) => {
                 let part = message.part.filter(|part| part.plan_id == self.id);
                 self.jobs.extend(part.map(|part| (message.job_id, PlanTask::of(part))));
+                if part.is_some() && message.briefing.is_some() && !message.is_review {
+                    self.unheard_steers.clear();
+                }
             }
             Body::JobCompleted(ended) if self.has_job(ended.job_id) => self.is_answered = false,
-            Body::UserSteered(steer) if self.has_job(steer.job_id) => self.add_steer(&steer.text),
-            Body::PlanSteered(steer) => self.add_steer(&steer.text),
+            Body::UserSteered(steer) if self.has_job(steer.job_id) => {
+                // It may only be one of the plan's own, as its running turn is told it.
+                match self.unheard_steers.iter().position(|unheard| unheard.text == steer.text) {
+                    Some(index) => drop(self.unheard_steers.remove(index)),
+                    None => self.steers.push(steer.text.clone()),
+                }
+            }
+            Body::PlanSteered(steer) => {
+                self.steers.push(steer.text.clone());
+                self.unheard_steers.push(steer.clone());
+            }
             Body::PlanEdited(edited) => {
                 let is_rewritten = |task: &mut PlanTask| match *task {
                     PlanTask::Milestone(number) => {
@@ -172,11 +192,9 @@ impl Plan {
         }
     }
 
-    /// One steer may be logged both for the plan and for its running turn.
-    fn add_steer(&mut self, text: &str) {
-        if self.steers.last().is_none_or(|last| last != text) {
-            self.steers.push(text.into());
-        }
+    /// The plan that a job drew up, which is this one or an earlier.
+    pub fn drawn_up_by(&self, job: JobId) -> Option<&Self> {
+        self.earlier.iter().chain([self]).find(|plan| plan.id == job)
     }
 
     pub fn has_job(&self, id: JobId) -> bool {
@@ -193,12 +211,17 @@ impl Plan {
     }
 
     pub fn state_of(&self, task: PlanTask, all: &Jobs) -> MilestoneState {
-        let Some(job) = self.jobs_for(task, all).next_back() else { return MilestoneState::Waiting };
+        let mut jobs = self.jobs_for(task, all);
+        let Some(job) = jobs.next_back() else { return MilestoneState::Waiting };
+        let has_completed_a_turn =
+            |job: &Job| job.turns.iter().any(|it| matches!(it.ending, Some(TurnEnding::Completed(_))));
         match job.outcome {
             None => MilestoneState::Running,
             Some(JobOutcome::Verified) => MilestoneState::Done,
             // A second look that sends nothing back changes no file.
             Some(JobOutcome::Unverified) if job.kind == JobKind::Review => MilestoneState::Done,
+            // Asked once more, the model finds it built: by an earlier milestone, or by the owner's own mending.
+            Some(JobOutcome::Unverified) if jobs.any(has_completed_a_turn) => MilestoneState::Done,
             Some(_) => MilestoneState::Failed,
         }
     }

@@ -1,6 +1,9 @@
 //! Passes a visitor's requests on to a session's dev server.
 
+use std::time::Duration;
+
 use axum::{
+    body::{Body, HttpBody},
     extract::Request,
     http::{HeaderMap, HeaderValue, header},
     response::Response,
@@ -15,6 +18,8 @@ use crate::{
     proxy::{self, CHECK_ADDRESS_EVERY},
 };
 
+const REPEAT_AFTER: Duration = Duration::from_millis(300);
+
 pub async fn forward(gateway: &Gateway, session: SessionRow, mut request: Request) -> Result<Response, GatewayError> {
     let running = session.sandbox.as_ref().ok_or(SandboxError::Gone)?;
     let name = SandboxName::new(session.id, running.generation).at(&running.place);
@@ -24,8 +29,24 @@ pub async fn forward(gateway: &Gateway, session: SessionRow, mut request: Reques
     }
     proxy::prepare_request(gateway, &mut request, None, None).await?;
 
+    let sandbox = Sandbox::new(gateway.sandboxes.clone(), name);
+    let (head, body) = request.into_parts();
+    let repeat = (head.method.is_safe() && body.is_end_stream()).then(|| head.clone());
+    let answer = send(gateway, &session, &sandbox, Request::from_parts(head, body)).await;
+    let (Err(GatewayError::Http(_)), Some(head)) = (&answer, repeat) else { return answer };
+    // A dev server drops what it was answering when it restarts, and a frame would stay on that error.
+    tokio::time::sleep(REPEAT_AFTER).await;
+    send(gateway, &session, &sandbox, Request::from_parts(head, Body::empty())).await
+}
+
+async fn send(
+    gateway: &Gateway,
+    session: &SessionRow,
+    sandbox: &Sandbox,
+    mut request: Request,
+) -> Result<Response, GatewayError> {
     let withdrawn = || until_withdrawn(gateway.store.clone(), session.preview_key.clone());
-    let relay = Sandbox::new(gateway.sandboxes.clone(), name).relay().await?;
+    let relay = sandbox.relay().await?;
     let (mut sender, connection) = hyper::client::conn::http1::handshake(TokioIo::new(relay)).await?;
     proxy::spawn_until(connection.with_upgrades(), withdrawn());
     let visitor = hyper::upgrade::on(&mut request);

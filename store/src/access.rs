@@ -12,7 +12,8 @@ use crate::{
     users::{email_taken, query_users},
 };
 
-/// What a new password does to a user's API tokens, their linked identities, and the links that they made as an admin.
+/// What a new password does to a user's API tokens, their linked identities, their notification channels, and the links
+/// that they made as an admin.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum OtherAccess {
     End,
@@ -110,6 +111,8 @@ async fn replace_password(
     if others == OtherAccess::End {
         end_tokens(db, user, &["api"]).await?;
         sqlx::query!("DELETE FROM identities WHERE user_id = $1", user.0).execute(&mut *db).await?;
+        // Whoever had the account may have added one of their own.
+        sqlx::query!("DELETE FROM channels WHERE user_id = $1", user.0).execute(&mut *db).await?;
     }
     let update = query_users!(
         with "WITH u AS (

@@ -83,7 +83,11 @@ impl Store {
             closing.push(Body::JobCompleted(JobCompleted { job_id: job.id, outcome: JobOutcome::Abandoned }));
         }
         if let Some(plan) = tx.state().open_plan() {
-            closing.push(Body::PlanCompleted(PlanCompleted { plan_id: plan.id, outcome: PlanOutcome::Stopped }));
+            closing.push(Body::PlanCompleted(PlanCompleted {
+                plan_id: plan.id,
+                outcome: PlanOutcome::Stopped,
+                by_another: false,
+            }));
         }
         if tx.preview_url().await?.is_some() {
             closing.push(Body::PreviewStopped(PreviewStopped {}));

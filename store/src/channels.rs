@@ -4,7 +4,7 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use siesta_events::{ChannelId, ChannelKind, UserId};
 
-use crate::{Result, Sealer, Store, choice_name, require_found, stored_choice, unreadable};
+use crate::{Result, Sealer, Store, User, choice_name, require_found, stored_choice, unreadable};
 
 /// It holds secrets, so it is not `Debug`.
 #[derive(Clone, Serialize, Deserialize)]
@@ -74,7 +74,7 @@ impl Store {
     pub async fn save_channel(
         &self,
         sealer: &Sealer,
-        user: UserId,
+        user: &User,
         id: ChannelId,
         label: &str,
         target: &Target,
@@ -83,13 +83,14 @@ impl Store {
             "INSERT INTO channels (id, user_id, kind, label, sealed_target) VALUES ($1, $2, $3, $4, $5)
              ON CONFLICT (id) DO UPDATE SET sealed_target = $5",
             id.0,
-            user.0,
+            user.id.0,
             choice_name(target.kind()),
             label,
             sealer.seal(id.0, &serde_json::to_string(target).map_err(unreadable)?),
         );
-        query.execute(&self.pool).await?;
-        Ok(())
+        let mut tx = self.begin_as(user).await?;
+        query.execute(&mut *tx).await?;
+        Ok(tx.commit().await?)
     }
 
     pub async fn remove_channel(&self, user: UserId, id: ChannelId) -> Result<()> {

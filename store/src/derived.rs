@@ -47,9 +47,14 @@ pub(crate) async fn update(db: &mut PgConnection, before: &LogState, after: &Log
     {
         write_job(db, session, job, row).await?;
     }
-    if before.running_plan() != after.running_plan() {
-        let plan = after.running_plan().map(|plan| plan.0);
-        sqlx::query!("UPDATE sessions SET running_plan = $2 WHERE id = $1", session.0, plan).execute(&mut *db).await?;
+    if before.open_plan() != after.open_plan() {
+        let query = sqlx::query!(
+            "UPDATE sessions SET running_plan = $2, has_paused_plan = $3 WHERE id = $1",
+            session.0,
+            after.running_plan().map(|plan| plan.0),
+            after.open_plan().is_some_and(|plan| plan.is_paused),
+        );
+        query.execute(&mut *db).await?;
     }
     match &event.body {
         Body::JobCompleted(ended) => {

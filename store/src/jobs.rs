@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use siesta_events::{
     Body, Event, JobId, JobOutcome, JobState, MAX_REPAIRS, NewEvent, ProjectId, Seq, SessionId, UnfinishedJob,
-    payload::{JobCompleted, JobRef, JobStarted, PlanPause},
+    payload::{JobCompleted, JobRef, JobStarted},
 };
 
 use crate::{Result, SessionTx, Store, StoreError, Topic, log, unreadable};
@@ -47,10 +47,12 @@ impl Store {
     }
 
     /// A restored database needs this: its jobs may have gone on since the backup, and would do the same things again.
+    /// Its news may have been sent too.
     pub async fn cancel_every_job(&self) -> Result<()> {
+        sqlx::query!("DELETE FROM deliveries").execute(&self.pool).await?;
         for plan in self.running_plans().await? {
             let mut tx = self.lock(plan.session).await?;
-            tx.pause_plan(PlanPause::Owner, "Siesta was restored from a backup.").await?;
+            tx.pause_plan_for(None, "Siesta was restored from a backup.").await?;
             tx.commit().await?;
         }
         for open in self.open_jobs().await? {

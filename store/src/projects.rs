@@ -80,8 +80,8 @@ impl Store {
                           (array_agg(s.last_outcome ORDER BY s.created_at))[1] AS last_outcome,
                           max(s.updated_at) AS updated_at,
                           sum(s.spent_usd) AS spent_usd,
-                          coalesce(bool_or(j.state = 'running'), false) AS busy,
-                          coalesce(bool_or(j.state = 'paused'), false) AS paused,
+                          coalesce(bool_or(j.state = 'running' OR (j.state IS NULL AND s.running_plan IS NOT NULL)), false) AS busy,
+                          coalesce(bool_or(j.state = 'paused' OR (j.state IS NULL AND s.has_paused_plan)), false) AS paused,
                           coalesce(bool_or(b.state <> 'gone'), false) AS running
                    FROM sessions s
                    LEFT JOIN unfinished_jobs j ON j.session_id = s.id AND j.state <> 'queued'

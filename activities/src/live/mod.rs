@@ -122,8 +122,8 @@ impl AppRunner {
 
     async fn tell_owner(&self, project: ProjectId, trouble: &str) -> Result<()> {
         let Some(release) = self.store.published_release(project).await? else { return Ok(()) };
-        // The key refuses a second notice of the same trouble on the same day.
-        let scope = format!("live:{}:{}:{}", release.id, Utc::now().date_naive(), blob_id(trouble.as_bytes()));
+        // The key refuses a second notice of the same trouble in the same hour.
+        let scope = format!("live:{}:{}:{}", release.id, Utc::now().timestamp() / 3600, blob_id(trouble.as_bytes()));
         let notice = NewEvent::new(scope, None, Body::warning(NoticeCode::LiveAppTrouble, trouble));
         Ok(self.store.append(release.session, notice).await.map(drop)?)
     }

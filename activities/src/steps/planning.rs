@@ -24,15 +24,21 @@ pub async fn start_plan(fence: &Fence<'_>, job: &Job, outcome: JobOutcome) -> Re
     let Some(milestones) = milestones.filter(|milestones| !milestones.is_empty()) else { return Ok(None) };
 
     let mut before = Vec::new();
-    match fence.view(|fold, _| Ok(fold.plan.clone().filter(|plan| plan.outcome.is_none()))).await? {
-        Some(open) if open.paused.is_none() => {
+    let open = fence.view(|fold, _| {
+        let open = fold.plan.clone().filter(|plan| plan.outcome.is_none());
+        Ok(open.map(|plan| (fold.jobs.get(plan.id).and_then(|job| job.author), plan)))
+    });
+    match open.await? {
+        Some((_, open)) if open.paused.is_none() => {
             let notice = Body::warning(NoticeCode::PlanNotStarted, ANOTHER_IS_RUNNING);
             return Ok(Some(Planning { before: vec![notice], after: None }));
         }
         // Its owner left it standing, and has asked for something else.
-        Some(open) => {
-            before.push(Body::PlanCompleted(PlanCompleted { plan_id: open.id, outcome: PlanOutcome::Stopped }))
-        }
+        Some((author, open)) => before.push(Body::PlanCompleted(PlanCompleted {
+            plan_id: open.id,
+            outcome: PlanOutcome::Stopped,
+            by_another: author != job.author,
+        })),
         None => {}
     }
     let policy = fence.session().await?.policy;
@@ -43,7 +49,9 @@ pub async fn start_plan(fence: &Fence<'_>, job: &Job, outcome: JobOutcome) -> Re
     };
     before.push(Body::PlanStarted(PlanStarted { plan_id: job.id, milestones, cap_usd, mode }));
 
-    let paused = |reason, text: &str| Some(Body::PlanPaused(PlanPaused { plan_id: job.id, reason, text: text.into() }));
+    let paused = |reason, text: &str| {
+        Some(Body::PlanPaused(PlanPaused { plan_id: job.id, reason, text: text.into(), by_another: false }))
+    };
     let after = match (job.mode, outcome) {
         (_, JobOutcome::Exhausted) => paused(PlanPause::Failed, "The job that drew the plan up fails a check."),
         (PolicyMode::Auto, _) => None,

@@ -42,7 +42,20 @@ pub async fn judge(fence: &mut Fence<'_>, sandboxes: &Arc<Sandboxes>, workspaces
     let changes =
         source::capture(&sandbox, &repository, &session.commit, &redactor, message, turn.replied_at).await?.changes;
     let changed = changes.delete.len() + changes.write.len();
+    let is_a_flow = |path: &&String| path.starts_with("e2e/") || path.contains(".e2e.");
+    let mut misplaced: Vec<_> = changes.write.iter().map(|file| &file.path).filter(is_a_flow).cloned().collect();
     let flows = only_flows(&repository, &session.commit, changes).await?;
+    misplaced.retain(|path| flows.write.iter().all(|file| file.path != *path));
+    let may_correct = turn.times_sent_back < MAX_CORRECTIONS;
+    let correction = |note: String| vec![in_turn(turn, &format!(":flows:{}", turn.times_sent_back), Body::note(note))];
+    // A finding must not be dropped for the name of its file.
+    if may_correct && !misplaced.is_empty() {
+        return Ok(correction(format!(
+            "Only new files named e2e/review-NAME.e2e.ts are kept, so these changes of yours would be lost: {}. Put what \
+             you are sending back in such a file, under a new title, undo the rest, and then give your report again.",
+            clip(&misplaced.join(", "), 1000)
+        )));
+    }
     let has_other_changes = changed > flows.write.len();
 
     let mut finding = None;
@@ -58,9 +71,7 @@ pub async fn judge(fence: &mut Fence<'_>, sandboxes: &Arc<Sandboxes>, workspaces
         let earlier = fence.view(|fold, _| Ok(earlier_flows(&fold.jobs))).await?;
         match failed_flows(&report, &earlier) {
             Ok(titles) => finding = Some((commit, report, titles)),
-            Err(note) if turn.times_sent_back < MAX_CORRECTIONS => {
-                return Ok(vec![in_turn(turn, &format!(":flows:{}", turn.times_sent_back), Body::note(note))]);
-            }
+            Err(note) if may_correct => return Ok(correction(note)),
             Err(_) => {}
         }
     }

@@ -3,12 +3,16 @@
 use std::sync::Arc;
 
 use siesta_agent::{context::repair_brief, models::demo, policy::PLAN_NOTE};
-use siesta_events::{Body, Job, NoticeCode, PolicyMode, TurnId, TurnSource, payload::TurnStarted};
+use siesta_events::{
+    Body, Job, JobKind, NoticeCode, PolicyMode, TurnId, TurnSource,
+    payload::{PlanSteered, TurnStarted, UserSteered},
+};
 use siesta_telemetry::metrics::METRICS;
 
 use super::ready_sandbox;
 use crate::{
     Result,
+    folds::Fold,
     journal::{Fence, Write, Writes},
     measures,
     memory::Memories,
@@ -44,10 +48,24 @@ pub async fn start_turn(
         writes.push(Write::event(format!("scripted:{}", job.id), None, Body::info(NoticeCode::Scripted, demo::NOTICE)));
     }
     writes.push(turn_started(&job));
+    writes.extend(fence.view(|fold, job| Ok(unheard_steers(fold, job))).await?);
     if is_first {
         METRICS.first_event_seconds.observe(measures::seconds_since_start(&job));
     }
     Ok(writes)
+}
+
+/// What the owner has told the job's plan while no turn was there to hear it.
+fn unheard_steers(fold: &Fold, job: &Job) -> Writes {
+    let is_reviewers = job.kind == JobKind::Review && job.turns.is_empty();
+    let plan = fold.plan.as_ref().filter(|plan| plan.has_job(job.id) && !is_reviewers);
+    let turn = next_turn(job);
+    let steers = plan.into_iter().flat_map(|plan| plan.unheard_steers.clone()).enumerate();
+    let to_turn = |(number, PlanSteered { text, author, .. })| {
+        let steer = UserSteered { job_id: job.id, text, request_key: None, author };
+        Write::event(format!("{turn}:{number}"), Some(turn), Body::UserSteered(steer))
+    };
+    steers.map(to_turn).collect()
 }
 
 pub fn next_turn(job: &Job) -> TurnId {

@@ -33,15 +33,16 @@ pub async fn edit(
     Ok(StatusCode::NO_CONTENT)
 }
 
-/// Tells the turn that is building a milestone, and every later job of the plan.
+/// Tells the turn that is building a milestone, and every later job of the plan. During the second look it is
+/// queued as an ordinary message.
 #[utoipa::path(post, path = "/api/sessions/{id}/plan/steer", operation_id = "steerPlan", params(("id" = SessionId, Path)),
     request_body = PlanSteer, responses((status = 204)))]
 pub async fn steer(
     State(server): State<Shared>,
-    EditedSession(session, _): EditedSession,
+    EditedSession(session, user): EditedSession,
     Body(PlanSteer { message }): Body<PlanSteer>,
 ) -> ApiResult<StatusCode> {
-    plans::steer(&server.queue, &server.redactor(&session), &session, message).await?;
+    plans::steer(&server.queue, &server.models, &user, &session, message).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 

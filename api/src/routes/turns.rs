@@ -98,6 +98,6 @@ pub async fn cancel(
     EditedSession(session, _): EditedSession,
     Body(request): Body<CancelRequest>,
 ) -> ApiResult<(StatusCode, Json<Cancelling>)> {
-    let job_id = server.queue.cancel(session.project, session.id, request.job_id).await?;
+    let job_id = server.queue.cancel(session.project, session.id, request.job_id, Some(session.actor())).await?;
     Ok((StatusCode::ACCEPTED, Json(Cancelling { job_id })))
 }

@@ -169,6 +169,7 @@ replies! {
         /// Whether it has a sandbox. If not, it is put away.
         pub running: bool,
         pub busy: bool,
+        /// A job or a plan waits for an answer.
         pub paused: bool,
         pub published: bool,
         pub last_outcome: Option<JobOutcome>,

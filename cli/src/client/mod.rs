@@ -21,10 +21,7 @@ use siesta_api::{
     MAX_IMAGE_BYTES,
     wire::{Cancelling, Project, ProjectCreated, Session, TurnAccepted},
 };
-use siesta_events::{
-    Body, Job, JobId, JobOutcome, JobPhase, PlanView, Seq, SessionId,
-    payload::{Image, PlanOutcome},
-};
+use siesta_events::{Body, Job, JobId, JobOutcome, JobPhase, PlanView, Seq, SessionId, payload::Image};
 
 pub use connection::Client;
 use connection::Presence;
@@ -127,12 +124,7 @@ impl Client {
                 fields.append(&mut view);
             }
             if let Some(plan) = &plan {
-                result["milestonePlan"] = json!(plan);
-                // A script that waits for its request to be built reads these two.
-                if plan.outcome == Some(PlanOutcome::Verified) {
-                    result["outcome"] = json!(JobOutcome::Verified);
-                    result["checkpoint"] = json!(plan.checkpoint);
-                }
+                self.put_plan_in_result(session_id, plan, &mut result).await?;
             }
             println!("{result}");
         }

@@ -4,11 +4,11 @@ use std::{path::PathBuf, process::ExitCode};
 
 use anyhow::{Context, Result, ensure};
 use reqwest::Method;
-use serde_json::json;
+use serde_json::{Value, json};
 use siesta_agent::milestones;
 use siesta_api::wire::LatestPlan;
 use siesta_events::{
-    Body, JobId, Jobs, MilestoneState, Plan, PlanView, Seq, SessionId,
+    Body, JobId, JobOutcome, Jobs, MilestoneState, Plan, PlanView, Seq, SessionId, Spend,
     payload::{PlanOutcome, PlanPause},
 };
 
@@ -85,6 +85,35 @@ impl Client {
         Ok(self.get::<LatestPlan>(&format!("/api/sessions/{session}/plan")).await?.plan)
     }
 
+    /// A script that waits for its request to be built reads a job's fields, so they are made to speak for the whole plan.
+    pub(super) async fn put_plan_in_result(
+        &self,
+        session: SessionId,
+        plan: &PlanView,
+        result: &mut Value,
+    ) -> Result<()> {
+        result["milestonePlan"] = json!(plan);
+        let mut jobs = self.jobs(session).await?;
+        jobs.retain(|job| job.part.map_or(job.job_id, |part| part.plan_id) == plan.plan_id);
+        let (mut spend, mut repair_spend) = (Spend::default(), Spend::default());
+        for job in &jobs {
+            spend += job.spend;
+            repair_spend += job.repair_spend;
+        }
+        result["spend"] = json!(spend);
+        result["repairSpend"] = json!(repair_spend);
+        result["repairs"] = json!(jobs.iter().map(|job| job.repairs).sum::<u32>());
+        result["commits"] = json!(jobs.iter().flat_map(|job| &job.commits).collect::<Vec<_>>());
+        result["checks"] = json!(jobs.iter().rfind(|job| !job.checks.is_empty()).map_or(&[][..], |job| &job.checks));
+        result["checkpoint"] = json!(plan.checkpoint);
+        result["outcome"] = json!(match plan.outcome {
+            Some(PlanOutcome::Verified) => JobOutcome::Verified,
+            _ if is_only_proposed(plan) => JobOutcome::Unverified,
+            _ => JobOutcome::Abandoned,
+        });
+        Ok(())
+    }
+
     /// Shows the plan's jobs that come after `shown`, until it ends or waits for its owner.
     pub(super) async fn follow_plan(
         &self,
@@ -124,8 +153,15 @@ impl Client {
 }
 
 pub(super) fn exit_code_of(plan: &PlanView) -> ExitCode {
-    let is_proposed = plan.paused.as_ref().is_some_and(|paused| paused.reason == PlanPause::Proposed);
-    if is_proposed || plan.outcome == Some(PlanOutcome::Verified) { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+    if is_only_proposed(plan) || plan.outcome == Some(PlanOutcome::Verified) {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
+    }
+}
+
+fn is_only_proposed(plan: &PlanView) -> bool {
+    plan.paused.as_ref().is_some_and(|paused| paused.reason == PlanPause::Proposed)
 }
 
 fn read_milestones(file: PathBuf) -> Result<Vec<siesta_events::payload::Milestone>> {

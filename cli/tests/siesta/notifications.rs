@@ -160,6 +160,13 @@ async fn a_push_is_encrypted_for_its_browser_and_mail_goes_to_the_account() -> R
         let strangers = json!({"kind": "mail", "address": "stranger@example.test"});
         assert_problem(&user.post(CHANNELS, strangers).await?, 400, "invalid_channel", "own email");
         assert_eq!(user.post(CHANNELS, json!({"kind": "mail"})).await?.status, 201);
+
+        // Whoever had the account before a reset may have added a channel.
+        let user_id = user.get("/api/me").await?.json["userId"].as_str().unwrap().to_owned();
+        let code = api.post(&format!("/api/admin/users/{user_id}/reset"), json!({})).await?.ok()?["code"].take();
+        let user =
+            user.signed_in_by(user.post("/api/auth/reset", json!({"code": code, "password": "another horse"})).await?)?;
+        assert_eq!(user.get(CHANNELS).await?.json["channels"], json!([]));
         Ok(())
     })
     .await

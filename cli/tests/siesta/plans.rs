@@ -34,6 +34,10 @@ async fn a_large_request_is_built_by_itself_with_a_small_context_for_each_milest
         let plan = &result["milestonePlan"];
         assert_eq!((&result["outcome"], states(plan)), (&json!("verified"), vec!["done", "done"]));
         assert_eq!((plan, &plan["checkpoint"]), (&view(world).await?, &world.commit().await?));
+        assert_eq!(
+            (&result["spend"]["usage"]["inputTokens"], result["commits"].as_array().unwrap().len()),
+            (&json!(6000), 2)
+        );
         assert_eq!(plan["reviews"][0]["report"], "Some advice.");
         let tokens = ["spend", "reviewSpend"].map(|part| plan[part]["usage"]["inputTokens"].as_u64().unwrap());
         assert_eq!((tokens, &plan["capUsd"]), ([5000, 1000], &json!(10.0)));
@@ -123,6 +127,15 @@ async fn a_plan_is_edited_steered_paused_and_stopped_and_only_by_those_who_may()
         let plan = view(world).await?;
         assert_eq!((&plan["outcome"], states(&plan)), (&json!("stopped"), vec!["done", "failed", "waiting"]));
         assert_eq!(session.file("one.txt").await?.unwrap(), "one");
+        assert_eq!(session.log().await?.all("plan.paused", "byAnother"), [&Value::Null, &json!(true), &Value::Null]);
+
+        // A second look must not have what was stopped built after all.
+        world.model.will([Reply::done()]);
+        session.finish(&session.post("/review", json!({})).await?.job_id()?).await?;
+        assert_has(&world.last_request(), "You can use One.");
+        ["Much", "Other", "Last"]
+            .iter()
+            .for_each(|it| assert_lacks(&world.requests()[5]["messages"][1].to_string(), it));
         Ok(())
     })
     .await
@@ -132,24 +145,31 @@ async fn a_plan_is_edited_steered_paused_and_stopped_and_only_by_those_who_may()
 async fn a_milestone_that_fails_stops_the_plan_at_its_last_checkpoint_and_asks() -> Result<()> {
     with_up(&[NO_BROWSER], async |world| {
         let session = &world.session;
-        world.model.will([milestones(["Good", "Refused", "Empty"])].into_iter().chain(builds("good")));
+        world.model.will([milestones(["Good", "Refused", "Empty", "Unwanted"])].into_iter().chain(builds("good")));
         world.model.will([Reply::calls(&[write("half.txt", "half")]), Reply::error(401, "Wrong key")]);
         session.send("Much").await?;
         let log = session.wait_for(1, "plan.paused").await?;
         let plan = view(world).await?;
-        assert_eq!((&plan["paused"]["reason"], states(&plan)), (&json!("failed"), vec!["done", "failed", "waiting"]));
+        assert_eq!(
+            (&plan["paused"]["reason"], states(&plan)),
+            (&json!("failed"), vec!["done", "failed", "waiting", "waiting"])
+        );
         assert_eq!(log.all("job.checkpointed", "commitSha"), [&world.commit().await?]);
+        assert_eq!(session.api.get("/api/projects").await?.json["projects"][0]["paused"], true);
 
         world.model.will([Reply::done(), Reply::done()]);
+        session.post("/plan/steer", json!({"message": "Leave the chart out"})).await?.ok()?;
         assert_eq!(session.ask("/plan/resume").await?, 204);
         assert_eq!(session.wait_for(2, "plan.paused").await?.last_text("plan.paused", "reason"), "unchanged");
         assert_eq!(session.file("half.txt").await?.unwrap(), "half");
+        assert_has(&world.requests()[5]["messages"].to_string(), "Leave the chart out");
 
-        world.model.will([Reply::done()]);
-        edit(session, &["Good", "Refused"]).await?.ok()?;
+        // Asked again, the model still finds the third built.
+        world.model.will([Reply::done(), Reply::done()]);
+        edit(session, &["Good", "Refused", "Empty"]).await?.ok()?;
         session.ask("/plan/resume").await?;
         assert_eq!(session.wait_for(1, "plan.completed").await?.last_text("plan.completed", "outcome"), "verified");
-        assert_has(&world.last_request(), "no longer wanted");
+        assert_has(&world.last_request(), "no longer wanted:\\n- Unwanted");
         Ok(())
     })
     .await

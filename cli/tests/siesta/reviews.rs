@@ -31,7 +31,9 @@ async fn a_failing_flow_sends_work_back_and_the_next_round_looks_again() -> Resu
         // Its own mending is thrown away, or its flow would pass.
         world.model.will_do(&[flow("total", "Total"), app("Total by the reviewer"), write("stray.txt", "")]);
         world.model.will_do(&[run("ls stray.txt; cat src/App.tsx"), app("Expenses and Total")]);
-        world.model.will([Reply::chat("It works now.", &[])]);
+        // A change to a flow of the first round would be lost, so the reviewer is told.
+        world.model.will_do(&[flow("total", "More")]);
+        world.model.will_do(&[flow("total", "Total")]);
         world.session.send("Expenses, with a total").await?;
         let log = world.session.wait_for(1, "plan.completed").await?;
         assert_eq!(
@@ -46,9 +48,10 @@ async fn a_failing_flow_sends_work_back_and_the_next_round_looks_again() -> Resu
         assert_has(&file_at(&world.session, shelf, "src/App.tsx").await?, "by the reviewer");
         assert!(world.session.file("e2e/review-total.e2e.ts").await?.is_some());
         let reviews = world.model.received().iter().map(|request| request.is_for_a_reviewer()).collect::<Vec<_>>();
-        assert_eq!(reviews, [false, false, false, true, true, false, false, true]);
+        assert_eq!(reviews, [false, false, false, true, true, false, false, true, true, true, true]);
+        assert_has(&world.last_request(), "would be lost: e2e/review-total.e2e.ts");
         let plan = world.session.get("/plan").await?.ok()?;
-        assert_eq!(plan["plan"]["reviewSpend"]["usage"]["inputTokens"], 3000);
+        assert_eq!(plan["plan"]["reviewSpend"]["usage"]["inputTokens"], 6000);
         Ok(())
     })
     .await

@@ -3,7 +3,7 @@
 use siesta_agent::context::briefing;
 use siesta_events::{
     Body, Job, JobId, NewEvent, NoticeCode, Payer, Plan, PlanTask, Role,
-    payload::{PlanOutcome, PlanPause, UserMessage},
+    payload::{PlanCompleted, PlanOutcome, PlanPause, UserMessage},
 };
 use siesta_store::{SessionRow, Store, StoreError};
 use siesta_workflows::{PlanAddress, PlanStanding, PlanStep, next_plan_step};
@@ -54,7 +54,8 @@ async fn try_to_advance(queue: &Queue, address: PlanAddress) -> Result<PlanStand
             PlanStanding::Paused(reason)
         }
         (PlanStep::Finish, _) => {
-            folded.tx.end_plan(PlanOutcome::Verified).await?;
+            let ended = PlanCompleted { plan_id: plan.id, outcome: PlanOutcome::Verified, by_another: false };
+            folded.append(Body::PlanCompleted(ended)).await?;
             PlanStanding::Ended(PlanOutcome::Verified)
         }
         (PlanStep::Wait, _) => PlanStanding::Waiting,

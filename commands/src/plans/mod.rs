@@ -6,13 +6,16 @@ use siesta_agent::milestones::{MAX_OUTCOME_BYTES, MAX_TITLE_BYTES};
 use siesta_events::{
     Body, JobKind, Jobs, MAX_MILESTONES, MilestoneState, NewEvent, Plan, PlanTask, PlanView, PolicyMode, Seq,
     SessionId,
-    payload::{Milestone, PlanEdited, PlanOutcome, PlanPause, PlanResumed, PlanSteered, UserSteered},
+    payload::{Milestone, PlanEdited, PlanPause, PlanResumed, PlanSteered, UserSteered},
 };
 use siesta_sandbox::Redactor;
-use siesta_store::{SessionRow, SessionTx, Store};
+use siesta_store::{SessionRow, SessionTx, Store, User};
 use siesta_workflows::PlanAddress;
 
-use crate::{CommandError, Queue, Result, messages::check_text};
+use crate::{
+    CommandError, ModelAccess, Queue, Result,
+    messages::{Message, check_text, submit},
+};
 
 /// The range of a project's own caps.
 const CAPS_USD: std::ops::RangeInclusive<f64> = 0.0001..=1e6;
@@ -100,13 +103,19 @@ pub async fn edit(
     Ok(folded.tx.commit().await?)
 }
 
-/// Every later job of the plan is told, and so is the turn that is building a milestone.
-pub async fn steer(queue: &Queue, redactor: &Redactor, session: &SessionRow, text: String) -> Result<()> {
+/// Every later job of the plan is told, and so is the turn that is building a milestone. Once the second look is under
+/// way no builder may follow, so it becomes an ordinary message.
+pub async fn steer(queue: &Queue, models: &ModelAccess, user: &User, session: &SessionRow, text: String) -> Result<()> {
     check_text(&text)?;
-    let text = redactor.redact(text);
+    let text = crate::redactor(&models.sealer, session).redact(text);
     let mut folded = Folded::lock(&queue.store, session.id).await?;
     let plan = folded.callers_plan(session)?;
-    folded.append(Body::PlanSteered(PlanSteered { plan_id: plan.id, text: text.clone() })).await?;
+    if plan.paused.is_none() && !matches!(plan.current_task(&folded.jobs), Some(PlanTask::Milestone(_))) {
+        drop(folded);
+        return submit(queue, models, user, session, Message { text, ..Message::default() }).await.map(drop);
+    }
+    let steered = PlanSteered { plan_id: plan.id, text: text.clone(), author: session.author() };
+    folded.append(Body::PlanSteered(steered)).await?;
     let Folded { mut tx, .. } = folded;
     if let Some(job) = tx.state().open_job().filter(|job| job.is_part_of_plan && !job.cancel_requested)
         && let Some(turn) = tx.state().running_turn().filter(|_| job.kind == JobKind::Build).map(|turn| turn.id)
@@ -121,7 +130,7 @@ pub async fn steer(queue: &Queue, redactor: &Redactor, session: &SessionRow, tex
 pub async fn pause(queue: &Queue, session: &SessionRow) -> Result<()> {
     let mut tx = queue.store.lock(session.id).await?;
     let plan = tx.state().open_plan().ok_or(CommandError::NoOpenPlan)?;
-    tx.pause_plan(PlanPause::Owner, "The plan was paused.").await?;
+    tx.pause_plan_for(Some(session.actor()), "The plan was paused.").await?;
     tx.commit().await?;
     queue.wake_plan(PlanAddress { project: session.project, session: session.id, plan: plan.id });
     Ok(())
@@ -141,7 +150,7 @@ pub async fn stop(queue: &Queue, session: &SessionRow) -> Result<()> {
     let mut tx = queue.store.lock(session.id).await?;
     let plan = tx.state().open_plan().ok_or(CommandError::NoOpenPlan)?;
     let job = tx.state().open_job().filter(|job| job.is_part_of_plan);
-    tx.end_plan(PlanOutcome::Stopped).await?;
+    tx.stop_plan_for(session.actor()).await?;
     if let Some(job) = job {
         tx.request_cancel(job).await?;
     }

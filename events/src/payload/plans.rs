@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 use utoipa::ToSchema;
 
+use super::Author;
 use crate::{JobId, PolicyMode};
 
 choices! {
@@ -50,6 +51,8 @@ records! {
     pub struct PlanSteered {
         pub plan_id: JobId,
         pub text: String,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub author: Option<Author>,
     }
 
     /// No further job is started. One that is running goes on to its end.
@@ -57,6 +60,9 @@ records! {
         pub plan_id: JobId,
         pub reason: PlanPause,
         pub text: String,
+        /// Someone other than its author paused it, such as another editor or the operator.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        pub by_another: bool,
     }
 
     pub struct PlanResumed {
@@ -68,6 +74,9 @@ records! {
     pub struct PlanCompleted {
         pub plan_id: JobId,
         pub outcome: PlanOutcome,
+        /// Someone other than its author stopped it.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        pub by_another: bool,
     }
 
     pub struct ReviewCompleted {

@@ -835,7 +835,11 @@ export type PlanChanges = {
  */
 milestones?: Array<Milestone> | null, capUsd?: number | null, };
 
-export type PlanCompleted = { planId: JobId, outcome: PlanOutcome, };
+export type PlanCompleted = { planId: JobId, outcome: PlanOutcome, 
+/**
+ * Someone other than its author stopped it.
+ */
+byAnother?: boolean, };
 
 /**
  * The whole plan as it now is.
@@ -858,7 +862,11 @@ export type PlanPause = "proposed" | "owner" | "failed" | "unchanged" | "cap" | 
 /**
  * No further job is started. One that is running goes on to its end.
  */
-export type PlanPaused = { planId: JobId, reason: PlanPause, text: string, };
+export type PlanPaused = { planId: JobId, reason: PlanPause, text: string, 
+/**
+ * Someone other than its author paused it, such as another editor or the operator.
+ */
+byAnother?: boolean, };
 
 export type PlanProposed = { jobId: JobId, text: string, };
 
@@ -883,7 +891,7 @@ export type PlanSteer = { message: string, };
 /**
  * Something that every later job of the plan is told.
  */
-export type PlanSteered = { planId: JobId, text: string, };
+export type PlanSteered = { planId: JobId, text: string, author?: Author | null, };
 
 /**
  * What a person is shown of a plan. The browser's fold makes the same from the same events.
@@ -932,7 +940,11 @@ sessionId: SessionId, name: string, createdAt: string, updatedAt: string,
 /**
  * Whether it has a sandbox. If not, it is put away.
  */
-running: boolean, busy: boolean, paused: boolean, published: boolean, lastOutcome: JobOutcome | null, screenshotUrl: string | null, unattendedRetries: boolean, mode: PolicyMode, jobCapUsd: number | null, projectCapUsd: number | null, 
+running: boolean, busy: boolean, 
+/**
+ * A job or a plan waits for an answer.
+ */
+paused: boolean, published: boolean, lastOutcome: JobOutcome | null, screenshotUrl: string | null, unattendedRetries: boolean, mode: PolicyMode, jobCapUsd: number | null, projectCapUsd: number | null, 
 /**
  * Over all of its sessions, as far as prices are known.
  */

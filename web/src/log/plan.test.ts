@@ -25,6 +25,14 @@ describe("the fold", () => {
     expect(statesOf(writer.milestone(2))).toEqual(["done", "running", "waiting"]);
   });
 
+  test("a milestone in which nothing changes is done only when it is asked for again", () => {
+    const changeNothing = (writer: LogWriter) =>
+      writer.milestone(1).reply("It is there.").nameLatestCommit().end("unverified");
+    const writer = changeNothing(planned());
+    expect(statesOf(writer)[0]).toBe("failed");
+    expect(statesOf(changeNothing(writer))[0]).toBe("done");
+  });
+
   test("a removed milestone's job is not its successor's, and still counts against the cap", () => {
     const writer = planned().milestone(1).build().milestone(2).reply("Half").fail();
     edit(writer, MILESTONES.toSpliced(1, 1));

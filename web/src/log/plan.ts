@@ -93,10 +93,14 @@ export const stillNeeds = (plan: Plan, { jobId }: Job) =>
 /** What resuming adds to the cap, if anything. */
 export const raiseOnResume = (plan: Plan) => (plan.isAtCap ? plan.firstCapUsd : null);
 
-function stateOf(job: Job | undefined): MilestoneState {
+/** `jobs` are one milestone's, oldest first. */
+function stateOf(jobs: readonly Job[]): MilestoneState {
+  const job = jobs.at(-1);
   if (!job) return "waiting";
   if (!job.outcome) return "running";
-  return job.outcome === "verified" ? "done" : "failed";
+  const hasCompletedATurn = ({ turns }: Job) => turns.some((turn) => turn.ended && !turn.failure);
+  const isFoundBuilt = job.outcome === "unverified" && jobs.slice(0, -1).some(hasCompletedATurn);
+  return job.outcome === "verified" || isFoundBuilt ? "done" : "failed";
 }
 
 export function viewOfPlan(plan: Plan): PlanView {
@@ -108,8 +112,8 @@ export function viewOfPlan(plan: Plan): PlanView {
     planId: plan.planId,
     objective: plan.origin.objective,
     milestones: plan.milestones.map(({ title, outcome }, index) => {
-      const job = plan.jobs.findLast(({ milestone }) => milestone === index + 1)?.job;
-      return { title, outcome, state: stateOf(job), jobId: job?.jobId ?? null };
+      const own = plan.jobs.filter(({ milestone }) => milestone === index + 1).map(({ job }) => job);
+      return { title, outcome, state: stateOf(own), jobId: own.at(-1)?.jobId ?? null };
     }),
     reviews: jobs.flatMap((job) => job.review ?? []),
     paused: plan.paused,

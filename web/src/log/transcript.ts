@@ -222,7 +222,9 @@ export class Transcript {
   /** A queued message steers by being withdrawn and sent again, and is still one message. */
   #addSteer({ text, requestKey, author }: UserSteered) {
     const last = this.items.at(-1);
-    if (last?.kind === "user" && last.toPlan && this.#hasJustSteered(text)) return;
+    // A steer for the plan is logged again for the turn that hears it, which may begin much later.
+    const isPlans = (item: Item) => item.kind === "user" && item.toPlan && item.text === text;
+    if (requestKey === null && this.items.some(isPlans)) return;
     if (last?.kind === "user" && last.state === "cancelled" && last.text === text)
       return this.#change("user", last.key, () => ({ state: "steered" }));
     this.#add({ kind: "user", text, author, state: "steered" }, messageKey(requestKey ?? String(this.#seq)));
