@@ -9,7 +9,7 @@ use crate::milestones;
 /// The room for the owner's messages. The latest that asks for a build is always given whole.
 const MESSAGES_BYTES: usize = 12_000;
 const DECISIONS_BYTES: usize = 6000;
-const CLOSING_WORDS_BYTES: usize = 500;
+const HANDOVER_BYTES: usize = 800;
 
 /// For the builder of a milestone, or of what a second look found.
 pub fn for_builder(plan: &Plan, jobs: &Jobs, task: PlanTask) -> String {
@@ -33,11 +33,14 @@ pub fn for_builder(plan: &Plan, jobs: &Jobs, task: PlanTask) -> String {
         };
         text += &format!("\n{number}. ({state}) {}: {}", milestone.title, milestone.outcome);
         if is_done && let Some(turn) = plan.jobs_for(own, jobs).next_back().and_then(|job| job.turns.first()) {
-            text += &format!("\n   Its builder said: {}", clip(turn.last_text.trim(), CLOSING_WORDS_BYTES));
+            let said = turn.last_text.split_whitespace().collect::<Vec<_>>().join(" ");
+            let paths = turn.reported_files.keys().map(String::as_str).collect::<Vec<_>>().join(", ");
+            text += &format!("\n   Its builder said: {}", clip(&said, HANDOVER_BYTES));
+            text += &format!("\n   It changed: {}", clip(&paths, HANDOVER_BYTES));
         }
     }
-    text + "\n\nThe files show what has been built, so read them before you edit. Build only what follows, with its \
-            flows, and draw up no other plan."
+    text + "\n\nThe files show what has been built, so read them before you edit. Build only what follows, with a \
+            flow for each thing that it promises, and change earlier parts where it needs that. Draw up no other plan."
 }
 
 /// It holds nothing that a builder wrote, not even the milestones, which may have left something out. `latest` is the

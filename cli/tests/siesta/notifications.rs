@@ -93,6 +93,7 @@ async fn a_webhook_is_signed_and_is_retried_through_a_crash_unless_its_owner_is_
         })
         .await?;
         let log = world.hears([Reply::done()]).await?;
+        sqlx::query("SELECT FROM deliveries WHERE due_at > created_at AND tries = 0").fetch_one(&database).await?;
         socket.send(json!({"type": "presence"})).await?;
         deliveries_are_over(world).await?;
         world.session.post("/branch", json!({"seq": log.seq_of("turn.completed")})).await?.ok()?;

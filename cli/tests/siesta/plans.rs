@@ -48,8 +48,10 @@ async fn a_large_request_is_built_by_itself_with_a_small_context_for_each_milest
 
         let sent: Vec<_> = world.requests().iter().map(|request| request["messages"].to_string()).collect();
         let (second, reviewer) = (&sent[5], &sent[7]);
-        ["A whole store", "Decided.", "I made shop work.", "(yours) Cart"].iter().for_each(|it| assert_has(second, it));
-        ["earlier-tool-output", "shop.txt"].iter().for_each(|it| assert_lacks(second, it));
+        ["A whole store", "Decided.", "I made shop work.", "shop.txt", "(yours) Cart"]
+            .iter()
+            .for_each(|it| assert_has(second, it));
+        ["earlier-tool-output", "tool_calls"].iter().for_each(|it| assert_lacks(second, it));
         assert_has(reviewer, "A whole store");
         ["Decided.", "I made", "Cart", "cart.txt"].iter().for_each(|it| assert_lacks(reviewer, it));
         world.hears([Reply::done()]).await?;
