@@ -15,8 +15,9 @@ pub fn repair_brief(job: &Job) -> String {
         job.objective
     );
     if job.has_sent_work_back() {
-        brief += "\nA reviewer tried the app and left flows, `e2e/review-*`, that fail where it does not do what the \
-                  owner asked for. Build what is missing. Correct such a flow only where it guessed a name or a place \
+        brief += "\nThat look has been taken, by a reviewer, whose turn is above and whose report the owner has. You are \
+                  the builder. It left flows, `e2e/review-*`, that fail where the app does not do what the owner asked \
+                  for. Build what is missing. Correct such a flow only where it guessed a name or a place \
                   wrongly, and keep what it asserts.\n";
     }
     for steer in &job.steers {
