@@ -92,10 +92,14 @@ impl Rig {
         let family =
             |name| server.child_named(name).map(|parent| [vec![parent], siesta_testkit::children_of(parent)].concat());
         let family = |name| anyhow::Ok((name, family(name).context(name)?));
-        Ok([("siesta", vec![server.pid()]), family("postgres")?, family("temporal")?])
+        Ok([
+            ("siesta", [vec![server.pid()], self.stack.call_hosts()].concat()),
+            family("postgres")?,
+            family("temporal")?,
+        ])
     }
 
-    /// The memory of Siesta's own process. The field `VmRSS` is what is resident now, and `VmHWM` is its peak.
+    /// The memory of Siesta's own process and its call host. The field `VmRSS` is what is resident now, and `VmHWM` is its peak.
     pub fn megabytes(&self, field: &str) -> Result<f64> {
         Ok(megabytes(&self.processes()?[0].1, "status", field))
     }
