@@ -33,7 +33,7 @@ const UPLOADS_AT_ONCE: usize = 8;
 enum Comparison {
     Tampered(Report),
     /// The commit may be checked. It may have changed the checks in a way that its owner should hear of.
-    Fair(Option<Body>),
+    Fair(Option<(NoticeCode, String)>),
 }
 
 pub async fn verify(fence: &mut Fence<'_>, sandboxes: &Arc<Sandboxes>, workspaces: &Workspaces) -> Result<Writes> {
@@ -54,7 +54,7 @@ pub async fn verify(fence: &mut Fence<'_>, sandboxes: &Arc<Sandboxes>, workspace
     let report = match compare(&repository, &job, &attempts).await? {
         Comparison::Tampered(report) => report,
         Comparison::Fair(notice) => {
-            writes.extend(notice.map(|notice| event(":checks", notice)));
+            writes.extend(notice.map(|(code, text)| event(":checks", Body::warning(code, text))));
             let rooms = CleanRooms {
                 sandbox: &sandbox,
                 session: &session,
@@ -149,7 +149,7 @@ async fn compare(repository: &Repository, job: &Job, attempts: &Attempts) -> Res
         let changed =
             changed_checks(&definitions(repository, asked.as_str()).await?, &definitions(repository, start).await?);
         let text = listed(changed).map(|parts| format!("This job changed how the project is checked: {parts}."));
-        return Ok(Comparison::Fair(text.filter(|_| is_news).map(|it| Body::warning(NoticeCode::ChecksChanged, it))));
+        return Ok(Comparison::Fair(text.filter(|_| is_news).map(|it| (NoticeCode::ChecksChanged, it))));
     };
     let mut earlier = Earlier::new(with_tests(repository, start).await?, with_tests(repository, asked.as_str()).await?);
     for commit in earlier_repairs {
@@ -161,7 +161,7 @@ async fn compare(repository: &Repository, job: &Job, attempts: &Attempts) -> Res
     }
     let text = listed(earlier.corrected_tests(&now));
     let text = text.map(|tests| format!("A repair corrected a test that was written for this request: {tests}."));
-    Ok(Comparison::Fair(text.map(|text| Body::warning(NoticeCode::TestsCorrected, text))))
+    Ok(Comparison::Fair(text.map(|text| (NoticeCode::TestsCorrected, text))))
 }
 
 async fn with_tests(repository: &Repository, commit: &str) -> Result<Definitions> {

@@ -14,7 +14,7 @@ use super::{
 use siesta_testkit::{Api, s3};
 
 pub const RAMP: Duration = Duration::from_secs(20);
-const KILL_EVERY: Duration = Duration::from_secs(30);
+const KILL_EVERY: Duration = Duration::from_secs(10);
 
 pub async fn paced(siesta: &Path, users: usize) -> Result<Vec<Figure>> {
     let rig = Rig::up(siesta, Sandboxes::Paced, &[]).await?;
@@ -61,7 +61,7 @@ pub async fn endurance(siesta: &Path, profile: Profile, users: usize) -> Result<
 }
 
 pub async fn crashes(siesta: &Path, users: usize) -> Result<Vec<Figure>> {
-    // A lost call is then counted, and does not stop the run.
+    // A lost call is then counted, and holds no job up.
     let mut rig = Rig::new(siesta, Sandboxes::Paced, &[("SIESTA_UNATTENDED_RETRIES", "20")]).await?;
     let _s3 = s3::start(&mut rig.stack).await?;
     rig.stack.start_roles(2).await?;
@@ -84,11 +84,13 @@ pub async fn crashes(siesta: &Path, users: usize) -> Result<Vec<Figure>> {
     let sent = rig.model.received().len();
     let claimed: usize = users.iter().map(|user| user.seen.model_calls).sum();
     ensure!(sent <= claimed, "{sent} model requests were sent, and only {claimed} claimed");
+    let lost: usize = users.iter().map(|user| user.seen.lost_calls).sum();
+    ensure!(lost == 0, "{lost} of {claimed} model calls were lost");
     Ok(vec![
         ended(&users),
         Figure::new("workers killed", kills, ""),
         Figure::new("model calls", claimed as f64, ""),
-        Figure::new("calls lost", users.iter().map(|user| user.seen.lost_calls as f64).sum(), "").at_most(0.0),
+        Figure::new("calls lost", lost as f64, ""),
         pooled(&users, |seen| &seen.admission).figure("admission", 95),
         pooled(&users, |seen| &seen.warm_started).figure("send to turn.started, warm", 95),
         pooled(&users, |seen| &seen.delivery).figure("event delivery", 95),
