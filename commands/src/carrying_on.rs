@@ -1,7 +1,8 @@
 //! Carrying a failed turn on, from its shelf and its conversation.
 
+use siesta_agent::models::ModelName;
 use siesta_events::{
-    Body, Job, JobId, Jobs, Plan, Seq,
+    Body, Job, JobId, Jobs, Payer, Plan, Seq,
     payload::{PlanPaused, UserMessage},
 };
 use siesta_store::{SessionRow, User};
@@ -10,6 +11,7 @@ use siesta_workflows::{PlanStep, next_plan_step};
 use crate::{
     Accepted, CommandError, ModelAccess, Queue, RequestKey, Result,
     plans::{Folded, advance::start_now},
+    requests::carry_on,
 };
 
 /// The new job has limits of its own, and the failed one's model unless another is named. If the turn was a plan's,
@@ -51,19 +53,8 @@ pub async fn continue_turn(
     queue.admit(session, folded.tx, Body::UserMessage(request)).await
 }
 
-/// Makes a message one that carries that job's failed turn on.
-pub(crate) fn carry_on(failed: &Job, message: UserMessage) -> UserMessage {
-    UserMessage {
-        text: failed.objective.clone(),
-        continues: Some(failed.id),
-        mode: failed.mode,
-        is_review: failed.is_reviewing(),
-        ..message
-    }
-}
-
-async fn choose(models: &ModelAccess, user: &User, model: Option<String>) -> Result<(String, siesta_events::Payer)> {
-    let model: siesta_agent::models::ModelName = model.ok_or(CommandError::NothingToContinue)?.parse()?;
+async fn choose(models: &ModelAccess, user: &User, model: Option<String>) -> Result<(String, Payer)> {
+    let model: ModelName = model.ok_or(CommandError::NothingToContinue)?.parse()?;
     Ok((model.to_string(), models.payer_for(user, &model).await?))
 }
 

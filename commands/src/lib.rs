@@ -25,6 +25,7 @@ pub mod pushes;
 mod queue;
 pub mod remotes;
 mod repositories;
+mod requests;
 pub mod reviews;
 pub mod secrets;
 pub mod sessions;

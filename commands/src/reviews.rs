@@ -1,16 +1,14 @@
 //! Asking for a second look at the app.
 
-use siesta_agent::context::briefing;
-use siesta_events::{Body, Jobs, Plan, PolicyMode, payload::UserMessage};
+use siesta_events::{Body, PolicyMode, payload::UserMessage};
 use siesta_store::{SessionRow, User};
 
 use crate::{
     Accepted, CommandError, ModelAccess, Queue, RequestKey, Result,
     messages::{Message, choose_model},
     plans::Folded,
+    requests::review,
 };
-
-const OBJECTIVE: &str = "Take a second look at the app";
 
 /// Only an app that has passed its checks is looked at, so that whatever fails afterwards is the reviewer's finding.
 pub async fn ask(
@@ -40,14 +38,4 @@ pub async fn ask(
     let mode = if session.policy.mode == PolicyMode::Ask { PolicyMode::Ask } else { PolicyMode::Auto };
     let request = UserMessage { request_key: key.0, mode, ..review(plan.as_ref(), &jobs, message) };
     queue.admit(session, tx, Body::UserMessage(request)).await
-}
-
-/// Makes a message one that asks for a second look.
-pub(crate) fn review(plan: Option<&Plan>, jobs: &Jobs, message: UserMessage) -> UserMessage {
-    UserMessage {
-        text: OBJECTIVE.into(),
-        is_review: true,
-        briefing: Some(briefing::for_reviewer(plan, jobs)),
-        ..message
-    }
 }

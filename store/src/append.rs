@@ -90,6 +90,11 @@ impl SessionTx {
         &self.state
     }
 
+    /// As `Store::events_to_fold`, under the lock.
+    pub async fn events_to_fold(&mut self, after: Seq) -> Result<Vec<Event>> {
+        Ok(log::to_fold(&mut *self.tx, self.session, after).await?.0)
+    }
+
     /// Finds the event of that type that was appended with that scope.
     pub async fn event(&mut self, kind: &str, scope: impl std::fmt::Display) -> Result<Option<Event>> {
         // A scope may come from a request, and Postgres takes no NUL. No stored key has one.

@@ -3,7 +3,7 @@
 use siesta_events::{Body, Event, Hash, JobId, LogState, Seq, SessionId};
 use sqlx::{PgConnection, PgExecutor};
 
-use crate::{Result, SessionTx, Store, StoreError, unreadable};
+use crate::{Result, Store, StoreError, unreadable};
 
 const FOLDED_AT_ONCE: u32 = 1000;
 
@@ -57,14 +57,7 @@ impl Store {
     }
 }
 
-impl SessionTx {
-    /// As `Store::events_to_fold`, with what this transaction has appended.
-    pub async fn events_to_fold(&mut self, after: Seq) -> Result<Vec<Event>> {
-        Ok(to_fold(&mut *self.tx, self.session, after).await?.0)
-    }
-}
-
-async fn to_fold(db: impl PgExecutor<'_>, session: SessionId, after: Seq) -> Result<(Vec<Event>, Seq)> {
+pub(crate) async fn to_fold(db: impl PgExecutor<'_>, session: SessionId, after: Seq) -> Result<(Vec<Event>, Seq)> {
     let query = sqlx::query!(
         r#"SELECT s.head AS "head!", e.bytes AS "bytes?" FROM sessions s
            LEFT JOIN events e ON e.session_id = $1 AND e.seq > $2 AND e.type <> ALL($3)

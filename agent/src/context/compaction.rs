@@ -26,7 +26,7 @@ impl Conversation {
     /// provided that the turns which it would replace fill a fifth of the limit or more.
     pub fn compaction_due(&self, configuration: &ContextConfigured, token_limit: u64) -> Option<Compaction> {
         // A summary counts the session's turns from its first, and those are out of sight.
-        if self.set_aside.is_some() {
+        if self.has_turns_set_aside() {
             return None;
         }
         let older = self.turns.len().saturating_sub(TURNS_KEPT) as u32;

@@ -5,7 +5,6 @@ mod brief;
 pub mod briefing;
 mod compaction;
 mod conversation;
-mod openings;
 mod trimming;
 
 use serde_json::Value;

@@ -5,6 +5,7 @@ use axum::{Json, extract::State, http::StatusCode};
 use siesta_commands::{
     carrying_on,
     messages::{self, Message},
+    plans::accepting,
     reviews,
 };
 use siesta_events::SessionId;
@@ -60,7 +61,7 @@ pub async fn accept_plan(
     EditedSession(session, user): EditedSession,
     Body(plan): Body<PlanAcceptance>,
 ) -> ApiResult<JobAccepted> {
-    Ok(accepted(messages::accept_plan(&server.queue, &server.models, &user, &session, plan.job_id, plan.mode).await?))
+    Ok(accepted(accepting::accept_plan(&server.queue, &server.models, &user, &session, plan.job_id, plan.mode).await?))
 }
 
 /// Carries the last failed turn on, from its shelf and its conversation, in a job with limits of its own. If the turn

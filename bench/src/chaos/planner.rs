@@ -9,9 +9,11 @@ use siesta_testkit::{Answer, Log, Session, eventually, model::ScriptedModel};
 use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 
-use super::{Run, judge, script};
+use super::{
+    Run, judge,
+    script::{self, HOOK},
+};
 
-pub const HOOK: &str = "/effect/hook";
 /// A plan whose log stands still for this long is stuck.
 const STUCK_AFTER: Duration = Duration::from_secs(150);
 const POLL_EVERY: Duration = Duration::from_millis(500);

@@ -28,6 +28,8 @@ const APP: &[(&str, &str)] = &[
 /// Points the project's scripts at the small app. The template's checks would take most of the run, and are not what
 /// it is about. The `start` script says that the site is static, so that it can be published.
 const USE_APP: &str = r#"sed -i -E 's/"(typecheck|lint|test)": ".*"/"\1": ""/; s/"build": ".*"/"build": "sh build.sh"/; s/"dev": ".*"/"dev": "node dev.mjs"/; s/"start": ".*"/"start": "serve dist"/' package.json"#;
+/// The path at which the stand-in takes notifications.
+pub const HOOK: &str = "/effect/hook";
 pub const MILESTONES: usize = 2;
 /// The jobs of plans are numbered from here, apart from all others.
 const FIRST_JOB_OF_PLANS: usize = 1_000_000;

@@ -92,8 +92,12 @@ async fn a_webhook_is_signed_and_is_retried_through_a_crash_unless_its_owner_is_
             sqlx::query("SELECT FROM watchers").fetch_optional(&database).await.ok()?
         })
         .await?;
+        // It must not lapse, however long the job takes on a busy machine.
+        sqlx::query("UPDATE watchers SET seen_at = seen_at + interval '1 hour'").execute(&database).await?;
         let log = world.hears([Reply::done()]).await?;
-        sqlx::query("SELECT FROM deliveries WHERE due_at > created_at AND tries = 0").fetch_one(&database).await?;
+        sqlx::query("SELECT FROM deliveries WHERE due_at > (SELECT seen_at FROM watchers)")
+            .fetch_one(&database)
+            .await?;
         socket.send(json!({"type": "presence"})).await?;
         deliveries_are_over(world).await?;
         world.session.post("/branch", json!({"seq": log.seq_of("turn.completed")})).await?.ok()?;

@@ -9,7 +9,7 @@ use siesta_store::{SessionRow, Store, StoreError};
 use siesta_workflows::{PlanAddress, PlanStanding, PlanStep, next_plan_step};
 
 use super::Folded;
-use crate::{Accepted, CommandError, Queue, Result, carrying_on, reviews};
+use crate::{Accepted, CommandError, Queue, Result, requests};
 
 const MEND: &str = "Mend what the second look found";
 const AUTHOR_IS_BARRED: &str = "Whoever asked for this plan may no longer edit the project.";
@@ -118,14 +118,14 @@ fn request_for(
         ..message(text)
     };
     let request = match (continues.and_then(|id| jobs.get(id)), task) {
-        (Some(failed), _) => carrying_on::carry_on(failed, message(String::new())),
+        (Some(failed), _) => requests::carry_on(failed, message(String::new())),
         (None, PlanTask::Milestone(number)) => {
             let milestone = plan.milestones.get(number as usize - 1).ok_or(StoreError::NotFound)?;
             to_build(format!("{}\n\n{}", milestone.title, milestone.outcome).trim_end().into())
         }
         (None, PlanTask::Review(_)) if !jobs.are_verified() => to_build(MEND.into()),
         (None, PlanTask::Review(_)) => {
-            UserMessage { images: planned.images.clone(), ..reviews::review(Some(plan), jobs, message(String::new())) }
+            UserMessage { images: planned.images.clone(), ..requests::review(Some(plan), jobs, message(String::new())) }
         }
     };
     Ok(UserMessage { part: Some(task.in_plan(plan.id)), mode: plan.mode, ..request })

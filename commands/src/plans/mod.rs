@@ -1,5 +1,6 @@
 //! What an owner can do with a plan: edit, steer, pause, resume and stop it. `advance` starts its jobs.
 
+pub mod accepting;
 pub mod advance;
 
 use siesta_agent::milestones::{MAX_OUTCOME_BYTES, MAX_TITLE_BYTES};

@@ -17,7 +17,6 @@ use super::{
     Fault, Report,
     faults::Injection,
     plan::Aim,
-    planner,
     project::{Project, SentJob},
     script,
 };
@@ -137,7 +136,7 @@ fn repeats(received: &[Received], claimed: &BTreeMap<String, usize>, report: &mu
     let mut violations = Vec::new();
     let (commands, requests): (Vec<_>, Vec<_>) = received
         .iter()
-        .filter(|request| request.path != planner::HOOK)
+        .filter(|request| request.path != script::HOOK)
         .partition(|request| request.path.starts_with("/effect/"));
     report.commands = commands.len();
     report.model_requests = requests.len();

@@ -1,5 +1,7 @@
 //! The fold of a log into turns and steps, before anything is trimmed.
 
+mod openings;
+
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use siesta_events::{
@@ -10,8 +12,8 @@ use siesta_events::{
 use super::{
     AnsweredCall, SVG, Step,
     attachments::{Attached, by_reference, referenced_id},
-    openings::{Opening, SetAside},
 };
+use openings::{Opening, SetAside};
 
 /// A turn that has been shown this many pictures by its tools loses them to the next. Providers limit their number.
 const MAX_TOOL_PICTURES: usize = 7;
@@ -31,8 +33,8 @@ pub struct Conversation {
     /// The images of the latest turn that had any.
     pub attachments: Vec<Image>,
     /// What came before the latest job that began afresh.
-    pub(super) set_aside: Option<SetAside>,
-    pub(super) openings: HashMap<JobId, Opening>,
+    set_aside: Option<SetAside>,
+    openings: HashMap<JobId, Opening>,
     objectives: HashMap<JobId, String>,
     attached: HashMap<JobId, Attached>,
     /// The jobs that are changes, such as restores and edits. The model has no part in their turns.
@@ -42,7 +44,7 @@ pub struct Conversation {
     awaited: Option<Awaited>,
     /// What came while the model was answering. It has not seen that, so it goes after the answer.
     late: Vec<Item>,
-    pub(super) notes_for_next_turn: Vec<String>,
+    notes_for_next_turn: Vec<String>,
     turn_is_running: bool,
     last_model: String,
     /// The page as it was at the latest verification's failure, for the repair that follows.
@@ -191,6 +193,11 @@ impl Conversation {
             verdict: String::new(),
         });
         self.trim = Trim::default();
+    }
+
+    /// Whether the running job began afresh.
+    pub(super) fn has_turns_set_aside(&self) -> bool {
+        self.set_aside.is_some()
     }
 
     pub fn experience_of(&self, model: &str) -> Experience {

@@ -3,10 +3,7 @@
 
 use siesta_events::payload::{ContextCompacted, UserMessage};
 
-use super::{
-    Conversation,
-    conversation::{Item, Turn},
-};
+use super::{Conversation, Item, Turn};
 
 #[derive(Debug, Clone, PartialEq)]
 pub(super) enum Opening {
