@@ -182,7 +182,11 @@ impl Turn {
                 self.reply = ReplyState::Owed;
                 self.times_sent_back += 1;
             }
-            Body::TurnUnshelved(_) => self.is_unshelved = true,
+            Body::TurnUnshelved(_) => {
+                self.is_unshelved = true;
+                // Whatever was shelved to make room is no part of its work.
+                self.shelves.clear();
+            }
             Body::TurnCompleted(done) => self.ending = Some(TurnEnding::Completed(done.commit_sha.clone())),
             Body::TurnFailed(failed) => {
                 self.ending = Some(TurnEnding::Failed(failed.reason));

@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use siesta_events::{Body, Job, JobKind, JobOutcome, NoticeCode, Verdict, clip, payload::JobCheckpointed};
 
-use super::{gate, planning};
+use super::{gate, planning, shelve_now};
 use crate::{
     Result,
     error::Remedy,
     journal::{Fence, Write, Writes},
     sandboxes::Sandboxes,
-    workspaces::{Install, Workspaces, install_packages, late_shelf_event, merging, source},
+    workspaces::{Install, Workspaces, install_packages, merging, source},
 };
 
 /// Undoing a `.gitignore` uncovers files that must go too, after they have been shelved.
@@ -139,12 +139,7 @@ async fn undo_failed_turn(fence: &mut Fence<'_>, sandboxes: &Arc<Sandboxes>, wor
     let repository = workspaces.repository(session.project).await?;
     let mut written = Vec::new();
     for _ in 0..UNDO_PASSES {
-        // The shelf is recorded at once, because the reset destroys what it holds.
-        if let Some(shelf) = workspaces.shelve(&sandbox, session.id, Some(&job)).await?
-            && let Some(event) = late_shelf_event(&job, &shelf)
-        {
-            fence.write(vec![Write::Event(event), Write::Shelf(shelf)]).await?;
-        }
+        shelve_now(fence, workspaces, &sandbox, &job).await?;
         let reset = source::reset(&sandbox, &repository, &session.commit).await?;
         written.extend(reset.written);
         if !reset.has_uncovered {

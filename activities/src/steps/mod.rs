@@ -37,13 +37,13 @@ use crate::{
     disk::DataDisk,
     error::Remedy,
     folds::{Fold, Folds},
-    journal::{Fence, JobEnd, Journal, Writes},
+    journal::{Fence, JobEnd, Journal, Write, Writes},
     measures,
     memory::Memories,
     models::Models,
     releases::Releases,
     sandboxes::Sandboxes,
-    workspaces::Workspaces,
+    workspaces::{Workspaces, late_shelf_event},
 };
 
 /// An error that is no outage ends the job at its third try. They are counted here, and not by the workflow, so that
@@ -212,6 +212,17 @@ fn is_quick(step: &Step, fold: &Fold, job: &Job) -> bool {
 /// Most steps begin with this. A cancel cuts the wait for a new sandbox short.
 async fn ready_sandbox(fence: &Fence<'_>, sandboxes: &Arc<Sandboxes>) -> Result<(SessionRow, Sandbox)> {
     fence.unless_cancelled(sandboxes.ready_for_work(fence.session_id())).await
+}
+
+/// Shelves what the workspace holds and its commit does not. It is recorded at once, because the caller is about to
+/// destroy those files.
+async fn shelve_now(fence: &Fence<'_>, workspaces: &Workspaces, sandbox: &Sandbox, job: &Job) -> Result<()> {
+    if let Some(shelf) = workspaces.shelve(sandbox, fence.session_id(), Some(job)).await?
+        && let Some(event) = late_shelf_event(job, &shelf)
+    {
+        fence.write(vec![Write::Event(event), Write::Shelf(shelf)]).await?;
+    }
+    Ok(())
 }
 
 fn running_turn(job: &Job) -> Result<&Turn> {

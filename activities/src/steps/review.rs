@@ -10,20 +10,19 @@ use siesta_events::{
 };
 use siesta_history::{NewCommit, Repository};
 use siesta_sandbox::Sandbox;
-use siesta_store::SessionRow;
 use siesta_verify::{Report, install::decides_packages};
 
 use super::{
     clean_room::{CleanRooms, Learned},
     commit::{complete_turn, files_changed, in_turn},
-    ready_sandbox, running_turn,
+    ready_sandbox, running_turn, shelve_now,
     verification::save_pictures,
 };
 use crate::{
     Error, Result,
     journal::{Fence, Write, Writes},
     sandboxes::Sandboxes,
-    workspaces::{Install, Workspaces, install_packages, late_shelf_event, source},
+    workspaces::{Install, Workspaces, install_packages, source},
 };
 
 /// How often a reviewer is asked to correct flows that prove nothing. After that, its report stands as advice.
@@ -76,8 +75,9 @@ pub async fn judge(fence: &mut Fence<'_>, sandboxes: &Arc<Sandboxes>, workspaces
         }
     }
 
+    // The workspace may also hold what the app wrote.
     if has_other_changes {
-        shelve(fence, workspaces, &sandbox, &session, &job).await?;
+        shelve_now(fence, workspaces, &sandbox, &job).await?;
     }
     put_back(&sandbox, &repository, finding.as_ref().map_or(&session.commit, |(commit, ..)| commit)).await?;
     let Some((commit, report, titles)) = finding else {
@@ -144,22 +144,6 @@ fn failed_flows(report: &Report, earlier: &HashSet<String>) -> Result<Vec<String
         ));
     }
     Ok(titles)
-}
-
-/// The workspace may also hold what the app wrote, so nothing is put back before it is on a shelf.
-async fn shelve(
-    fence: &Fence<'_>,
-    workspaces: &Workspaces,
-    sandbox: &Sandbox,
-    session: &SessionRow,
-    job: &Job,
-) -> Result<()> {
-    if let Some(shelf) = workspaces.shelve(sandbox, session.id, Some(job)).await?
-        && let Some(event) = late_shelf_event(job, &shelf)
-    {
-        fence.write(vec![Write::Event(event), Write::Shelf(shelf)]).await?;
-    }
-    Ok(())
 }
 
 async fn put_back(sandbox: &Sandbox, repository: &Repository, commit: &CommitSha) -> Result<()> {

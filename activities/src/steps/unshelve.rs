@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use siesta_events::{Body, payload::TurnUnshelved};
 
-use super::{commit::in_turn, ready_sandbox, running_turn};
+use super::{commit::in_turn, ready_sandbox, running_turn, shelve_now};
 use crate::{
     Result,
     journal::{Fence, Write, Writes},
@@ -24,6 +24,8 @@ pub async fn unshelve(fence: &mut Fence<'_>, sandboxes: &Arc<Sandboxes>, workspa
     let shelves = fence.view(|fold, job| Ok(fold.jobs.shelves_for(job))).await?;
     let repository = workspaces.repository(session.project).await?;
 
+    // The app may have written to those very files since the turn failed.
+    shelve_now(fence, workspaces, &sandbox, &job).await?;
     let laying_out = async {
         let mut written = Vec::new();
         for shelf in &shelves {

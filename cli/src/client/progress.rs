@@ -120,9 +120,8 @@ impl Progress {
                 self.model_error = None;
                 self.line(style(describe_wait(waiting, event.created_at)).yellow());
             }
-            Body::TurnShelved(_) if job.is_reviewing() => {}
             Body::TurnShelved(TurnShelved { shelf_sha }) => self.remark(&format!(
-                "A failed turn's work is shelved. To have it: siesta restore {} {shelf_sha}",
+                "Uncommitted changes are shelved. To have them: siesta restore {} {shelf_sha}",
                 event.session_id
             )),
             Body::UserSteered(steer) => self.remark(&format!("You added: {}", first_line(&steer.text))),

@@ -10,7 +10,7 @@ use crate::folders::Folders;
 
 #[derive(rust_embed::Embed)]
 #[folder = "../web"]
-#[include = "src/*"]
+#[include = "{src,public}/*"]
 #[include = "{index.html,package.json,package-lock.json,tsconfig.json,vite.config.ts}"]
 struct Source;
 
@@ -37,4 +37,16 @@ pub fn build(folders: &Folders, installed: &Installed) -> Result<PathBuf> {
     }
     fs::rename(staged.path().join("dist"), &built)?;
     Ok(built)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Source;
+
+    #[test]
+    fn the_embedded_source_has_nested_files_and_those_that_are_served_as_they_are() {
+        for path in ["src/main.tsx", "src/log/plan.ts", "public/service-worker.js"] {
+            assert!(Source::get(path).is_some(), "{path}");
+        }
+    }
 }

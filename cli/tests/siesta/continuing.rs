@@ -58,3 +58,27 @@ async fn a_repair_that_is_carried_on_still_cannot_change_a_check() -> Result<()>
     })
     .await
 }
+
+#[tokio::test]
+async fn what_the_app_wrote_meanwhile_is_shelved_before_the_work_takes_its_place() -> Result<()> {
+    with_up(&[NO_BROWSER, ("SIESTA_MAX_STEPS", "2")], async |world| {
+        let server = r#"import fs from "node:fs"; import http from "node:http";
+            http.createServer(({ url }, response) => {
+              if (url === "/write") fs.writeFileSync("notes.json", "a visitor's");
+              response.end("served " + url);
+            }).listen(process.env.PORT, "127.0.0.1");"#;
+        world.does(&[run(DROP_CHECKS), write("s.mjs", server), run("npm pkg set scripts.dev='node s.mjs'")]).await?;
+        let work = Reply::calls(&[write("notes.json", "the turn's")]);
+        assert_ended(&world.hears([work, Reply::calls(&[run("true")])]).await?, "abandoned");
+        let visit = || async { (world.preview("/write").await.ok()?.text == "served /write").then_some(()) };
+        eventually("the app to write", visit).await?;
+
+        world.model.will([Reply::done()]);
+        let log = world.session.finish(&carry_on(world).await?.job_id()?).await?;
+        let shelf = log.last_text("turn.shelved", "shelfSha");
+        assert_eq!(file_at(&world.session, shelf, "notes.json").await?, "a visitor's");
+        assert_eq!(world.session.file("notes.json").await?.unwrap(), "the turn's");
+        Ok(())
+    })
+    .await
+}

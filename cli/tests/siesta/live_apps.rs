@@ -107,6 +107,8 @@ async fn a_crash_is_mended_and_crashing_is_reported() -> Result<()> {
         assert_has(error["text"].as_str().unwrap(), "server.mjs:");
         assert_eq!((&error["isError"], &app.status().await?["trouble"]), (&json!(true), &Value::Null));
 
+        let hook = json!({"kind": "webhook", "address": format!("http://{}/effect/hook", world.model.authority())});
+        world.stack.api.post("/api/me/notifications", hook).await?.ok()?;
         app.post("/files/poison", "1").await?;
         app.post("/crash", "").await?;
         assert_eq!(app.get("/").await?.status, 503);
@@ -116,6 +118,7 @@ async fn a_crash_is_mended_and_crashing_is_reported() -> Result<()> {
         );
         let log = world.session.wait_until("a notice", |log| log.tail().contains("live_app_trouble")).await?;
         assert_lacks(&json!(log.0).to_string().replace(fails_on_poison, ""), "Error: poisoned");
+        until("word that it is down", || world.model.received().iter().any(|it| it.json["type"] == "app_down")).await?;
         assert_has(&world.siesta(&["live", "log", &world.session.id]).await?, "poisoned");
         Ok(())
     })

@@ -198,3 +198,26 @@ async fn a_plan_costs_no_more_than_one_job_may_until_its_owner_says_so() -> Resu
     })
     .await
 }
+
+#[tokio::test]
+async fn a_milestone_whose_repairs_run_out_leaves_the_last_checkpoint_and_starts_no_other() -> Result<()> {
+    with_up(&[NO_BROWSER], async |world| {
+        let session = &world.session;
+        world.model.will([milestones(["Good", "Broken", "Later"])].into_iter().chain(builds("good")));
+        world.model.will_do(&[run("npm pkg set scripts.lint='test -e mended'")]);
+        world.model.will(vec![Reply::done(); 3]);
+        session.send("Much").await?;
+        let log = session.wait_for(1, "plan.paused").await?;
+        let plan = view(world).await?;
+        assert_eq!((log.outcome(), states(&plan)), ("exhausted", vec!["done", "failed", "waiting"]));
+        assert_eq!(log.all("job.checkpointed", "commitSha"), [&plan["checkpoint"]]);
+
+        world.model.will_do(&[write("mended", "")]);
+        world.model.will(builds("later").into_iter().chain([Reply::done()]));
+        session.ask("/plan/resume").await?;
+        assert_eq!(session.wait_for(1, "plan.completed").await?.last_text("plan.completed", "outcome"), "verified");
+        assert_has(&world.requests()[8]["messages"].to_string(), "the check `lint` fails");
+        Ok(())
+    })
+    .await
+}

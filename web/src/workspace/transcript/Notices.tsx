@@ -43,7 +43,7 @@ export function Notice({ item: { notice } }: { item: ItemOf<"notice"> }) {
 export function LateShelf({ item: { shelfSha } }: { item: ItemOf<"shelf"> }) {
   return (
     <FromSiesta warning={false}>
-      <p>The unfinished work of a failed turn is now on a shelf.</p>
+      <p>Changes that were never committed are now on a shelf.</p>
       <div className="flex flex-wrap items-center gap-3 text-ink">
         <RestoreButton commit={shelfSha}>Restore the shelf</RestoreButton>
         <PlaceLink to={{ view: "diffs", commit: shelfSha }}>View the shelf</PlaceLink>
