@@ -15,6 +15,8 @@ pub enum Error {
     Superseded,
     #[error("other jobs' model calls hold what is left of a spending limit")]
     MoneyHeld,
+    #[error("the worker follows as many model calls as it has slots")]
+    NoSlot,
     /// The turn cannot go on, for a reason that its owner can act on.
     #[error("{}", .0.message)]
     TurnFailed(TurnFailure),
@@ -43,6 +45,7 @@ impl From<CommandError> for Error {
     fn from(error: CommandError) -> Self {
         match error {
             CommandError::Store(error) => error.into(),
+            CommandError::History(error) => error.into(),
             CommandError::Dispatch(error) => error.into(),
             other => Self::Internal(other.to_string()),
         }
@@ -71,6 +74,7 @@ impl Error {
         let what = match self {
             Self::Superseded
             | Self::MoneyHeld
+            | Self::NoSlot
             | Self::DiskFull
             | Self::Store(StoreError::Fenced)
             | Self::Sandbox(SandboxError::Fenced | SandboxError::NoRoom) => return self.to_string(),
@@ -89,8 +93,9 @@ impl Error {
         match self {
             Self::Superseded
             | Self::MoneyHeld
+            | Self::NoSlot
             | Self::CallHostCutOff(_)
-            | Self::Store(StoreError::Fenced)
+            | Self::Store(StoreError::Fenced | StoreError::Stale)
             | Self::Sandbox(SandboxError::Fenced | SandboxError::NoRoom) => Remedy::Retry,
             Self::Store(error) if error.is_outage() => Remedy::Retry,
             Self::Sandbox(SandboxError::Gone | SandboxError::Unreachable(_)) => Remedy::Wait(WaitCause::Sandbox),

@@ -66,13 +66,19 @@ impl Folds {
 
     fn entry(&self, session: SessionId) -> SharedFold {
         let mut folds = self.by_session.lock().unwrap_or_else(PoisonError::into_inner);
-        let fold = folds.remove(&session).map(|(_, fold)| fold).unwrap_or_else(|| {
+        let (used, fold) = folds.entry(session).or_insert_with(|| (Instant::now(), SharedFold::default()));
+        *used = Instant::now();
+        fold.clone()
+    }
+
+    /// Forgets the folds that have not been used of late, such as a deleted project's.
+    pub async fn forget_unused(self) {
+        loop {
+            tokio::time::sleep(KEPT_FOR / 10).await;
+            let mut folds = self.by_session.lock().unwrap_or_else(PoisonError::into_inner);
             let kept_for = if folds.len() >= SESSIONS_KEPT { KEPT_FOR / 10 } else { KEPT_FOR };
             folds.retain(|_, (used, _)| used.elapsed() < kept_for);
-            SharedFold::default()
-        });
-        folds.insert(session, (Instant::now(), fold.clone()));
-        fold
+        }
     }
 }
 

@@ -16,6 +16,7 @@ mod auto_push;
 mod disk;
 mod error;
 mod folds;
+mod following;
 mod journal;
 mod lease;
 mod live;

@@ -1,11 +1,11 @@
 //! What every request of a session begins with. Each source's text is logged when it changes, so that a request can
 //! still be rebuilt from the log alone.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::collections::BTreeMap;
 
 use async_trait::async_trait;
+use siesta_commands::Repositories;
 use siesta_events::{Body, EnvScope, NewEvent, NoticeCode, TurnId, payload::MemoryChanged, prefix};
-use siesta_history::History;
 use siesta_store::{Sealer, SessionRow, Store};
 
 use crate::{Result, workspaces::source::definitions};
@@ -22,10 +22,7 @@ pub trait MemorySource: Send + Sync {
 }
 
 /// The `AGENTS.md` of the session's latest commit.
-pub struct AgentsFile {
-    pub store: Store,
-    pub history: Arc<History>,
-}
+pub struct AgentsFile(pub Repositories);
 
 #[async_trait]
 impl MemorySource for AgentsFile {
@@ -34,7 +31,7 @@ impl MemorySource for AgentsFile {
     }
 
     async fn read(&self, session: &SessionRow) -> Result<String> {
-        let repository = self.history.open(session.project, &self.store.packs(session.project).await?).await?;
+        let repository = self.0.open_latest(session).await?;
         let file = repository.files(session.commit.as_str(), vec![self.name().into()]).await?.pop();
         let content = file.map(|file| file.content).unwrap_or_default();
         Ok(encoding_rs::UTF_8.decode(&content).0.replace("\r\n", "\n").trim().into())
@@ -42,10 +39,7 @@ impl MemorySource for AgentsFile {
 }
 
 /// What a project is made of, unless that is the template.
-pub struct Stack {
-    pub store: Store,
-    pub history: Arc<History>,
-}
+pub struct Stack(pub Repositories);
 
 #[async_trait]
 impl MemorySource for Stack {
@@ -54,7 +48,7 @@ impl MemorySource for Stack {
     }
 
     async fn read(&self, session: &SessionRow) -> Result<String> {
-        let repository = self.history.open(session.project, &self.store.packs(session.project).await?).await?;
+        let repository = self.0.open_latest(session).await?;
         Ok(definitions(&repository, session.commit.as_str()).await?.describe_stack().unwrap_or_default())
     }
 }

@@ -37,6 +37,8 @@ pub struct Reconciler {
     /// The apps that had a step to take at the last look.
     due_apps: HashSet<ProjectId>,
     tasks_checked_at: Option<Instant>,
+    /// How far each job had got when it was last woken for standing still.
+    woken_jobs: HashMap<JobId, i64>,
     /// When each plan that stands still was last woken.
     woken_plans: HashMap<JobId, Instant>,
 }
@@ -53,6 +55,7 @@ impl Reconciler {
             paused: None,
             due_apps: HashSet::new(),
             tasks_checked_at: None,
+            woken_jobs: HashMap::new(),
             woken_plans: HashMap::new(),
         }
     }
@@ -155,9 +158,16 @@ impl Reconciler {
                 self.dispatcher.wake_job(address, unfinished.kind).await?;
             } else {
                 self.dispatcher.terminate_job_if_stuck(address).await?;
-                self.dispatcher.start_job(address, unfinished.kind).await?;
+                // It may be waiting for the end of a model call whose worker has died. One signal is enough for that.
+                if job.awaits_owner || self.woken_jobs.get(&id) == Some(&job.progress) {
+                    self.dispatcher.start_job(address, unfinished.kind).await?;
+                } else {
+                    self.dispatcher.wake_job(address, unfinished.kind).await?;
+                    self.woken_jobs.insert(id, job.progress);
+                }
             }
         }
+        self.woken_jobs.retain(|id, _| open_jobs.iter().any(|job| job.id == *id));
         if checks_paused_jobs {
             self.paused_jobs_checked_at = Instant::now();
         }

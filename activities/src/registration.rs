@@ -7,20 +7,21 @@ use siesta_commands::{CommandError, Queue, plans::advance::advance};
 use siesta_events::ProjectId;
 use siesta_store::StoreError;
 use siesta_workflows::{
-    AppStep, AppStepInput, JobAddress, Maintenance, MaintenanceOutcome, Next, PlanAddress, PlanStanding, StepInput,
-    SweepReport, TaskAddress, definitions as declared,
+    AppStep, AppStepInput, JobAddress, Maintenance, MaintenanceOutcome, Next, PlanAddress, PlanStanding, Step,
+    StepInput, SweepReport, TaskAddress, definitions as declared,
 };
 use temporalio_macros::activities;
 use temporalio_sdk::activities::{ActivityContext, ActivityError};
 use tokio_util::sync::CancellationToken;
 
-use crate::{Error, Result, live::AppRunner, maintenance::Maintainer, steps::StepRunner};
+use crate::{Error, Result, following::Following, live::AppRunner, maintenance::Maintainer, steps::StepRunner};
 
 /// Each is a write in Temporal. One that comes too late costs nothing: the claim's lease says who holds an effect.
 const HEARTBEAT_EVERY: Duration = Duration::from_millis(2500);
 
 pub struct Registered {
     pub steps: Arc<StepRunner>,
+    pub following: Following,
     pub maintainer: Arc<Maintainer>,
     pub apps: Arc<AppRunner>,
     pub queue: Queue,
@@ -36,6 +37,9 @@ impl Registered {
 
     #[activity(definition = declared::TakeStep)]
     async fn take_step(self: Arc<Self>, ctx: ActivityContext, input: StepInput) -> Result<Next, ActivityError> {
+        if ctx.info().is_local && matches!(input.step, Step::CallModel { .. }) {
+            return self.with_heartbeat(&ctx, self.following.call_model(input)).await;
+        }
         self.with_heartbeat(&ctx, self.steps.take(&input)).await
     }
 

@@ -22,6 +22,7 @@ use crate::{
     auto_push::push_checkpoints,
     disk::DataDisk,
     folds::Folds,
+    following::Following,
     journal::Journal,
     live::{AppRunner, AppSettings},
     maintenance::Maintainer,
@@ -65,7 +66,7 @@ pub struct Settings {
     pub data_folder: PathBuf,
     pub max_sandboxes: u32,
     pub user_limits: UserLimits,
-    /// How many activities this worker runs at once.
+    /// How many regular activities this worker runs at once, and how many model calls it follows.
     pub slots: usize,
     pub idle_after: Duration,
     pub sweep_every: Duration,
@@ -188,7 +189,9 @@ impl Worker {
             .local_activity_task_slot_supplier(slots(OTHER_SLOTS))
             .nexus_task_slot_supplier(slots(1))
             .build();
+        let following = Following::new(self.steps.clone(), self.slots, out_of_time.clone());
         let activities = Registered {
+            following: following.clone(),
             steps: self.steps.clone(),
             maintainer: self.maintainer.clone(),
             apps: self.apps.clone(),
@@ -217,6 +220,11 @@ impl Worker {
         let _saving = AbortOnDropHandle::new(tokio::spawn(self.sandboxes.clone().save_on_a_timer()));
         let _pushing = AbortOnDropHandle::new(tokio::spawn(push_checkpoints(self.remotes.clone())));
         let _notifying = AbortOnDropHandle::new(tokio::spawn(self.notifier.clone().run()));
+        let _forgetting = AbortOnDropHandle::new(tokio::spawn(self.steps.folds.clone().forget_unused()));
+        let provider = self.maintainer.provider.clone();
+        let warming =
+            tokio::spawn(stop.clone().run_until_cancelled_owned(async move { provider.keep_one_warm().await }));
+        let warming = AbortOnDropHandle::new(warming);
         let watcher = uuid::Uuid::new_v4();
         let watching = AbortOnDropHandle::new(tokio::spawn(self.apps.clone().watch_apps(watcher)));
         let drain = async {
@@ -227,10 +235,17 @@ impl Worker {
             tokio::time::sleep(SHUTDOWN_TIMEOUT).await;
         };
         let ran = tokio::select! {
-            ran = worker.run() => ran,
+            ran = async {
+                let ran = worker.run().await;
+                if ran.is_ok() {
+                    following.drain().await;
+                }
+                ran
+            } => ran,
             () = drain => Ok(()),
         };
-        drop(watching);
+        drop((watching, warming));
+        self.maintainer.provider.discard_warm().await;
         self.steps.models.hosts.stop().await;
         // If Postgres does not answer, the leases lapse by themselves.
         let _ = tokio::time::timeout(SHUTDOWN_TIMEOUT, self.store.stop_watching_apps(watcher)).await;

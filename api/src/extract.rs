@@ -5,10 +5,13 @@ use axum::{
     extract::{DefaultBodyLimit, FromRequest, FromRequestParts, Path, Request},
     http::{StatusCode, request::Parts},
 };
+use futures_util::StreamExt;
 use serde::de::DeserializeOwned;
 use siesta_commands::{CommandError, RequestKey};
 use siesta_events::Role;
+use siesta_history::HistoryError;
 use siesta_store::{ProjectRow, SessionRow, User};
+use tokio::io::AsyncWriteExt;
 
 use crate::{
     Shared,
@@ -43,16 +46,43 @@ impl<const LIMIT: usize, S: Send + Sync> FromRequest<S> for Upload<LIMIT> {
     type Rejection = Problem;
 
     async fn from_request(mut request: Request, state: &S) -> ApiResult<Self> {
-        let too_large = || Problem::too_large(format!("This is too large: the limit is {LIMIT} bytes."));
-        if request.body().size_hint().lower() > LIMIT as u64 {
-            return Err(too_large());
-        }
+        require_within(LIMIT, request.body().size_hint().lower())?;
         DefaultBodyLimit::max(LIMIT).apply(&mut request);
         Bytes::from_request(request, state).await.map(Self).map_err(|rejection| match rejection.status() {
-            StatusCode::PAYLOAD_TOO_LARGE => too_large(),
+            StatusCode::PAYLOAD_TOO_LARGE => too_large(LIMIT),
             _ => Problem::invalid("invalid_body", rejection.body_text()),
         })
     }
+}
+
+/// As `Upload`, but it is written to a file as it comes.
+pub struct Spooled<const LIMIT: usize>(pub std::fs::File);
+
+impl<const LIMIT: usize> FromRequest<Shared> for Spooled<LIMIT> {
+    type Rejection = Problem;
+
+    async fn from_request(request: Request, server: &Shared) -> ApiResult<Self> {
+        require_within(LIMIT, request.body().size_hint().lower())?;
+        let mut file = tokio::fs::File::from_std(server.repositories.history.scratch_file()?);
+        let mut pieces = request.into_body().into_data_stream();
+        let mut received = 0;
+        while let Some(piece) = pieces.next().await {
+            let piece = piece.map_err(|error| Problem::invalid("invalid_body", error.to_string()))?;
+            received += piece.len() as u64;
+            require_within(LIMIT, received)?;
+            file.write_all(&piece).await.map_err(HistoryError::Io)?;
+        }
+        file.flush().await.map_err(HistoryError::Io)?;
+        Ok(Self(file.into_std().await))
+    }
+}
+
+fn require_within(limit: usize, bytes: u64) -> ApiResult<()> {
+    if bytes > limit as u64 { Err(too_large(limit)) } else { Ok(()) }
+}
+
+fn too_large(limit: usize) -> Problem {
+    Problem::too_large(format!("This is too large: the limit is {limit} bytes."))
 }
 
 /// The `Idempotency-Key` header.

@@ -5,7 +5,7 @@ use std::{
     convert::Infallible,
     io,
     sync::{Arc, Mutex, MutexGuard, PoisonError},
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use siesta_agent::models::Client;
@@ -15,7 +15,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{
     kept::{Fate, Kept},
-    wire::{SPEAK_EVERY, ToHost, ToWorker, Wire, unexpected},
+    wire::{IDLE_FOR, SPEAK_EVERY, ToHost, ToWorker, Wire, unexpected},
 };
 
 /// How long a call waits to be collected. It spans a server that is left down overnight.
@@ -70,7 +70,14 @@ impl CallHost {
     async fn converse(&self, stream: TcpStream) -> io::Result<()> {
         stream.set_nodelay(true)?;
         let mut wire = Wire::new(Box::new(tokio::time::timeout(HANDSHAKE_TIMEOUT, self.secret.accept(stream)).await??));
-        let (key, kept) = match wire.receive().await? {
+        loop {
+            let request = tokio::time::timeout(2 * IDLE_FOR, wire.receive()).await??;
+            self.serve_call(&mut wire, request).await?;
+        }
+    }
+
+    async fn serve_call(&self, wire: &mut Wire, request: ToHost) -> io::Result<()> {
+        let (key, kept) = match request {
             ToHost::Reserve(key) => {
                 let Some(kept) = self.reserve(&key) else { return wire.send(&ToWorker::Draining).await };
                 wire.send(&ToWorker::Reserved).await?;
@@ -78,7 +85,7 @@ impl CallHost {
                     ToHost::Send(mut order) => {
                         order.request.body = wire.receive_bytes().await?;
                         if kept.decide(Fate::Sent) != Fate::Sent {
-                            return Ok(());
+                            return Err(io::Error::other("another worker has found the call unsent"));
                         }
                         let (client, kept) = (self.client.clone(), kept.clone());
                         tokio::spawn(async move { kept.make(&client, *order).await });
@@ -92,14 +99,14 @@ impl CallHost {
                 let is_sent = kept.decide(Fate::NeverSent) == Fate::Sent;
                 wire.send(if is_sent { &ToWorker::Found } else { &ToWorker::NeverSent }).await?;
                 if !is_sent {
-                    return self.release_when_asked(&mut wire, &key).await;
+                    return self.release_when_asked(wire, &key).await;
                 }
                 (key, kept)
             }
             _ => return Err(unexpected()),
         };
-        relay(&mut wire, &kept).await?;
-        self.release_when_asked(&mut wire, &key).await
+        relay(wire, &kept).await?;
+        self.release_when_asked(wire, &key).await
     }
 
     /// The check is under the lock, so that a host which has found itself drained and empty stays so.
@@ -130,13 +137,17 @@ impl CallHost {
 async fn relay(wire: &mut Wire, kept: &Kept) -> io::Result<()> {
     let mut progress = kept.follow();
     let mut sent = 0;
+    let mut spoke_at = Instant::now();
     loop {
         let (deltas, outcome) = {
             let progress = progress.borrow_and_update();
             (progress.deltas[sent..].to_vec(), progress.outcome.clone())
         };
         sent += deltas.len();
-        wire.send(&ToWorker::Deltas(deltas)).await?;
+        if !deltas.is_empty() || spoke_at.elapsed() >= SPEAK_EVERY {
+            wire.send(&ToWorker::Deltas(deltas)).await?;
+            spoke_at = Instant::now();
+        }
         if let Some(outcome) = outcome {
             return wire.send(&ToWorker::Ended(Box::new(outcome))).await;
         }

@@ -17,6 +17,7 @@ use uuid::Uuid;
 
 use crate::{
     Order, Outcome,
+    idle::IdleWires,
     own_host::OwnHost,
     wire::{ToHost, ToWorker, Wire, unexpected},
 };
@@ -25,6 +26,8 @@ use crate::{
 const SILENCE: Duration = Duration::from_secs(15);
 /// A host that cannot be reached for so long is taken to have died with its calls.
 const GIVE_UP_AFTER: Duration = Duration::from_secs(60);
+/// Something between the two may have dropped it in silence.
+const IDLE_WIRE_ANSWERS_WITHIN: Duration = Duration::from_secs(2);
 const ASK_AGAIN_AFTER: Duration = Duration::from_millis(500);
 
 pub enum Placement {
@@ -38,6 +41,7 @@ pub struct CallHosts {
     secret: SharedSecret,
     own: Option<OwnHost>,
     names: Vec<Host>,
+    idle: IdleWires,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -47,6 +51,8 @@ pub struct NoCallHost(#[from] io::Error);
 /// A call whose key a host holds.
 pub struct HostedCall {
     wire: Wire,
+    address: SocketAddr,
+    idle: IdleWires,
     /// The host's address and the key, for the claim.
     pub kept_at: String,
 }
@@ -65,7 +71,7 @@ impl CallHosts {
             Placement::Own(command) => (Some(OwnHost::new(*command, secret)), Vec::new()),
             Placement::Named(names) => (None, names),
         };
-        Self { secret: crate::tls(secret), own, names }
+        Self { secret: crate::tls(secret), own, names, idle: IdleWires::default() }
     }
 
     /// Starts the worker's own host, if it has one, so that the first call need not wait for it.
@@ -114,7 +120,7 @@ impl CallHosts {
         };
         let deadline = Instant::now() + GIVE_UP_AFTER;
         loop {
-            let hosted = |wire| HostedCall { wire, kept_at: kept_at.into() };
+            let hosted = |wire| self.hosted(wire, address, key);
             match self.ask(address, &ToHost::Collect(key.into())).await {
                 Ok((wire, ToWorker::Found)) => return Collected::Found(hosted(wire)),
                 Ok((wire, ToWorker::NeverSent)) => return Collected::NeverSent(hosted(wire)),
@@ -130,13 +136,23 @@ impl CallHosts {
 
     async fn reserve_at(&self, address: SocketAddr, key: &str) -> io::Result<HostedCall> {
         match self.ask(address, &ToHost::Reserve(key.into())).await? {
-            (wire, ToWorker::Reserved) => Ok(HostedCall { wire, kept_at: format!("{address} {key}") }),
+            (wire, ToWorker::Reserved) => Ok(self.hosted(wire, address, key)),
             (_, ToWorker::Draining) => Err(io::Error::other("it is draining")),
             _ => Err(unexpected()),
         }
     }
 
+    fn hosted(&self, wire: Wire, address: SocketAddr, key: &str) -> HostedCall {
+        HostedCall { wire, address, idle: self.idle.clone(), kept_at: format!("{address} {key}") }
+    }
+
+    /// Each question is safe to ask twice.
     async fn ask(&self, address: SocketAddr, question: &ToHost) -> io::Result<(Wire, ToWorker)> {
+        if let Some(mut wire) = self.idle.take(address)
+            && let Ok(Ok(answer)) = timeout(IDLE_WIRE_ANSWERS_WITHIN, wire.ask(question)).await
+        {
+            return Ok((wire, answer));
+        }
         let asking = async {
             let stream = TcpStream::connect(address).await?;
             stream.set_nodelay(true)?;
@@ -144,8 +160,7 @@ impl CallHosts {
                 io::Error::other(format!("is SIESTA_SECRET the same at both ends? TLS failed: {error}"))
             })?;
             let mut wire = Wire::new(Box::new(tls));
-            wire.send(question).await?;
-            let answer = wire.receive().await?;
+            let answer = wire.ask(question).await?;
             Ok((wire, answer))
         };
         timeout(SILENCE, asking).await?
@@ -184,6 +199,8 @@ impl HostedCall {
 
     /// Lets the host forget the call. If it does not hear this, it forgets a day later.
     pub async fn release(mut self) {
-        let _ = timeout(SILENCE, self.wire.send(&ToHost::Release)).await;
+        if let Ok(Ok(())) = timeout(SILENCE, self.wire.send(&ToHost::Release)).await {
+            self.idle.keep(self.address, self.wire);
+        }
     }
 }

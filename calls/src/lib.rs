@@ -10,6 +10,7 @@
 
 mod host;
 mod hosts;
+mod idle;
 mod kept;
 mod own_host;
 mod wire;

@@ -1,4 +1,4 @@
-//! What a worker and a host say to each other: JSON frames over mutual TLS, with one connection for each call.
+//! What a worker and a host say to each other: JSON frames over mutual TLS, with one call at a time on a connection.
 //! A worker collects from hosts of the previous release too, so a field that is added needs a default.
 
 use std::{io, time::Duration};
@@ -13,6 +13,8 @@ use tokio_util::codec::{Framed, LengthDelimitedCodec};
 
 /// A host speaks at least this often, so that a worker can tell a slow model from a lost machine.
 pub const SPEAK_EVERY: Duration = Duration::from_secs(2);
+/// How long a worker keeps a connection for its next call.
+pub const IDLE_FOR: Duration = Duration::from_secs(30);
 /// There is room for a request with its pictures, and for the longest reply in both of its forms.
 const MAX_FRAME_BYTES: usize = 256 << 20;
 
@@ -72,6 +74,11 @@ impl Wire {
 
     pub async fn send_bytes(&mut self, bytes: Vec<u8>) -> io::Result<()> {
         self.0.send(Bytes::from(bytes)).await
+    }
+
+    pub async fn ask(&mut self, question: &ToHost) -> io::Result<ToWorker> {
+        self.send(question).await?;
+        self.receive().await
     }
 
     /// It is safe to cancel. An error does not quote the frame, which may hold a key.

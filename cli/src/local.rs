@@ -35,6 +35,7 @@ pub fn sandboxes(prepared: &Prepared) -> Result<Arc<dyn SandboxProvider>> {
         max_disk_bytes: limits.max_disk_bytes,
         max_app_memory_bytes: limits.max_app_memory_bytes,
         is_live: false,
+        is_clean_room: false,
     };
     Ok(Arc::new(LocalSandboxes::new(prepared.folders.data.join("sandboxes"), config)?))
 }

@@ -188,6 +188,7 @@ impl Dispatcher {
 
     fn maintenance_options(&self, work: Maintenance) -> WorkflowStartOptions {
         let mut options = self.options(work.workflow_id());
+        options.enable_eager_workflow_start = true;
         options.static_summary = Some(work.to_string());
         options
     }

@@ -14,7 +14,7 @@ use crate::{
 
 pub enum Origin {
     /// A zip or a git bundle.
-    File(bytes::Bytes),
+    File(std::fs::File),
     Git(Box<GitServer>),
 }
 
@@ -64,7 +64,7 @@ async fn fill(
     let name = names::valid_if_given(name.as_deref())?;
     let repository = repositories.history.open(project, &[]).await?;
     let (source, server) = match origin {
-        Origin::File(bytes) => (Source::File(bytes), None),
+        Origin::File(file) => (Source::File(file), None),
         Origin::Git(mut server) => {
             let fetched =
                 repository.fetch(&mut server.remote, None, None).await.map_err(|error| server.explain(error))?;

@@ -1,12 +1,14 @@
 //! Opens a project's history, which is the packs that Postgres lists for it.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use siesta_events::{CommitSha, ProjectId};
 use siesta_history::{History, Repository};
 use siesta_store::{SessionRow, Store};
 
 use crate::{CommandError, Result};
+
+const TEND_CACHE_EVERY: Duration = Duration::from_secs(5);
 
 #[derive(Clone)]
 pub struct Repositories {
@@ -21,6 +23,28 @@ impl Repositories {
 
     pub async fn open(&self, project: ProjectId) -> Result<Repository> {
         Ok(self.history.open(project, &self.store.packs(project).await?).await?)
+    }
+
+    /// Opens it for the session's latest commit and those before it. Other branches and shelves may be missing.
+    pub async fn open_latest(&self, session: &SessionRow) -> Result<Repository> {
+        match self.history.open_if_cached(session.project, session.commit.as_str()).await? {
+            Some(repository) => Ok(repository),
+            None => self.open(session.project).await,
+        }
+    }
+
+    /// Keeps this process's cache within its bounds, and free of the projects that any process has deleted.
+    pub async fn tend_cache(self) {
+        loop {
+            tokio::time::sleep(TEND_CACHE_EVERY).await;
+            let cached: Vec<_> = self.history.cached_projects().iter().flat_map(|project| project.parse()).collect();
+            // An import has no row until it ends. It holds its repository meanwhile, and so loses nothing by this.
+            let deleted = if cached.is_empty() { Ok(Vec::new()) } else { self.store.deleted_among(&cached).await };
+            let deleted = deleted.unwrap_or_default().iter().map(ToString::to_string).collect();
+            if let Err(error) = self.history.trim_cache(deleted).await {
+                tracing::warn!(%error, "the history cache will be trimmed later");
+            }
+        }
     }
 
     /// Opens it at a commit or shelf of the project, or else at the session's latest commit.

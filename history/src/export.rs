@@ -13,7 +13,8 @@ impl Repository {
     pub async fn bundle(&self, commit: &str) -> Result<Vec<u8>> {
         let commit = Oid::from_str(commit)?;
         let header = format!("# v2 git bundle\n{commit} refs/heads/main\n{commit} HEAD\n\n");
-        self.with_git(move |git| Ok([header.into_bytes(), trees::pack_of_history(git, commit)?].concat())).await
+        let mut bundle = header.into_bytes();
+        self.with_git(move |git| trees::pack_history(git, commit, None, &mut bundle).map(|()| bundle)).await
     }
 
     pub async fn zip(&self, commit: &str) -> Result<Vec<u8>> {

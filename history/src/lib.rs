@@ -2,6 +2,7 @@
 //!
 //! Which packs make up a project is recorded elsewhere, so callers name them.
 
+mod cache;
 mod diff;
 mod export;
 mod files;
@@ -14,15 +15,9 @@ mod saves;
 mod secrets;
 mod trees;
 
-use std::{
-    collections::{HashMap, HashSet},
-    fmt::Display,
-    path::Path,
-    sync::{Arc, Mutex, PoisonError},
-};
+use std::{fmt::Display, path::Path, sync::Arc};
 
-use tempfile::TempDir;
-
+use cache::Cache;
 pub use diff::{Change, FileDiff, unified_diff};
 pub use export::is_branch_name;
 pub use files::{Entry, File, Mode, NewCommit};
@@ -84,7 +79,7 @@ pub enum Blob<'a> {
 impl Blob<'_> {
     fn key(self) -> String {
         match self {
-            Self::Screenshot(commit) => format!("screenshots/{commit}.jpg"),
+            Self::Screenshot(commit) => format!("{SCREENSHOTS_FOLDER}/{commit}.jpg"),
             Self::Image(id) => format!("images/{id}"),
             Self::Published(id) => format!("published/{id}"),
             Self::Live(name) => format!("{LIVE_FOLDER}/{name}"),
@@ -92,34 +87,27 @@ impl Blob<'_> {
     }
 }
 
+const SCREENSHOTS_FOLDER: &str = "screenshots";
 const LIVE_FOLDER: &str = "live";
-
-type InstalledPacks = Arc<tokio::sync::Mutex<HashSet<String>>>;
 
 pub struct History {
     objects: Objects,
-    /// The local repositories. They last only as long as the process, so a crash cannot leave a damaged cache to the
-    /// next.
-    cache: TempDir,
-    installed: Mutex<HashMap<String, InstalledPacks>>,
+    cache: Arc<Cache>,
 }
 
 impl History {
     pub fn new(objects: Objects, scratch: &Path) -> Result<Self> {
         ignore_git_configuration();
         remote::register_transport();
-        Ok(Self { objects, cache: tempfile::tempdir_in(scratch)?, installed: Mutex::default() })
+        Ok(Self { objects, cache: Cache::new(scratch)?.into() })
     }
 
     /// Opens a project's repository, and fetches whichever of `packs` are not cached. A store that cannot be reached is
     /// an error, never an empty project.
     pub async fn open(&self, project: impl Display, packs: &[String]) -> Result<Repository> {
-        let project = project.to_string();
-        let installed =
-            self.installed.lock().unwrap_or_else(PoisonError::into_inner).entry(project.clone()).or_default().clone();
-        let repository =
-            Repository::new(self.cache.path().join(&project), self.objects.clone(), project, installed.clone());
-        let mut installed = installed.lock().await;
+        let repository = self.repository(project)?;
+        let cached = repository.cached.clone();
+        let mut installed = cached.installed.lock().await;
         if installed.is_empty() || !repository.exists() {
             installed.clear();
             repository.create().await?;
@@ -133,12 +121,50 @@ impl History {
         Ok(repository)
     }
 
+    /// Opens the repository if the cache has that commit, and so all that leads to it. It may lack any other.
+    pub async fn open_if_cached(&self, project: impl Display, commit: &str) -> Result<Option<Repository>> {
+        let repository = self.repository(project)?;
+        let has_commit = repository.cached.installed.lock().await.contains(commit) && repository.exists();
+        Ok(has_commit.then_some(repository))
+    }
+
+    fn repository(&self, project: impl Display) -> Result<Repository> {
+        let project = project.to_string();
+        Ok(Repository { cached: self.cache.of(&project)?, objects: self.objects.clone(), project })
+    }
+
+    /// A file with no name on the cache's disk, for what is too large to hold in memory.
+    pub fn scratch_file(&self) -> Result<std::fs::File> {
+        Ok(tempfile::tempfile_in(self.cache.folder())?)
+    }
+
+    pub fn cached_projects(&self) -> Vec<String> {
+        self.cache.projects()
+    }
+
+    /// Forgets those projects, and as many others as keep the cache within its bounds. Call it every few seconds.
+    pub async fn trim_cache(&self, deleted: Vec<String>) -> Result<()> {
+        let cache = self.cache.clone();
+        off_thread(move || {
+            deleted.iter().for_each(|project| cache.forget(project));
+            cache.trim();
+            Ok(())
+        })
+        .await
+    }
+
     pub async fn save_blob(&self, project: impl Display, blob: Blob<'_>, bytes: Vec<u8>) -> Result<()> {
         self.objects.put(&project, &blob.key(), bytes).await
     }
 
     pub async fn blob(&self, project: impl Display, blob: Blob<'_>) -> Result<bytes::Bytes> {
         self.objects.get(&project, &blob.key()).await
+    }
+
+    /// Deletes the project's screenshots but those of these commits.
+    pub async fn prune_screenshots(&self, project: impl Display, kept: &[&str]) -> Result<()> {
+        let is_unused = |name: &str| !kept.iter().any(|commit| name.starts_with(commit));
+        self.objects.delete_where(&project, SCREENSHOTS_FOLDER, is_unused).await
     }
 
     /// Deletes the chunks of a live app's data whose names are picked.
@@ -149,10 +175,7 @@ impl History {
     /// Removes every object of the project.
     pub async fn delete(&self, project: impl Display) -> Result<()> {
         self.objects.delete_where(&project, "", |_| true).await?;
-        self.installed.lock().unwrap_or_else(PoisonError::into_inner).remove(&project.to_string());
-        // A failure does not matter: the folder is only a cache, and this process may never have made it.
-        let _ = tokio::fs::remove_dir_all(self.cache.path().join(project.to_string())).await;
-        Ok(())
+        self.trim_cache(vec![project.to_string()]).await
     }
 }
 

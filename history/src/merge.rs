@@ -58,8 +58,7 @@ impl Repository {
     /// Uploads a pack, named after `tip`, of all that leads to it and not to the stored commit `known`.
     pub async fn store_history(&self, tip: &str, known: &str) -> Result<()> {
         let (tip, known) = (Oid::from_str(tip)?, Oid::from_str(known)?);
-        let pack = self.with_git(move |git| trees::pack_of_history_since(git, tip, Some(known))).await?;
-        self.upload(tip, pack).await.map(drop)
+        self.upload_history(tip, Some(known)).await.map(drop)
     }
 
     pub async fn are_related(&self, one: &str, other: &str) -> Result<bool> {

@@ -1,6 +1,6 @@
 //! The object store. Everything of a project lies under `projects/<id>/`.
 
-use std::{fmt::Display, sync::Arc, time::Duration};
+use std::{fmt::Display, fs::File, sync::Arc, time::Duration};
 
 use bytes::Bytes;
 use futures_util::TryStreamExt;
@@ -8,6 +8,7 @@ use object_store::{
     ClientOptions, GetResultPayload, ObjectStore, ObjectStoreExt, RetryConfig, aws::AmazonS3Builder,
     local::LocalFileSystem, path::Path, prefix::PrefixStore,
 };
+use tokio::io::{AsyncReadExt, AsyncSeekExt, AsyncWriteExt};
 
 use crate::{HistoryError, Result};
 
@@ -17,6 +18,8 @@ const SILENCE_TIMEOUT: Duration = Duration::from_secs(60);
 const SLOWEST_UPLOAD_BYTES_PER_SECOND: u64 = 10_000;
 /// These retries cover a brief failure. Anything longer is for the job to wait out, where its owner sees it.
 const QUICK_RETRIES: usize = 2;
+/// S3 takes no part under 5 MB but the last.
+const PART_BYTES: usize = 8 << 20;
 
 #[derive(Clone)]
 pub struct Objects(Arc<dyn ObjectStore>);
@@ -57,10 +60,44 @@ impl Objects {
     }
 
     pub(crate) async fn put(&self, project: &impl Display, key: &str, bytes: Vec<u8>) -> Result<()> {
-        let timeout = SILENCE_TIMEOUT + Duration::from_secs(bytes.len() as u64 / SLOWEST_UPLOAD_BYTES_PER_SECOND);
-        let put = tokio::time::timeout(timeout, self.0.put(&path(project, key), bytes.into())).await;
-        put.map_err(|_| HistoryError::Silent)??;
-        Ok(())
+        with_upload_timeout(bytes.len(), self.0.put(&path(project, key), bytes.into())).await.map(drop)
+    }
+
+    /// Uploads a file in parts, with one at a time in memory.
+    pub(crate) async fn put_file(&self, project: &impl Display, key: &str, file: File) -> Result<()> {
+        let mut file = tokio::fs::File::from_std(file);
+        let mut part = read_part(&mut file).await?;
+        if part.len() < PART_BYTES {
+            return self.put(project, key, part).await;
+        }
+        let mut upload = with_silence_timeout(self.0.put_multipart(&path(project, key))).await?;
+        let uploading = async {
+            while !part.is_empty() {
+                with_upload_timeout(part.len(), upload.put_part(part.into())).await?;
+                part = read_part(&mut file).await?;
+            }
+            with_silence_timeout(upload.complete()).await.map(drop)
+        };
+        let uploaded = uploading.await;
+        if uploaded.is_err() {
+            let _ = with_silence_timeout(upload.abort()).await;
+        }
+        uploaded
+    }
+
+    /// The object as a file. One from another machine is downloaded into `scratch`.
+    pub(crate) async fn get_file(&self, project: &impl Display, key: &str, scratch: &std::path::Path) -> Result<File> {
+        let mut pieces = match with_silence_timeout(self.0.get(&path(project, key))).await?.payload {
+            GetResultPayload::File(file, _) => return Ok(file),
+            GetResultPayload::Stream(pieces) => pieces,
+        };
+        let mut file = tokio::fs::File::from_std(tempfile::tempfile_in(scratch)?);
+        while let Some(piece) = with_silence_timeout(pieces.try_next()).await? {
+            file.write_all(&piece).await?;
+        }
+        file.flush().await?;
+        file.rewind().await?;
+        Ok(file.into_std().await)
     }
 
     pub(crate) async fn get(&self, project: &impl Display, key: &str) -> Result<Bytes> {
@@ -106,6 +143,17 @@ impl Objects {
         }
         Ok(())
     }
+}
+
+async fn read_part(file: &mut tokio::fs::File) -> Result<Vec<u8>> {
+    let mut part = Vec::new();
+    file.take(PART_BYTES as u64).read_to_end(&mut part).await?;
+    Ok(part)
+}
+
+async fn with_upload_timeout<T>(bytes: usize, put: impl Future<Output = Result<T, object_store::Error>>) -> Result<T> {
+    let timeout = SILENCE_TIMEOUT + Duration::from_secs(bytes as u64 / SLOWEST_UPLOAD_BYTES_PER_SECOND);
+    Ok(tokio::time::timeout(timeout, put).await.map_err(|_| HistoryError::Silent)??)
 }
 
 async fn with_silence_timeout<T>(answer: impl Future<Output = Result<T, object_store::Error>>) -> Result<T> {

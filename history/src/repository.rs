@@ -1,14 +1,16 @@
 //! Reading and adding to one project's history.
 
 use std::{
-    io::Write,
-    path::PathBuf,
-    sync::{Arc, Mutex, PoisonError},
+    io::{self, Read, Seek},
+    sync::Arc,
 };
 
 use git2::{ObjectType, Oid, Signature, Time};
 
-use crate::{Entry, File, FileDiff, InstalledPacks, Mode, NewCommit, Objects, Result, diff, off_thread, trees};
+use crate::{Entry, File, FileDiff, Mode, NewCommit, Objects, Result, cache::Cached, diff, off_thread, trees};
+
+/// While it packs, git compares each file with the ten before it, and would hold them all.
+const DELTA_WINDOW_BYTES: i64 = 8 << 20;
 
 /// One commit, as `Repository::log` lists it.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -20,10 +22,7 @@ pub struct Logged {
 
 #[derive(Clone)]
 pub struct Repository {
-    folder: PathBuf,
-    /// The cached repository. It is opened at its first use, and kept for the objects that it has parsed.
-    git: Arc<Mutex<Option<git2::Repository>>>,
-    installed: InstalledPacks,
+    pub(crate) cached: Arc<Cached>,
     pub(crate) objects: Objects,
     pub(crate) project: String,
 }
@@ -33,27 +32,24 @@ fn pack_key(name: &str) -> String {
 }
 
 impl Repository {
-    pub(crate) fn new(folder: PathBuf, objects: Objects, project: String, installed: InstalledPacks) -> Self {
-        Self { folder, git: Arc::default(), installed, objects, project }
-    }
-
     pub(crate) fn exists(&self) -> bool {
-        self.folder.exists()
+        self.cached.folder.path().exists()
     }
 
     pub(crate) async fn create(&self) -> Result<()> {
-        let folder = self.folder.clone();
+        let cached = self.cached.clone();
         off_thread(move || {
             let mut options = git2::RepositoryInitOptions::new();
-            git2::Repository::init_opts(folder, options.bare(true).external_template(false))?;
-            Ok(())
+            let git = git2::Repository::init_opts(cached.folder.path(), options.bare(true).external_template(false))?;
+            Ok(git.config()?.set_i64("pack.windowMemory", DELTA_WINDOW_BYTES)?)
         })
         .await
     }
 
     pub(crate) async fn install(&self, pack: &str) -> Result<()> {
-        let bytes = self.objects.get(&self.project, &pack_key(pack)).await?;
-        self.with_git(move |git| add_pack(git, &bytes)).await
+        let file = self.objects.get_file(&self.project, &pack_key(pack), self.cached.folder.path()).await?;
+        self.cached.count_bytes(file.metadata()?.len());
+        self.with_git(move |git| add_pack(git, file)).await
     }
 
     /// Makes the commit, and uploads a pack of its new objects that is named after it. Returns its id.
@@ -69,14 +65,35 @@ impl Repository {
     /// Stores a pack under its tip's id, which it returns. The pack's objects must be in the cache already.
     pub(crate) async fn upload(&self, tip: Oid, pack: Vec<u8>) -> Result<String> {
         let name = tip.to_string();
+        self.cached.count_bytes(pack.len() as u64);
         self.objects.put(&self.project, &pack_key(&name), pack).await?;
-        self.installed.lock().await.insert(name.clone());
+        self.cached.installed.lock().await.insert(name.clone());
+        Ok(name)
+    }
+
+    /// The same for `tip` and all that leads to it and not to `known`. That pack can be large, so it goes through a file.
+    pub(crate) async fn upload_history(&self, tip: Oid, known: Option<Oid>) -> Result<String> {
+        let packed = self.with_git(move |git| {
+            let mut file = tempfile::tempfile_in(git.path())?;
+            trees::pack_history(git, tip, known, &mut file)?;
+            file.rewind()?;
+            Ok(file)
+        });
+        let (name, file) = (tip.to_string(), packed.await?);
+        self.cached.count_bytes(file.metadata()?.len());
+        self.objects.put_file(&self.project, &pack_key(&name), file).await?;
+        self.cached.installed.lock().await.insert(name.clone());
         Ok(name)
     }
 
     pub async fn entries(&self, commit: &str) -> Result<Vec<Entry>> {
         let commit = Oid::from_str(commit)?;
-        self.with_git(move |git| trees::entries(&git.find_commit(commit)?.tree()?)).await
+        if let Some(entries) = self.cached.listing(commit) {
+            return Ok(entries);
+        }
+        let entries = self.with_git(move |git| trees::entries(&git.find_commit(commit)?.tree()?)).await?;
+        self.cached.keep_listing(commit, entries.clone());
+        Ok(entries)
     }
 
     /// Whether `commit` is `tip` or one of its ancestors.
@@ -111,19 +128,34 @@ impl Repository {
 
     /// Reads those of `paths` that are files at that commit.
     pub async fn files(&self, commit: &str, paths: Vec<String>) -> Result<Vec<File>> {
+        Ok(self.first_files(commit, paths, usize::MAX).await?.0)
+    }
+
+    /// The same, but it stops once it has read `enough_bytes`, and also returns the paths that are left.
+    pub async fn first_files(
+        &self,
+        commit: &str,
+        paths: Vec<String>,
+        enough_bytes: usize,
+    ) -> Result<(Vec<File>, Vec<String>)> {
         let commit = Oid::from_str(commit)?;
         self.with_git(move |git| {
             let tree = git.find_commit(commit)?.tree()?;
             let mut files = Vec::new();
-            for path in paths {
+            let mut bytes = 0;
+            let mut paths = paths.into_iter();
+            while bytes < enough_bytes
+                && let Some(path) = paths.next()
+            {
                 if let Ok(entry) = tree.get_path(path.as_ref())
                     && entry.kind() == Some(ObjectType::Blob)
                 {
                     let content = git.find_blob(entry.id())?.content().to_vec();
+                    bytes += content.len();
                     files.push(File { path, mode: Mode::from_git(entry.filemode()), content });
                 }
             }
-            Ok(files)
+            Ok((files, paths.collect()))
         })
         .await
     }
@@ -163,20 +195,15 @@ impl Repository {
         &self,
         work: impl FnOnce(&git2::Repository) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let (folder, git) = (self.folder.clone(), self.git.clone());
-        off_thread(move || {
-            let mut git = git.lock().unwrap_or_else(PoisonError::into_inner);
-            let opened = git.take().map_or_else(|| git2::Repository::open_bare(folder), Ok)?;
-            work(git.insert(opened))
-        })
-        .await
+        let cached = self.cached.clone();
+        off_thread(move || cached.with_git(work)).await
     }
 }
 
-pub(crate) fn add_pack(git: &git2::Repository, pack: &[u8]) -> Result<()> {
+pub(crate) fn add_pack(git: &git2::Repository, mut pack: impl Read) -> Result<()> {
     let odb = git.odb()?;
     let mut writer = odb.packwriter()?;
-    writer.write_all(pack)?;
+    io::copy(&mut pack, &mut writer)?;
     writer.commit()?;
     Ok(())
 }

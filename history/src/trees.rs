@@ -1,10 +1,12 @@
 //! Writing and comparing trees at a cost that follows what changed, and not how many files there are.
 
+use std::io::Write;
+
 use git2::{
     Buf, Commit, ObjectType, Oid, Repository, Tree, TreeEntry, TreeWalkMode, TreeWalkResult, build::TreeUpdateBuilder,
 };
 
-use crate::{Entry, HistoryError, Mode, NewCommit, Result};
+use crate::{Entry, File, HistoryError, Mode, NewCommit, Result};
 
 /// A few imported trees that name each other many times can stand for billions of files.
 const MAX_ENTRIES: usize = 200_000;
@@ -36,12 +38,21 @@ pub(crate) fn entries(tree: &Tree) -> Result<Vec<Entry>> {
     if seen > MAX_ENTRIES { Err(too_many()) } else { Ok(walked.map(|()| entries)?) }
 }
 
-/// Writes the tree of a new commit. Whatever is in a new file's way is removed first, as a path may change between file
-/// and folder.
+/// Writes the tree of a new commit.
 pub(crate) fn write(git: &Repository, parent: Option<&Commit>, new: &NewCommit) -> Result<Oid> {
+    let written: Result<Vec<_>> = new.write.iter().map(|file| write_blob(git, file)).collect();
+    update(git, parent, &new.delete, &written?)
+}
+
+pub(crate) fn write_blob(git: &Repository, file: &File) -> Result<Entry> {
+    Ok(Entry { path: file.path.clone(), mode: file.mode, blob_id: git.blob(&file.content)?.to_string() })
+}
+
+/// Whatever is in a new file's way is removed first, as a path may change between file and folder.
+pub(crate) fn update(git: &Repository, parent: Option<&Commit>, delete: &[String], write: &[Entry]) -> Result<Oid> {
     let mut tree = parent.map_or_else(|| git.find_tree(git.treebuilder(None)?.write()?), Commit::tree)?;
     let kind_at = |path: &str| tree.get_path(path.as_ref()).ok()?.kind();
-    let in_the_way = new.write.iter().filter_map(|file| {
+    let in_the_way = write.iter().filter_map(|file| {
         let mut folders = file.path.match_indices('/').map(|(end, _)| &file.path[..end]);
         if kind_at(&file.path) == Some(ObjectType::Tree) {
             Some(file.path.as_str())
@@ -51,7 +62,7 @@ pub(crate) fn write(git: &Repository, parent: Option<&Commit>, new: &NewCommit) 
     });
     let in_the_way: std::collections::BTreeSet<_> = in_the_way.collect();
     let is_cleared = |path: &str| path.match_indices('/').any(|(end, _)| in_the_way.contains(&path[..end]));
-    let deleted = new.delete.iter().map(String::as_str).filter(|path| !in_the_way.contains(path) && !is_cleared(path));
+    let deleted = delete.iter().map(String::as_str).filter(|path| !in_the_way.contains(path) && !is_cleared(path));
     let to_remove: Vec<_> = deleted.chain(in_the_way.iter().copied()).collect();
     if !to_remove.is_empty() {
         let mut removal = TreeUpdateBuilder::new();
@@ -61,8 +72,8 @@ pub(crate) fn write(git: &Repository, parent: Option<&Commit>, new: &NewCommit) 
         tree = git.find_tree(removal.create_updated(git, &tree)?)?;
     }
     let mut update = TreeUpdateBuilder::new();
-    for file in &new.write {
-        update.upsert(&*file.path, git.blob(&file.content)?, file.mode.to_git());
+    for file in write {
+        update.upsert(&*file.path, Oid::from_str(&file.blob_id)?, file.mode.to_git());
     }
     Ok(update.create_updated(git, &tree)?)
 }
@@ -124,13 +135,8 @@ pub(crate) fn pack_of_changes(git: &Repository, commit: &Commit) -> Result<Vec<u
     Ok(bytes.to_vec())
 }
 
-/// The commit and all that it descends from.
-pub(crate) fn pack_of_history(git: &Repository, tip: Oid) -> Result<Vec<u8>> {
-    pack_of_history_since(git, tip, None)
-}
-
-/// It leaves out the history of a commit that the reader `has`.
-pub(crate) fn pack_of_history_since(git: &Repository, tip: Oid, has: Option<Oid>) -> Result<Vec<u8>> {
+/// Writes a pack of the commit and all that it descends from, but for the history of a commit that the reader `has`.
+pub(crate) fn pack_history(git: &Repository, tip: Oid, has: Option<Oid>, out: &mut impl Write) -> Result<()> {
     let mut walk = git.revwalk()?;
     walk.push(tip)?;
     if let Some(has) = has {
@@ -138,7 +144,11 @@ pub(crate) fn pack_of_history_since(git: &Repository, tip: Oid, has: Option<Oid>
     }
     let mut builder = git.packbuilder()?;
     builder.insert_walk(&mut walk)?;
-    let mut bytes = Buf::new();
-    builder.write_buf(&mut bytes)?;
-    Ok(bytes.to_vec())
+    let mut written = Ok(());
+    let packed = builder.foreach(|bytes| {
+        written = out.write_all(bytes);
+        written.is_ok()
+    });
+    written?;
+    Ok(packed?)
 }

@@ -1,34 +1,41 @@
 //! Appending to a session's log, under its row lock and by the log's rules.
 
-use siesta_events::{Body, Event, FORMAT_VERSION, Hash, LogState, NewEvent, Seq, SessionId};
-use sqlx::PgTransaction;
-
-use crate::{
-    Result, Store, StoreError, deliveries, derived,
-    log::{self, StoredEvent},
-    publisher::Publisher,
-    unreadable,
+use std::{
+    collections::HashMap,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
 
-/// A transaction that holds a session's row lock. Nothing is visible, or published, before `commit`.
+use siesta_events::{Body, Event, LogState, NewEvent, Seq, SessionId};
+use sqlx::{PgConnection, PgTransaction};
+
+use crate::{
+    Epoch, Result, Store, StoreError,
+    derived::{self, Change},
+    draft::{Draft, Settled, Tip},
+    log::{self, StoredEvent},
+};
+
+/// In a cluster another worker may end a job, and its tip then stays here until there are this many.
+const TIPS_KEPT: usize = 4096;
+
+/// A change to one session, made under its row lock. Nothing is visible, or published, before `commit`.
 pub struct SessionTx {
-    pub(crate) tx: PgTransaction<'static>,
+    store: Store,
     pub(crate) session: SessionId,
-    pub(crate) epoch: u64,
+    /// It is `None` until the lock is taken, which an optimistic change puts off for as long as it can.
+    tx: Option<PgTransaction<'static>>,
+    /// It began from a remembered tip, and takes each key for new. Postgres refuses the whole change if either is wrong.
+    is_optimistic: bool,
+    pub(crate) draft: Draft,
+    derived: Vec<Change>,
     /// A branch closes what it inherits, and that is no news to anyone.
     pub(crate) makes_news: bool,
-    state: LogState,
-    head_hash: Hash,
-    row: SessionLock,
-    publisher: Publisher,
+    first_head: Seq,
 }
 
-/// The session's row as it was locked.
-struct SessionLock {
-    head: Seq,
-    epoch: u64,
-    has_current_state: bool,
-}
+/// Where this process last left each log that has an open job.
+#[derive(Debug, Default, Clone)]
+pub(crate) struct Tips(Arc<Mutex<HashMap<SessionId, Tip>>>);
 
 pub(crate) enum Inserted {
     New(Event),
@@ -36,39 +43,65 @@ pub(crate) enum Inserted {
     Repeated(Event),
 }
 
+impl Tips {
+    fn lock(&self) -> MutexGuard<'_, HashMap<SessionId, Tip>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn remember(&self, tip: Tip) {
+        let mut tips = self.lock();
+        if tips.len() >= TIPS_KEPT {
+            tips.clear();
+        }
+        if tip.state.open_job().is_some() {
+            tips.insert(tip.session, tip);
+        } else {
+            tips.remove(&tip.session);
+        }
+    }
+}
+
 impl Store {
     pub async fn lock(&self, session: SessionId) -> Result<SessionTx> {
         loop {
-            let tx = self.lock_in(self.pool.begin().await?, session).await?;
-            if tx.row.has_current_state {
-                return Ok(tx);
+            let mut tx = self.pool.begin().await?;
+            let (tip, was_behind) = lock_row(&mut tx, session).await?;
+            if !was_behind {
+                return Ok(self.session_tx(tip, Some(tx)));
             }
             // Many callers only read, and each of them would otherwise fold the log again.
+            Draft::after(tip).store(&mut *tx).await?;
             tx.commit().await?;
         }
     }
 
+    /// As `lock` or `lock_at`, but it asks Postgres nothing if this process made the session's last change. Most appends
+    /// are then one statement. Any call on the result may fail with `Stale`: begin again, and the lock is taken first.
+    pub async fn lock_optimistically(&self, session: SessionId, epoch: Option<Epoch>) -> Result<SessionTx> {
+        let tip = self.tips.lock().remove(&session);
+        match (tip, epoch) {
+            (Some(tip), _) if epoch.is_none_or(|epoch| epoch.number == tip.epoch) => Ok(self.session_tx(tip, None)),
+            (_, Some(epoch)) => self.lock_at(epoch).await,
+            (_, None) => self.lock(session).await,
+        }
+    }
+
     pub(crate) async fn lock_in(&self, mut tx: PgTransaction<'static>, session: SessionId) -> Result<SessionTx> {
-        let query = sqlx::query!(
-            "SELECT head, head_hash, epoch, log_state FROM sessions WHERE id = $1 FOR NO KEY UPDATE",
-            session.0
-        );
-        let row = query.fetch_optional(&mut *tx).await?.ok_or(StoreError::NotFound)?;
-        let head = Seq(row.head as u64);
-        let epoch = row.epoch as u64;
-        let mut state: LogState = row.log_state.and_then(|json| serde_json::from_str(&json).ok()).unwrap_or_default();
-        let has_current_state = state.head() == head;
-        log::catch_up(&mut tx, session, &mut state, head).await?;
-        Ok(SessionTx {
+        let (tip, _) = lock_row(&mut tx, session).await?;
+        Ok(self.session_tx(tip, Some(tx)))
+    }
+
+    fn session_tx(&self, tip: Tip, tx: Option<PgTransaction<'static>>) -> SessionTx {
+        SessionTx {
+            store: self.clone(),
+            session: tip.session,
+            is_optimistic: tx.is_none(),
             tx,
-            session,
-            epoch,
+            first_head: tip.state.head(),
+            draft: Draft::after(tip),
+            derived: Vec::new(),
             makes_news: true,
-            state,
-            head_hash: log::stored_hash(row.head_hash)?,
-            row: SessionLock { head, epoch, has_current_state },
-            publisher: self.publisher.clone(),
-        })
+        }
     }
 
     /// Appends one event in a transaction of its own.
@@ -80,25 +113,41 @@ impl Store {
     }
 }
 
+/// Also says whether the row's state was behind its log, as it is after an earlier version has appended.
+async fn lock_row(db: &mut PgConnection, session: SessionId) -> Result<(Tip, bool)> {
+    let query = sqlx::query!(
+        "SELECT head, head_hash, epoch, log_state FROM sessions WHERE id = $1 FOR NO KEY UPDATE",
+        session.0
+    );
+    let row = query.fetch_optional(&mut *db).await?.ok_or(StoreError::NotFound)?;
+    let head = Seq(row.head as u64);
+    let mut state: LogState = row.log_state.and_then(|json| serde_json::from_str(&json).ok()).unwrap_or_default();
+    let was_behind = state.head() != head;
+    log::catch_up(db, session, &mut state, head).await?;
+    Ok((Tip { session, epoch: row.epoch as u64, hash: log::stored_hash(row.head_hash)?, state }, was_behind))
+}
+
 impl SessionTx {
     pub fn head(&self) -> Seq {
-        self.state.head()
+        self.state().head()
     }
 
     /// Where the log stands, with all that this transaction has appended.
     pub fn state(&self) -> &LogState {
-        &self.state
+        &self.draft.tip.state
     }
 
     /// As `Store::events_to_fold`, under the lock.
     pub async fn events_to_fold(&mut self, after: Seq) -> Result<Vec<Event>> {
-        Ok(log::to_fold(&mut *self.tx, self.session, after).await?.0)
+        let session = self.session;
+        Ok(log::to_fold(self.db().await?, session, after).await?.0)
     }
 
     /// Finds the event of that type that was appended with that scope.
     pub async fn event(&mut self, kind: &str, scope: impl std::fmt::Display) -> Result<Option<Event>> {
         // A scope may come from a request, and Postgres takes no NUL. No stored key has one.
-        log::by_key(&mut *self.tx, self.session, &[format!("{kind}:{scope}").replace('\0', " ")]).await
+        let (session, key) = (self.session, format!("{kind}:{scope}").replace('\0', " "));
+        log::by_key(self.db().await?, session, &[key]).await
     }
 
     /// Appends an event. If the log has one with the same key and content, times aside, it returns that one.
@@ -115,117 +164,106 @@ impl SessionTx {
         self.append(NewEvent::new(self.head(), None, body)).await
     }
 
-    /// After an error the transaction must be dropped, because it may hold the refused event.
     pub(crate) async fn insert(&mut self, new: NewEvent) -> Result<Inserted> {
-        if new.body == Body::Unknown {
-            return Err(StoreError::Refused("an event of unknown type cannot be appended"));
+        let mut earlier = self.draft.event(&new.key)?;
+        if earlier.is_none()
+            && !self.is_optimistic
+            && let Some(tx) = &mut self.tx
+        {
+            earlier = log::by_key(&mut **tx, self.session, std::slice::from_ref(&new.key)).await?;
         }
-        let key = new.key.clone();
-        let event = new.at(self.session, self.head().next());
-        let json = event.to_json();
-        // What cannot be read back, such as input nested too deeply, would make the whole log unreadable.
-        Event::read(&json).map_err(unreadable)?;
-        let hash = self.head_hash.then(json.as_bytes());
-        let insert = sqlx::query!(
-            "INSERT INTO events (session_id, seq, key, type, version, bytes, hash)
-             VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT (session_id, key) DO NOTHING",
-            self.session.0,
-            event.seq.0 as i64,
-            key,
-            event.body.type_name(),
-            FORMAT_VERSION,
-            json.as_bytes(),
-            &hash.0[..],
-        );
-        if insert.execute(&mut *self.tx).await?.rows_affected() == 0 {
-            return match log::by_key(&mut *self.tx, self.session, std::slice::from_ref(&key)).await? {
-                Some(stored) if same_content(&stored, &event) => Ok(Inserted::Repeated(stored)),
-                _ => Err(StoreError::Conflict(key)),
-            };
+        match earlier {
+            Some(stored) if same_content(&stored, &new) => Ok(Inserted::Repeated(stored)),
+            Some(_) => Err(StoreError::Conflict(new.key)),
+            None => self.insert_new(new).await.map(Inserted::New),
         }
-        let before = self.state.clone();
-        self.state.apply(&event).map_err(StoreError::Refused)?;
-        self.head_hash = hash;
-        derived::update(&mut self.tx, &before, &self.state, &event).await?;
-        derived::charge_operator(&mut self.tx, &event).await?;
-        if self.makes_news {
-            deliveries::announce(&mut self.tx, &before, &event).await?;
-        }
-        Ok(Inserted::New(event))
     }
 
-    /// Appends another session's next events as this one's. Only the session's id differs in their bytes.
-    pub(crate) async fn inherit(&mut self, source: SessionId, events: Vec<StoredEvent>) -> Result<()> {
-        let stamp = |session| format!(r#""sessionId":"{session}""#);
-        let mut seqs = Vec::new();
-        let mut types = Vec::new();
-        let mut versions = Vec::new();
-        let mut bytes = Vec::new();
-        let mut hashes = Vec::new();
-        for stored in events {
-            let copy = StoredEvent { json: stored.json.replacen(&stamp(source), &stamp(self.session), 1), ..stored };
-            let event = copy.read()?;
-            let before = self.state.clone();
-            self.state.apply_stored(&event);
-            self.head_hash = self.head_hash.then(copy.json.as_bytes());
-            derived::update(&mut self.tx, &before, &self.state, &event).await?;
-            seqs.push(copy.seq.0 as i64);
-            types.push(event.body.type_name().to_owned());
-            versions.push(copy.version);
-            hashes.push(self.head_hash.0.to_vec());
-            bytes.push(copy.json.into_bytes());
+    /// Appends an event whose key the log is known to lack.
+    pub(crate) async fn insert_new(&mut self, new: NewEvent) -> Result<Event> {
+        let settled = Settled::by(&new.body);
+        if settled.is_some() && self.draft.has_effect() {
+            self.db().await?;
         }
-        let insert = sqlx::query!(
-            "INSERT INTO events (session_id, key, seq, type, version, bytes, hash)
-             SELECT $1, 'inherited:' || seq, *
-             FROM unnest($2::bigint[], $3::text[], $4::smallint[], $5::bytea[], $6::bytea[])
-                 AS copy (seq, type, version, bytes, hash)",
-            self.session.0,
-            &seqs,
-            &types,
-            &versions,
-            &bytes,
-            &hashes,
-        );
-        insert.execute(&mut *self.tx).await?;
+        let before = self.state().clone();
+        let event = self.draft.push(new).map_err(|error| self.stale_if_optimistic(error))?;
+        self.draft.settled = settled.or(self.draft.settled.take());
+        derived::follow(&mut self.derived, &before, &self.draft.tip.state, &event);
+        if self.makes_news {
+            self.derived.extend(Change::news_of(&event, &before));
+        }
+        Ok(event)
+    }
+
+    /// Appends another session's next events as this one's. Their effects were paid for once, and claim nothing here.
+    pub(crate) fn inherit(&mut self, source: SessionId, events: Vec<StoredEvent>) -> Result<()> {
+        for stored in events {
+            let before = self.state().clone();
+            let event = self.draft.inherit(source, stored)?;
+            derived::follow(&mut self.derived, &before, &self.draft.tip.state, &event);
+        }
         Ok(())
+    }
+
+    /// The transaction, with the lock taken and all that was appended stored.
+    pub(crate) async fn db(&mut self) -> Result<&mut PgConnection> {
+        let is_locked = self.tx.is_some();
+        if !is_locked {
+            self.tx = Some(self.store.pool.begin().await?);
+        }
+        if let Some(tx) = &mut self.tx
+            && (!is_locked || !self.draft.is_empty())
+        {
+            self.draft.store(&mut **tx).await.map_err(|error| self.stale_if_optimistic(error))?;
+        }
+        let tx = self.tx.as_mut().ok_or(StoreError::Stale)?;
+        for change in std::mem::take(&mut self.derived) {
+            change.write(tx, self.session).await?;
+        }
+        Ok(tx)
+    }
+
+    /// What an optimistic change is refused for may be only a repeat, or a log that has moved on.
+    pub(crate) fn stale_if_optimistic(&self, error: StoreError) -> StoreError {
+        let may_be_stale = match &error {
+            StoreError::Refused(_) => true,
+            StoreError::Database(sqlx::Error::Database(refusal)) => refusal.is_unique_violation(),
+            _ => false,
+        };
+        if self.is_optimistic && may_be_stale { StoreError::Stale } else { error }
     }
 
     /// Commits, and only then tells the log's readers.
-    pub async fn commit(self) -> Result<()> {
-        let session = self.session;
-        let head = self.head();
-        let has_grown = head > self.row.head;
-        let publisher = self.publisher.clone();
-        self.finish().await?.commit().await?;
-        if has_grown {
-            publisher.publish(session, head);
+    pub async fn commit(mut self) -> Result<()> {
+        let (store, tip, first_head) = (self.store.clone(), self.draft.tip.clone(), self.first_head);
+        if self.tx.is_some() || !self.derived.is_empty() {
+            self.finish().await?.commit().await?;
+        } else if self.is_only_streamed() {
+            return store.group_commit.store(self.draft).await.map(|()| store.tips.remember(tip));
+        } else {
+            self.draft.store(&store.pool).await.map_err(|error| self.stale_if_optimistic(error))?;
         }
+        if tip.state.head() > first_head {
+            store.publisher.publish([(tip.session, tip.state.head())]);
+        }
+        store.tips.remember(tip);
         Ok(())
+    }
+
+    fn is_only_streamed(&self) -> bool {
+        let Draft { rows, tip, stored_epoch, .. } = &self.draft;
+        let is_streamed = |kind: &String| Body::STREAMED_TYPES.contains(&kind.as_str());
+        tip.epoch == *stored_epoch && !rows.types.is_empty() && rows.types.iter().all(is_streamed)
     }
 
     /// Gives the transaction back, for one that spans several sessions. Its caller publishes.
     pub(crate) async fn finish(mut self) -> Result<PgTransaction<'static>> {
-        if self.head() == self.row.head && self.epoch == self.row.epoch && self.row.has_current_state {
-            return Ok(self.tx);
-        }
-        let update = sqlx::query!(
-            "UPDATE sessions SET head = $2, head_hash = $3, epoch = $4, log_state = $5,
-                 updated_at = CASE head WHEN $2 THEN updated_at ELSE now() END,
-                 active_at = CASE head WHEN $2 THEN active_at ELSE now() END
-             WHERE id = $1",
-            self.session.0,
-            self.head().0 as i64,
-            &self.head_hash.0[..],
-            self.epoch as i64,
-            serde_json::to_string(&self.state).map_err(unreadable)?,
-        );
-        update.execute(&mut *self.tx).await?;
-        Ok(self.tx)
+        self.db().await?;
+        self.tx.ok_or(StoreError::Stale)
     }
 }
 
-fn same_content(stored: &Event, offered: &Event) -> bool {
+fn same_content(stored: &Event, offered: &NewEvent) -> bool {
     let mut body = offered.body.clone();
     if let (Body::TurnCompleted(offered), Body::TurnCompleted(stored)) = (&mut body, &stored.body) {
         offered.duration_ms = stored.duration_ms;

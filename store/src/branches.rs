@@ -71,11 +71,11 @@ impl Store {
         while tx.head() < boundary.seq {
             let after = tx.head();
             let count = (boundary.seq.0 - after.0).min(COPIED_AT_ONCE) as u32;
-            let events = log::page(&mut *tx.tx, source.id, after, count).await?;
+            let events = log::page(tx.db().await?, source.id, after, count).await?;
             if events.is_empty() {
                 return Err(StoreError::NotFound);
             }
-            tx.inherit(source.id, events).await?;
+            tx.inherit(source.id, events)?;
         }
         let branched = SessionBranched { source_session_id: source.id, seq: boundary.seq, commit_sha: commit };
         let mut closing = vec![Body::SessionBranched(branched)];

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use siesta_events::UserId;
 
-use crate::{Result, Store, User, UserLimits};
+use crate::{Result, Store, StoreError, User, UserLimits};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Allowance {
@@ -34,13 +34,16 @@ impl Allowance {
 impl Store {
     /// The user's allowance for this calendar month, in UTC.
     pub async fn allowance(&self, user: UserId, limits: &UserLimits) -> Result<Allowance> {
-        let spent = sqlx::query_scalar!(
-            r#"SELECT coalesce(sum(usd), 0) AS "usd!" FROM charges
-               WHERE user_id = $1 AND at >= date_trunc('month', now(), 'UTC')"#,
-            user.0
+        let query = sqlx::query_as!(
+            Allowance,
+            r#"SELECT CASE WHEN NOT operator THEN coalesce(allowance_usd, $2) END AS usd,
+                      (SELECT coalesce(sum(usd), 0) FROM charges
+                       WHERE user_id = $1 AND at >= date_trunc('month', now(), 'UTC')) AS "spent_usd!"
+               FROM users WHERE id = $1"#,
+            user.0,
+            limits.allowance_usd,
         );
-        let spent_usd = spent.fetch_one(&self.pool).await?;
-        Ok(Allowance { usd: limits.allowance_of(&self.user(user).await?), spent_usd })
+        query.fetch_optional(&self.pool).await?.ok_or(StoreError::NotFound)
     }
 
     /// What the operator has paid for each user in this calendar month.

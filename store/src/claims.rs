@@ -3,7 +3,7 @@
 use siesta_events::{NewEvent, SessionId};
 use uuid::Uuid;
 
-use crate::{LEASE, Lease, Result, SessionTx, Store, StoreError, append::Inserted};
+use crate::{LEASE, Lease, Result, SessionTx, Store, StoreError, append::Inserted, draft::Claimed};
 
 /// The right to write to a session, until someone raises its epoch again.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -23,8 +23,7 @@ impl Store {
     /// Locks the session, unless it has been taken over since `epoch` began.
     pub async fn lock_at(&self, epoch: Epoch) -> Result<SessionTx> {
         let tx = self.lock(epoch.session).await?;
-        tx.require_epoch(epoch)?;
-        Ok(tx)
+        if tx.draft.tip.epoch == epoch.number { Ok(tx) } else { Err(StoreError::Fenced) }
     }
 
     pub async fn is_current(&self, epoch: Epoch) -> Result<bool> {
@@ -42,6 +41,15 @@ impl Store {
         Ok(query.fetch_optional(&self.pool).await?.flatten())
     }
 
+    /// Whether a worker that still lives has the session's open effect.
+    pub async fn is_effect_held(&self, session: SessionId) -> Result<bool> {
+        let query = sqlx::query_scalar!(
+            r#"SELECT EXISTS (SELECT FROM claims WHERE session_id = $1 AND lease_until > now()) AS "is_held!""#,
+            session.0
+        );
+        Ok(query.fetch_one(&self.pool).await?)
+    }
+
     /// The lease is lost once the effect is settled, or someone else has taken it over.
     pub async fn renew_claim(&self, claim: Claim) -> Result<Lease> {
         // It need not be flushed: a renewal that a crash forgets is made again.
@@ -57,44 +65,40 @@ impl Store {
 }
 
 impl SessionTx {
-    pub fn require_epoch(&self, epoch: Epoch) -> Result<()> {
-        if self.epoch == epoch.number { Ok(()) } else { Err(StoreError::Fenced) }
-    }
-
     /// Takes the session over, so that every earlier epoch stops working.
     pub fn raise_epoch(&mut self) -> Epoch {
-        self.epoch += 1;
-        Epoch { session: self.session, number: self.epoch }
+        self.draft.tip.epoch += 1;
+        Epoch { session: self.session, number: self.draft.tip.epoch }
     }
 
     /// Appends a `model.call` or `tool.call`. It returns `None` if that was claimed before, and must not be carried
     /// out. `kept_at` says where a model call will be kept.
     pub async fn claim(&mut self, call: NewEvent, kept_at: Option<&str>) -> Result<Option<Claim>> {
+        let claimed = Claimed::of(&call.body, kept_at).ok_or(StoreError::Refused("only an effect is claimed"))?;
+        if self.draft.has_effect() {
+            self.db().await?;
+        }
         if let Inserted::Repeated(_) = self.insert(call).await? {
             return Ok(None);
         }
         if self.state().open_job().is_some_and(|job| job.cancel_requested) {
-            return Err(StoreError::Refused("a cancelled job claims no effect"));
+            return Err(self.stale_if_optimistic(StoreError::Refused("a cancelled job claims no effect")));
         }
-        self.take_lease(kept_at).await
+        let nonce = self.draft.claimed.insert(claimed).nonce;
+        Ok(Some(Claim { epoch: self.raise_epoch(), nonce }))
     }
 
     /// Takes the open effect's lease. It returns `None` while the holder is alive, or if no effect is open.
     pub async fn take_over_effect(&mut self) -> Result<Option<Claim>> {
-        self.take_lease(None).await
-    }
-
-    async fn take_lease(&mut self, kept_at: Option<&str>) -> Result<Option<Claim>> {
         let nonce = Uuid::new_v4();
         let query = sqlx::query!(
-            "UPDATE claims SET nonce = $2, lease_until = clock_timestamp() + $3::interval, kept_at = coalesce($4, kept_at)
+            "UPDATE claims SET nonce = $2, lease_until = clock_timestamp() + $3::interval
              WHERE session_id = $1 AND lease_until < clock_timestamp()",
             self.session.0,
             nonce,
             LEASE as _,
-            kept_at,
         );
-        if query.execute(&mut *self.tx).await?.rows_affected() == 0 {
+        if query.execute(self.db().await?).await?.rows_affected() == 0 {
             return Ok(None);
         }
         Ok(Some(Claim { epoch: self.raise_epoch(), nonce }))

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use chrono::{DateTime, Utc};
-use siesta_events::{ChannelId, Event, LogState, News, NewsKind, ProjectId, SessionId, UserId};
+use siesta_events::{ChannelId, News, NewsKind, ProjectId, SessionId, UserId};
 use sqlx::PgConnection;
 use uuid::Uuid;
 
@@ -33,10 +33,13 @@ pub struct Delivery {
 
 /// Makes a delivery for each channel of whoever should hear of a new event. One whose user was just watching waits, as
 /// their next sign of presence drops it.
-pub(crate) async fn announce(db: &mut PgConnection, before: &LogState, event: &Event) -> Result<()> {
-    let Some(News { kind, text, about }) = News::of(&event.body, before) else { return Ok(()) };
+pub(crate) async fn announce(
+    db: &mut PgConnection,
+    session: SessionId,
+    News { kind, text, about }: News,
+) -> Result<()> {
     let request = match about {
-        Some(job) => log::request_of(&mut *db, event.session_id, job).await?,
+        Some(job) => log::request_of(&mut *db, session, job).await?,
         None => None,
     };
     let query = sqlx::query!(
@@ -46,7 +49,7 @@ pub(crate) async fn announce(db: &mut PgConnection, before: &LogState, event: &E
          JOIN channels c ON c.user_id = coalesce($2, p.owner_id)
          LEFT JOIN watchers w ON w.session_id = s.id AND w.user_id = c.user_id
          WHERE s.id = $1",
-        event.session_id.0,
+        session.0,
         request.and_then(|request| Some(request.body.author()?.user_id.0)),
         choice_name(kind),
         text,

@@ -2,15 +2,15 @@
 //! `LogState` has taken it.
 
 use siesta_events::{
-    Body, CommitSha, EffectId, EffectKind, Event, JobId, JobKind, JobState, LogState, Payer, Seq, SessionId, TurnId,
+    Body, CommitSha, EffectId, Event, JobId, JobKind, JobOutcome, JobState, LogState, News, Seq, SessionId, TurnId,
 };
 use sqlx::PgConnection;
 
-use crate::Result;
+use crate::{Result, deliveries};
 
 /// A row of `unfinished_jobs`.
 #[derive(PartialEq)]
-struct JobRow {
+pub(crate) struct JobRow {
     kind: JobKind,
     state: JobState,
     cancel_requested: bool,
@@ -38,88 +38,79 @@ impl JobRow {
     }
 }
 
-/// `before` and `after` are the log's state on either side of `event`.
-pub(crate) async fn update(db: &mut PgConnection, before: &LogState, after: &LogState, event: &Event) -> Result<()> {
-    let session = event.session_id;
+/// One statement's worth of those rows. An effect's own rows are stored with its event, by `Draft`.
+pub(crate) enum Change {
+    Job(JobId, JobRow),
+    JobEnded { job: JobId, verdict: Option<JobOutcome> },
+    Plan { running: Option<JobId>, is_paused: bool },
+    Branched { source: SessionId, seq: Seq },
+    Checkpoint(CommitSha),
+    PreviewUrl(Option<String>),
+    News(News),
+}
+
+/// Adds what follows from `event`. `before` and `after` are the log's state on either side of it.
+pub(crate) fn follow(changes: &mut Vec<Change>, before: &LogState, after: &LogState, event: &Event) {
     if let Some(job) = event.body.job_id().or(after.open_job().map(|job| job.id))
         && let Some(row) = JobRow::of(after, job)
         && JobRow::of(before, job).as_ref() != Some(&row)
     {
-        write_job(db, session, job, row).await?;
+        changes.pop_if(|last| matches!(last, Change::Job(id, _) if *id == job));
+        changes.push(Change::Job(job, row));
     }
     if before.open_plan() != after.open_plan() {
-        let query = sqlx::query!(
-            "UPDATE sessions SET running_plan = $2, has_paused_plan = $3 WHERE id = $1",
-            session.0,
-            after.running_plan().map(|plan| plan.0),
-            after.open_plan().is_some_and(|plan| plan.is_paused),
-        );
-        query.execute(&mut *db).await?;
+        let is_paused = after.open_plan().is_some_and(|plan| plan.is_paused);
+        changes.push(Change::Plan { running: after.running_plan(), is_paused });
     }
-    match &event.body {
+    changes.push(match &event.body {
         Body::JobCompleted(ended) => {
             let job = before.unfinished_job(ended.job_id);
             let is_verdict =
                 job.is_some_and(|job| job.state != JobState::Queued && job.kind.judges_the_app(ended.outcome));
-            let query = sqlx::query!(
-                "WITH ended AS (DELETE FROM unfinished_jobs WHERE session_id = $1 AND job_id = $2)
-                 UPDATE sessions SET last_outcome = $3 WHERE id = $1 AND $4",
-                session.0,
-                ended.job_id.0,
-                ended.outcome.to_string(),
-                is_verdict,
-            );
-            query.execute(db).await?;
+            Change::JobEnded { job: ended.job_id, verdict: is_verdict.then_some(ended.outcome) }
         }
-        Body::ModelCall(call) => open_claim(db, session, &call.call_id, call.estimated_cost_usd).await?,
-        Body::ToolCall(call) => open_claim(db, session, &call.tool_call_id, None).await?,
-        Body::ModelResult(result) => close_model_claim(db, session, Some(result.cost_usd.unwrap_or(0.0))).await?,
-        Body::EffectIndeterminate(lost) if lost.kind == EffectKind::Model => {
-            close_model_claim(db, session, None).await?
-        }
-        Body::ToolResult(_) => {
-            sqlx::query!("DELETE FROM claims WHERE session_id = $1", session.0).execute(db).await?;
-        }
-        Body::SessionBranched(branch) => {
-            let query = sqlx::query!(
-                "UPDATE sessions SET spent_usd = 0, source_session_id = $2, source_seq = $3 WHERE id = $1",
-                session.0,
-                branch.source_session_id.0,
-                branch.seq.0 as i64,
-            );
-            query.execute(db).await?;
-        }
-        Body::JobCheckpointed(checkpoint) => make_push_due(db, session, &checkpoint.commit_sha).await?,
-        Body::PreviewReady(ready) => set_preview_url(db, session, Some(&ready.url)).await?,
-        Body::PreviewStopped(_) => set_preview_url(db, session, None).await?,
-        _ => {}
-    }
-    Ok(())
+        Body::SessionBranched(branch) => Change::Branched { source: branch.source_session_id, seq: branch.seq },
+        Body::JobCheckpointed(checkpoint) => Change::Checkpoint(checkpoint.commit_sha.clone()),
+        Body::PreviewReady(ready) => Change::PreviewUrl(Some(ready.url.clone())),
+        Body::PreviewStopped(_) => Change::PreviewUrl(None),
+        _ => return,
+    });
 }
 
-/// Records what the operator pays for a new event. What a branch inherits was paid for once, and is not passed here.
-pub(crate) async fn charge_operator(db: &mut PgConnection, event: &Event) -> Result<()> {
-    let query = match &event.body {
-        Body::ModelCall(call) if call.payer == Payer::Operator => sqlx::query!(
-            "INSERT INTO charges (session_id, effect_id, user_id, usd)
-             SELECT $1, $2, coalesce($4, p.owner_id), $3
-             FROM sessions s JOIN projects p ON p.id = s.project_id WHERE s.id = $1
-             ON CONFLICT DO NOTHING",
-            event.session_id.0,
-            call.call_id.0,
-            call.estimated_cost_usd.unwrap_or(0.0),
-            call.user_id.map(|user| user.0),
-        ),
-        Body::ModelResult(result) => sqlx::query!(
-            "UPDATE charges SET usd = $3 WHERE session_id = $1 AND effect_id = $2",
-            event.session_id.0,
-            result.call_id.0,
-            result.cost_usd.unwrap_or(0.0),
-        ),
-        _ => return Ok(()),
-    };
-    query.execute(db).await?;
-    Ok(())
+impl Change {
+    pub fn news_of(event: &Event, before: &LogState) -> Option<Self> {
+        News::of(&event.body, before).map(Self::News)
+    }
+
+    pub async fn write(self, db: &mut PgConnection, session: SessionId) -> Result<()> {
+        let query = match self {
+            Self::Job(job, row) => return write_job(db, session, job, row).await,
+            Self::Checkpoint(commit) => return make_push_due(db, session, &commit).await,
+            Self::News(news) => return deliveries::announce(db, session, news).await,
+            Self::JobEnded { job, verdict } => sqlx::query!(
+                "WITH ended AS (DELETE FROM unfinished_jobs WHERE session_id = $1 AND job_id = $2)
+                 UPDATE sessions SET last_outcome = $3 WHERE id = $1 AND $3::text IS NOT NULL",
+                session.0,
+                job.0,
+                verdict.map(|outcome| outcome.to_string()),
+            ),
+            Self::Plan { running, is_paused } => sqlx::query!(
+                "UPDATE sessions SET running_plan = $2, has_paused_plan = $3 WHERE id = $1",
+                session.0,
+                running.map(|plan| plan.0),
+                is_paused,
+            ),
+            Self::Branched { source, seq } => sqlx::query!(
+                "UPDATE sessions SET source_session_id = $2, source_seq = $3 WHERE id = $1",
+                session.0,
+                source.0,
+                seq.0 as i64,
+            ),
+            Self::PreviewUrl(url) => sqlx::query!("UPDATE sessions SET preview_url = $2 WHERE id = $1", session.0, url),
+        };
+        query.execute(db).await?;
+        Ok(())
+    }
 }
 
 /// Most columns are read only by the previous release, which runs beside this one during a rolling upgrade.
@@ -148,34 +139,6 @@ async fn write_job(db: &mut PgConnection, session: SessionId, job: JobId, row: J
         row.kind == JobKind::Publish,
     );
     query.execute(db).await?;
-    Ok(())
-}
-
-async fn open_claim(db: &mut PgConnection, session: SessionId, effect: &EffectId, estimate: Option<f64>) -> Result<()> {
-    let query = sqlx::query!(
-        "INSERT INTO claims (session_id, effect_id, estimated_usd) VALUES ($1, $2, $3)",
-        session.0,
-        effect.0,
-        estimate,
-    );
-    query.execute(db).await?;
-    Ok(())
-}
-
-/// A call whose cost is not known counts as its estimate.
-async fn close_model_claim(db: &mut PgConnection, session: SessionId, cost_usd: Option<f64>) -> Result<()> {
-    let query = sqlx::query!(
-        "WITH claim AS (DELETE FROM claims WHERE session_id = $1 RETURNING estimated_usd)
-         UPDATE sessions SET spent_usd = spent_usd + coalesce($2, estimated_usd, 0) FROM claim WHERE id = $1",
-        session.0,
-        cost_usd,
-    );
-    query.execute(db).await?;
-    Ok(())
-}
-
-async fn set_preview_url(db: &mut PgConnection, session: SessionId, url: Option<&str>) -> Result<()> {
-    sqlx::query!("UPDATE sessions SET preview_url = $2 WHERE id = $1", session.0, url).execute(db).await?;
     Ok(())
 }
 

@@ -12,7 +12,10 @@ use tokio::sync::watch;
 use tokio_util::task::AbortOnDropHandle;
 use uuid::Uuid;
 
-use crate::{Result, Store, StoreError, StoredEvent, Topic};
+use crate::{
+    Result, Store, StoreError, StoredEvent, Topic,
+    group_read::{self, GroupRead},
+};
 
 const POLL_EVERY: Duration = Duration::from_secs(2);
 /// This also bounds the memory that a slow reader holds.
@@ -23,6 +26,7 @@ const PAGE: u32 = 200;
 pub struct Feed {
     store: Store,
     heads: Heads,
+    group: GroupRead,
     _tasks: Arc<[AbortOnDropHandle<()>; 2]>,
 }
 
@@ -33,8 +37,10 @@ struct Heads(Arc<Mutex<HashMap<SessionId, watch::Sender<Seq>>>>);
 /// One reader's place in one log.
 pub struct Tail {
     store: Store,
+    group: GroupRead,
     session: SessionId,
     cursor: Seq,
+    has_caught_up: bool,
     head: watch::Receiver<Seq>,
 }
 
@@ -45,22 +51,41 @@ impl Feed {
         let heads = Heads::default();
         let tasks =
             [tokio::spawn(listen(listener, heads.clone())), tokio::spawn(poll(store.clone(), topic, heads.clone()))];
-        Ok(Self { store, heads, _tasks: Arc::new(tasks.map(AbortOnDropHandle::new)) })
+        Ok(Self {
+            group: GroupRead::start(store.pool.clone()),
+            store,
+            heads,
+            _tasks: Arc::new(tasks.map(AbortOnDropHandle::new)),
+        })
     }
 
     pub fn tail(&self, session: SessionId, after: Seq) -> Tail {
         let head = self.heads.lock().entry(session).or_default().subscribe();
-        Tail { store: self.store.clone(), session, cursor: after, head }
+        Tail {
+            store: self.store.clone(),
+            group: self.group.clone(),
+            session,
+            cursor: after,
+            has_caught_up: false,
+            head,
+        }
     }
 }
 
 impl Tail {
     /// The next stored events, without waiting, and whether they were the last.
     pub async fn stored(&mut self) -> Result<(Vec<StoredEvent>, bool)> {
-        let events = self.store.page(self.session, self.cursor, PAGE).await?;
+        let head = *self.head.borrow();
+        let is_near =
+            self.has_caught_up && (1..=group_read::MAX_EVENTS).contains(&head.0.saturating_sub(self.cursor.0));
+        let near = if is_near { self.group.read(self.session, self.cursor, head).await } else { None };
+        let events = match near {
+            Some(events) => events,
+            None => self.store.page(self.session, self.cursor, PAGE).await?,
+        };
         self.cursor = events.last().map_or(self.cursor, |last| last.seq);
-        let is_caught_up = events.len() < PAGE as usize;
-        Ok((events, is_caught_up))
+        self.has_caught_up = events.len() < PAGE as usize;
+        Ok((events, self.has_caught_up))
     }
 
     /// Moves the cursor, for a reader that has its own way to the rows.

@@ -4,7 +4,7 @@
 use siesta_events::{ProjectId, UserId};
 use sqlx::PgExecutor;
 
-use crate::{Result, SessionTx, Store};
+use crate::{Result, SessionTx, Store, StoreError};
 
 /// The first key of the advisory lock on one user's spending.
 const SPENDING_LOCK: i32 = 0x5135_7A03;
@@ -24,13 +24,13 @@ impl SessionTx {
         for user in std::collections::BTreeSet::from(users.map(|user| user.0)) {
             let query =
                 sqlx::query!("SELECT FROM pg_advisory_xact_lock($1, hashtext($2::uuid::text))", SPENDING_LOCK, user);
-            query.execute(&mut *self.tx).await?;
+            query.execute(self.db().await?).await?;
         }
         Ok(())
     }
 
     pub async fn committed_by_project(&mut self, project: ProjectId) -> Result<Committed> {
-        committed_by_project(&mut *self.tx, project).await
+        committed_by_project(self.db().await?, project).await
     }
 
     /// What the user has committed of the operator's money this month.
@@ -42,13 +42,12 @@ impl SessionTx {
                WHERE user_id = $1 AND at >= date_trunc('month', now(), 'UTC')"#,
             user.0
         );
-        Ok(query.fetch_one(&mut *self.tx).await?)
+        Ok(query.fetch_one(self.db().await?).await?)
     }
 
     /// Holds money for the call that has just been claimed. The hold ends with its claim.
-    pub async fn hold_usd(&mut self, usd: f64) -> Result<()> {
-        let query = sqlx::query!("UPDATE claims SET held_usd = $2 WHERE session_id = $1", self.session.0, usd);
-        query.execute(&mut *self.tx).await?;
+    pub fn hold_usd(&mut self, usd: f64) -> Result<()> {
+        self.draft.claimed.as_mut().ok_or(StoreError::Refused("money is held for a claim"))?.held_usd = usd;
         Ok(())
     }
 }

@@ -20,6 +20,8 @@ pub struct OpenJob {
     pub awaits_owner: bool,
     /// Nothing has been logged for a while, and no worker holds an effect of it.
     pub is_stalled: bool,
+    /// It rises with each event and each takeover.
+    pub progress: i64,
 }
 
 impl Store {
@@ -29,7 +31,8 @@ impl Store {
             OpenJob,
             r#"SELECT s.project_id AS "project!", s.id AS "session!", j.job_id AS "id!",
                       j.state = 'paused' AND NOT j.cancel_requested AS "awaits_owner!",
-                      s.updated_at < now() - $1::interval AND coalesce(c.lease_until < now(), true) AS "is_stalled!"
+                      s.updated_at < now() - $1::interval AND coalesce(c.lease_until < now(), true) AS "is_stalled!",
+                      s.head + s.epoch AS "progress!"
                FROM unfinished_jobs j JOIN sessions s ON s.id = j.session_id LEFT JOIN claims c USING (session_id)
                WHERE j.state <> 'queued'"#,
             STALLED_AFTER as _,
@@ -74,28 +77,29 @@ impl SessionTx {
             job.0,
             traceparent,
         );
-        query.execute(&mut *self.tx).await?;
+        query.execute(self.db().await?).await?;
         Ok(())
     }
 
     /// Finds the event that a request with this job id became.
     pub async fn request_event(&mut self, job: JobId) -> Result<Option<Event>> {
-        log::request_of(&mut *self.tx, self.session, job).await
+        let session = self.session;
+        log::request_of(self.db().await?, session, job).await
     }
 
-    /// Logs a new `user.message` or `change.requested`, and starts its job or queues it behind the open one.
+    /// Logs a `user.message` or `change.requested` with a new job id, and starts its job or queues it behind the open one.
     pub async fn admit(&mut self, request: Body) -> Result<UnfinishedJob> {
         // A delete holds this same lock while it records its intent.
         let is_deleting = sqlx::query_scalar!(
             "SELECT p.deleting FROM projects p JOIN sessions s ON s.project_id = p.id WHERE s.id = $1",
             self.session.0,
         );
-        if is_deleting.fetch_one(&mut *self.tx).await? {
+        if is_deleting.fetch_one(self.db().await?).await? {
             return Err(StoreError::NotFound);
         }
         let (job_id, objective) = request.objective().ok_or(StoreError::Refused("this event asks for no job"))?;
         let objective = objective.to_owned();
-        self.append(NewEvent::new(job_id, None, request)).await?;
+        self.insert_new(NewEvent::new(job_id, None, request)).await?;
         if self.state().open_job().is_some() {
             self.append(NewEvent::new(job_id, None, Body::JobQueued(JobRef { job_id }))).await?;
         } else {
@@ -113,7 +117,9 @@ impl SessionTx {
         }
         // Postgres delivers it once this transaction has committed.
         let message = format!("{} {}", self.session, self.head());
-        sqlx::query!("SELECT FROM pg_notify($1, $2)", Topic::Cancels.channel(), message).execute(&mut *self.tx).await?;
+        sqlx::query!("SELECT FROM pg_notify($1, $2)", Topic::Cancels.channel(), message)
+            .execute(self.db().await?)
+            .await?;
         Ok(())
     }
 
@@ -124,7 +130,8 @@ impl SessionTx {
             return Ok(None);
         }
         let Some(next) = self.state().unfinished_jobs().first().copied() else { return Ok(None) };
-        let worded = log::page(&mut *self.tx, self.session, Seq(next.objective_seq.0 - 1), 1).await?;
+        let session = self.session;
+        let worded = log::page(self.db().await?, session, Seq(next.objective_seq.0 - 1), 1).await?;
         let worded = worded.first().ok_or(StoreError::NotFound)?.read()?;
         let (_, objective) = worded.body.objective().ok_or_else(|| unreadable("a queued job has no message"))?;
         self.start_job(next.id, objective.into()).await?;
@@ -143,7 +150,7 @@ impl SessionTx {
 
     async fn start_job(&mut self, job_id: JobId, objective: String) -> Result<()> {
         let started = JobStarted { job_id, objective, max_repairs: MAX_REPAIRS };
-        self.append(NewEvent::new(job_id, None, Body::JobStarted(started))).await?;
+        self.insert_new(NewEvent::new(job_id, None, Body::JobStarted(started))).await?;
         Ok(())
     }
 }

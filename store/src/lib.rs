@@ -11,8 +11,11 @@ mod charges;
 mod claims;
 mod deliveries;
 mod derived;
+mod draft;
 mod env;
 mod feed;
+mod group_commit;
+mod group_read;
 mod holds;
 mod invitations;
 mod jobs;
@@ -27,6 +30,7 @@ mod projects;
 mod publisher;
 mod remotes;
 mod resets;
+mod sandbox_waits;
 mod sandboxes;
 mod saved_models;
 mod saves;
@@ -72,6 +76,7 @@ pub use projects::ProjectRow;
 pub use publisher::Topic;
 pub use remotes::{DuePush, RemoteChange, SavedLogin, SavedRemote};
 pub use resets::Reset;
+pub use sandbox_waits::Capacity;
 pub use sandboxes::{SandboxInUse, SandboxRow, SandboxState, Snapshot};
 pub use saved_models::SavedModel;
 pub use saves::{BackupHold, DueSave, SaveGrant, SaveLease, Saved};
@@ -88,6 +93,10 @@ pub const LEASE: Duration = Duration::from_secs(6);
 
 const MAX_CONNECTIONS: u32 = 16;
 const TRUSTED_WHILE_IDLE: Duration = Duration::from_millis(250);
+/// A frozen or cut-off process must not hold a session's lock for ever. And Postgres would plan any statement that takes
+/// an array anew each time, which costs more than running it.
+const CONNECTION_SETTINGS: &str =
+    "SET idle_in_transaction_session_timeout = '5s'; SET plan_cache_mode = force_generic_plan";
 
 #[derive(Debug, thiserror::Error)]
 pub enum StoreError {
@@ -97,6 +106,8 @@ pub enum StoreError {
     Conflict(String),
     #[error("another worker has taken this session over")]
     Fenced,
+    #[error("the log is not as this process remembered it")]
+    Stale,
     #[error("a job is running")]
     Busy,
     #[error("an account has that email already")]
@@ -175,6 +186,8 @@ impl Transition {
 pub struct Store {
     pool: PgPool,
     publisher: publisher::Publisher,
+    group_commit: group_commit::GroupCommit,
+    tips: append::Tips,
 }
 
 impl Store {
@@ -188,11 +201,8 @@ impl Store {
             .before_acquire(|connection, pooled| {
                 Box::pin(async move { Ok(pooled.idle_for < TRUSTED_WHILE_IDLE || connection.ping().await.is_ok()) })
             })
-            // A frozen or cut-off process must not hold a session's lock for ever.
             .after_connect(|connection, _| {
-                Box::pin(async move {
-                    sqlx::raw_sql("SET idle_in_transaction_session_timeout = '5s'").execute(connection).await.map(drop)
-                })
+                Box::pin(async move { sqlx::raw_sql(CONNECTION_SETTINGS).execute(connection).await.map(drop) })
             })
             .connect_with(connect_options(url)?)
             .await?;
@@ -200,7 +210,9 @@ impl Store {
         publisher::require_delivery(&pool).await?;
         // A process of the previous release must still start while the next is rolled out.
         sqlx::migrate!().set_ignore_missing(true).run(&pool).await?;
-        Ok(Self { publisher: publisher::Publisher::start(pool.clone()), pool })
+        let publisher = publisher::Publisher::start(pool.clone());
+        let group_commit = group_commit::GroupCommit::start(pool.clone(), publisher.clone());
+        Ok(Self { pool, publisher, group_commit, tips: Default::default() })
     }
 
     /// Whether the database takes connections. Changes nothing in it.

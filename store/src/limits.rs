@@ -54,7 +54,7 @@ impl SessionTx {
     /// Counts a job as `Store::attempt` does. The owner's other admissions then wait for this transaction, and so see
     /// what it adds.
     pub async fn attempt_turn(&mut self, owner: UserId, rate: Rate) -> Result<Option<Duration>> {
-        attempt(&mut *self.tx, &format!("turns {owner}"), rate).await
+        attempt(self.db().await?, &format!("turns {owner}"), rate).await
     }
 
     /// Whether this session would need a sandbox while `limit` of its owner's others are at work or being looked at.
@@ -70,7 +70,7 @@ impl SessionTx {
             owner.0,
             i64::from(limit)
         );
-        Ok(query.fetch_one(&mut *self.tx).await?)
+        Ok(query.fetch_one(self.db().await?).await?)
     }
 }
 

@@ -17,6 +17,11 @@ pub struct StoredEvent {
 }
 
 impl StoredEvent {
+    pub(crate) fn from_row(seq: i64, version: i16, bytes: Vec<u8>, hash: Vec<u8>) -> Result<Self> {
+        let json = String::from_utf8(bytes).map_err(unreadable)?;
+        Ok(Self { seq: Seq(seq as u64), version, json, hash: stored_hash(hash)? })
+    }
+
     pub fn read(&self) -> Result<Event> {
         read(self.json.as_bytes())
     }
@@ -90,12 +95,8 @@ pub(crate) async fn page(
         i64::try_from(after.0).unwrap_or(i64::MAX),
         i64::from(limit),
     );
-    let mut events = Vec::new();
-    for row in query.fetch_all(db).await? {
-        let json = String::from_utf8(row.bytes).map_err(unreadable)?;
-        events.push(StoredEvent { seq: Seq(row.seq as u64), version: row.version, json, hash: stored_hash(row.hash)? });
-    }
-    Ok(events)
+    let rows = query.fetch_all(db).await?;
+    rows.into_iter().map(|row| StoredEvent::from_row(row.seq, row.version, row.bytes, row.hash)).collect()
 }
 
 /// Finds an event that has one of these keys.
@@ -128,6 +129,6 @@ pub(crate) fn stored_hash(bytes: Vec<u8>) -> Result<Hash> {
     bytes.try_into().map(Hash).map_err(|_| unreadable("a hash is not 32 bytes long"))
 }
 
-fn read(bytes: &[u8]) -> Result<Event> {
+pub(crate) fn read(bytes: &[u8]) -> Result<Event> {
     Event::read(str::from_utf8(bytes).map_err(unreadable)?).map_err(|error| unreadable(format!("an event: {error}")))
 }

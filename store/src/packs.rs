@@ -39,12 +39,17 @@ impl Store {
 impl SessionTx {
     /// A commit also moves the session's branch; a shelf does not.
     pub async fn record_pack(&mut self, project: ProjectId, pack: &PackRecord) -> Result<()> {
-        insert(&mut *self.tx, project, pack).await?;
-        if pack.kind == PackKind::Commit {
-            sqlx::query!("UPDATE sessions SET commit_sha = $2 WHERE id = $1", self.session.0, pack.tip.as_str())
-                .execute(&mut *self.tx)
-                .await?;
+        if pack.kind == PackKind::Shelf {
+            return insert(self.db().await?, project, pack).await;
         }
+        let query = sqlx::query!(
+            "WITH moved AS (UPDATE sessions SET commit_sha = $2 WHERE id = $3)
+             INSERT INTO packs (project_id, name, tip, kind) VALUES ($1, $2, $2, 'commit') ON CONFLICT DO NOTHING",
+            project.0,
+            pack.tip.as_str(),
+            self.session.0,
+        );
+        query.execute(self.db().await?).await?;
         Ok(())
     }
 }

@@ -79,9 +79,7 @@ impl Store {
             tx = log.finish().await?;
         }
         tx.commit().await?;
-        for (session, head) in heads {
-            self.publisher.publish(session, head);
-        }
+        self.publisher.publish(heads);
         Ok(())
     }
 }

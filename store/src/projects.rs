@@ -166,6 +166,21 @@ impl Store {
         Ok(tx.commit().await?)
     }
 
+    /// Those of `projects` that are being deleted, or have no row.
+    pub async fn deleted_among(&self, projects: &[ProjectId]) -> Result<Vec<ProjectId>> {
+        let query = sqlx::query_scalar!(
+            r#"SELECT asked AS "id!" FROM unnest($1::uuid[]) asked
+               WHERE NOT EXISTS (SELECT FROM projects WHERE id = asked AND NOT deleting)"#,
+            &projects.iter().map(|project| project.0).collect::<Vec<_>>(),
+        );
+        Ok(query.fetch_all(&self.pool).await?.into_iter().map(ProjectId).collect())
+    }
+
+    pub async fn screenshot_commit(&self, project: ProjectId) -> Result<Option<String>> {
+        let query = sqlx::query_scalar!("SELECT screenshot_commit FROM projects WHERE id = $1", project.0);
+        Ok(query.fetch_optional(&self.pool).await?.flatten())
+    }
+
     pub async fn deleting_projects(&self) -> Result<Vec<ProjectId>> {
         let ids = sqlx::query_scalar!("SELECT id FROM projects WHERE deleting").fetch_all(&self.pool).await?;
         Ok(ids.into_iter().map(ProjectId).collect())
@@ -190,7 +205,7 @@ impl SessionTx {
     pub async fn set_screenshot(&mut self, project: ProjectId, commit: &CommitSha) -> Result<()> {
         let query =
             sqlx::query!("UPDATE projects SET screenshot_commit = $2 WHERE id = $1", project.0, commit.as_str());
-        query.execute(&mut *self.tx).await?;
+        query.execute(self.db().await?).await?;
         Ok(())
     }
 }

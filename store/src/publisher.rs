@@ -10,6 +10,8 @@ use uuid::Uuid;
 use crate::{Result, StoreError};
 
 const DELIVERY_TIMEOUT: Duration = Duration::from_secs(10);
+/// A NOTIFY is a transaction for its sender and for each listener, so a busy process sends those of this long together.
+const NOTIFY_EVERY: Duration = Duration::from_millis(4);
 
 /// What a listener is woken for.
 #[derive(Debug, Clone, Copy)]
@@ -31,7 +33,7 @@ impl Topic {
 /// Sends NOTIFY after a commit, and not within it: there it takes a lock that makes every commit wait for the last
 /// one's flush. What a crash leaves unsent, the poll finds.
 #[derive(Debug, Clone)]
-pub(crate) struct Publisher(mpsc::UnboundedSender<String>);
+pub(crate) struct Publisher(mpsc::UnboundedSender<Vec<String>>);
 
 impl Publisher {
     pub(crate) fn start(pool: PgPool) -> Self {
@@ -39,20 +41,22 @@ impl Publisher {
         tokio::spawn(async move {
             let mut batch = Vec::new();
             while appended.recv_many(&mut batch, usize::MAX).await > 0 {
+                let next_notify = tokio::time::sleep(NOTIFY_EVERY);
                 let channel = Topic::Events.channel();
+                let heads: Vec<String> = batch.drain(..).flatten().collect();
                 let notify =
-                    sqlx::query!("SELECT FROM unnest($2::text[]) AS head, pg_notify($1, head)", channel, &batch);
+                    sqlx::query!("SELECT FROM unnest($2::text[]) AS head, pg_notify($1, head)", channel, &heads);
                 if let Err(error) = notify.execute(&pool).await {
                     tracing::warn!(%error, "listeners will find some events by polling");
                 }
-                batch.clear();
+                next_notify.await;
             }
         });
         Self(sender)
     }
 
-    pub(crate) fn publish(&self, session: SessionId, head: Seq) {
-        let _ = self.0.send(format!("{session} {head}"));
+    pub(crate) fn publish(&self, heads: impl IntoIterator<Item = (SessionId, Seq)>) {
+        let _ = self.0.send(heads.into_iter().map(|(session, head)| format!("{session} {head}")).collect());
     }
 }
 

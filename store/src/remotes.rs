@@ -145,7 +145,7 @@ impl SessionTx {
             due.claim,
             due.commit.as_str(),
         );
-        Ok(Transition::after_updating(query.execute(&mut *self.tx).await?.rows_affected()))
+        Ok(Transition::after_updating(query.execute(self.db().await?).await?.rows_affected()))
     }
 
     pub async fn postpone_push(&mut self, due: &DuePush, pause: Duration) -> Result<Transition> {
@@ -156,6 +156,6 @@ impl SessionTx {
             due.claim,
             pause as _,
         );
-        Ok(Transition::after_updating(query.execute(&mut *self.tx).await?.rows_affected()))
+        Ok(Transition::after_updating(query.execute(self.db().await?).await?.rows_affected()))
     }
 }

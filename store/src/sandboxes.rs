@@ -7,9 +7,6 @@ use siesta_events::{CommitSha, SessionId, UserId};
 
 use crate::{LEASE, Lease, Result, SessionTx, Store, Transition, commit_sha, stored_choice};
 
-/// The advisory lock under which reservations are counted.
-const CAPACITY_LOCK: i64 = 0x5135_7A01;
-
 #[derive(Debug, Default, Clone, Copy, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum SandboxState {
@@ -151,7 +148,7 @@ impl SessionTx {
                FROM sandboxes WHERE session_id = $1"#,
             self.session.0
         );
-        let Some(row) = query.fetch_optional(&mut *self.tx).await? else { return Ok(SandboxRow::default()) };
+        let Some(row) = query.fetch_optional(self.db().await?).await? else { return Ok(SandboxRow::default()) };
         Ok(SandboxRow {
             generation: row.generation as u64,
             state: stored_choice(row.state)?,
@@ -161,41 +158,17 @@ impl SessionTx {
         })
     }
 
-    /// Moves to a new generation in state `starting`, or returns `None` if `ceiling` others are in use, or `share` of
-    /// its owner's.
-    pub async fn reserve_sandbox(&mut self, ceiling: u32, owner: UserId, share: u32) -> Result<Option<u64>> {
-        sqlx::query!("SELECT FROM pg_advisory_xact_lock($1)", CAPACITY_LOCK).execute(&mut *self.tx).await?;
-        let generation = sqlx::query_scalar!(
-            "INSERT INTO sandboxes (session_id, generation, state, lease_until)
-             SELECT $1, 1, 'starting', clock_timestamp() + $2::interval
-             FROM sandboxes b JOIN sessions s ON s.id = b.session_id JOIN projects p ON p.id = s.project_id
-             WHERE b.state <> 'gone' AND b.session_id <> $1
-             HAVING count(*) < $3 AND count(*) FILTER (WHERE p.owner_id = $4) < $5
-             ON CONFLICT (session_id) DO UPDATE
-             SET generation = sandboxes.generation + 1, state = 'starting', place = '',
-                 lease_until = excluded.lease_until
-             RETURNING generation",
-            self.session.0,
-            LEASE as _,
-            i64::from(ceiling),
-            owner.0,
-            i64::from(share)
-        )
-        .fetch_optional(&mut *self.tx)
-        .await?;
-        Ok(generation.map(|generation| generation as u64))
-    }
-
     /// Moves it from `starting` to `running`.
     pub async fn place_sandbox(&mut self, generation: u64, place: &str) -> Result<Transition> {
         let placed = sqlx::query!(
-            "UPDATE sandboxes SET state = 'running', place = $3, saved_at = now()
+            "WITH served AS (DELETE FROM sandbox_waits WHERE session_id = $1)
+             UPDATE sandboxes SET state = 'running', place = $3, saved_at = now()
              WHERE session_id = $1 AND generation = $2 AND state = 'starting'",
             self.session.0,
             generation as i64,
             place
         );
-        let placed = placed.execute(&mut *self.tx).await?;
+        let placed = placed.execute(self.db().await?).await?;
         Ok(Transition::after_updating(placed.rows_affected()))
     }
 
@@ -210,7 +183,7 @@ impl SessionTx {
             to.as_str(),
             LEASE as _
         )
-        .execute(&mut *self.tx)
+        .execute(self.db().await?)
         .await?;
         Ok(Transition::after_updating(moved.rows_affected()))
     }
@@ -219,7 +192,7 @@ impl SessionTx {
     pub async fn release_sandbox(&mut self) -> Result<()> {
         let query =
             sqlx::query!("UPDATE sandboxes SET lease_until = '-infinity' WHERE session_id = $1", self.session.0);
-        query.execute(&mut *self.tx).await?;
+        query.execute(self.db().await?).await?;
         Ok(())
     }
 
@@ -232,15 +205,23 @@ impl SessionTx {
             snapshot.generation as i64,
             snapshot.shelf.as_ref().map(CommitSha::as_str)
         )
-        .execute(&mut *self.tx)
+        .execute(self.db().await?)
         .await?;
         Ok(Transition::after_updating(recorded.rows_affected()))
+    }
+
+    /// Records the epoch that names the clean room which is kept for its build.
+    pub async fn keep_built_room(&mut self, epoch: u64) -> Result<()> {
+        let query =
+            sqlx::query!("UPDATE sandboxes SET built_room = $2 WHERE session_id = $1", self.session.0, epoch as i64);
+        query.execute(self.db().await?).await?;
+        Ok(())
     }
 
     /// A turn has ended, so its work in progress must not come back with a later sandbox.
     pub async fn forget_snapshot_shelf(&mut self) -> Result<()> {
         let query = sqlx::query!("UPDATE sandboxes SET snapshot_shelf = NULL WHERE session_id = $1", self.session.0);
-        query.execute(&mut *self.tx).await?;
+        query.execute(self.db().await?).await?;
         Ok(())
     }
 }

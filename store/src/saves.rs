@@ -173,7 +173,7 @@ impl SessionTx {
     /// Makes the session's timer due at once.
     pub async fn request_save(&mut self) -> Result<()> {
         let query = sqlx::query!("UPDATE sandboxes SET save_due_at = now() WHERE session_id = $1", self.session.0);
-        query.execute(&mut *self.tx).await?;
+        query.execute(self.db().await?).await?;
         Ok(())
     }
 }

@@ -56,6 +56,8 @@ pub struct RunningSandbox {
     pub place: String,
     /// Its provider is about to end it.
     pub is_expiring: bool,
+    /// The epoch of a clean room that may still hold the last checks' build.
+    pub built_room: Option<u64>,
 }
 
 /// Evaluates to the one `SessionRow` that meets the condition.
@@ -65,7 +67,7 @@ macro_rules! find_session {
             r#"SELECT s.id, s.project_id, s.head, s.commit_sha, s.preview_key, s.preview_url, u.operator, u.disabled,
                       p.owner_id, p.unattended_retries, p.name IS NOT NULL AS "is_named!",
                       p.mode, p.job_cap_usd, p.project_cap_usd, p.sealed_env, p.sealed_former_env,
-                      b.generation AS "generation?", b.place AS "place?",
+                      b.generation AS "generation?", b.place AS "place?", b.built_room,
                       (b.expiring_generation = b.generation) IS TRUE AS "is_expiring!"
                FROM sessions s JOIN projects p ON p.id = s.project_id JOIN users u ON u.id = p.owner_id
                LEFT JOIN sandboxes b ON b.session_id = s.id AND b.state = 'running'
@@ -77,6 +79,7 @@ macro_rules! find_session {
             generation: generation as u64,
             place,
             is_expiring: row.is_expiring,
+            built_room: row.built_room.map(i64::cast_unsigned),
         });
         SessionRow {
             id: SessionId(row.id),
@@ -152,17 +155,17 @@ impl SessionTx {
             self.session.0,
             idle as _
         );
-        Ok(query.fetch_one(&mut *self.tx).await?)
+        Ok(query.fetch_one(self.db().await?).await?)
     }
 
     pub async fn latest_commit(&mut self) -> Result<CommitSha> {
         let query = sqlx::query_scalar!("SELECT commit_sha FROM sessions WHERE id = $1", self.session.0);
-        commit_sha(query.fetch_one(&mut *self.tx).await?)
+        commit_sha(query.fetch_one(self.db().await?).await?)
     }
 
     pub async fn preview_key(&mut self) -> Result<String> {
         let query = sqlx::query_scalar!("SELECT preview_key FROM sessions WHERE id = $1", self.session.0);
-        Ok(query.fetch_one(&mut *self.tx).await?)
+        Ok(query.fetch_one(self.db().await?).await?)
     }
 
     /// Returns the new key.
@@ -172,11 +175,11 @@ impl SessionTx {
             self.session.0,
             random_hex::<16>()
         );
-        Ok(query.fetch_one(&mut *self.tx).await?)
+        Ok(query.fetch_one(self.db().await?).await?)
     }
 
     pub async fn preview_url(&mut self) -> Result<Option<String>> {
         let query = sqlx::query_scalar!("SELECT preview_url FROM sessions WHERE id = $1", self.session.0);
-        Ok(query.fetch_one(&mut *self.tx).await?)
+        Ok(query.fetch_one(self.db().await?).await?)
     }
 }

@@ -73,11 +73,13 @@ impl Store {
 
 impl SessionTx {
     pub async fn site_address(&mut self, project: ProjectId) -> Result<SiteAddress> {
-        address_of(&mut *self.tx, project).await
+        address_of(self.db().await?, project).await
     }
 
     pub async fn replace_site_key(&mut self, project: ProjectId) -> Result<()> {
-        sqlx::query!("UPDATE projects SET site_key = DEFAULT WHERE id = $1", project.0).execute(&mut *self.tx).await?;
+        sqlx::query!("UPDATE projects SET site_key = DEFAULT WHERE id = $1", project.0)
+            .execute(self.db().await?)
+            .await?;
         Ok(())
     }
 
@@ -98,7 +100,7 @@ impl SessionTx {
             address.domain,
             new_password_hash
         );
-        match query.execute(&mut *self.tx).await {
+        match query.execute(self.db().await?).await {
             Err(sqlx::Error::Database(refusal)) if refusal.is_unique_violation() => Err(StoreError::AddressTaken),
             updated => Ok(updated.map(drop)?),
         }

@@ -111,13 +111,13 @@ impl SessionTx {
             &blobs,
             server.map(|server| serde_json::json!(server).to_string())
         );
-        query.execute(&mut *self.tx).await?;
+        query.execute(self.db().await?).await?;
         Ok(())
     }
 
     pub async fn served_release(&mut self, project: ProjectId) -> Result<Option<JobId>> {
         let query = sqlx::query_scalar!("SELECT release_id FROM projects WHERE id = $1 FOR NO KEY UPDATE", project.0);
-        Ok(query.fetch_one(&mut *self.tx).await?.map(JobId))
+        Ok(query.fetch_one(self.db().await?).await?.map(JobId))
     }
 
     /// Serves that release, or takes the site down. The transition is stale if the site was so already.
@@ -128,6 +128,6 @@ impl SessionTx {
             project.0,
             release.map(|id| id.0)
         );
-        Ok(Transition::after_updating(query.execute(&mut *self.tx).await?.rows_affected()))
+        Ok(Transition::after_updating(query.execute(self.db().await?).await?.rows_affected()))
     }
 }

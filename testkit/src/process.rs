@@ -166,7 +166,11 @@ impl Drop for Process {
 pub fn processes_mentioning(folder: &Path) -> Vec<(Pid, String)> {
     let describe = |entry: fs::DirEntry| {
         let pid = Pid::from_raw(entry.file_name().to_str()?.parse().ok()?);
-        let command = String::from_utf8_lossy(&fs::read(entry.path().join("cmdline")).ok()?).replace('\0', " ");
+        let mut command = String::from_utf8_lossy(&fs::read(entry.path().join("cmdline")).ok()?).replace('\0', " ");
+        // A sandbox that was kept warm has moved since its keeper started.
+        if command.contains("sandbox-keeper") {
+            command += &fs::read_link(entry.path().join("cwd")).unwrap_or_default().to_string_lossy();
+        }
         command.contains(folder.to_str()?).then_some((pid, command))
     };
     fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(describe).collect()

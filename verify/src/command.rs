@@ -63,5 +63,9 @@ pub async fn prepare(room: &Sandbox, command: &str) -> Result<String, NoVerdict>
 
 /// A path inside the project, as one word for the shell.
 pub fn quoted(path: &str) -> String {
-    format!("'./{}'", path.replace('\'', r"'\''"))
+    word(&format!("./{path}"))
+}
+
+pub fn word(text: &str) -> String {
+    format!("'{}'", text.replace('\'', r"'\''"))
 }

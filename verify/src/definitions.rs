@@ -130,6 +130,23 @@ impl Definitions {
             && INSTALL_HOOKS.iter().all(|hook| self.script(hook).is_none())
     }
 
+    /// Whether that check runs the very program that it runs in the other, and nothing else.
+    pub(crate) fn checks_as(&self, other: &Self, check: CheckName) -> bool {
+        let mut names = ["pre", "", "post"].into_iter().map(|prefix| format!("{prefix}{check}"));
+        self.has_the_packages_of(other) && names.all(|name| self.script(&name) == other.script(&name))
+    }
+
+    /// Whether every file at its top that a tool might read is the other's.
+    pub(crate) fn has_the_configuration_of(&self, other: &Self) -> bool {
+        let is_configuration = |path: &&String| {
+            !path.contains('/') && !path.ends_with(".md") && !["index.html", MANIFEST].contains(&path.as_str())
+        };
+        self.paths()
+            .chain(other.paths())
+            .filter(is_configuration)
+            .all(|path| self.files.get(path) == other.files.get(path))
+    }
+
     /// The script that is this check, by the first of its usual names that the manifest has.
     pub(crate) fn script_for(&self, check: CheckName) -> Option<String> {
         let others: &[&str] = if check == CheckName::Typecheck { &["type-check", "check"] } else { &[] };

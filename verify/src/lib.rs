@@ -8,7 +8,9 @@ mod findings;
 mod hosts;
 pub mod install;
 mod judge;
+mod kept_build;
 mod needs;
+mod order;
 mod output;
 mod preview;
 mod release;
@@ -18,22 +20,18 @@ mod stack;
 mod tampering;
 mod test_shape;
 
-use siesta_events::{
-    CheckName::{self, E2e, Lint, Test, Typecheck},
-    CheckOutcome, CheckResult, clip,
-};
+use siesta_events::{CheckName, CheckOutcome, CheckResult, clip};
 use siesta_sandbox::{Host, Sandbox, SandboxError};
 
 pub use baseline::Baseline;
 pub use command::run_command;
 pub use definitions::{Definitions, MANIFEST, is_test};
 pub use needs::Needs;
+pub use order::run;
 pub use preview::probe;
-pub use release::{Release, build_release};
+pub use release::{Release, build_release, release_kept_build};
 pub use server_release::ServerBuild;
 pub use tampering::{Earlier, changed_checks};
-
-use serving::Serving;
 
 const MAX_OUTPUT_BYTES: usize = 8_000;
 
@@ -46,6 +44,8 @@ pub struct Checkout<'a> {
     pub baseline: &'a Baseline,
     /// The hosts that the owner has been asked for, and has denied.
     pub denied_hosts: &'a [Host],
+    /// It differs whenever the commit or the environment values do.
+    pub inputs: &'a str,
 }
 
 #[derive(Debug, Default, Clone, PartialEq)]
@@ -89,6 +89,12 @@ impl Report {
         self.checks.iter().find(|check| check.name == name)
     }
 
+    /// Whether the room holds a build that has passed every check.
+    pub fn has_a_good_build(&self) -> bool {
+        self.failure().is_none()
+            && self.check(CheckName::Build).is_some_and(|build| build.outcome == CheckOutcome::Passed)
+    }
+
     /// The tour, if it saw the app work.
     fn tour(&self) -> Option<&CheckResult> {
         self.check(CheckName::Render).filter(|tour| tour.outcome == CheckOutcome::Passed || tour.is_old_failure)
@@ -113,52 +119,6 @@ impl From<CheckResult> for Report {
     fn from(check: CheckResult) -> Self {
         Self { checks: vec![check], pictures: Vec::new() }
     }
-}
-
-/// Runs every check, cheapest first, and stops at the first that fails. A model that was asked for an app may not leave
-/// the placeholder under a new title, though an owner's own edit may.
-pub async fn run(checkout: &Checkout<'_>, is_a_models_work: bool) -> Result<Report, NoVerdict> {
-    let Checkout { room, commit, template, .. } = checkout;
-    let mut report = Report::default();
-    if !report.passes(install::check(checkout).await?) {
-        return Ok(report);
-    }
-    for name in [Typecheck, Lint] {
-        if !report.passes(command::run_script(checkout, name).await?) {
-            return Ok(report);
-        }
-    }
-    if !report.passes(output::build(checkout).await?) {
-        return Ok(report);
-    }
-    // From here on the app's own code runs, and it must send no mail and charge no card.
-    room.disconnect().await?;
-    let serving = Serving::of(output::find(checkout).await?, commit);
-    let has_flows = commit.command_for(E2e).is_some();
-    // The tests and the dev server may write over the build, and leave data.
-    let is_dev_server = matches!(serving, Serving::Running { .. });
-    if !is_dev_server || has_flows {
-        serving::keep_as_built(room).await?;
-    }
-    // It starts while the tests run.
-    room.start_preview().await?;
-    if !report.passes(command::run_script(checkout, Test).await?)
-        || !report.passes(preview::check(checkout, &serving).await?)
-    {
-        return Ok(report);
-    }
-    if !is_dev_server {
-        serving.start_afresh(room).await?;
-    }
-    let expects_app = commit.has_an_app_beyond(template) || (is_a_models_work && commit.changes_the_page_of(template));
-    if !report.passes(judge::tour(checkout, &serving, expects_app).await?) {
-        return Ok(report);
-    }
-    if serving.has_data() && has_flows {
-        serving.start_afresh(room).await?;
-    }
-    report.passes(judge::flows(checkout, &serving).await?);
-    Ok(report)
 }
 
 fn pattern(text: &str) -> regex_lite::Regex {

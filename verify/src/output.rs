@@ -1,5 +1,6 @@
 //! Runs the build, and finds what it has made, wherever that lands.
 
+use serde::{Deserialize, Serialize};
 use siesta_events::{CheckName::Build, CheckResult};
 use siesta_sandbox::browser;
 
@@ -29,7 +30,7 @@ const SERVERS: [(&str, &str); 5] = [
 /// SvelteKit leaves this whatever host its adapter is for.
 const SVELTEKIT_OUTPUT: &str = ".svelte-kit/output/server/index.js";
 
-#[derive(Debug, Default, PartialEq)]
+#[derive(Debug, Default, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Output {
     /// The folder of a static site.
     pub folder: Option<String>,

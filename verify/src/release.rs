@@ -4,7 +4,7 @@ use siesta_events::CheckName;
 use siesta_sandbox::{Scratch, proto};
 
 use crate::{
-    Checkout, NoVerdict, Report, command, install, judge,
+    Checkout, NoVerdict, Report, command, install, judge, kept_build,
     output::{self, Output},
     server_release::{self, ServerBuild},
     serving::Serving,
@@ -31,7 +31,20 @@ pub async fn build_release(checkout: &Checkout<'_>) -> Result<Release, NoVerdict
         return Ok(refusal("The build failed:", &report));
     }
     room.disconnect().await?;
-    let Output { folder, server } = output::find(checkout).await?;
+    release(checkout, output::find(checkout).await?).await
+}
+
+/// The same in a room where the checks have passed, without building again. It returns `None` if their build will not do.
+pub async fn release_kept_build(checkout: &Checkout<'_>) -> Result<Option<Release>, NoVerdict> {
+    match kept_build::restore(checkout).await? {
+        Some(output) => release(checkout, output).await.map(Some),
+        None => Ok(None),
+    }
+}
+
+async fn release(checkout: &Checkout<'_>, Output { folder, server }: Output) -> Result<Release, NoVerdict> {
+    let Checkout { room, commit, .. } = checkout;
+    let mut report = Report::default();
     let is_surely_a_server = folder.is_none() || commit.has_own_server() && commit.surely_starts_a_server();
     if server.is_some() || (commit.starts_a_server() && is_surely_a_server) {
         return Ok(server_release::pack_and_try(checkout, server)

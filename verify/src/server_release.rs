@@ -50,7 +50,7 @@ pub async fn pack_and_try(
     let parts = room.in_scratch(Scratch::Release).fetch(parts.lines().map(Into::into).collect()).await?;
     let assets = assets(checkout).await?;
 
-    serving::keep_as_built(room).await?;
+    command::prepare(room, &serving::keep_as_built()).await?;
     let serving = Serving::Script { command: command.clone() };
     let mut report = Report::default();
     if report.passes(judge::tour(checkout, &serving, true).await?) {

@@ -25,6 +25,8 @@ use crate::{
 /// A signal ends a pause at once. Reading the log again only covers a signal that was lost.
 const PAUSE_RECHECK: Duration = Duration::from_secs(5);
 const LONGEST_PAUSE_RECHECK: Duration = Duration::from_secs(3600);
+/// The reconciler wakes a workflow whose call has lost its worker, so this only covers a signal that was lost twice.
+const CALL_RECHECK: Duration = Duration::from_secs(60);
 const FAILURE_BACKOFF: Duration = Duration::from_millis(100);
 
 #[workflow]
@@ -77,7 +79,11 @@ async fn take_steps(ctx: &Context, address: JobAddress) -> WorkflowResult<JobOut
             ctx.continue_as_new(address, ContinueAsNewOptions::default())?;
         }
         let outage = Duration::from_millis(next.not_before_ms.saturating_sub(now_ms(ctx)));
-        let after = if next.step == Step::Wait {
+        let after = if let Some(call) = &next.awaited_call {
+            tries = 0;
+            next = wait(ctx, address, CALL_RECHECK, format!("Wait for the model's reply ({call})")).await?;
+            continue;
+        } else if next.step == Step::Wait {
             wait(ctx, address, doubling(PAUSE_RECHECK, tries, LONGEST_PAUSE_RECHECK), next.status.sentence()).await?
         } else if !outage.is_zero() {
             // The log has set this wait, so the workflow's own backoff starts again.
@@ -153,7 +159,8 @@ fn show(ctx: &Context, next: &Next) {
     if !wanted.is_empty() {
         ctx.upsert_search_attributes(wanted.into_iter().map(|(name, value)| attributes::keyword(name, value)));
     }
-    ctx.set_current_details(status.details(&next.step));
+    let awaited = next.awaited_call.clone().map(|call| Step::CallModel { call });
+    ctx.set_current_details(status.details(awaited.as_ref().unwrap_or(&next.step)));
     ctx.state_mut(|workflow| workflow.status = Some(status.clone()));
 }
 

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 use siesta_events::{
-    JobId, JobKind, ProjectId, SessionId,
+    EffectId, JobId, JobKind, ProjectId, SessionId,
     payload::{PlanOutcome, PlanPause},
 };
 
@@ -40,17 +40,19 @@ pub struct StepInput {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Next {
     pub step: Step,
-    /// The step should take milliseconds, so its first try is a local activity, which saves a round trip to Temporal.
+    /// The activity should answer at once, so its first try is a local one, which saves a round trip to Temporal.
     pub is_quick: bool,
     /// The step is not taken before this Unix time, which ends the wait in an outage.
     pub not_before_ms: u64,
+    /// A worker is following this model call, and wakes the workflow at its end. No step is taken meanwhile.
+    pub awaited_call: Option<EffectId>,
     pub status: Status,
 }
 
 impl Next {
     /// What is answered for a job whose log is gone.
     pub fn deleted() -> Self {
-        Self { step: Step::Done, is_quick: false, not_before_ms: 0, status: Status::deleted() }
+        Self { step: Step::Done, is_quick: false, not_before_ms: 0, awaited_call: None, status: Status::deleted() }
     }
 }
 

@@ -7,8 +7,8 @@ use siesta_store::Claim;
 use siesta_workflows::JobAddress;
 use tokio::sync::mpsc::UnboundedReceiver;
 
-use super::Journal;
-use crate::{Result, lease::while_leased};
+use super::{Journal, stale::again_if_stale};
+use crate::{Error, Result, lease::while_leased};
 
 const BATCH_EVERY: Duration = Duration::from_millis(80);
 const APPEND_RETRY: Duration = Duration::from_millis(300);
@@ -56,16 +56,19 @@ impl<'a> Effect<'a> {
     /// Waits out an outage of Postgres: the effect cannot be repeated, so what came of it must not be dropped.
     pub async fn record(&self, events: Vec<NewEvent>) -> Result<()> {
         loop {
-            let appended = async {
-                let mut tx = self.journal.store.lock_at(self.claim.epoch).await?;
+            let appended = again_if_stale(|| async {
+                let mut tx =
+                    self.journal.store.lock_optimistically(self.address.session, Some(self.claim.epoch)).await?;
                 for event in &events {
                     tx.append(event.clone()).await?;
                 }
-                tx.commit().await
-            };
+                Ok(tx.commit().await?)
+            });
             match appended.await {
-                Err(error) if error.is_outage() => tracing::warn!(%error, effect = %self.id, "cannot append yet"),
-                appended => return Ok(appended?),
+                Err(Error::Store(error)) if error.is_outage() => {
+                    tracing::warn!(%error, effect = %self.id, "cannot append yet")
+                }
+                appended => return appended,
             }
             tokio::time::sleep(APPEND_RETRY).await;
         }

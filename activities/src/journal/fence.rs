@@ -7,7 +7,7 @@ use siesta_events::{Body, EffectId, Job, NewEvent, SessionId, TurnId};
 use siesta_store::{Epoch, SessionRow, SessionTx};
 use siesta_workflows::{JobAddress, Limits, StepInput, next_step};
 
-use super::{Effect, JobEnd, Journal, Write, Writes, writes};
+use super::{Effect, JobEnd, Journal, Write, Writes, stale::again_if_stale, writes};
 use crate::{Error, Result, folds::Fold, models::Hold};
 
 const ASK_FOR_THE_LEASE_EVERY: Duration = Duration::from_millis(250);
@@ -103,19 +103,26 @@ impl<'a> Fence<'a> {
         if writes.is_empty() {
             return Ok(None);
         }
-        let (mut tx, ()) = self.lock(|_, _| Ok(())).await?;
-        let end = self.apply(&mut tx, writes).await?;
-        tx.commit().await?;
-        Ok(end)
+        again_if_stale(|| async {
+            let (mut tx, ()) = self.lock(|_, _| Ok(())).await?;
+            let end = self.apply(&mut tx, writes.clone()).await?;
+            tx.commit().await?;
+            Ok(end)
+        })
+        .await
     }
 
     /// Takes the session over, so that an earlier worker can change nothing more, and makes these writes.
     /// Returns the job as it is then, and the epoch that the sandbox must be told.
     pub async fn take_over(&mut self, writes: Writes) -> Result<(Job, u64)> {
-        let (mut tx, job) = self.lock(|_, job| Ok(job.clone())).await?;
-        let epoch = tx.raise_epoch();
-        self.apply(&mut tx, writes).await?;
-        tx.commit().await?;
+        let taking = again_if_stale(|| async {
+            let (mut tx, job) = self.lock(|_, job| Ok(job.clone())).await?;
+            let epoch = tx.raise_epoch();
+            self.apply(&mut tx, writes.clone()).await?;
+            tx.commit().await?;
+            Ok((job, epoch))
+        });
+        let (job, epoch) = taking.await?;
         self.epoch = Some(epoch);
         Ok((job, epoch.number))
     }
@@ -131,18 +138,22 @@ impl<'a> Fence<'a> {
         &mut self,
         prepare: impl Fn(&Fold, &Job) -> Result<(ClaimRequest, T)>,
     ) -> Result<(Effect<'_>, T)> {
-        let (mut tx, (request, prepared)) = self.lock(prepare).await?;
-        let ClaimRequest { id, turn, call, preamble, hold, kept_at } = request;
-        if let Some(hold) = &hold {
-            hold.require_room(&mut tx).await?;
-        }
-        self.apply(&mut tx, preamble.into_iter().map(Write::Event).collect()).await?;
-        let claim =
-            tx.claim(NewEvent::new(&id, Some(turn), call), kept_at.as_deref()).await?.ok_or(Error::Superseded)?;
-        if let Some(hold) = &hold {
-            tx.hold_usd(hold.beyond_estimate_usd).await?;
-        }
-        tx.commit().await?;
+        let claiming = again_if_stale(|| async {
+            let (mut tx, (request, prepared)) = self.lock(&prepare).await?;
+            let ClaimRequest { id, turn, call, preamble, hold, kept_at } = request;
+            if let Some(hold) = &hold {
+                hold.require_room(&mut tx).await?;
+            }
+            self.apply(&mut tx, preamble.into_iter().map(Write::Event).collect()).await?;
+            let claim =
+                tx.claim(NewEvent::new(&id, Some(turn), call), kept_at.as_deref()).await?.ok_or(Error::Superseded)?;
+            if let Some(hold) = &hold {
+                tx.hold_usd(hold.beyond_estimate_usd)?;
+            }
+            tx.commit().await?;
+            Ok((claim, id, turn, prepared))
+        });
+        let (claim, id, turn, prepared) = claiming.await?;
         self.epoch = Some(claim.epoch);
         Ok((Effect::new(self.journal, self.input.address, claim, id, turn), prepared))
     }
@@ -150,15 +161,18 @@ impl<'a> Fence<'a> {
     /// Waits until the worker that claimed the open effect has lost its lease, and takes that over.
     pub async fn adopt_effect(&mut self) -> Result<(Effect<'_>, Job)> {
         loop {
-            let (mut tx, job) = self.lock(|_, job| Ok(job.clone())).await?;
-            let turn = job.running_turn().ok_or(Error::Superseded)?;
-            let id = turn.open_effect.as_ref().ok_or(Error::Superseded)?.id().clone();
-            if let Some(claim) = tx.take_over_effect().await? {
+            let asking = again_if_stale(|| async {
+                let (mut tx, job) = self.lock(|_, job| Ok(job.clone())).await?;
+                let Some(claim) = tx.take_over_effect().await? else { return Ok(None) };
                 tx.commit().await?;
+                Ok(Some((claim, job)))
+            });
+            if let Some((claim, job)) = asking.await? {
+                let turn = job.running_turn().ok_or(Error::Superseded)?;
+                let id = turn.open_effect.as_ref().ok_or(Error::Superseded)?.id().clone();
                 self.epoch = Some(claim.epoch);
                 return Ok((Effect::new(self.journal, self.input.address, claim, id, turn.id), job));
             }
-            drop(tx);
             tokio::time::sleep(ASK_FOR_THE_LEASE_EVERY).await;
         }
     }
@@ -167,10 +181,7 @@ impl<'a> Fence<'a> {
     async fn lock<T>(&self, look: impl Fn(&Fold, &Job) -> Result<T>) -> Result<(SessionTx, T)> {
         loop {
             let (head, seen) = self.view(|fold, job| Ok((fold.head, look(fold, job)?))).await?;
-            let tx = self.journal.store.lock(self.session_id()).await?;
-            if let Some(epoch) = self.epoch {
-                tx.require_epoch(epoch)?;
-            }
+            let tx = self.journal.store.lock_optimistically(self.session_id(), self.epoch).await?;
             if tx.head() == head {
                 return Ok((tx, seen));
             }

@@ -2,11 +2,12 @@
 
 mod effect;
 mod fence;
+mod stale;
 mod writes;
 
 use std::time::Duration;
 
-use siesta_events::Seq;
+use siesta_events::{Seq, SessionId};
 use siesta_sandbox::PreviewBase;
 use siesta_store::{Feed, Store};
 use siesta_workflows::{JobAddress, Limits, StepInput};
@@ -42,6 +43,11 @@ impl Journal {
     /// The trace context of the request that asked for the job.
     pub async fn traceparent(&self, address: JobAddress) -> Result<Option<String>> {
         Ok(self.store.traceparent(address.session, address.job).await?)
+    }
+
+    /// Whether a worker that still lives has the session's open effect.
+    pub async fn is_effect_held(&self, session: SessionId) -> Result<bool> {
+        Ok(self.store.is_effect_held(session).await?)
     }
 
     /// Returns once the job's cancel is in the log. It comes by NOTIFY, as Temporal's own would take seconds.

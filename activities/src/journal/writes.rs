@@ -13,6 +13,7 @@ use crate::{Result, sandboxes};
 
 pub type Writes = Vec<Write>;
 
+#[derive(Clone)]
 pub enum Write {
     Event(NewEvent),
     /// Logs a tool call and its result, without running it.
@@ -46,6 +47,10 @@ pub enum Write {
     /// Logs `preview.ready`, if that sandbox is still the session's and has not been announced.
     AnnouncePreview {
         generation: u64,
+    },
+    /// Records that the clean room of this epoch holds a build that may be published.
+    KeepBuiltRoom {
+        epoch: u64,
     },
     /// Takes the sandbox out of use, until it can be saved.
     RetireSandbox,
@@ -105,6 +110,7 @@ pub(super) async fn apply(
                 tx.ask_for_release(project, job).await?;
             }
             Write::AnnouncePreview { generation } => sandboxes::announce_preview(tx, previews, generation).await?,
+            Write::KeepBuiltRoom { epoch } => tx.keep_built_room(epoch).await?,
             Write::RetireSandbox => sandboxes::retire(tx).await?,
             Write::RequestSave => tx.request_save().await?,
             Write::EndJob(outcome) => {

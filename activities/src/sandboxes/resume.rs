@@ -7,7 +7,7 @@ use std::{
 
 use siesta_events::{Body, NewEvent, NoticeCode, SessionId, UserId};
 use siesta_sandbox::{Sandbox, SandboxError, SandboxName};
-use siesta_store::{SandboxState, SessionRow, Snapshot, Transition};
+use siesta_store::{Capacity, SandboxState, SessionRow, Snapshot, Transition};
 use siesta_workflows::MaintenanceOutcome;
 use tracing::Instrument;
 
@@ -64,11 +64,8 @@ impl Sandboxes {
             if row.state != SandboxState::Gone {
                 continue;
             }
-            let reserved = if self.provider.has_room() {
-                tx.reserve_sandbox(self.settings.max_sandboxes, owner, share).await?
-            } else {
-                None
-            };
+            let capacity = Capacity { in_all: self.settings.max_sandboxes, share, provider_room: self.provider.room() };
+            let reserved = tx.reserve_sandbox(owner, capacity).await?;
             let first_generation = *first_generation.get_or_insert(row.generation);
             tx.commit().await?;
             let sandboxes = self.clone();

@@ -4,16 +4,16 @@ use std::time::Duration;
 
 use siesta_events::{CommitSha, EnvScope};
 use siesta_history::Repository;
-use siesta_sandbox::{Grant, Host, MAX_FILE_BYTES, Sandbox, SandboxError};
+use siesta_sandbox::{Grant, Host, MAX_FILE_BYTES, Sandbox, SandboxError, blob_id, template};
 use siesta_store::SessionRow;
-use siesta_verify::{Baseline, Checkout, Definitions, MANIFEST, NoVerdict};
+use siesta_verify::{Baseline, Checkout, Definitions, MANIFEST, NoVerdict, Release, release_kept_build};
 
 use crate::{
     Error, Result,
     journal::Fence,
     workspaces::{
         Workspaces,
-        source::{definitions, to_sandbox},
+        source::{check_out, definitions},
     },
 };
 
@@ -51,8 +51,15 @@ struct Terms {
 }
 
 impl CleanRooms<'_> {
-    /// Does `work` on a checkout of `commit`. A cancel cuts it short, and the room is gone when this returns.
-    pub async fn run<T, Work>(&self, fence: &Fence<'_>, commit: &CommitSha, work: Work) -> Result<Learned<T>>
+    /// Does `work` on a checkout of `commit`. A cancel cuts it short. When this returns the room is gone, or else only
+    /// stopped, if `is_kept` says so of the verdict.
+    pub async fn run<T, Work>(
+        &self,
+        fence: &Fence<'_>,
+        commit: &CommitSha,
+        work: Work,
+        is_kept: fn(&T) -> bool,
+    ) -> Result<Learned<T>>
     where
         Work: for<'a> Fn(&'a Checkout<'a>) -> futures::future::BoxFuture<'a, Result<T, NoVerdict>>,
     {
@@ -67,10 +74,31 @@ impl CleanRooms<'_> {
             }
         };
         let learned = fence.unless_cancelled(runs).await;
-        if let Err(error) = self.sandbox.close_clean_room().await {
-            tracing::warn!(%error, "a clean room is left until the next, or until its sandbox goes");
-        }
+        let ended = match &learned {
+            Ok(Learned::Verdict(verdict)) if is_kept(verdict) => self.sandbox.stop_clean_room().await,
+            _ => self.sandbox.close_clean_room(self.sandbox.epoch()).await,
+        };
+        ended.unwrap_or_else(warn_of_left_room);
         learned
+    }
+
+    /// Makes a release in the room that the last checks have left, if they built this very commit with the same values.
+    /// Whatever goes wrong there, the answer is `None`, and a new room will show whether it was the project's fault.
+    pub async fn release_kept_build(&self, fence: &Fence<'_>, commit: &CommitSha) -> Result<Option<Release>> {
+        let Some(epoch) = self.session.sandbox.as_ref().and_then(|sandbox| sandbox.built_room) else { return Ok(None) };
+        let Terms { denied_hosts, baseline, .. } = &self.terms(fence, commit).await?;
+        let (inputs, template) = (&self.inputs(commit), &own_template());
+        let commit = &definitions(self.repository, commit.as_str()).await?;
+        let releasing = async {
+            let room = &self.sandbox.reopen_clean_room(epoch).await.ok()?;
+            self.workspaces.give_env_to_room(room, self.session, self.side).await.ok()?;
+            let checkout = Checkout { room, commit, template, baseline, denied_hosts, inputs };
+            let release = release_kept_build(&checkout).await.ok()??;
+            room.require_room().await.ok().map(|()| release)
+        };
+        let release = fence.unless_cancelled(async { Ok(releasing.await) }).await;
+        self.sandbox.close_clean_room(epoch).await.unwrap_or_else(warn_of_left_room);
+        release
     }
 
     async fn terms(&self, fence: &Fence<'_>, commit: &CommitSha) -> Result<Terms> {
@@ -99,9 +127,12 @@ impl CleanRooms<'_> {
             room => room?,
         };
         self.workspaces.give_env_to_room(&room, self.session, self.side).await?;
-        let (template, commit) = self.check_out(&room, commit).await?;
+        let manifest = room.read(MANIFEST, MAX_FILE_BYTES).await?.content;
+        let template = &Definitions::new(Some(&manifest), check_out(&room, self.repository, commit).await?);
+        let inputs = &self.inputs(commit);
+        let commit = &definitions(self.repository, commit.as_str()).await?;
         let Terms { denied_hosts, baseline, .. } = terms;
-        let done = work(&Checkout { room: &room, commit: &commit, template: &template, baseline, denied_hosts }).await;
+        let done = work(&Checkout { room: &room, commit, template, baseline, denied_hosts, inputs }).await;
         // A room that has stopped, or filled its disk, may be why a check failed.
         room.require_room().await?;
         match done {
@@ -113,13 +144,19 @@ impl CleanRooms<'_> {
         }
     }
 
-    /// Puts the commit's files in the place of the template's. Returns what each of the two defines.
-    async fn check_out(&self, room: &Sandbox, commit: &CommitSha) -> Result<(Definitions, Definitions)> {
-        let present = room.scan(Vec::new()).await?.entries.into_iter().map(|entry| (entry.path, entry.blob_id));
-        let template = Definitions::new(Some(&room.read(MANIFEST, MAX_FILE_BYTES).await?.content), present.collect());
-        let wanted = definitions(self.repository, commit.as_str()).await?;
-        let files = self.repository.files(commit.as_str(), wanted.paths().cloned().collect()).await?;
-        room.apply(template.paths().cloned().collect(), to_sandbox(files)).await?;
-        Ok((template, wanted))
+    /// Names all that a build depends on, besides the packages that the commit names.
+    fn inputs(&self, commit: &CommitSha) -> String {
+        format!("{commit} {}", self.workspaces.env_digest(self.session, self.side))
     }
+}
+
+fn warn_of_left_room(error: SandboxError) {
+    tracing::warn!(%error, "a clean room is left until the next, or until its sandbox goes");
+}
+
+/// What the template defines, as this version has it.
+fn own_template() -> Definitions {
+    let files = template::files();
+    let manifest = files.iter().find(|file| file.path == MANIFEST).map(|file| file.content.as_slice());
+    Definitions::new(manifest, files.iter().map(|file| (file.path.clone(), blob_id(&file.content))).collect())
 }

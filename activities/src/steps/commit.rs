@@ -30,7 +30,7 @@ pub async fn commit_turn(fence: &mut Fence<'_>, sandboxes: &Arc<Sandboxes>, work
     let (job, epoch) = fence.take_over(Writes::new()).await?;
     let sandbox = sandbox.at_epoch(epoch);
     let turn = running_turn(&job)?;
-    let repository = workspaces.repository(session.project).await?;
+    let repository = workspaces.latest_repository(&session).await?;
     let redactor = workspaces.redactor(&session);
     let message = match job.repairs() {
         0 => subject(&job),

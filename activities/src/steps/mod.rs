@@ -25,7 +25,7 @@ use std::{sync::Arc, time::Duration};
 
 use siesta_agent::tools;
 use siesta_commands::Dispatcher;
-use siesta_events::{CommitSha, Job, Turn};
+use siesta_events::{CommitSha, Job, OpenEffect, Turn};
 use siesta_sandbox::Sandbox;
 use siesta_store::{SessionRow, StoreError};
 use siesta_telemetry::traces;
@@ -106,12 +106,21 @@ impl StepRunner {
         let Ok(job) = fold.job(address.job) else { return Ok(Next::deleted()) };
         let step = next_step(job, &self.limits);
         let workspace_url = format!("{}/projects/{}/{}", self.public_url, address.project, address.session);
-        Ok(Next {
+        let mut next = Next {
             is_quick: is_quick(&step, &fold, job),
             not_before_ms: self.limits.not_before(job, &step).map_or(0, |time| time.timestamp_millis() as u64),
+            awaited_call: None,
             status: Status::of(job, &step, workspace_url),
             step,
-        })
+        };
+        let open_effect = job.running_turn().and_then(|turn| turn.open_effect.clone());
+        drop(fold);
+        if let Some(OpenEffect::Model(call)) = open_effect
+            && self.journal.is_effect_held(address.session).await?
+        {
+            next.awaited_call = Some(call.call_id);
+        }
+        Ok(next)
     }
 
     /// Takes the step, and answers with the one that the log then calls for.
@@ -195,12 +204,14 @@ impl StepRunner {
     }
 }
 
-/// Whether a step should take only milliseconds. One that is not named here is a regular activity.
+/// Whether a step's activity should answer within about a second. One that is not named here is a regular activity.
 fn is_quick(step: &Step, fold: &Fold, job: &Job) -> bool {
     match step {
         Step::StartTurn => fold.has_preview,
         // Its summary names the failed check, and Temporal's timeline leaves out the summary of a local activity.
         Step::StartRepair { .. } => false,
+        // Its activity answers once the call is claimed, and `following.rs` sees it through.
+        Step::CallModel { .. } => true,
         Step::RunTool { tool, .. } => !tools::runs_a_command(tool),
         Step::CommitTurn { .. } | Step::ProposePlan | Step::NameLatestCommit => true,
         // Undoing a failed turn may install packages.

@@ -1,4 +1,4 @@
-//! Publishing a checkpoint. It is built in a clean room, so none of the app's data can end up in it. Static files are
+//! Publishing a checkpoint. It is built in a clean room, or was by its checks, so none of the app's data can end up in it. Static files are
 //! served at once, and a server is handed over to the live app's own workflow.
 
 use std::sync::Arc;
@@ -67,7 +67,10 @@ async fn build(
     let repository = workspaces.repository(session.project).await?;
     let rooms =
         CleanRooms { sandbox: &sandbox, session: &session, workspaces, repository: &repository, side: EnvScope::Live };
-    Ok(match rooms.run(fence, commit, |checkout| Box::pin(build_release(checkout))).await? {
+    if let Some(release) = Box::pin(rooms.release_kept_build(fence, commit)).await? {
+        return Ok(release);
+    }
+    Ok(match rooms.run(fence, commit, |checkout| Box::pin(build_release(checkout)), |_| false).await? {
         Learned::Verdict(release) => release,
         Learned::Nothing(why) => Release::Refused(format!("The built site could not be tried: {why}")),
         Learned::NeedsHosts { hosts, .. } => {

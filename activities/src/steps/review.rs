@@ -107,7 +107,8 @@ async fn only_flows(repository: &Repository, parent: &CommitSha, mut changes: Ne
 }
 
 async fn run_checks(fence: &Fence<'_>, rooms: &CleanRooms<'_>, commit: &CommitSha) -> Result<Report> {
-    let why = match rooms.run(fence, commit, |checkout| Box::pin(siesta_verify::run(checkout, true))).await? {
+    let why = match rooms.run(fence, commit, |checkout| Box::pin(siesta_verify::run(checkout, true)), |_| false).await?
+    {
         Learned::Verdict(report) => return Ok(report),
         Learned::Nothing(why) => why,
         Learned::NeedsHosts { command, .. } => format!("`{command}` needs a host that has not been approved"),

@@ -63,8 +63,12 @@ pub async fn verify(fence: &mut Fence<'_>, sandboxes: &Arc<Sandboxes>, workspace
                 side: EnvScope::Preview,
             };
             let is_a_models_work = attempts.is_a_models_work;
-            let checking =
-                rooms.run(fence, &session.commit, |checkout| Box::pin(siesta_verify::run(checkout, is_a_models_work)));
+            let checking = rooms.run(
+                fence,
+                &session.commit,
+                |checkout| Box::pin(siesta_verify::run(checkout, is_a_models_work)),
+                Report::has_a_good_build,
+            );
             match checking.await? {
                 Learned::Verdict(report) => report,
                 Learned::Nothing(why) => return Ok(writes.into_iter().chain(abandon_unchecked(&job, &why)).collect()),
@@ -77,6 +81,9 @@ pub async fn verify(fence: &mut Fence<'_>, sandboxes: &Arc<Sandboxes>, workspace
         }
     };
 
+    if report.has_a_good_build() {
+        writes.push(Write::KeepBuiltRoom { epoch });
+    }
     writes.extend(save_pictures(workspaces, &session, &report).await?);
     let outcome_of = |name| report.check(name).map(|check| check.outcome);
     if outcome_of(CheckName::Preview) == Some(CheckOutcome::Passed) && !sandboxes.has_announced_preview(&session) {
@@ -177,5 +184,11 @@ pub async fn save_pictures(workspaces: &Workspaces, session: &SessionRow, report
     let uploads: Vec<_> =
         blobs.into_iter().map(|(blob, bytes)| workspaces.save_blob(session.project, blob, bytes.to_vec())).collect();
     futures::stream::iter(uploads).buffer_unordered(UPLOADS_AT_ONCE).try_collect::<()>().await?;
-    Ok(report.front_page().map(|_| Write::Screenshot(session.commit.clone())))
+    if report.front_page().is_none() {
+        return Ok(None);
+    }
+    if let Err(error) = workspaces.prune_screenshots(session.project, &session.commit).await {
+        tracing::warn!(%error, "old screenshots are left until the next checks");
+    }
+    Ok(Some(Write::Screenshot(session.commit.clone())))
 }

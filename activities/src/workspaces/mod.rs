@@ -11,10 +11,11 @@ pub mod uncovered;
 
 use std::sync::Arc;
 
-use siesta_events::ProjectId;
+use siesta_commands::Repositories;
+use siesta_events::{CommitSha, ProjectId};
 use siesta_history::{Blob, History, Repository};
 use siesta_sandbox::PreviewBase;
-use siesta_store::{Sealer, Store};
+use siesta_store::{Sealer, SessionRow, Store};
 
 pub use packages::{Install, install_packages};
 pub use restore::{Template, send_pieces};
@@ -47,6 +48,22 @@ impl Workspaces {
 
     pub async fn repository(&self, project: ProjectId) -> Result<Repository> {
         Ok(self.history.open(project, &self.store.packs(project).await?).await?)
+    }
+
+    /// The repository for the session's latest commit and those before it, which Postgres is seldom asked for.
+    pub async fn latest_repository(&self, session: &SessionRow) -> Result<Repository> {
+        Ok(Repositories::new(self.store.clone(), self.history.clone()).open_latest(session).await?)
+    }
+
+    /// Deletes the project's screenshots but the one that it shows, and the one of that commit which is about to take
+    /// its place.
+    pub async fn prune_screenshots(&self, project: ProjectId, next: &CommitSha) -> Result<()> {
+        if self.store.is_being_backed_up().await? {
+            return Ok(());
+        }
+        let shown = self.store.screenshot_commit(project).await?;
+        let kept: Vec<_> = shown.as_deref().into_iter().chain([next.as_str()]).collect();
+        Ok(self.history.prune_screenshots(project, &kept).await?)
     }
 
     pub async fn save_blob(&self, project: ProjectId, blob: Blob<'_>, bytes: Vec<u8>) -> Result<()> {

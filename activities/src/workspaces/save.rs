@@ -75,7 +75,7 @@ impl Workspaces {
         if self.store.is_retiring(session.id).await? {
             base.clear();
         }
-        let committed = source::entries(&self.repository(session.project).await?, &session.commit).await?;
+        let committed = source::entries(&self.latest_repository(&session).await?, &session.commit).await?;
         Ok(Baseline { session, committed, base })
     }
 

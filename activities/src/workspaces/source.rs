@@ -7,7 +7,7 @@ use prost::Message;
 use siesta_events::CommitSha;
 use siesta_history::{File, Mode, NewCommit, Repository};
 use siesta_sandbox::{
-    Redactor, Sandbox, chunk_id,
+    APPLY_BATCH_BYTES, Redactor, Sandbox, chunk_id,
     proto::{self, FileKind},
 };
 use siesta_verify::{Definitions, MANIFEST};
@@ -106,7 +106,7 @@ pub async fn reset(sandbox: &Sandbox, repository: &Repository, commit: &CommitSh
     let mut written = differing(&wanted, &captured);
     written.retain(|path| !left_out.contains(path));
     // Writes come first: they put the ignore rules back, which say what is data and must not be deleted.
-    sandbox.apply(Vec::new(), to_sandbox(repository.files(commit.as_str(), written.clone()).await?)).await?;
+    send_files(sandbox, repository, commit, Vec::new(), written.clone()).await?;
     let mut extra: Vec<_> = only_in(&scan(sandbox, &wanted).await?.0, &wanted).collect();
     let doomed: Vec<_> = extra.iter().filter(|path| captured.contains_key(*path)).cloned().collect();
     if !doomed.is_empty() {
@@ -121,7 +121,37 @@ pub async fn write_missing(sandbox: &Sandbox, repository: &Repository, commit: &
     let wanted = committed(repository, commit).await?;
     let (present, left_out) = scan(sandbox, &wanted).await?;
     let missing = only_in(&wanted, &present).filter(|path| !left_out.contains(path)).collect();
-    Ok(sandbox.apply(Vec::new(), to_sandbox(repository.files(commit.as_str(), missing).await?)).await?)
+    send_files(sandbox, repository, commit, Vec::new(), missing).await
+}
+
+/// Puts the commit's files in the place of those that a new clean room has, which it returns.
+pub async fn check_out(
+    room: &Sandbox,
+    repository: &Repository,
+    commit: &CommitSha,
+) -> Result<BTreeMap<String, String>> {
+    let wanted = committed(repository, commit).await?;
+    let (present, _) = scan(room, &Listing::new()).await?;
+    send_files(room, repository, commit, differing(&present, &wanted), differing(&wanted, &present)).await?;
+    Ok(present.into_iter().map(|(path, (_, blob_id))| (path, blob_id)).collect())
+}
+
+/// Deletes some paths, and then writes others as the commit has them, with one batch at a time in memory.
+async fn send_files(
+    sandbox: &Sandbox,
+    repository: &Repository,
+    commit: &CommitSha,
+    mut delete: Vec<String>,
+    mut paths: Vec<String>,
+) -> Result<()> {
+    loop {
+        let (files, rest) = repository.first_files(commit.as_str(), paths, APPLY_BATCH_BYTES).await?;
+        sandbox.apply(std::mem::take(&mut delete), to_sandbox(files)).await?;
+        if rest.is_empty() {
+            return Ok(());
+        }
+        paths = rest;
+    }
 }
 
 /// A commit's files, as a guest compares them with its own.

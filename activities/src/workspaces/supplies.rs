@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use siesta_events::{EnvScope, ProjectId, payload::Image};
 use siesta_history::Blob;
-use siesta_sandbox::{Redactor, Sandbox, Scratch, proto};
+use siesta_sandbox::{Redactor, Sandbox, Scratch, chunk_id, proto};
 use siesta_store::SessionRow;
 
 use super::Workspaces;
@@ -24,6 +24,11 @@ impl Workspaces {
             room.set_env(session.env.open_for(&self.sealer, side), session.env.open_former(&self.sealer), None).await?;
         }
         Ok(())
+    }
+
+    /// It is the same for two sides, or at two times, if they have the same values.
+    pub fn env_digest(&self, session: &SessionRow, side: EnvScope) -> String {
+        hex::encode(chunk_id(serde_json::json!(session.env.open_for(&self.sealer, side)).to_string().as_bytes()))
     }
 
     pub fn env_names(&self, session: &SessionRow, side: EnvScope) -> Vec<String> {

@@ -13,7 +13,7 @@ use utoipa::IntoParams;
 use crate::{
     Server, Shared,
     auth::Caller,
-    extract::{Body, Query, Upload},
+    extract::{Body, Query, Spooled},
     problem::ApiResult,
     wire::{GitImport, Imported},
 };
@@ -33,9 +33,9 @@ pub async fn from_file(
     State(server): State<Shared>,
     Caller(user): Caller,
     Query(Named { name }): Query<Named>,
-    Upload(bytes): Upload<MAX_IMPORT_BYTES>,
+    Spooled(file): Spooled<MAX_IMPORT_BYTES>,
 ) -> Created {
-    import(&server, user, name, Origin::File(bytes)).await
+    import(&server, user, name, Origin::File(file)).await
 }
 
 /// From a repository's default branch, with its history. The project remembers the remote.

@@ -7,9 +7,11 @@ use nix::sys::signal::Signal;
 
 use super::{
     Figure,
+    figures::Target,
     journey::{User, crowd, pooled},
-    rig::{Rig, Sandboxes, megabytes, processor_ms},
+    rig::{Rig, Sandboxes},
     script::Profile,
+    usage::{megabytes, processor_ms},
 };
 use siesta_testkit::{Api, s3};
 
@@ -24,7 +26,7 @@ pub async fn paced(siesta: &Path, users: usize) -> Result<Vec<Figure>> {
         pooled(&users, |seen| &seen.admission).figure("admission", 95).at_most(15.0),
         pooled(&users, |seen| &seen.cold_message).figure("send to user.message, cold", 95).at_most(25.0),
         pooled(&users, |seen| &seen.warm_message).figure("send to user.message, warm", 95).at_most(25.0),
-        pooled(&users, |seen| &seen.warm_started).figure("send to turn.started, warm", 95).at_most(100.0),
+        pooled(&users, |seen| &seen.warm_started).figure("send to turn.started, warm", 95).at_most(40.0),
         pooled(&users, |seen| &seen.delivery).figure("event delivery", 95).at_most(15.0),
         Figure::new("siesta, resident at its peak", rig.megabytes("VmHWM")?, "MB").at_most(80.0),
     ];
@@ -47,7 +49,7 @@ pub async fn endurance(siesta: &Path, profile: Profile, users: usize) -> Result<
     first_event.0.extend(pooled(&users, |seen| &seen.warm_message).0);
     let mut figures = vec![
         ended(&users),
-        first_event.figure("send to first event", 95).at_most(250.0),
+        first_event.figure("send to first event", 95).at_most(if profile == Profile::Long { 100.0 } else { 250.0 }),
         pooled(&users, |seen| &seen.warm_started).figure("send to turn.started, warm", 95),
         pooled(&users, |seen| &seen.delivery).figure("event delivery", 95),
         Figure::new("siesta, resident at its peak", rig.megabytes("VmHWM")?, "MB"),
@@ -55,7 +57,9 @@ pub async fn endurance(siesta: &Path, profile: Profile, users: usize) -> Result<
     let job_seconds = pooled(&users, |seen| &seen.whole_job).0.iter().sum::<f64>() / 1000.0;
     for ((name, processes), before) in rig.processes()?.into_iter().zip(before) {
         let cores = (processor_ms(&processes) - before) / job_seconds;
-        figures.push(Figure::new(format!("{name}, for each 1,000 jobs at once"), cores, "cores"));
+        let figure = Figure::new(format!("{name}, for each 1,000 jobs at once"), cores, "cores");
+        let has_target = profile == Profile::Long && name == "postgres";
+        figures.push(if has_target { figure.against_earlier(Target::AtMost(0.333)) } else { figure });
     }
     Ok(figures)
 }

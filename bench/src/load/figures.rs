@@ -15,8 +15,11 @@ pub struct Figure {
     pub scenario: String,
     pub name: String,
     pub value: f64,
+    /// The same figure of an earlier release.
+    pub earlier: Option<f64>,
     unit: &'static str,
     target: Option<Target>,
+    has_relative_target: bool,
 }
 
 /// Times, in milliseconds.
@@ -42,7 +45,15 @@ impl Samples {
 
 impl Figure {
     pub fn new(name: impl Into<String>, value: f64, unit: &'static str) -> Self {
-        Self { scenario: String::new(), name: name.into(), value, unit, target: None }
+        Self {
+            scenario: String::new(),
+            name: name.into(),
+            value,
+            earlier: None,
+            unit,
+            target: None,
+            has_relative_target: false,
+        }
     }
 
     pub fn at_most(self, limit: f64) -> Self {
@@ -53,11 +64,17 @@ impl Figure {
         Self { target: Some(Target::AtLeast(limit)), ..self }
     }
 
+    /// Sets a target for its ratio to the earlier release's figure.
+    pub fn against_earlier(self, target: Target) -> Self {
+        Self { target: Some(target), has_relative_target: true, ..self }
+    }
+
     /// How the figure compares with its target. Above 1, the target is missed.
     fn share_of_target(&self) -> Option<f64> {
+        let value = if self.has_relative_target { self.value / self.earlier? } else { self.value };
         Some(match self.target? {
-            Target::AtMost(limit) => self.value / limit,
-            Target::AtLeast(limit) => limit / self.value,
+            Target::AtMost(limit) => value / limit,
+            Target::AtLeast(limit) => limit / value,
         })
     }
 }
@@ -65,14 +82,23 @@ impl Figure {
 impl fmt::Display for Figure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { scenario, name, value, unit, .. } = self;
+        let relative = if self.has_relative_target { " times" } else { "" };
         let target = match self.target {
-            Some(Target::AtMost(limit)) => format!("≤ {limit}"),
-            Some(Target::AtLeast(limit)) => format!("≥ {limit}"),
+            Some(Target::AtMost(limit)) => format!("≤ {limit}{relative}"),
+            Some(Target::AtLeast(limit)) => format!("≥ {limit}{relative}"),
             None => String::new(),
         };
         let verdict = if self.share_of_target().is_none_or(|share| share <= 1.0) { "" } else { ", **missed**" };
         let decimals = if value.fract() == 0.0 || *value >= 100.0 { 0 } else { 1 + usize::from(*value < 2.0) };
-        write!(f, "| `{scenario}` | {name} | {} | {target}{verdict} |", format!("{value:.decimals$} {unit}").trim_end())
+        let figure = format!("{value:.decimals$} {unit}");
+        // A figure with no unit is a count, which the scenario itself sets.
+        let ratio = self.earlier.filter(|_| !unit.is_empty()).map(|earlier| format!("{:.2}", value / earlier));
+        write!(
+            f,
+            "| `{scenario}` | {name} | {} | {} | {target}{verdict} |",
+            figure.trim_end(),
+            ratio.unwrap_or_default()
+        )
     }
 }
 
@@ -89,7 +115,7 @@ pub fn heading() -> String {
     let processor = field("/proc/cpuinfo", "model name");
     let memory = field("/proc/meminfo", "MemTotal");
     format!(
-        "{build}, on {cores} cores of {processor} with {memory}\n\n| Scenario | Measure | Figure | Target |\n|---|---|---|---|"
+        "{build}, on {cores} cores of {processor} with {memory}\n\n| Scenario | Measure | Figure | Against the earlier release | Target |\n|---|---|---|---|---|"
     )
 }
 

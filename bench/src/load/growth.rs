@@ -6,13 +6,11 @@ use std::{
 };
 
 use anyhow::{Context, Result, ensure};
-use chrono::{DateTime, Utc};
-use serde_json::Value;
 
 use super::{
     Figure,
     figures::Samples,
-    journey::User,
+    journey::{User, time_between},
     rig::{Rig, Sandboxes},
     sandbox,
     script::Profile,
@@ -86,18 +84,13 @@ pub async fn files(siesta: &Path) -> Result<Vec<Figure>> {
         for round in 0..ROUNDS {
             rig.model.will_do(&[write("parts/1/20.txt", &"1\n".repeat(400 + round))]);
             let events = user.job("Change one").await?;
-            commits.add((time_of_last(&events, "turn.completed")? - time_of_last(&events, "model.result")?).to_std()?);
+            commits.add(time_between(&events, "model.result", "turn.completed")?);
         }
         medians[size] = commits.percentile(50);
         user.session.ask("/close").await?;
     }
     let [small, large, ratio] = compared("a one-file commit, p50", medians, ["200 files", "2,000 files"]);
-    Ok(vec![small, large, ratio.at_most(1.5)])
-}
-
-fn time_of_last(events: &[Value], kind: &str) -> Result<DateTime<Utc>> {
-    let event = events.iter().rfind(|event| event["type"] == kind).context("an event is missing")?;
-    Ok(serde_json::from_value(event["createdAt"].clone())?)
+    Ok(vec![small, large, ratio.at_most(1.2)])
 }
 
 pub async fn sweep(siesta: &Path) -> Result<Vec<Figure>> {

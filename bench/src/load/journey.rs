@@ -35,6 +35,7 @@ pub struct Seen {
     pub warm_started: Samples,
     pub delivery: Samples,
     pub whole_job: Samples,
+    pub checks: Samples,
     pub last_job: String,
     pub lost_calls: usize,
     pub model_calls: usize,
@@ -66,6 +67,7 @@ impl User {
         let ((job, admission), events) = tokio::try_join!(send, self.follow(sent))?;
         self.seen.admission.add(admission);
         self.seen.whole_job.add(sent.elapsed());
+        self.seen.checks.add(time_between(&events, "verification.started", "verification.completed")?);
         self.seen.last_job = job;
         self.jobs += 1;
         Ok(events)
@@ -171,6 +173,15 @@ pub async fn together<T: Send + 'static>(
     work: impl Iterator<Item: Future<Output = Result<T>> + Send + 'static>,
 ) -> Result<Vec<T>> {
     try_join_all(work.map(|work| async { AbortOnDropHandle::new(tokio::spawn(work)).await? })).await
+}
+
+/// The time from the last event of one type to the last of another.
+pub fn time_between(events: &[Value], from: &str, to: &str) -> Result<Duration> {
+    let time_of_last = |kind: &str| {
+        let event = events.iter().rfind(|event| event["type"] == kind).context("an event is missing")?;
+        anyhow::Ok(serde_json::from_value::<DateTime<Utc>>(event["createdAt"].clone())?)
+    };
+    Ok((time_of_last(to)? - time_of_last(from)?).to_std()?)
 }
 
 pub fn pooled(users: &[User], which: impl Fn(&Seen) -> &Samples) -> Samples {

@@ -1,6 +1,6 @@
 //! A Siesta to measure, with its stand-ins, and what its processes use.
 
-use std::{convert::Infallible, fs, path::Path, sync::Arc};
+use std::{convert::Infallible, path::Path, sync::Arc};
 
 use anyhow::{Context, Result};
 use futures_util::{StreamExt, TryStreamExt, stream};
@@ -8,11 +8,14 @@ use nix::{sys::signal::Signal, unistd::Pid};
 use siesta_sandbox_remote::{SandboxHost, SharedSecret};
 use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
 
-use super::{sandbox::StandIns, script};
+use super::{sandbox::StandIns, script, usage::megabytes};
 use siesta_testkit::{Session, Stack, model::ScriptedModel};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Sandboxes {
+    /// Bubblewrap, with Chromium for the tour.
+    Checked,
+    /// Bubblewrap, with the browser turned off.
     Real,
     Instant,
     Paced,
@@ -33,10 +36,12 @@ impl Rig {
             ("SIESTA_MODEL_URL", &model.url),
             ("SIESTA_SIGNUP", "invite"),
             ("SIESTA_USER_JOBS_PER_HOUR", "100000"),
-            ("SIESTA_CHROMIUM", "none"),
         ];
         let mut rig = Self { stack: Stack::new(siesta, &[&common, settings].concat())?, model, host: None };
-        if sandboxes != Sandboxes::Real {
+        if sandboxes != Sandboxes::Checked {
+            rig.stack.settings.insert("SIESTA_CHROMIUM".into(), "none".into());
+        }
+        if matches!(sandboxes, Sandboxes::Instant | Sandboxes::Paced) {
             let secret = hex::encode(rand::random::<[u8; 24]>());
             let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await?;
             let provider = Arc::new(StandIns::new(sandboxes == Sandboxes::Paced));
@@ -99,6 +104,19 @@ impl Rig {
         ])
     }
 
+    /// Every process of the projects' sandboxes and their clean rooms.
+    pub fn sandbox_processes(&self) -> Vec<Pid> {
+        let named = siesta_testkit::processes_mentioning(&self.stack.path("data/sandboxes")).into_iter();
+        let mut found: Vec<_> =
+            named.filter(|(_, command)| command.contains("sandbox-keeper")).map(|(pid, _)| pid).collect();
+        let mut searched = 0;
+        while let Some(parent) = found.get(searched) {
+            found.extend(siesta_testkit::children_of(*parent));
+            searched += 1;
+        }
+        found
+    }
+
     /// The memory of Siesta's own process and its call host. The field `VmRSS` is what is resident now, and `VmHWM` is its peak.
     pub fn megabytes(&self, field: &str) -> Result<f64> {
         Ok(megabytes(&self.processes()?[0].1, "status", field))
@@ -114,33 +132,4 @@ impl Drop for Rig {
             }
         }
     }
-}
-
-/// Sums a field of a file in `/proc` over these processes.
-pub fn megabytes(processes: &[Pid], file: &str, field: &str) -> f64 {
-    let kilobytes = |pid| {
-        let text = fs::read_to_string(format!("/proc/{pid}/{file}")).ok()?;
-        text.lines().find_map(|line| {
-            line.strip_prefix(field)?.strip_prefix(':')?.trim().strip_suffix(" kB")?.parse::<f64>().ok()
-        })
-    };
-    processes.iter().filter_map(kilobytes).sum::<f64>() / 1024.0
-}
-
-/// The processor time that these processes have used since they started, in user and kernel mode.
-pub fn processor_ms(processes: &[Pid]) -> f64 {
-    const MS_PER_TICK: f64 = 10.0;
-    let ticks = |pid| {
-        let stat = fs::read_to_string(format!("/proc/{pid}/stat")).ok()?;
-        Some(
-            stat.rsplit_once(") ")?
-                .1
-                .split(' ')
-                .skip(11)
-                .take(4)
-                .filter_map(|ticks| ticks.parse::<f64>().ok())
-                .sum::<f64>(),
-        )
-    };
-    processes.iter().filter_map(ticks).sum::<f64>() * MS_PER_TICK
 }

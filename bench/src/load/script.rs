@@ -13,6 +13,23 @@ use siesta_testkit::{
 };
 
 const ONE_CHECK: &str = r#"{"scripts": {"dev": "vite", "build": "vite build"}}"#;
+const SMALL_APP: &str = r#"import { useState } from "react";
+
+export default function App() {
+  const [bill, setBill] = useState("90");
+  const [people, setPeople] = useState(2);
+  return (
+    <main className="mx-auto grid max-w-sm gap-4 p-6">
+      <h1 className="text-2xl">Split the bill VERSION</h1>
+      <label>
+        Bill <input type="number" value={bill} onChange={(event) => setBill(event.target.value)} />
+      </label>
+      <button type="button" onClick={() => setPeople(people + 1)}>Add a person</button>
+      <output>{(Number(bill) / people).toFixed(2)} each</output>
+    </main>
+  );
+}
+"#;
 const LONG_CALLS: usize = 12;
 const DELTA_EVERY: Duration = Duration::from_millis(100);
 
@@ -21,6 +38,8 @@ pub enum Profile {
     Paced,
     Zero,
     Long,
+    /// As `Paced`, with a change that real checks can pass.
+    Builder,
 }
 
 impl Profile {
@@ -40,7 +59,7 @@ fn reply(request: &Received, tries: &Mutex<HashMap<u64, u64>>) -> Reply {
     let messages = request.json["messages"].as_array().map_or(&[][..], Vec::as_slice);
     let prompt = |(index, message): (usize, &serde_json::Value)| {
         let (name, job) = message["content"].as_str()?.lines().last()?.split_once(' ')?;
-        let profile = [Profile::Paced, Profile::Zero, Profile::Long]
+        let profile = [Profile::Paced, Profile::Zero, Profile::Long, Profile::Builder]
             .into_iter()
             .find(|profile| format!("{profile:?}") == name)?;
         Some((index, profile, job.parse::<u64>().ok()?))
@@ -66,9 +85,15 @@ fn reply(request: &Received, tries: &Mutex<HashMap<u64, u64>>) -> Reply {
     match (profile, step) {
         (Profile::Paced, 0) => Reply::calls(&change).interrupted_by(Part::Pause(seconds(8.0..43.0))),
         (Profile::Zero, 0) => Reply::calls(&change),
-        (Profile::Paced | Profile::Zero, _) => Reply::done(),
+        (Profile::Builder, 0) => Reply::calls(&[small_app(job)]).interrupted_by(Part::Pause(seconds(8.0..43.0))),
+        (Profile::Paced | Profile::Zero | Profile::Builder, _) => Reply::done(),
         (Profile::Long, _) => streamed(long_step(job, step), seconds(3.0..8.0)),
     }
+}
+
+/// The call that writes a page with a field and a button for the tour to use. Each `version` differs from the others.
+pub fn small_app(version: u64) -> (&'static str, serde_json::Value) {
+    write("src/App.tsx", &SMALL_APP.replace("VERSION", &version.to_string()))
 }
 
 fn long_step(job: u64, step: usize) -> Reply {

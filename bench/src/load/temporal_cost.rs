@@ -11,11 +11,12 @@ use nix::unistd::getpid;
 use super::{
     Figure,
     crowds::ended,
-    figures::Samples,
+    figures::{Samples, Target},
     floor::{ActivityKind, Floor, shape_of},
     journey::{User, crowd, together},
-    rig::{Rig, Sandboxes, processor_ms},
+    rig::{Rig, Sandboxes},
     script::Profile,
+    usage::processor_ms,
 };
 use siesta_testkit::model::{Reply, write};
 
@@ -66,18 +67,20 @@ pub async fn throughput(siesta: &Path, users: usize) -> Result<Vec<Figure>> {
     let local = shape.iter().filter(|kind| **kind == ActivityKind::Local).count();
     let mut figures = vec![
         ended(&done),
-        Figure::new("jobs", rate, "a second"),
+        Figure::new("jobs", rate, "a second").against_earlier(Target::AtLeast(2.7)),
         Figure::new(
             format!("the floor, of {} regular and {local} local activities", shape.len() - local),
             floor,
             "a second",
         ),
-        Figure::new("jobs as a share of the floor", 100.0 * rate / floor, "%").at_least(70.0),
     ];
     let per_job = |((name, after), (_, before)): ((&str, f64), (&str, f64))| {
         Figure::new(format!("{name}, processor time for a job"), (after - before) / jobs, "ms")
     };
-    figures.extend(after.into_iter().zip(before).map(per_job));
+    let times: Vec<_> = after.into_iter().zip(before).map(per_job).collect();
+    let of_servers = times[..times.len() - 1].iter().map(|time| time.value).sum();
+    figures.extend(times);
+    figures.push(Figure::new("all three servers, processor time for a job", of_servers, "ms").at_most(45.0));
     Ok(figures)
 }
 

@@ -3,13 +3,14 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use futures_util::{SinkExt, StreamExt};
+use futures_util::{SinkExt, StreamExt, TryStreamExt};
 use reqwest::Method;
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Value, value::RawValue};
 use siesta_api::wire::ProblemDocument;
 use siesta_events::{Event, Seq, SessionId};
 use tokio_tungstenite::tungstenite::{self, Message, client::IntoClientRequest};
+use tokio_util::io::ReaderStream;
 
 use crate::{
     folders::{Folders, TOKEN_FILE},
@@ -20,6 +21,7 @@ const REQUEST_TIMEOUT: Duration = Duration::from_secs(120);
 /// The limit for an upload, and for a request that has the server wait on a git remote.
 const TRANSFER_TIMEOUT: Duration = Duration::from_secs(1200);
 const RECONNECT_TIMEOUT: Duration = Duration::from_secs(120);
+const UPLOAD_PIECE_BYTES: usize = 256 << 10;
 const PRESENCE: &str = r#"{"type":"presence"}"#;
 const PRESENCE_EVERY: Duration = Duration::from_secs(15);
 
@@ -109,6 +111,25 @@ impl Client {
 
     pub(super) async fn upload<T: DeserializeOwned>(&self, path: &str, name: &str, bytes: Vec<u8>) -> Result<T> {
         self.send_transfer(self.request(Method::POST, path).query(&[("name", name)]).body(bytes)).await
+    }
+
+    /// Sends a file as it is read, and tells `sent` how many bytes have gone so far.
+    pub(super) async fn upload_file<T: DeserializeOwned>(
+        &self,
+        path: &str,
+        name: &str,
+        file: std::fs::File,
+        mut sent: impl FnMut(u64) + Send + 'static,
+    ) -> Result<T> {
+        let request = self.request(Method::POST, path).query(&[("name", name)]);
+        let request = request.header(reqwest::header::CONTENT_LENGTH, file.metadata()?.len());
+        let mut total = 0;
+        let pieces = ReaderStream::with_capacity(tokio::fs::File::from_std(file), UPLOAD_PIECE_BYTES);
+        let pieces = pieces.inspect_ok(move |piece| {
+            total += piece.len() as u64;
+            sent(total);
+        });
+        self.send_transfer(request.body(reqwest::Body::wrap_stream(pieces))).await
     }
 
     /// Sends a request that has the server wait on a git remote or a live app.

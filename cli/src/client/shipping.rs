@@ -1,8 +1,8 @@
 //! The commands that bring a project in, set its environment and publish it.
 
 use std::{
-    fs,
-    io::{Cursor, IsTerminal, Write},
+    fs::{self, File},
+    io::{IsTerminal, Seek, Write},
     os::unix::fs::PermissionsExt,
     path::Path,
     process::ExitCode,
@@ -79,7 +79,9 @@ impl Client {
             let default_name = if path.is_dir() { path.file_name() } else { path.file_stem() };
             let name = name.or(default_name.map(|name| name.display().to_string())).unwrap_or_default();
             ensure!(path.is_dir() || path.metadata()?.len() <= MAX_IMPORT_BYTES as u64, too_large());
-            self.upload("/api/imports", &name, if path.is_dir() { zip_of(&path)? } else { fs::read(&path)? }).await?
+            let file = if path.is_dir() { zip_of(&path)? } else { File::open(&path)? };
+            let progress = upload_progress(file.metadata()?.len());
+            self.upload_file("/api/imports", &name, file, progress).await?
         };
         let mut progress = Progress::on_stdout();
         progress.remark(&format!("Session {}. Installing and checking it.", imported.session_id));
@@ -197,13 +199,27 @@ pub(super) fn read_value(prompt: &str) -> Result<String> {
     Ok(encoding_rs::UTF_8.decode(&bytes).0.trim_end_matches(['\r', '\n']).into())
 }
 
+/// Prints a line for every ten megabytes that have gone, so a small upload prints none.
+fn upload_progress(total: u64) -> impl FnMut(u64) {
+    const STEP: u64 = 10 << 20;
+    let mut next = STEP;
+    move |sent| {
+        if sent == total && total >= STEP {
+            eprintln!("Sent all {} MB. The server is unpacking it.", total >> 20);
+        } else if sent >= next {
+            eprintln!("Sent {} of {} MB.", sent >> 20, total >> 20);
+            next += STEP;
+        }
+    }
+}
+
 fn too_large() -> String {
     format!("an import may hold at most {} MB, besides node_modules", MAX_IMPORT_BYTES >> 20)
 }
 
 /// Zips a folder for import. Its `.git` is included, which is how its history reaches the server.
-fn zip_of(folder: &Path) -> Result<Vec<u8>> {
-    let mut zip = ZipWriter::new(Cursor::new(Vec::new()));
+fn zip_of(folder: &Path) -> Result<File> {
+    let mut zip = ZipWriter::new(tempfile::tempfile()?);
     let mut total = 0;
     let is_wanted = |entry: &walkdir::DirEntry| CACHES.iter().all(|cache| entry.file_name() != *cache);
     for entry in walkdir::WalkDir::new(folder).into_iter().filter_entry(is_wanted) {
@@ -218,9 +234,9 @@ fn zip_of(folder: &Path) -> Result<Vec<u8>> {
             // Text shrinks, so the server has the last word on anything near the limit.
             ensure!(total <= 4 * MAX_IMPORT_BYTES as u64, "{}, and this folder is past that at {name}", too_large());
             zip.start_file(name, options)?;
-            zip.write_all(
-                &fs::read(entry.path()).with_context(|| format!("{} cannot be read", entry.path().display()))?,
-            )?;
+            let mut file =
+                File::open(entry.path()).with_context(|| format!("{} cannot be read", entry.path().display()))?;
+            std::io::copy(&mut file, &mut zip)?;
         }
     }
     if folder.join(".git").is_dir() {
@@ -232,7 +248,8 @@ fn zip_of(folder: &Path) -> Result<Vec<u8>> {
             zip.write_all(b"\n")?;
         }
     }
-    let zipped = zip.finish()?.into_inner();
-    ensure!(zipped.len() <= MAX_IMPORT_BYTES, too_large());
+    let mut zipped = zip.finish()?;
+    ensure!(zipped.metadata()?.len() <= MAX_IMPORT_BYTES as u64, too_large());
+    zipped.rewind()?;
     Ok(zipped)
 }

@@ -19,6 +19,7 @@ use siesta_sandbox_e2b::E2bSandboxes;
 use siesta_sandbox_remote::{HostPool, SharedSecret};
 use siesta_store::{Feed, Sealer, Store, Topic};
 use temporalio_client::{Client, ClientOptions, Connection, NamespacedClient};
+use tokio_util::task::AbortOnDropHandle;
 
 use super::{Listeners, call_host::placement};
 use crate::{
@@ -38,6 +39,7 @@ pub struct Parts<'a> {
     history: Arc<History>,
     sandboxes: Arc<dyn SandboxProvider>,
     previews: PreviewBase,
+    _tending_cache: AbortOnDropHandle<()>,
 }
 
 pub async fn connect_to_temporal() -> Result<Client> {
@@ -79,21 +81,28 @@ impl<'a> Parts<'a> {
             None => Objects::in_folder(&folders.data.join(OBJECTS_FOLDER))?,
         };
         let on_this_port = || PreviewBase::new(&format!("http://localhost:{port}"), None).map_err(anyhow::Error::msg);
+        let history = Arc::new(History::new(objects, scratch)?);
+        let tending = tokio::spawn(Repositories::new(store.clone(), history.clone()).tend_cache());
         Ok(Self {
+            _tending_cache: AbortOnDropHandle::new(tending),
             prepared,
             store,
             dispatcher,
             temporal_ui: settings.temporal_ui.as_ref().map(ToString::to_string).or(embedded.temporal_ui.clone()),
-            history: Arc::new(History::new(objects, scratch)?),
+            history,
             sandboxes: sandboxes(prepared).await?,
             previews: settings.previews.clone().map_or_else(on_this_port, Ok)?,
         })
     }
 
+    fn repositories(&self) -> Repositories {
+        Repositories::new(self.store.clone(), self.history.clone())
+    }
+
     fn remotes(&self) -> Remotes {
         Remotes {
             store: self.store.clone(),
-            repositories: Repositories::new(self.store.clone(), self.history.clone()),
+            repositories: self.repositories(),
             sealer: Sealer::new(&self.prepared.secret),
             allowed_hosts: self.prepared.settings.sandboxes.allowed_hosts.clone(),
         }
@@ -122,8 +131,8 @@ impl<'a> Parts<'a> {
             sealer: sealer.clone(),
             remotes: self.remotes(),
             memories: vec![
-                Box::new(AgentsFile { store: self.store.clone(), history: self.history.clone() }),
-                Box::new(Stack { store: self.store.clone(), history: self.history.clone() }),
+                Box::new(AgentsFile(self.repositories())),
+                Box::new(Stack(self.repositories())),
                 Box::new(EnvNames(sealer)),
                 Box::new(PublishedState { store: self.store.clone(), sends_mail: settings.apps.mailer.is_some() }),
             ],
@@ -155,7 +164,7 @@ impl<'a> Parts<'a> {
             store: self.store.clone(),
             feed: Feed::start(self.store.clone(), Topic::Events).await?,
             queue: Queue::new(self.store.clone(), self.dispatcher.clone(), limits),
-            repositories: Repositories::new(self.store.clone(), self.history.clone()),
+            repositories: self.repositories(),
             dispatcher: self.dispatcher.clone(),
             model_client: models::Client::new(settings.stream_limits)?,
             models: ModelAccess { store: self.store.clone(), sealer: sealer.clone(), catalog, limits },

@@ -36,7 +36,7 @@ pub fn sandbox_host(folders: Folders, host: &str, port: u16) -> Result<()> {
         let capacity = settings.sandboxes.max_sandboxes.unwrap_or(SANDBOXES_PER_MACHINE);
         let provider = local::sandboxes(&prepared)?;
         let secret = SharedSecret::new(&secret);
-        let host = SandboxHost::new(provider, secret, capacity, shutdown.asked.clone()).await?;
+        let host = SandboxHost::new(provider.clone(), secret, capacity, shutdown.asked.clone()).await?;
         serve_metrics(settings).await?;
         println!("Siesta's sandbox host is at {}", listener.local_addr()?);
         let drained = async {
@@ -48,7 +48,11 @@ pub fn sandbox_host(folders: Folders, host: &str, port: u16) -> Result<()> {
         // Sandboxes that are left keep running, for a host that starts here again.
         tokio::select! {
             never = host.clone().serve(tokio::net::TcpListener::from_std(listener)?) => match never {},
-            _ = shutdown.out_of_time.run_until_cancelled(drained) => Ok(()),
+            _ = shutdown.out_of_time.run_until_cancelled(drained) => {}
+            // A machine for one sandbox, as at E2B, is made for a project that is waiting already.
+            never = provider.keep_one_warm(), if capacity > 1 => match never {},
         }
+        provider.discard_warm().await;
+        Ok(())
     })
 }

@@ -28,6 +28,13 @@ pub(super) fn start(folders: &Folders, installed: &Installed, port: u16, ui_port
         "--sqlite-pragma=synchronous=NORMAL",
         // Tasks are otherwise picked up only 20 times a second. Faster than this, polling costs more than it saves.
         "--dynamic-config-value=history.transferProcessorMaxPollRPS=50",
+        // The development server would otherwise read the namespace and its attributes again for every use of one.
+        "--dynamic-config-value=system.forceSearchAttributesCacheRefreshOnRead=false",
+        // The rows behind Temporal's lists are a third of its work. A short job's are then written once, not three times.
+        "--dynamic-config-value=history.visibilityProcessorMaxPollRPS=2",
+        "--sqlite-pragma=cache_size=-16000",
+        "--sqlite-pragma=wal_autocheckpoint=8000",
+        "--sqlite-pragma=temp_store=MEMORY",
     ];
     let mut command: Vec<OsString> = vec![installed.programs.join("bin/temporal").into()];
     command.extend(options.map(OsString::from));

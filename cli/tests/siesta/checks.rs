@@ -120,3 +120,20 @@ async fn a_run_that_learned_nothing_opens_no_repair() -> Result<()> {
     })
     .await
 }
+
+#[tokio::test]
+async fn a_test_that_fails_only_beside_the_tour_fails_no_check() -> Result<()> {
+    with_up(&[], async |world| {
+        let test = r#"import { expect, test } from "vitest";
+test("has the machine to itself", async () => {
+  const { execSync } = await import("node:" + "child_process");
+  expect(execSync("grep -l 'judge[.]ts' /proc/[0-9]*/cmdline || true").toString()).toBe("");
+});
+"#;
+        // The tour waits for this timer, and so is still there when the test looks.
+        let slow = app("setTimeout(() => {}, 2500);\n  return <h1>Slow</h1>;");
+        assert_eq!(verdicts(&world.does(&[slow, write("src/alone.test.ts", test)]).await?), [ALL_PASS]);
+        Ok(())
+    })
+    .await
+}

@@ -117,3 +117,26 @@ async fn a_delete_is_finished_by_the_sweep_and_its_rows_go_last() -> Result<()> 
     })
     .await
 }
+
+#[tokio::test]
+async fn sessions_that_wait_for_a_sandbox_get_one_in_the_order_in_which_they_asked() -> Result<()> {
+    with_up(&[("SIESTA_MAX_SANDBOXES", "1")], async |world| {
+        let (_, release) = world.held_in_model_call(Reply::done()).await?;
+        let mut waiting = Vec::new();
+        for number in 0..5 {
+            let session = world.stack.api.create_project().await?;
+            let job = session.send(&format!("Number {number}")).await?;
+            session.wait_for(1, "system.notice").await?;
+            world.model.will([Reply::done()]);
+            waiting.push((session, job));
+        }
+        release.cancel();
+        for (session, job) in &waiting {
+            session.finish(job).await?;
+        }
+        let asked = world.requests().into_iter().skip(1).map(|request| request["messages"][1]["content"].clone());
+        assert_eq!(asked.collect::<Vec<_>>(), (0..5).map(|number| format!("Number {number}")).collect::<Vec<_>>());
+        Ok(())
+    })
+    .await
+}

@@ -120,3 +120,44 @@ createServer(({ url }, response) => {
     })
     .await
 }
+
+#[tokio::test]
+async fn what_the_checks_have_just_built_is_published_as_it_was_built_unless_its_values_differ() -> Result<()> {
+    with_up(&[NO_BROWSER], async |world| {
+        let build = format!(r#"{}; mkdir -p dist; echo "Built for $SHOP" >dist/index.html"#, world.witnessed());
+        let scripts = "npm pkg set scripts.build='bash build.sh' scripts.test='bash test.sh'";
+        let files = [write("build.sh", &build), write("test.sh", "echo Spoilt >dist/index.html")];
+        assert_ended(&world.does(&[&files[..], &[run(DROP_CHECKS), run(scripts)]].concat()).await?, "verified");
+        let publish = async || {
+            let printed = world.siesta(&["publish", &world.session.id]).await?;
+            let page = Answer::to(world.stack.api.preview(printed.lines().last().unwrap(), "/")).await?;
+            anyhow::Ok((page.text.trim().to_owned(), world.marks()))
+        };
+        assert_eq!(publish().await?, ("Built for".into(), 1));
+
+        world.siesta(&["check", &world.session.id]).await?;
+        let values = json!({"values": {"SHOP": "live"}, "scope": "live"});
+        world
+            .stack
+            .api
+            .call(Method::PATCH, &format!("/api/projects/{}/env", world.session.project), values)
+            .await?
+            .ok()?;
+        assert_eq!(publish().await?, ("Built for live".into(), 3));
+
+        // The copy of the build holds no packages, so a test that changes one spoils it.
+        let values = json!({"values": {"SHOP": "live"}, "scope": "preview"});
+        world
+            .stack
+            .api
+            .call(Method::PATCH, &format!("/api/projects/{}/env", world.session.project), values)
+            .await?
+            .ok()?;
+        world.siesta(&["check", &world.session.id]).await?;
+        assert_eq!(publish().await?.1, 4);
+        assert_ended(&world.does(&[write("test.sh", "echo >>node_modules/react/index.js")]).await?, "verified");
+        assert_eq!(publish().await?.1, 6);
+        Ok(())
+    })
+    .await
+}

@@ -5,7 +5,7 @@ use siesta_events::{
     Body, EffectId, Event, FailureReason, Hash, JobId, NewEvent, ProjectId, Seq, SessionId, Trim, TurnId, TurnSource,
     Usage, payload::*,
 };
-use siesta_store::{Feed, Lease, PackKind, PackRecord, Store, StoreError, Topic};
+use siesta_store::{Epoch, Feed, Lease, PackKind, PackRecord, Store, StoreError, Topic};
 use sqlx::{Executor, PgPool, SqlSafeStr, postgres::PgListener};
 
 use crate::harness::*;
@@ -62,6 +62,78 @@ async fn an_append_is_idempotent_conditional_and_final() -> Result<()> {
         assert_has(&sqlx::query(change).execute(&sql).await.unwrap_err().to_string(), "append-only");
     }
     assert_eq!(store.lock(session).await?.head(), Seq(1));
+    Ok(())
+}
+
+/// Opens a job, as only such a session's tip is remembered.
+async fn open_job(store: &Store, session: SessionId) -> Result<Epoch> {
+    let message = json!({"text": "x", "jobId": JobId::random(), "model": "a/b"});
+    let mut tx = store.lock(session).await?;
+    tx.admit(Body::UserMessage(serde_json::from_value(message)?)).await?;
+    let epoch = tx.raise_epoch();
+    tx.commit().await?;
+    Ok(epoch)
+}
+
+async fn append_optimistically(store: &Store, epoch: Epoch, event: NewEvent) -> Result<(), StoreError> {
+    let mut tx = store.lock_optimistically(epoch.session, Some(epoch)).await?;
+    tx.append(event).await?;
+    tx.commit().await
+}
+
+fn streamed(key: &str) -> NewEvent {
+    NewEvent::new(key, None, Body::AgentMessage(AgentText { text: key.into(), call_id: EffectId("m".into()) }))
+}
+
+#[tokio::test]
+async fn an_optimistic_append_stores_nothing_over_another_process_or_a_repeat() -> Result<()> {
+    let Fixture { store, session, _stack: stack, .. } = fixture().await?;
+    let other = Store::connect(&stack.database_url()?).await?;
+    let kinds: [fn(&str) -> NewEvent; 2] = [|key| note(key, "text"), streamed];
+    let mut epoch = open_job(&store, session).await?;
+    for event in kinds {
+        let head = store.lock(session).await?.head();
+        other.append(session, event("theirs")).await?;
+        for key in ["ours", "ours"] {
+            assert!(matches!(append_optimistically(&store, epoch, event(key)).await, Err(StoreError::Stale)));
+            append_optimistically(&store, epoch, event(key)).await?;
+        }
+        let mut tx = other.lock(session).await?;
+        tx.raise_epoch();
+        tx.commit().await?;
+        assert!(matches!(append_optimistically(&store, epoch, event("late")).await, Err(StoreError::Stale)));
+        assert!(matches!(append_optimistically(&store, epoch, event("late")).await, Err(StoreError::Fenced)));
+        assert_eq!(store.page(session, head, 10).await?.len(), 2);
+
+        let mut tx = store.lock(session).await?;
+        epoch = tx.raise_epoch();
+        tx.commit().await?;
+    }
+    Ok(())
+}
+
+#[tokio::test]
+async fn many_streams_share_a_commit_and_a_locked_session_holds_up_no_other() -> Result<()> {
+    let Fixture { store, session, sql, _stack } = fixture().await?;
+    let first = PackRecord { tip: "0".repeat(40).try_into().unwrap(), kind: PackKind::Commit };
+    let owner = store.session(session).await?.owner;
+    let mut epochs = Vec::new();
+    for _ in 0..20 {
+        epochs.push(open_job(&store, store.create_project(owner, ProjectId::random(), None, &first).await?).await?);
+    }
+    let locked = open_job(&store, session).await?;
+    let _holder = store.lock(session).await?;
+    let others = try_join_all(epochs.iter().map(|epoch| append_optimistically(&store, *epoch, streamed("text"))));
+    let (refused, others) = tokio::join!(append_optimistically(&store, locked, streamed("text")), others);
+    assert!(matches!(refused, Err(StoreError::Stale)));
+    others?;
+    let counts = sqlx::query_as("SELECT count(*), count(DISTINCT xmin::text) FROM events WHERE type = 'agent.message'");
+    assert_eq!(counts.fetch_one(&sql).await.map(|counts: (i64, i64)| counts)?, (20, 1));
+    for epoch in epochs {
+        let log = store.page(epoch.session, Seq(0), 10).await?;
+        assert_eq!(log.iter().fold(Hash::START, |hash, row| hash.then(row.json.as_bytes())), log[2].hash);
+        store.append(epoch.session, note("next", "The row agrees with the log")).await?;
+    }
     Ok(())
 }
 

@@ -117,7 +117,24 @@ async fn a_job_is_found_by_its_session_reads_well_and_holds_only_ids() -> Result
         let attempts = events
             .iter()
             .filter_map(|event| event.pointer("/activityTaskScheduledEventAttributes/retryPolicy/maximumAttempts"));
-        assert_eq!(attempts.collect::<Vec<_>>(), [1; 4]);
+        assert_eq!(attempts.collect::<Vec<_>>(), [1; 2]);
+        Ok(())
+    })
+    .await
+}
+
+#[tokio::test]
+async fn a_slow_model_call_shows_in_the_history_and_holds_no_activity() -> Result<()> {
+    with_up(&[], async |world| {
+        let (job, release) = world.held_in_model_call(Reply::done()).await?;
+        let console = Console::of(&world.stack).await?;
+        let history = async || payloads(&console.on_job(&job, &["show"]).await.unwrap());
+        let is_waiting = || async { history().await.contains("Wait for the model's reply (m").then_some(()) };
+        eventually("the wait", is_waiting).await?;
+        assert_has(&history().await, "Call the model (m");
+        assert_eq!(console.on_job(&job, &["describe"]).await?["pendingActivities"], Value::Null);
+        release.cancel();
+        assert_ended(&world.session.finish(&job).await?, "unverified");
         Ok(())
     })
     .await

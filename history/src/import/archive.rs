@@ -2,7 +2,8 @@
 
 use std::{
     collections::BTreeMap,
-    io::{Cursor, Read},
+    fs,
+    io::{BufReader, Read},
 };
 
 use bstr::ByteSlice;
@@ -11,12 +12,12 @@ use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use zip::ZipArchive;
 
 use super::{
-    MANIFEST, MAX_FILE_BYTES, MAX_SOURCE_BYTES,
+    MANIFEST, MAX_FILE_BYTES, MAX_SOURCE_BYTES, Tidied,
     packs::Unpacked,
     refused, require_within_limits,
     tidy::{is_git_folder, is_litter, plain_manifest, require_inside, require_link_inside},
 };
-use crate::{Entry, File, HistoryError, Mode, NewCommit, Result, secrets::holds_env_values, trees};
+use crate::{Entry, File, HistoryError, Mode, Result, secrets::holds_env_values, trees};
 
 /// These folders are left out unless git tracks them, whatever the project's own rules say.
 const BUILD_OUTPUT: &[&str] = &["dist/", "build/", "coverage/", ".next/", ".svelte-kit/", ".vite/"];
@@ -28,14 +29,14 @@ struct Member {
     mode: Mode,
 }
 
-struct Archive<'a> {
-    zip: ZipArchive<Cursor<&'a [u8]>>,
+struct Archive {
+    zip: ZipArchive<BufReader<fs::File>>,
     /// The archive's files, keyed by their path from the project's top.
     members: BTreeMap<String, Member>,
 }
 
-pub fn read(git: &Repository, bytes: &[u8], remarks: &mut Vec<String>) -> Result<NewCommit> {
-    let mut archive = Archive::open(bytes)?;
+pub fn read(git: &Repository, file: BufReader<fs::File>, remarks: &mut Vec<String>) -> Result<Tidied> {
+    let mut archive = Archive::open(file)?;
     let head = archive.history(git, remarks)?;
     let tracked = head.map(|head| trees::entries(&git.find_commit(head)?.tree()?)).transpose()?.unwrap_or_default();
     let mut tracked: BTreeMap<_, _> = tracked.into_iter().map(|entry| (entry.path.clone(), entry)).collect();
@@ -72,15 +73,10 @@ pub fn read(git: &Repository, bytes: &[u8], remarks: &mut Vec<String>) -> Result
         }
         match tracked.remove(&file.path) {
             Some(entry) if is_as_committed(git, &entry, &file)? => {}
-            _ => write.push(file),
+            _ => write.push(trees::write_blob(git, &file)?),
         }
     }
-    Ok(NewCommit {
-        parent: head.map(|head| head.to_string()),
-        delete: tracked.into_keys().collect(),
-        write,
-        ..NewCommit::default()
-    })
+    Ok(Tidied { head, delete: tracked.into_keys().collect(), write })
 }
 
 /// Whether a file is unchanged from its commit. Line endings and modes do not count, as a checkout on Windows has CRLF
@@ -104,9 +100,9 @@ fn is_ignored(path: &str, rules: &BTreeMap<String, Gitignore>) -> bool {
         || matches.find(|matched| !matched.is_none()).is_some_and(|matched| matched.is_ignore())
 }
 
-impl<'a> Archive<'a> {
-    fn open(bytes: &'a [u8]) -> Result<Self> {
-        let mut zip = ZipArchive::new(Cursor::new(bytes)).map_err(unreadable)?;
+impl Archive {
+    fn open(file: BufReader<fs::File>) -> Result<Self> {
+        let mut zip = ZipArchive::new(file).map_err(unreadable)?;
         let mut members = BTreeMap::new();
         for index in 0..zip.len() {
             let member = zip.by_index_raw(index).map_err(unreadable)?;
@@ -132,12 +128,16 @@ impl<'a> Archive<'a> {
         Ok(Self { zip, members })
     }
 
-    /// Reads a file, but never more than its header declares, which is what the limits were checked against.
-    fn content(&mut self, path: &str) -> Result<Vec<u8>> {
+    /// It gives at most one byte more than the file's header declares, which is what the limits were checked against.
+    fn reader(&mut self, path: &str) -> Result<impl Read> {
         let Member { index, size, .. } = &self.members[path];
+        Ok(self.zip.by_index(*index).map_err(unreadable)?.take(size + 1))
+    }
+
+    fn content(&mut self, path: &str) -> Result<Vec<u8>> {
         let mut content = Vec::new();
-        self.zip.by_index(*index).map_err(unreadable)?.take(size + 1).read_to_end(&mut content).map_err(unreadable)?;
-        if content.len() as u64 == *size {
+        self.reader(path)?.read_to_end(&mut content).map_err(unreadable)?;
+        if content.len() as u64 == self.members[path].size {
             Ok(content)
         } else {
             Err(unreadable(format!("{path} is not of the size that it declares")))
@@ -195,11 +195,11 @@ impl<'a> Archive<'a> {
         }
         let mut unpacked = Unpacked::default();
         for path in objects {
-            let content = self.content(&path)?;
             if path.ends_with(".pack") {
-                unpacked.add_pack(git, &content)?
+                let counted = unpacked.count_pack(BufReader::new(self.reader(&path)?))?;
+                counted.add(git, self.reader(&path)?)?;
             } else {
-                unpacked.add_loose(git, &content)?
+                unpacked.add_loose(git, &self.content(&path)?)?;
             }
         }
         Ok(Some(head))

@@ -4,12 +4,13 @@ mod archive;
 mod packs;
 mod tidy;
 
-use bytes::Bytes;
+use std::io::{BufRead, BufReader, Seek};
+
 use git2::Oid;
 pub(crate) use packs::check_pack;
 use tokio::sync::Semaphore;
 
-use crate::{HistoryError, NewCommit, Repository, Result, repository::write_commit, trees};
+use crate::{Entry, HistoryError, Repository, Result, repository::write_commit_of_tree, trees};
 
 /// The limit on an import as it is sent. The limits below are those of a commit, after what is never committed has been
 /// left out.
@@ -21,12 +22,12 @@ const MANIFEST: &str = "package.json";
 /// Where a site of plain pages begins.
 const FRONT_PAGES: [&str; 4] = ["index.html", "public/index.html", "docs/index.html", "src/index.html"];
 
-/// Imports are unpacked in memory, so only a few are at a time.
+/// Unpacking takes a core, and holds the largest file in memory, so only a few imports are unpacked at a time.
 pub(crate) static UNPACKING: Semaphore = Semaphore::const_new(2);
 
 pub enum Source {
     /// A zip or a git bundle.
-    File(Bytes),
+    File(std::fs::File),
     /// `Repository::fetch` has brought this commit into the cache.
     Fetched { head: String },
 }
@@ -38,21 +39,26 @@ pub struct Imported {
     pub remarks: Vec<String>,
 }
 
+/// What an import changes in its own history's head, if it has one. The files' contents are in the repository.
+struct Tidied {
+    head: Option<Oid>,
+    delete: Vec<String>,
+    write: Vec<Entry>,
+}
+
 impl Repository {
     pub async fn import(&self, source: Source, unix_time: i64) -> Result<Imported> {
         let _unpacking = UNPACKING.acquire().await;
         let read = self.with_git(move |git| {
             let mut remarks = Vec::new();
             let changes = match source {
-                Source::File(bytes) if bytes.starts_with(b"PK") => archive::read(git, &bytes, &mut remarks)?,
-                Source::File(bytes) => tidy::of_history(git, packs::add_bundle(git, &bytes)?, &mut remarks)?,
+                Source::File(file) => read_file(git, file, &mut remarks)?,
                 Source::Fetched { head } => tidy::of_history(git, Oid::from_str(&head)?, &mut remarks)?,
             };
-            let tip = commit_tidied(git, changes, unix_time)?;
-            Ok((tip, trees::pack_of_history(git, tip)?, remarks))
+            Ok((commit_tidied(git, changes, unix_time)?, remarks))
         });
-        let (tip, pack, remarks) = read.await.map_err(as_refusal)?;
-        Ok(Imported { commit: self.upload(tip, pack).await?, remarks })
+        let (tip, remarks) = read.await.map_err(as_refusal)?;
+        Ok(Imported { commit: self.upload_history(tip, None).await.map_err(as_refusal)?, remarks })
     }
 
     /// Holds a fetched commit to the rules of an import, and stores nothing. If it needs tidying, that is a commit on
@@ -69,11 +75,24 @@ impl Repository {
     }
 }
 
-fn commit_tidied(git: &git2::Repository, changes: NewCommit, unix_time: i64) -> Result<Oid> {
-    let changes = NewCommit { message: "Import".into(), unix_time, ..changes };
-    let tip = match &changes.parent {
-        Some(head) if changes.write.is_empty() && changes.delete.is_empty() => Oid::from_str(head)?,
-        _ => write_commit(git, &changes)?,
+fn read_file(git: &git2::Repository, file: std::fs::File, remarks: &mut Vec<String>) -> Result<Tidied> {
+    let mut file = BufReader::new(file);
+    file.rewind()?;
+    if file.fill_buf()?.starts_with(b"PK") {
+        archive::read(git, file, remarks)
+    } else {
+        tidy::of_history(git, packs::add_bundle(git, file)?, remarks)
+    }
+}
+
+fn commit_tidied(git: &git2::Repository, Tidied { head, delete, write }: Tidied, unix_time: i64) -> Result<Oid> {
+    let tip = match head {
+        Some(head) if write.is_empty() && delete.is_empty() => head,
+        _ => {
+            let parent = head.map(|head| git.find_commit(head)).transpose()?;
+            let tree = trees::update(git, parent.as_ref(), &delete, &write)?;
+            write_commit_of_tree(git, tree, &Vec::from_iter(&parent), "Import", unix_time)?
+        }
     };
     require_an_app(&git.find_commit(tip)?.tree()?)?;
     Ok(tip)

@@ -1,7 +1,7 @@
 //! Git's own files from outside: packs, bundles and loose objects. libgit2 allocates whatever size one declares, so the
 //! sizes are read first.
 
-use std::io::{self, Read};
+use std::io::{self, BufRead, Read, Seek, SeekFrom};
 
 use bstr::ByteSlice;
 use flate2::bufread::ZlibDecoder;
@@ -14,12 +14,23 @@ const MAX_OBJECT_BYTES: u64 = 100 << 20;
 const MAX_HISTORY_BYTES: u64 = 2 << 30;
 /// What each object costs besides its content, so that a million empty ones are too many as well.
 const OBJECT_OVERHEAD: u64 = 2 << 10;
+/// There is room for about 100,000 refs.
+const MAX_BUNDLE_HEADER_BYTES: u64 = 8 << 20;
 const OFFSET_DELTA: u8 = 6;
 const ID_DELTA: u8 = 7;
 
 /// What a history holds so far, once unpacked.
 #[derive(Default)]
 pub struct Unpacked(u64);
+
+/// The right to give libgit2 a pack whose sizes have been read.
+pub struct Counted(());
+
+impl Counted {
+    pub fn add(self, git: &Repository, pack: impl Read) -> Result<()> {
+        add_pack(git, pack).map_err(|_| damaged())
+    }
+}
 
 impl Unpacked {
     fn add(&mut self, bytes: u64) -> Result<()> {
@@ -33,25 +44,20 @@ impl Unpacked {
         Ok(())
     }
 
-    pub fn add_pack(&mut self, git: &Repository, pack: &[u8]) -> Result<()> {
-        self.count_pack(pack)?;
-        add_pack(git, pack).map_err(|_| damaged())
-    }
-
-    fn count_pack(&mut self, pack: &[u8]) -> Result<()> {
-        if !pack.starts_with(b"PACK") {
+    pub fn count_pack(&mut self, mut rest: impl BufRead) -> Result<Counted> {
+        let header = read_bytes::<12>(&mut rest)?;
+        if !header.starts_with(b"PACK") {
             return Err(damaged());
         }
-        let (header, mut rest) = pack.split_first_chunk::<12>().ok_or_else(damaged)?;
         for _ in 0..u32::from_be_bytes([header[8], header[9], header[10], header[11]]) {
-            let first = *rest.split_off_first().ok_or_else(damaged)?;
+            let [first] = read_bytes(&mut rest)?;
             let size =
                 u64::from(first & 0xf) | if first < 0x80 { 0 } else { read_varint(&mut rest)?.saturating_mul(16) };
             self.add(size)?;
             let kind = first >> 4 & 7;
             match kind {
                 OFFSET_DELTA => _ = read_varint(&mut rest)?,
-                ID_DELTA => _ = rest.split_off(..20).ok_or_else(damaged)?,
+                ID_DELTA => _ = read_bytes::<20>(&mut rest)?,
                 _ => {}
             }
             let mut content = ZlibDecoder::new(&mut rest).take(size + 1);
@@ -62,7 +68,7 @@ impl Unpacked {
             }
             io::copy(&mut content, &mut io::sink()).map_err(|_| damaged())?;
         }
-        Ok(())
+        Ok(Counted(()))
     }
 
     pub fn add_loose(&mut self, git: &Repository, compressed: &[u8]) -> Result<()> {
@@ -77,14 +83,16 @@ impl Unpacked {
 
 /// Reads the sizes in a pack that libgit2 is about to be given.
 pub fn check_pack(pack: &[u8]) -> Result<()> {
-    Unpacked::default().count_pack(pack)
+    Unpacked::default().count_pack(pack).map(drop)
 }
 
 /// Adds a bundle's objects to the repository, and returns the commit that a clone would check out.
-pub fn add_bundle(git: &Repository, bundle: &[u8]) -> Result<Oid> {
-    let is_bundle = [b"# v2 git bundle\n", b"# v3 git bundle\n"].iter().any(|start| bundle.starts_with(*start));
-    let (header, pack) = match bundle.split_once_str("\n\n") {
-        Some(parts) if is_bundle => parts,
+pub fn add_bundle(git: &Repository, mut bundle: impl BufRead + Seek) -> Result<Oid> {
+    let mut start = Vec::new();
+    bundle.by_ref().take(MAX_BUNDLE_HEADER_BYTES).read_to_end(&mut start)?;
+    let is_bundle = [b"# v2 git bundle\n", b"# v3 git bundle\n"].iter().any(|mark| start.starts_with(*mark));
+    let (header, pack_at) = match start.split_once_str("\n\n") {
+        Some((header, pack)) if is_bundle => (header, SeekFrom::Start((start.len() - pack.len()) as u64)),
         _ => return Err(refused("it is neither a zip nor a git bundle")),
     };
     let header = header.to_str_lossy();
@@ -99,17 +107,25 @@ pub fn add_bundle(git: &Repository, bundle: &[u8]) -> Result<Oid> {
         refs.iter().find(|(_, name)| name == wanted || wanted.ends_with('/') && name.starts_with(wanted))
     });
     let head = Oid::from_str(head.ok_or_else(|| refused("the bundle has no branch"))?.0)?;
-    Unpacked::default().add_pack(git, pack).map(|()| head)
+    bundle.seek(pack_at)?;
+    let counted = Unpacked::default().count_pack(&mut bundle)?;
+    bundle.seek(pack_at)?;
+    counted.add(git, bundle).map(|()| head)
+}
+
+fn read_bytes<const COUNT: usize>(from: &mut impl Read) -> Result<[u8; COUNT]> {
+    let mut bytes = [0; COUNT];
+    from.read_exact(&mut bytes).map_err(|_| damaged())?;
+    Ok(bytes)
 }
 
 /// Reads a number that is stored seven bits to a byte, lowest first.
 fn read_varint(bytes: &mut impl Read) -> Result<u64> {
     let mut number = 0;
-    let mut byte = [0];
     for shift in (0..63).step_by(7) {
-        bytes.read_exact(&mut byte).map_err(|_| damaged())?;
-        number |= u64::from(byte[0] & 0x7f) << shift;
-        if byte[0] < 0x80 {
+        let [byte] = read_bytes(bytes)?;
+        number |= u64::from(byte & 0x7f) << shift;
+        if byte < 0x80 {
             return Ok(number);
         }
     }

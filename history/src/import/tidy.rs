@@ -2,8 +2,8 @@
 
 use git2::{Oid, Repository};
 
-use super::{MANIFEST, refused, require_within_limits};
-use crate::{File, Mode, NewCommit, Result, trees};
+use super::{MANIFEST, Tidied, refused, require_within_limits};
+use crate::{File, Mode, Result, trees};
 
 const LITTER: &[&str] = &["__MACOSX", ".DS_Store", "Thumbs.db", "desktop.ini", "node_modules"];
 /// How the small file begins that Git LFS commits in a large one's place.
@@ -48,7 +48,7 @@ pub fn plain_manifest(content: &[u8], remarks: &mut Vec<String>) -> Option<Vec<u
 }
 
 /// The changes, if any, that a commit from outside needs.
-pub fn of_history(git: &Repository, head: Oid, remarks: &mut Vec<String>) -> Result<NewCommit> {
+pub fn of_history(git: &Repository, head: Oid, remarks: &mut Vec<String>) -> Result<Tidied> {
     let entries = trees::entries(&git.find_commit(head)?.tree()?)?;
     let (litter, kept): (Vec<_>, Vec<_>) = entries.into_iter().partition(|entry| is_litter(&entry.path));
     if kept.iter().any(|entry| entry.path == ".gitmodules") {
@@ -82,16 +82,11 @@ pub fn of_history(git: &Repository, head: Oid, remarks: &mut Vec<String>) -> Res
         } else if entry.path == MANIFEST
             && let Some(plain) = plain_manifest(&content()?, remarks)
         {
-            write.push(File { path: MANIFEST.into(), mode: entry.mode, content: plain });
+            write.push(trees::write_blob(git, &File { path: MANIFEST.into(), mode: entry.mode, content: plain })?);
         }
     }
     if !litter.is_empty() {
         remarks.push(format!("{} files of node_modules or system litter were removed.", litter.len()));
     }
-    Ok(NewCommit {
-        parent: Some(head.to_string()),
-        delete: litter.into_iter().map(|entry| entry.path).collect(),
-        write,
-        ..NewCommit::default()
-    })
+    Ok(Tidied { head: Some(head), delete: litter.into_iter().map(|entry| entry.path).collect(), write })
 }

@@ -171,6 +171,13 @@ impl SandboxProvider for E2bSandboxes {
         self.on_link(name, |link| async move { link.restart(name).await }).await
     }
 
+    async fn stop(&self, name: &SandboxName) -> Result<()> {
+        match name.clean_room {
+            Some(_) => self.on_link(name, |link| async move { link.stop(name).await }).await,
+            None => self.destroy(name).await,
+        }
+    }
+
     fn open_hosts(&self) -> Vec<Host> {
         lock(&self.open_hosts).clone()
     }

@@ -44,7 +44,15 @@ function exitWhenPlanChanges(running) {
   }, PLAN_POLL_MS);
 }
 
+/** A server that was started ahead of time learns its address once a project gets it. */
+function takeAddressWhenTold() {
+  process.on("SIGUSR2", () => {
+    Object.assign(process.env, JSON.parse(readFileSync(new URL("address.json", import.meta.url), "utf8")));
+  });
+}
+
 async function serve() {
+  takeAddressWhenTold();
   const port = Number(process.env.PREVIEW_PORT);
   if (!Number.isInteger(port) || port < 1 || port > 65535) exitWith("PREVIEW_PORT must be a port number.");
 

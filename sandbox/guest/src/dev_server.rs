@@ -9,8 +9,11 @@ use std::{
     time::{Duration, Instant},
 };
 
-use nix::unistd::Pid;
-use siesta_sandbox::{PREVIEW_PORT, PROBE_TIMEOUT, Scratch, front_page_status, proto::Probed};
+use nix::{
+    sys::signal::{Signal, kill},
+    unistd::Pid,
+};
+use siesta_sandbox::{PREVIEW_PORT, PROBE_TIMEOUT, Scratch, front_page_status, proto::Probed, status_of};
 use tokio::{net::TcpStream, sync::Notify, time::timeout};
 
 use crate::{
@@ -77,6 +80,8 @@ struct State {
     group: Option<Pid>,
     /// A server that has been killed still takes connections for a moment, and then drops them.
     is_ending: bool,
+    /// It was started ahead of time on the template, and no project has asked for it yet.
+    is_warm: bool,
     exits: u64,
     log: String,
     address: HashMap<String, String>,
@@ -99,15 +104,57 @@ impl DevServer {
         self.wanted.notify_one();
     }
 
+    /// Takes a warm server as it is.
+    pub fn start_or_restart(&self) {
+        if !std::mem::take(&mut lock(&self.state).is_warm) {
+            self.restart();
+        }
+    }
+
+    /// Starts the server, and has it compile the template's page.
+    pub async fn warm_up(&self) -> io::Result<()> {
+        self.restart();
+        for path in ["/", "/src/main.tsx"] {
+            let request = format!("GET {path} HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n\r\n");
+            let connection = self.connect().await.ok_or(io::ErrorKind::ConnectionRefused)?;
+            timeout(PROBE_TIMEOUT, status_of(&request, connection)).await??;
+        }
+        lock(&self.state).is_warm = true;
+        Ok(())
+    }
+
+    /// Leaves the sandbox as if it had never been warm.
+    pub async fn stop_if_warm(&self) {
+        let group = {
+            let mut state = lock(&self.state);
+            if !std::mem::take(&mut state.is_warm) {
+                return;
+            }
+            state.enabled = false;
+            state.is_ending = state.group.is_some();
+            state.group
+        };
+        if let Some(group) = group {
+            end_group_and_wait(group).await;
+        }
+    }
+
     /// Keeps the server from being started again once it ends.
     pub fn disable(&self) {
         lock(&self.state).enabled = false;
     }
 
-    /// Sets the variables that tell the server its address, from its next start.
+    /// Sets the variables that tell the server its address, from its next start. A warm one has not looked at them yet,
+    /// and takes them at once.
     pub fn set_address(&self, address: HashMap<String, String>) -> EnvUpdate {
-        let before = std::mem::replace(&mut lock(&self.state).address, address.clone());
-        if before == address { EnvUpdate::Unchanged } else { EnvUpdate::Changed }
+        let mut state = lock(&self.state);
+        let before = std::mem::replace(&mut state.address, address.clone());
+        let is_told = |launcher| tell_address(launcher, &address).is_ok();
+        if before == address || (state.is_warm && state.group.is_some_and(is_told)) {
+            EnvUpdate::Unchanged
+        } else {
+            EnvUpdate::Changed
+        }
     }
 
     pub fn group(&self) -> Option<Pid> {
@@ -218,6 +265,11 @@ impl DevServer {
         // A full disk must not stop the server.
         let _ = append_to_log_file(text, log);
     }
+}
+
+fn tell_address(launcher: Pid, address: &HashMap<String, String>) -> io::Result<()> {
+    fs::write(format!("{ASSETS_FOLDER}/address.json"), serde_json::to_vec(address)?)?;
+    Ok(kill(launcher, Signal::SIGUSR2)?)
 }
 
 fn append_to_log_file(text: &str, end_of_log: &str) -> io::Result<()> {

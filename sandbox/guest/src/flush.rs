@@ -11,7 +11,7 @@ use std::{
 
 use cap_std::fs::{Metadata, MetadataExt};
 use nix::libc;
-use siesta_sandbox::WORKSPACE;
+use siesta_sandbox::{CLEAN_ROOM_MARKER, WORKSPACE};
 
 use crate::inventory::{is_generated, visit_all};
 
@@ -22,11 +22,17 @@ const CLOCK_GRAIN: Duration = Duration::from_millis(20);
 
 /// Flushes those files, and the folders that name them.
 pub async fn files(paths: Vec<PathBuf>) {
-    let _ = tokio::task::spawn_blocking(move || flush_paths(&paths)).await;
+    unless_in_a_clean_room(move || flush_paths(&paths)).await;
 }
 
 pub async fn changed_since(start: SystemTime) {
-    let _ = tokio::task::spawn_blocking(move || flush_changed(start - CLOCK_GRAIN)).await;
+    unless_in_a_clean_room(move || flush_changed(start - CLOCK_GRAIN)).await;
+}
+
+async fn unless_in_a_clean_room(flush: impl FnOnce() + Send + 'static) {
+    if std::env::var_os(CLEAN_ROOM_MARKER).is_none() {
+        let _ = tokio::task::spawn_blocking(flush).await;
+    }
 }
 
 fn flush_changed(start: SystemTime) {

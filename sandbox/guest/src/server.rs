@@ -75,6 +75,9 @@ impl Guest {
             let fenced = Failure { kind: failure::Kind::Fenced.into(), message: String::new() };
             return send(&mut connection, Err(fenced)).await;
         }
+        if scratch.is_empty() && leaves_the_template(&call) {
+            self.dev_server.stop_if_warm().await;
+        }
         let workspace = match &*scratch {
             "" => self.workspace.clone(),
             name => Arc::new(Workspace::make(&Path::new("/tmp").join(name))?),
@@ -145,8 +148,11 @@ impl Guest {
                 Ok(DONE)
             }
             Call::StartPreview(_) => {
-                self.dev_server.restart();
+                self.dev_server.start_or_restart();
                 Ok(DONE)
+            }
+            Call::WarmUp(_) => {
+                self.dev_server.warm_up().await.map(|()| DONE).map_err(|error| refused(error.to_string()))
             }
             Call::SetEnv(mut env) => {
                 let address = self.dev_server.set_address(std::mem::take(&mut env.address));
@@ -191,6 +197,15 @@ fn changes_anything(call: &Call) -> bool {
     }
     let writes = matches!(call, Write(_) | Apply(_) | Restore(_));
     writes || matches!(call, Run(_) | Collect(_) | Stop(_) | EndProcesses(_) | ShutDown(_) | StartPreview(_))
+}
+
+/// Whether a sandbox that was the template's own would no longer be, after this call.
+fn leaves_the_template(call: &Call) -> bool {
+    match call {
+        Call::Apply(apply) => !apply.delete.is_empty() || !apply.write.is_empty(),
+        Call::SetEnv(env) => !env.values.is_empty() || !env.former.is_empty(),
+        call => matches!(call, Call::Write(_) | Call::Restore(_) | Call::Run(_)),
+    }
 }
 
 async fn flushed(written: Result<Vec<PathBuf>, Failure>) -> Result<Kind, Failure> {

@@ -8,7 +8,7 @@ use std::{
 
 use siesta_guest::PROXY_PORT;
 use siesta_sandbox::{
-    MISSED_HOSTS, Scratch, WORKSPACE,
+    CLEAN_ROOM_MARKER, MISSED_HOSTS, Scratch, WORKSPACE,
     app::{LIVE_MARKER, SMTP_PORT},
     browser,
 };
@@ -135,6 +135,9 @@ fn set_environment(command: &mut Command, config: &Config) {
     );
     if config.package_cache.is_some() {
         command.env("PACKAGE_CACHE", PACKAGE_CACHE).env("npm_config_cache", format!("{PACKAGE_CACHE}/npm"));
+    }
+    if config.is_clean_room {
+        command.env(CLEAN_ROOM_MARKER, "1");
     }
     if config.is_live {
         command.env(LIVE_MARKER, "1");

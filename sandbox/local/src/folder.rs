@@ -23,6 +23,7 @@ pub const PROXY_SOCKET: &str = "proxy.sock";
 const CONFIG: &str = "config.json";
 const GRANTS: &str = "grants.json";
 const DISCONNECTED: &str = "disconnected";
+const WARM: &str = "warm";
 const MAX_MISSED_HOSTS: usize = 100;
 const CLEAN_ROOMS: &str = "clean-rooms";
 const ETC_FILES: &[(&str, &str)] = &[
@@ -130,7 +131,14 @@ impl Folder {
         config.package_cache.iter().try_for_each(fs::create_dir_all)?;
         ETC_FILES.iter().try_for_each(|(name, content)| fs::write(self.0.join(name), content))?;
         File::create(self.missed_hosts())?;
-        // The settings are flushed and then renamed into place, as a restart after a power cut needs them whole.
+        if config.is_clean_room {
+            return fs::write(self.0.join(CONFIG), serde_json::to_vec(config)?);
+        }
+        self.write_config(config)
+    }
+
+    /// The settings are flushed and then renamed into place, as a restart after a power cut needs them whole.
+    pub fn write_config(&self, config: &Config) -> io::Result<()> {
         let draft = self.0.join(format!("{CONFIG}.new"));
         let mut file = File::create(&draft)?;
         file.write_all(&serde_json::to_vec(config)?)?;
@@ -176,6 +184,19 @@ impl Folder {
 
     pub fn is_disconnected(&self) -> bool {
         self.0.join(DISCONNECTED).exists()
+    }
+
+    /// A warm sandbox belongs to no project yet, and so ends with the process that made it.
+    pub fn is_warm(&self) -> bool {
+        self.0.join(WARM).exists()
+    }
+
+    pub fn begin_being_warm(&self) -> io::Result<()> {
+        File::create(self.0.join(WARM)).map(drop)
+    }
+
+    pub fn end_being_warm(&self) -> io::Result<()> {
+        fs::remove_file(self.0.join(WARM))
     }
 
     pub async fn connect_to_guest(&self) -> io::Result<UnixStream> {

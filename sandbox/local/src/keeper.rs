@@ -9,6 +9,7 @@ use std::{
     time::Duration,
 };
 
+use nix::unistd::{Pid, getppid};
 use siesta_sandbox::proto::request::Call;
 use tokio::{
     net::UnixListener,
@@ -16,12 +17,14 @@ use tokio::{
 };
 
 use crate::{
-    Config, bubblewrap, disk, egress,
+    Config, bubblewrap,
+    control::tell_guest,
+    disk, egress,
     folder::{Folder, GUEST_SOCKET, PROXY_SOCKET},
-    tell_guest,
 };
 
 const MEASURE_DISK_EVERY: Duration = Duration::from_secs(1);
+const LOOK_FOR_THE_PARENT_EVERY: Duration = Duration::from_millis(500);
 
 pub fn run(folder: &Path) -> io::Result<()> {
     // Out of the terminal's reach: on Ctrl-C a sandbox is put away first, and only then ended.
@@ -37,6 +40,7 @@ pub fn run(folder: &Path) -> io::Result<()> {
 
 async fn keep(folder: &Folder) -> io::Result<()> {
     let config = folder.config()?;
+    let parent = getppid();
     let mut terminate = signal(SignalKind::terminate())?;
     // Relative names keep the sockets' addresses short.
     std::env::set_current_dir(&folder.0)?;
@@ -53,7 +57,10 @@ async fn keep(folder: &Folder) -> io::Result<()> {
         .stdout(Stdio::piped())
         .spawn()?;
 
+    // A warm sandbox's folder is renamed when a project gets it.
+    let folder = &Folder(".".into());
     tokio::select! {
+        () = orphaned_while_warm(folder, parent) => {}
         status = sandbox.wait() => return Err(io::Error::other(format!("bubblewrap ended with {}", status?))),
         _ = terminate.recv() => {}
         () = egress::serve(proxy, config.open_hosts(), folder.clone()) => {}
@@ -62,12 +69,24 @@ async fn keep(folder: &Folder) -> io::Result<()> {
     sandbox.kill().await
 }
 
+async fn orphaned_while_warm(folder: &Folder, parent: Pid) {
+    while folder.is_warm() {
+        if getppid() != parent && folder.is_warm() {
+            return;
+        }
+        tokio::time::sleep(LOOK_FOR_THE_PARENT_EVERY).await;
+    }
+    std::future::pending().await
+}
+
 /// Ends the sandbox's processes when it uses too much disk. It acts only while use is still growing, so that a command
 /// which frees space gets to run.
 async fn watch_disk(folder: &Folder, config: &Config) {
     let limit_bytes = config.max_disk_bytes;
     let measure = || {
-        let measured: Vec<_> = [folder.0.clone()].into_iter().chain(config.package_cache.clone()).collect();
+        // A warm sandbox's cache moves too, and is counted with its folder until then.
+        let cache = folder.config().ok().and_then(|config| config.package_cache).filter(|_| !folder.is_warm());
+        let measured: Vec<_> = [folder.0.clone()].into_iter().chain(cache).collect();
         let except = folder.clean_rooms_folder();
         tokio::task::spawn_blocking(move || measured.iter().map(|path| disk::used_bytes(path, &except)).sum::<u64>())
     };

@@ -5,39 +5,33 @@
 
 mod bubblewrap;
 mod chromium;
+mod control;
 mod disk;
 mod egress;
 mod folder;
 pub mod keeper;
 mod package_caches;
+mod warm;
 
-use std::{
-    io,
-    path::PathBuf,
-    process::Stdio,
-    time::{Duration, Instant},
-};
+use std::{convert::Infallible, io, path::PathBuf};
 
 use async_trait::async_trait;
-use nix::sys::signal::{Signal, kill};
 use serde::{Deserialize, Serialize};
 use siesta_sandbox::{
-    Connection, Grant, Host, Listed, Result, SandboxError, SandboxName, SandboxProvider, frame,
+    Connection, Grant, Host, Listed, Result, SandboxError, SandboxName, SandboxProvider,
     proto::{self, request::Call},
 };
-use tokio::process::Command;
 
 pub use bubblewrap::{PROXY_SOCKET_INSIDE, check_namespaces};
 pub use chromium::find_chromium;
 
+use control::{PING_TIMEOUT, remove, remove_clean_rooms, start_keeper, stop_keeper, tell_guest};
 use folder::Folder;
 use package_caches::PackageCaches;
+use warm::Warm;
 
-/// How long a guest may take to answer a ping, whether it is starting or already running.
-const PING_TIMEOUT: Duration = Duration::from_secs(30);
-const KEEPER_STOP_TIMEOUT: Duration = Duration::from_secs(30);
 const MAX_APP_PROCESSES: u64 = 256;
-const POLL_EVERY: Duration = Duration::from_millis(5);
+const WARM_FOLDER: &str = "warm-sandboxes";
 
 /// A sandbox's settings. They are written into its folder, for its keeper.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -72,6 +66,8 @@ pub struct Config {
     pub max_app_memory_bytes: u64,
     #[serde(default)]
     pub is_live: bool,
+    #[serde(default)]
+    pub is_clean_room: bool,
 }
 
 /// How a workspace comes to hold the installed template.
@@ -106,17 +102,19 @@ impl Config {
 pub struct LocalSandboxes {
     root: PathBuf,
     config: Config,
+    warm: Warm,
 }
 
 impl LocalSandboxes {
     pub fn new(root: PathBuf, config: Config) -> io::Result<Self> {
         std::fs::create_dir_all(&root)?;
-        Ok(Self { root, config })
+        Ok(Self { warm: Warm::new(root.with_file_name(WARM_FOLDER)), root, config })
     }
 
     /// Lets another process reach a sandbox that is already there, with the settings that it was made with.
     pub fn beside(root: PathBuf, name: &SandboxName) -> io::Result<Self> {
-        Ok(Self { config: Folder(root.join(name.to_string())).config()?, root })
+        let config = Folder(root.join(name.to_string())).config()?;
+        Self::new(root, config)
     }
 
     fn folder(&self, name: &SandboxName) -> Folder {
@@ -132,82 +130,46 @@ impl LocalSandboxes {
     async fn start(&self, name: &SandboxName) -> io::Result<()> {
         let folder = self.folder(name);
         let config = self.config_for(name);
+        self.warm.note_activity();
+        if name.generation == 1 && name.clean_room.is_none() && !name.is_live() {
+            if let Ok(true) = self.warm.hand_over(&folder, &config).await {
+                return Ok(());
+            }
+            remove(folder.clone()).await.map_err(io::Error::other)?;
+        }
         folder.prepare(&config).await?;
         if name.clean_room.is_none() {
             folder.flush(&config).await?;
         }
-        self.start_keeper(&folder).await
+        start_keeper(&self.config, &folder).await
     }
 
     fn config_for(&self, name: &SandboxName) -> Config {
         if name.is_live() {
             return self.config.for_live_app();
         }
-        Config { package_cache: Some(self.package_caches().of(name)), ..self.config.clone() }
+        Config {
+            package_cache: Some(self.package_caches().of(name)),
+            is_clean_room: name.clean_room.is_some(),
+            ..self.config.clone()
+        }
     }
 
     fn package_caches(&self) -> PackageCaches {
         PackageCaches { sandboxes: self.root.clone(), max_bytes_each: self.config.max_disk_bytes / 2 }
     }
-
-    async fn start_keeper(&self, folder: &Folder) -> io::Result<()> {
-        let mut keeper = Command::new(&self.config.program)
-            .arg("sandbox-keeper")
-            .arg(&folder.0)
-            .env_clear()
-            .current_dir("/")
-            .stdin(Stdio::null())
-            .stdout(Stdio::null())
-            .stderr(std::fs::File::create(folder.log())?)
-            .spawn()?;
-        let answered = async {
-            while tell_guest(folder, Call::Ping(proto::Empty {})).await.is_err() {
-                tokio::time::sleep(POLL_EVERY).await;
-            }
-        };
-        tokio::select! {
-            answered = tokio::time::timeout(PING_TIMEOUT, answered) => answered?,
-            _ = keeper.wait() => return Err(io::Error::other(std::fs::read_to_string(folder.log())?.trim())),
-        }
-        // Reaps the keeper, if it ends while this process lives.
-        tokio::spawn(async move { keeper.wait().await });
-        Ok(())
-    }
-}
-
-async fn remove(folder: Folder) -> Result<()> {
-    stop_keeper(&folder).await?;
-    Ok(tokio::task::spawn_blocking(move || disk::remove(&folder.0)).await.map_err(io::Error::other)??)
-}
-
-async fn remove_clean_rooms(sandbox: &Folder, up_to_epoch: u64) -> Result<()> {
-    for epoch in sandbox.clean_rooms().into_iter().filter(|epoch| *epoch <= up_to_epoch) {
-        remove(sandbox.clean_room(epoch)).await?;
-    }
-    Ok(())
-}
-
-async fn stop_keeper(folder: &Folder) -> Result<()> {
-    let deadline = Instant::now() + KEEPER_STOP_TIMEOUT;
-    while let Some(keeper) = folder.keeper()? {
-        if Instant::now() > deadline {
-            return Err(SandboxError::Unreachable(format!("its keeper, process {keeper}, will not stop")));
-        }
-        // It may have ended since it was looked up.
-        let _ = kill(keeper, Signal::SIGTERM);
-        tokio::time::sleep(POLL_EVERY).await;
-    }
-    Ok(())
-}
-
-async fn tell_guest(folder: &Folder, call: Call) -> io::Result<proto::Reply> {
-    let mut connection = folder.connect_to_guest().await?;
-    frame::write(&mut connection, &proto::Request { call: Some(call), ..Default::default() }).await?;
-    frame::read(&mut connection).await
 }
 
 #[async_trait]
 impl SandboxProvider for LocalSandboxes {
+    async fn keep_one_warm(&self) -> Infallible {
+        self.warm.keep(&self.config).await
+    }
+
+    async fn discard_warm(&self) {
+        self.warm.discard().await;
+    }
+
     async fn create(&self, name: &SandboxName) -> Result<String> {
         let sandbox = self.sandbox_folder(name);
         match name.clean_room {
@@ -237,7 +199,7 @@ impl SandboxProvider for LocalSandboxes {
         remove_clean_rooms(&folder, u64::MAX).await?;
         let started = async {
             folder.reopen(&self.config_for(name))?;
-            self.start_keeper(&folder).await
+            start_keeper(&self.config, &folder).await
         };
         started.await.map_err(|error| SandboxError::CannotStart(error.to_string()))
     }

@@ -9,7 +9,7 @@ use crate::{
     replies::{REPLY_TIMEOUT, next_frame, next_reply, unexpected_reply},
 };
 
-const APPLY_BATCH_BYTES: usize = 8 << 20;
+pub const APPLY_BATCH_BYTES: usize = 8 << 20;
 
 /// One sandbox, as seen by a caller at one epoch.
 #[derive(Clone)]
@@ -86,7 +86,7 @@ impl Sandbox {
 
     /// Makes a clean room of this sandbox, which may reach `grants` and the open hosts. Earlier ones are destroyed.
     pub async fn open_clean_room(&self, grants: &[Grant]) -> Result<Self> {
-        let name = SandboxName { clean_room: Some(self.epoch), ..self.name.clone() };
+        let name = self.clean_room_name(self.epoch);
         self.provider.create(&name).await?;
         if !grants.is_empty() {
             self.provider.grant(&name, grants).await?;
@@ -94,9 +94,29 @@ impl Sandbox {
         Ok(Self { name, ..self.clone() })
     }
 
-    /// Destroys the clean room of this epoch, if there is one.
-    pub async fn close_clean_room(&self) -> Result<()> {
-        self.provider.destroy(&SandboxName { clean_room: Some(self.epoch), ..self.name.clone() }).await
+    /// Destroys the clean room of that epoch, if there is one.
+    pub async fn close_clean_room(&self, epoch: u64) -> Result<()> {
+        self.provider.destroy(&self.clean_room_name(epoch)).await
+    }
+
+    /// Ends this epoch's clean room. Its files stay until the next room is made, if the adapter can keep them.
+    pub async fn stop_clean_room(&self) -> Result<()> {
+        self.provider.stop(&self.clean_room_name(self.epoch)).await
+    }
+
+    /// Starts the stopped clean room of that epoch again. It is `Gone` if its files are.
+    pub async fn reopen_clean_room(&self, epoch: u64) -> Result<Self> {
+        let name = self.clean_room_name(epoch);
+        self.provider.restart(&name).await?;
+        Ok(Self { name, ..self.clone() })
+    }
+
+    pub fn epoch(&self) -> u64 {
+        self.epoch
+    }
+
+    fn clean_room_name(&self, epoch: u64) -> SandboxName {
+        SandboxName { clean_room: Some(epoch), ..self.name.clone() }
     }
 
     /// Ends every process, as one may hold a connection, and closes the way out for good.

@@ -25,14 +25,14 @@ pub mod proto {
     }
 }
 
-use std::fmt;
+use std::{convert::Infallible, fmt};
 
 use async_trait::async_trait;
 use sha1::{Digest, Sha1};
 use tokio::io::{AsyncRead, AsyncWrite};
 
 pub use byte_stream::ByteStream;
-pub use client::{Sandbox, Scratch};
+pub use client::{APPLY_BATCH_BYTES, Sandbox, Scratch};
 pub use command::{Collected, Command, Finished, Progress};
 pub use data::Inspection;
 pub use embedded::Bundle;
@@ -48,6 +48,8 @@ pub use save::{CHUNK_BYTES, SavePart, SaveStream, chunk_id};
 pub const WORKSPACE: &str = "/workspace";
 /// The hosts that a sandbox has tried in vain, a line each: `refused HOST:PORT` or `unreachable HOST:PORT`.
 pub const MISSED_HOSTS: &str = "/siesta/missed-hosts";
+/// This variable is set in a clean room. Nothing there has to outlast a power cut.
+pub const CLEAN_ROOM_MARKER: &str = "SIESTA_CLEAN_ROOM";
 /// The largest file that is committed.
 pub const MAX_FILE_BYTES: u64 = 20 << 20;
 const LIVE_PREFIX: &str = "live-";
@@ -165,10 +167,18 @@ pub struct Listed {
 
 #[async_trait]
 pub trait SandboxProvider: Send + Sync {
-    /// Whether `create` is worth trying.
-    fn has_room(&self) -> bool {
-        true
+    /// How many more sandboxes `create` is worth trying for.
+    fn room(&self) -> u32 {
+        u32::MAX
     }
+
+    /// An adapter that can keeps a sandbox ready for the next new project, for as long as this runs.
+    async fn keep_one_warm(&self) -> Infallible {
+        std::future::pending().await
+    }
+
+    /// Ends that sandbox, once `keep_one_warm` has been dropped.
+    async fn discard_warm(&self) {}
 
     /// Makes a sandbox, or a clean room, that holds the template with its packages. Returns its place once the guest
     /// answers.
@@ -178,7 +188,7 @@ pub trait SandboxProvider: Send + Sync {
     /// version's guest, and answers, is left as it is.
     async fn restart(&self, name: &SandboxName) -> Result<()>;
 
-    /// Ends a sandbox whose files are all saved. An adapter that can keep them at no cost does so, for a quick `restart`.
+    /// Ends a clean room, or a sandbox whose files are all saved. An adapter that can keep them at no cost does so, for a quick `restart`.
     async fn stop(&self, name: &SandboxName) -> Result<()> {
         self.destroy(name).await
     }

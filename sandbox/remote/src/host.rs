@@ -164,7 +164,9 @@ impl SandboxHost {
             Some(Call::Restart(name)) => {
                 let name = named(&name)?;
                 self.provider.restart(&name).await?;
-                self.held().insert(name);
+                if name.clean_room.is_none() {
+                    self.held().insert(name);
+                }
             }
             Some(Call::Stop(name)) => {
                 let name = named(&name)?;

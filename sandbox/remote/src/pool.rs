@@ -161,9 +161,12 @@ fn room_taken_by(name: &SandboxName) -> i32 {
 
 #[async_trait]
 impl SandboxProvider for HostPool {
-    fn has_room(&self) -> bool {
+    fn room(&self) -> u32 {
         // In an outage `create` is tried, because its error names the cause.
-        !self.with_room().is_empty() || self.outage().is_some()
+        if self.outage().is_some() {
+            return u32::MAX;
+        }
+        self.with_room().iter().fold(0, |room, host| host.room().saturating_add(room))
     }
 
     async fn create(&self, name: &SandboxName) -> Result<String> {

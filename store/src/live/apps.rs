@@ -1,7 +1,7 @@
 //! A live app's row. Its workflow's steps change it only at the epoch that they took.
 
 use siesta_events::{AppState, ApprovedHost, JobId, ProjectId, SleepCause};
-use sqlx::PgTransaction;
+use sqlx::{PgConnection, PgTransaction};
 
 use super::{from_json, to_json};
 use crate::{Result, SealedEnv, SessionTx, SiteAddress, Store, StoreError, choice_name, stored_choice};
@@ -213,7 +213,7 @@ impl SessionTx {
              ON CONFLICT (project_id) DO UPDATE SET project_id = $1 RETURNING hosts, inherited_hosts",
             project.0
         );
-        let row = query.fetch_one(&mut *self.tx).await?;
+        let row = query.fetch_one(self.db().await?).await?;
         let mut hosts: Vec<ApprovedHost> = from_json(&row.hosts)?;
         let mut inherited: Vec<String> = from_json(&row.inherited_hosts)?;
         for approved in approved {
@@ -229,18 +229,18 @@ impl SessionTx {
             to_json(hosts),
             to_json(inherited)
         );
-        query.execute(&mut *self.tx).await?;
+        query.execute(self.db().await?).await?;
         Ok(())
     }
 }
 
-pub(super) async fn require_epoch(tx: &mut PgTransaction<'static>, epoch: AppEpoch) -> Result<()> {
+pub(super) async fn require_epoch(db: &mut PgConnection, epoch: AppEpoch) -> Result<()> {
     let query = sqlx::query_scalar!(
         "SELECT epoch FROM live_apps WHERE project_id = $1 AND epoch = $2 FOR NO KEY UPDATE",
         epoch.project.0,
         epoch.number as i64
     );
-    query.fetch_optional(&mut **tx).await?.map(drop).ok_or(StoreError::Fenced)
+    query.fetch_optional(db).await?.map(drop).ok_or(StoreError::Fenced)
 }
 
 fn unless_fenced(rows: u64) -> Result<()> {

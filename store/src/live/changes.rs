@@ -160,21 +160,21 @@ impl Store {
 
 impl SessionTx {
     pub async fn ask_for_release(&mut self, project: ProjectId, release: JobId) -> Result<()> {
-        insert(&mut self.tx, project, release, Change::Release(release), &[]).await
+        insert(self.db().await?, project, release, Change::Release(release), &[]).await
     }
 
     /// Call this in the transaction that serves the release. It is stale if the release has been withdrawn meanwhile.
     pub async fn finish_switch(&mut self, epoch: AppEpoch, id: JobId) -> Result<Transition> {
-        require_epoch(&mut self.tx, epoch).await?;
+        require_epoch(self.db().await?, epoch).await?;
         let query = sqlx::query!("UPDATE live_apps SET trouble = NULL WHERE project_id = $1", epoch.project.0);
-        query.execute(&mut *self.tx).await?;
+        query.execute(self.db().await?).await?;
         let query = sqlx::query!("UPDATE live_changes SET state = 'done' WHERE id = $1 AND failure = ''", id.0);
-        Ok(Transition::after_updating(query.execute(&mut *self.tx).await?.rows_affected()))
+        Ok(Transition::after_updating(query.execute(self.db().await?).await?.rows_affected()))
     }
 
     /// Keeps a release that was asked for earlier from undoing what the owner asks for now.
     pub async fn withdraw_releases(&mut self, project: ProjectId) -> Result<()> {
-        withdraw_releases(&mut self.tx, project, &["asked", "tried", "switching", "held"]).await
+        withdraw_releases(self.db().await?, project, &["asked", "tried", "switching", "held"]).await
     }
 }
 

@@ -33,13 +33,36 @@ export async function request(method: string, path: string, { query, body, heade
     body instanceof Blob ? [body, "application/octet-stream"] : [JSON.stringify(body), "application/json"];
   const init = body ? { method, body: content, headers: { ...headers, "Content-Type": type } } : { method, headers };
   const response = await fetch(apiUrl(path, query), init).catch(() => {
-    throw new ApiError(null, "Siesta can’t be reached. Check that it is running, then try again.");
+    throw unreachable();
   });
   if (response.ok) return response;
+  throw refusal(response.status, await response.json().catch(() => null));
+}
 
-  const problem = (await response.json().catch(() => null)) as Partial<ProblemDocument> | null;
-  const detail = problem?.detail ?? `Siesta answered with status ${response.status}. Try again.`;
-  throw new ApiError(response.status, detail, problem?.code);
+/** Posts a file, and tells `onSent` what share of it has gone, which `fetch` cannot do. */
+export function upload<Reply>(url: string, body: Blob, onSent: (share: number) => void): Promise<Reply> {
+  return new Promise((resolve, reject) => {
+    const call = new XMLHttpRequest();
+    call.open("POST", url);
+    call.setRequestHeader("Content-Type", "application/octet-stream");
+    call.responseType = "json";
+    call.upload.addEventListener("progress", ({ loaded, total }) => onSent(total > 0 ? loaded / total : 1));
+    call.addEventListener("error", () => reject(unreachable()));
+    call.addEventListener("load", () => {
+      if (call.status < 300) resolve(call.response as Reply);
+      else reject(refusal(call.status, call.response));
+    });
+    call.send(body);
+  });
+}
+
+function unreachable(): ApiError {
+  return new ApiError(null, "Siesta can’t be reached. Check that it is running, then try again.");
+}
+
+function refusal(status: number, body: unknown): ApiError {
+  const problem = body as Partial<ProblemDocument> | null;
+  return new ApiError(status, problem?.detail ?? `Siesta answered with status ${status}. Try again.`, problem?.code);
 }
 
 export async function requestJson<Reply>(method: string, path: string, options?: Options): Promise<Reply> {

@@ -1,5 +1,5 @@
 import type * as Wire from "./generated";
-import { apiUrl, request, requestJson } from "./http";
+import { apiUrl, request, requestJson, upload } from "./http";
 
 const LARGEST_PAGE = 10_000;
 
@@ -73,8 +73,8 @@ export const api = {
     requestJson<Wire.MemberList>("POST", `${project(id)}/members`, { body }),
   removeMember: (id: Wire.ProjectId, member: Wire.UserId, keepAddresses: boolean) =>
     request("DELETE", `${project(id)}/members/${member}`, { query: { keepAddresses: String(keepAddresses) } }),
-  importArchive: (name: string, body: Blob) =>
-    requestJson<Wire.Imported>("POST", "/imports", { query: { name }, body }),
+  importArchive: (name: string, body: Blob, onSent: (share: number) => void) =>
+    upload<Wire.Imported>(apiUrl("/imports", { name }), body, onSent),
   importGit: (body: Wire.GitImport) => requestJson<Wire.Imported>("POST", "/imports/git", { body }),
   env: (id: Wire.ProjectId) => requestJson<Wire.EnvNames>("GET", `${project(id)}/env`),
   changeEnv: (id: Wire.ProjectId, body: Wire.EnvChanges) =>

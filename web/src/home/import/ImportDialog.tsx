@@ -15,17 +15,17 @@ import { checkImportSize } from "./limit";
 
 type Source = { from: "file"; file: File } | { from: "folder"; files: File[] } | { from: "url"; remote: GitImport };
 
-async function importFrom(source: Source) {
+async function importFrom(source: Source, onSent: (share: number) => void) {
   switch (source.from) {
     case "url":
       return api.importGit(source.remote);
     case "file":
       checkImportSize(source.file.name, source.file.size);
-      return api.importArchive(source.file.name.replace(/\.(zip|bundle)$/i, ""), source.file);
+      return api.importArchive(source.file.name.replace(/\.(zip|bundle)$/i, ""), source.file, onSent);
     case "folder": {
       const { zipFolder } = await import("./zipFolder");
       const { name, zip } = await zipFolder(source.files);
-      return api.importArchive(name, zip);
+      return api.importArchive(name, zip, onSent);
     }
   }
 }
@@ -33,8 +33,10 @@ async function importFrom(source: Source) {
 export default function ImportDialog({ onClose }: { onClose: () => void }) {
   const [, navigate] = useLocation();
   const [access, setAccess] = useState({ url: "", token: "", keepToken: false });
+  const [sent, setSent] = useState(0);
   const { mutate, isPending, variables, error } = useMutation({
-    mutationFn: importFrom,
+    mutationFn: (source: Source) => importFrom(source, setSent),
+    onMutate: () => setSent(0),
     meta: { showsOwnError: true },
     // The token and the files are not to linger in the cache.
     gcTime: 0,
@@ -73,6 +75,12 @@ export default function ImportDialog({ onClose }: { onClose: () => void }) {
         <p className="text-small text-muted">
           Up to 100 MB. A folder’s git history comes along, and node_modules stays behind.
         </p>
+        {isPending && !fromUrl && (
+          <label className="grid gap-1 text-small text-muted">
+            {sent < 1 ? `Sending… ${Math.floor(sent * 100)}%` : "Unpacking…"}
+            <progress className="w-full accent-shade" value={sent < 1 ? sent : undefined} />
+          </label>
+        )}
         <FormError message={fromUrl ? null : error?.message} />
       </div>
       <div className="mt-4 border-t pt-4">
