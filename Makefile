@@ -15,11 +15,17 @@ test test-quick lint: TARGETS := --all-targets
 BUILD = cargo build --locked --workspace $(TARGETS)
 # Every Rust test but those in cli/tests/siesta, which alone need services.
 QUICK_TESTS := --lib --bins --test architecture $(patsubst %.rs,--test %,$(notdir $(wildcard */tests/*.rs)))
+# `make load AGAINST=COMMIT` runs each scenario in turns with that commit's.
+EARLIER_BENCH := $(if $(AGAINST),$(OUT)/earlier/$(shell git rev-parse --short=7 $(AGAINST))/release/siesta-bench)
 
 .PHONY: run build release dist load bench test test-quick test-install lint generate queries chromium firefox
 .NOTPARALLEL:
 
-run: build
+# It compiles the program alone, and once. A Siesta that has no UI builds it when it starts, but an old one would be served.
+run:
+	@test ! -e web/dist/index.html || $(MAKE) --no-print-directory -sq web/dist/index.html || rm -r web/dist
+	@echo "==> Compiling Siesta. The first time takes several minutes"
+	cargo build --locked --package siesta
 	-@$(MAKE) --no-print-directory chromium
 	@echo "==> Starting Siesta. Its command line is $(SIESTA)"
 	@exec $(SIESTA) up $(ARGS)
@@ -41,8 +47,14 @@ release:
 dist: release
 	@sh scripts/archive.sh $(OUT)/release/siesta $(OUT)/dist
 
-load: release
-	$(OUT)/release/siesta-bench load $(ARGS)
+load: release $(EARLIER_BENCH)
+	$(OUT)/release/siesta-bench load $(EARLIER_BENCH:%=--against %) $(ARGS)
+
+$(OUT)/earlier/%/release/siesta-bench:
+	@echo "==> Compiling the earlier release"
+	mkdir -p $(OUT)/earlier/$*/source
+	git archive $* | tar -x -C $(OUT)/earlier/$*/source
+	cd $(OUT)/earlier/$*/source && cargo build --locked --workspace --release --target-dir ..
 
 test-install: chromium build
 	@bash scripts/test-install.sh $(SIESTA) $(OUT)

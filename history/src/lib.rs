@@ -162,7 +162,7 @@ impl History {
     }
 
     /// Deletes the project's screenshots but those of these commits.
-    pub async fn prune_screenshots(&self, project: impl Display, kept: &[&str]) -> Result<()> {
+    pub async fn prune_screenshots(&self, project: impl Display, kept: &[String]) -> Result<()> {
         let is_unused = |name: &str| !kept.iter().any(|commit| name.starts_with(commit));
         self.objects.delete_where(&project, SCREENSHOTS_FOLDER, is_unused).await
     }

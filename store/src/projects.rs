@@ -176,9 +176,14 @@ impl Store {
         Ok(query.fetch_all(&self.pool).await?.into_iter().map(ProjectId).collect())
     }
 
-    pub async fn screenshot_commit(&self, project: ProjectId) -> Result<Option<String>> {
-        let query = sqlx::query_scalar!("SELECT screenshot_commit FROM projects WHERE id = $1", project.0);
-        Ok(query.fetch_optional(&self.pool).await?.flatten())
+    /// The commit whose screenshot the project shows, and each session's latest, whose checks may be about to record one.
+    pub async fn pictured_commits(&self, project: ProjectId) -> Result<Vec<String>> {
+        let query = sqlx::query_scalar!(
+            "SELECT screenshot_commit FROM projects WHERE id = $1
+             UNION SELECT commit_sha FROM sessions WHERE project_id = $1",
+            project.0
+        );
+        Ok(query.fetch_all(&self.pool).await?.into_iter().flatten().collect())
     }
 
     pub async fn deleting_projects(&self) -> Result<Vec<ProjectId>> {

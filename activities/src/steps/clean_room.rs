@@ -86,7 +86,11 @@ impl CleanRooms<'_> {
     /// Whatever goes wrong there, the answer is `None`, and a new room will show whether it was the project's fault.
     pub async fn release_kept_build(&self, fence: &Fence<'_>, commit: &CommitSha) -> Result<Option<Release>> {
         let Some(epoch) = self.session.sandbox.as_ref().and_then(|sandbox| sandbox.built_room) else { return Ok(None) };
-        let Terms { denied_hosts, baseline, .. } = &self.terms(fence, commit).await?;
+        let Terms { grants, denied_hosts, baseline } = &self.terms(fence, commit).await?;
+        // What the build fetched from an approved host may have changed since.
+        if !grants.is_empty() {
+            return Ok(None);
+        }
         let (inputs, template) = (&self.inputs(commit), &own_template());
         let commit = &definitions(self.repository, commit.as_str()).await?;
         let releasing = async {
@@ -94,7 +98,8 @@ impl CleanRooms<'_> {
             self.workspaces.give_env_to_room(room, self.session, self.side).await.ok()?;
             let checkout = Checkout { room, commit, template, baseline, denied_hosts, inputs };
             let release = release_kept_build(&checkout).await.ok()??;
-            room.require_room().await.ok().map(|()| release)
+            room.require_room().await.ok()?;
+            Some(release).filter(|release| !matches!(release, Release::Refused(_)))
         };
         let release = fence.unless_cancelled(async { Ok(releasing.await) }).await;
         self.sandbox.close_clean_room(epoch).await.unwrap_or_else(warn_of_left_room);

@@ -187,7 +187,7 @@ pub async fn save_pictures(workspaces: &Workspaces, session: &SessionRow, report
     if report.front_page().is_none() {
         return Ok(None);
     }
-    if let Err(error) = workspaces.prune_screenshots(session.project, &session.commit).await {
+    if let Err(error) = workspaces.prune_screenshots(session.project).await {
         tracing::warn!(%error, "old screenshots are left until the next checks");
     }
     Ok(Some(Write::Screenshot(session.commit.clone())))

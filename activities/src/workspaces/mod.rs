@@ -12,7 +12,7 @@ pub mod uncovered;
 use std::sync::Arc;
 
 use siesta_commands::Repositories;
-use siesta_events::{CommitSha, ProjectId};
+use siesta_events::ProjectId;
 use siesta_history::{Blob, History, Repository};
 use siesta_sandbox::PreviewBase;
 use siesta_store::{Sealer, SessionRow, Store};
@@ -55,15 +55,12 @@ impl Workspaces {
         Ok(Repositories::new(self.store.clone(), self.history.clone()).open_latest(session).await?)
     }
 
-    /// Deletes the project's screenshots but the one that it shows, and the one of that commit which is about to take
-    /// its place.
-    pub async fn prune_screenshots(&self, project: ProjectId, next: &CommitSha) -> Result<()> {
+    /// Deletes the screenshots that the project will never show again.
+    pub async fn prune_screenshots(&self, project: ProjectId) -> Result<()> {
         if self.store.is_being_backed_up().await? {
             return Ok(());
         }
-        let shown = self.store.screenshot_commit(project).await?;
-        let kept: Vec<_> = shown.as_deref().into_iter().chain([next.as_str()]).collect();
-        Ok(self.history.prune_screenshots(project, &kept).await?)
+        Ok(self.history.prune_screenshots(project, &self.store.pictured_commits(project).await?).await?)
     }
 
     pub async fn save_blob(&self, project: ProjectId, blob: Blob<'_>, bytes: Vec<u8>) -> Result<()> {

@@ -1,4 +1,4 @@
-//! `cargo install` has no Node to build the web UI with, so such a binary builds it at its first start.
+//! A first compilation has no Node to build the web UI with, so such a binary builds it at its first start.
 
 use std::{fs, path::PathBuf};
 

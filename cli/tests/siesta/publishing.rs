@@ -157,6 +157,13 @@ async fn what_the_checks_have_just_built_is_published_as_it_was_built_unless_its
         assert_eq!(publish().await?.1, 4);
         assert_ended(&world.does(&[write("test.sh", "echo >>node_modules/react/index.js")]).await?, "verified");
         assert_eq!(publish().await?.1, 6);
+
+        // A new room runs no linter, so what one has mended is no part of a release.
+        let mends = run("npm pkg set scripts.lint='sed -i s/Built/Mended/ build.sh'");
+        assert_ended(&world.does(&[write("test.sh", ""), mends]).await?, "verified");
+        assert_eq!(publish().await?, ("Built for live".into(), 8));
+        assert_ended(&world.does(&[run("npm pkg set scripts.lint='touch .eslintcache'")]).await?, "verified");
+        assert_eq!(publish().await?.1, 9);
         Ok(())
     })
     .await

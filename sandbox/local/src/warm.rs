@@ -64,7 +64,10 @@ impl Warm {
         let Some(cache) = config.package_cache.as_ref().filter(|cache| !cache.exists()) else { return Ok(false) };
         let Some(warm) = self.state().folder.take_if(|folder| is_ready(folder)) else { return Ok(false) };
         // Mounts follow a folder that is renamed.
-        fs::rename(&warm.0, &folder.0)?;
+        if let Err(error) = fs::rename(&warm.0, &folder.0) {
+            let _ = remove(warm).await;
+            return Err(error);
+        }
         folder.end_being_warm()?;
         cache.parent().map_or(Ok(()), fs::create_dir_all)?;
         fs::rename(folder.0.join(PACKAGE_CACHE), cache)?;
