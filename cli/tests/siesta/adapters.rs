@@ -90,7 +90,9 @@ async fn cancel_and_a_crashed_worker(world: &mut World) -> Result<()> {
 async fn put_away_a_restart_and_the_sweep(world: &World) -> Result<()> {
     let keepers = || {
         let processes = siesta_testkit::processes_mentioning(&world.stack.path(""));
-        processes.iter().filter(|(_, command)| command.contains("sandbox-keeper")).count()
+        let keepers = processes.iter().filter(|(_, command)| command.contains("sandbox-keeper"));
+        // A warm sandbox lies in another folder, and a machine at E2B must have none.
+        keepers.filter(|(_, command)| command.contains("/sandboxes/") || command.contains("/e2b/")).count()
     };
     assert_eq!((keepers(), world.session.ask("/close").await?), (1, 204));
     until("its end", || keepers() == 0).await?;

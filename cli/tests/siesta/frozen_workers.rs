@@ -38,6 +38,9 @@ async fn a_worker_that_was_replaced_during_a_publication_cannot_fail_it() -> Res
         let log = world.does(&[run(DROP_CHECKS), build, run("npm pkg set scripts.build='bash build.sh'")]).await?;
         assert_ended(&log, "verified");
 
+        // A live value of its own makes the publication build again.
+        let env = format!("/api/projects/{}/env", world.session.project);
+        world.stack.api.call(Method::PATCH, &env, json!({"values": {"SHOP": "live"}, "scope": "live"})).await?.ok()?;
         fs::write(package_cache(world).join("hold"), "")?;
         let job = world.session.post("/publish", json!({})).await?.job_id()?;
         freeze_replace_and_wake(world, World::marks).await?;

@@ -69,6 +69,8 @@ impl E2bSandboxes {
     async fn start(&self, machine: &Machine, name: &SandboxName) -> Result<()> {
         let mut settings = self.config.host_settings.clone();
         settings.insert("SIESTA_SANDBOX_SECRET".into(), self.host_secret(machine));
+        // With room for more, it would keep a warm sandbox that nobody can get.
+        settings.insert("SIESTA_MAX_SANDBOXES".into(), "1".into());
         // Its sandbox outlives a crashed host, and the next takes it over.
         let command = format!(
             "while :; do siesta sandbox-host --host 0.0.0.0 --port {DEFAULT_PORT} >>host.log 2>&1; sleep 1; done"
