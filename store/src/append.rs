@@ -9,7 +9,7 @@ use siesta_events::{Body, Event, LogState, NewEvent, Seq, SessionId};
 use sqlx::{PgConnection, PgTransaction};
 
 use crate::{
-    Epoch, Result, Store, StoreError,
+    Result, Store, StoreError,
     derived::{self, Change},
     draft::{Draft, Settled, Tip},
     log::{self, StoredEvent},
@@ -17,6 +17,13 @@ use crate::{
 
 /// In a cluster another worker may end a job, and its tip then stays here until there are this many.
 const TIPS_KEPT: usize = 4096;
+
+/// The right to write to a session, until someone raises its epoch again.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Epoch {
+    pub session: SessionId,
+    pub number: u64,
+}
 
 /// A change to one session, made under its row lock. Nothing is visible, or published, before `commit`.
 pub struct SessionTx {

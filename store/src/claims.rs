@@ -3,14 +3,7 @@
 use siesta_events::{NewEvent, SessionId};
 use uuid::Uuid;
 
-use crate::{LEASE, Lease, Result, SessionTx, Store, StoreError, append::Inserted, draft::Claimed};
-
-/// The right to write to a session, until someone raises its epoch again.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Epoch {
-    pub session: SessionId,
-    pub number: u64,
-}
+use crate::{Epoch, LEASE, Lease, Result, SessionTx, Store, StoreError, append::Inserted, draft::Claimed};
 
 /// The right to carry out one effect.
 #[derive(Debug, Clone, Copy)]

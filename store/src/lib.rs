@@ -52,11 +52,11 @@ use sqlx::{
 
 pub use access::OtherAccess;
 pub use accounts::{Credential, Identity};
-pub use append::SessionTx;
+pub use append::{Epoch, SessionTx};
 pub use branches::Branch;
 pub use channels::{ChannelRow, Target};
 pub use charges::Allowance;
-pub use claims::{Claim, Epoch};
+pub use claims::Claim;
 pub use deliveries::Delivery;
 pub use env::{Env, FormerEnv, SealedEnv, scoped_name, split_scope};
 pub use feed::{Feed, Tail};
