@@ -1,4 +1,4 @@
-//! Each kind of fault once, and a plan that nobody watches. docs/recovery.md has the long runs.
+//! Each kind of fault once, and a plan that nobody watches. docs/performance.md has the long runs.
 
 use clap::ValueEnum;
 use siesta_bench::{
