@@ -36,6 +36,10 @@ use crate::{
     folders::Folders,
 };
 
+/// Unoptimized, as `make run` builds it, a step's nested futures can fill the default 2 MB. Pages that are never
+/// touched cost no memory.
+const STACK_BYTES: usize = 8 << 20;
+
 fn main() -> ExitCode {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
     hold_less_memory();
@@ -125,7 +129,7 @@ fn run(Arguments { data_dir, mut command }: Arguments) -> Result<ExitCode> {
 }
 
 fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
-    let runtime = tokio::runtime::Runtime::new()?;
+    let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().thread_stack_size(STACK_BYTES).build()?;
     let done = runtime.block_on(work);
     // A background task stuck on a service that is down must not keep the process alive.
     runtime.shutdown_background();

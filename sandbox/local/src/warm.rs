@@ -18,6 +18,11 @@ use crate::{
 
 /// Making one takes a second of a core, so it waits until no other sandbox or clean room has been made for this long.
 const QUIET_FOR: Duration = Duration::from_secs(10);
+/// While the cores are full, that second would come out of people's checks, so it waits for longer.
+const QUIET_FOR_WHEN_BUSY: Duration = Duration::from_secs(60);
+/// Says for what share of the last 10 s some process was waiting for a core. Not every kernel has it.
+const CPU_PRESSURE: &str = "/proc/pressure/cpu";
+const BUSY_PERCENT: f64 = 50.0;
 const LOOK_EVERY: Duration = Duration::from_millis(500);
 /// A folder that has had no keeper for this long was left by a process that died.
 const ABANDONED_AFTER: Duration = Duration::from_secs(60);
@@ -48,7 +53,11 @@ impl Warm {
     pub async fn keep(&self, config: &Config) -> Infallible {
         loop {
             tokio::time::sleep(LOOK_EVERY).await;
-            if self.state().folder.as_ref().is_some_and(is_ready) || self.state().quiet_since.elapsed() < QUIET_FOR {
+            if self.state().folder.as_ref().is_some_and(is_ready) {
+                continue;
+            }
+            let pressure = fs::read_to_string(CPU_PRESSURE).unwrap_or_default();
+            if self.state().quiet_since.elapsed() < quiet_needed(&pressure) {
                 continue;
             }
             self.discard().await;
@@ -113,4 +122,24 @@ impl Warm {
 
 fn is_ready(folder: &Folder) -> bool {
     folder.0.join(READY).exists()
+}
+
+fn quiet_needed(pressure: &str) -> Duration {
+    let waiting = pressure.split_whitespace().find_map(|field| field.strip_prefix("avg10=")?.parse::<f64>().ok());
+    if waiting.is_some_and(|percent| percent >= BUSY_PERCENT) { QUIET_FOR_WHEN_BUSY } else { QUIET_FOR }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_cores_that_are_full_now_put_the_next_one_off() {
+        let pressure = |now: f64, earlier: f64| {
+            format!("some avg10={now:.2} avg60={earlier:.2} avg300=0.00 total=9\nfull avg10=0.00 avg60=0.00 total=0\n")
+        };
+        assert_eq!(quiet_needed(&pressure(92.0, 3.0)), QUIET_FOR_WHEN_BUSY);
+        assert_eq!(quiet_needed(&pressure(3.0, 92.0)), QUIET_FOR);
+        assert_eq!(quiet_needed(""), QUIET_FOR);
+    }
 }
