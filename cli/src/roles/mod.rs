@@ -1,6 +1,7 @@
 //! The long-running commands. Each prepares the machine with one thread, gives up root, and then runs its parts.
 
 mod call_host;
+mod journal;
 mod listeners;
 mod parts;
 mod reserve;
@@ -74,7 +75,8 @@ async fn run_all(
         prepared.folders.publish_addresses(&Addresses { url: Some(url_of(address)), ..embedded.clone() })?;
         let mut link =
             prepared.settings.access.public_url.clone().map_or_else(|| url_of(address).parse(), Ok)?.join("/signin")?;
-        link.query_pairs_mut().append_pair("token", &token);
+        let shown_token = if journal::keeps_standard_output() { "YOUR_TOKEN" } else { &token };
+        link.query_pairs_mut().append_pair("token", shown_token);
         if !address.ip().is_loopback() && prepared.settings.previews.is_none() {
             tracing::warn!("previews open only on this machine, until SIESTA_PREVIEW_URL says where others find them");
         }

@@ -1,5 +1,7 @@
 //! Starting, stopping, and the command line.
 
+use std::os::unix::fs::MetadataExt;
+
 use siesta_agent::models::demo;
 
 use crate::harness::*;
@@ -136,5 +138,21 @@ fn a_reader_that_has_had_enough_causes_no_panic() -> Result<()> {
     drop(reader);
     let output = std::process::Command::new(binary()).args(["completions", "bash"]).stdout(writer).output()?;
     assert_eq!((output.status.code(), &*String::from_utf8(output.stderr)?), (Some(0), ""));
+    Ok(())
+}
+
+#[tokio::test]
+async fn the_token_is_kept_out_of_the_journal_and_printed_anywhere_else() -> Result<()> {
+    let (stack, _model) = stack_with_model(&[]).await?;
+    let journal = std::fs::File::create(stack.path("journal"))?.metadata()?;
+    for (output, has_token) in [("journal", false), ("elsewhere", true)] {
+        let mut command = stack.command(&["up", "--no-open", "--port", "0"]);
+        command.env("JOURNAL_STREAM", format!("{}:{}", journal.dev(), journal.ino()));
+        let mut up = siesta_testkit::Process::spawn(&mut command, stack.path(output))?;
+        up.wait_for_output("Temporal UI").await?;
+        assert_eq!(up.output().contains(&stack.api.token), has_token, "{output}");
+        up.signal(nix::sys::signal::Signal::SIGTERM);
+        up.wait().await?;
+    }
     Ok(())
 }

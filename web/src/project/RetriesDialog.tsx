@@ -4,7 +4,7 @@ import { FormError } from "@/ui/Field";
 import { useChangeProject, type ProjectDialogProps } from "./useChangeProject";
 
 const WHY =
-  "If Siesta crashes during a model call, the reply is lost, though the provider may still charge for it. " +
+  "If the power fails during a model call, the reply is lost, though the provider may still charge for it. " +
   "With nobody watching, the job then pauses until you come back.";
 
 export function RetriesDialog({ project, onClose }: ProjectDialogProps) {
