@@ -100,7 +100,7 @@ test("a job that ends in a hidden tab notifies, and one in a visible tab doesn't
   await expect(workspace.status).toHaveText("Unverified");
   await workspace.setVisibility("hidden");
   await project.send("While away");
-  await expect.poll(() => titles).toEqual(["Siesta: Abandoned"]);
+  await expect.poll(() => titles).toEqual(["Siesta: Failed"]);
 
   await workspace.setVisibility("visible");
   await expect(workspace.card).toContainText("While away");

@@ -38,7 +38,9 @@ test.describe("with every check", () => {
     });
 
     await test.step("the ending counts repairs apart, and the app is live", async () => {
-      await expect(workspace.items("Job ending")).toContainText(/after 1 repair.*2\.2K tokens.*Repairs: 2\.2K tokens/);
+      await expect(workspace.items("Job ending")).toContainText(
+        /after 1 repair.*In all: 4\.4K tokens.*repairs: 2\.2K tokens/,
+      );
       await expect(workspace.items("Job ending")).toBeInViewport();
       await expect(workspace.app.getByRole("heading")).toHaveText("Good afternoon");
     });
@@ -56,7 +58,8 @@ test.describe("with every check", () => {
 
     await test.step("the history has the checks, the checkpoint, the workflow and the diffs", async () => {
       await workspace.button("Job history").click();
-      await expect(page.getByRole("dialog").getByRole("list", { name: "Checks" })).toContainText("Types passed");
+      const attempts = workspace.dialog.getByRole("list", { name: "Checks" });
+      await expect(attempts).toContainText(["Types failed", "Types passed"]);
       await expect(workspace.link(/^Checkpoint [0-9a-f]{7}$/)).toBeVisible();
       await expect(workspace.link("Workflow in Temporal")).toHaveAttribute("href", /\/job-[\w-]+$/);
       await expectAccessible(page);
@@ -77,7 +80,7 @@ test("a command shows as running, with its output so far, until it is stopped", 
 
   await workspace.button("Stop").click();
   await expect(workspace.status).toHaveText("Stopped");
-  await expect(workspace.button(/Running/)).toHaveCount(0);
+  await expect(workspace.button(/^Run echo.*Stopped$/)).toBeVisible();
   await workspace.link("View the shelf").click();
   await expect(workspace.page.getByRole("region", { name: "Diffs" })).toContainText("Unfinished");
 });
@@ -90,14 +93,14 @@ test("a failure says what happened, offers another try, and stays in the history
   await model.will({ status: 400, message: "This model is retired" }, ["Back again."]);
   await workspace.send("A clock");
   await expect(workspace.items("Failed turn")).toContainText("This model is retired");
-  await expect(workspace.status).toHaveText("Abandoned");
+  await expect(workspace.status).toHaveText("Failed");
   await expect(workspace.transcript.getByText("This model is retired")).toHaveCount(1);
   await expectAccessible(page);
 
   await workspace.button("Try again").click();
   await expect(workspace.status).toHaveText("Unverified");
   await workspace.button("Job history").click();
-  await expect(page.getByRole("dialog").getByRole("article")).toContainText(["Unverified", "Abandoned"]);
+  await expect(page.getByRole("dialog").getByRole("article")).toContainText(["Unverified", "Failed"]);
 });
 
 test("a reply that is cut short is shown as broken off", async ({ workspace, model }) => {

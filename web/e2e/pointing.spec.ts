@@ -64,10 +64,15 @@ test("an error from real use is shown with its line, and Fix sends it", async ({
   await expect(error.getByRole("code")).toHaveText('document.title = JSON.parse("null").length;');
   await expectAccessible(page);
 
+  await model.will(["I see no fault."]);
+  await workspace.button("Fix").click();
+  await expect(workspace.status).toHaveText("Unverified");
+  await expect(error).toContainText("Nothing has changed since you chose “Fix”");
+
   await model.will([writeFile("src/App.tsx", FRAGILE_APP.replace('"null"', '"[]"'))], ["Fixed."]);
   await workspace.button("Fix").click();
   await expect(workspace.items("You").last()).toContainText(/TypeError.*App\.tsx:10/);
-  await session.ended("verified", "verified");
+  await session.ended("verified", "unverified", "verified");
   expect((await model.requests()).at(-1)).toContain("Cannot read properties of null");
   await expect(workspace.status).toHaveText("Verified");
   await expect(workspace.items("Agent").last()).toHaveText("Fixed.");

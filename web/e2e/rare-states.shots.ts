@@ -57,6 +57,19 @@ const STATES: Record<string, (writer: LogWriter) => unknown> = {
     writer.commit().warn("tests_corrected", "A repair corrected a test that this job wrote: e2e/totals.e2e.ts.");
     writer.verify(checks).checkpoint().end("verified");
   },
+  silent(writer) {
+    writer
+      .call()
+      .result("", { kind: "unavailable", message: "The provider sent nothing for 300 s.", retryAfterMs: null });
+    writer.backdate(5).call().backdate(2);
+  },
+  "refused-key"(writer) {
+    writer.refuseKey();
+  },
+  "revised-plan"(writer) {
+    writer.commit().end("unverified").propose("Add a chart", "1. Draw a bar for each month.");
+    writer.propose("Make it a line", "## A line chart\n\n1. Draw a point for each month.\n2. Join them.");
+  },
   unchecked(writer) {
     writer.commit().failToVerify();
   },
@@ -70,6 +83,8 @@ const STATES: Record<string, (writer: LogWriter) => unknown> = {
   },
 };
 
+const IN_THE_HISTORY = new Set(["exhausted", "refused-key"]);
+
 for (const { name: device, options } of DEVICES) {
   test.describe(device, () => {
     test.use(options);
@@ -82,8 +97,12 @@ for (const { name: device, options } of DEVICES) {
             .edit("src/App.tsx"),
         );
         await withReplay(writer, async (url) => {
-          await WorkspacePage.open(page, url);
+          const workspace = await WorkspacePage.open(page, url);
           await shoot(page, name);
+          await expectAccessible(page);
+          if (!IN_THE_HISTORY.has(name)) return;
+          await workspace.button("Job history").click();
+          await shoot(page, `${name}-history`);
           await expectAccessible(page);
         });
       });

@@ -63,7 +63,7 @@ for (const { name: device, options } of DEVICES) {
       await project.session.ended("unverified", "verified", "unverified");
 
       await workspace.link("Inspector").click();
-      await workspace.pick("Showing", "Carry out the plan for: A page that greets me by the time of day");
+      await workspace.pick("Showing", "Build the plan: A page that greets me by the time of day");
       await check("timeline");
       await workspace
         .button(/model\.call/)

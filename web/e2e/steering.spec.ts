@@ -71,7 +71,7 @@ test("a project begun in Plan mode changes nothing until its plan is accepted", 
   await workspace.button("Build").click();
 
   await test.step("another try is a plan too, whatever the composer now says", async () => {
-    await expect(workspace.status).toHaveText("Abandoned");
+    await expect(workspace.status).toHaveText("Failed");
     await workspace.pick("Mode", "Auto");
     await workspace.button("Try again").click();
     await expect(workspace.status).toHaveText("Planned");
@@ -136,19 +136,30 @@ test("the running turn is steered from the composer and from the queue", async (
   await expect(workspace.items("Agent")).toHaveCount(1);
 
   await workspace.composer.fill("Make it teal");
+  await workspace.pick("Mode", "Ask");
+  await expect(workspace.page.getByText("joins the running work, in Auto mode")).toBeVisible();
   await workspace.button("Steer").click();
   await expect(workspace.items("You")).toHaveCount(2);
+  await workspace.send("Only if I agree");
+  await workspace.button("Steer now").click();
+  await expect(workspace.page.getByText("This message is for Ask mode")).toBeVisible();
+  await expect(workspace.queued).toContainText(["Only if I agree"]);
+  await workspace.button("Withdraw").click();
+  await expect(workspace.queued).toHaveCount(0);
+
+  await workspace.pick("Mode", "Auto");
   await workspace.send("And round");
   await workspace.button("Steer now").click();
   await expect(workspace.items("You")).toHaveText([
     "First",
     "Make it tealSent to the running job",
+    "Only if I agreeCancelled before it started",
     "And roundSent to the running job",
   ]);
   await expect(workspace.queued).toHaveCount(0);
 
   await release();
-  await session.ended("abandoned", "unverified");
+  await session.ended("abandoned", "abandoned", "unverified");
   expect(await session.payloads("job.started")).toHaveLength(1);
   expect((await model.requests()).at(-1)).toMatch(/Make it teal.*And round/);
 });

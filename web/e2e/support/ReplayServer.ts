@@ -20,7 +20,7 @@ const ME: Me = {
   version: "0",
 };
 const SESSION: Session = { sessionId: "session", projectId: "project", head: 0, commitSha: "0", previewUrl: null };
-const MODELS: ModelList = {
+export const MODELS: ModelList = {
   defaultModel: "openai/test",
   models: [
     { model: "openai/test", saved: false, keyHint: null, payer: "operator", url: null, givenPrice: null, price: null },

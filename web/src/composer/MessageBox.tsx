@@ -22,6 +22,8 @@ interface Props {
   intake: ImageIntake;
   /** Shown above the text. */
   attachments: ReactNode;
+  /** Shown below the text. */
+  hint?: string | null;
   mode: PolicyMode;
   onModeChange: (mode: PolicyMode) => void;
   onChange: (text: string) => void;
@@ -33,13 +35,13 @@ interface Props {
 
 export function MessageBox(props: Props) {
   const { label, placeholder, minRows, text, error, mode, onModeChange, onChange, onSend, children, ref } = props;
-  const { intake, attachments } = props;
+  const { intake, attachments, hint } = props;
   const [draggedOver, setDraggedOver] = useState(false);
   const limit = useMe()?.maxMessageBytes ?? Infinity;
   const bytes = new TextEncoder().encode(text).length;
   const tooLong =
     bytes > limit &&
-    `This message is ${formatBytes(bytes)}, and the limit is ${formatBytes(limit)}. Shorten it to send it.`;
+    `This message is ${formatBytes(bytes - limit)} over the limit of ${formatBytes(limit)}. Shorten it to send it.`;
 
   function send(event: { preventDefault: () => void }) {
     event.preventDefault();
@@ -94,12 +96,15 @@ export function MessageBox(props: Props) {
           onPaste={pasteImages}
           className="block w-full resize-none px-4 pt-3.5 pb-1 text-base outline-none placeholder:text-muted md:text-prose"
         />
-        <div className="flex items-center p-2">
-          <FilePicker accept={IMAGE_TYPES.join()} multiple onPick={intake.add}>
-            {(open) => <IconButton label="Attach images" icon={ImagePlus} busy={intake.busy} onClick={open} />}
-          </FilePicker>
-          <ModePicker mode={mode} onChange={onModeChange} />
-          <ModelPicker />
+        {hint && <p className="px-4 text-xs text-muted">{hint}</p>}
+        <div className="flex flex-wrap items-center gap-y-1.5 p-2">
+          <div className="flex min-w-0 flex-1 basis-48 items-center">
+            <FilePicker accept={IMAGE_TYPES.join()} multiple onPick={intake.add}>
+              {(open) => <IconButton label="Attach images" icon={ImagePlus} busy={intake.busy} onClick={open} />}
+            </FilePicker>
+            <ModePicker mode={mode} onChange={onModeChange} />
+            <ModelPicker />
+          </div>
           <div className="ml-auto flex gap-1.5 pl-1.5">{children}</div>
         </div>
       </div>

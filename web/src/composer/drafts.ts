@@ -1,20 +1,14 @@
-// Text being written. It outlives a reload, and stays in its own tab.
+// Text being written.
 
-import { create } from "zustand";
-import { createJSONStorage, persist } from "zustand/middleware";
+import { createKept } from "./kept";
 
-const useDrafts = create(
-  persist<Record<string, string>>(() => ({}), {
-    name: "siesta:drafts",
-    storage: createJSONStorage(() => sessionStorage),
-  }),
-);
+const drafts = createKept<string>("draft", "shared");
 
-export const useDraft = (name: string) => useDrafts((drafts) => drafts[name] ?? "");
-export const setDraft = (name: string, text: string) => useDrafts.setState({ [name]: text });
+export const useDraft = (name: string) => drafts.useValue(name) ?? "";
+export const setDraft = (name: string, text: string) => drafts.set(name, text || undefined);
 
 /** Puts a message back in front of whatever was typed since. */
 export function restoreDraft(name: string, text: string) {
-  const typedSince = useDrafts.getState()[name]?.trim();
+  const typedSince = drafts.get(name)?.trim();
   setDraft(name, typedSince && typedSince !== text ? `${text}\n\n${typedSince}` : text);
 }

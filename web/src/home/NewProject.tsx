@@ -18,8 +18,12 @@ export function NewProject() {
   const box = useRef<HTMLTextAreaElement>(null);
   const { chosen } = useModels();
   const mode = usePickedMode(DRAFT);
-  const { images, intake, remove } = useHeldImages();
-  const start = useStartProject(() => setDraft(DRAFT, ""));
+  const { images, intake, remove, clear } = useHeldImages();
+  const start = useStartProject(() => {
+    setDraft(DRAFT, "");
+    pickMode(DRAFT, undefined);
+    clear();
+  });
 
   function send() {
     const files = images.map(({ file }) => file);
@@ -47,8 +51,8 @@ export function NewProject() {
         attachments={
           images.length > 0 && (
             <ul aria-label="Attachments" className="flex flex-wrap gap-2">
-              {images.map(({ file, src }, index) => (
-                <Thumbnail key={index} name={file.name} src={src} onRemove={() => remove(index)} />
+              {images.map((image, index) => (
+                <Thumbnail key={index} name={image.file.name} src={image.src} onRemove={() => remove(image)} />
               ))}
             </ul>
           )

@@ -32,6 +32,8 @@ export function useStartProject(onStarted?: () => void) {
 
   return useMutation({
     meta: { showsOwnError: true },
+    // A second click waits its turn, and is then the same message to the same project.
+    scope: { id: "start a project" },
     async mutationFn({ files = [], ...turn }: NewTurn & { files?: File[] }) {
       const isNew = unsettled.current === null;
       const project = (unsettled.current ??= await api.createProject({}));

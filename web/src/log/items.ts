@@ -37,8 +37,10 @@ export interface ToolItem {
   changes: readonly Wire.FileDiff[];
   result: Wire.ToolResult | null;
   indeterminate: boolean;
-  /** It waited for an approval that was not given. */
+  /** It was never run: its approval was not given, its mode forbade it, or its turn ended first. */
   declined: boolean;
+  /** Its job was stopped while it ran. */
+  stopped: boolean;
 }
 
 export interface VerificationItem {
@@ -55,12 +57,13 @@ export type ItemBody =
   | { kind: "changes"; changes: readonly Wire.FileDiff[]; byOwner: boolean }
   | { kind: "change"; change: Wire.ChangeRequested; cancelled: boolean }
   | { kind: "approval"; request: Wire.ApprovalRequested; answer: Wire.ApprovalAnswered | null }
-  | { kind: "plan"; jobId: Wire.JobId; text: string; accepted: boolean; hasMilestones: boolean }
+  | { kind: "plan"; jobId: Wire.JobId; text: string; state: "open" | "accepted" | "replaced"; hasMilestones: boolean }
   | { kind: "milestones"; planId: Wire.JobId }
   | { kind: "part"; job: Job; part: Wire.PlanPart; milestone: Wire.Milestone | null }
   | { kind: "planChange"; change: "edited" | "resumed" | "started" | "paused"; paused?: Wire.PlanPaused }
   | { kind: "planEnding"; planId: Wire.JobId }
   | { kind: "request"; request: "continue" | "review"; author: Wire.Author | null; cancelled: boolean }
+  | { kind: "acceptance"; job: Job; cancelled: boolean }
   | { kind: "review"; review: Wire.ReviewCompleted }
   | { kind: "unshelved" }
   | { kind: "compaction"; state: "running" | "done" | "failed"; turns: number; summary: string }
@@ -71,7 +74,7 @@ export type ItemBody =
   | { kind: "unpublished" }
   | { kind: "env"; names: readonly string[] }
   | { kind: "push"; push: Wire.Pushed }
-  | { kind: "commit"; commitSha: Wire.CommitSha; reused: boolean }
+  | { kind: "commit"; commitSha: Wire.CommitSha; reused: boolean; imported: boolean }
   | { kind: "repair"; number: number; maxRepairs: number; brief: string | null }
   | { kind: "failure"; failure: Wire.TurnFailed; job: Job }
   | { kind: "shelf"; shelfSha: Wire.CommitSha }

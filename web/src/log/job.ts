@@ -42,6 +42,10 @@ export interface Job {
   merge: MergeTried | null;
   mode: PolicyMode;
   plan: string | null;
+  /** The name of the plan that it drew up. Its own objective may be only a remark on an earlier draft. */
+  planTitle: string | null;
+  /** The title of the accepted plan that it carries out. */
+  carriesOut: string | null;
   /** It drew up a plan of milestones, which has its id. */
   startedPlan: boolean;
   /** What it does for such a plan. */
@@ -73,6 +77,8 @@ export interface Job {
   turns: readonly Turn[];
   /** The notices that say how the job changed what judges it. */
   caveats: readonly SystemNotice[];
+  /** Why its checks could not be run. */
+  checksError: string | null;
   checkpoint: CommitSha | null;
   outcome: JobOutcome | null;
 }
@@ -108,6 +114,8 @@ export function askedJob(request: Request): Job {
     ...termsOf(request),
     merge: null,
     plan: null,
+    planTitle: null,
+    carriesOut: null,
     startedPlan: false,
     part: message?.part ?? null,
     continues: message?.continues ?? null,
@@ -128,6 +136,7 @@ export function askedJob(request: Request): Job {
     servedLater: false,
     turns: [],
     caveats: [],
+    checksError: null,
     checkpoint: null,
     outcome: null,
   };
@@ -142,10 +151,20 @@ export const repairsOf = (job: Job) => Math.max(job.turns.length - 1, 0);
 /** The plan of milestones that it drew up or works for. */
 export const planIdOf = (job: Job) => (job.startedPlan ? job.jobId : job.part?.planId);
 
-/** A milestone's objective is its title, and then its outcome. */
-export const headlineOf = ({ part, objective }: Job) =>
-  part?.milestone ? `Milestone ${part.milestone}: ${objective.split("\n")[0]}` : objective;
+export const titleOf = (job: Job) => (job.carriesOut === null ? job.objective : `Build the plan: ${job.carriesOut}`);
 
+/** A milestone's objective is its title, and then its outcome. */
+export const headlineOf = (job: Job) =>
+  job.part?.milestone ? `Milestone ${job.part.milestone}: ${job.objective.split("\n")[0]}` : titleOf(job);
+
+/** Whether its objective is a message that a person wrote, and not Siesta's wording of a request. */
+export const isOwnWords = (job: Job) =>
+  !job.change && !job.part && !job.isReview && !job.resolves && job.continues === null && job.carriesOut === null;
+
+export const wasStopped = (job: Job) =>
+  job.outcome === "abandoned" && (job.cancelRequested || job.cutByBranch || job.startedAt === null);
+
+export const isImport = (job: Job) => job.change?.kind === "import";
 export const isPublish = (job: Job) => job.change?.kind === "publish";
 export const isCheck = (job: Job) => job.change?.kind === "check";
 export const isPull = (job: Job) => job.change?.kind === "pull";
@@ -238,6 +257,7 @@ export function applyToJob(before: Job, event: SessionEvent, latestCommit: Commi
     }
     case "system.notice": {
       const notice = event.payload;
+      if (notice.code === "checks_errored") return { ...job, checksError: notice.text };
       const isNew = isCaveat(notice) && !job.caveats.some(({ text }) => text === notice.text);
       return isNew ? { ...job, caveats: [...job.caveats, notice] } : job;
     }

@@ -1,5 +1,6 @@
 import type { CommitSha, JobId, SessionEvent } from "@/api/generated";
 import { applyToJob, askedJob, isCheck, isPublish, ownCommitsOf, repairsOf, type Job } from "./job";
+import { headingOf } from "./planTitle";
 
 const leavesNoTrace = (job: Job) => isPublish(job) || isCheck(job) || (job.outcome !== null && job.turns.length === 0);
 
@@ -69,8 +70,9 @@ export class Jobs {
   apply(event: SessionEvent, latestCommit: CommitSha | null) {
     if (event.type === "user.message" || event.type === "change.requested") {
       const asked = askedJob(event);
-      const { attachments } = this.get(asked.continues) ?? asked;
-      this.#byId.set(asked.jobId, { ...asked, attachments });
+      const { attachments, carriesOut } = this.get(asked.continues) ?? asked;
+      const accepted = event.type === "user.message" ? this.get(event.payload.acceptedPlan) : undefined;
+      this.#byId.set(asked.jobId, { ...asked, attachments, carriesOut: accepted?.planTitle ?? carriesOut });
       this.#unfinished.add(asked.jobId);
       if (asked.requestKey !== null) this.#byRequestKey.set(asked.requestKey, asked.jobId);
       return;
@@ -80,12 +82,22 @@ export class Jobs {
     if (!job || job.outcome) return;
 
     this.#byId.set(job.jobId, applyToJob(job, event, latestCommit));
+    if (event.type === "plan.proposed") this.#namePlan(job.jobId, event.payload.text);
     if (event.type === "user.steered" && event.payload.requestKey !== null)
       this.#byRequestKey.set(event.payload.requestKey, job.jobId);
     if (event.type === "job.queued") this.#queued.add(job.jobId);
     if (event.type === "job.started") this.#currentId = job.jobId;
     if (event.type === "job.started" || event.type === "job.completed") this.#queued.delete(job.jobId);
     if (event.type === "job.completed") this.#unfinished.delete(job.jobId);
+  }
+
+  /** A plan with no heading keeps the name of the draft that it revises, or else takes that of the request. */
+  #namePlan(jobId: JobId, text: string) {
+    const job = this.get(jobId);
+    if (!job) return;
+    const isFruitless = (other: Job) => other.startedAt === null || (other.mode === "plan" && other.plan === null);
+    const before = this.all().findLast((other) => other.askedSeq < job.askedSeq && !isFruitless(other));
+    this.#byId.set(jobId, { ...job, planTitle: headingOf(text) ?? before?.planTitle ?? job.objective });
   }
 
   #noteServed(releaseId: JobId) {

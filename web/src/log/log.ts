@@ -2,6 +2,7 @@ import type { CheckResult, CommitSha, JobId, Seq, SessionEvent } from "@/api/gen
 import { Jobs } from "./jobs";
 import { Plans } from "./plans";
 import { applyToPreview, type Preview } from "./preview";
+import { applyToStall, NO_STALL } from "./stall";
 import { Transcript } from "./transcript";
 
 /** The browser's one copy of a session's log, and the folds over it. */
@@ -11,6 +12,7 @@ export class Log {
   readonly plans = new Plans();
   readonly transcript = new Transcript();
   preview: Preview | null = null;
+  stall = NO_STALL;
   latestCommit: CommitSha | null = null;
   /** Whether any verification of the latest commit has completed, passing or not. */
   latestCommitHasVerdict = false;
@@ -44,6 +46,7 @@ export class Log {
     this.plans.apply(event, job);
     this.transcript.apply(event, job, this.plans.latest());
     this.preview = applyToPreview(this.preview, event);
+    this.stall = applyToStall(this.stall, event);
     if (event.type === "turn.completed") this.#noteCommit(event.payload.commitSha);
     if (event.type === "verification.completed") {
       this.latestCommitHasVerdict = true;

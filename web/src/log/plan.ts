@@ -9,6 +9,7 @@ import type {
   PlanPaused,
   PlanStarted,
   PlanView,
+  PolicyMode,
   SessionEvent,
 } from "@/api/generated";
 import type { Job } from "./job";
@@ -28,6 +29,8 @@ export interface Plan {
   origin: Job;
   jobs: readonly PlanJob[];
   milestones: readonly Milestone[];
+  /** The mode of its jobs. */
+  mode: PolicyMode;
   capUsd: number;
   firstCapUsd: number;
   /** It is paused at its cap, and nobody has raised the cap since. */
@@ -36,9 +39,9 @@ export interface Plan {
   outcome: PlanOutcome | null;
 }
 
-export function startedPlan({ planId, milestones, capUsd }: PlanStarted, origin: Job): Plan {
+export function startedPlan({ planId, milestones, capUsd, mode }: PlanStarted, origin: Job): Plan {
   const progress = { jobs: [], isAtCap: false, paused: null, outcome: null };
-  return { planId, origin, milestones, capUsd, firstCapUsd: capUsd, ...progress };
+  return { planId, origin, milestones, mode, capUsd, firstCapUsd: capUsd, ...progress };
 }
 
 /** `job` is the event's job, with the event already applied. Returns the same plan if the event changes nothing. */
@@ -55,7 +58,7 @@ export function applyToPlan(before: Plan, { type, payload }: SessionEvent, job: 
     case "plan.paused":
       return { ...plan, paused: payload, isAtCap: payload.reason === "cap" };
     case "plan.resumed":
-      return { ...plan, paused: null, isAtCap: false };
+      return { ...plan, paused: null, isAtCap: false, mode: payload.mode ?? plan.mode };
     case "plan.completed":
       return { ...plan, paused: null, isAtCap: false, outcome: payload.outcome };
     default:
@@ -82,6 +85,8 @@ function edit(plan: Plan, { milestones, capUsd }: PlanEdited): Plan {
 }
 
 export const isRunning = (plan: Plan | undefined) => plan !== undefined && !plan.outcome && !plan.paused;
+
+export const titleOfPlan = ({ origin }: Plan) => origin.planTitle ?? origin.objective;
 
 /** Oldest first, without the one that drew it up. */
 export const jobsOf = (plan: Plan) => plan.jobs.map(({ job }) => job);

@@ -8,6 +8,8 @@ import type { Log } from "./log";
 export interface Step {
   event: SessionEvent;
   outcome?: SessionEvent;
+  /** Its outcome came after its job was told to stop. */
+  stopped?: boolean;
 }
 
 /** Their results hold them whole. */
@@ -42,16 +44,19 @@ export function timelineOf(log: Log, job: Job, through: Seq = job.endedSeq ?? lo
   const steps: Step[] = [];
   const claims = new Map<string | undefined, Step>();
   let started = false;
+  let stopping = false;
 
   for (const event of log.after(job.askedSeq - 1, through)) {
     const named = (event.payload as { jobId?: string } | null)?.jobId;
     const isOurs = named ? named === job.jobId : started;
     if (!isOurs || STREAMED.has(event.type)) continue;
     started ||= event.type === "job.started";
+    stopping ||= event.type === "job.cancel_requested";
 
     const claimed = claims.get(settledBy(event));
     if (claimed) {
       claimed.outcome = event;
+      if (stopping) claimed.stopped = true;
       continue;
     }
     const [step, claim] = [{ event }, claimIn(event)];

@@ -125,3 +125,15 @@ test("the site, the environment and pushes have items, with or without a job", (
     .add("site.unpublished", {});
   expect(kinds(writer)).toEqual(["env", "push", "change", "published", "ending", "unpublished"]);
 });
+
+test("a command that is stopped, or never run, has not failed", () => {
+  const writer = new LogWriter().start("A clock").tool("run_command", {}).toolResult("run_command", "Exit 1", false);
+  writer.tool("run_command", {}).add("job.cancel_requested", { jobId: writer.jobId });
+  writer.toolResult("run_command", "Killed", false);
+  writer.tool("run_command", {}).toolResult("run_command", "Not run: the turn ended first.", false);
+  expect(writer.fold().transcript.items.filter(({ kind }) => kind === "tool")).toMatchObject([
+    { stopped: false, declined: false },
+    { stopped: true, declined: false },
+    { declined: true },
+  ]);
+});

@@ -1,6 +1,7 @@
 import type {
   EffectId,
   FileChanged,
+  JobId,
   ModelResult,
   PlanProposed,
   ProjectPolicy,
@@ -10,11 +11,14 @@ import type {
   UserSteered,
 } from "@/api/generated";
 import { messageKey, type Item, type ItemBody, type ItemOf, type ReplyItem } from "./items";
-import { isCaveat, isScripted, repairsOf, type Job } from "./job";
+import { isCaveat, isImport, isScripted, repairsOf, type Job } from "./job";
 import { hasMilestoneBlock } from "./milestoneBlock";
 import type { Plan } from "./plan";
 
 const NO_POLICY: ProjectPolicy = { mode: "auto", jobCapUsd: null, projectCapUsd: null };
+
+/** How the server begins the result of a call that it did not run. */
+const NOT_RUN = "Not run:";
 
 const approvalKey = (toolCallId: EffectId) => `approval:${toolCallId}`;
 const planKey = (jobId: string) => `plan:${jobId}`;
@@ -27,6 +31,7 @@ export class Transcript {
   #seq: Seq = 0;
   #pauseKey = "";
   #replyKey = "";
+  #planKey = "";
   #boundary: Seq | undefined;
   #policy = NO_POLICY;
 
@@ -72,6 +77,7 @@ export class Transcript {
   #applyPlanEvent({ type, payload }: SessionEvent, plan: Plan) {
     switch (type) {
       case "plan.started":
+        this.#replacePlan(plan.planId);
         this.#change("plan", planKey(plan.planId), ({ seq }) => ({ hasMilestones: true, seq }));
         return this.#add({ kind: "milestones", planId: plan.planId });
       case "plan.steered":
@@ -104,7 +110,7 @@ export class Transcript {
         return this.#addReview(payload);
       case "user.message":
         if (payload.acceptedPlan)
-          this.#change("plan", planKey(payload.acceptedPlan), ({ seq }) => ({ accepted: true, seq }));
+          this.#change("plan", planKey(payload.acceptedPlan), ({ seq }) => ({ state: "accepted", seq }));
         return;
     }
   }
@@ -120,7 +126,8 @@ export class Transcript {
         return;
       case "turn.completed": {
         const reused = job.turns.at(-1)?.reusesCommit === true;
-        if (payload.commitSha) this.#add({ kind: "commit", commitSha: payload.commitSha, reused });
+        if (payload.commitSha)
+          this.#add({ kind: "commit", commitSha: payload.commitSha, reused, imported: isImport(job) });
         return;
       }
       case "turn.failed":
@@ -168,7 +175,7 @@ export class Transcript {
         return this.#settleReply(payload, job);
       case "tool.call": {
         const { toolCallId, toolName, input } = payload;
-        const nothingYet = { streamed: "", changes: [], result: null, indeterminate: false };
+        const nothingYet = { streamed: "", changes: [], result: null, indeterminate: false, stopped: false };
         const approval = this.#item(approvalKey(toolCallId));
         const declined = approval?.kind === "approval" && approval.answer?.decision !== "approved";
         return this.#add({ kind: "tool", toolName, input, declined, ...nothingYet }, toolCallId);
@@ -178,7 +185,11 @@ export class Transcript {
       case "file.changed":
         return this.#addChange(payload, `changes:${turnId}`, job);
       case "tool.result":
-        return this.#change("tool", payload.toolCallId, () => ({ result: payload }));
+        return this.#change("tool", payload.toolCallId, ({ declined }) => ({
+          result: payload,
+          declined: declined || (!payload.ok && payload.output.startsWith(NOT_RUN)),
+          stopped: !payload.ok && job.cancelRequested,
+        }));
       case "effect.indeterminate":
         this.#failCompaction(payload.effectId);
         return payload.kind === "model"
@@ -198,6 +209,8 @@ export class Transcript {
     }
     if (carriesOn || job.isReview)
       return this.#add({ kind: "request", request: carriesOn ? "continue" : "review", author, cancelled });
+    if (job.carriesOut !== null) return this.#add({ kind: "acceptance", job, cancelled });
+    if (cancelled && this.#becameSteer(job)) return;
     this.#addMessage(job, state);
   }
 
@@ -219,7 +232,13 @@ export class Transcript {
     );
   }
 
-  /** A queued message steers by being withdrawn and sent again, and is still one message. */
+  /** A queued message steers by being sent again and then withdrawn, and is still one message. */
+  #becameSteer({ objective, askedSeq }: Job) {
+    const last = this.items.findLast((item) => item.kind === "user");
+    return last?.state === "steered" && last.text === objective && last.seq > askedSeq;
+  }
+
+  /** In older logs a queued message was withdrawn before it steered. */
   #addSteer({ text, requestKey, author }: UserSteered) {
     const last = this.items.at(-1);
     // A steer for the plan is logged again for the turn that hears it, which may begin much later.
@@ -238,7 +257,15 @@ export class Transcript {
 
   #addPlan({ jobId, text }: PlanProposed, job: Job) {
     this.#dropRepeatedReply(text);
-    this.#add({ kind: "plan", jobId, text, accepted: false, hasMilestones: job.startedPlan }, planKey(jobId));
+    this.#replacePlan(jobId);
+    this.#add({ kind: "plan", jobId, text, state: "open", hasMilestones: job.startedPlan }, planKey(jobId));
+  }
+
+  /** Only the latest plan can be accepted. */
+  #replacePlan(latest: JobId) {
+    if (this.#planKey === planKey(latest)) return;
+    this.#change("plan", this.#planKey, ({ state, seq }) => ({ state: state === "open" ? "replaced" : state, seq }));
+    this.#planKey = planKey(latest);
   }
 
   #addReview(review: ReviewCompleted) {

@@ -5,6 +5,7 @@ import type {
   CheckResult,
   CommitSha,
   ModelCall,
+  ModelError,
   SessionEvent,
   Spend,
   TurnFailed,
@@ -14,6 +15,10 @@ import { NO_SPEND, spendOf, sumSpend } from "./spend";
 export interface Turn {
   spend: Spend;
   openCall: ModelCall | null;
+  /** That of its latest call, which may be a fallback and not the job's. */
+  model: string | null;
+  /** Why its latest call failed. */
+  modelError: ModelError | null;
   openApproval: ApprovalRequested | null;
   ended: boolean;
   commitSha: CommitSha | null;
@@ -26,6 +31,8 @@ export interface Turn {
 export const NEW_TURN: Turn = {
   spend: NO_SPEND,
   openCall: null,
+  model: null,
+  modelError: null,
   openApproval: null,
   ended: false,
   commitSha: null,
@@ -40,9 +47,9 @@ export const ownCommitOf = (turn: Turn) => (turn.reusesCommit ? null : turn.comm
 export function applyToTurn(turn: Turn, { type, payload }: SessionEvent): Turn {
   switch (type) {
     case "model.call":
-      return { ...turn, openCall: payload };
+      return { ...turn, openCall: payload, model: payload.model, modelError: null };
     case "model.result":
-      return settleCall(turn, spendOf(payload));
+      return { ...settleCall(turn, spendOf(payload)), modelError: payload.error };
     case "effect.indeterminate":
       return payload.kind === "model" && turn.openCall ? settleCall(turn, estimate(turn.openCall)) : turn;
     case "approval.requested":

@@ -4,9 +4,17 @@ import type { ProviderChoice } from "@/api/generated";
 import { useMe } from "@/api/queries";
 import { ProviderForm } from "./ProviderForm";
 
-export function ConnectModel({ providers, onConnected }: { providers: ProviderChoice[]; onConnected?: () => void }) {
+interface Props {
+  providers: ProviderChoice[];
+  /** The full name of a model to begin on. */
+  model?: string | null;
+  onConnected?: () => void;
+}
+
+export function ConnectModel({ providers, model, onConnected }: Props) {
   const operator = useMe()?.operator ?? false;
-  const [name, setName] = useState(providers[0]?.provider);
+  const modelsOwn = providers.find(({ provider }) => model?.startsWith(`${provider}/`));
+  const [name, setName] = useState((modelsOwn ?? providers[0])?.provider);
   const chosen = providers.find(({ provider }) => provider === name);
 
   return (
@@ -22,7 +30,15 @@ export function ConnectModel({ providers, onConnected }: { providers: ProviderCh
           </RadioGroup.Item>
         ))}
       </RadioGroup.Root>
-      {chosen && <ProviderForm key={name} choice={chosen} operator={operator} onConnected={onConnected} />}
+      {chosen && (
+        <ProviderForm
+          key={name}
+          choice={chosen}
+          operator={operator}
+          model={chosen === modelsOwn ? model : null}
+          onConnected={onConnected}
+        />
+      )}
     </div>
   );
 }

@@ -12,8 +12,8 @@ export function ModelPicker() {
   if (!loaded) return null;
   if (!chosen) {
     return (
-      <Button icon={Plug} onClick={openModelsDialog}>
-        Connect a model
+      <Button icon={Plug} onClick={openModelsDialog} className="min-w-0 shrink!">
+        <span className="truncate">Connect a model</span>
       </Button>
     );
   }

@@ -1,7 +1,7 @@
 import { useMutation, useQuery } from "@tanstack/react-query";
 import { useId, useState, type SubmitEvent } from "react";
 import { toast } from "sonner";
-import type { OllamaModels, ProviderChoice } from "@/api/generated";
+import type { ModelChoice, OllamaModels, ProviderChoice } from "@/api/generated";
 import { modelsQuery, ollamaQuery, queryClient } from "@/api/queries";
 import { api } from "@/api/routes";
 import { count } from "@/lib/format";
@@ -9,17 +9,19 @@ import { Button } from "@/ui/Button";
 import { Field, FormError } from "@/ui/Field";
 import { asTyped, describePrice, parsePrice, type TypedPrice } from "./price";
 import { PriceFields } from "./PriceFields";
-import { pickModel, useModels } from "./state";
+import { modelName, pickModel, useModels } from "./state";
 
 const NOT_A_PRICE = "A price needs a number of dollars for both input and output, such as 2 and 10.";
 
 interface Props {
   choice: ProviderChoice;
   operator: boolean;
+  /** The full name of a model to connect again, as when its key is to be replaced. */
+  model?: string | null;
   onConnected?: () => void;
 }
 
-export function ProviderForm({ choice, operator, onConnected }: Props) {
+export function ProviderForm({ choice, operator, model: given, onConnected }: Props) {
   const isOllama = choice.provider === "ollama";
   const isAnthropic = choice.provider === "anthropic";
   const ollama = useQuery({ ...ollamaQuery, enabled: isOllama, refetchInterval: 5000 });
@@ -27,7 +29,7 @@ export function ProviderForm({ choice, operator, onConnected }: Props) {
   const suggestions = installed?.models.length ? installed.models : choice.suggestedModels;
   const suggestionsId = useId();
 
-  const [typedName, setTypedName] = useState<string | null>(null);
+  const [typedName, setTypedName] = useState(given ? modelName(given) : null);
   const [key, setKey] = useState("");
   const [workspaceId, setWorkspaceId] = useState("");
   const [typedUrl, setTypedUrl] = useState<string | null>(null);
@@ -37,11 +39,12 @@ export function ProviderForm({ choice, operator, onConnected }: Props) {
   const fullName = `${choice.provider}/${name.trim()}`;
 
   // A model that is connected again keeps its address and price. A new one starts at the provider's last address.
-  const saved = useModels().models.filter((each) => each.saved && each.model.startsWith(`${choice.provider}/`));
+  const { models } = useModels();
+  const saved = models.filter((each) => each.saved && each.model.startsWith(`${choice.provider}/`));
   const before = saved.find(({ model }) => model === fullName);
   const isSelfHosted = isOllama || choice.defaultUrl === null;
   const hasAddress = operator && (isSelfHosted || Boolean(before?.url));
-  const url = typedUrl ?? (before ?? saved[0])?.url ?? "";
+  const url = typedUrl ?? (models.find(({ model }) => model === fullName) ?? saved[0])?.url ?? "";
   const price = typedPrice ?? asTyped(before?.givenPrice);
 
   const connect = useMutation({
@@ -75,26 +78,31 @@ export function ProviderForm({ choice, operator, onConnected }: Props) {
     });
   }
 
+  const address = hasAddress && (
+    <Field
+      label="Address"
+      type="url"
+      required={choice.defaultUrl === null}
+      placeholder={choice.defaultUrl ?? "http://127.0.0.1:8000/v1"}
+      value={url}
+      onChange={(event) => setTypedUrl(event.target.value)}
+    />
+  );
+
   return (
     <form onSubmit={submit} className="grid gap-4">
-      {hasAddress && (
-        <Field
-          label="Address"
-          type="url"
-          required={choice.defaultUrl === null}
-          placeholder={choice.defaultUrl ?? "http://127.0.0.1:8000/v1"}
-          value={url}
-          onChange={(event) => setTypedUrl(event.target.value)}
-        />
-      )}
+      {/* The dialog focuses its first field, and a key must not be pasted over the address. */}
+      {!given && address}
       {!isOllama && (
         <Field
           label={choice.needsKey ? "API key" : "API key, if it needs one"}
+          hint={fullName === given ? describeKey(given, before) : undefined}
           type="password"
           value={key}
           onChange={(event) => setKey(event.target.value)}
         />
       )}
+      {given && address}
       <Field
         label="Model"
         required
@@ -138,4 +146,9 @@ function describeOllama({ reachable, models }: OllamaModels): string {
   if (models.length === 0)
     return "Ollama is running, but has no models. Get one that can call tools with “ollama pull”.";
   return `Ollama is running, with ${count(models.length, "model")}. Choose one that can call tools.`;
+}
+
+function describeKey(model: string, saved: ModelChoice | undefined): string {
+  if (!saved) return `You have saved no key for ${modelName(model)}. One that you give here is used from now on.`;
+  return `A new key for ${modelName(model)}${saved.keyHint ? `, in place of ${saved.keyHint}` : ""}.`;
 }

@@ -5,8 +5,10 @@ import type { ModelList } from "@/api/generated";
 import { modelsQuery } from "@/api/queries";
 import { isScripted } from "@/log/job";
 
-export const useModelsDialog = create(() => ({ open: false }));
-export const openModelsDialog = () => useModelsDialog.setState({ open: true });
+export const useModelsDialog = create<{ open: boolean; model: string | null }>(() => ({ open: false, model: null }));
+/** Opens the dialog with its form on that model. */
+export const openModelsOn = (model: string | null) => useModelsDialog.setState({ open: true, model });
+export const openModelsDialog = () => openModelsOn(null);
 export const closeModelsDialog = () => useModelsDialog.setState({ open: false });
 
 const usePicked = create(persist<{ model: string | null }>(() => ({ model: null }), { name: "siesta:model" }));

@@ -4,7 +4,6 @@ import {
   CircleCheck,
   CircleDashed,
   CirclePause,
-  CircleSlash,
   CircleStop,
   CircleX,
   ClipboardList,
@@ -29,11 +28,13 @@ import {
   planIdOf,
   repairsOf,
   viewOf,
+  wasStopped,
   type Job,
 } from "@/log/job";
 import { isRunning, type Plan } from "@/log/plan";
 import type { Tone } from "@/ui/Badge";
 import { failedCheckTitle } from "./checks";
+import { describeFailure } from "./failureWords";
 
 export interface Status {
   label: string;
@@ -46,7 +47,7 @@ const OUTCOMES: Record<JobOutcome, Status> = {
   verified: { label: "Verified", tone: "good", icon: CircleCheck },
   unverified: { label: "Unverified", tone: "neutral", icon: CircleDashed },
   exhausted: { label: "Exhausted", tone: "bad", icon: CircleX },
-  abandoned: { label: "Abandoned", tone: "bad", icon: CircleSlash },
+  abandoned: { label: "Failed", tone: "bad", icon: CircleX },
 };
 const UNKNOWN_OUTCOME: Status = { label: "Ended", tone: "neutral", icon: CircleDashed };
 const STOPPED: Status = { label: "Stopped", tone: "neutral", icon: CircleStop };
@@ -83,8 +84,6 @@ const AWAITED: Record<WaitCause, string> = {
 
 const active = (label: string): Status => ({ label, tone: "warn", icon: Sun, active: true });
 const ended = (outcome: JobOutcome) => OUTCOMES[outcome] ?? UNKNOWN_OUTCOME;
-const wasStopped = (job: Job) =>
-  job.outcome === "abandoned" && (job.cancelRequested || job.cutByBranch || job.startedAt === null);
 
 export function jobStatus(job: Job): Status {
   if (job.servedLater) return PUBLISHED;
@@ -137,7 +136,7 @@ export function projectStatus({ paused, busy, lastOutcome }: Project): Status | 
 
 /** One sentence on how a job ended. */
 export function explainEnding(job: Job): string {
-  const { repairs, checks, commits, failure } = viewOf(job);
+  const { repairs, checks, commits } = viewOf(job);
   if (job.servedLater) return "Its release was published after the job ended.";
   if (job.cutByBranch) return "This branch began before the job ended.";
   if (wasStopped(job)) return job.startedAt ? "You stopped this job." : "Cancelled before it started.";
@@ -162,6 +161,6 @@ export function explainEnding(job: Job): string {
       if (job.change) return `The ${failedCheckTitle(checks)} fails on these files.`;
       return `The ${failedCheckTitle(checks)} still fails after ${count(repairs, "repair")}.`;
     default:
-      return failure ? "A turn failed before the work was done." : "The checks could not be run.";
+      return `${describeFailure(job)?.title ?? "The checks could not be run"}.`;
   }
 }

@@ -240,6 +240,24 @@ export class LogWriter {
     return this.add("turn.failed", { reason, message, shelfSha: this.#sha() }).end("abandoned");
   }
 
+  refuseKey() {
+    const message = "The provider did not accept the key. Check it, and that it may use this model (401): Wrong key.";
+    return this.call().result("", { kind: "rejected", message, retryAfterMs: null }).fail("model_unavailable", message);
+  }
+
+  /** A whole job in Plan mode, whose plan has no milestones. */
+  propose(objective: string, text: string) {
+    this.ask(objective, { mode: "plan" }).reply(text).changeNothing();
+    return this.add("plan.proposed", { jobId: this.jobId, text }).end("unverified");
+  }
+
+  /** Moves all that has been written into the past. */
+  backdate(minutes: number) {
+    for (const event of this.events)
+      event.createdAt = new Date(Date.parse(event.createdAt) - minutes * 60_000).toISOString();
+    return this;
+  }
+
   /** Ends the job as one that drew up a plan, with a cap of $5. */
   plan(milestones: Milestone[]) {
     this.planId = this.jobId;

@@ -1,4 +1,5 @@
 import { useMutation } from "@tanstack/react-query";
+import { toast } from "sonner";
 import type { JobId, NewTurn } from "@/api/generated";
 import { api } from "@/api/routes";
 import { restoreDraft } from "@/composer/drafts";
@@ -21,7 +22,10 @@ export function useSend() {
     scope: { id: sessionId },
     mutationFn: ({ turn, requestKey }: { turn: NewTurn; requestKey: string; attachments: Attachments }) =>
       api.sendTurn(sessionId, turn, requestKey),
-    onSuccess: (_accepted, { turn }) => requestKeys.confirm(turn),
+    onSuccess({ steered }, { turn }) {
+      requestKeys.confirm(turn);
+      if (turn.steer && !steered) toast("The agent had just finished, so your message gets a job of its own.");
+    },
     onError(error, { turn, requestKey, attachments }) {
       const onlyTheAnswerWasLost = log.jobs.sentWith(requestKey) !== undefined;
       if (onlyTheAnswerWasLost) return requestKeys.confirm(turn);

@@ -4,7 +4,7 @@ import type { SessionEvent } from "@/api/generated";
 import { meQuery, queryClient } from "@/api/queries";
 import { headlineOf, type Job } from "@/log/job";
 import type { Log } from "@/log/log";
-import { isRunning } from "@/log/plan";
+import { isRunning, titleOfPlan } from "@/log/plan";
 import { notifyInTab } from "@/notifications/inTab";
 import { hasPush } from "@/notifications/push";
 import { explainEnding, jobStatus, planStatus } from "@/project/status";
@@ -30,5 +30,5 @@ export function notifyOf(event: SessionEvent, log: Log) {
   if (!plan) return;
   if (type === "plan.paused" && payload.reason !== "owner") notify(plan.origin, planStatus(plan).label, payload.text);
   if (type === "plan.completed" && payload.outcome === "verified")
-    notify(plan.origin, planStatus(plan).label, plan.origin.objective.slice(0, LONGEST_QUOTE));
+    notify(plan.origin, planStatus(plan).label, titleOfPlan(plan).slice(0, LONGEST_QUOTE));
 }

@@ -8,6 +8,8 @@ import { Log } from "@/log/log";
 import { isRunning } from "@/log/plan";
 import type { Seam } from "@/log/seam";
 
+const LOG_TIMEOUT_MS = 10_000;
+
 export interface OutgoingMessage {
   requestKey: string;
   text: string;
@@ -85,6 +87,24 @@ export function useExpanded(id: string, atFirst = false) {
   const isExpanded = useWorkspace(({ expanded }) => expanded[id] ?? atFirst);
   const remember = (next: boolean) => store.setState(({ expanded }) => ({ expanded: { ...expanded, [id]: next } }));
   return [isExpanded, remember] as const;
+}
+
+/** An answer can come before the log has its event. A request that waits for this keeps its button off meanwhile. */
+export function untilLogged(store: WorkspaceStore, seq: Seq): Promise<void> {
+  return new Promise((resolve) => {
+    const unsubscribe = store.subscribe(check);
+    // A workspace that has been left hears of nothing more.
+    const timer = setTimeout(finish, LOG_TIMEOUT_MS);
+    function finish() {
+      unsubscribe();
+      clearTimeout(timer);
+      resolve();
+    }
+    function check() {
+      if (store.getState().head >= seq) finish();
+    }
+    check();
+  });
 }
 
 export function hasOpenJob({ log }: WorkspaceState): boolean {

@@ -12,6 +12,7 @@ import { FormError } from "@/ui/Field";
 import { FilePicker } from "@/ui/FilePicker";
 import { Form } from "@/ui/Form";
 import { checkImportSize } from "./limit";
+import { projectNameFrom } from "./name";
 
 type Source = { from: "file"; file: File } | { from: "folder"; files: File[] } | { from: "url"; remote: GitImport };
 
@@ -21,11 +22,11 @@ async function importFrom(source: Source, onSent: (share: number) => void) {
       return api.importGit(source.remote);
     case "file":
       checkImportSize(source.file.name, source.file.size);
-      return api.importArchive(source.file.name.replace(/\.(zip|bundle)$/i, ""), source.file, onSent);
+      return api.importArchive(projectNameFrom(source.file.name), source.file, onSent);
     case "folder": {
       const { zipFolder } = await import("./zipFolder");
       const { name, zip } = await zipFolder(source.files);
-      return api.importArchive(name, zip, onSent);
+      return api.importArchive(projectNameFrom(name), zip, onSent);
     }
   }
 }

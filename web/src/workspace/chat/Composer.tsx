@@ -1,5 +1,6 @@
 import { ArrowUp, CircleStop, ListEnd } from "lucide-react";
 import { useEffect, useRef } from "react";
+import type { NewTurn } from "@/api/generated";
 import { api } from "@/api/routes";
 import { setDraft, useDraft } from "@/composer/drafts";
 import { MessageBox } from "@/composer/MessageBox";
@@ -16,6 +17,7 @@ import { useProject } from "../session";
 import { useCurrentJob, useLatestPlan, useProjectId, useSessionId, useWorkspace, useWorkspaceStore } from "../store";
 import { attach, setAttached, useAttached } from "./attached";
 import { AttachmentList } from "./AttachmentList";
+import { describeSteer } from "./steering";
 import { useIsMine } from "../roles";
 
 export function Composer() {
@@ -40,15 +42,18 @@ export function Composer() {
     attach(sessionId, { images: [await api.addImage(sessionId, file)] }),
   );
   const onlyWords = countAttachments(attached) === 0 && !intake.busy;
+  const mode = pickedMode ?? project?.mode ?? "auto";
+  const isSteerable = (steersPlan || (canSteer(job) && isMyJob)) && draft.trim() !== "";
+  const runningMode = (steersPlan ? plan?.mode : job?.mode) ?? mode;
 
-  function sendDraft(steer?: true) {
-    if (!send(draft.trim(), { steer }, attached)) return;
+  function sendDraft(terms: Omit<NewTurn, "message"> = {}) {
+    if (!send(draft.trim(), terms, attached)) return;
     setDraft(sessionId, "");
     setAttached(sessionId, NO_ATTACHMENTS);
   }
 
   function steer() {
-    if (!steersPlan) return sendDraft(true);
+    if (!steersPlan) return sendDraft({ steer: true, mode: runningMode });
     steerPlan.mutate(draft.trim());
     setDraft(sessionId, "");
   }
@@ -69,8 +74,9 @@ export function Composer() {
       intake={intake}
       attachments={<AttachmentList attachments={attached} onChange={(left) => setAttached(sessionId, left)} />}
       onChange={(text) => setDraft(sessionId, text)}
-      mode={pickedMode ?? project?.mode ?? "auto"}
-      onModeChange={(mode) => pickMode(projectId, mode)}
+      mode={mode}
+      hint={isSteerable ? describeSteer(runningMode, mode, !onlyWords) : null}
+      onModeChange={(next) => pickMode(projectId, next)}
       onSend={() => sendDraft()}
     >
       {isAtWork && (
@@ -82,7 +88,7 @@ export function Composer() {
           Stop
         </Button>
       )}
-      {(steersPlan || (canSteer(job) && isMyJob)) && onlyWords && draft.trim() && (
+      {isSteerable && onlyWords && (
         <Button title={`Tell the ${steersPlan ? "plan" : "running job"} now, without queueing`} onClick={steer}>
           Steer
         </Button>

@@ -3,11 +3,12 @@ import { useState, type ReactNode } from "react";
 import { useShallow } from "zustand/shallow";
 import { count } from "@/lib/format";
 import { countAttachments } from "@/log/attachments";
-import { canSteer, type Job } from "@/log/job";
+import { canSteer, isOwnWords, titleOf, type Job } from "@/log/job";
 import { Button, IconButton } from "@/ui/Button";
-import { useCancel, useSend } from "../actions";
+import { useCancel } from "../actions";
 import { hasOpenJob, useWorkspace } from "../store";
 import { RewordDialog } from "./RewordDialog";
+import { useSteerQueued } from "./steering";
 import { Only, useIsMine } from "../roles";
 
 export function Queue() {
@@ -38,29 +39,20 @@ function QueuedJob({ job, onReword }: { job: Job; onReword: () => void }) {
   const isMine = useIsMine(job.author);
   const isOpenJobMine = useIsMine(useWorkspace(({ log }) => log.jobs.current()?.author));
   const cancel = useCancel();
-  const send = useSend();
+  const steer = useSteerQueued(job);
   const attached = countAttachments(job.attachments);
-  const leaving = job.cancelRequested || cancel.isPending;
-
-  // Withdrawn first, so that it cannot run twice. If the sending then fails, its text goes to the composer.
-  function steer() {
-    cancel.mutateAsync(job.jobId).then(
-      () => send(job.objective, { model: job.model, mode: job.mode, steer: true }),
-      () => {},
-    );
-  }
+  const leaving = job.cancelRequested || cancel.isPending || cancel.isSuccess || steer.isPending || steer.data?.steered;
+  const isMyMessage = isMine && isOwnWords(job);
 
   return (
-    <Row state="Queued" text={job.objective}>
+    <Row state="Queued" text={titleOf(job)}>
       {attached > 0 && <span className="self-center px-1 text-xs text-muted">{count(attached, "attachment")}</span>}
-      {!job.change && isMine && isOpenJobMine && steerable && attached === 0 && (
-        <Button look="quiet" title="Tell the running job now" disabled={leaving} onClick={steer}>
+      {isMyMessage && isOpenJobMine && steerable && attached === 0 && (
+        <Button look="quiet" title="Tell the running job now" disabled={leaving} onClick={() => steer.mutate()}>
           Steer now
         </Button>
       )}
-      {!job.change && isMine && (
-        <IconButton label="Edit this message" icon={Pencil} disabled={leaving} onClick={onReword} />
-      )}
+      {isMyMessage && <IconButton label="Edit this message" icon={Pencil} disabled={leaving} onClick={onReword} />}
       <Only atLeast="editor">
         <IconButton label="Withdraw" icon={X} busy={leaving} onClick={() => cancel.mutate(job.jobId)} />
       </Only>
@@ -70,9 +62,9 @@ function QueuedJob({ job, onReword }: { job: Job; onReword: () => void }) {
 
 function Row({ state, text, children }: { state: string; text: string; children?: ReactNode }) {
   return (
-    <li className="flex h-10 items-center gap-2 pr-1 pl-3 text-small">
+    <li className="relative flex h-10 items-center gap-2 pr-1 pl-3 text-small">
       <Clock className="size-3.5 text-muted" />
-      <span className="text-muted">{state}</span>
+      <span className="text-muted max-sm:sr-only">{state}</span>
       <span title={text} className="min-w-0 flex-1 truncate">
         {text}
       </span>

@@ -1,23 +1,39 @@
 import { useMutation } from "@tanstack/react-query";
-import { useState } from "react";
 import TextareaAutosize from "react-textarea-autosize";
 import { api } from "@/api/routes";
+import { restoreDraft } from "@/composer/drafts";
+import { createKept } from "@/composer/kept";
 import type { Job } from "@/log/job";
 import { Button } from "@/ui/Button";
 import { Dialog } from "@/ui/Dialog";
 import { FormError } from "@/ui/Field";
-import { useSessionId } from "../store";
+import { useWorkspaceStore } from "../store";
+
+const rewordings = createKept<string>("rewording", "shared");
 
 export function RewordDialog({ job: { jobId, objective }, onClose }: { job: Job; onClose: () => void }) {
-  const sessionId = useSessionId();
-  const [text, setText] = useState(objective);
+  const { sessionId, log } = useWorkspaceStore().getState();
+  const text = rewordings.useValue(jobId) ?? objective;
   const reword = useMutation({
     mutationFn: () => api.reword(sessionId, { jobId, message: text.trim() }),
     meta: { showsOwnError: true },
-    onSuccess: onClose,
+    onSuccess: forget,
   });
+
+  function forget() {
+    rewordings.set(jobId, undefined);
+    onClose();
+  }
+
+  /** Words that came too late for their message go to the composer. */
+  function cancel() {
+    const isQueued = log.jobs.queued().some((job) => job.jobId === jobId);
+    if (!isQueued && text !== objective) restoreDraft(sessionId, text);
+    forget();
+  }
+
   return (
-    <Dialog title="Edit queued message" description="It keeps its place in the queue." onClose={onClose}>
+    <Dialog title="Edit queued message" description="It keeps its place in the queue." onClose={cancel}>
       <form
         className="grid gap-4"
         onSubmit={(event) => {
@@ -30,7 +46,7 @@ export function RewordDialog({ job: { jobId, objective }, onClose }: { job: Job;
           minRows={3}
           maxRows={12}
           value={text}
-          onChange={(event) => setText(event.target.value)}
+          onChange={(event) => rewordings.set(jobId, event.target.value)}
           className="field resize-none py-2"
         />
         <FormError message={reword.error?.message} />

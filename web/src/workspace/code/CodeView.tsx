@@ -17,20 +17,21 @@ import { FileBar } from "./FileBar";
 import { FileEditor } from "./FileEditor";
 import { FileTree } from "./FileTree";
 import { EditButton, FileView } from "./FileView";
-import { buildTree } from "./tree";
+import { buildTree, firstFileOf } from "./tree";
 
-const FIRST_FILE = "src/App.tsx";
 const MEMORY_FILE = "AGENTS.md";
 
 export default function CodeView() {
   const place = usePlace();
   const latest = useLatestCommit();
   const commit = place.commit ?? latest ?? "";
-  const path = place.path ?? FIRST_FILE;
   const sessionId = useSessionId();
-  const edit = useEdit(sessionId, path);
   const list = useQuery({ ...filesQuery(sessionId, commit), placeholderData: keepPreviousData });
-  const nodes = useMemo(() => buildTree(list.data?.files.map((file) => file.path) ?? []), [list.data]);
+  const paths = useMemo(() => list.data?.files.map((file) => file.path) ?? [], [list.data]);
+  const nodes = useMemo(() => buildTree(paths), [paths]);
+  const firstFile = useMemo(() => firstFileOf(paths), [paths]);
+  const path = place.path ?? firstFile ?? MEMORY_FILE;
+  const edit = useEdit(sessionId, path);
   if (!list.data) return <Unloaded query={list} />;
 
   const lacksMemory = commit === latest && !list.data.files.some((file) => file.path === MEMORY_FILE);

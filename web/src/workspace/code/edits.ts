@@ -1,8 +1,7 @@
-// Edits that are not yet in a commit. They outlive a reload or a look at another file, and stay in their own tab.
+// Edits that are not yet in a commit. They outlive their tab, and a look at another file.
 
-import { create } from "zustand";
-import { createJSONStorage, persist } from "zustand/middleware";
 import type { CommitSha, JobId, SessionId } from "@/api/generated";
+import { createKept } from "@/composer/kept";
 
 export interface Edit {
   text: string;
@@ -16,23 +15,20 @@ export interface Edit {
   jobId?: JobId;
 }
 
-const useEdits = create(
-  persist<Record<string, Edit | undefined>>(() => ({}), {
-    name: "siesta:edits",
-    storage: createJSONStorage(() => sessionStorage),
-  }),
-);
+// An open editor owns its text, so it cannot follow another tab's.
+const edits = createKept<Edit>("edit", "per tab");
 
-export const useEdit = (sessionId: SessionId, path: string) => useEdits((edits) => edits[`${sessionId}:${path}`]);
+export const useEdit = (sessionId: SessionId, path: string) => edits.useValue(`${sessionId}:${path}`);
 
 export const setEdit = (sessionId: SessionId, path: string, edit: Edit | undefined) =>
-  useEdits.setState({ [`${sessionId}:${path}`]: edit });
+  edits.set(`${sessionId}:${path}`, edit);
 
 /** Keeps what was typed while the refusal was on its way. */
 export function markStale(sessionId: SessionId, path: string) {
-  const edit = useEdits.getState()[`${sessionId}:${path}`];
+  const edit = edits.get(`${sessionId}:${path}`);
   if (edit) setEdit(sessionId, path, { ...edit, stale: true });
 }
 
+/** Until something is typed there is nothing to keep, and a later visit should show the file as it is by then. */
 export const beginEdit = (sessionId: SessionId, path: string, baseCommit: CommitSha, text: string) =>
-  setEdit(sessionId, path, { text, crlf: text.includes("\r\n"), baseCommit, changed: false });
+  edits.setInTab(`${sessionId}:${path}`, { text, crlf: text.includes("\r\n"), baseCommit, changed: false });

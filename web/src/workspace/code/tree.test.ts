@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { buildTree } from "./tree";
+import { buildTree, firstFileOf } from "./tree";
 
 test("paths nest, with folders before files", () => {
   expect(buildTree(["README.md", "src/App.tsx", "src/ui/Card.tsx", "src.txt"])).toMatchObject([
@@ -8,3 +8,10 @@ test("paths nest, with folders before files", () => {
     { path: "src.txt", children: [] },
   ]);
 });
+
+test.each([
+  [["index.html", "src/App.css", "src/App.tsx", "src/old/App.tsx"], "src/App.tsx"],
+  [["README.md", "app/about/page.tsx", "app/page.tsx"], "app/page.tsx"],
+  [["about.html", "index.html"], "index.html"],
+  [["main.py"], "main.py"],
+])("of %j, %s is opened first", (paths, first) => expect(firstFileOf(paths)).toBe(first));

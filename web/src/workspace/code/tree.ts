@@ -17,3 +17,12 @@ export function buildTree(paths: readonly string[], folder = ""): TreeNode[] {
     })
     .sort((a, b) => Number(isFolder(b)) - Number(isFolder(a)) || a.name.localeCompare(b.name));
 }
+
+/** Where an app most likely begins, best first. */
+const ENTRY_FILES = [/(^|\/)App\.\w+$/, /(^|\/)app\/page\.\w+$/, /^index\.html$/, /^readme\.md$/i, /^package\.json$/];
+
+/** The file to open when none was chosen. */
+export function firstFileOf(paths: readonly string[]): string | undefined {
+  const shallowFirst = paths.filter((path) => !path.endsWith(".css")).toSorted((a, b) => a.length - b.length);
+  return ENTRY_FILES.flatMap((entry) => shallowFirst.find((path) => entry.test(path)) ?? [])[0] ?? paths[0];
+}

@@ -47,7 +47,7 @@ export default function DiffsView() {
         <code className="ml-auto text-xs text-muted">{shortSha(commit)}</code>
         <RestoreButton commit={commit}>Restore</RestoreButton>
       </div>
-      <CommitFiles key={commit} commit={commit} base={place.base} />
+      <CommitFiles key={commit} commit={commit} base={place.base ?? chosen?.base} />
     </section>
   );
 }

@@ -4,7 +4,7 @@ import { useLocation } from "wouter";
 import { useShallow } from "zustand/shallow";
 import { exportUrl } from "@/api/routes";
 import { count } from "@/lib/format";
-import type { Job } from "@/log/job";
+import { titleOf, type Job } from "@/log/job";
 import { sumSpend } from "@/log/spend";
 import { timelineOf, type Step } from "@/log/timeline";
 import { jobStatus } from "@/project/status";
@@ -30,14 +30,11 @@ export default function InspectorView() {
 
   const choices = jobs
     .toReversed()
-    .map((each) => ({ value: each.jobId, label: each.objective.slice(0, 80), hint: jobStatus(each).label }));
+    .map((each) => ({ value: each.jobId, label: titleOf(each).slice(0, 80), hint: jobStatus(each).label }));
+  const title = job ? titleOf(job) : LEDGER_TITLE;
   const trigger = (
-    <Button
-      look="quiet"
-      aria-label={`Showing: ${job?.objective.slice(0, 80) ?? LEDGER_TITLE}`}
-      className="min-w-0 shrink!"
-    >
-      <span className="truncate text-ink">{job?.objective ?? LEDGER_TITLE}</span>
+    <Button look="quiet" aria-label={`Showing: ${title.slice(0, 80)}`} className="min-w-0 shrink!">
+      <span className="truncate text-ink">{title}</span>
       <ChevronDown className="size-3.5" />
     </Button>
   );

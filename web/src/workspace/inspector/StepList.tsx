@@ -70,7 +70,7 @@ function StepRow({ step, onOpen }: { step: Step; onOpen: () => void }) {
         {spend && <span className="block">{describeSpend(spend)}</span>}
       </span>
       <span className="flex gap-2">
-        {trouble && <span className="font-medium text-bad">{trouble}</span>}
+        {trouble && <span className={clsx("font-medium", !step.stopped && "text-bad")}>{trouble}</span>}
         {milliseconds !== null && formatStepTime(milliseconds)}
       </span>
     </button>

@@ -65,11 +65,12 @@ function firstWords(payload: unknown): string {
   return TELLING_KEYS.map((key) => fields[key]).find((value) => typeof value === "string") ?? "";
 }
 
-export function troubleIn({ event, outcome = event }: Step): string | null {
+export function troubleIn({ event, outcome = event, stopped }: Step): string | null {
   switch (outcome.type) {
     case "model.result":
     case "tool.result":
-      return outcome.payload.ok ? null : "Failed";
+      if (outcome.payload.ok) return null;
+      return stopped ? "Stopped" : "Failed";
     case "verification.completed":
       return outcome.payload.checks.some(isBar) ? "Failed" : null;
     case "effect.indeterminate":

@@ -5,18 +5,18 @@ import { useShallow } from "zustand/shallow";
 import type { CommitSha } from "@/api/generated";
 import { useMe } from "@/api/queries";
 import { formatAgo, shortSha } from "@/lib/format";
-import { headlineOf, isScripted, viewOf, type Job } from "@/log/job";
+import { headlineOf, isScripted, type Job } from "@/log/job";
 import { explainEnding, jobStatus } from "@/project/status";
 import { StatusBadge } from "@/project/StatusBadge";
 import { Dialog } from "@/ui/Dialog";
-import { Disclosure } from "@/ui/Disclosure";
 import { diffsOf } from "../diffs/turnDiffs";
 import { placeHref } from "../place";
 import { useWorkspace } from "../store";
-import { CheckList, CheckOutputs } from "./Checks";
+import { Attempts } from "./Attempts";
 import { JobFigures } from "./JobFigures";
 import { JobMenu } from "./JobMenu";
 import { ScriptedBadge } from "./ScriptedBadge";
+import { Setback } from "./Setback";
 
 export function JobHistory({ onClose }: { onClose: () => void }) {
   const jobs = useWorkspace(useShallow(({ log }) => log.jobs.all()));
@@ -46,7 +46,6 @@ interface CardProps {
 
 const JobCard = memo(function JobCard({ job, checkpoint, onLeave }: CardProps) {
   const workflowsUrl = useMe()?.temporalWorkflowsUrl;
-  const { checks } = viewOf(job);
   return (
     <article className="space-y-2.5 rounded-2xl border bg-card p-4 [contain-intrinsic-size:auto_14rem] [content-visibility:auto]">
       <div className="flex items-center gap-2 text-xs text-muted">
@@ -61,22 +60,10 @@ const JobCard = memo(function JobCard({ job, checkpoint, onLeave }: CardProps) {
       </div>
       <div>
         <h3 className="line-clamp-3 text-prose font-medium wrap-anywhere">{headlineOf(job)}</h3>
-        {job.outcome && (
-          <p className="line-clamp-6 text-small wrap-anywhere text-muted">
-            {job.turns.at(-1)?.failure?.message ?? explainEnding(job)}
-          </p>
-        )}
+        {job.outcome && <p className="text-small wrap-anywhere text-muted">{explainEnding(job)}</p>}
       </div>
-      {checks.length > 0 && (
-        <div className="space-y-1">
-          <CheckList checks={checks} />
-          <div className="-mx-2">
-            <Disclosure summary="Output of the checks">
-              <CheckOutputs checks={checks} />
-            </Disclosure>
-          </div>
-        </div>
-      )}
+      <Setback job={job} />
+      <Attempts job={job} />
       <JobFigures job={job} />
       <p className="flex flex-wrap gap-x-4 gap-y-2 border-t pt-3 text-small empty:hidden">
         {diffsOf(job).map(({ label, commit }) => (

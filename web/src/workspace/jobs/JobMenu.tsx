@@ -3,7 +3,7 @@ import { useLocation } from "wouter";
 import { firstCommitToUndo, ownCommitsOf, type Job } from "@/log/job";
 import { IconButton } from "@/ui/Button";
 import { Menu, MenuItem } from "@/ui/Menu";
-import { useBranch, useRestore, useRestoreParent } from "../history";
+import { useBranch, useIsGoingBack, useRestore, useRestoreParent } from "../history";
 import { placeHref } from "../place";
 import { useWorkspace } from "../store";
 import { onlyFor } from "../roles";
@@ -25,6 +25,7 @@ export const JobMenu = onlyFor("editor", function JobMenu(props: Props) {
 function Choices({ job, onChosen }: Props) {
   const [, navigate] = useLocation();
   const [restore, restoreParent, branch] = [useRestore(), useRestoreParent(), useBranch()];
+  const busy = useIsGoingBack();
   const latest = useWorkspace(({ log }) => log.latestCommit);
   const [first, last] = job.outcome ? [firstCommitToUndo(job), job.checkpoint ?? ownCommitsOf(job).at(-1)] : [];
   const shelf = job.turns.at(-1)?.failure?.shelfSha;
@@ -41,22 +42,22 @@ function Choices({ job, onChosen }: Props) {
         Inspect
       </MenuItem>
       {boundary && (
-        <MenuItem icon={GitBranch} onSelect={choose(() => branch.mutate({ seq: boundary }))}>
+        <MenuItem icon={GitBranch} disabled={busy} onSelect={choose(() => branch.mutate({ seq: boundary }))}>
           Branch from here
         </MenuItem>
       )}
       {last && last !== latest && (
-        <MenuItem icon={ArchiveRestore} onSelect={choose(() => restore.mutate(last))}>
+        <MenuItem icon={ArchiveRestore} disabled={busy} onSelect={choose(() => restore.mutate(last))}>
           {job.checkpoint ? "Restore its checkpoint" : "Restore its last commit"}
         </MenuItem>
       )}
       {shelf && (
-        <MenuItem icon={ArchiveRestore} onSelect={choose(() => restore.mutate(shelf))}>
+        <MenuItem icon={ArchiveRestore} disabled={busy} onSelect={choose(() => restore.mutate(shelf))}>
           Restore its shelf
         </MenuItem>
       )}
       {first && (
-        <MenuItem icon={Undo2} onSelect={choose(() => restoreParent.mutate(first))}>
+        <MenuItem icon={Undo2} disabled={busy} onSelect={choose(() => restoreParent.mutate(first))}>
           {last === latest ? "Undo this job" : "Undo this job and all later ones"}
         </MenuItem>
       )}

@@ -3,8 +3,8 @@ import { History } from "lucide-react";
 import { useState, type ReactNode } from "react";
 import { formatDuration } from "@/lib/format";
 import { useNow } from "@/lib/useNow";
-import { isScripted, type Job } from "@/log/job";
-import { viewOfPlan, type Plan } from "@/log/plan";
+import { isScripted, titleOf, type Job } from "@/log/job";
+import { titleOfPlan, viewOfPlan, type Plan } from "@/log/plan";
 import { currentMilestone } from "@/project/planWords";
 import { sessionStatus, speaksForJob } from "@/project/status";
 import { StatusBadge, StatusIcon } from "@/project/StatusBadge";
@@ -16,8 +16,8 @@ import { ScriptedBadge } from "./ScriptedBadge";
 import { Waiting } from "./Waiting";
 
 function subjectOf(job: Job, plan: Plan | undefined): string {
-  if (!plan || !(speaksForJob(plan, job) || job.part?.planId === plan.planId)) return job.objective;
-  if (plan.outcome || plan.paused?.reason === "proposed") return plan.origin.objective;
+  if (!plan || !(speaksForJob(plan, job) || job.part?.planId === plan.planId)) return titleOf(job);
+  if (plan.outcome || plan.paused?.reason === "proposed") return titleOfPlan(plan);
   return currentMilestone(viewOfPlan(plan))?.title ?? "A second look at the whole app";
 }
 
@@ -51,7 +51,7 @@ export function JobStrip() {
         </OpensHistory>
         {plan && !plan.outcome && <PlanProgress plan={plan} />}
       </div>
-      {job.waiting && <Waiting waiting={job.waiting} />}
+      <Waiting job={job} />
     </section>
   );
 }

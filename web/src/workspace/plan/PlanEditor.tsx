@@ -3,42 +3,55 @@ import { ArrowDown, ArrowUp, Plus, Trash2 } from "lucide-react";
 import { useState, type ReactNode, type SubmitEvent } from "react";
 import TextareaAutosize from "react-textarea-autosize";
 import type { PlanChanges } from "@/api/generated";
-import { hasCode } from "@/api/http";
 import { api } from "@/api/routes";
+import { createKept } from "@/composer/kept";
 import { jobsOf, MAX_MILESTONES, viewOfPlan, type Plan } from "@/log/plan";
 import { describeBudget } from "@/project/planWords";
 import { Button, IconButton } from "@/ui/Button";
 import { Dialog } from "@/ui/Dialog";
 import { Field, FormError } from "@/ui/Field";
 import { useSessionId } from "../store";
-import { blankMilestone, changesIn, draftOf, isLocked, type DraftMilestone } from "./draft";
+import { blankMilestone, changesIn, draftOf, isLocked, type Draft, type DraftMilestone } from "./draft";
 import { MilestoneMark } from "./MilestoneList";
 
 const NOT_AN_AMOUNT = "The cap is a number of dollars above zero, such as 12.50.";
 
+const unsaved = createKept<Draft>("plan-edit", "shared");
+
 export function PlanEditor({ plan, onClose }: { plan: Plan; onClose: () => void }) {
   const sessionId = useSessionId();
   const view = viewOfPlan(plan);
-  const [draft, setDraft] = useState(() => draftOf(view));
+  // A branch shares its source's plan id.
+  const name = `${sessionId}:${plan.planId}`;
+  const [untouched, setUntouched] = useState(() => draftOf(view));
+  const changed = unsaved.useValue(name);
+  const draft = changed ?? untouched;
+  const setDraft = (next: Draft | undefined) => unsaved.set(name, next);
   const [isUnderReview] = useState(() => jobsOf(plan).some((job) => job.isReview));
   const [unreadable, setUnreadable] = useState(false);
   const edit = useMutation({
     mutationFn: (changes: PlanChanges) => api.editPlan(sessionId, changes),
     meta: { showsOwnError: true },
-    onSuccess: onClose,
+    onSuccess: finish,
   });
+
+  function finish() {
+    setDraft(undefined);
+    onClose();
+  }
 
   function save(event: SubmitEvent) {
     event.preventDefault();
     const changes = changesIn(draft);
     setUnreadable(changes === null);
     if (changes === null) return;
-    if (Object.keys(changes).length === 0) onClose();
+    if (Object.keys(changes).length === 0) finish();
     else edit.mutate(changes);
   }
 
   function startAfresh() {
-    setDraft(draftOf(view));
+    setUntouched(draftOf(view));
+    setDraft(undefined);
     edit.reset();
   }
 
@@ -59,7 +72,7 @@ export function PlanEditor({ plan, onClose }: { plan: Plan; onClose: () => void 
         />
         <FormError message={unreadable ? NOT_AN_AMOUNT : edit.error?.message} />
         <div className="flex flex-wrap justify-end gap-2">
-          {hasCode(edit.error, "stale") && (
+          {changed && (
             <Button size="large" onClick={startAfresh}>
               Drop my changes
             </Button>
@@ -115,6 +128,7 @@ function Milestones({ list, onChange }: ListProps) {
       </ol>
       <Button
         icon={Plus}
+        data-repeatable
         disabled={list.length >= MAX_MILESTONES}
         onClick={() => onChange([...list, blankMilestone()])}
       >

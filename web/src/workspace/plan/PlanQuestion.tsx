@@ -9,6 +9,7 @@ import { useProject } from "../session";
 import { useLatestPlan, useWorkspace } from "../store";
 import { useMayDirect } from "./actions";
 import { EditButton, ResumeButton, StopButton } from "./PlanButtons";
+import { RunsInMode } from "./RunsInMode";
 
 const TITLES: Record<PlanPause, string> = {
   proposed: "Shall Siesta build this plan?",
@@ -43,6 +44,11 @@ export function PlanQuestion() {
       <div tabIndex={0} className="max-h-[22dvh] space-y-0.5 overflow-y-auto wrap-anywhere">
         <h2 className="text-sm font-semibold text-warn">{TITLES[reason] ?? TITLES.other}</h2>
         <p className="whitespace-pre-wrap">{text}</p>
+        {reason === "proposed" && (
+          <p>
+            <RunsInMode mode={plan.mode} />
+          </p>
+        )}
         {isFinishing && <p>The work that has begun is being finished first.</p>}
         {checkpoint && <p>The preview shows work that has not passed its checks.</p>}
         {isEditor && !mayDirect && project && (

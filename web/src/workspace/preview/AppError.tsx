@@ -14,7 +14,16 @@ import { Only } from "../roles";
 const LONGEST_LINE = 300;
 const ASK = "Fix this error, which came up while I was using the app.";
 
-export function AppError({ error, others, onDone }: { error: Reference; others: number; onDone: () => void }) {
+interface Props {
+  error: Reference;
+  others: number;
+  /** A fix was asked for, and no file has changed since. */
+  outlastedFix: boolean;
+  onFixAsked: () => void;
+  onDismiss: () => void;
+}
+
+export function AppError({ error, others, outlastedFix, onFixAsked, onDismiss }: Props) {
   const send = useSend();
   const commit = useLatestCommit();
   const { text, path, line } = error;
@@ -26,12 +35,13 @@ export function AppError({ error, others, onDone }: { error: Reference; others: 
           The app hit an error{others > 0 && `, and ${others} more`}
         </output>
         <Only atLeast="editor">
-          <Button icon={Wrench} onClick={() => send(ASK, {}, { images: [], references: [error] }) && onDone()}>
+          <Button icon={Wrench} onClick={() => send(ASK, {}, { images: [], references: [error] }) && onFixAsked()}>
             Fix
           </Button>
         </Only>
-        <IconButton label="Dismiss this error" icon={X} onClick={onDone} />
+        <IconButton label="Dismiss this error" icon={X} onClick={onDismiss} />
       </div>
+      {outlastedFix && <p className="text-small">Nothing has changed since you chose “Fix”. The chat says why.</p>}
       <pre tabIndex={0} className="max-h-20 overflow-y-auto text-xs/5 wrap-anywhere whitespace-pre-wrap">
         {showInvisibles(text)}
       </pre>

@@ -3,6 +3,7 @@ import { useState, type SubmitEvent } from "react";
 import { toast } from "sonner";
 import { routeUrl, type Preview } from "@/log/preview";
 import { buttonClasses, IconButton } from "@/ui/Button";
+import { useLatestCommit } from "../session";
 import { isAtWork, useWorkspace } from "../store";
 import { AppError } from "./AppError";
 import { AppFrame } from "./AppFrame";
@@ -15,11 +16,18 @@ export function Browser({ preview }: { preview: Preview }) {
   // Set while a route is being typed, which the app's own navigation must not overwrite.
   const [typed, setTyped] = useState<string | null>(null);
   // Half-made changes throw errors of their own, which the next edit clears.
-  const atWork = useWorkspace(isAtWork);
+  const atWork = useWorkspace((state) => isAtWork(state) || state.outbox.length > 0);
   const [error, ...otherErrors] = atWork ? [] : errors.waiting;
   const [loads, setLoads] = useState(0);
   const [phoneWidth, setPhoneWidth] = useState(false);
   const url = routeUrl(preview, route) ?? preview.url;
+
+  // A fix that brought no hot update leaves the page as it was, and a page reports each error only once.
+  const commit = useLatestCommit() ?? null;
+  if (!atWork && errors.fixAskedAt !== null && errors.fixAskedAt !== commit) {
+    errors.clear();
+    setLoads(loads + 1);
+  }
 
   function go(event: SubmitEvent) {
     event.preventDefault();
@@ -82,7 +90,15 @@ export function Browser({ preview }: { preview: Preview }) {
         {picking && "Choose something in the app to talk about."}
       </output>
       <AppFrame key={`${preview.seq}:${preview.url}:${loads}`} ref={frame} url={url} phoneWidth={phoneWidth} />
-      {error && <AppError error={error} others={otherErrors.length} onDone={errors.dismissFirst} />}
+      {error && (
+        <AppError
+          error={error}
+          others={otherErrors.length}
+          outlastedFix={errors.fixAskedAt !== null}
+          onFixAsked={() => errors.noteFixAsked(commit)}
+          onDismiss={errors.dismissFirst}
+        />
+      )}
     </section>
   );
 }

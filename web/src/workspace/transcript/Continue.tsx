@@ -31,7 +31,7 @@ export function ContinueButton({ job }: { job: Job }) {
   const raise = plan ? raiseOnResume(plan) : null;
   const carryOn = useMutation({ mutationFn: () => api.carryOn(sessionId, { model: chosen }) });
   return (
-    <Button look="primary" icon={Play} busy={carryOn.isPending} onClick={() => carryOn.mutate()}>
+    <Button look="primary" icon={Play} busy={carryOn.isPending || carryOn.isSuccess} onClick={() => carryOn.mutate()}>
       {raise === null ? "Continue" : `Continue with ${formatExactUsd(raise)} more`}
     </Button>
   );

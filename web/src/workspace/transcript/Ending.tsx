@@ -1,7 +1,17 @@
 import { Send, Undo2 } from "lucide-react";
-import { firstCommitToUndo, isPull, ownCommitsOf, viewOf, type Job } from "@/log/job";
+import {
+  endedInConflict,
+  firstCommitToUndo,
+  isPublish,
+  isPull,
+  ownCommitsOf,
+  viewOf,
+  wasStopped,
+  type Job,
+} from "@/log/job";
 import { endedUnchecked } from "@/log/verdict";
 import { failedCheckTitle } from "@/project/checks";
+import { describeFailure } from "@/project/failureWords";
 import { explainEnding, jobStatus } from "@/project/status";
 import { StatusBadge } from "@/project/StatusBadge";
 import { Button } from "@/ui/Button";
@@ -17,12 +27,14 @@ import { useWorkspace } from "../store";
 import { NextStep, TryAgain, WhileLatest } from "./NextStep";
 
 export function Ending({ job }: { job: Job }) {
+  // The failure's own card stands just above.
+  const repeatsFailure = describeFailure(job) !== null && !wasStopped(job) && !isPublish(job) && !endedInConflict(job);
   return (
     <article aria-label="Job ending" className="space-y-1.5 pt-1 pb-2">
       <div className="flex items-start gap-1">
         <div className="flex min-w-0 flex-1 flex-wrap items-center gap-x-2 gap-y-1 py-1 text-small">
           <StatusBadge status={jobStatus(job)} />
-          <p className="mr-auto">{explainEnding(job)}</p>
+          <p className="mr-auto">{repeatsFailure ? "The work was not finished." : explainEnding(job)}</p>
           <JobFigures job={job} />
         </div>
         <JobMenu job={job} />
@@ -59,7 +71,7 @@ function Offers({ job }: { job: Job }) {
       {exhausted && checkpoint && <RestoreButton commit={checkpoint}>Back to the last checkpoint</RestoreButton>}
       {beforePull && <RestoreButton commit={beforePull}>Undo</RestoreButton>}
       {firstCommit && (job.change || (exhausted && !checkpoint)) && (
-        <Button icon={Undo2} busy={undo.isPending} onClick={() => undo.mutate(firstCommit)}>
+        <Button icon={Undo2} busy={undo.isPending || undo.isSuccess} onClick={() => undo.mutate(firstCommit)}>
           Undo
         </Button>
       )}

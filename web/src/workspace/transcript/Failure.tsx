@@ -1,53 +1,22 @@
 import { clsx } from "clsx";
-import type { FailureReason } from "@/api/generated";
+import { KeyRound } from "lucide-react";
 import type { ItemOf } from "@/log/items";
-import { isPublish } from "@/log/job";
-import { openModelsDialog } from "@/models/state";
+import { isPublish, type Job } from "@/log/job";
+import { openModelsOn } from "@/models/state";
+import { describeFailure } from "@/project/failureWords";
 import { Button, buttonClasses } from "@/ui/Button";
 import { Output } from "@/ui/Output";
 import { PlaceLink } from "../PlaceLink";
 import { RestoreButton } from "../RestoreButton";
+import { onlyFor } from "../roles";
 import { AfterFailedPublish } from "./AfterFailedPublish";
 import { ContinueButton, useCanContinue } from "./Continue";
 import { TryAgain, WhileLatest } from "./NextStep";
 
-interface Wording {
-  title: string;
-  advice: string;
-  offersModels?: boolean;
-}
-
-const WORDING: Record<FailureReason, Wording> = {
-  refusal: { title: "The model declined", advice: "Put it another way, or choose another model.", offersModels: true },
-  budget_exceeded: {
-    title: "The turn went over its budget",
-    advice: "Ask for less at a time, or see “Mode and caps” in the project’s menu.",
-  },
-  plan_cap_reached: {
-    title: "The turn stopped at the plan’s cap",
-    advice: "Nothing more is spent until you allow it.",
-  },
-  cancelled: { title: "You stopped this turn", advice: "The code is as it was at the last commit." },
-  sandbox_unavailable: {
-    title: "The sandbox was unavailable",
-    advice: "Try again. If it keeps happening, run “siesta doctor”.",
-  },
-  model_unavailable: {
-    title: "The model was unavailable",
-    advice: "Try again, or check the model and its key.",
-    offersModels: true,
-  },
-  merge_refused: { title: "The merge was not made", advice: "The code is as it was at the last commit." },
-  internal: { title: "Something went wrong in Siesta", advice: "Try again. The server’s output has the details." },
-  other: { title: "The turn failed", advice: "Try again." },
-};
-
-const UNPUBLISHED: Wording = { title: "Publishing failed", advice: "Visitors see what they saw before." };
-
 export function Failure({ item: { failure, job } }: { item: ItemOf<"failure"> }) {
   const stopped = failure.reason === "cancelled";
   const unpublished = isPublish(job) && !stopped;
-  const { title, advice, offersModels } = unpublished ? UNPUBLISHED : (WORDING[failure.reason] ?? WORDING.other);
+  const { title, advice, remedy } = describeFailure(job) ?? { title: "The turn failed", advice: "" };
   const canContinue = useCanContinue(job);
   return (
     <div className="py-2">
@@ -63,6 +32,7 @@ export function Failure({ item: { failure, job } }: { item: ItemOf<"failure"> })
           {canContinue && "“Continue” picks up where it stopped."}
         </p>
         <div className="flex flex-wrap gap-2 pt-1.5 empty:hidden">
+          {remedy === "key" && <ModelButton job={job}>Replace the key</ModelButton>}
           {canContinue && <ContinueButton job={job} />}
           <WhileLatest job={job}>
             {unpublished ? <AfterFailedPublish job={job} /> : <TryAgain job={job} />}
@@ -70,7 +40,7 @@ export function Failure({ item: { failure, job } }: { item: ItemOf<"failure"> })
               <RestoreButton commit={failure.shelfSha}>Restore the shelf</RestoreButton>
             )}
           </WhileLatest>
-          {offersModels && <Button onClick={openModelsDialog}>Models</Button>}
+          {remedy === "model" && <ModelButton job={job}>Models</ModelButton>}
           {failure.shelfSha && (
             <PlaceLink to={{ view: "diffs", commit: failure.shelfSha }} className={buttonClasses("plain", "small")}>
               View the shelf
@@ -81,3 +51,11 @@ export function Failure({ item: { failure, job } }: { item: ItemOf<"failure"> })
     </div>
   );
 }
+
+const ModelButton = onlyFor("editor", function ModelButton({ job, children }: { job: Job; children: string }) {
+  return (
+    <Button icon={KeyRound} aria-haspopup="dialog" onClick={() => openModelsOn(job.turns.at(-1)?.model ?? job.model)}>
+      {children}
+    </Button>
+  );
+});

@@ -58,7 +58,7 @@ export const TryAgain = onlyFor("editor", function TryAgain({ job }: { job: Job 
   const again = { restore, edit: restore, import: restore, publish, other: null }[change.kind];
   if (!again) return null;
   return (
-    <Button icon={RotateCcw} busy={again.isPending} onClick={() => again.mutate(change.commitSha)}>
+    <Button icon={RotateCcw} busy={again.isPending || again.isSuccess} onClick={() => again.mutate(change.commitSha)}>
       Try again
     </Button>
   );

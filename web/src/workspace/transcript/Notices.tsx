@@ -70,7 +70,7 @@ export function Pause({ item: { settled } }: { item: ItemOf<"pause"> }) {
   );
 }
 
-export function Commit({ item: { commitSha, reused } }: { item: ItemOf<"commit"> }) {
+export function Commit({ item: { commitSha, reused, imported } }: { item: ItemOf<"commit"> }) {
   if (reused)
     return (
       <Line icon={<GitCommitHorizontal />}>
@@ -82,7 +82,9 @@ export function Commit({ item: { commitSha, reused } }: { item: ItemOf<"commit">
     <p className="flex min-h-8 items-center gap-2 text-small text-muted">
       <GitCommitHorizontal />
       Commit <code className="text-xs text-ink">{shortSha(commitSha)}</code>
-      <PlaceLink to={{ view: "diffs", commit: commitSha }}>View diff</PlaceLink>
+      <PlaceLink to={{ view: imported ? "code" : "diffs", commit: commitSha }}>
+        {imported ? "View the files" : "View diff"}
+      </PlaceLink>
     </p>
   );
 }

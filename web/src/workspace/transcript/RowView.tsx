@@ -12,7 +12,7 @@ import { Review } from "./Review";
 import type { Row } from "./rows";
 import { SeamView } from "./SeamView";
 import { CommandChanges, ToolCall } from "./ToolCall";
-import { OwnerChange, OwnerRequest, UserMessage } from "./UserMessage";
+import { Acceptance, OwnerChange, OwnerRequest, UserMessage } from "./UserMessage";
 import { Repair, Verification } from "./Verifier";
 
 export const RowView = memo(function RowView({ row }: { row: Row | undefined }) {
@@ -35,6 +35,8 @@ export const RowView = memo(function RowView({ row }: { row: Row | undefined }) 
       return <PlanEnding item={row} />;
     case "request":
       return <OwnerRequest item={row} />;
+    case "acceptance":
+      return <Acceptance item={row} />;
     case "review":
       return <Review item={row} />;
     case "unshelved":

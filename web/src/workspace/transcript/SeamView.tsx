@@ -1,6 +1,6 @@
 import { count, formatSpend, shortSha } from "@/lib/format";
-import { planIdOf } from "@/log/job";
-import { jobsOf, viewOfPlan, type Plan } from "@/log/plan";
+import { planIdOf, titleOf } from "@/log/job";
+import { jobsOf, titleOfPlan, viewOfPlan, type Plan } from "@/log/plan";
 import type { Seam, Summary } from "@/log/seam";
 import { finalChecksOf } from "@/log/verdict";
 import { describeProgress } from "@/project/planWords";
@@ -8,6 +8,7 @@ import { explainEnding, jobStatus, planStatus } from "@/project/status";
 import { StatusBadge } from "@/project/StatusBadge";
 import { sumSpend } from "@/log/spend";
 import { Evidence } from "../jobs/Evidence";
+import { Setback } from "../jobs/Setback";
 import { PlaceLink } from "../PlaceLink";
 import { PlanSummary } from "../plan/PlanSummary";
 
@@ -33,7 +34,7 @@ function PlanNews({ plan }: { plan: Plan }) {
     <div className="space-y-3 not-first-of-type:border-t not-first-of-type:pt-3">
       <div className="flex items-start justify-between gap-3">
         <div className="min-w-0">
-          <p className="line-clamp-2 font-medium wrap-anywhere">{plan.origin.objective}</p>
+          <p className="line-clamp-2 font-medium wrap-anywhere">{titleOfPlan(plan)}</p>
           <p className="text-small text-muted">{describeProgress(viewOfPlan(plan))}</p>
         </div>
         <StatusBadge status={{ ...planStatus(plan), active: false }} />
@@ -65,11 +66,12 @@ function SummaryCard({ summary }: { summary: Summary }) {
             <li key={job.jobId} className="space-y-2 not-first:border-t not-first:pt-3">
               <div className="flex items-start justify-between gap-3">
                 <div className="min-w-0">
-                  <p className="line-clamp-2 font-medium wrap-anywhere">{job.objective}</p>
+                  <p className="line-clamp-2 font-medium wrap-anywhere">{titleOf(job)}</p>
                   <p className="text-small text-muted">{explainEnding(job)}</p>
                 </div>
                 <StatusBadge status={jobStatus(job)} />
               </div>
+              <Setback job={job} />
               <Evidence job={job} id={`summary:${job.jobId}`} compact={job !== lastTried} />
             </li>
           ))}

@@ -42,8 +42,9 @@ export function ToolCall({ item }: { item: ItemOf<"tool"> }) {
 }
 
 function ToolState({ item }: { item: ToolItem }) {
-  if (item.indeterminate) return <span className="shrink-0 text-xs text-warn">Outcome unknown</span>;
   if (item.declined) return <span className="shrink-0 text-xs">Not run</span>;
+  if (item.stopped) return <span className="shrink-0 text-xs">Stopped</span>;
+  if (item.indeterminate) return <span className="shrink-0 text-xs text-warn">Outcome unknown</span>;
   if (!item.result) return <span className="text-xs text-warn">Running</span>;
   return item.result.ok ? <LineCounts changes={item.changes} /> : <span className="text-xs text-bad">Failed</span>;
 }

@@ -1,6 +1,7 @@
 import { clsx } from "clsx";
 import {
   ArchiveRestore,
+  ClipboardCheck,
   FolderInput,
   GitBranch,
   GitMerge,
@@ -14,6 +15,7 @@ import {
 import type { Author, Payer, Seq } from "@/api/generated";
 import type { Attachments } from "@/log/attachments";
 import type { ItemOf, UserItem } from "@/log/items";
+import { titleOf } from "@/log/job";
 import { modeLabel } from "@/project/modes";
 import { IconButton } from "@/ui/Button";
 import { AttachmentList } from "../chat/AttachmentList";
@@ -112,15 +114,23 @@ export function OwnerRequest({ item: { request, author, cancelled } }: { item: I
   return <Deed {...REQUESTS[request]} author={author} cancelled={cancelled} />;
 }
 
+export function Acceptance({ item: { job, cancelled } }: { item: ItemOf<"acceptance"> }) {
+  const caption = `${modeLabel(job.mode)} mode`;
+  return (
+    <Deed icon={ClipboardCheck} words={titleOf(job)} author={job.author} cancelled={cancelled} caption={caption} />
+  );
+}
+
 interface DeedProps {
   icon: LucideIcon;
   words: string;
   author: Author | null | undefined;
   cancelled: boolean;
+  caption?: string;
 }
 
 /** Something that a person did, not said. */
-function Deed({ icon: Icon, words, author, cancelled }: DeedProps) {
+function Deed({ icon: Icon, words, author, cancelled, caption }: DeedProps) {
   const name = useOtherAuthor(author);
   return (
     <article
@@ -130,9 +140,9 @@ function Deed({ icon: Icon, words, author, cancelled }: DeedProps) {
       {name && <p className="text-xs wrap-anywhere text-muted">{name}</p>}
       <p className={clsx(BUBBLE, "flex max-w-full items-center gap-2", cancelled ? NOT_RUN : LOGGED)}>
         <Icon className="text-muted" />
-        {words}
+        <span className="line-clamp-4">{words}</span>
       </p>
-      {cancelled && <p className="text-xs text-muted">{CANCELLED}</p>}
+      {(cancelled || caption) && <p className="text-xs text-muted">{cancelled ? CANCELLED : caption}</p>}
     </article>
   );
 }
