@@ -3,6 +3,7 @@
 
 mod auth;
 mod extract;
+mod linger;
 mod local_site;
 mod problem;
 mod routes;
@@ -89,6 +90,7 @@ pub fn router(server: Server, gateway: Gateway) -> Router {
         .layer(middleware::from_fn_with_state(server.clone(), web::refuse_other_pages))
         .layer(middleware::from_fn_with_state(server.clone(), local_site::move_browsers))
         .layer(middleware::from_fn_with_state(server.clone(), web::add_security_headers))
+        .layer(middleware::map_request(linger::keep_reading))
         .layer(TraceLayer::new_for_http().make_span_with(span_of).on_failure(()))
         .with_state(server);
     // Each layer copies those inside it for every request, which an app's visitors are spared this way.

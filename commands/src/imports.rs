@@ -60,7 +60,7 @@ async fn fill(
     name: Option<String>,
     origin: Origin,
 ) -> Result<Imported> {
-    let name = name.or_else(|| origin.own_name());
+    let name = name.or_else(|| origin.own_name().map(|name| names::fitted(&name)));
     let name = names::valid_if_given(name.as_deref())?;
     let repository = repositories.history.open(project, &[]).await?;
     let (source, server) = match origin {

@@ -34,7 +34,7 @@ pub mod site_settings;
 pub use dispatch::{DispatchError, Dispatcher, ExistingSchedule};
 pub use dispatch_apps::Scheduled;
 pub use error::{CommandError, Result};
-pub use model_access::ModelAccess;
+pub use model_access::{ModelAccess, endpoint_or_shared};
 pub use queue::{Accepted, Queue, RequestKey, has_anothers_job};
 pub use repositories::Repositories;
 pub use secrets::redactor;

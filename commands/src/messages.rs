@@ -41,10 +41,7 @@ pub async fn submit(
     // Its error waits: a repeat gets its first answer, and a steer is delivered, whatever became of the default model.
     let model = choose_model(models, user, session, &message).await;
     if !session.project_is_named && model.is_ok() {
-        queue
-            .store
-            .change_project(session.owner, session.project, Some(&names::from_message(&message.text)), None)
-            .await?;
+        queue.store.name_provisionally(session.project, &names::from_message(&message.text)).await?;
     }
     let mut tx = queue.store.lock(session.id).await?;
     if let Some(earlier) = tx.request_event(job_id).await? {
@@ -151,7 +148,7 @@ pub(crate) async fn choose_model(
     session: &SessionRow,
     message: &Message,
 ) -> Result<(String, Payer)> {
-    let default = models.default_for(user);
+    let default = models.default_for(user).await?;
     let is_demo_prompt = demo::is_prompt(&message.text);
     let name = match (&message.model, default) {
         (Some(named), _) => named.clone(),

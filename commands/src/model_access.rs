@@ -1,7 +1,7 @@
 //! Which models a user may call, and who pays for each.
 
-use siesta_agent::models::{Endpoint, ModelName, Models};
-use siesta_events::Payer;
+use siesta_agent::models::{Endpoint, ModelName, Models, SetupError};
+use siesta_events::{Payer, SavedAccess};
 use siesta_store::{Sealer, Store, User, UserLimits};
 
 use crate::{CommandError, Result};
@@ -14,20 +14,35 @@ pub struct ModelAccess {
 }
 
 impl ModelAccess {
-    pub fn default_for(&self, user: &User) -> Option<String> {
-        user.default_model.clone().or_else(|| self.offered_to(user).next().map(ToString::to_string))
+    pub async fn default_for(&self, user: &User) -> Result<Option<String>> {
+        if user.default_model.is_some() {
+            return Ok(user.default_model.clone());
+        }
+        Ok(self.offered_to(user).await?.first().map(ToString::to_string))
     }
 
     /// The operator's models that this user may call, the default one first.
-    pub fn offered_to<'a>(&'a self, user: &'a User) -> impl Iterator<Item = &'a ModelName> {
-        let catalog = &self.catalog;
-        let all = catalog.default.iter().chain(&catalog.fallback).chain(&catalog.shared);
-        all.filter(|model| user.operator || catalog.shared.contains(model))
+    pub async fn offered_to(&self, user: &User) -> Result<Vec<ModelName>> {
+        let from_settings = self.catalog.default.iter().chain(&self.catalog.fallback).chain(&self.catalog.shared);
+        if user.operator {
+            return Ok(from_settings.cloned().collect());
+        }
+        let shared = self.shared().await?;
+        Ok(from_settings.filter(|model| shared.contains(model)).chain(&shared).cloned().collect())
+    }
+
+    /// The models that everyone may call within their allowance: those of the settings, and saved ones.
+    pub async fn shared(&self) -> Result<Vec<ModelName>> {
+        let mut shared = self.catalog.shared.clone();
+        for model in self.store.shared_models().await? {
+            shared.push(model.parse()?);
+        }
+        Ok(shared)
     }
 
     pub async fn endpoint(&self, user: &User, model: &ModelName) -> Result<Endpoint> {
         let saved = self.store.saved_access(&self.sealer, user.id, &model.to_string()).await?;
-        Ok(self.catalog.endpoint_for(user.operator, model, saved)?)
+        endpoint_or_shared(&self.store, &self.sealer, &self.catalog, user.operator, model, saved).await
     }
 
     /// Refuses a model that the user cannot call just now.
@@ -41,4 +56,23 @@ impl ModelAccess {
         }
         Ok(payer)
     }
+}
+
+/// A model's endpoint for someone who has saved `saved`. One that they cannot call so may be one that the operator has
+/// saved and shares, and pays for.
+pub async fn endpoint_or_shared(
+    store: &Store,
+    sealer: &Sealer,
+    catalog: &Models,
+    is_operator: bool,
+    model: &ModelName,
+    saved: Option<SavedAccess>,
+) -> Result<Endpoint> {
+    let own = catalog.endpoint_for(is_operator, model, saved);
+    if let Err(SetupError::NotShared(_)) = own
+        && let Some(shared) = store.shared_access(sealer, &model.to_string()).await?
+    {
+        return Ok(Endpoint { payer: Payer::Operator, ..catalog.endpoint(model, Some(shared))? });
+    }
+    Ok(own?)
 }

@@ -56,6 +56,9 @@ impl News {
             Body::JobPaused(paused) => {
                 let text = match paused.reason {
                     PauseReason::Approval => "A command waits for your approval.",
+                    PauseReason::Blocked => {
+                        "A refused key or a spending limit holds up the job, and those queued behind it."
+                    }
                     _ => "A model call was lost. Open the project to have it made again.",
                 };
                 news(NewsKind::AnswerNeeded, text, Some(paused.job_id))

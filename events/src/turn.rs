@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, VecDeque};
 use chrono::{DateTime, Utc};
 
 use crate::{
-    Body, CommitSha, EffectId, EffectKind, Event, FailureReason, ModelError, ModelErrorKind, RequestedTool, Seq, Spend,
-    TurnId, Usage,
+    Body, CommitSha, EffectId, EffectKind, Event, FailureReason, ModelError, ModelErrorKind, PauseReason,
+    RequestedTool, Seq, Spend, TurnId, Usage,
     payload::{
         ApprovalAnswered, ApprovalRequested, ModelCall, ModelResult, ToolCall, ToolResult, VerificationCompleted,
     },
@@ -83,6 +83,8 @@ pub struct Turn {
     /// The content id last reported for each path; `None` for a deletion.
     pub reported_files: BTreeMap<String, Option<String>>,
     pub ending: Option<TurnEnding>,
+    /// What its owner was told of its failure.
+    pub failure_message: Option<String>,
     /// The shelves that hold its work, if it failed with any. Those after the first were made late.
     pub shelves: Vec<CommitSha>,
     /// It has been given the work of the failed turn that it carries on.
@@ -116,6 +118,7 @@ impl Turn {
             recent_failures: VecDeque::new(),
             reported_files: BTreeMap::new(),
             ending: None,
+            failure_message: None,
             shelves: Vec::new(),
             is_unshelved: false,
             times_sent_back: 0,
@@ -182,6 +185,12 @@ impl Turn {
                 self.reply = ReplyState::Owed;
                 self.times_sent_back += 1;
             }
+            // Its owner goes on once the cause is mended, so the call is then made again.
+            Body::JobPaused(paused) if paused.reason == PauseReason::Blocked => {
+                self.reply = ReplyState::Owed;
+                self.failed_calls.clear();
+                self.failing_since = None;
+            }
             Body::TurnUnshelved(_) => {
                 self.is_unshelved = true;
                 // Whatever was shelved to make room is no part of its work.
@@ -190,6 +199,7 @@ impl Turn {
             Body::TurnCompleted(done) => self.ending = Some(TurnEnding::Completed(done.commit_sha.clone())),
             Body::TurnFailed(failed) => {
                 self.ending = Some(TurnEnding::Failed(failed.reason));
+                self.failure_message = Some(failed.message.clone());
                 self.shelves.extend(failed.shelf_sha.clone());
             }
             Body::VerificationCompleted(verification) => self.verification = Some(verification.clone()),

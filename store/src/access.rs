@@ -91,7 +91,11 @@ impl Store {
         );
         update.execute(&mut *tx).await?;
         if signs_out {
-            end_tokens(&mut tx, user, &["browser", "reset", "api"]).await?;
+            end_tokens(&mut tx, user, &["browser", "api"]).await?;
+        }
+        // Until now a reset link was kept, of no use but to tell whoever opens it that the account is disabled.
+        if signs_out && before.disabled {
+            end_tokens(&mut tx, user, &["reset"]).await?;
         }
         if ends_links {
             end_links_made_by(&mut tx, user).await?;

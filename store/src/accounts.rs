@@ -3,7 +3,7 @@
 use siesta_events::UserId;
 
 use crate::{
-    Result, Store, User, invitations,
+    Result, Store, StoreError, User, invitations,
     users::{email_taken, query_users},
 };
 
@@ -51,6 +51,21 @@ impl Store {
         let Some(user) = user else { return Ok(None) };
         let hash = sqlx::query_scalar!("SELECT password_hash FROM users WHERE id = $1", user.id.0);
         Ok(Some((user, hash.fetch_one(&self.pool).await?)))
+    }
+
+    /// An email that someone has been invited under is taken too, since projects are about to be shared with it.
+    pub async fn set_email(&self, user: &User, email: &str) -> Result<()> {
+        let mut tx = self.begin_as(user).await?;
+        let query = sqlx::query!(
+            "UPDATE users SET email = $2
+             WHERE id = $1 AND NOT EXISTS (SELECT FROM invitations WHERE email = $2 AND expires_at > now())",
+            user.id.0,
+            email
+        );
+        if query.execute(&mut *tx).await.map_err(email_taken)?.rows_affected() == 0 {
+            return Err(StoreError::EmailTaken);
+        }
+        Ok(tx.commit().await?)
     }
 
     pub async fn user_by_identity(&self, Identity { issuer, subject }: &Identity) -> Result<Option<User>> {

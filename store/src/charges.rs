@@ -24,8 +24,9 @@ impl Allowance {
     pub fn refusal(self) -> Option<String> {
         self.usd.filter(|usd| self.spent_usd >= *usd).map(|usd| {
             format!(
-                "You have used this month's ${usd:.2} of the operator's models. Add a key of your own in the model \
-                 settings, or ask an admin for more."
+                "You have used ${:.2} of this month's ${usd:.2} of the operator's models. Add a key of your own in the \
+                 model settings, or ask an admin for more.",
+                self.spent_usd
             )
         })
     }

@@ -41,7 +41,7 @@ impl JobRow {
 /// One statement's worth of those rows. An effect's own rows are stored with its event, by `Draft`.
 pub(crate) enum Change {
     Job(JobId, JobRow),
-    JobEnded { job: JobId, verdict: Option<JobOutcome> },
+    JobEnded { job: JobId, verdict: Option<JobOutcome>, was_stopped: bool },
     Plan { running: Option<JobId>, is_paused: bool },
     Branched { source: SessionId, seq: Seq },
     Checkpoint(CommitSha),
@@ -67,7 +67,8 @@ pub(crate) fn follow(changes: &mut Vec<Change>, before: &LogState, after: &LogSt
             let job = before.unfinished_job(ended.job_id);
             let is_verdict =
                 job.is_some_and(|job| job.state != JobState::Queued && job.kind.judges_the_app(ended.outcome));
-            Change::JobEnded { job: ended.job_id, verdict: is_verdict.then_some(ended.outcome) }
+            let was_stopped = ended.outcome == JobOutcome::Abandoned && job.is_some_and(|job| job.cancel_requested);
+            Change::JobEnded { job: ended.job_id, verdict: is_verdict.then_some(ended.outcome), was_stopped }
         }
         Body::SessionBranched(branch) => Change::Branched { source: branch.source_session_id, seq: branch.seq },
         Body::JobCheckpointed(checkpoint) => Change::Checkpoint(checkpoint.commit_sha.clone()),
@@ -87,12 +88,16 @@ impl Change {
             Self::Job(job, row) => return write_job(db, session, job, row).await,
             Self::Checkpoint(commit) => return make_push_due(db, session, &commit).await,
             Self::News(news) => return deliveries::announce(db, session, news).await,
-            Self::JobEnded { job, verdict } => sqlx::query!(
+            Self::JobEnded { job, verdict, was_stopped } => sqlx::query!(
                 "WITH ended AS (DELETE FROM unfinished_jobs WHERE session_id = $1 AND job_id = $2)
-                 UPDATE sessions SET last_outcome = $3 WHERE id = $1 AND $3::text IS NOT NULL",
+                 UPDATE sessions SET worked_at = now(), last_outcome = coalesce($3, last_outcome),
+                                     last_stopped = CASE WHEN $3 IS NULL THEN last_stopped ELSE $4 END,
+                                     last_cause = CASE WHEN $3 IS NULL THEN last_cause END
+                 WHERE id = $1",
                 session.0,
                 job.0,
                 verdict.map(|outcome| outcome.to_string()),
+                was_stopped,
             ),
             Self::Plan { running, is_paused } => sqlx::query!(
                 "UPDATE sessions SET running_plan = $2, has_paused_plan = $3 WHERE id = $1",

@@ -102,6 +102,11 @@ impl Store {
             return Ok(env);
         }
         SealedEnv::write(&mut tx, sealer, project, &env).await?;
+        let is_live = |(name, _): &(&String, &String)| split_scope(name).0 != EnvScope::Preview;
+        if env.iter().filter(is_live).ne(before.iter().filter(is_live)) {
+            let update = sqlx::query!("UPDATE projects SET live_env_changed_at = now() WHERE id = $1", project.0);
+            update.execute(&mut *tx).await.map_err(StoreError::from)?;
+        }
         let names = env.keys().map(|name| split_scope(name).1.into()).collect::<BTreeSet<_>>().into_iter().collect();
         self.commit_to_every_session(tx, project, Body::EnvChanged(EnvChanged { names })).await?;
         Ok(env)

@@ -51,6 +51,13 @@ impl Store {
         Ok(invitations.collect())
     }
 
+    /// The email that a usable invitation is for, if it names one.
+    pub async fn invited_email(&self, code: &str) -> Result<Option<String>> {
+        let query =
+            sqlx::query_scalar!("SELECT email FROM invitations WHERE hash = $1 AND expires_at > now()", hash(code));
+        query.fetch_optional(&self.pool).await?.ok_or(StoreError::NotInvited)
+    }
+
     pub async fn withdraw_invitation(&self, id: InvitationId) -> Result<()> {
         let query = sqlx::query!("DELETE FROM invitations WHERE id = $1", id.0);
         require_found(query.execute(&self.pool).await?.rows_affected())

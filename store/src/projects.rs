@@ -19,11 +19,14 @@ pub struct ProjectRow {
     pub busy: bool,
     pub paused: bool,
     pub last_outcome: Option<JobOutcome>,
+    pub last_stopped: bool,
+    pub last_cause: Option<String>,
     pub screenshot_commit: Option<CommitSha>,
     pub unattended_retries: bool,
     pub policy: ProjectPolicy,
     pub spent_usd: f64,
     pub env: SealedEnv,
+    pub live_env_changed_at: Option<DateTime<Utc>>,
     /// The release that is published.
     pub release: Option<JobId>,
     /// That of the account which it was found for.
@@ -60,7 +63,7 @@ impl Store {
         Ok(session)
     }
 
-    /// The projects that a user owns or shares, most recently changed first.
+    /// The projects that a user owns or shares, most recently worked on first.
     pub async fn projects(&self, user: UserId) -> Result<Vec<ProjectRow>> {
         self.select_projects(user, None).await
     }
@@ -72,13 +75,16 @@ impl Store {
     async fn select_projects(&self, user: UserId, only: Option<ProjectId>) -> Result<Vec<ProjectRow>> {
         let rows = sqlx::query!(
             r#"SELECT p.id, p.name, p.created_at, p.screenshot_commit, p.unattended_retries, p.mode, p.job_cap_usd,
-                      p.project_cap_usd, p.sealed_env, p.sealed_former_env, p.release_id, s.last_outcome,
+                      p.project_cap_usd, p.sealed_env, p.sealed_former_env, p.release_id, p.live_env_changed_at,
+                      s.last_outcome, s.last_stopped AS "last_stopped!", s.last_cause,
                       s.session_id AS "session_id!", s.updated_at AS "updated_at!", s.spent_usd AS "spent_usd!",
                       s.busy AS "busy!", s.paused AS "paused!", s.running AS "running!", r.role AS "role!", u.email
                FROM roles r JOIN projects p ON p.id = r.project_id JOIN users u ON u.id = p.owner_id CROSS JOIN LATERAL (
                    SELECT (array_agg(s.id ORDER BY s.created_at))[1] AS session_id,
                           (array_agg(s.last_outcome ORDER BY s.created_at))[1] AS last_outcome,
-                          max(s.updated_at) AS updated_at,
+                          (array_agg(s.last_stopped ORDER BY s.created_at))[1] AS last_stopped,
+                          (array_agg(s.last_cause ORDER BY s.created_at))[1] AS last_cause,
+                          max(CASE WHEN j.job_id IS NULL THEN s.worked_at ELSE s.updated_at END) AS updated_at,
                           sum(s.spent_usd) AS spent_usd,
                           coalesce(bool_or(j.state = 'running' OR (j.state IS NULL AND s.running_plan IS NOT NULL)), false) AS busy,
                           coalesce(bool_or(j.state = 'paused' OR (j.state IS NULL AND s.has_paused_plan)), false) AS paused,
@@ -107,6 +113,9 @@ impl Store {
                 busy: row.busy,
                 paused: row.paused,
                 last_outcome: row.last_outcome.map(stored_choice).transpose()?,
+                last_stopped: row.last_stopped,
+                last_cause: row.last_cause,
+                live_env_changed_at: row.live_env_changed_at,
                 screenshot_commit: row.screenshot_commit.map(commit_sha).transpose()?,
                 unattended_retries: row.unattended_retries,
                 policy: stored_policy(row.mode, row.job_cap_usd, row.project_cap_usd)?,
@@ -129,7 +138,8 @@ impl Store {
         unattended_retries: Option<bool>,
     ) -> Result<()> {
         sqlx::query!(
-            "UPDATE projects SET name = coalesce($3, name), unattended_retries = coalesce($4, unattended_retries)
+            "UPDATE projects SET name = coalesce($3, name), unattended_retries = coalesce($4, unattended_retries),
+                                 name_is_provisional = name_is_provisional AND $3 IS NULL
              WHERE owner_id = $1 AND id = $2",
             owner.0,
             project.0,
@@ -138,6 +148,17 @@ impl Store {
         )
         .execute(&self.pool)
         .await?;
+        Ok(())
+    }
+
+    /// Gives a project that has no name one for the time being.
+    pub async fn name_provisionally(&self, project: ProjectId, name: &str) -> Result<()> {
+        let query = sqlx::query!(
+            "UPDATE projects SET name = $2, name_is_provisional = true WHERE id = $1 AND name IS NULL",
+            project.0,
+            name
+        );
+        query.execute(&self.pool).await?;
         Ok(())
     }
 
@@ -207,6 +228,25 @@ impl Store {
 }
 
 impl SessionTx {
+    /// A name that its owner chose stays.
+    pub async fn name_after_app(&mut self, project: ProjectId, title: &str) -> Result<()> {
+        let query = sqlx::query!(
+            "UPDATE projects SET name = $2, name_is_provisional = false WHERE id = $1 AND name_is_provisional",
+            project.0,
+            title
+        );
+        query.execute(self.db().await?).await?;
+        Ok(())
+    }
+
+    /// Says why the job that has just ended failed. The next job's verdict clears it.
+    pub async fn set_last_cause(&mut self, cause: &str) -> Result<()> {
+        let query =
+            sqlx::query!("UPDATE sessions SET last_cause = $2 WHERE id = $1", self.session.0, cause.replace('\0', ""));
+        query.execute(self.db().await?).await?;
+        Ok(())
+    }
+
     pub async fn set_screenshot(&mut self, project: ProjectId, commit: &CommitSha) -> Result<()> {
         let query =
             sqlx::query!("UPDATE projects SET screenshot_commit = $2 WHERE id = $1", project.0, commit.as_str());

@@ -39,7 +39,8 @@ impl Store {
     pub async fn resets(&self) -> Result<Vec<Reset>> {
         let query = sqlx::query!(
             r#"SELECT id, user_id, made_by, expires_at AS "expires_at!" FROM tokens
-               WHERE kind = 'reset' AND expires_at > now() ORDER BY created_at"#
+               WHERE kind = 'reset' AND expires_at > now() AND user_id NOT IN (SELECT id FROM users WHERE disabled)
+               ORDER BY created_at"#
         );
         let resets = query.fetch_all(&self.pool).await?.into_iter().map(|row| Reset {
             id: TokenId(row.id),
@@ -55,11 +56,11 @@ impl Store {
         require_found(query.execute(&self.pool).await?.rows_affected())
     }
 
-    /// Finds the user whose password the code can set now.
+    /// Finds the user whom the code is for. It sets no password while they are disabled.
     pub async fn user_by_reset(&self, code: &str) -> Result<Option<User>> {
         let query = query_users!(
             from "tokens t JOIN users u ON u.id = t.user_id
-             WHERE t.hash = $1 AND t.kind = 'reset' AND t.expires_at > now() AND NOT u.disabled",
+             WHERE t.hash = $1 AND t.kind = 'reset' AND t.expires_at > now()",
             hash(code),
         );
         Ok(query.fetch_optional(&self.pool).await?)

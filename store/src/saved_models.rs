@@ -2,7 +2,7 @@
 
 use siesta_events::{GivenPrice, SavedAccess, UserId};
 
-use crate::{Result, Sealer, Store, StoreError};
+use crate::{Result, Sealer, Store, StoreError, require_found};
 
 /// A shorter key would be half given away by its hint.
 const SHORTEST_HINTED_KEY: usize = 12;
@@ -119,6 +119,30 @@ impl Store {
         .execute(&self.pool)
         .await?;
         Ok(())
+    }
+
+    /// The saved models that the operator lets everyone call, most recently saved first.
+    pub async fn shared_models(&self) -> Result<Vec<String>> {
+        let query = sqlx::query_scalar!("SELECT model FROM saved_models WHERE shared ORDER BY saved_at DESC");
+        Ok(query.fetch_all(&self.pool).await?)
+    }
+
+    /// What the operator saved with this very model, if they share it.
+    pub async fn shared_access(&self, sealer: &Sealer, model: &str) -> Result<Option<SavedAccess>> {
+        let query = sqlx::query_scalar!("SELECT user_id FROM saved_models WHERE shared AND model = $1", model);
+        let Some(operator) = query.fetch_optional(&self.pool).await? else { return Ok(None) };
+        let row = query_models!("WHERE shared AND model = $1", model).fetch_optional(&self.pool).await?;
+        row.map(|row| row.access_for(model, sealer, UserId(operator))).transpose()
+    }
+
+    pub async fn share_model(&self, operator: UserId, model: &str, shared: bool) -> Result<()> {
+        let query = sqlx::query!(
+            "UPDATE saved_models SET shared = $3 WHERE user_id = $1 AND model = $2",
+            operator.0,
+            model,
+            shared
+        );
+        require_found(query.execute(&self.pool).await?.rows_affected())
     }
 
     pub async fn forget_model(&self, owner: UserId, model: &str) -> Result<()> {

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use chrono::{DateTime, Utc};
 use siesta_events::{
     CommitSha, ProjectId, Role, Seq, SessionId, UserId,
     payload::{Author, ProjectPolicy},
@@ -119,15 +120,24 @@ impl Store {
         Ok(find_session!(self, "s.preview_key = $1 AND NOT u.disabled", key))
     }
 
-    /// Records that a person is looking at the session.
-    pub async fn mark_watched(&self, session: SessionId) -> Result<()> {
-        sqlx::query!(
-            "UPDATE sessions SET watched_until = now() + $2::interval WHERE id = $1",
+    /// Records that a person is looking at the session. Returns the time until which that counts.
+    pub async fn mark_watched(&self, session: SessionId) -> Result<DateTime<Utc>> {
+        let query = sqlx::query_scalar!(
+            "UPDATE sessions SET watched_until = now() + $2::interval WHERE id = $1 RETURNING watched_until",
             session.0,
             WATCHED_FOR as _
-        )
-        .execute(&self.pool)
-        .await?;
+        );
+        query.fetch_optional(&self.pool).await?.ok_or(StoreError::NotFound)
+    }
+
+    /// Records that the person whose look counted `until` then has left, unless another has looked since.
+    pub async fn end_watch(&self, session: SessionId, until: DateTime<Utc>) -> Result<()> {
+        let query = sqlx::query!(
+            "UPDATE sessions SET watched_until = least($2, now()) WHERE id = $1 AND watched_until = $2",
+            session.0,
+            until
+        );
+        query.execute(&self.pool).await?;
         Ok(())
     }
 

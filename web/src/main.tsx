@@ -7,6 +7,7 @@ import { queryClient } from "./api/queries";
 import { App } from "./App";
 import { followOwner } from "./lib/owner";
 import { followTheme } from "./lib/theme";
+import { guardSecondClicks } from "./ui/secondClick";
 import "./styles/index.css";
 
 const root = document.getElementById("root");
@@ -21,6 +22,7 @@ const toastStyle = {
 
 followTheme();
 followOwner();
+guardSecondClicks();
 createRoot(root).render(
   <StrictMode>
     <QueryClientProvider client={queryClient}>

@@ -16,11 +16,17 @@ pub struct TurnFailure {
     pub reason: FailureReason,
     /// It is for the job's owner, and never goes to Temporal.
     pub message: String,
+    /// Its cause would fail the next job just the same, until someone mends it.
+    pub outlasts_the_job: bool,
 }
 
 impl TurnFailure {
     pub fn new(reason: FailureReason, message: impl Into<String>) -> Self {
-        Self { reason, message: message.into() }
+        Self { reason, message: message.into(), outlasts_the_job: false }
+    }
+
+    pub fn lasting(reason: FailureReason, message: impl Into<String>) -> Self {
+        Self { outlasts_the_job: true, ..Self::new(reason, message) }
     }
 }
 
@@ -69,7 +75,8 @@ fn model_failure(turn: &Turn, error: &ModelError, limits: &Limits) -> Option<Tur
     match error.kind {
         Refusal if limits.fallback_model.is_some() && !limits.has_fallen_back(turn) => None,
         Refusal => Some(TurnFailure::new(FailureReason::Refusal, &error.message)),
-        Rejected | NoTools | Cancelled => Some(TurnFailure::new(FailureReason::ModelUnavailable, &error.message)),
+        Rejected => Some(TurnFailure::lasting(FailureReason::ModelUnavailable, &error.message)),
+        NoTools | Cancelled => Some(TurnFailure::new(FailureReason::ModelUnavailable, &error.message)),
         Unavailable | Unreachable => None,
         Transient | TooLong | CutOff | Empty | NoVision | Unsupported | Other => (tries > MAX_NEW_CALLS).then(|| {
             let message = format!("{tries} calls in a row failed. {}", error.message);

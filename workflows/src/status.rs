@@ -157,6 +157,7 @@ impl Status {
             Some(FailureReason::Refusal) => "the model refused",
             Some(FailureReason::BudgetExceeded) => "it reached a limit on steps, tokens or money",
             Some(FailureReason::PlanCapReached) => "its plan reached its cap",
+            Some(FailureReason::AccessEnded) => "its author may no longer work there",
             Some(FailureReason::SandboxUnavailable) => "no sandbox could be used",
             Some(FailureReason::ModelUnavailable) => "the model could not be used",
             Some(FailureReason::Internal | FailureReason::Other) => "a step failed, and its workspace says why",
@@ -172,6 +173,7 @@ fn awaited_answer(reason: Option<PauseReason>) -> &'static str {
     match reason {
         Some(PauseReason::Approval) => "approves or denies a command",
         Some(PauseReason::Interrupted) => "comes back, because a model call was lost and another would be paid for",
+        Some(PauseReason::Blocked) => "mends a key or a spending limit, which would fail the queued jobs too",
         _ => "comes back",
     }
 }

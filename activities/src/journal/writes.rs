@@ -58,6 +58,10 @@ pub enum Write {
     RequestSave,
     /// Ends the job, and starts the next in the queue.
     EndJob(JobOutcome),
+    /// Says on the project's card why the job that has just ended failed.
+    Cause(String),
+    /// Names the project after its app, unless its owner has named it.
+    AppTitle(String),
 }
 
 pub struct JobEnd {
@@ -113,6 +117,8 @@ pub(super) async fn apply(
             Write::KeepBuiltRoom { epoch } => tx.keep_built_room(epoch).await?,
             Write::RetireSandbox => sandboxes::retire(tx).await?,
             Write::RequestSave => tx.request_save().await?,
+            Write::Cause(cause) => tx.set_last_cause(&cause).await?,
+            Write::AppTitle(title) => tx.name_after_app(project, &title).await?,
             Write::EndJob(outcome) => {
                 let next = tx.end_job(job, outcome).await?;
                 end = Some(JobEnd { outcome, next, plan: tx.state().open_plan().map(|plan| plan.id) });

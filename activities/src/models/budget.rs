@@ -3,6 +3,7 @@
 use siesta_agent::models::Price;
 use siesta_events::{FailureReason, Job, Payer, ProjectId, UserId};
 use siesta_store::{Committed, SessionRow, SessionTx};
+use siesta_workflows::TurnFailure;
 
 use super::{Account, Models};
 use crate::{Error, Result, folds::Fold};
@@ -140,14 +141,14 @@ impl Budget {
         };
         let reason =
             if matches!(limit, Limit::PlanCap) { FailureReason::PlanCapReached } else { FailureReason::BudgetExceeded };
+        let outlasts_the_job = matches!(limit, Limit::ProjectCap | Limit::Allowance);
+        let failed = |message| Err(Error::TurnFailed(TurnFailure { reason, message, outlasts_the_job }));
         if self.left_usd() <= 0.0 {
-            return Err(Error::turn_failed(reason, format!("{state} {remedy}")));
+            return failed(format!("{state} {remedy}"));
         }
         let needed = price.highest_cost(input_tokens, MIN_OUTPUT_TOKENS);
         let basis = if price.is_assumed() { " at an assumed price" } else { "" };
-        let message =
-            format!("{state} The next call could cost ${needed:.2} or more{basis}, so it was not made. {remedy}");
-        Err(Error::turn_failed(reason, message))
+        failed(format!("{state} The next call could cost ${needed:.2} or more{basis}, so it was not made. {remedy}"))
     }
 
     fn left_usd(self) -> f64 {

@@ -6,9 +6,10 @@ mod request;
 
 use siesta_agent::models::{self as providers, Endpoint, ModelName, StreamLimits};
 use siesta_calls::CallHosts;
+use siesta_commands::{CommandError, endpoint_or_shared};
 use siesta_events::{FailureReason, Job, Payer, Role, UserId};
 use siesta_store::{Sealer, SessionRow, Store, StoreError, UserLimits};
-use siesta_workflows::Limits;
+use siesta_workflows::{Limits, TurnFailure};
 
 pub use budget::{Budget, Hold};
 pub use outage::wait_after;
@@ -48,7 +49,7 @@ impl Models {
 
     /// The turn fails if the job's author may no longer work on the project.
     pub async fn account(&self, job: &Job, session: &SessionRow) -> Result<Account> {
-        let refused = |why| Err(Error::turn_failed(FailureReason::BudgetExceeded, why));
+        let refused = |why| Err(Error::turn_failed(FailureReason::AccessEnded, why));
         if session.owner_is_disabled && !session.owner_is_operator {
             return refused("An admin has disabled this account.");
         }
@@ -65,7 +66,7 @@ impl Models {
 
     /// Where the turn's next call goes. The turn fails if its author has something to mend.
     pub async fn endpoint(&self, job: &Job, account: Account) -> Result<Endpoint> {
-        let unavailable = |why: String| Error::turn_failed(FailureReason::ModelUnavailable, why);
+        let unavailable = |why: String| Error::TurnFailed(TurnFailure::lasting(FailureReason::ModelUnavailable, why));
         let model = self.limits.model_for(job, job.running_turn().ok_or(Error::Superseded)?);
         // A key that is added or removed during a job does not change who pays for it.
         let agreed_payer = (job.model.as_deref() == Some(model)).then_some(job.payer);
@@ -82,8 +83,10 @@ impl Models {
         if agreed_payer == Some(Payer::User) && saved.is_none() {
             return Err(unavailable(format!("Your key for {model} was removed during this job.")));
         }
-        let endpoint =
-            model.parse().and_then(|model: ModelName| self.catalog.endpoint_for(account.is_operator, &model, saved));
-        endpoint.map_err(|error| unavailable(error.to_string()))
+        let model = model.parse::<ModelName>().map_err(|error| unavailable(error.to_string()))?;
+        match endpoint_or_shared(&self.store, &self.sealer, &self.catalog, account.is_operator, &model, saved).await {
+            Err(CommandError::Model(error)) => Err(unavailable(error.to_string())),
+            endpoint => Ok(endpoint?),
+        }
     }
 }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use chrono::Utc;
+use siesta_commands::names;
 use siesta_events::{
     Body, ChangeType, CommitSha, NoticeCode, Turn, clip,
     payload::{FileChanged, PlanProposed, TurnCompleted},
@@ -42,7 +43,10 @@ pub async fn commit_turn(fence: &mut Fence<'_>, sandboxes: &Arc<Sandboxes>, work
 
     let mut writes = Writes::new();
     if let Some(commit) = &commit {
-        writes.extend(files_changed(turn, repository.diff(None, commit.as_str()).await?, &redactor));
+        let diffs = repository.diff(None, commit.as_str()).await?;
+        let page = diffs.iter().find(|diff| diff.path == "index.html");
+        writes.extend(page.and_then(|page| names::from_new_title(&page.text)).map(Write::AppTitle));
+        writes.extend(files_changed(turn, diffs, &redactor));
     }
     writes.extend(capture_notices(turn, &left_out, &redacted));
     // Naming the commit that an earlier job left unfinished is what gets it checked and repaired.

@@ -46,6 +46,7 @@ pub async fn end_job(
     let of_plan = |body| Write::event(format!("plan:{}", job.id), None, body);
     writes.extend(before.into_iter().map(of_plan));
     writes.push(Write::EndJob(outcome));
+    writes.extend(cause(&job, outcome).map(Write::Cause));
     writes.extend(after.map(of_plan));
     Ok(writes)
 }
@@ -84,6 +85,24 @@ fn closing_events(job: &Job, outcome: JobOutcome, verdict: Option<Verdict>) -> V
             vec![Body::warning(NoticeCode::MergeConflict, text)]
         }
         JobOutcome::Abandoned => Vec::new(),
+    }
+}
+
+/// Why the job failed, short enough for its project's card.
+fn cause(job: &Job, outcome: JobOutcome) -> Option<String> {
+    if job.cancel_requested || !job.kind.judges_the_app(outcome) {
+        return None;
+    }
+    match outcome {
+        JobOutcome::Verified | JobOutcome::Unverified => None,
+        JobOutcome::Exhausted => Some(format!("The {} check fails.", job.failed_check()?.name)),
+        JobOutcome::Abandoned if !job.pull_conflicts().is_empty() => {
+            Some("The pulled branch conflicts with the app.".into())
+        }
+        JobOutcome::Abandoned => match &job.turns.last()?.failure_message {
+            Some(message) => Some(clip(message, 400).into_owned()),
+            None => Some("The checks could not be run.".into()),
+        },
     }
 }
 

@@ -3,14 +3,15 @@
 use std::sync::Arc;
 
 use siesta_events::{
-    Body, CommitSha, FailureReason, Job, Turn, clip,
-    payload::{ToolCall, TurnFailed},
+    Body, CommitSha, FailureReason, Job, NoticeCode, PauseReason, Turn, clip,
+    payload::{JobPaused, ToolCall, TurnFailed},
 };
 use siesta_workflows::{TurnFailure, turn_failure};
 
 use super::{commit::in_turn, gate, running_turn};
 use crate::{
     Error, Result,
+    folds::Fold,
     journal::{Fence, Write, Writes},
     sandboxes::Sandboxes,
     workspaces::Workspaces,
@@ -37,6 +38,11 @@ pub async fn fail_turn_with(
     workspaces: &Workspaces,
     failure: TurnFailure,
 ) -> Result<Writes> {
+    if failure.outlasts_the_job
+        && let Some(pause) = fence.view(|fold, job| Ok(pause_for_queue(fold, job, &failure))).await?
+    {
+        return Ok(pause);
+    }
     let session = fence.session_id();
     let may_wait = fence.may_wait().await?;
     let sandbox = match sandboxes.running(session).await {
@@ -71,7 +77,23 @@ pub async fn fail_turn_with(
     Ok(failure_writes(&job, running_turn(&job)?, failure, work))
 }
 
-fn failure_writes(job: &Job, turn: &Turn, TurnFailure { reason, message }: TurnFailure, work: Work) -> Writes {
+/// Messages that are queued would fail one after another, and each builds on the last. So the job waits, with its work.
+fn pause_for_queue(fold: &Fold, job: &Job, failure: &TurnFailure) -> Option<Writes> {
+    let is_queued = |other: &Job| !other.started && other.outcome.is_none() && other.model == job.model;
+    if job.cancel_requested || !fold.jobs.0.iter().any(is_queued) {
+        return None;
+    }
+    let code = match failure.reason {
+        FailureReason::ModelUnavailable => NoticeCode::KeyBlocksQueue,
+        _ => NoticeCode::LimitBlocksQueue,
+    };
+    let turn = job.running_turn()?.id;
+    let notice = Body::warning(code, clip(&failure.message, 4000));
+    let paused = Body::JobPaused(JobPaused { job_id: job.id, reason: PauseReason::Blocked });
+    Some([notice, paused].map(|body| Write::event(format!("blocked:{}", fold.head), Some(turn), body)).into())
+}
+
+fn failure_writes(job: &Job, turn: &Turn, TurnFailure { reason, message, .. }: TurnFailure, work: Work) -> Writes {
     let mut writes = Writes::from_iter(gate::close(job));
     for call in turn.pending_tools.iter().map(ToolCall::from) {
         writes.push(Write::DeclineTool { turn: turn.id, call, output: "Not run: the turn ended first.".into() });

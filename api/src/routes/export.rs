@@ -43,7 +43,9 @@ pub struct WhichCall {
 
 /// A git bundle of the session's history, a zip of its latest commit, or its log as a ledger.
 #[utoipa::path(get, path = "/api/sessions/{id}/export", operation_id = "exportSession",
-    params(("id" = SessionId, Path), Wanted), responses((status = 200, content_type = "application/octet-stream")))]
+    params(("id" = SessionId, Path), Wanted), responses((status = 200, content(
+        ("application/octet-stream"), ("application/zip"), ("application/x-ndjson")
+    ))))]
 pub async fn export(
     State(server): State<Shared>,
     ViewedSession(session, user): ViewedSession,

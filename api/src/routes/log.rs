@@ -11,6 +11,7 @@ use axum::{
     http::{HeaderMap, header},
     response::{IntoResponse, Response},
 };
+use chrono::{DateTime, Utc};
 use futures_util::SinkExt;
 use serde::Deserialize;
 use siesta_commands::has_anothers_job;
@@ -94,9 +95,16 @@ pub async fn socket(
     let upgrade = upgrade.max_message_size(MAX_CLIENT_FRAME_BYTES).max_frame_size(MAX_CLIENT_FRAME_BYTES);
     Ok(upgrade.read_buffer_size(256).write_buffer_size(8 << 10).on_upgrade(move |mut socket| async move {
         METRICS.open_sockets.inc();
+        let mut watched_until = None;
         // Whatever ends it, the client's remedy is the same: connect again with its last seq.
         tokio::select! {
-            ended = follow(&server, &mut socket, &session, cursor.after) => tracing::debug!(?ended, "a socket ended"),
+            ended = follow(&server, &mut socket, &session, cursor.after, &mut watched_until) => {
+                tracing::debug!(?ended, "a socket ended");
+                // The sandbox can now make room for the next project that they open. If this fails, the watch runs out.
+                if let Some(until) = watched_until {
+                    let _ = server.store.end_watch(session.id, until).await;
+                }
+            }
             () = server.stopping.cancelled() => {}
             () = revoked(&server, &token, &session) => {}
         }
@@ -131,7 +139,13 @@ enum Ended {
     Socket(#[from] axum::Error),
 }
 
-async fn follow(server: &Server, socket: &mut WebSocket, session: &SessionRow, after: Seq) -> Result<(), Ended> {
+async fn follow(
+    server: &Server,
+    socket: &mut WebSocket,
+    session: &SessionRow,
+    after: Seq,
+    watched_until: &mut Option<DateTime<Utc>>,
+) -> Result<(), Ended> {
     let mut tail = server.feed.tail(session.id, after);
     let mut ready = Some(Message::text(r#"{"type":"ready"}"#));
     loop {
@@ -145,7 +159,9 @@ async fn follow(server: &Server, socket: &mut WebSocket, session: &SessionRow, a
             socket.feed(ready).await?;
         }
         socket.flush().await?;
-        if is_caught_up && let Waited::ClientHasLeft = wait_for_more(server, socket, &mut tail, session).await? {
+        if is_caught_up
+            && let Waited::ClientHasLeft = wait_for_more(server, socket, &mut tail, session, watched_until).await?
+        {
             return Ok(());
         }
     }
@@ -161,6 +177,7 @@ async fn wait_for_more(
     socket: &mut WebSocket,
     tail: &mut Tail,
     session: &SessionRow,
+    watched_until: &mut Option<DateTime<Utc>>,
 ) -> Result<Waited, Ended> {
     loop {
         tokio::select! {
@@ -168,22 +185,22 @@ async fn wait_for_more(
             () = tokio::time::sleep(PING_EVERY) => socket.send(Message::Ping(Default::default())).await?,
             received = socket.recv() => match received.transpose()? {
                 None | Some(Message::Close(_)) => return Ok(Waited::ClientHasLeft),
-                Some(Message::Text(text)) if is_presence(&text) => note_presence(server, session).await?,
+                Some(Message::Text(text)) if is_presence(&text) => *watched_until = note_presence(server, session).await?,
                 Some(_) => {}
             },
         }
     }
 }
 
-/// A watched job may pay to replace a lost call, which only its author may cause.
-async fn note_presence(server: &Server, session: &SessionRow) -> Result<(), StoreError> {
+/// A watched job may pay to replace a lost call, which only its author may cause. Returns when the watch runs out.
+async fn note_presence(server: &Server, session: &SessionRow) -> Result<Option<DateTime<Utc>>, StoreError> {
     server.store.mark_seen(session.id, session.actor()).await?;
     let is_a_bystander = present_role(server, session).await? == Role::Viewer
         || has_anothers_job(&mut server.store.lock(session.id).await?, session).await?;
     if is_a_bystander {
-        server.store.mark_active(session.id).await
+        server.store.mark_active(session.id).await.map(|()| None)
     } else {
-        server.store.mark_watched(session.id).await
+        server.store.mark_watched(session.id).await.map(Some)
     }
 }
 

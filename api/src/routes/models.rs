@@ -11,7 +11,7 @@ use crate::{
     auth::Caller,
     extract::{Body, Query},
     problem::{ApiResult, Problem},
-    wire::{Demo, ModelChoice, ModelList, ModelPrice, NewModel, OllamaModels, ProviderChoice},
+    wire::{Demo, ModelChoice, ModelList, ModelPrice, ModelSharing, NewModel, OllamaModels, ProviderChoice},
 };
 
 #[derive(Deserialize)]
@@ -19,11 +19,18 @@ pub struct Named {
     model: String,
 }
 
-async fn choice(server: &Server, user: &User, model: &ModelName, saved: Option<SavedModel>) -> ModelChoice {
+async fn choice(
+    server: &Server,
+    user: &User,
+    model: &ModelName,
+    saved: Option<SavedModel>,
+    shared: &[ModelName],
+) -> ModelChoice {
     let endpoint = server.models.endpoint(user, model).await.ok();
     ModelChoice {
         model: model.to_string(),
         saved: saved.is_some(),
+        shared: shared.contains(model),
         payer: endpoint.as_ref().map(|endpoint| endpoint.payer).unwrap_or_default(),
         price: endpoint.map(|Endpoint { price, .. }| ModelPrice {
             input: price.rates.input,
@@ -39,14 +46,15 @@ async fn choice(server: &Server, user: &User, model: &ModelName, saved: Option<S
 /// The caller's models, and the providers that more can be added from.
 #[utoipa::path(get, path = "/api/models", operation_id = "listModels", responses((status = 200, body = ModelList)))]
 pub async fn list(State(server): State<Shared>, Caller(user): Caller) -> ApiResult<Json<ModelList>> {
+    let shared = server.models.shared().await?;
     let mut models: Vec<ModelChoice> = Vec::new();
     for saved in server.store.saved_models(user.id).await? {
         let model = saved.model.parse()?;
-        models.push(choice(&server, &user, &model, Some(saved)).await);
+        models.push(choice(&server, &user, &model, Some(saved), &shared).await);
     }
-    for model in server.models.offered_to(&user) {
+    for model in &server.models.offered_to(&user).await? {
         if models.iter().all(|choice| choice.model != model.to_string()) {
-            models.push(choice(&server, &user, model, None).await);
+            models.push(choice(&server, &user, model, None, &shared).await);
         }
     }
     let may_add =
@@ -59,7 +67,7 @@ pub async fn list(State(server): State<Shared>, Caller(user): Caller) -> ApiResu
         suggested_models: facts.suggested_models.iter().map(ToString::to_string).collect(),
     });
     Ok(Json(ModelList {
-        default_model: server.models.default_for(&user),
+        default_model: server.models.default_for(&user).await?,
         models,
         providers: providers.collect(),
         demo: Demo { model: demo::MODEL.into(), prompt: demo::PROMPT.into() },
@@ -141,6 +149,23 @@ pub async fn forget(
     if user.default_model == Some(name) {
         user.default_model = server.store.saved_models(user.id).await?.into_iter().next().map(|saved| saved.model);
     }
+    list(State(server), Caller(user)).await
+}
+
+/// Lets everyone call a model that the operator has saved, with the operator's key and within their allowance, or ends that.
+#[utoipa::path(put, path = "/api/models/shared", operation_id = "shareModel", request_body = ModelSharing,
+    responses((status = 200, body = ModelList)))]
+pub async fn share(
+    State(server): State<Shared>,
+    Caller(user): Caller,
+    sharing: ApiResult<Body<ModelSharing>>,
+) -> ApiResult<Json<ModelList>> {
+    if !user.operator {
+        return Err(Problem::forbidden("operator_only", "Only the operator may share a model."));
+    }
+    let Body(ModelSharing { model, shared }) = sharing?;
+    let name = model.parse::<ModelName>()?.to_string();
+    server.store.share_model(user.id, &name, shared).await.map_err(Problem::or_not_found("saved model"))?;
     list(State(server), Caller(user)).await
 }
 

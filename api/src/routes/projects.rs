@@ -19,13 +19,13 @@ use crate::{
     wire::{NewProject, Project, ProjectChanges, ProjectCreated, ProjectList},
 };
 
-/// The projects that the caller owns or that are shared with them, most recently changed first.
+/// The projects that the caller owns or that are shared with them, most recently worked on first.
 #[utoipa::path(get, path = "/api/projects", operation_id = "listProjects", responses((status = 200, body = ProjectList)))]
 pub async fn list(State(server): State<Shared>, Caller(user): Caller) -> ApiResult<Json<ProjectList>> {
     Ok(Json(ProjectList { projects: server.store.projects(user.id).await?.into_iter().map(project).collect() }))
 }
 
-/// Makes a project whose first commit is the template. With no name, it takes one from its first message.
+/// Makes a project whose first commit is the template. With no name, it takes its first message's words, and then the app's title.
 #[utoipa::path(post, path = "/api/projects", operation_id = "createProject", request_body = NewProject,
     responses((status = 201, body = ProjectCreated)))]
 pub async fn create(
@@ -99,6 +99,8 @@ fn project(row: ProjectRow) -> Project {
         paused: row.paused,
         published: row.release.is_some(),
         last_outcome: row.last_outcome,
+        last_stopped: row.last_stopped,
+        last_cause: row.last_cause,
         screenshot_url: row.screenshot_commit.map(|commit| format!("/api/projects/{}/screenshot?v={commit}", row.id)),
         unattended_retries: row.unattended_retries,
         mode: row.policy.mode,

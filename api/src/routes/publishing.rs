@@ -39,7 +39,12 @@ pub async fn show(State(server): State<Shared>, ViewedProject(project, _): Viewe
     });
     let address = server.store.site_address(project.id).await?;
     let url = project.release.map(|_| site_url(&server.previews, &address));
-    Ok(Json(Site { url, release_id: project.release, releases: releases.collect() }))
+    Ok(Json(Site {
+        url,
+        release_id: project.release,
+        releases: releases.collect(),
+        values_changed_at: project.live_env_changed_at,
+    }))
 }
 
 /// Serves a release that was built before. One with a server is first tried on a copy of the live data.

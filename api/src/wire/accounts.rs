@@ -18,6 +18,13 @@ pub enum Signup {
     Open,
 }
 
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum LinkKind {
+    Invitation,
+    Reset,
+}
+
 requests! {
     pub struct TokenSignIn {
         pub token: String,
@@ -51,6 +58,17 @@ requests! {
         pub password: String,
     }
 
+    pub struct EmailChange {
+        pub email: String,
+        /// The current one.
+        pub password: String,
+    }
+
+    pub struct LinkCheck {
+        pub kind: LinkKind,
+        pub code: String,
+    }
+
     pub struct NewToken {
         pub name: String,
     }
@@ -75,6 +93,11 @@ replies! {
         pub signup: Signup,
         /// `null` unless there is an OpenID provider.
         pub oidc_label: Option<String>,
+    }
+
+    pub struct OpenLink {
+        /// Whom it is for. `null` for an invitation that anyone may use.
+        pub email: Option<String>,
     }
 
     pub struct Me {
@@ -117,6 +140,8 @@ replies! {
         pub admin: bool,
         pub disabled: bool,
         pub allowance_usd: Option<f64>,
+        /// If not, it follows the server's default.
+        pub has_own_allowance: bool,
         pub allowance_spent_usd: f64,
         pub created_at: DateTime<Utc>,
     }

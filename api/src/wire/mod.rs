@@ -126,6 +126,11 @@ requests! {
         pub job_id: Option<JobId>,
     }
 
+    pub struct ModelSharing {
+        pub model: String,
+        pub shared: bool,
+    }
+
     pub struct NewModel {
         /// `provider/name`.
         pub model: String,
@@ -165,6 +170,7 @@ replies! {
         pub session_id: SessionId,
         pub name: String,
         pub created_at: DateTime<Utc>,
+        /// When a job was last at work in it.
         pub updated_at: DateTime<Utc>,
         /// Whether it has a sandbox. If not, it is put away.
         pub running: bool,
@@ -173,6 +179,10 @@ replies! {
         pub paused: bool,
         pub published: bool,
         pub last_outcome: Option<JobOutcome>,
+        /// Whether the job of `lastOutcome` was abandoned because someone stopped it.
+        pub last_stopped: bool,
+        /// Why that job failed, if it did.
+        pub last_cause: Option<String>,
         pub screenshot_url: Option<String>,
         pub unattended_retries: bool,
         pub mode: PolicyMode,
@@ -282,6 +292,8 @@ replies! {
         pub model: String,
         /// Whether the user saved it, and so may remove it. The others come from the server's settings.
         pub saved: bool,
+        /// Whether everyone may call it within their allowance.
+        pub shared: bool,
         /// The end of a saved key.
         pub key_hint: Option<String>,
         pub payer: Payer,

@@ -122,6 +122,8 @@ replies! {
         pub release_id: Option<JobId>,
         /// Newest first.
         pub releases: Vec<Release>,
+        /// When the environment values that a release is built with last changed, if that is known.
+        pub values_changed_at: Option<DateTime<Utc>>,
     }
 
     pub struct Address {

@@ -70,7 +70,7 @@ impl Fault {
 fn kind_of(reason: FailureReason, last_model_error: Option<&ModelError>) -> Kind {
     use {FailureReason::*, ModelErrorKind as Error};
     match (reason, last_model_error.map(|error| error.kind)) {
-        (Refusal | BudgetExceeded | PlanCapReached | MergeRefused, _) => Kind::Agent,
+        (Refusal | BudgetExceeded | PlanCapReached | AccessEnded | MergeRefused, _) => Kind::Agent,
         (ModelUnavailable, Some(Error::Rejected | Error::NoTools) | None) => Kind::Configuration,
         // It kept spending its budget of output, unlike a stream that the provider broke.
         (ModelUnavailable, _)

@@ -184,6 +184,10 @@ impl Progress {
                 );
                 self.line(style(advice).yellow());
             }
+            Body::JobPaused(paused) if paused.reason == PauseReason::Blocked => {
+                let advice = format!("Paused, with the queue. Once that is mended: siesta open {}", event.session_id);
+                self.line(style(advice).yellow());
+            }
             Body::JobContinued(_) => self.remark("Continued."),
             _ => {}
         }

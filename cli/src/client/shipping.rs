@@ -77,7 +77,9 @@ impl Client {
         } else {
             let path = fs::canonicalize(source).with_context(|| format!("{source} cannot be read"))?;
             let default_name = if path.is_dir() { path.file_name() } else { path.file_stem() };
-            let name = name.or(default_name.map(|name| name.display().to_string())).unwrap_or_default();
+            let name = name
+                .or(default_name.map(|name| siesta_commands::names::fitted(&name.to_string_lossy())))
+                .unwrap_or_default();
             ensure!(path.is_dir() || path.metadata()?.len() <= MAX_IMPORT_BYTES as u64, too_large());
             let file = if path.is_dir() { zip_of(&path)? } else { File::open(&path)? };
             let progress = upload_progress(file.metadata()?.len());

@@ -86,7 +86,10 @@ async fn revoking_resetting_and_disabling_each_end_what_they_should() -> Result<
             "a reset code is no token"
         );
         let reset = || admin.post("/api/auth/reset", json!({"code": code, "password": "third password"}));
+        let check = |code: &Value| admin.post("/api/auth/link", json!({"kind": "reset", "code": code}));
+        assert_eq!(check(&code).await?.ok()?["email"], EMAIL);
         let third = admin.signed_in_by(reset().await?)?;
+        assert_problem(&check(&code).await?, 403, "invalid_reset", "used");
         assert_problem(&reset().await?, 403, "invalid_reset", "used");
         assert!(!is_signed_in(&second).await?);
 
@@ -94,12 +97,42 @@ async fn revoking_resetting_and_disabling_each_end_what_they_should() -> Result<
         let operator =
             format!("/api/admin/users/{}/reset", admin.get("/api/me").await?.json["userId"].as_str().unwrap());
         assert_problem(&third.post(&operator, json!({})).await?, 403, "protected_account", "operator");
+        let code = admin.post(&format!("{account}/reset"), json!({})).await?.ok()?["code"].take();
         admin.call(Method::PATCH, &account, json!({"disabled": true})).await?.ok()?;
         assert!(!is_signed_in(&third).await?);
+        assert_problem(&check(&code).await?, 403, "invalid_reset", "disabled");
+        let reset = admin.post("/api/auth/reset", json!({"code": code, "password": "fourth password"})).await?;
+        assert_problem(&reset, 403, "invalid_reset", "disabled");
+        assert_eq!(admin.get("/api/admin/resets").await?.ok()?["resets"], json!([]));
         assert_problem(&sign_in(admin, EMAIL, "third password").await?, 403, "disabled", "admin");
 
         let closed = async { while socket.next().await.is_some() {} };
         Ok(tokio::time::timeout(siesta_testkit::WAIT_TIMEOUT, closed).await?)
+    })
+    .await
+}
+
+#[tokio::test]
+async fn an_email_is_changed_with_the_password_to_one_that_is_nobody_elses() -> Result<()> {
+    with_up(&[INVITE], async |world| {
+        let admin = &world.stack.api;
+        let user = admin.invite(EMAIL).await?;
+        admin.invite("taken@example.test").await?;
+        let invitation = admin.post("/api/admin/invitations", json!({"email": "invited@example.test"})).await?.ok()?;
+        let check = |code: &Value| admin.post("/api/auth/link", json!({"kind": "invitation", "code": code}));
+        assert_eq!(check(&invitation["code"]).await?.ok()?["email"], "invited@example.test");
+        assert_problem(&check(&json!("made up")).await?, 403, "invalid_invitation", "used");
+
+        let change =
+            |email, password| user.call(Method::PUT, "/api/me/email", json!({"email": email, "password": password}));
+        assert_problem(&change("new@example.test", "guess").await?, 401, "wrong_password", "current");
+        for email in ["Taken@example.test", "invited@example.test"] {
+            assert_problem(&change(email, Api::PASSWORD).await?, 409, "email_taken", "email");
+        }
+        change(" New@example.test", Api::PASSWORD).await?.ok()?;
+        sign_in(admin, "new@example.test", Api::PASSWORD).await?.ok()?;
+        assert_eq!(sign_in(admin, EMAIL, Api::PASSWORD).await?.status, 401);
+        Ok(())
     })
     .await
 }

@@ -2,10 +2,28 @@
 
 use crate::harness::*;
 
+/// As Python's client does, it reads nothing until it has sent everything.
+async fn send_whole(api: &Api, path: &str, bytes: usize) -> Result<String> {
+    use tokio::io::{AsyncReadExt, AsyncWriteExt};
+    let address = api.url.trim_start_matches("http://").trim_end_matches('/');
+    let mut connection = tokio::net::TcpStream::connect(address).await?;
+    let head = format!(
+        "POST {path} HTTP/1.1\r\nHost: {address}\r\nAuthorization: Bearer {}\r\nContent-Length: {bytes}\r\n\r\n",
+        api.token
+    );
+    connection.write_all(&[head.as_bytes(), &vec![b' '; bytes]].concat()).await?;
+    let mut status = [0; 12];
+    connection.read_exact(&mut status).await?;
+    Ok(String::from_utf8_lossy(&status).into())
+}
+
 #[tokio::test]
 async fn bad_input_is_named_and_leaves_nothing_behind() -> Result<()> {
     with_up(&[], async |world| {
         let (api, turns) = (&world.stack.api, world.session.path("/turns"));
+        for path in [&turns, &world.session.path("/images?name=a.png")] {
+            assert_eq!(send_whole(api, path, 40 << 20).await?, "HTTP/1.1 413");
+        }
         let long = |bytes| json!({"message": "x".repeat(bytes)}).to_string();
         for (body, status, code, detail) in [
             (r#"{"message": " \n"}"#, 400, "empty_message", "empty"),

@@ -32,6 +32,7 @@ mod git_remotes;
 mod git_sync;
 mod harness;
 mod history;
+mod home;
 mod hosts;
 mod idle;
 mod imports;

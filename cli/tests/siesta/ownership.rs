@@ -21,11 +21,12 @@ fn case_of(method: &str, route: &str) -> Case {
         ("delete", "/api/tokens/{tokenId}") => Case::Refused(404, "not_found"),
         _ if route.starts_with("/api/me/notifications/") => Case::Refused(404, "not_found"),
         _ if route.starts_with("/api/admin/") || route == "/metrics" => Case::Refused(403, "admin_only"),
-        ("get", "/api/models/ollama") => Case::Refused(403, "operator_only"),
+        (_, "/api/models/ollama" | "/api/models/shared") => Case::Refused(403, "operator_only"),
         (
             _,
             "/api/me"
             | "/api/me/password"
+            | "/api/me/email"
             | "/api/me/notifications"
             | "/api/tokens"
             | "/api/models"

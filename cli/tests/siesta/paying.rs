@@ -56,7 +56,7 @@ async fn the_operator_pays_only_for_shared_models_and_only_up_to_the_allowance()
             &session.post("/turns", json!({"message": "More"})).await?,
             402,
             "allowance_spent",
-            "key of your own",
+            "$2.20 of this month's $2.00",
         );
         world.stack.api.call(Method::PATCH, &account, json!({"allowanceUsd": 6})).await?.ok()?;
         world.model.will([Reply::done()]);
@@ -174,6 +174,92 @@ async fn one_busy_user_meets_the_same_limits_at_every_api_and_starves_nobody() -
         let refused = send(working).await?;
         assert_problem(&refused, 429, "rate_limited", "this hour");
         assert!(refused.headers["retry-after"].to_str()?.parse::<u32>()? > 60);
+        Ok(())
+    })
+    .await
+}
+
+#[tokio::test]
+async fn a_model_that_the_operator_saved_is_theirs_alone_until_they_share_it() -> Result<()> {
+    with_up(&[INVITE], async |world| {
+        let (operator, user) = (&world.stack.api, world.stack.api.invite("one@example.test").await?);
+        let (model, price) = ("compatible/saved", json!({"input": 0, "output": 1000}));
+        world.model.will([Reply::calls(&[("ready", json!({}))])]);
+        let new = json!({"model": model, "url": world.model.url, "key": OPERATORS_KEY, "price": price});
+        operator.post("/api/models", new).await?.ok()?;
+        let share =
+            |shared| operator.call(Method::PUT, "/api/models/shared", json!({"model": model, "shared": shared}));
+        let (session, message) = (user.create_project().await?, json!({"message": "Go", "model": model}));
+        assert_problem(&session.post("/turns", message.clone()).await?, 403, "model_not_shared", model);
+
+        assert_eq!(share(true).await?.ok()?["models"][0]["shared"], true);
+        let offered = user.get("/api/models").await?;
+        assert_has(&offered.text, model);
+        assert_lacks(&offered.text, &world.model.url);
+        assert_lacks(&offered.text, "…ator");
+        world.model.will([Reply::done()]);
+        let job = session.post("/turns", message.clone()).await?.ok()?;
+        let log = session.finish(job["jobId"].as_str().unwrap()).await?;
+        assert_eq!((log.last_text("model.call", "payer"), &*last_key(world)), ("operator", OPERATORS_KEY));
+        assert_eq!(user.get("/api/me").await?.json["allowanceSpentUsd"], 0.1);
+
+        share(false).await?.ok()?;
+        assert_problem(&session.post("/turns", message).await?, 403, "model_not_shared", model);
+        Ok(())
+    })
+    .await
+}
+
+#[tokio::test]
+async fn a_refused_key_or_a_spent_cap_holds_the_queue_up_until_it_is_mended() -> Result<()> {
+    with_up(&[("SIESTA_MODEL_PRICE", "0/1000")], async |world| {
+        let session = &world.session;
+        let (first, hold) = world.held_in_model_call(Reply::calls(&[run("true")])).await?;
+        let queued = [session.send("Second").await?, session.send("Third").await?];
+        world.model.will([Reply::error(401, "That key is wrong")]);
+        hold.cancel();
+        assert_notice(&session.wait_for(1, "job.paused").await?, "key_blocks_queue");
+
+        let project = format!("/api/projects/{}", session.project);
+        let cap = |usd: Value| world.stack.api.call(Method::PATCH, &project, json!({"projectCapUsd": usd}));
+        cap(json!(0.1)).await?.ok()?;
+        assert_eq!(session.ask("/open").await?, 202);
+        let log = session.wait_for(2, "job.paused").await?;
+        assert_notice(&log, "limit_blocks_queue");
+        assert_eq!((log.last_text("job.paused", "reason"), log.of("job.started").len()), ("blocked", 1));
+
+        cap(Value::Null).await?.ok()?;
+        world.model.will(vec![Reply::done(); 3]);
+        assert_eq!(session.ask("/open").await?, 202);
+        for job in [&first, &queued[0], &queued[1]] {
+            assert_ended(&session.finish(job).await?, "unverified");
+        }
+        assert_eq!((world.requests().len(), session.log().await?.of("turn.failed").len()), (5, 0));
+        Ok(())
+    })
+    .await
+}
+
+#[tokio::test]
+async fn a_project_that_was_left_makes_room_for_the_next_at_once() -> Result<()> {
+    with_up(&[INVITE, ("SIESTA_MAX_SANDBOXES", "2")], async |world| {
+        let user = world.stack.api.invite("one@example.test").await?;
+        let (left, next) = (user.create_project().await?, user.create_project().await?);
+        world.model.will([Reply::done()]);
+        left.job("Start").await?;
+        let database = world.database().await?;
+        let watch = "SELECT watched_until::text FROM sessions WHERE watched_until > now()";
+        let watched_until =
+            || async { sqlx::query_scalar::<_, String>(watch).fetch_optional(&database).await.unwrap() };
+        let mut socket = left.socket(0).await?;
+        socket.send(json!({"type": "presence"})).await?;
+        let until = eventually("the presence", watched_until).await?;
+        assert_eq!(next.ask("/open").await?, 429);
+
+        drop(socket);
+        eventually("room", || async { (next.ask("/open").await.ok()? == 202).then_some(()) }).await?;
+        let ran_out = sqlx::query_scalar::<_, bool>("SELECT bool_or(watched_until = $1::timestamptz) FROM sessions");
+        assert!(!ran_out.bind(until).fetch_one(&database).await?, "the watch was ended, and did not just run out");
         Ok(())
     })
     .await

@@ -60,15 +60,19 @@ async fn it_comes_back_after_the_agent_ends_it_or_its_sandbox_is_destroyed() -> 
         world.shell("kill -9 -1").await?;
         page_with(world, "/src/App.tsx", "stay here").await?;
 
+        // The session stops giving its address once the save timer has noticed a loss.
+        let url = world.session.preview_url().await?;
+        let is_down =
+            || async { Answer::to(world.stack.api.preview(&url, "/")).await.ok().filter(|page| page.status == 503) };
         assert!(world.stack.lose_sandbox(&world.session.id).await?);
         assert_has(&world.session.file("src/App.tsx").await?.unwrap(), "stay here");
-        eventually("its end", || async { world.preview("/").await.ok().filter(|page| page.status == 503) }).await?;
+        eventually("its end", is_down).await?;
         assert_eq!(world.session.ask("/open").await?, 202);
         assert_notice(&world.session.wait_for(2, "preview.ready").await?, "sandbox_lost");
         page_with(world, "/src/App.tsx", "stay here").await?;
 
         assert!(world.stack.lose_sandbox(&world.session.id).await?);
-        eventually("its end", || async { world.preview("/").await.ok().filter(|page| page.status == 503) }).await?;
+        eventually("its end", is_down).await?;
         assert_has(&world.shell("cat src/App.tsx").await?, "stay here");
         Ok(())
     })

@@ -35,12 +35,13 @@ choices! {
     pub enum OutputStream { Stdout, Stderr }
     pub enum ChangeType { Created, Modified, Deleted }
     pub enum EffectKind { Model, Tool }
-    pub enum FailureReason { Refusal, BudgetExceeded, Cancelled, SandboxUnavailable, ModelUnavailable, Internal, MergeRefused, PlanCapReached, #[serde(other)] Other }
+    pub enum FailureReason { Refusal, BudgetExceeded, Cancelled, SandboxUnavailable, ModelUnavailable, Internal, MergeRefused, PlanCapReached, AccessEnded, #[serde(other)] Other }
     /// `render` is the tour, and `e2e` is the project's flows.
     #[derive(Hash)]
     pub enum CheckName { Install, Typecheck, Lint, Build, Test, Preview, Start, Render, E2e, #[serde(other)] Other }
     pub enum CheckOutcome { Passed, Failed, Absent }
-    pub enum PauseReason { Interrupted, Approval, #[serde(other)] Other }
+    /// `blocked`: a refused key or a spent limit would fail the job, and the queued ones after it.
+    pub enum PauseReason { Interrupted, Approval, Blocked, #[serde(other)] Other }
     /// `storage` is a disk, the object store or the database.
     pub enum WaitCause { Model, Sandbox, Storage, #[serde(other)] Other }
     pub enum JobOutcome { Verified, Unverified, Exhausted, Abandoned }
@@ -91,6 +92,8 @@ choices! {
         PushDelayed,
         PlanNotStarted,
         PlanWaits,
+        KeyBlocksQueue,
+        LimitBlocksQueue,
         #[serde(other)]
         Other,
     }

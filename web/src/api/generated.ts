@@ -1,6 +1,10 @@
 // Generated from the Rust types by `make generate`. Do not edit.
 
-export type Account = { userId: UserId, email: string | null, operator: boolean, admin: boolean, disabled: boolean, allowanceUsd: number | null, allowanceSpentUsd: number, createdAt: string, };
+export type Account = { userId: UserId, email: string | null, operator: boolean, admin: boolean, disabled: boolean, allowanceUsd: number | null, 
+/**
+ * If not, it follows the server's default.
+ */
+hasOwnAllowance: boolean, allowanceSpentUsd: number, createdAt: string, };
 
 export type AccountChanges = { admin?: boolean | null, disabled?: boolean | null, 
 /**
@@ -252,6 +256,12 @@ export type EffectKind = "model" | "tool";
 
 export type Effort = "none" | "minimal" | "low" | "medium" | "high" | "xhigh" | "max";
 
+export type EmailChange = { email: string, 
+/**
+ * The current one.
+ */
+password: string, };
+
 /**
  * All the names that now have a value. Never the values.
  */
@@ -291,7 +301,7 @@ export type EnvScope = "both" | "preview" | "live";
  */
 export type EventBody = { "type": "user.message", "payload": UserMessage } | { "type": "agent.message", "payload": AgentText } | { "type": "agent.thinking", "payload": AgentText } | { "type": "job.queued", "payload": JobRef } | { "type": "job.started", "payload": JobStarted } | { "type": "job.cancel_requested", "payload": JobRef } | { "type": "job.paused", "payload": JobPaused } | { "type": "job.waiting", "payload": JobWaiting } | { "type": "job.continued", "payload": JobRef } | { "type": "job.checkpointed", "payload": JobCheckpointed } | { "type": "job.completed", "payload": JobCompleted } | { "type": "turn.started", "payload": TurnStarted } | { "type": "turn.completed", "payload": TurnCompleted } | { "type": "turn.failed", "payload": TurnFailed } | { "type": "turn.shelved", "payload": TurnShelved } | { "type": "turn.unshelved", "payload": TurnUnshelved } | { "type": "context.configured", "payload": ContextConfigured } | { "type": "context.note", "payload": ContextNote } | { "type": "model.call", "payload": ModelCall } | { "type": "model.result", "payload": ModelResult } | { "type": "tool.call", "payload": ToolCall } | { "type": "tool.result", "payload": ToolResult } | { "type": "command.output", "payload": CommandOutput } | { "type": "file.changed", "payload": FileChanged } | { "type": "effect.indeterminate", "payload": EffectIndeterminate } | { "type": "verification.started", "payload": JobRef } | { "type": "verification.completed", "payload": VerificationCompleted } | { "type": "preview.ready", "payload": PreviewReady } | { "type": "preview.stopped", "payload": PreviewStopped } | { "type": "system.notice", "payload": SystemNotice } | { "type": "message.edited", "payload": MessageEdited } | { "type": "user.steered", "payload": UserSteered } | { "type": "change.requested", "payload": ChangeRequested } | { "type": "approval.requested", "payload": ApprovalRequested } | { "type": "approval.answered", "payload": ApprovalAnswered } | { "type": "plan.proposed", "payload": PlanProposed } | { "type": "plan.started", "payload": PlanStarted } | { "type": "plan.edited", "payload": PlanEdited } | { "type": "plan.steered", "payload": PlanSteered } | { "type": "plan.paused", "payload": PlanPaused } | { "type": "plan.resumed", "payload": PlanResumed } | { "type": "plan.completed", "payload": PlanCompleted } | { "type": "review.completed", "payload": ReviewCompleted } | { "type": "context.compacted", "payload": ContextCompacted } | { "type": "memory.changed", "payload": MemoryChanged } | { "type": "project.configured", "payload": ProjectPolicy } | { "type": "session.branched", "payload": SessionBranched } | { "type": "merge.tried", "payload": MergeTried } | { "type": "session.pushed", "payload": SessionPushed } | { "type": "site.published", "payload": SitePublished } | { "type": "site.unpublished", "payload": SiteUnpublished } | { "type": "env.changed", "payload": EnvChanged };
 
-export type FailureReason = "refusal" | "budget_exceeded" | "cancelled" | "sandbox_unavailable" | "model_unavailable" | "internal" | "merge_refused" | "plan_cap_reached" | "other";
+export type FailureReason = "refusal" | "budget_exceeded" | "cancelled" | "sandbox_unavailable" | "model_unavailable" | "internal" | "merge_refused" | "plan_cap_reached" | "access_ended" | "other";
 
 export type FileChanged = { path: string, changeType: ChangeType, diff: string, 
 /**
@@ -492,6 +502,10 @@ export type LatestPlan = {
  */
 plan: PlanView | null, };
 
+export type LinkCheck = { kind: LinkKind, code: string, };
+
+export type LinkKind = "invitation" | "reset";
+
 export type Live = { 
 /**
  * `null` if the project has never been published with a server.
@@ -636,6 +650,10 @@ model: string,
  */
 saved: boolean, 
 /**
+ * Whether everyone may call it within their allowance.
+ */
+shared: boolean, 
+/**
  * The end of a saved key.
  */
 keyHint: string | null, payer: Payer, 
@@ -697,6 +715,8 @@ model: string, effort: Effort | null, thinking: boolean, maxOutputTokens: number
  * The context that Ollama is asked for. Without it, Ollama is called through Chat Completions.
  */
 contextWindow?: number | null, quirks?: Array<Quirk>, };
+
+export type ModelSharing = { model: string, shared: boolean, };
 
 export type NewChannel = { kind: ChannelKind, 
 /**
@@ -772,7 +792,7 @@ references?: Array<Reference> | null, };
 /**
  * Lets a client react to a notice without reading its text.
  */
-export type NoticeCode = "scripted" | "nothing_changed" | "checks_changed" | "checks_errored" | "tests_corrected" | "render_absent" | "repairs_exhausted" | "fallback_model" | "unknown_price" | "context_dropped" | "sandbox_lost" | "sandbox_restarted" | "data_not_saved" | "waiting_for_sandbox" | "install_failed" | "memory_clipped" | "files_left_out" | "no_vision" | "import_tidied" | "import_needs" | "old_failures" | "secrets_in_history" | "env_value_removed" | "live_app_trouble" | "merge_conflict" | "push_refused" | "push_delayed" | "plan_not_started" | "plan_waits" | "other";
+export type NoticeCode = "scripted" | "nothing_changed" | "checks_changed" | "checks_errored" | "tests_corrected" | "render_absent" | "repairs_exhausted" | "fallback_model" | "unknown_price" | "context_dropped" | "sandbox_lost" | "sandbox_restarted" | "data_not_saved" | "waiting_for_sandbox" | "install_failed" | "memory_clipped" | "files_left_out" | "no_vision" | "import_tidied" | "import_needs" | "old_failures" | "secrets_in_history" | "env_value_removed" | "live_app_trouble" | "merge_conflict" | "push_refused" | "push_delayed" | "plan_not_started" | "plan_waits" | "key_blocks_queue" | "limit_blocks_queue" | "other";
 
 export type NoticeLevel = "info" | "warning";
 
@@ -781,6 +801,12 @@ export type OllamaModels = { reachable: boolean,
  * Names without the provider.
  */
 models: Array<string>, };
+
+export type OpenLink = { 
+/**
+ * Whom it is for. `null` for an invitation that anyone may use.
+ */
+email: string | null, };
 
 export type Outbox = { 
 /**
@@ -809,7 +835,10 @@ endOtherAccess?: boolean | null, };
 
 export type PasswordReset = { code: string, password: string, };
 
-export type PauseReason = "interrupted" | "approval" | "other";
+/**
+ * `blocked`: a refused key or a spent limit would fail the job, and the queued ones after it.
+ */
+export type PauseReason = "interrupted" | "approval" | "blocked" | "other";
 
 /**
  * Whose key a model is called with.
@@ -936,7 +965,11 @@ export type Project = { projectId: ProjectId,
 /**
  * The project's first session.
  */
-sessionId: SessionId, name: string, createdAt: string, updatedAt: string, 
+sessionId: SessionId, name: string, createdAt: string, 
+/**
+ * When a job was last at work in it.
+ */
+updatedAt: string, 
 /**
  * Whether it has a sandbox. If not, it is put away.
  */
@@ -944,7 +977,15 @@ running: boolean, busy: boolean,
 /**
  * A job or a plan waits for an answer.
  */
-paused: boolean, published: boolean, lastOutcome: JobOutcome | null, screenshotUrl: string | null, unattendedRetries: boolean, mode: PolicyMode, jobCapUsd: number | null, projectCapUsd: number | null, 
+paused: boolean, published: boolean, lastOutcome: JobOutcome | null, 
+/**
+ * Whether the job of `lastOutcome` was abandoned because someone stopped it.
+ */
+lastStopped: boolean, 
+/**
+ * Why that job failed, if it did.
+ */
+lastCause: string | null, screenshotUrl: string | null, unattendedRetries: boolean, mode: PolicyMode, jobCapUsd: number | null, projectCapUsd: number | null, 
 /**
  * Over all of its sessions, as far as prices are known.
  */
@@ -1198,7 +1239,11 @@ url: string | null, releaseId: JobId | null,
 /**
  * Newest first.
  */
-releases: Array<Release>, };
+releases: Array<Release>, 
+/**
+ * When the environment values that a release is built with last changed, if that is known.
+ */
+valuesChangedAt: string | null, };
 
 /**
  * Who may open a published app. `link`: only those who have its secret address.

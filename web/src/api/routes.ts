@@ -35,8 +35,10 @@ export const api = {
   signIn: (body: Wire.SignIn) => request("POST", "/auth/signin", { body }),
   signInByToken: (body: Wire.TokenSignIn) => request("POST", "/auth/token", { body }),
   resetPassword: (body: Wire.PasswordReset) => request("POST", "/auth/reset", { body }),
+  checkLink: (body: Wire.LinkCheck) => requestJson<Wire.OpenLink>("POST", "/auth/link", { body }),
   signOut: () => request("POST", "/auth/signout"),
   changePassword: (body: Wire.PasswordChange) => request("PUT", "/me/password", { body }),
+  changeEmail: (body: Wire.EmailChange) => request("PUT", "/me/email", { body }),
 
   tokens: () => requestJson<Wire.TokenList>("GET", "/tokens"),
   createToken: (body: Wire.NewToken) => requestJson<Wire.TokenCreated>("POST", "/tokens", { body }),
@@ -59,6 +61,7 @@ export const api = {
   models: () => requestJson<Wire.ModelList>("GET", "/models"),
   addModel: (body: Wire.NewModel) => requestJson<Wire.ModelList>("POST", "/models", { body }),
   removeModel: (model: string) => requestJson<Wire.ModelList>("DELETE", "/models", { query: { model } }),
+  shareModel: (body: Wire.ModelSharing) => requestJson<Wire.ModelList>("PUT", "/models/shared", { body }),
   ollamaModels: () => requestJson<Wire.OllamaModels>("GET", "/models/ollama"),
 
   projects: () => requestJson<Wire.ProjectList>("GET", "/projects"),

@@ -7,6 +7,7 @@ import { Door } from "./Door";
 import { useLinkCode } from "./linkCode";
 import { ReplacesUser } from "./ReplacesUser";
 import { useEnter } from "./useEnter";
+import { useLinkCheck } from "./useLinkCheck";
 
 const FOOTER = (
   <Link href="/" className="link">
@@ -16,11 +17,14 @@ const FOOTER = (
 
 export function ResetPassword() {
   const code = useLinkCode();
+  const link = useLinkCheck("reset", code);
   const [password, setPassword] = useState("");
   const { enter, error, busy } = useEnter(api.resetPassword);
 
   if (!code)
     return <Door name="Reset" title="Half a link" text="Open all of the link that you were given." footer={FOOTER} />;
+  if (link.isLoading) return null;
+  if (link.refusal) return <Door name="Reset" title="This link no longer works" text={link.refusal} footer={FOOTER} />;
   return (
     <Door
       name="Reset"

@@ -9,6 +9,7 @@ import { useLinkCode } from "./linkCode";
 import { ReplacesUser } from "./ReplacesUser";
 import { SingleSignOn } from "./SingleSignOn";
 import { useEnter } from "./useEnter";
+import { useLinkCheck } from "./useLinkCheck";
 
 const FOOTER = (
   <Link href="/" className="link">
@@ -20,7 +21,9 @@ const FOOTER = (
 export function SignUp() {
   const invitation = useLinkCode() || undefined;
   const signup = useAuthOptions()?.signup;
-  const [email, setEmail] = useState("");
+  const link = useLinkCheck("invitation", invitation ?? "");
+  const [typedEmail, setEmail] = useState<string>();
+  const email = typedEmail ?? link.email ?? "";
   const [password, setPassword] = useState("");
   const { enter, error, busy } = useEnter(api.signUp);
 
@@ -30,6 +33,8 @@ export function SignUp() {
     return (
       <Door name="Join" title="By invitation" text="Ask an admin for a link, and open all of it." footer={FOOTER} />
     );
+  if (link.isLoading) return null;
+  if (link.refusal) return <Door name="Join" title="This invitation no longer works" text={link.refusal} footer={FOOTER} />;
   return (
     <Door
       name="Join"

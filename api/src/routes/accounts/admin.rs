@@ -18,6 +18,7 @@ pub async fn users(State(server): State<Shared>, _: Admin) -> ApiResult<Json<Acc
     let charges = server.store.charges_by_user().await?;
     let users = server.store.users().await?.into_iter().map(|user| Account {
         allowance_usd: server.limits.allowance_of(&user),
+        has_own_allowance: user.allowance_usd.is_some(),
         allowance_spent_usd: charges.get(&user.id).copied().unwrap_or(0.0),
         user_id: user.id,
         email: user.email,

@@ -1,4 +1,4 @@
-//! The caller's own account: its password and its API tokens.
+//! The caller's own account: its password, its email and its API tokens.
 
 use axum::{
     Json,
@@ -19,7 +19,7 @@ use crate::{
     },
     extract::{Body, Id},
     problem::{ApiResult, Problem},
-    wire::{ApiToken, Me, NewToken, PasswordChange, TokenCreated, TokenList},
+    wire::{ApiToken, EmailChange, Me, NewToken, PasswordChange, TokenCreated, TokenList},
 };
 
 const MAX_TOKENS: usize = 100;
@@ -60,11 +60,7 @@ pub async fn change_password(
     let email = passwords::plain_email(&user.email.clone().or(change.email).unwrap_or_default())?;
     // Nobody can give the operator a reset link, so their token is how they get back in.
     if user.has_password && !user.operator {
-        attempt.on(&email).await?;
-        let hash = server.store.user_by_email(&email).await?.and_then(|(_, hash)| hash);
-        if !passwords::matches(change.current_password.unwrap_or_default(), hash).await? {
-            return Err(Problem::new(StatusCode::UNAUTHORIZED, "wrong_password", "The current password is wrong."));
-        }
+        require_password(&server, &mut attempt, &email, change.current_password.unwrap_or_default()).await?;
     }
     attempt.succeeded().await?;
     let others =
@@ -72,6 +68,38 @@ pub async fn change_password(
     let user = server.store.set_password(&user, &passwords::hash(change.password).await?, &email, others).await?;
     throttle::unlock(&server, &user).await?;
     Ok((StatusCode::NO_CONTENT, signed_in(&server, &headers, &user).await?))
+}
+
+/// Changes the email that the caller signs in with, and that projects are shared with them by. It needs a password.
+#[utoipa::path(put, path = "/api/me/email", operation_id = "changeEmail", request_body = EmailChange,
+    responses((status = 204)))]
+pub async fn change_email(
+    State(server): State<Shared>,
+    Caller(user): Caller,
+    mut attempt: Attempt,
+    Body(change): Body<EmailChange>,
+) -> ApiResult<StatusCode> {
+    let Some(present) = user.email.as_deref().filter(|_| user.has_password) else {
+        return Err(Problem::conflict(
+            "no_password",
+            "Set a password first. It is asked for when the email is changed.",
+        ));
+    };
+    let email = passwords::plain_email(&change.email)?;
+    require_password(&server, &mut attempt, present, change.password).await?;
+    // A taken email stays counted, so that this is no quick way to find out who has an account.
+    server.store.set_email(&user, &email).await?;
+    attempt.succeeded().await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+async fn require_password(server: &Server, attempt: &mut Attempt, email: &str, password: String) -> ApiResult<()> {
+    attempt.on(email).await?;
+    let hash = server.store.user_by_email(email).await?.and_then(|(_, hash)| hash);
+    if !passwords::matches(password, hash).await? {
+        return Err(Problem::new(StatusCode::UNAUTHORIZED, "wrong_password", "The current password is wrong."));
+    }
+    Ok(())
 }
 
 /// The caller's API tokens, oldest first.

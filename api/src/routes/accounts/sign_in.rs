@@ -7,7 +7,7 @@ use axum::{
     response::Redirect,
 };
 use axum_extra::extract::CookieJar;
-use siesta_store::Credential;
+use siesta_store::{Credential, User};
 
 use super::{own::describe, signed_in};
 use crate::{
@@ -20,7 +20,7 @@ use crate::{
     },
     extract::{Body, Query},
     problem::{ApiResult, Problem},
-    wire::{AuthOptions, Me, PasswordReset, SignIn, SignUp, TokenSignIn},
+    wire::{AuthOptions, LinkCheck, LinkKind, Me, OpenLink, PasswordReset, SignIn, SignUp, TokenSignIn},
 };
 
 /// The ways in that this server offers.
@@ -82,18 +82,45 @@ pub async fn reset(
     Body(reset): Body<PasswordReset>,
 ) -> ApiResult<(CookieJar, Json<Me>)> {
     let code = reset.code.trim();
-    // A good code is no guess, so it works even from an address that has made too many.
-    if server.store.user_by_reset(code).await?.is_none() {
-        attempt?;
-        return Err(invalid_reset());
-    }
-    if let Ok(attempt) = attempt {
-        attempt.succeeded().await?;
-    }
+    count_if_wrong(attempt, user_to_reset(&server, code).await).await?;
     let hash = passwords::hash(reset.password).await?;
     let user = server.store.reset_password(code, &hash).await?.ok_or_else(invalid_reset)?;
     throttle::unlock(&server, &user).await?;
     Ok((signed_in(&server, &headers, &user).await?, describe(&server, user).await?))
+}
+
+/// Says whether an invitation or a reset link can be used, and uses neither up.
+#[utoipa::path(post, path = "/api/auth/link", operation_id = "checkLink", security(()), request_body = LinkCheck,
+    responses((status = 200, body = OpenLink)))]
+pub async fn check_link(
+    State(server): State<Shared>,
+    attempt: ApiResult<Attempt>,
+    Body(link): Body<LinkCheck>,
+) -> ApiResult<Json<OpenLink>> {
+    let code = link.code.trim();
+    let email = match link.kind {
+        LinkKind::Invitation => server.store.invited_email(code).await.map_err(Problem::from),
+        LinkKind::Reset => user_to_reset(&server, code).await.map(|user| user.email),
+    };
+    Ok(Json(OpenLink { email: count_if_wrong(attempt, email).await? }))
+}
+
+async fn user_to_reset(server: &Shared, code: &str) -> ApiResult<User> {
+    let user = server.store.user_by_reset(code).await?.ok_or_else(invalid_reset)?;
+    if user.disabled {
+        return Err(Problem::forbidden("invalid_reset", "An admin has disabled the account that this link is for."));
+    }
+    Ok(user)
+}
+
+/// A good code is no guess, so it works even from an address that has made too many.
+async fn count_if_wrong<T>(attempt: ApiResult<Attempt>, found: ApiResult<T>) -> ApiResult<T> {
+    match attempt {
+        Ok(attempt) if found.is_ok() => attempt.succeeded().await?,
+        Err(too_many) if found.is_err() => return Err(too_many),
+        _ => {}
+    }
+    found
 }
 
 /// The link that `siesta up` prints. It sets the cookie, and takes the token out of the address bar.
