@@ -15,7 +15,7 @@ export function DemoOffer({ demo }: { demo: Demo }) {
       <Button
         size="large"
         icon={Play}
-        busy={start.isPending}
+        busy={start.isPending || start.isSuccess}
         onClick={() => start.mutate({ message: demo.prompt, model: demo.model })}
       >
         Run the demo

@@ -28,7 +28,7 @@ export function CopyField({ label, value, look, children }: Props) {
 
   return (
     <div className="flex items-end gap-2 *:first:min-w-0 *:first:flex-1">
-      <Field ref={field} label={label} readOnly value={value} className="field font-mono" />
+      <Field ref={field} label={label} readOnly value={value} className="field font-mono text-ellipsis" />
       <Button look={look} size="large" icon={copied ? Check : Copy} onClick={() => void copy()}>
         <span aria-live="polite">{copied ? "Copied" : "Copy"}</span>
       </Button>

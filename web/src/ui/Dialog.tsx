@@ -1,11 +1,13 @@
 import { clsx } from "clsx";
 import { X } from "lucide-react";
 import { Dialog as Primitive } from "radix-ui";
-import { useState, type MouseEvent, type ReactNode } from "react";
+import { useState, type ReactNode } from "react";
 import { IconButton } from "./Button";
 
 const SHAPES = {
   box: "inset-x-3 top-[8dvh] mx-auto max-h-[86dvh] max-w-lg rounded-2xl border bg-card",
+  // Narrower and lower than a box, so that it is not taken for a part of the one beneath it.
+  question: "inset-x-6 top-[24dvh] mx-auto max-h-[70dvh] max-w-md rounded-2xl border bg-card",
   wide: "inset-x-3 top-[5dvh] mx-auto max-h-[90dvh] max-w-4xl rounded-2xl border bg-card",
   sheet: "inset-y-0 left-0 w-full max-w-lg border-r bg-wall",
 };
@@ -14,27 +16,35 @@ interface Props {
   title: string;
   description: string;
   shape?: keyof typeof SHAPES;
+  role?: "dialog" | "alertdialog";
+  /** For contents that cannot be had again, which a stray click beside them must not take away. */
+  ignoresOutsideClick?: boolean;
   onClose: () => void;
   children: ReactNode;
 }
 
 /** Open for as long as it is mounted. */
-export function Dialog({ title, description, shape = "box", onClose, children }: Props) {
+export function Dialog(props: Props) {
+  const { title, description, shape = "box", role = "dialog", ignoresOutsideClick, onClose, children } = props;
   // Radix returns focus only to a trigger of its own, and these dialogs are opened from many places.
   const [opener] = useState(focusedControl);
   return (
     <Primitive.Root open onOpenChange={onClose}>
       <Primitive.Portal>
-        <Primitive.Overlay className="fixed inset-0 z-30 bg-scrim" />
+        {/* As high as the box, so that it also dims a dialog that this one was opened from. */}
+        <Primitive.Overlay className="fixed inset-0 z-40 bg-scrim" />
         <Primitive.Content
-          onClickCapture={ignoreRepeatedClick}
+          role={role}
+          onPointerDownOutside={(event) => ignoresOutsideClick && event.preventDefault()}
           onOpenAutoFocus={focusFirstField}
           onCloseAutoFocus={() => opener?.focus()}
           className={clsx("fixed z-40 flex animate-arrive flex-col shadow-lift outline-none", SHAPES[shape])}
         >
           <div className="px-5 pt-5 pr-14 pb-3">
             <Primitive.Title className="heading text-xl wrap-anywhere">{title}</Primitive.Title>
-            <Primitive.Description className="mt-1 text-muted">{description}</Primitive.Description>
+            <Primitive.Description className="mt-1 text-pretty wrap-anywhere text-muted">
+              {description}
+            </Primitive.Description>
           </div>
           <div className="min-h-0 flex-1 overflow-y-auto px-5 pt-1 pb-5">{children}</div>
           <Primitive.Close asChild>
@@ -44,14 +54,6 @@ export function Dialog({ title, description, shape = "box", onClose, children }:
       </Primitive.Portal>
     </Primitive.Root>
   );
-}
-
-/** A first click can open a dialog or remove a row, and so put another button under the second. */
-function ignoreRepeatedClick(event: MouseEvent) {
-  const isOnButton = event.target instanceof Element && event.target.closest("button") !== null;
-  if (event.detail < 2 || !isOnButton) return;
-  event.preventDefault();
-  event.stopPropagation();
 }
 
 /** Radix would choose the first button, and a stray Enter would then remove a model. */

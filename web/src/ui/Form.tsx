@@ -18,7 +18,7 @@ export function Form({ action, error, busy, onSubmit, children }: Props) {
       className="grid gap-4"
       onSubmit={(event) => {
         event.preventDefault();
-        onSubmit();
+        if (!busy) onSubmit();
       }}
     >
       {children}
@@ -37,7 +37,7 @@ export function InlineForm({ action, error, busy, onSubmit, children }: Props) {
       className="space-y-3"
       onSubmit={(event) => {
         event.preventDefault();
-        onSubmit();
+        if (!busy) onSubmit();
       }}
     >
       <div className="grid items-end gap-2 sm:grid-cols-[1fr_auto]">

@@ -12,7 +12,7 @@ interface Props {
 /** Shows a token or a link that the server gives out only once. */
 export function SecretDialog({ label, secret, ...dialog }: Props) {
   return (
-    <Dialog {...dialog}>
+    <Dialog {...dialog} ignoresOutsideClick>
       <CopyField label={label} value={secret} look="primary" />
     </Dialog>
   );

@@ -66,7 +66,7 @@ export function Backups({ app: { backups, earliestData } }: { app: LiveApp }) {
               <Row
                 key={at}
                 title={formatExactMoment(at)}
-                detail={isBeforeRestore ? "Before the data was taken back. This undoes that." : "Before a release"}
+                detail={isBeforeRestore ? "Just before the data was taken back" : "Before a release"}
               >
                 <Button
                   aria-label={`Go back to ${formatExactMoment(at)}`}

@@ -59,12 +59,14 @@ export function TableRows({ source, database, table }: Props) {
         <IconButton
           label="Previous rows"
           icon={ChevronLeft}
+          data-repeatable
           disabled={starts.length === 0}
           onClick={() => setStarts(starts.slice(0, -1))}
         />
         <IconButton
           label="Next rows"
           icon={ChevronRight}
+          data-repeatable
           disabled={!page || page.rows.length === 0 || end >= page.total}
           onClick={next}
         />
