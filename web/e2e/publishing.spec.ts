@@ -1,6 +1,7 @@
 import { expectAccessible } from "./support/axe";
 import { expect, test } from "./support/fixtures";
 import { keepChecks, writeApp, writeFile } from "./support/scripts";
+import { Visitor } from "./support/Visitor";
 
 test("an app is published, updated, rolled back and unpublished", async ({
   page,
@@ -64,6 +65,7 @@ test("an app is published, updated, rolled back and unpublished", async ({
   await expectSite("Good afternoon");
 
   await workspace.button("Unpublish").click();
+  await new Visitor(page).confirm("Take it offline");
   await expect(standing).toContainText("Not published");
   expect((await guest.page.goto(url))?.status()).toBe(404);
   await page.keyboard.press("Escape");

@@ -1,4 +1,4 @@
-import { expect, type Page } from "@playwright/test";
+import { expect, type Locator, type Page } from "@playwright/test";
 
 export const PASSWORD = "a long siesta";
 
@@ -14,7 +14,7 @@ export class Visitor {
     return this.page.getByRole("button", { name, exact: true });
   }
 
-  rows(section: "Accounts" | "Invitations" | "Reset links" | "API tokens") {
+  rows(section: "Accounts" | "Shared models" | "Invitations" | "Reset links" | "API tokens") {
     return this.page.getByRole("region", { name: section }).getByRole("listitem");
   }
 
@@ -34,6 +34,24 @@ export class Visitor {
   async choose(menu: string, name: string) {
     await this.button(menu).click();
     await this.page.getByRole("menuitem", { name, exact: true }).click();
+  }
+
+  /** Goes ahead with what a dialog asks about, and waits until it is done. */
+  async confirm(action: string) {
+    const question = this.page.getByRole("alertdialog");
+    await question.getByRole("button", { name: action, exact: true }).click();
+    await expect(question).toBeHidden();
+  }
+
+  /** A double click, and then one more once `arrived` is on the screen, all at one place. */
+  async clickImpatiently(button: Locator, arrived: Locator) {
+    await button.scrollIntoViewIfNeeded();
+    const box = await button.boundingBox();
+    if (!box) throw new Error("The button is not on the screen");
+    const [x, y] = [box.x + box.width / 2, box.y + box.height / 2];
+    await button.dblclick();
+    await expect(arrived).toBeVisible();
+    await this.page.mouse.click(x, y);
   }
 
   async signOut() {

@@ -59,7 +59,7 @@ export function AccessForm({ saved, isPublished }: { saved: SiteSettings; isPubl
         />
         <Field
           label="Your own domain"
-          hint="Optional. Point its DNS at this server, where you bought it. It gets a certificate if Siesta runs behind the Caddy proxy of docs/deploy.md."
+          hint="Optional. Where you bought it, point its DNS at this server. It gets https if Siesta was set up as its guide docs/server.md says."
           placeholder="book.example.com"
           inputMode="url"
           autoCapitalize="off"
@@ -78,7 +78,7 @@ export function AccessForm({ saved, isPublished }: { saved: SiteSettings; isPubl
             hint={
               saved.access === "password"
                 ? "Leave it empty to keep the present one. A new one shuts out everyone who gave the old."
-                : "Siesta never shows it again."
+                : "At least 8 characters. Siesta never shows it again."
             }
             type="password"
             autoComplete="new-password"

@@ -27,7 +27,10 @@ export function Hosts({ hosts }: { hosts: string[] }) {
 
   return (
     <>
-      <p>The live app’s server can reach only the hosts that you approve here, and can send them any of its data.</p>
+      <p>
+        The live app’s server can reach the hosts that you approve here, and can send them any of its data. It can reach
+        no others, unless whoever runs Siesta has allowed them for every app.
+      </p>
       <Rows>
         {hosts.map((host) => (
           <Row key={host} title={host} detail="Approved">

@@ -21,7 +21,7 @@ export function LocalOnly({ networkAddress }: { networkAddress: string | null })
         ) : (
           <p>
             Ask the operator, who runs Siesta, to open it to your network or to the internet. Its guide{" "}
-            <code>docs/deploy.md</code> says how. The new link then appears here.
+            <code>docs/server.md</code> says how. The new link then appears here.
           </p>
         )}
       </Disclosure>
@@ -46,8 +46,8 @@ function Ways({ networkAddress }: { networkAddress: string | null }) {
       )}
       <h3 className="pt-1 font-semibold">For anyone on the internet</h3>
       <p>
-        Siesta has to run on a computer that the internet can reach, under a domain of yours. Follow “Compose” and “The
-        TLS proxy” in Siesta’s guide <code>docs/deploy.md</code>.
+        Siesta has to run on a computer that the internet can reach, under a domain of yours. Siesta’s guide{" "}
+        <code>docs/server.md</code> has the steps.
       </p>
     </>
   );

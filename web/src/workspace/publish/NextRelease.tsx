@@ -1,20 +1,23 @@
+import { clsx } from "clsx";
 import { Globe } from "lucide-react";
-import type { CommitSha, HeldRelease, Site } from "@/api/generated";
-import { shortSha } from "@/lib/format";
+import type { HeldRelease, Site } from "@/api/generated";
 import { isPublish } from "@/log/job";
+import { TONE_WASH, type Tone } from "@/ui/Badge";
 import { Button } from "@/ui/Button";
 import { FormError } from "@/ui/Field";
 import { Output } from "@/ui/Output";
 import { LiveLogLinkIfWritten } from "../LiveLogLink";
 import { useWorkspace } from "../store";
+import { describeStanding, standingOf, type Standing } from "./standing";
 import { usePublish } from "./usePublish";
 
-function describeStanding(live: CommitSha | undefined, checkpoint: CommitSha | null): string {
-  if (!checkpoint) return "This session has no checkpoint to publish yet. A job makes one when its checks pass.";
-  if (!live) return `Not published. The latest checkpoint is ${shortSha(checkpoint)}.`;
-  if (live === checkpoint) return "The site is up to date with the latest checkpoint.";
-  return `The site is behind: it shows ${shortSha(live)}, and the latest checkpoint is ${shortSha(checkpoint)}.`;
-}
+const OFFERS: Record<Standing, { tone: Tone; words: string; look: "primary" | "plain" }> = {
+  unpublished: { tone: "neutral", words: "Publish the latest checkpoint", look: "primary" },
+  behind: { tone: "neutral", words: "Publish the latest checkpoint", look: "primary" },
+  "old values": { tone: "warn", words: "Build and publish again", look: "primary" },
+  current: { tone: "good", words: "Build and publish again", look: "plain" },
+  "other branch": { tone: "warn", words: "Publish this branch instead", look: "plain" },
+};
 
 interface Props {
   site: Site;
@@ -22,11 +25,10 @@ interface Props {
   onLeave: () => void;
 }
 
-export function NextRelease({ site: { url, releaseId, releases }, held, onLeave }: Props) {
+export function NextRelease({ site, held, onLeave }: Props) {
   const publish = usePublish({ showsOwnError: true });
   const checkpoint = useWorkspace(({ log }) => log.latestCheckpoint);
   const hasUnchecked = useWorkspace(({ log }) => log.latestCommit !== null && log.latestCommit !== checkpoint);
-  const envChanged = useWorkspace(({ log }) => log.envChangedSinceBuild);
   const job = useWorkspace(({ log }) => log.jobs.all().findLast(isPublish));
   // The answer can come before the log has the job.
   const awaitsLog = useWorkspace(({ log }) => publish.isSuccess && !log.jobs.get(publish.data.jobId));
@@ -34,7 +36,8 @@ export function NextRelease({ site: { url, releaseId, releases }, held, onLeave 
   // A held release has a panel of its own, and once it is let through its job's failure is no longer so.
   const isHeldOrServed = job !== undefined && (held?.releaseId === job.jobId || job.servedLater);
   const failure = underway || isHeldOrServed ? null : job?.turns.at(-1)?.failure;
-  const live = url ? releases.find((release) => release.releaseId === releaseId)?.commitSha : undefined;
+  const standing = useWorkspace(({ log }) => describeStanding(site, log));
+  const offer = useWorkspace(({ log }) => OFFERS[standingOf(site, log)]);
   const progress =
     job?.queued && !job.startedAt
       ? "Queued behind the open job."
@@ -42,13 +45,9 @@ export function NextRelease({ site: { url, releaseId, releases }, held, onLeave 
 
   return (
     <>
-      <output>
-        {underway ? progress : describeStanding(live, checkpoint)}
+      <output className={clsx("rounded-lg px-3 py-2", TONE_WASH[underway ? "neutral" : offer.tone])}>
+        {underway ? progress : standing}
         {!underway && checkpoint && hasUnchecked && " Later changes have not passed the checks, and are left out."}
-        {!underway &&
-          live &&
-          envChanged &&
-          " Environment values have changed. Publish again if any of them are for the live app."}
       </output>
       {job && failure && failure.reason !== "cancelled" && (
         <>
@@ -59,14 +58,14 @@ export function NextRelease({ site: { url, releaseId, releases }, held, onLeave 
       )}
       <FormError message={publish.error?.message} />
       <Button
-        look={live === checkpoint || held ? "plain" : "primary"}
+        look={held ? "plain" : offer.look}
         size="large"
         icon={Globe}
         busy={underway}
         disabled={!checkpoint}
         onClick={() => checkpoint && publish.mutate(checkpoint)}
       >
-        {live === checkpoint ? "Build and publish again" : "Publish the latest checkpoint"}
+        {offer.words}
       </Button>
     </>
   );

@@ -11,6 +11,7 @@ import { NextRelease } from "./NextRelease";
 import { Releases } from "./Releases";
 import { Server } from "./Server";
 import { SiteAddress } from "./SiteAddress";
+import { servedRelease } from "./standing";
 
 // No event says that the app woke or fell asleep.
 const LIVE_POLL_MS = 5000;
@@ -19,7 +20,7 @@ export default function PublishDialog({ onClose }: { onClose: () => void }) {
   return (
     <Dialog
       title="Publish"
-      description="Builds and checks the app, then serves it at an address that you can send."
+      description="Checks the app, then serves it at an address that you can send."
       onClose={onClose}
     >
       <Contents onLeave={onClose} />
@@ -36,14 +37,15 @@ function Contents({ onLeave }: { onLeave: () => void }) {
   // All at once, so that no button moves as the parts arrive.
   if (!settings.isFetched || !live.isFetched) return <Loading />;
 
-  const { url, releaseId, releases } = site.data;
-  const served = url ? releases.find((release) => release.releaseId === releaseId) : undefined;
+  const { url } = site.data;
+  const served = servedRelease(site.data);
   const app = live.data?.app ?? null;
   return (
     <div className="grid grid-cols-1 gap-4">
-      {url && <SiteAddress url={url} settings={settings.data} />}
+      <FormError message={app?.trouble} />
       {app?.held && <Held key={app.held.releaseId} held={app.held} onLeave={onLeave} />}
       <NextRelease site={site.data} held={app?.held ?? null} onLeave={onLeave} />
+      {url && <SiteAddress url={url} settings={settings.data} />}
       <FormError message={(settings.error ?? live.error)?.message} />
       {settings.data && (
         <div className="rounded-xl border p-1">

@@ -5,7 +5,6 @@ import { count, formatBytes } from "@/lib/format";
 import { Badge } from "@/ui/Badge";
 import { Button } from "@/ui/Button";
 import { Disclosure } from "@/ui/Disclosure";
-import { FormError } from "@/ui/Field";
 import { Row, Rows } from "@/ui/Section";
 import { LiveLogLink } from "../LiveLogLink";
 import { placeHref } from "../place";
@@ -24,12 +23,11 @@ interface Props {
 export function Server({ app, isServed, onLeave }: Props) {
   const { trouble, dataBytes, maxDataBytes, hosts, tasks } = app;
   return (
-    <section aria-label="Server" className="space-y-2 text-small">
+    <section aria-label="Server" className="space-y-2 border-t pt-4 text-small">
       <div className="flex items-center gap-2">
         <h3 className="text-sm font-medium">Server</h3>
         <State app={app} isServed={isServed} />
       </div>
-      <FormError message={trouble} />
       {!isServed && <p>Visitors do not reach a server just now. Its data is kept.</p>}
       {isServed && !trouble && <p>It sleeps while nobody uses it, which is normal. The next visit wakes it.</p>}
       <p>
@@ -51,7 +49,7 @@ export function Server({ app, isServed, onLeave }: Props) {
       )}
       {isServed && app.hasAdminLink && <BecomeAdmin />}
       <div className="rounded-xl border p-1">
-        <Disclosure summary={`Outside services that it may reach: ${hosts.length || "none"}`}>
+        <Disclosure summary={`Outside services that it may reach: ${hosts.length || "none"} approved`}>
           <Hosts hosts={hosts} />
         </Disclosure>
         {isServed && tasks.length > 0 && (

@@ -12,10 +12,12 @@ const WHO_CAN_OPEN: Record<SiteAccess, string> = {
 
 /** `settings` is left out if they could not be read. */
 export function SiteAddress({ url, settings }: { url: string; settings?: SiteSettings }) {
+  // That anyone can open it is untrue of an address that works only here.
+  const saysWho = settings && (!settings.isLocal || settings.access === "password");
   return (
     <div className="space-y-2">
       <AppAddress url={url} />
-      {settings && <p className="text-small text-muted">{WHO_CAN_OPEN[settings.access]}</p>}
+      {saysWho && <p className="text-small text-muted">{WHO_CAN_OPEN[settings.access]}</p>}
       {settings?.isLocal && <LocalOnly networkAddress={settings.networkAddress} />}
       {settings && showsSecretLink(settings) && <ReplaceSecretLink what="address" />}
     </div>
