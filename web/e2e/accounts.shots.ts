@@ -26,17 +26,23 @@ for (const { name: device, options } of DEVICES) {
       await visitor.submit({ "Name of a new token": "Laptop" }, "Create token");
       await visitor.takeSecret();
       await shoot(page, "account");
+      await visitor.button("Change email").scrollIntoViewIfNeeded();
+      await shoot(page, "account-email");
 
       await page.goto(siesta.signInLink);
       await visitor.button("Run the demo").waitFor();
       await visitor.choose("Settings", "People");
       await visitor.choose(`Manage ${ADA}`, "Make admin");
+      await shoot(page, "confirm");
+      await visitor.confirm("Make admin");
       await expect(visitor.rows("Accounts").filter({ hasText: ADA })).toContainText("Admin");
       await visitor.button("Invite").click();
       await page.getByRole("dialog").waitFor();
       await shoot(page, "invitation");
       await visitor.takeSecret();
       await shoot(page, "people");
+      await visitor.choose(`Manage ${ADA}`, "Set allowance");
+      await shoot(page, "allowance");
     });
   });
 }

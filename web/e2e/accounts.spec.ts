@@ -1,6 +1,7 @@
 import type { ProjectList } from "@/api/generated";
 import { expectAccessible } from "./support/axe";
 import { expect, test } from "./support/fixtures";
+import { MODEL } from "./support/Siesta";
 import { PASSWORD, Visitor } from "./support/Visitor";
 import { WorkspacePage } from "./support/WorkspacePage";
 
@@ -25,12 +26,13 @@ test("someone is invited, works apart from the admin, and is disabled", async ({
   const link = await test.step("the admin makes an invitation", async () => {
     await page.goto(teamSiesta.signInLink);
     await admin.choose("Settings", "People");
-    await admin.submit({ "Only for this email": ADA }, "Invite");
+    await page.getByLabel("Only for this email").fill(ADA);
+    await admin.clickImpatiently(admin.button("Invite"), admin.button("Copy"));
     await admin.button("Copy").click();
     await expect(admin.button("Copied")).toBeVisible();
     await expectAccessible(page);
     const secret = await admin.takeSecret();
-    await expect(admin.rows("Invitations")).toContainText([ADA]);
+    await expect(admin.rows("Invitations")).toHaveText([new RegExp(ADA)]);
     return secret;
   });
 
@@ -52,15 +54,16 @@ test("someone is invited, works apart from the admin, and is disabled", async ({
     await page.goto(adminsProject.url);
     await admin.choose("Project menu", "Sharing");
     await admin.submit({ Email: ADA }, "Share");
-    await expect(admin.button("Let them edit")).toBeVisible();
+    await expect(admin.button("Make editor")).toBeVisible();
     await expectAccessible(page);
     await guest.page.goto(teamSiesta.url);
     await guest.page.getByRole("link", { name: "The admin’s own" }).click();
     await expect(guest.page.getByText("You can view this project.")).toBeVisible();
     await expect(workspace.composer).toHaveCount(0);
 
-    await admin.button("Let them edit").click();
-    await expect(admin.button("View only")).toBeVisible();
+    await admin.button("Make editor").click();
+    await admin.confirm("Let them edit");
+    await expect(admin.button("Make viewer")).toBeVisible();
     await guest.page.reload();
     await expect(workspace.composer).toBeVisible();
     await expect(guest.button("Publish")).toHaveCount(0);
@@ -84,14 +87,12 @@ test("someone is invited, works apart from the admin, and is disabled", async ({
     await guest.button("Close").click();
   });
 
-  await test.step("saving the default allowance unchanged does not pin it", async () => {
-    const methods: string[] = [];
-    await page.reload();
-    page.on("request", (request) => methods.push(request.method()));
-    await admin.choose(`Manage ${ADA}`, "Set allowance");
-    await admin.button("Save").click();
+  await test.step("an allowance that equals the default is saved", async () => {
+    await setAllowance("10");
     await expect(page.getByRole("dialog")).toBeHidden();
-    expect(methods).not.toContain("PATCH");
+    await admin.choose(`Manage ${ADA}`, "Set allowance");
+    await expect(page.getByLabel("Dollars a month")).toHaveValue("10");
+    await admin.button("Close").click();
   });
 
   await test.step("the admin sets an allowance, and the guest spends it", async () => {
@@ -108,12 +109,13 @@ test("someone is invited, works apart from the admin, and is disabled", async ({
   });
 
   await test.step("a message is refused once nothing is left", async () => {
-    await setAllowance("0.10");
-    await expect(admin.rows("Accounts").filter({ hasText: ADA })).toContainText("$0.00 of $0.10 left");
+    await setAllowance("0.04");
+    const overspent = "$0.10 spent this month, $0.06 over the $0.04 allowed";
+    await expect(admin.rows("Accounts").filter({ hasText: ADA })).toContainText(overspent);
     await guest.page.reload();
-    await expectGuestToHave("$0.00 of $0.10 left");
+    await expectGuestToHave(overspent);
     await workspace.send("Once more");
-    await expect(guest.alert).toContainText("$0.10");
+    await expect(guest.alert).toContainText("$0.04");
     await expect(workspace.composer).toHaveValue("Once more");
   });
 
@@ -127,12 +129,14 @@ test("someone is invited, works apart from the admin, and is disabled", async ({
     await expectAccessible(guest.page);
     expect(await guest.page.content()).not.toContain(token);
     await guest.button("Revoke Laptop").click();
+    await guest.confirm("Revoke");
     await expect(guest.rows("API tokens")).toHaveCount(0);
     expect((await askWith(token)).status).toBe(401);
   });
 
   await test.step("a disabled account is signed out, and stays out", async () => {
     await admin.choose(`Manage ${ADA}`, "Disable");
+    await admin.confirm("Disable");
     await expect(admin.rows("Accounts").filter({ hasText: ADA })).toContainText("Disabled");
     await guest.page.reload();
     await guest.signIn(ADA);
@@ -184,6 +188,7 @@ test("a password is mistyped, changed, forgotten and reset", async ({ page, team
     await expect(admin.rows("Reset links")).toContainText([/ada@example.test.*from the operator/]);
     await expectAccessible(page);
     await admin.button(`Withdraw the reset link for ${ADA}`).click();
+    await admin.confirm("Withdraw");
     await expect(admin.rows("Reset links")).toHaveCount(0);
   });
 
@@ -205,9 +210,16 @@ test("a password is mistyped, changed, forgotten and reset", async ({ page, team
     await guest.signIn(ADA, "the longest siesta");
     await expect(guest.page.getByText(`Signed in as ${ADA}.`)).toBeVisible();
   });
+
+  await test.step("the email is changed, given the password", async () => {
+    await guest.submit({ "New email": "lovelace@example.test", "Your password": "not this one" }, "Change email");
+    await expect(guest.alert).toContainText(/password/i);
+    await guest.submit({ "Your password": "the longest siesta" }, "Change email");
+    await expect(guest.page.getByText("Signed in as lovelace@example.test.")).toBeVisible();
+  });
 });
 
-test("the operator takes an email, and anyone else can sign up while that is open", ({ page, withSiesta }) =>
+test("the operator takes an email, and shares a model with whoever signs up", ({ page, withSiesta, model }) =>
   withSiesta(
     async (siesta) => {
       const visitor = new Visitor(page);
@@ -218,6 +230,13 @@ test("the operator takes an email, and anyone else can sign up while that is ope
       await visitor.signOut();
       await visitor.signIn("op@example.test");
       await visitor.expectSignedInAs("op@example.test");
+
+      await siesta.connect(model);
+      await page.goto(new URL("/people", page.url()).href);
+      await expect(page.getByRole("region", { name: "Shared models" })).toContainText("No model is shared");
+      await visitor.button(`Share ${MODEL}`).click();
+      await visitor.confirm("Share");
+      await expect(visitor.button(`Stop sharing ${MODEL}`)).toBeVisible();
       await visitor.signOut();
 
       await page.getByRole("link", { name: "Create an account" }).click();
@@ -225,6 +244,7 @@ test("the operator takes an email, and anyone else can sign up while that is ope
       await visitor.signUp("op@example.test");
       await expect(visitor.alert).toContainText(/email/i);
       await visitor.signUp(ADA);
+      await expect(visitor.button(/^Model: /)).toBeVisible();
       await visitor.expectSignedInAs(ADA);
     },
     { SIESTA_SIGNUP: "open" },

@@ -5,6 +5,7 @@ import { queryClient, tokensQuery } from "@/api/queries";
 import { api } from "@/api/routes";
 import { formatAgo } from "@/lib/format";
 import { Button } from "@/ui/Button";
+import { Confirm } from "@/ui/Confirm";
 import { Field } from "@/ui/Field";
 import { InlineForm } from "@/ui/Form";
 import { Unloaded } from "@/ui/Placeholder";
@@ -57,12 +58,20 @@ export function ApiTokens() {
 }
 
 function TokenRow({ tokenId, name, createdAt }: ApiToken) {
-  const revoke = useMutation({ mutationFn: api.revokeToken, onSettled: refresh });
   return (
     <Row title={name} detail={`Made ${formatAgo(createdAt)}`}>
-      <Button look="quiet" aria-label={`Revoke ${name}`} busy={revoke.isPending} onClick={() => revoke.mutate(tokenId)}>
-        Revoke
-      </Button>
+      <Confirm
+        title={`Revoke “${name}”?`}
+        description="Whatever uses this token stops working at once. It can’t be brought back."
+        action="Revoke"
+        onConfirm={() => api.revokeToken(tokenId).finally(refresh)}
+      >
+        {(ask) => (
+          <Button look="quiet" aria-label={`Revoke ${name}`} onClick={ask}>
+            Revoke
+          </Button>
+        )}
+      </Confirm>
     </Row>
   );
 }

@@ -2,12 +2,17 @@ import { useMutation } from "@tanstack/react-query";
 import { useState } from "react";
 import { toast } from "sonner";
 import type { Me } from "@/api/generated";
-import { meQuery, queryClient, tokensQuery } from "@/api/queries";
+import { meQuery, queryClient, refreshChannels, tokensQuery } from "@/api/queries";
 import { api } from "@/api/routes";
 import { Checkbox } from "@/ui/Checkbox";
 import { EmailField, NewPasswordField, PasswordField } from "@/ui/Credentials";
 import { Form } from "@/ui/Form";
 import { Section } from "@/ui/Section";
+
+function describeEnding({ admin }: Me) {
+  const links = admin ? " The invitations and reset links that you made are withdrawn." : "";
+  return `Do this if someone else may have been in your account. It removes your API tokens, your ways of being notified, and your link to single sign-on.${links}`;
+}
 
 export function Password({ me }: { me: Me }) {
   const [email, setEmail] = useState("");
@@ -28,7 +33,11 @@ export function Password({ me }: { me: Me }) {
       }),
     meta: { showsOwnError: true },
     async onSuccess() {
-      await Promise.all([queryClient.invalidateQueries(meQuery), queryClient.invalidateQueries(tokensQuery)]);
+      await Promise.all([
+        queryClient.invalidateQueries(meQuery),
+        queryClient.invalidateQueries(tokensQuery),
+        refreshChannels(),
+      ]);
       setChosen(undefined);
       setCurrent("");
       setPassword("");
@@ -52,7 +61,7 @@ export function Password({ me }: { me: Me }) {
         <NewPasswordField label="New password" value={password} onChange={setPassword} />
         <Checkbox
           label="End every other way in"
-          hint={`Revokes your API tokens and unlinks single sign-on${me.admin ? ", and withdraws the invitations and reset links that you made" : ""}. Do this if someone else may have been in your account.`}
+          hint={describeEnding(me)}
           checked={endOtherAccess}
           onChange={setChosen}
         />

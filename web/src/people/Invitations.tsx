@@ -1,11 +1,13 @@
 import { useMutation, useQuery } from "@tanstack/react-query";
 import { useState } from "react";
+import { useNoSharedModel } from "@/account/useNoSharedModel";
 import type { Invitation } from "@/api/generated";
 import { invitationsQuery, queryClient, useAuthOptions } from "@/api/queries";
 import { api } from "@/api/routes";
 import { linkWithCode } from "@/entry/linkCode";
 import { formatMoment } from "@/lib/format";
 import { Button } from "@/ui/Button";
+import { Confirm } from "@/ui/Confirm";
 import { Field } from "@/ui/Field";
 import { InlineForm } from "@/ui/Form";
 import { Unloaded } from "@/ui/Placeholder";
@@ -14,13 +16,15 @@ import { Row, Rows, Section } from "@/ui/Section";
 import { useLinkDetail } from "./names";
 
 const CLOSED = "Sign-up is closed. To invite people, start Siesta with SIESTA_SIGNUP=invite.";
+const OPEN = "You get a link to pass on yourself. Siesta does not mail it.";
+const NO_MODEL = "No model is shared yet, so they would need a key of their own. See “Shared models” on this page.";
 const refresh = () => queryClient.invalidateQueries(invitationsQuery);
 
 export function Invitations() {
   const list = useQuery(invitationsQuery);
   const closed = useAuthOptions()?.signup === "closed";
   return (
-    <Section title="Invitations" text={closed ? CLOSED : "Siesta sends no mail. You get a link to pass on."}>
+    <Section title="Invitations" text={closed ? CLOSED : OPEN}>
       {list.error && <Unloaded query={list} />}
       <Rows>
         {list.data?.invitations.map((invitation) => (
@@ -34,6 +38,7 @@ export function Invitations() {
 
 function Invite() {
   const [email, setEmail] = useState("");
+  const warning = useNoSharedModel() ? ` ${NO_MODEL}` : "";
   const invite = useMutation({
     mutationFn: api.invite,
     meta: { showsOwnError: true },
@@ -64,7 +69,7 @@ function Invite() {
       {invite.data && (
         <SecretDialog
           title="Invitation link"
-          description={`Copy it now. It works once, until ${formatMoment(invite.data.expiresAt)}.`}
+          description={`Copy it now. It works once, until ${formatMoment(invite.data.expiresAt)}.${warning}`}
           label="Link"
           secret={linkWithCode("join", invite.data.code)}
           onClose={invite.reset}
@@ -75,17 +80,20 @@ function Invite() {
 }
 
 function InvitationRow({ invitationId, email, ...link }: Invitation) {
-  const withdraw = useMutation({ mutationFn: api.withdrawInvitation, onSettled: refresh });
   return (
     <Row title={email ?? "Anyone with the link"} detail={useLinkDetail(link)}>
-      <Button
-        look="quiet"
-        aria-label={`Withdraw the invitation for ${email ?? "anyone"}`}
-        busy={withdraw.isPending}
-        onClick={() => withdraw.mutate(invitationId)}
+      <Confirm
+        title="Withdraw this invitation?"
+        description={`The link for ${email ?? "anyone"} stops working. You can make a new one.`}
+        action="Withdraw"
+        onConfirm={() => api.withdrawInvitation(invitationId).finally(refresh)}
       >
-        Withdraw
-      </Button>
+        {(ask) => (
+          <Button look="quiet" aria-label={`Withdraw the invitation for ${email ?? "anyone"}`} onClick={ask}>
+            Withdraw
+          </Button>
+        )}
+      </Confirm>
     </Row>
   );
 }

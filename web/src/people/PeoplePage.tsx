@@ -7,6 +7,7 @@ import { Rows, Section } from "@/ui/Section";
 import { Invitations } from "./Invitations";
 import { Person } from "./Person";
 import { ResetLinks } from "./ResetLinks";
+import { SharedModels } from "./SharedModels";
 
 export function PeoplePage() {
   return (
@@ -23,13 +24,17 @@ function People() {
   if (!list.data) return <Unloaded query={list} />;
   return (
     <>
-      <Section title="Accounts" text="Each sees only its own projects. An allowance is for the server’s models.">
+      <Section
+        title="Accounts"
+        text="Each sees its own projects, and those shared with it. An allowance is for the shared models."
+      >
         <Rows>
           {list.data.users.map((account) => (
             <Person key={account.userId} account={account} />
           ))}
         </Rows>
       </Section>
+      <SharedModels />
       <Invitations />
       <ResetLinks />
     </>

@@ -9,9 +9,11 @@ import { linkWithCode } from "@/entry/linkCode";
 import { formatMoment } from "@/lib/format";
 import { Badge } from "@/ui/Badge";
 import { IconButton } from "@/ui/Button";
+import { ConfirmDialog } from "@/ui/Confirm";
 import { Menu, MenuItem, MenuSeparator } from "@/ui/Menu";
 import { SecretDialog } from "@/ui/SecretDialog";
 import { Row } from "@/ui/Section";
+import { demotion, disabling, promotion, type AccountChange } from "./accountChanges";
 import { AllowanceDialog } from "./AllowanceDialog";
 import { nameOf } from "./names";
 
@@ -33,10 +35,9 @@ export function Person({ account }: { account: Account }) {
 function PersonMenu({ account, name }: { account: Account; name: string }) {
   const { userId, admin, disabled } = account;
   const [settingAllowance, setSettingAllowance] = useState(false);
-  const change = useMutation({
-    mutationFn: (changes: AccountChanges) => api.changeAccount(userId, changes),
-    onSettled: refreshAccounts,
-  });
+  const [asked, setAsked] = useState<AccountChange | null>(null);
+  const change = (changes: AccountChanges) => api.changeAccount(userId, changes).finally(refreshAccounts);
+  const enable = useMutation({ mutationFn: () => change({ disabled: false }) });
   const resetLink = useMutation({
     mutationFn: () => api.createReset(userId),
     gcTime: 0,
@@ -50,22 +51,23 @@ function PersonMenu({ account, name }: { account: Account; name: string }) {
           Set allowance
         </MenuItem>
         {!disabled && (
-          <MenuItem icon={KeyRound} onSelect={() => resetLink.mutate()}>
+          <MenuItem icon={KeyRound} disabled={resetLink.isPending} onSelect={() => resetLink.mutate()}>
             Make a reset link
           </MenuItem>
         )}
-        <MenuItem icon={admin ? ShieldOff : Shield} onSelect={() => change.mutate({ admin: !admin })}>
+        <MenuItem icon={admin ? ShieldOff : Shield} onSelect={() => setAsked(admin ? demotion(name) : promotion(name))}>
           {admin ? "Remove as admin" : "Make admin"}
         </MenuItem>
         <MenuSeparator />
         <MenuItem
           icon={disabled ? UserCheck : UserX}
           danger={!disabled}
-          onSelect={() => change.mutate({ disabled: !disabled })}
+          onSelect={() => (disabled ? enable.mutate() : setAsked(disabling(name)))}
         >
           {disabled ? "Enable" : "Disable"}
         </MenuItem>
       </Menu>
+      {asked && <ConfirmDialog {...asked} onConfirm={() => change(asked.changes)} onClose={() => setAsked(null)} />}
       {settingAllowance && <AllowanceDialog account={account} name={name} onClose={() => setSettingAllowance(false)} />}
       {resetLink.data && (
         <SecretDialog

@@ -1,8 +1,9 @@
-import { useMutation, useQuery } from "@tanstack/react-query";
+import { useQuery } from "@tanstack/react-query";
 import type { Reset } from "@/api/generated";
 import { refreshAccounts, resetsQuery } from "@/api/queries";
 import { api } from "@/api/routes";
 import { Button } from "@/ui/Button";
+import { Confirm } from "@/ui/Confirm";
 import { Unloaded } from "@/ui/Placeholder";
 import { Row, Rows, Section } from "@/ui/Section";
 import { nameOf, useAccount, useLinkDetail } from "./names";
@@ -27,17 +28,20 @@ export function ResetLinks() {
 function ResetRow({ reset }: { reset: Reset }) {
   const account = useAccount(reset.userId);
   const name = account ? nameOf(account) : "A new account";
-  const withdraw = useMutation({ mutationFn: api.withdrawReset, onSettled: refreshAccounts });
   return (
     <Row title={name} detail={useLinkDetail(reset)}>
-      <Button
-        look="quiet"
-        aria-label={`Withdraw the reset link for ${name}`}
-        busy={withdraw.isPending}
-        onClick={() => withdraw.mutate(reset.resetId)}
+      <Confirm
+        title="Withdraw this reset link?"
+        description="The link stops working, and the password stays as it is. You can make a new one."
+        action="Withdraw"
+        onConfirm={() => api.withdrawReset(reset.resetId).finally(refreshAccounts)}
       >
-        Withdraw
-      </Button>
+        {(ask) => (
+          <Button look="quiet" aria-label={`Withdraw the reset link for ${name}`} onClick={ask}>
+            Withdraw
+          </Button>
+        )}
+      </Confirm>
     </Row>
   );
 }
