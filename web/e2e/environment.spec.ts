@@ -40,6 +40,7 @@ test("an environment value reaches the app, and stays out of the log and the cod
     await workspace.chooseFromProjectMenu("Environment values");
     await owner.submit({ Name: "API_KEY", Value: KEY }, "Add value");
     await workspace.button("Remove API_KEY").click();
+    await owner.confirm("Remove");
     await expect(workspace.dialog).toContainText("Former value of API_KEY");
     await expectAccessible(page);
     await page.keyboard.press("Escape");
@@ -55,6 +56,7 @@ test("an environment value reaches the app, and stays out of the log and the cod
 
     await workspace.chooseFromProjectMenu("Environment values");
     await workspace.button("Forget the former value of API_KEY").click();
+    await owner.confirm("Forget");
     await expect(workspace.dialog.getByRole("listitem")).toHaveCount(1);
     await page.keyboard.press("Escape");
   });
@@ -63,6 +65,7 @@ test("an environment value reaches the app, and stays out of the log and the cod
   await owner.submit({ Name: "VITE_GREETING", Value: "Two\nlines\n" }, "Replace value");
   await expect.poll(() => page.frames()[1]?.locator("h1").textContent()).toBe("Two\nlines");
   await workspace.button("Remove VITE_GREETING").click();
+  await owner.confirm("Remove");
   await expect(workspace.dialog.getByRole("listitem")).toHaveCount(0);
   await page.keyboard.press("Escape");
   await expect(heading).toHaveText("Unset");

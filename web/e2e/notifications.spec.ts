@@ -5,6 +5,7 @@ import type { ChannelList } from "@/api/generated";
 import { expectAccessible } from "./support/axe";
 import { expect, test } from "./support/fixtures";
 import { close, listen } from "./support/loopback";
+import { Visitor } from "./support/Visitor";
 
 test("a webhook is added, tested and removed", async ({ page, siesta }) => {
   const received: unknown[] = [];
@@ -29,6 +30,7 @@ test("a webhook is added, tested and removed", async ({ page, siesta }) => {
   await expectAccessible(page);
 
   await section.getByRole("button", { name: /^Remove / }).click();
+  await new Visitor(page).confirm("Remove");
   await expect(section.getByRole("listitem")).toHaveCount(0);
   await expect(section.getByLabel("Signing secret")).toHaveCount(0);
   expect((await siesta.call<ChannelList>("GET", "/me/notifications")).channels).toEqual([]);

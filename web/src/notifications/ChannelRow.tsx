@@ -6,6 +6,7 @@ import { channelsQuery, queryClient, refreshChannels } from "@/api/queries";
 import { api } from "@/api/routes";
 import { formatAgo } from "@/lib/format";
 import { Button, IconButton } from "@/ui/Button";
+import { Confirm } from "@/ui/Confirm";
 import { turnPushOff } from "./push";
 
 const ICONS = { push: BellRing, mail: Mail, webhook: Webhook };
@@ -29,13 +30,15 @@ function describe({ failure, deliveredAt, createdAt }: Channel): string {
   return deliveredAt ? `Last sent ${formatAgo(deliveredAt)}` : `Added ${formatAgo(createdAt)}. Nothing sent yet.`;
 }
 
+function describeRemoval({ kind }: Channel, name: string): string {
+  const secret = kind === "webhook" ? " If you add it again, it gets a new signing secret." : "";
+  return `${name} is sent nothing more.${secret}`;
+}
+
 export function ChannelRow({ channel, isThisBrowser }: { channel: Channel; isThisBrowser: boolean }) {
   const { channelId, kind, label, failure } = channel;
   const test = useMutation({ mutationFn: sendTest });
-  const remove = useMutation({
-    mutationFn: (): Promise<unknown> => (isThisBrowser ? turnPushOff() : api.removeChannel(channelId)),
-    onSettled: refreshChannels,
-  });
+  const remove = () => (isThisBrowser ? turnPushOff() : api.removeChannel(channelId)).finally(refreshChannels);
   const Icon = ICONS[kind];
   const browser = isThisBrowser ? "This browser" : `Another browser (${label})`;
   const name = kind === "push" ? browser : label;
@@ -56,13 +59,14 @@ export function ChannelRow({ channel, isThisBrowser }: { channel: Channel; isThi
       <Button look="quiet" aria-label={`Test ${name}`} busy={test.isPending} onClick={() => test.mutate(channel)}>
         Test
       </Button>
-      <IconButton
-        label={`Remove ${name}`}
-        icon={Trash2}
-        busy={remove.isPending}
-        // The first click of two can put the next row under the second.
-        onClick={({ detail }) => detail < 2 && remove.mutate()}
-      />
+      <Confirm
+        title="Stop these notifications?"
+        description={describeRemoval(channel, name)}
+        action="Remove"
+        onConfirm={remove}
+      >
+        {(ask) => <IconButton label={`Remove ${name}`} icon={Trash2} onClick={ask} />}
+      </Confirm>
     </li>
   );
 }

@@ -31,7 +31,7 @@ export function DeleteDialog({ project, sessionId, onClose }: ProjectDialogProps
   return (
     <Dialog
       title={`Delete “${project.name}”?`}
-      description="Its code, history and chat go with it. This can’t be undone."
+      description="Its code, history and chat go with it, in every branch and for everyone who shares it. This can’t be undone."
       onClose={onClose}
     >
       <div className="space-y-3">

@@ -2,9 +2,10 @@ import { useMutation, useQuery } from "@tanstack/react-query";
 import { Pencil, Trash2 } from "lucide-react";
 import { useRef, useState } from "react";
 import type { EnvChanges, EnvScope } from "@/api/generated";
-import { envQuery, queryClient } from "@/api/queries";
+import { envQuery, queryClient, refreshSite } from "@/api/queries";
 import { api } from "@/api/routes";
 import { Button, IconButton } from "@/ui/Button";
+import { Confirm } from "@/ui/Confirm";
 import { Dialog } from "@/ui/Dialog";
 import { Field, LinesField } from "@/ui/Field";
 import { Form } from "@/ui/Form";
@@ -20,16 +21,18 @@ export function EnvDialog({ project: { projectId }, onClose }: ProjectDialogProp
   const [scope, setScope] = useState<EnvScope>("both");
   const nameField = useRef<HTMLInputElement>(null);
   const valueField = useRef<HTMLTextAreaElement>(null);
+  async function apply(changes: EnvChanges) {
+    const names = await api.changeEnv(projectId, changes);
+    await queryClient.cancelQueries(envQuery(projectId));
+    queryClient.setQueryData(envQuery(projectId).queryKey, names);
+    void refreshSite(projectId);
+  }
   const change = useMutation({
-    mutationFn: (changes: EnvChanges) => api.changeEnv(projectId, changes),
+    mutationFn: apply,
     meta: { showsOwnError: true },
     // A value is not to linger in the cache.
     gcTime: 0,
-    async onSuccess(names) {
-      await queryClient.cancelQueries(envQuery(projectId));
-      queryClient.setQueryData(envQuery(projectId).queryKey, names);
-      nameField.current?.focus();
-    },
+    onSuccess: () => nameField.current?.focus(),
   });
   const values = env.data ? listValues(env.data) : [];
   const isSet = values.some((known) => known.name === name.trim() && known.scope === scope);
@@ -48,7 +51,7 @@ export function EnvDialog({ project: { projectId }, onClose }: ProjectDialogProp
   return (
     <Dialog
       title="Environment values"
-      description="Keys and settings that stay out of the code. The preview restarts with them, and publishing again gives them to the live app."
+      description="Keys and settings that stay out of the code. The preview and a live app’s server restart with each change. Published pages get it when you publish again."
       onClose={onClose}
     >
       <div className="grid gap-4">
@@ -56,11 +59,14 @@ export function EnvDialog({ project: { projectId }, onClose }: ProjectDialogProp
           {values.map((known) => (
             <Row key={known.label} title={known.name} detail={known.detail}>
               <IconButton label={`Replace ${known.label}`} icon={Pencil} onClick={() => replace(known)} />
-              <IconButton
-                label={`Remove ${known.label}`}
-                icon={Trash2}
-                onClick={() => change.mutate({ values: { [known.name]: null }, scope: known.scope })}
-              />
+              <Confirm
+                title={`Remove ${known.label}?`}
+                description="Whatever needs it in the app stops working. Siesta can’t show the value or bring it back, so you would have to enter it again."
+                action="Remove"
+                onConfirm={() => apply({ values: { [known.name]: null }, scope: known.scope })}
+              >
+                {(ask) => <IconButton label={`Remove ${known.label}`} icon={Trash2} onClick={ask} />}
+              </Confirm>
             </Row>
           ))}
         </Rows>
@@ -99,14 +105,18 @@ export function EnvDialog({ project: { projectId }, onClose }: ProjectDialogProp
         <Rows>
           {env.data?.formerNames.map((former) => (
             <Row key={former} title={`Former value of ${former}`} detail="Still kept out of the chat and the code">
-              <Button
-                look="quiet"
-                aria-label={`Forget the former value of ${former}`}
-                disabled={change.isPending}
-                onClick={() => change.mutate({ forget: [former] })}
+              <Confirm
+                title={`Forget the former value of ${former}?`}
+                description="It can then appear in the chat and the code. Do this only if it is no secret, or no longer works."
+                action="Forget"
+                onConfirm={() => apply({ forget: [former] })}
               >
-                Forget
-              </Button>
+                {(ask) => (
+                  <Button look="quiet" aria-label={`Forget the former value of ${former}`} onClick={ask}>
+                    Forget
+                  </Button>
+                )}
+              </Confirm>
             </Row>
           ))}
         </Rows>

@@ -9,6 +9,7 @@ import { api } from "@/api/routes";
 import { shortSha } from "@/lib/format";
 import { Button } from "@/ui/Button";
 import { Checkbox } from "@/ui/Checkbox";
+import { Confirm } from "@/ui/Confirm";
 import { Dialog } from "@/ui/Dialog";
 import { Field, FormError } from "@/ui/Field";
 import { Loading } from "@/ui/Placeholder";
@@ -105,7 +106,11 @@ function GitForm({ projectId, sessionId, saved, onClose }: Props & { saved: GitR
       />
       <Field
         label="Branch"
-        hint="With none, a first pull takes the remote’s default branch, and a push goes to main."
+        hint={
+          isSavedUrl && saved.branch
+            ? `With none, it stays ${saved.branch}.`
+            : "With none, a first pull takes the remote’s default branch, and a push goes to main."
+        }
         autoCapitalize="off"
         value={branch}
         onChange={(event) => setTyped({ ...typed, branch: event.target.value })}
@@ -139,9 +144,18 @@ function GitForm({ projectId, sessionId, saved, onClose }: Props & { saved: GitR
         </Button>
         <Button {...does("save")}>Save</Button>
         {saved.url && (
-          <Button look="quiet" className="ml-auto" {...does("forget")}>
-            Forget the remote
-          </Button>
+          <Confirm
+            title="Forget the remote?"
+            description="Siesta forgets its address and any kept token, and stops pushing to it. The repository itself stays as it is."
+            action="Forget"
+            onConfirm={() => mutate("forget")}
+          >
+            {(ask) => (
+              <Button look="quiet" className="ml-auto" {...does("forget")} onClick={ask}>
+                Forget the remote
+              </Button>
+            )}
+          </Confirm>
         )}
       </div>
     </div>

@@ -7,6 +7,7 @@ import { membersQuery, queryClient, refreshProjects, useMe } from "@/api/queries
 import { api } from "@/api/routes";
 import { Button, IconButton } from "@/ui/Button";
 import { Checkbox } from "@/ui/Checkbox";
+import { Confirm } from "@/ui/Confirm";
 import { Dialog } from "@/ui/Dialog";
 import { Field, FormError } from "@/ui/Field";
 import { Form } from "@/ui/Form";
@@ -24,11 +25,10 @@ export function ShareDialog({ project: { projectId, role }, onClose }: ProjectDi
   const me = useMe();
   const members = useQuery(membersQuery(projectId));
   const [removing, setRemoving] = useState<Member | null>(null);
-  const share = useMutation({
-    mutationFn: (member: NewMember) => api.share(projectId, member),
-    meta: { showsOwnError: true },
-    onSuccess: (list) => queryClient.setQueryData(membersQuery(projectId).queryKey, list),
-  });
+  async function setRole(member: NewMember) {
+    queryClient.setQueryData(membersQuery(projectId).queryKey, await api.share(projectId, member));
+  }
+  const share = useMutation({ mutationFn: setRole, meta: { showsOwnError: true } });
   if (removing)
     return (
       <Removal
@@ -50,7 +50,7 @@ export function ShareDialog({ project: { projectId, role }, onClose }: ProjectDi
           {members.data?.members.map((member) => (
             <Row key={member.userId} title={nameOf(member.email)} detail={ROLE_LABELS[member.role]}>
               {role === "owner" && member.role !== "owner" && (
-                <MemberActions member={member} onChange={share.mutate} onRemove={() => setRemoving(member)} />
+                <MemberActions member={member} onChange={setRole} onRemove={() => setRemoving(member)} />
               )}
               {role !== "owner" && member.userId === me?.userId && (
                 <Button look="quiet" onClick={() => setRemoving(member)}>
@@ -75,18 +75,33 @@ export function ShareDialog({ project: { projectId, role }, onClose }: ProjectDi
 
 interface ActionsProps {
   member: Member;
-  onChange: (member: NewMember) => void;
+  onChange: (member: NewMember) => Promise<void>;
   onRemove: () => void;
 }
 
 function MemberActions({ member: { email, role }, onChange, onRemove }: ActionsProps) {
-  const other = role === "editor" ? "viewer" : "editor";
   return (
     <>
-      {email && (
-        <Button look="quiet" onClick={() => onChange({ email, role: other })}>
-          {other === "editor" ? "Let them edit" : "View only"}
-        </Button>
+      {email && role === "viewer" && (
+        <Confirm
+          title={`Let ${email} edit?`}
+          description="They can then ask for changes, and reach the preview’s data and keys."
+          action="Let them edit"
+          look="primary"
+          onConfirm={() => onChange({ email, role: "editor" })}
+        >
+          {(ask) => <Button onClick={ask}>Make editor</Button>}
+        </Confirm>
+      )}
+      {email && role === "editor" && (
+        <Confirm
+          title={`Let ${email} only view?`}
+          description="Their jobs that have not ended are stopped. What is finished stays."
+          action="Let them only view"
+          onConfirm={() => onChange({ email, role: "viewer" })}
+        >
+          {(ask) => <Button onClick={ask}>Make viewer</Button>}
+        </Confirm>
       )}
       <IconButton label={`Remove ${nameOf(email)}`} icon={Trash2} onClick={onRemove} />
     </>
@@ -106,7 +121,7 @@ function NewMemberForm({ error, busy, onSubmit }: FormProps) {
     <Form action="Share" error={error} busy={busy} onSubmit={() => onSubmit({ email, role }, () => setEmail(""))}>
       <Field
         label="Email"
-        hint="That of an account on this Siesta. The project appears on their home page."
+        hint="They need an account on this Siesta. The project appears on their home page."
         type="email"
         required
         value={email}
