@@ -69,23 +69,9 @@ test("a path that the app reports is a route only if it stays in the app, and ne
     expect(routeOf(preview, path)).toBeNull();
 });
 
-test("a change of environment is owed to the site until a job builds it again", () => {
-  const release = { url: READY.url, releaseId: "release", commitSha: "a" };
-  const rolledBack = new LogWriter().add("env.changed", { names: ["VITE_KEY"] }).add("site.published", release);
-  expect(rolledBack.fold().envChangedSinceBuild).toBe(true);
-  const rebuilt = rolledBack.change("publish");
-  expect(rebuilt.add("site.published", { ...release, releaseId: rebuilt.jobId }).fold().envChangedSinceBuild).toBe(
-    false,
-  );
-});
-
 test("a held release counts as published once its owner lets it through", () => {
-  const writer = new LogWriter()
-    .add("env.changed", { names: ["KEY"] })
-    .change("publish")
-    .end("abandoned");
+  const writer = new LogWriter().change("publish").end("abandoned");
   expect(writer.fold().jobs.current()).toMatchObject({ servedLater: false });
   const log = writer.add("site.published", { url: READY.url, releaseId: writer.jobId, commitSha: "a" }).fold();
   expect(log.jobs.current()).toMatchObject({ outcome: "abandoned", servedLater: true });
-  expect(log.envChangedSinceBuild).toBe(false);
 });

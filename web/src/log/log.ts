@@ -1,4 +1,4 @@
-import type { CheckResult, CommitSha, JobId, Seq, SessionEvent } from "@/api/generated";
+import type { CheckResult, CommitSha, Seq, SessionEvent } from "@/api/generated";
 import { Jobs } from "./jobs";
 import { Plans } from "./plans";
 import { applyToPreview, type Preview } from "./preview";
@@ -18,9 +18,6 @@ export class Log {
   latestCommitHasVerdict = false;
   latestChecks: readonly CheckResult[] | null = null;
   latestCheckpoint: CommitSha | null = null;
-  /** A build holds the values that it was made with, and only a job makes a build. */
-  envChangedSinceBuild = false;
-  readonly #jobsSinceEnvChange = new Set<JobId>();
 
   /** The replay cursor. */
   get head(): Seq {
@@ -53,18 +50,7 @@ export class Log {
       this.latestChecks = event.payload.checks;
     }
     if (event.type === "job.checkpointed") this.latestCheckpoint = event.payload.commitSha;
-    this.#followEnv(event);
     return "appended";
-  }
-
-  #followEnv({ type, payload }: SessionEvent) {
-    if (type === "env.changed") {
-      this.envChangedSinceBuild = true;
-      this.#jobsSinceEnvChange.clear();
-    }
-    if (type === "job.started") this.#jobsSinceEnvChange.add(payload.jobId);
-    // A release is named after the job that built it, and may be served long after that job has ended.
-    if (type === "site.published" && this.#jobsSinceEnvChange.has(payload.releaseId)) this.envChangedSinceBuild = false;
   }
 
   #noteCommit(commit: CommitSha | null) {

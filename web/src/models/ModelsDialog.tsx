@@ -1,17 +1,18 @@
-import { useMutation, useQuery } from "@tanstack/react-query";
-import { Trash2 } from "lucide-react";
+import { useQuery } from "@tanstack/react-query";
+import { KeyRound, Trash2 } from "lucide-react";
 import type { ModelChoice } from "@/api/generated";
 import { modelsQuery, queryClient } from "@/api/queries";
 import { api } from "@/api/routes";
 import { IconButton } from "@/ui/Button";
+import { Confirm } from "@/ui/Confirm";
 import { Dialog } from "@/ui/Dialog";
 import { Unloaded } from "@/ui/Placeholder";
 import { ConnectModel } from "./ConnectModel";
 import { describePrice } from "./price";
-import { closeModelsDialog, realModels, useModelsDialog } from "./state";
+import { closeModelsDialog, openModelsOn, realModels, useModelsDialog } from "./state";
 
 export function ModelsDialog() {
-  const { open } = useModelsDialog();
+  const { open, model } = useModelsDialog();
   const models = useQuery(modelsQuery);
   if (!open) return null;
 
@@ -24,7 +25,7 @@ export function ModelsDialog() {
               <ConnectedModel key={choice.model} {...choice} />
             ))}
           </ul>
-          <ConnectModel providers={models.data.providers} onConnected={closeModelsDialog} />
+          <ConnectModel key={model} model={model} providers={models.data.providers} onConnected={closeModelsDialog} />
         </>
       ) : (
         <Unloaded query={models} />
@@ -34,10 +35,9 @@ export function ModelsDialog() {
 }
 
 function ConnectedModel({ model, saved, keyHint, price }: ModelChoice) {
-  const remove = useMutation({
-    mutationFn: api.removeModel,
-    onSuccess: (list) => queryClient.setQueryData(modelsQuery.queryKey, list),
-  });
+  async function remove() {
+    queryClient.setQueryData(modelsQuery.queryKey, await api.removeModel(model));
+  }
   const source = saved ? (keyHint ? `Key ${keyHint}` : "No key") : "From the server’s settings";
   return (
     <li className="flex items-center gap-2 py-2 pr-2 pl-3">
@@ -46,13 +46,18 @@ function ConnectedModel({ model, saved, keyHint, price }: ModelChoice) {
         <p className="text-xs text-muted">{source}</p>
         {price && <p className="text-xs text-muted">{describePrice(price)}</p>}
       </div>
+      {saved && keyHint && (
+        <IconButton label={`Replace the key of ${model}`} icon={KeyRound} onClick={() => openModelsOn(model)} />
+      )}
       {saved && (
-        <IconButton
-          label={`Remove ${model}`}
-          icon={Trash2}
-          busy={remove.isPending}
-          onClick={() => remove.mutate(model)}
-        />
+        <Confirm
+          title={`Remove ${model}?`}
+          description={keyHint ? "To connect it again, you may need its key." : "You can connect it again later."}
+          action="Remove"
+          onConfirm={remove}
+        >
+          {(ask) => <IconButton label={`Remove ${model}`} icon={Trash2} onClick={ask} />}
+        </Confirm>
       )}
     </li>
   );

@@ -19,6 +19,10 @@ const WORDS: Record<FailureReason, FailureWords> = {
     title: "The turn stopped at the plan’s cap",
     advice: "Nothing more is spent until you allow it.",
   },
+  access_ended: {
+    title: "The job may no longer run",
+    advice: "Ask the project’s owner or an admin to give the access back.",
+  },
   cancelled: { title: "You stopped this turn", advice: "The code is as it was at the last commit." },
   sandbox_unavailable: {
     title: "The sandbox was unavailable",

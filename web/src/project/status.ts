@@ -158,7 +158,7 @@ export function explainEnding(job: Job): string {
         ? "No check could vouch for the changes."
         : "No file changed, so there was nothing to check.";
     case "exhausted":
-      if (job.change) return `The ${failedCheckTitle(checks)} fails on these files.`;
+      if (job.change || repairs === 0) return `The ${failedCheckTitle(checks)} fails on these files.`;
       return `The ${failedCheckTitle(checks)} still fails after ${count(repairs, "repair")}.`;
     default:
       return `${describeFailure(job)?.title ?? "The checks could not be run"}.`;

@@ -30,7 +30,7 @@ export function ViewTabs({ current, atBottom }: { current: View; atBottom?: bool
           className={clsx(
             "flex items-center justify-center font-medium",
             atBottom
-              ? "h-13 flex-1 flex-col gap-0.5 text-xs -outline-offset-2"
+              ? "h-13 flex-auto flex-col gap-0.5 text-xs -outline-offset-2"
               : "h-7 gap-1.5 rounded-lg px-3 text-small",
             view !== current && "text-muted hover:text-ink",
             view === current &&

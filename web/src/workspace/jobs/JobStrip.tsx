@@ -16,7 +16,7 @@ import { ScriptedBadge } from "./ScriptedBadge";
 import { Waiting } from "./Waiting";
 
 function subjectOf(job: Job, plan: Plan | undefined): string {
-  if (!plan || !(speaksForJob(plan, job) || job.part?.planId === plan.planId)) return titleOf(job);
+  if (!plan || !(speaksForJob(plan, job) || job.part?.planId === plan.planId)) return job.planTitle ?? titleOf(job);
   if (plan.outcome || plan.paused?.reason === "proposed") return titleOfPlan(plan);
   return currentMilestone(viewOfPlan(plan))?.title ?? "A second look at the whole app";
 }

@@ -8,8 +8,12 @@ export function Setback({ job }: { job: Job }) {
   const setback = describeSetback(job);
   if (!setback) return null;
   return (
-    <div className="space-y-1 rounded-lg bg-bad-wash px-3 py-2 text-small empty:hidden">
-      {setback.cause && <p className="line-clamp-6 wrap-anywhere whitespace-pre-wrap">{setback.cause}</p>}
+    <div className="space-y-1.5 text-small empty:hidden">
+      {setback.cause && (
+        <p className="rounded-lg bg-bad-wash px-3 py-2">
+          <span className="line-clamp-6 wrap-anywhere whitespace-pre-wrap">{setback.cause}</span>
+        </p>
+      )}
       {isLatest && <p className="font-medium">{setback.next}</p>}
     </div>
   );

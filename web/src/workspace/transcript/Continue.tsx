@@ -24,14 +24,14 @@ export function useCanContinue(job: Job): boolean {
   return isLeft && (plan ? mayDirect && !isRunning(plan) : isEditor);
 }
 
-export function ContinueButton({ job }: { job: Job }) {
+export function ContinueButton({ job, look }: { job: Job; look: "primary" | "plain" }) {
   const sessionId = useSessionId();
   const { chosen } = useModels();
   const plan = usePlanToResume(job);
   const raise = plan ? raiseOnResume(plan) : null;
   const carryOn = useMutation({ mutationFn: () => api.carryOn(sessionId, { model: chosen }) });
   return (
-    <Button look="primary" icon={Play} busy={carryOn.isPending || carryOn.isSuccess} onClick={() => carryOn.mutate()}>
+    <Button look={look} icon={Play} busy={carryOn.isPending || carryOn.isSuccess} onClick={() => carryOn.mutate()}>
       {raise === null ? "Continue" : `Continue with ${formatExactUsd(raise)} more`}
     </Button>
   );

@@ -4,7 +4,7 @@ import type { ItemOf } from "@/log/items";
 import { isPublish, type Job } from "@/log/job";
 import { openModelsOn } from "@/models/state";
 import { describeFailure } from "@/project/failureWords";
-import { Button, buttonClasses } from "@/ui/Button";
+import { Button } from "@/ui/Button";
 import { Output } from "@/ui/Output";
 import { PlaceLink } from "../PlaceLink";
 import { RestoreButton } from "../RestoreButton";
@@ -29,33 +29,34 @@ export function Failure({ item: { failure, job } }: { item: ItemOf<"failure"> })
         {!stopped && !unpublished && <p className="wrap-anywhere whitespace-pre-wrap">{failure.message}</p>}
         <p className="text-small text-muted">
           {advice} {failure.shelfSha && "Its unfinished work is on a shelf."}{" "}
-          {canContinue && "“Continue” picks up where it stopped."}
+          {canContinue && "“Continue” picks up where it stopped."}{" "}
+          {failure.shelfSha && <PlaceLink to={{ view: "diffs", commit: failure.shelfSha }}>View the shelf</PlaceLink>}
         </p>
         <div className="flex flex-wrap gap-2 pt-1.5 empty:hidden">
-          {remedy === "key" && <ModelButton job={job}>Replace the key</ModelButton>}
-          {canContinue && <ContinueButton job={job} />}
+          {remedy === "key" && <ModelButton job={job} forKey />}
+          {canContinue && <ContinueButton job={job} look={remedy === "key" ? "plain" : "primary"} />}
           <WhileLatest job={job}>
             {unpublished ? <AfterFailedPublish job={job} /> : <TryAgain job={job} />}
             {failure.shelfSha && !job.resolves && (
               <RestoreButton commit={failure.shelfSha}>Restore the shelf</RestoreButton>
             )}
           </WhileLatest>
-          {remedy === "model" && <ModelButton job={job}>Models</ModelButton>}
-          {failure.shelfSha && (
-            <PlaceLink to={{ view: "diffs", commit: failure.shelfSha }} className={buttonClasses("plain", "small")}>
-              View the shelf
-            </PlaceLink>
-          )}
+          {remedy === "model" && <ModelButton job={job} />}
         </div>
       </article>
     </div>
   );
 }
 
-const ModelButton = onlyFor("editor", function ModelButton({ job, children }: { job: Job; children: string }) {
+const ModelButton = onlyFor("editor", function ModelButton({ job, forKey }: { job: Job; forKey?: boolean }) {
   return (
-    <Button icon={KeyRound} aria-haspopup="dialog" onClick={() => openModelsOn(job.turns.at(-1)?.model ?? job.model)}>
-      {children}
+    <Button
+      look={forKey ? "primary" : "plain"}
+      icon={KeyRound}
+      aria-haspopup="dialog"
+      onClick={() => openModelsOn(job.turns.at(-1)?.model ?? job.model)}
+    >
+      {forKey ? "Replace the key" : "Models"}
     </Button>
   );
 });
