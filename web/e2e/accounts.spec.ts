@@ -200,8 +200,7 @@ test("a password is mistyped, changed, forgotten and reset", async ({ page, team
     await guest.signOut();
 
     await guest.page.goto(link);
-    await guest.submit({ "New password": "yet another one" }, "Set password");
-    await expect(guest.alert).toContainText(/link/i);
+    await expect(guest.page.getByRole("heading", { name: "This link no longer works" })).toBeVisible();
     await expectAccessible(guest.page);
   });
 
@@ -263,8 +262,8 @@ test("a change of user, or a sign-out, leaves no draft in any tab", async ({ pag
   for (const tab of [first, second]) {
     await expect(draftOf(tab)).toHaveValue("");
     expect(await tab.stored()).not.toContain("secret");
-    await draftOf(tab).fill("Ada’s secret");
   }
+  for (const tab of [first, second]) await draftOf(tab).fill("Ada’s secret");
 
   await first.signOut();
   for (const tab of [first, second]) {

@@ -18,7 +18,7 @@ export interface Question {
 export function ConfirmDialog(props: Question & { onClose: () => void }) {
   const { title, description, action, look = "danger", onConfirm, onClose } = props;
   const act = useMutation({
-    mutationFn: async () => void (await onConfirm()),
+    mutationFn: async () => await onConfirm(),
     meta: { showsOwnError: true },
     onSuccess: onClose,
   });
