@@ -30,9 +30,10 @@ run:
 	@echo "==> Starting Siesta. Its command line is $(SIESTA)"
 	@exec $(SIESTA) up $(ARGS)
 
+# The UI needs the program, for its Node. The rest is compiled only once the UI is there, and one test stands in for its features.
 build:
 	@echo "==> Compiling Siesta. The first time takes several minutes"
-	$(BUILD)
+	cargo build --locked --workspace --bin siesta $(if $(TARGETS),--test architecture)
 	@$(MAKE) --no-print-directory web/dist/index.html
 	@echo "==> Embedding the web UI"
 	$(BUILD)

@@ -131,7 +131,7 @@ impl From<CommandError> for Problem {
             NotAllowed(why) => Self::forbidden("not_allowed", why),
             InvalidMember(why) => Self::invalid("invalid_member", why),
             NotQueued => Self::conflict("not_queued", detail),
-            NoPlan => Self::conflict("no_plan", detail),
+            NoPlan | ReplacedPlan => Self::conflict("no_plan", detail),
             NoOpenPlan => Self::conflict("no_open_plan", detail),
             InvalidPlan(_) => Self::invalid("invalid_plan", detail),
             NothingToContinue => Self::conflict("nothing_to_continue", detail),

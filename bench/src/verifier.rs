@@ -4,7 +4,7 @@ use std::{
     collections::BTreeMap,
     fmt, fs,
     path::{Path, PathBuf},
-    time::{Duration, Instant},
+    time::Duration,
 };
 
 use anyhow::{Context, Result, ensure};
@@ -105,12 +105,12 @@ async fn judge(api: &Api, name: String, app: App) -> Result<Judged> {
     let written = session.wait_for(1, "turn.completed").await?;
     let failed_call = written.of("tool.result").into_iter().find(|result| result["ok"] != true);
     ensure!(failed_call.is_none(), "{name} could not be written: {failed_call:?}");
-    let started = Instant::now();
     let is_over = |log: &siesta_testkit::Log| {
         ["verification.completed", "job.completed"].iter().any(|kind| !log.of(kind).is_empty())
     };
     let log = session.wait_until("a verdict", is_over).await?;
-    let took = started.elapsed();
+    let end = if log.of("verification.completed").is_empty() { "job.completed" } else { "verification.completed" };
+    let took = first_time_of(&log, end)? - first_time_of(&log, "turn.completed")?;
     let failure = match log.of("verification.completed").first() {
         Some(verdict) => Ok(VerificationCompleted::deserialize(*verdict)?.failure().cloned()),
         None => Err(log.last_text("system.notice", "text").to_owned()),
@@ -118,7 +118,12 @@ async fn judge(api: &Api, name: String, app: App) -> Result<Judged> {
     session.ask("/cancel").await?;
     session.finish(&job).await?;
     api.call(Method::DELETE, &format!("/api/projects/{}", session.project), Value::Null).await?;
-    Ok(Judged { name, app, failure, took })
+    Ok(Judged { name, app, failure, took: took.to_std()? })
+}
+
+fn first_time_of(log: &siesta_testkit::Log, kind: &str) -> Result<chrono::DateTime<chrono::Utc>> {
+    let event = *log.of(kind).first().with_context(|| format!("the log has no {kind}"))?;
+    Ok(Deserialize::deserialize(&event["createdAt"])?)
 }
 
 impl Judged {

@@ -41,6 +41,8 @@ pub enum CommandError {
     NotQueued,
     #[error("That job has proposed no plan.")]
     NoPlan,
+    #[error("That plan has been replaced by a later one. Accept that.")]
+    ReplacedPlan,
     #[error("A plan is carried out in `auto` or `ask` mode.")]
     PlanInPlanMode,
     #[error("This session has no open plan.")]

@@ -11,7 +11,7 @@ use tokio_tungstenite::{
     tungstenite::{Message, client::IntoClientRequest, protocol::WebSocketConfig},
 };
 
-use crate::{ASK_EVERY, WAIT_TIMEOUT, eventually};
+use crate::{WAIT_TIMEOUT, eventually, pause_since};
 
 #[derive(Clone)]
 pub struct Api {
@@ -190,11 +190,11 @@ impl Session {
 
     pub async fn wait_until(&self, what: &str, holds: impl Fn(&Log) -> bool) -> Result<Log> {
         let mut log = Log::default();
-        let deadline = Instant::now() + WAIT_TIMEOUT;
+        let began = Instant::now();
         // The API may be down for a while, and what has been read stays true.
         while self.read_on(&mut log).await.is_err() || !holds(&log) {
-            ensure!(Instant::now() < deadline, "gave up waiting for {what}. The log ends with:\n{}", log.tail());
-            tokio::time::sleep(ASK_EVERY).await;
+            ensure!(began.elapsed() < WAIT_TIMEOUT, "gave up waiting for {what}. The log ends with:\n{}", log.tail());
+            pause_since(began).await;
         }
         Ok(log)
     }

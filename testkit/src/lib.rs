@@ -25,19 +25,23 @@ pub use stack::Stack;
 
 /// It is long because a wait is only ever for a fact, and the machine may be busy.
 pub const WAIT_TIMEOUT: Duration = Duration::from_secs(180);
-const ASK_EVERY: Duration = Duration::from_millis(50);
+
+/// Each ask costs an unoptimized server milliseconds, which a long wait would take from the work that it waits for.
+async fn pause_since(began: Instant) {
+    tokio::time::sleep((began.elapsed() / 8).clamp(Duration::from_millis(50), Duration::from_millis(400))).await;
+}
 
 /// Asks until there is an answer.
 pub async fn eventually<T, Look: Future<Output = Option<T>>>(what: &str, mut look: impl FnMut() -> Look) -> Result<T> {
-    let deadline = Instant::now() + WAIT_TIMEOUT;
+    let began = Instant::now();
     loop {
         if let Some(found) = look().await {
             return Ok(found);
         }
-        if Instant::now() > deadline {
+        if began.elapsed() > WAIT_TIMEOUT {
             bail!("gave up waiting for {what}");
         }
-        tokio::time::sleep(ASK_EVERY).await;
+        pause_since(began).await;
     }
 }
 

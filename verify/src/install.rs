@@ -1,6 +1,6 @@
 //! A project's packages, which `sandbox/browser/src/packages/` installs with the tool that the project names.
 
-use std::time::Duration;
+use std::{collections::BTreeMap, time::Duration};
 
 use siesta_events::{
     CheckName::Install,
@@ -9,7 +9,9 @@ use siesta_events::{
 };
 use siesta_sandbox::{Finished, Sandbox, SandboxError, browser, proto};
 
-use crate::{Checkout, MANIFEST, NoVerdict, command, definitions::LOCK_FILES, findings::Finding, hosts, result};
+use crate::{
+    Checkout, Definitions, MANIFEST, NoVerdict, command, definitions::LOCK_FILES, findings::Finding, hosts, result,
+};
 
 pub const COMMAND: &str = "install-packages";
 const TIMEOUT: Duration = Duration::from_secs(600);
@@ -39,6 +41,12 @@ impl Ending {
 /// Whether a change to this file can change which packages are installed.
 pub fn decides_packages(path: &str) -> bool {
     path.rsplit('/').next() == Some(MANIFEST) || LOCK_FILES.contains(&path) || path == "pnpm-workspace.yaml"
+}
+
+/// Whether two manifests get the same packages from one lock file, as when they differ only in their scripts.
+pub fn asks_for_the_same(manifest: &[u8], other: &[u8]) -> bool {
+    let [one, other] = [manifest, other].map(|manifest| Definitions::new(Some(manifest), BTreeMap::new()));
+    one.manifest_error().is_none() && one.has_the_packages_of(&other)
 }
 
 pub async fn packages(sandbox: &Sandbox) -> Result<Finished, SandboxError> {

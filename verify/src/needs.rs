@@ -147,7 +147,7 @@ impl Needs {
         }
         if !self.values.is_empty() {
             let names = list(&self.values);
-            said.push(format!("It reads these environment values, and has none of them: {names}. Set them under Environment, and check again."));
+            said.push(format!("It reads these environment values, and has none of them: {names}. Set them under Environment values, and check again."));
         }
         if !self.optional_values.is_empty() {
             said.push(format!("It may do without these environment values: {}.", list(&self.optional_values)));

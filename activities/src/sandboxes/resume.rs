@@ -15,7 +15,7 @@ use super::{PutAwayCause, Sandboxes};
 use crate::{
     Error, Result,
     lease::while_leased,
-    workspaces::{Install, install_packages},
+    workspaces::{Install, install_over_template},
 };
 
 /// A sandbox that takes longer is looked into.
@@ -158,7 +158,7 @@ impl Sandboxes {
         self.workspaces.give_images(sandbox, session.project, images).await?;
         let shelf = snapshot.as_ref().and_then(|snapshot| snapshot.shelf.as_ref());
         let written = Box::pin(self.workspaces.restore(sandbox, &session, shelf)).await?;
-        let install = install_packages(sandbox, &written).await?;
+        let install = install_over_template(sandbox, written).await?;
         sandbox.start_preview().await?;
         Ok(install)
     }

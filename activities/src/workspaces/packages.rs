@@ -1,8 +1,11 @@
 //! Installing a project's packages, when the files that name them have changed.
 
 use siesta_events::{Body, NewEvent, NoticeCode, clip};
-use siesta_sandbox::Sandbox;
-use siesta_verify::install::{self, Ending};
+use siesta_sandbox::{MAX_FILE_BYTES, Sandbox, template};
+use siesta_verify::{
+    MANIFEST,
+    install::{self, Ending},
+};
 
 use crate::Result;
 
@@ -23,6 +26,18 @@ pub async fn install_packages(sandbox: &Sandbox, written: &[String]) -> Result<I
         Ending::Installed | Ending::StaleLock => Install::Done,
         _ => Install::Failed { output: clip(finished.plain_output().trim(), 1500).into() },
     })
+}
+
+/// As `install_packages`, in a new sandbox. That has the template's packages, which a change of scripts leaves right.
+pub async fn install_over_template(sandbox: &Sandbox, mut written: Vec<String>) -> Result<Install> {
+    if written.iter().any(|path| path == MANIFEST)
+        && let Ok(manifest) = sandbox.read(MANIFEST, MAX_FILE_BYTES).await
+        && let Some(original) = template::files().iter().find(|file| file.path == MANIFEST)
+        && install::asks_for_the_same(&manifest.content, &original.content)
+    {
+        written.retain(|path| path != MANIFEST);
+    }
+    install_packages(sandbox, &written).await
 }
 
 impl Install {

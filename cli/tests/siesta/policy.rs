@@ -113,11 +113,23 @@ async fn plan_mode_changes_nothing_and_its_plan_is_accepted_once() -> Result<()>
         assert_eq!((log.outcome(), log.last_text("plan.proposed", "text")), ("unverified", "1. Add a file."));
         assert_eq!((world.commit().await?, world.marks()), (before, 0));
 
+        let draft = planned;
+        world.model.will([Reply::chat("1. Add an empty file.", &[])]);
+        let planned =
+            world.session.post("/turns", json!({"message": "Make it empty", "mode": "plan"})).await?.job_id()?;
+        world.session.finish(&planned).await?;
+        assert_problem(&world.session.post("/accept", json!({"jobId": draft})).await?, 409, "no_plan", "replaced");
+
         world.model.will_do(&[run(DROP_CHECKS), write("a.txt", "")]);
         assert_has(&world.siesta(&["accept", &world.session.id]).await?, "ended verified");
         let built = world.session.post("/accept", json!({"jobId": planned})).await?.job_id()?;
         let log = world.session.log().await?;
-        assert_eq!(log.all("user.message", "acceptedPlan"), [&Value::Null, &json!(planned)]);
+        assert_eq!(log.all("user.message", "acceptedPlan"), [&Value::Null, &Value::Null, &json!(planned)]);
+        let request = log.all("user.message", "text")[0].as_str().unwrap();
+        assert_eq!(
+            log.last_text("user.message", "text"),
+            format!("Carry out the plan for: {request}\n\nMake it empty")
+        );
         assert_problem(&world.session.post("/accept", json!({"jobId": built})).await?, 409, "no_plan", "no plan");
         Ok(())
     })

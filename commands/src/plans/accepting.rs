@@ -1,6 +1,6 @@
 //! Accepting what a job in `plan` mode has proposed.
 
-use siesta_events::{Body, JobId, Jobs, PolicyMode, clip, payload::UserMessage};
+use siesta_events::{Body, Job, JobId, Jobs, PolicyMode, clip, payload::UserMessage};
 use siesta_store::{SessionRow, User};
 use uuid::Uuid;
 
@@ -20,10 +20,11 @@ pub async fn accept_plan(
     planned: JobId,
     mode: Option<PolicyMode>,
 ) -> Result<Accepted> {
-    let mut events = queue.store.events_of(session.id, PLAN_EVENTS).await?;
-    events.retain(|event| event.body.job_id() == Some(planned));
-    let planned = Jobs::fold(&events).0.pop().ok_or(CommandError::NotFound("job"))?;
-    let (Some(_), Some(model)) = (planned.plan, planned.model) else { return Err(CommandError::NoPlan) };
+    let Jobs(jobs) = Jobs::fold(&queue.store.events_of(session.id, PLAN_EVENTS).await?);
+    let place = jobs.iter().position(|job| job.id == planned).ok_or(CommandError::NotFound("job"))?;
+    let (so_far, later) = jobs.split_at(place + 1);
+    let planned = &so_far[place];
+    let (Some(_), Some(model)) = (&planned.plan, planned.model.clone()) else { return Err(CommandError::NoPlan) };
     let mode = match (mode, session.policy.mode) {
         (Some(PolicyMode::Plan), _) => return Err(CommandError::PlanInPlanMode),
         (None, PolicyMode::Plan) => PolicyMode::Auto,
@@ -43,8 +44,20 @@ pub async fn accept_plan(
         folded.resume(&folded.callers_plan(session)?, Some(mode)).await?;
         return start_now(queue, session, folded, job_id, (model, payer?)).await;
     }
-    let text = format!("Carry out the plan for: {}", clip(&planned.objective, MAX_MESSAGE_BYTES / 2));
+    if later.iter().any(|job| job.plan.is_some()) {
+        return Err(CommandError::ReplacedPlan);
+    }
+    let text = format!("Carry out the plan for: {}", clip(&requests_behind(so_far), MAX_MESSAGE_BYTES / 2));
     let message = UserMessage::new(job_id, text, session.author(), model, payer?);
     let request = UserMessage { mode, accepted_plan: Some(planned.id), ..message };
     queue.admit(session, folded.tx, Body::UserMessage(request)).await
+}
+
+/// The request that the last of these jobs' plan began with, and then each remark that revised it.
+fn requests_behind(jobs: &[Job]) -> String {
+    let started = jobs.iter().rev().filter(|job| job.started);
+    let mut requests: Vec<_> =
+        started.take_while(|job| job.mode == PolicyMode::Plan).map(|job| &*job.objective).collect();
+    requests.reverse();
+    requests.join("\n\n")
 }

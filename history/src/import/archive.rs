@@ -51,7 +51,7 @@ pub fn read(git: &Repository, file: BufReader<fs::File>, remarks: &mut Vec<Strin
         .extend(BUILD_OUTPUT.iter().filter(is_there).map(|folder| format!("{folder} was left out, as build output.")));
     let secrets: Vec<_> = left_out.into_iter().filter(|path| holds_env_values(path)).collect();
     if !secrets.is_empty() {
-        remarks.push(format!("Left out: {}. Give the app those values under Environment.", secrets.join(", ")));
+        remarks.push(format!("Left out: {}. Give the app those values under Environment values.", secrets.join(", ")));
     }
 
     // A zip from a browser or from Windows has no file modes, so they are then inferred.

@@ -307,6 +307,21 @@ await suite("install-packages", { concurrency: 3 }, () => {
     assert.match(await app.install(75, { npm_config_fetch_timeout: "200" }), /does not answer/);
   });
 
+  void test("packages that the lock file lacks are gone before npm could copy them aside", async (t) => {
+    const app = await App.make(t, { dependencies: { tiny: "1.1.0", "@scope/tool": "1.0.0" } });
+    await app.expect(0, "npm install && npm install --no-save tiny@1.0.0 extra");
+    app.write("node_modules/@scope/tool/kept", "");
+    app.emptyCache();
+    app.registry.state = "failing";
+    await app.install(75);
+    assert.deepEqual(globSync("{tiny,extra,@scope/tool/kept}", { cwd: app.path("node_modules") }), [
+      "@scope/tool/kept",
+    ]);
+    app.registry.state = "up";
+    await app.install(0);
+    assert.equal(app.versionOf("tiny"), "1.1.0");
+  });
+
   void test("a project with no packages keeps the template's", async (t) => {
     const app = await App.make(t, {}, { "node_modules/vite/package.json": "{}" });
     await app.install(0);

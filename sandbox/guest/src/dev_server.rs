@@ -208,7 +208,9 @@ impl DevServer {
                 continue;
             }
             let started = Instant::now();
+            let logged_before = lock(&self.state).log.len();
             let exit_code = self.run_once(&processes).await;
+            forget_repeat(&mut lock(&self.state).log, logged_before);
             if let Err(error) = &exit_code {
                 self.append_log(&format!("the dev server could not be started: {error}\n"));
             }
@@ -264,6 +266,13 @@ impl DevServer {
         log.drain(..log.ceil_char_boundary(log.len().saturating_sub(LOG_BYTES)));
         // A full disk must not stop the server.
         let _ = append_to_log_file(text, log);
+    }
+}
+
+/// A server that cannot start says the same at each try, and once is enough for whoever reads the log.
+fn forget_repeat(log: &mut String, last_run_began: usize) {
+    if log.split_at_checked(last_run_began).is_some_and(|(before, last_run)| before.ends_with(last_run)) {
+        log.truncate(last_run_began);
     }
 }
 

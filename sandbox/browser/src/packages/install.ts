@@ -6,7 +6,7 @@ import { environmentOf, npmEnvironment } from "./environment.ts";
 import { ProjectFailure } from "./failure.ts";
 import * as installers from "./installers.ts";
 import { chooseTool, localText, type Lock, mismatchesOf, readLock } from "./locks.ts";
-import { INSTALLING, markInstalled, prepareModules, signModules, unmarkInstalled } from "./modules.ts";
+import { INSTALLING, markInstalled, prepareModules, removeUnlocked, signModules, unmarkInstalled } from "./modules.ts";
 import { expectSuccess } from "./output.ts";
 import { packagesOf, type Project } from "./project.ts";
 import { capture } from "./run.ts";
@@ -58,6 +58,7 @@ async function installWithTool(project: Project): Promise<Installed> {
   const text = lock && localText(project, tool, lock);
   const maker = makerOf(tool, lock);
   prepareModules(project, maker, project.members(tool.name).keys());
+  if (tool.name === "npm" && text) removeUnlocked(project, text);
 
   const contents = settingsToShow(project, tool);
   // Only npm and Bun can be told to read a lock file without writing it.
