@@ -10,6 +10,12 @@ for (const { name: device, options } of DEVICES) {
   test.describe(device, () => {
     test.use(options);
 
+    test("no shared model", async ({ page, siesta }) => {
+      await page.goto(`${siesta.url}/people`);
+      await new Visitor(page).button(/^Share /).waitFor();
+      await shoot(page, "no-shared-model");
+    });
+
     test("accounts", async ({ page, teamSiesta: siesta }) => {
       const visitor = new Visitor(page);
       await page.goto(siesta.url);
@@ -25,9 +31,9 @@ for (const { name: device, options } of DEVICES) {
       await page.goto(`${siesta.url}/account`);
       await visitor.submit({ "Name of a new token": "Laptop" }, "Create token");
       await visitor.takeSecret();
-      await shoot(page, "account");
-      await visitor.button("Change email").scrollIntoViewIfNeeded();
       await shoot(page, "account-email");
+      await page.getByRole("heading", { name: "Account" }).scrollIntoViewIfNeeded();
+      await shoot(page, "account");
 
       await page.goto(siesta.signInLink);
       await visitor.button("Run the demo").waitFor();

@@ -107,4 +107,8 @@ test("a build that fails shows its output, and trying again publishes", async ({
   await workspace.button("Try again").click();
   await session.ended("verified", "abandoned", "unverified");
   await expect(workspace.status).toHaveText("Published");
+
+  await setBroken("once-more");
+  await workspace.button("Publish").click();
+  await expect(workspace.dialog.getByRole("status")).toContainText("built before an environment value changed");
 });

@@ -2,7 +2,7 @@
 
 import { expectAccessible } from "./support/axe";
 import { expect, test } from "./support/fixtures";
-import { FRAGILE_JOB } from "./support/scripts";
+import { FRAGILE_APP, keepChecks, writeFile } from "./support/scripts";
 import { DEVICES, shoot } from "./support/shoot";
 import { Visitor } from "./support/Visitor";
 import { WorkspacePage } from "./support/WorkspacePage";
@@ -22,7 +22,11 @@ for (const { name: device, options } of DEVICES) {
         await check(name);
         await workspace.button("Close").click();
       }
-      await model.will(...FRAGILE_JOB, ["That is the heading."]);
+      await model.will(
+        [writeFile("src/App.tsx", FRAGILE_APP), keepChecks("build")],
+        ["The page is written."],
+        ["That is the heading."],
+      );
       await project.send("A basket");
       await project.session.ended("verified");
 

@@ -16,7 +16,7 @@ import { Row, Rows, Section } from "@/ui/Section";
 import { useLinkDetail } from "./names";
 
 const CLOSED = "Sign-up is closed. To invite people, start Siesta with SIESTA_SIGNUP=invite.";
-const OPEN = "You get a link to pass on yourself. Siesta does not mail it.";
+const OPEN = "Each is a link that you send yourself. Siesta does not mail invitations.";
 const NO_MODEL = "No model is shared yet, so they would need a key of their own. See “Shared models” on this page.";
 const refresh = () => queryClient.invalidateQueries(invitationsQuery);
 

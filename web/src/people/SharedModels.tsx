@@ -16,7 +16,10 @@ export function SharedModels() {
   const models = list.data ? realModels(list.data).filter(({ shared }) => shared || isOperator) : [];
   const payer = isOperator ? "You pay" : "The operator pays";
   return (
-    <Section title="Shared models" text={`Everyone can build with these. ${payer}, up to each person’s allowance.`}>
+    <Section
+      title="Shared models"
+      text={`Everyone can build with a shared model. ${payer}, up to each person’s allowance.`}
+    >
       {list.error && <Unloaded query={list} />}
       {list.data && !models.some(({ shared }) => shared) && (
         <p className="rounded-lg bg-warn-wash px-3 py-2 text-small text-warn">

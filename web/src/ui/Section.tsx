@@ -3,7 +3,10 @@ import { useId, type ReactNode } from "react";
 export function Section({ title, text, children }: { title: string; text: string; children?: ReactNode }) {
   const id = useId();
   return (
-    <section aria-labelledby={id} className="space-y-4 rounded-2xl border bg-card p-5 shadow-rest">
+    <section
+      aria-labelledby={id}
+      className="flex flex-col gap-4 rounded-2xl border bg-card p-5 shadow-rest [&>a,&>button]:self-start"
+    >
       <div>
         <h2 id={id} className="heading text-xl">
           {title}
