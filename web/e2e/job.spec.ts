@@ -123,7 +123,7 @@ test("messages sent during a job are queued, and can be cancelled", async ({ pag
   const { queued } = workspace;
   await expect(queued).toHaveText([/^QueuedSecond/, /^QueuedThird/]);
   await expectAccessible(page);
-  await queued.first().getByRole("button", { name: "Withdraw" }).click();
+  await queued.first().getByRole("button", { name: "Withdraw" }).dblclick({ delay: 100 });
   await expect(queued).toHaveText([/^QueuedThird/]);
 
   await release();

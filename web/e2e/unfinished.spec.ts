@@ -32,6 +32,15 @@ test("what is typed or attached outlives its tab", async ({ page, context }) => 
     await second.page.goto(home);
     await expect(second.page.getByLabel("Describe an app")).toHaveValue("Like this");
     await expect(second.button("sketch.png")).toBeVisible();
+
+    const stored = async () => JSON.stringify(await context.storageState({ indexedDB: true }));
+    expect(await stored()).toContain("data:image/png");
+
+    // A sign-out erases localStorage, and loads the page anew.
+    await second.page.evaluate(() => localStorage.clear());
+    await second.page.reload();
+    await expect(second.page.getByLabel("Describe an app")).toHaveValue("");
+    await expect.poll(stored).not.toContain("data:image/png");
   });
 });
 

@@ -90,5 +90,8 @@ export type Item = ItemBody & {
 
 export type ItemOf<Kind extends Item["kind"]> = Extract<Item, { kind: Kind }>;
 
+/** The server begins the result of a call that it did not run with these words. */
+export const wasNotRun = ({ ok, output }: Wire.ToolResult) => !ok && output.startsWith("Not run:");
+
 /** Shared by a message on its way and the same message in the log. */
 export const messageKey = (requestKey: string) => `message:${requestKey}`;

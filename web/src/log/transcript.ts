@@ -10,15 +10,12 @@ import type {
   SessionEvent,
   UserSteered,
 } from "@/api/generated";
-import { messageKey, type Item, type ItemBody, type ItemOf, type ReplyItem } from "./items";
+import { messageKey, wasNotRun, type Item, type ItemBody, type ItemOf, type ReplyItem } from "./items";
 import { isCaveat, isImport, isScripted, repairsOf, type Job } from "./job";
 import { hasMilestoneBlock } from "./milestoneBlock";
 import type { Plan } from "./plan";
 
 const NO_POLICY: ProjectPolicy = { mode: "auto", jobCapUsd: null, projectCapUsd: null };
-
-/** How the server begins the result of a call that it did not run. */
-const NOT_RUN = "Not run:";
 
 const approvalKey = (toolCallId: EffectId) => `approval:${toolCallId}`;
 const planKey = (jobId: string) => `plan:${jobId}`;
@@ -187,7 +184,7 @@ export class Transcript {
       case "tool.result":
         return this.#change("tool", payload.toolCallId, ({ declined }) => ({
           result: payload,
-          declined: declined || (!payload.ok && payload.output.startsWith(NOT_RUN)),
+          declined: declined || wasNotRun(payload),
           stopped: !payload.ok && job.cancelRequested,
         }));
       case "effect.indeterminate":

@@ -78,31 +78,29 @@ export function ProviderForm({ choice, operator, model: given, onConnected }: Pr
     });
   }
 
-  const address = hasAddress && (
-    <Field
-      label="Address"
-      type="url"
-      required={choice.defaultUrl === null}
-      placeholder={choice.defaultUrl ?? "http://127.0.0.1:8000/v1"}
-      value={url}
-      onChange={(event) => setTypedUrl(event.target.value)}
-    />
-  );
-
   return (
     <form onSubmit={submit} className="grid gap-4">
-      {/* The dialog focuses its first field, and a key must not be pasted over the address. */}
-      {!given && address}
+      {hasAddress && (
+        <Field
+          label="Address"
+          type="url"
+          required={choice.defaultUrl === null}
+          placeholder={choice.defaultUrl ?? "http://127.0.0.1:8000/v1"}
+          value={url}
+          onChange={(event) => setTypedUrl(event.target.value)}
+        />
+      )}
       {!isOllama && (
         <Field
           label={choice.needsKey ? "API key" : "API key, if it needs one"}
           hint={fullName === given ? describeKey(given, before) : undefined}
+          // oxlint-disable-next-line jsx-a11y/no-autofocus -- A key is about to be pasted, and must not land on the address.
+          autoFocus={Boolean(given)}
           type="password"
           value={key}
           onChange={(event) => setKey(event.target.value)}
         />
       )}
-      {given && address}
       <Field
         label="Model"
         required

@@ -128,9 +128,10 @@ export const speaksForJob = (plan: Plan, job: Job) =>
 export const sessionStatus = (job: Job, plan: Plan | undefined) =>
   plan && speaksForJob(plan, job) ? planStatus(plan) : jobStatus(job);
 
-export function projectStatus({ paused, busy, lastOutcome }: Project): Status | null {
+export function projectStatus({ paused, busy, lastOutcome, lastStopped }: Project): Status | null {
   if (paused) return PAUSED;
   if (busy) return active("Working");
+  if (lastStopped) return STOPPED;
   return lastOutcome && ended(lastOutcome);
 }
 

@@ -93,13 +93,20 @@ export function Composer() {
           Steer
         </Button>
       )}
-      <IconButton
-        type="submit"
-        look="primary"
-        label={isAtWork ? "Queue" : "Send"}
-        icon={isAtWork ? ListEnd : ArrowUp}
-        disabled={!draft.trim() || intake.busy}
-      />
+      {/* Beside “Steer”, an icon would not say how the two differ. */}
+      {isSteerable ? (
+        <Button type="submit" look="primary" disabled={intake.busy}>
+          Queue
+        </Button>
+      ) : (
+        <IconButton
+          type="submit"
+          look="primary"
+          label={isAtWork ? "Queue" : "Send"}
+          icon={isAtWork ? ListEnd : ArrowUp}
+          disabled={!draft.trim() || intake.busy}
+        />
+      )}
     </MessageBox>
   );
 }

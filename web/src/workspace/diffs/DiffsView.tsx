@@ -1,3 +1,4 @@
+import { useMediaQuery } from "@mantine/hooks";
 import { useQuery } from "@tanstack/react-query";
 import { ChevronDown } from "lucide-react";
 import { useLocation } from "wouter";
@@ -54,6 +55,7 @@ export default function DiffsView() {
 
 function CommitFiles({ commit, base }: { commit: CommitSha; base?: CommitSha }) {
   const diff = useQuery(diffQuery(useSessionId(), commit, base));
+  const isPhone = useMediaQuery("(width < 48rem)", false, { getInitialValueInEffect: false });
   if (!diff.data) return <Unloaded query={diff} />;
   const { files } = diff.data;
   return (
@@ -63,7 +65,7 @@ function CommitFiles({ commit, base }: { commit: CommitSha; base?: CommitSha }) 
         <LineCounts changes={files} />
       </p>
       {files.map((file) => (
-        <FileDiffView key={file.path} file={file} />
+        <FileDiffView key={file.path} file={file} narrow={isPhone} />
       ))}
     </div>
   );

@@ -12,8 +12,15 @@ const LINES_SHOWN_UNASKED = 800;
 // The parser trips over unusual paths, and only the hunks are wanted from it.
 const PLAIN_HEADER = "diff --git a/file b/file\n--- a/file\n+++ b/file\n";
 
-/** `compact` suits the narrow transcript: no line numbers, wrapped lines, and a limited height. */
-export default function FileDiffView({ file, compact }: { file: FileDiff; compact?: boolean }) {
+interface Props {
+  file: FileDiff;
+  /** For the transcript: narrow, and of a limited height. */
+  compact?: boolean;
+  /** No line numbers, and wrapped lines. */
+  narrow?: boolean;
+}
+
+export default function FileDiffView({ file, compact, narrow = compact }: Props) {
   return (
     <section aria-label={`Diff of ${file.path}`} className="overflow-hidden rounded-xl border bg-card">
       <div className="flex h-9 items-center gap-2 border-b px-3 text-xs">
@@ -21,8 +28,11 @@ export default function FileDiffView({ file, compact }: { file: FileDiff; compac
         <span className="mr-auto text-muted">{file.changeType}</span>
         <LineCounts changes={[file]} />
       </div>
-      <div tabIndex={0} className={clsx("overflow-auto -outline-offset-2", compact && "diff-wrapped max-h-72")}>
-        <Hunks file={file} hideNumbers={compact} />
+      <div
+        tabIndex={0}
+        className={clsx("overflow-auto -outline-offset-2", narrow && "diff-wrapped", compact && "max-h-72")}
+      >
+        <Hunks file={file} hideNumbers={narrow} />
       </div>
     </section>
   );

@@ -7,6 +7,7 @@ import { describeSpend, gistOf, millisecondsIn, spendIn, troubleIn } from "./des
 
 const TYPICAL_ROW_PX = 33;
 const EFFECTS = new Set(["model.call", "tool.call", "verification.started"]);
+const FAULTS = new Set(["Failed", "Lost"]);
 const clock = new Intl.DateTimeFormat("en", { timeStyle: "medium", hour12: false });
 
 interface Props {
@@ -70,7 +71,7 @@ function StepRow({ step, onOpen }: { step: Step; onOpen: () => void }) {
         {spend && <span className="block">{describeSpend(spend)}</span>}
       </span>
       <span className="flex gap-2">
-        {trouble && <span className={clsx("font-medium", !step.stopped && "text-bad")}>{trouble}</span>}
+        {trouble && <span className={clsx("font-medium", FAULTS.has(trouble) && "text-bad")}>{trouble}</span>}
         {milliseconds !== null && formatStepTime(milliseconds)}
       </span>
     </button>

@@ -2,6 +2,7 @@
 
 import type { SessionEvent, Spend } from "@/api/generated";
 import { count, formatExactUsd, formatTokens, shortSha } from "@/lib/format";
+import { wasNotRun } from "@/log/items";
 import { spendOf } from "@/log/spend";
 import type { Step } from "@/log/timeline";
 import { estimate } from "@/log/turn";
@@ -70,6 +71,7 @@ export function troubleIn({ event, outcome = event, stopped }: Step): string | n
     case "model.result":
     case "tool.result":
       if (outcome.payload.ok) return null;
+      if (outcome.type === "tool.result" && wasNotRun(outcome.payload)) return "Not run";
       return stopped ? "Stopped" : "Failed";
     case "verification.completed":
       return outcome.payload.checks.some(isBar) ? "Failed" : null;

@@ -1,5 +1,6 @@
 import { clsx } from "clsx";
 import { KeyRound } from "lucide-react";
+import { useMe } from "@/api/queries";
 import type { ItemOf } from "@/log/items";
 import { isPublish, type Job } from "@/log/job";
 import { openModelsOn } from "@/models/state";
@@ -17,6 +18,7 @@ export function Failure({ item: { failure, job } }: { item: ItemOf<"failure"> })
   const stopped = failure.reason === "cancelled";
   const unpublished = isPublish(job) && !stopped;
   const { title, advice, remedy } = describeFailure(job) ?? { title: "The turn failed", advice: "" };
+  const isOperatorsKey = useMe()?.operator === false && remedy === "key" && job.payer === "operator";
   const canContinue = useCanContinue(job);
   return (
     <div className="py-2">
@@ -28,7 +30,8 @@ export function Failure({ item: { failure, job } }: { item: ItemOf<"failure"> })
         {unpublished && <Output label="Why it failed" text={failure.message} fromEnd />}
         {!stopped && !unpublished && <p className="wrap-anywhere whitespace-pre-wrap">{failure.message}</p>}
         <p className="text-small text-muted">
-          {advice} {failure.shelfSha && "Its unfinished work is on a shelf."}{" "}
+          {isOperatorsKey ? "The key is the operator’s. Ask them to replace it, or give one of your own." : advice}{" "}
+          {failure.shelfSha && "Its unfinished work is on a shelf."}{" "}
           {canContinue && "“Continue” picks up where it stopped."}{" "}
           {failure.shelfSha && <PlaceLink to={{ view: "diffs", commit: failure.shelfSha }}>View the shelf</PlaceLink>}
         </p>

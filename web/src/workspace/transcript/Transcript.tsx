@@ -66,11 +66,7 @@ export function Transcript() {
       <div className="pointer-events-none absolute inset-x-0.5 top-0 h-3 bg-linear-to-b from-wall" />
       <div className="pointer-events-none absolute inset-x-0.5 bottom-0 h-3 bg-linear-to-t from-wall" />
       {distanceFromEnd > FAR_FROM_END_PX && (
-        <Button
-          icon={ArrowDown}
-          onClick={showEnd}
-          className="absolute bottom-3 left-1/2 -translate-x-1/2 rounded-full! shadow-lift!"
-        >
+        <Button icon={ArrowDown} onClick={showEnd} className="absolute right-4 bottom-3 rounded-full! shadow-lift!">
           Latest
         </Button>
       )}
