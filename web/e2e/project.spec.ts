@@ -46,7 +46,7 @@ test.describe("with the page rendered", () => {
     await test.step("its card has a screenshot and the outcome", async () => {
       await workspace.link("All projects").click();
       const card = page.getByRole("listitem").filter({ hasText: "greets me" });
-      await expect(card).toContainText(/Verified.*Running/);
+      await expect(card).toContainText("Verified");
       await expect(card.locator("img")).not.toHaveJSProperty("naturalWidth", 0);
       await expectAccessible(page);
     });

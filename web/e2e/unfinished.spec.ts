@@ -5,7 +5,7 @@ import { LogWriter, MILESTONES } from "@/testing/LogWriter";
 import { expectAccessible } from "./support/axe";
 import { expect, test } from "./support/fixtures";
 import { png } from "./support/pictures";
-import { MODELS, withReplay } from "./support/ReplayServer";
+import { MODELS, PROJECT, withReplay } from "./support/ReplayServer";
 import { WorkspacePage } from "./support/WorkspacePage";
 
 test("what is typed or attached outlives its tab", async ({ page, context }) => {
@@ -71,6 +71,31 @@ test("a refused key is replaced on its own model", async ({ page }) => {
     await expect(page.getByRole("radio", { name: "openai" })).toBeChecked();
     await expect(workspace.dialog.getByLabel("Model", { exact: true })).toHaveValue("test");
     await expect(page.getByLabel("API key")).toBeFocused();
+    await expectAccessible(page);
+  });
+});
+
+test("a job that holds its queue up says why, and offers the key", async ({ page }) => {
+  const writer = new LogWriter().start("A clock");
+  writer.add("system.notice", { level: "warning", code: "key_blocks_queue", text: "The key is wrong (401)." });
+  await withReplay(writer.add("job.paused", { jobId: writer.jobId, reason: "blocked" }), async (url) => {
+    const workspace = await WorkspacePage.open(page, url);
+    await expect(page.getByRole("article", { name: "Warning from Siesta" })).toHaveText([
+      /key is wrong.*queued messages.*Continue/,
+    ]);
+    await workspace.button("Replace the key").click();
+    await expect(page.getByRole("dialog", { name: "Models" })).toBeVisible();
+  });
+});
+
+test("a project's card tells a failed job, with its cause, from a stopped one", async ({ page }) => {
+  const failed = { ...PROJECT, lastOutcome: "abandoned", lastCause: "The key is wrong (401).", running: true };
+  const stopped = { ...failed, projectId: "other", lastStopped: true, lastCause: null };
+  await page.route("**/api/projects", (route) => route.fulfill({ json: { projects: [failed, stopped] } }));
+  await withReplay(new LogWriter(), async (url) => {
+    await page.goto(new URL("/", url).href);
+    const cards = page.getByRole("region", { name: "Your projects" }).getByRole("listitem");
+    await expect(cards).toHaveText([/key is wrong.*what to do next.*Failed/, /logStopped/]);
     await expectAccessible(page);
   });
 });

@@ -37,7 +37,7 @@ export const MODELS: ModelList = {
   providers: [],
   demo: { model: "demo/scripted", prompt: "" },
 };
-const PROJECT: Project = {
+export const PROJECT: Project = {
   projectId: "project",
   sessionId: "session",
   name: "A replayed log",

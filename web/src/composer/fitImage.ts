@@ -11,7 +11,9 @@ export async function fitImage(file: File): Promise<File> {
   if (!IMAGE_TYPES.includes(file.type)) throw new Error(`${file.name} is not a PNG, JPEG, GIF, WebP or SVG image.`);
   if (file.type === "image/svg+xml") {
     if (file.size <= LARGEST_BYTES) return file;
-    throw new Error(`${file.name} is ${formatBytes(file.size)}, and the limit is ${formatBytes(LARGEST_BYTES)}.`);
+    throw new Error(
+      `${file.name} is ${formatBytes(file.size - LARGEST_BYTES)} over the limit of ${formatBytes(LARGEST_BYTES)}.`,
+    );
   }
 
   const bitmap = await createImageBitmap(file).catch(() => {

@@ -34,7 +34,8 @@ export function SignUp() {
       <Door name="Join" title="By invitation" text="Ask an admin for a link, and open all of it." footer={FOOTER} />
     );
   if (link.isLoading) return null;
-  if (link.refusal) return <Door name="Join" title="This invitation no longer works" text={link.refusal} footer={FOOTER} />;
+  if (link.refusal)
+    return <Door name="Join" title="This invitation no longer works" text={link.refusal} footer={FOOTER} />;
   return (
     <Door
       name="Join"

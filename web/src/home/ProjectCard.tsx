@@ -41,12 +41,20 @@ export function ProjectCard({ project }: { project: Project }) {
             {ROLE_LABELS[project.role]} · shared by {project.ownerEmail ?? "the operator"}
           </p>
         )}
+        {status?.tone === "bad" && (
+          <p className="pr-2 text-xs">
+            <span className="line-clamp-3 text-bad wrap-anywhere">{project.lastCause}</span>
+            <span className="text-muted">Open it to see what to do next.</span>
+          </p>
+        )}
         <div className="flex min-h-6 items-center gap-2.5 pr-2 text-xs text-muted">
           {status && <StatusBadge status={status} />}
-          <span className="flex items-center gap-1 whitespace-nowrap">
-            {project.running ? <span className="m-0.5 size-2 rounded-full bg-good" /> : <Moon className="size-3.5" />}
-            {project.running ? "Running" : "Put away"}
-          </span>
+          {!project.running && (
+            <span className="flex items-center gap-1 whitespace-nowrap">
+              <Moon className="size-3.5" />
+              Put away
+            </span>
+          )}
           <time dateTime={project.updatedAt} className="ml-auto truncate">
             {formatAgo(project.updatedAt)}
           </time>

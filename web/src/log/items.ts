@@ -78,7 +78,7 @@ export type ItemBody =
   | { kind: "repair"; number: number; maxRepairs: number; brief: string | null }
   | { kind: "failure"; failure: Wire.TurnFailed; job: Job }
   | { kind: "shelf"; shelfSha: Wire.CommitSha }
-  | { kind: "pause"; settled: boolean }
+  | { kind: "pause"; settled: boolean; blockedBy: Wire.SystemNotice | null }
   | { kind: "notice"; notice: Wire.SystemNotice }
   | { kind: "ending"; job: Job };
 

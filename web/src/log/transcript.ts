@@ -8,6 +8,7 @@ import type {
   ReviewCompleted,
   Seq,
   SessionEvent,
+  SystemNotice,
   UserSteered,
 } from "@/api/generated";
 import { messageKey, wasNotRun, type Item, type ItemBody, type ItemOf, type ReplyItem } from "./items";
@@ -27,6 +28,8 @@ export class Transcript {
   readonly #indexByKey = new Map<string, number>();
   #seq: Seq = 0;
   #pauseKey = "";
+  /** Why the job is about to pause with its queue. */
+  #blockedBy: SystemNotice | null = null;
   #replyKey = "";
   #planKey = "";
   #boundary: Seq | undefined;
@@ -48,6 +51,10 @@ export class Transcript {
       case "system.notice":
         // The job's ending says so too.
         if (payload.code === "nothing_changed" || isCaveat(payload)) return;
+        if (payload.code === "key_blocks_queue" || payload.code === "limit_blocks_queue") {
+          this.#blockedBy = payload;
+          return;
+        }
         return this.#add({ kind: "notice", notice: payload });
       case "turn.shelved":
         return this.#add({ kind: "shelf", shelfSha: payload.shelfSha });
@@ -143,7 +150,10 @@ export class Transcript {
         // An approval has an item of its own.
         if (payload.reason === "approval") return;
         this.#pauseKey = `pause:${this.#seq}`;
-        return this.#add({ kind: "pause", settled: false }, this.#pauseKey);
+        return this.#add(
+          { kind: "pause", settled: false, blockedBy: payload.reason === "blocked" ? this.#blockedBy : null },
+          this.#pauseKey,
+        );
       case "job.continued":
         return this.#settlePause();
       case "job.completed":

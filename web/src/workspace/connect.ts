@@ -24,8 +24,9 @@ export function connect(store: WorkspaceStore, signal: AbortSignal) {
     if (event.type === "system.notice" && event.payload.code === "live_app_trouble") void refreshSite(projectId);
     // No event says that a release is held. Its job just fails.
     if (event.type === "job.completed" && job && isPublish(job)) void refreshSite(projectId);
-    // An unnamed project takes its name from its first message.
+    // An unnamed project takes its name from its first message, and then from its app's title.
     if (event.type === "user.message" && !log.jobs.current()) void refreshProjects();
+    if (event.type === "turn.completed" && event.payload.commitSha) void refreshProjects();
   }
 
   function onCaughtUp() {

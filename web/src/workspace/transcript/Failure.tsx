@@ -51,7 +51,7 @@ export function Failure({ item: { failure, job } }: { item: ItemOf<"failure"> })
   );
 }
 
-const ModelButton = onlyFor("editor", function ModelButton({ job, forKey }: { job: Job; forKey?: boolean }) {
+export const ModelButton = onlyFor("editor", function ModelButton({ job, forKey }: { job: Job; forKey?: boolean }) {
   return (
     <Button
       look={forKey ? "primary" : "plain"}

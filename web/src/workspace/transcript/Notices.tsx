@@ -11,6 +11,8 @@ import { useOpenSession } from "../actions";
 import { LiveLogLink } from "../LiveLogLink";
 import { PlaceLink } from "../PlaceLink";
 import { RestoreButton } from "../RestoreButton";
+import { useCurrentJob } from "../store";
+import { ModelButton } from "./Failure";
 import { Line } from "./Line";
 import { Only } from "../roles";
 
@@ -54,16 +56,27 @@ export function LateShelf({ item: { shelfSha } }: { item: ItemOf<"shelf"> }) {
 
 export const Unshelved = () => <Line icon={<ArchiveRestore />}>The unfinished work is back in place.</Line>;
 
-export function Pause({ item: { settled } }: { item: ItemOf<"pause"> }) {
+export function Pause({ item: { settled, blockedBy } }: { item: ItemOf<"pause"> }) {
   const open = useOpenSession();
+  const job = useCurrentJob();
   return (
     <FromSiesta warning={!settled}>
-      <p>The job {settled ? "was" : "is"} paused after an interruption, so as not to spend without you.</p>
+      {blockedBy && <p>{blockedBy.text}</p>}
+      <p>
+        The job {settled ? "was" : "is"} paused{" "}
+        {blockedBy
+          ? "with its work, because the queued messages would fail in the same way."
+          : "after an interruption, so as not to spend without you."}
+        {blockedBy && !settled && " Mend that, and then continue."}
+      </p>
       {!settled && (
         <Only atLeast="editor">
-          <Button icon={Play} busy={open.isPending} onClick={() => open.mutate()} className="text-ink">
-            Continue
-          </Button>
+          <div className="flex flex-wrap gap-2 text-ink">
+            {blockedBy?.code === "key_blocks_queue" && job && <ModelButton job={job} forKey />}
+            <Button icon={Play} busy={open.isPending} onClick={() => open.mutate()}>
+              Continue
+            </Button>
+          </div>
         </Only>
       )}
     </FromSiesta>
