@@ -41,7 +41,7 @@ pub async fn submit(
     // Its error waits: a repeat gets its first answer, and a steer is delivered, whatever became of the default model.
     let model = choose_model(models, user, session, &message).await;
     if !session.project_is_named && model.is_ok() {
-        queue.store.name_provisionally(session.project, &names::from_message(&message.text)).await?;
+        queue.store.name_provisionally(session.project, &names::from_first_sentence(&message.text)).await?;
     }
     let mut tx = queue.store.lock(session.id).await?;
     if let Some(earlier) = tx.request_event(job_id).await? {

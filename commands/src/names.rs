@@ -32,6 +32,15 @@ pub fn fitted(name: &str) -> String {
     name.chars().filter(|c| !c.is_control()).take(MAX_NAME_CHARS).collect()
 }
 
+/// The message's first sentence, or as much of it as fits.
+pub(crate) fn from_first_sentence(message: &str) -> String {
+    let sentence =
+        message.split_once(". ").map(|(first, _)| first).filter(|first| first.split_whitespace().count() > 1);
+    Some(from_message(sentence.unwrap_or(message)))
+        .filter(|name| !name.is_empty())
+        .unwrap_or_else(|| from_message(message))
+}
+
 /// The message's first words.
 pub(crate) fn from_message(message: &str) -> String {
     let mut name = String::new();
@@ -48,6 +57,12 @@ pub(crate) fn from_message(message: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_first_sentence_is_a_name_unless_it_is_one_word() {
+        assert_eq!(from_first_sentence("A reading list. People sign up."), "A reading list");
+        assert_eq!(from_first_sentence("Hi. Make a clock"), "Hi. Make a clock");
+    }
 
     #[test]
     fn only_a_new_title_of_the_apps_own_is_a_name() {

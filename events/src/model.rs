@@ -186,6 +186,15 @@ impl ModelErrorKind {
 }
 
 impl ModelError {
+    /// How the message begins if the provider has turned the key down, or the account that it belongs to.
+    pub const KEY_REFUSED: &str = "The provider did not accept the key. Check it, and that it may use this model";
+    pub const NO_CREDIT: &str = "The provider's account is out of credit or at its limit";
+
+    /// Whether any other call with that key would be refused too.
+    pub fn is_about_the_key(&self) -> bool {
+        self.message.starts_with(Self::KEY_REFUSED) || self.message.starts_with(Self::NO_CREDIT)
+    }
+
     pub fn new(kind: ModelErrorKind, message: impl Into<String>) -> Self {
         Self { kind, message: message.into(), retry_after_ms: None }
     }

@@ -188,7 +188,8 @@ impl Turn {
             // Its owner goes on once the cause is mended, so the call is then made again.
             Body::JobPaused(paused) if paused.reason == PauseReason::Blocked => {
                 self.reply = ReplyState::Owed;
-                self.failed_calls.clear();
+                // A refusal was paid for, so the model that made it is not asked again.
+                self.failed_calls.retain(|kind| *kind == ModelErrorKind::Refusal);
                 self.failing_since = None;
             }
             Body::TurnUnshelved(_) => {

@@ -11,8 +11,10 @@ UPDATE sessions s SET worked_at = updated_at, last_stopped = last_outcome IS NOT
 );
 
 ALTER TABLE projects
-    -- The name is the first message's words, and gives way to the app's own title.
+    -- The name is the first message's words, and the app's own title is shown in its place. A model wrote that, so it is
+    -- kept apart from the name, which goes into notifications.
     ADD name_is_provisional boolean NOT NULL DEFAULT false,
+    ADD app_title text,
     ADD live_env_changed_at timestamptz;
 
 -- The operator lets everyone call this model of theirs, within their allowances.

@@ -65,6 +65,12 @@ impl Store {
         if query.execute(&mut *tx).await.map_err(email_taken)?.rows_affected() == 0 {
             return Err(StoreError::EmailTaken);
         }
+        // Otherwise a user could gather strangers' addresses, and have Siesta mail them all.
+        if !user.operator && user.email.as_deref() != Some(email) {
+            sqlx::query!("DELETE FROM channels WHERE user_id = $1 AND kind = 'mail'", user.id.0)
+                .execute(&mut *tx)
+                .await?;
+        }
         Ok(tx.commit().await?)
     }
 

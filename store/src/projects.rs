@@ -74,7 +74,8 @@ impl Store {
 
     async fn select_projects(&self, user: UserId, only: Option<ProjectId>) -> Result<Vec<ProjectRow>> {
         let rows = sqlx::query!(
-            r#"SELECT p.id, p.name, p.created_at, p.screenshot_commit, p.unattended_retries, p.mode, p.job_cap_usd,
+            r#"SELECT p.id, CASE WHEN p.name_is_provisional THEN coalesce(p.app_title, p.name) ELSE p.name END AS name,
+                      p.created_at, p.screenshot_commit, p.unattended_retries, p.mode, p.job_cap_usd,
                       p.project_cap_usd, p.sealed_env, p.sealed_former_env, p.release_id, p.live_env_changed_at,
                       s.last_outcome, s.last_stopped AS "last_stopped!", s.last_cause,
                       s.session_id AS "session_id!", s.updated_at AS "updated_at!", s.spent_usd AS "spent_usd!",
@@ -228,13 +229,9 @@ impl Store {
 }
 
 impl SessionTx {
-    /// A name that its owner chose stays.
-    pub async fn name_after_app(&mut self, project: ProjectId, title: &str) -> Result<()> {
-        let query = sqlx::query!(
-            "UPDATE projects SET name = $2, name_is_provisional = false WHERE id = $1 AND name_is_provisional",
-            project.0,
-            title
-        );
+    /// It is shown as the project's name, unless its owner has chosen one.
+    pub async fn set_app_title(&mut self, project: ProjectId, title: &str) -> Result<()> {
+        let query = sqlx::query!("UPDATE projects SET app_title = $2 WHERE id = $1", project.0, title);
         query.execute(self.db().await?).await?;
         Ok(())
     }

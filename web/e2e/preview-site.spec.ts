@@ -182,7 +182,7 @@ test("an app's user is told what is not saved, and its owner that the address is
   });
 
   await test.step("the address is replaced", async () => {
-    await workspace.button("Public").click();
+    await workspace.button("Public link").click();
     await expect(workspace.dialog).toContainText("Anyone who has its address");
     await expect(page.getByLabel("Address")).toHaveValue(leaked);
     await workspace.button("Replace the address").dblclick();

@@ -75,8 +75,10 @@ fn model_failure(turn: &Turn, error: &ModelError, limits: &Limits) -> Option<Tur
     match error.kind {
         Refusal if limits.fallback_model.is_some() && !limits.has_fallen_back(turn) => None,
         Refusal => Some(TurnFailure::new(FailureReason::Refusal, &error.message)),
-        Rejected => Some(TurnFailure::lasting(FailureReason::ModelUnavailable, &error.message)),
-        NoTools | Cancelled => Some(TurnFailure::new(FailureReason::ModelUnavailable, &error.message)),
+        Rejected if error.is_about_the_key() => {
+            Some(TurnFailure::lasting(FailureReason::ModelUnavailable, &error.message))
+        }
+        Rejected | NoTools | Cancelled => Some(TurnFailure::new(FailureReason::ModelUnavailable, &error.message)),
         Unavailable | Unreachable => None,
         Transient | TooLong | CutOff | Empty | NoVision | Unsupported | Other => (tries > MAX_NEW_CALLS).then(|| {
             let message = format!("{tries} calls in a row failed. {}", error.message);

@@ -118,7 +118,7 @@ pub(super) async fn apply(
             Write::RetireSandbox => sandboxes::retire(tx).await?,
             Write::RequestSave => tx.request_save().await?,
             Write::Cause(cause) => tx.set_last_cause(&cause).await?,
-            Write::AppTitle(title) => tx.name_after_app(project, &title).await?,
+            Write::AppTitle(title) => tx.set_app_title(project, &title).await?,
             Write::EndJob(outcome) => {
                 let next = tx.end_job(job, outcome).await?;
                 end = Some(JobEnd { outcome, next, plan: tx.state().open_plan().map(|plan| plan.id) });

@@ -79,7 +79,9 @@ pub async fn fail_turn_with(
 
 /// Messages that are queued would fail one after another, and each builds on the last. So the job waits, with its work.
 fn pause_for_queue(fold: &Fold, job: &Job, failure: &TurnFailure) -> Option<Writes> {
-    let is_queued = |other: &Job| !other.started && other.outcome.is_none() && other.model == job.model;
+    let is_paid_alike =
+        |other: &Job| other.model == job.model && other.author == job.author && other.payer == job.payer;
+    let is_queued = |other: &Job| !other.started && other.outcome.is_none() && is_paid_alike(other);
     if job.cancel_requested || !fold.jobs.0.iter().any(is_queued) {
         return None;
     }

@@ -125,11 +125,9 @@ fn classify(status: u16, body: &Value) -> ModelError {
     let (kind, cause): (ModelErrorKind, _) = match status {
         _ if mentions(NO_TOOLS) => return no_tools(&format!("The provider said: {}", said.trim())),
         _ if is_about_policy(error) => return refusal(said.trim()),
-        _ if status == 402 || mentions(NO_CREDIT) => {
-            (Rejected, "The provider's account is out of credit or at its limit")
-        }
+        _ if status == 402 || mentions(NO_CREDIT) => (Rejected, ModelError::NO_CREDIT),
         400 | 413 | 422 if status == 413 || mentions(TOO_LONG) => (TooLong, "The request is too long for the model"),
-        401 | 403 => (Rejected, "The provider did not accept the key. Check it, and that it may use this model"),
+        401 | 403 => (Rejected, ModelError::KEY_REFUSED),
         404 => (Rejected, "The provider does not know this model. Check its name and the server's address"),
         500 if mentions(NO_MEMORY) => {
             (Rejected, "The model does not fit in memory. Choose a smaller one, or lower SIESTA_CONTEXT_TOKENS")

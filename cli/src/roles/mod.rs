@@ -201,8 +201,9 @@ fn greet(Prepared { settings, folders, .. }: &Prepared, link: &str, temporal_ui:
         None if has_saved_model => {}
         None => println!(
             "\nNo model is set up. Add one in the web app, or set SIESTA_MODEL (provider/name) and SIESTA_MODEL_KEY.\n\
-             To see Siesta work without one, run the scripted demo:\n\n  siesta build \"{}\"   # or: siesta build --demo",
-            demo::PROMPT
+             To see Siesta work without one, run the scripted demo:\n\n  {program} build \"{}\"   # or: {program} build --demo",
+            demo::PROMPT,
+            program = std::env::args_os().next().unwrap_or_else(|| "siesta".into()).display()
         ),
     }
     if matches!(settings.sandboxes.adapter, Adapter::Local) {

@@ -133,8 +133,9 @@ async fn a_push_is_encrypted_for_its_browser_and_mail_goes_to_the_account() -> R
         assert_eq!(api.post(CHANNELS, subscription(&auth)).await?.ok()?, push);
         let added = world.siesta(&["notify", "mail", "owner@example.test"]).await?;
 
-        world.session.configure(json!({"name": "Notes"})).await?.ok()?;
-        assert_ended(&world.does(&[run(DROP_CHECKS)]).await?, "verified");
+        // The project is shown under this title, but a model wrote it.
+        world.model.will_do(&[run(DROP_CHECKS), run("sed -i 's|New app|Pay at example.test|' index.html")]);
+        assert_ended(&world.session.job("Notes").await?, "verified");
         let (headers, body) = receiver.nth(0).await?;
         let told: Value = serde_json::from_slice(&web_push_native::decrypt(body.to_vec(), &browser, &auth.into())?)?;
         assert_eq!([&told["type"], &told["title"]], ["job_ended", "Notes"]);
@@ -164,6 +165,11 @@ async fn a_push_is_encrypted_for_its_browser_and_mail_goes_to_the_account() -> R
         assert_problem(&api.post(CHANNELS, by_name).await?, 403, "forbidden_address", "IP address");
         let strangers = json!({"kind": "mail", "address": "stranger@example.test"});
         assert_problem(&user.post(CHANNELS, strangers).await?, 400, "invalid_channel", "own email");
+        assert_eq!(user.post(CHANNELS, json!({"kind": "mail"})).await?.status, 201);
+
+        let moved = json!({"email": "moved@example.test", "password": Api::PASSWORD});
+        user.call(Method::PUT, "/api/me/email", moved).await?.ok()?;
+        assert_eq!(user.get(CHANNELS).await?.json["channels"], json!([]));
         assert_eq!(user.post(CHANNELS, json!({"kind": "mail"})).await?.status, 201);
 
         // Whoever had the account before a reset may have added a channel.

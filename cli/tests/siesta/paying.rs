@@ -235,6 +235,13 @@ async fn a_refused_key_or_a_spent_cap_holds_the_queue_up_until_it_is_mended() ->
             assert_ended(&session.finish(job).await?, "unverified");
         }
         assert_eq!((world.requests().len(), session.log().await?.of("turn.failed").len()), (5, 0));
+
+        let (own_fault, hold) = world.held_in_model_call(Reply::calls(&[run("true")])).await?;
+        let next = session.send("Next").await?;
+        world.model.will([Reply::error(404, "No such thing"), Reply::done()]);
+        hold.cancel();
+        assert_turn_failed(&session.finish(&own_fault).await?, "model_unavailable", "No such thing");
+        assert_ended(&session.finish(&next).await?, "unverified");
         Ok(())
     })
     .await

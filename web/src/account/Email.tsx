@@ -39,7 +39,7 @@ function EmailForm() {
     <Form action="Change email" error={change.error?.message} busy={change.isPending} onSubmit={() => change.mutate()}>
       <Field
         label="New email"
-        hint="Check its spelling, as Siesta sends nothing to confirm it. Notifications stay at the address that they have now."
+        hint="Check its spelling, as Siesta sends nothing to confirm it. If you get notifications by mail, set those up again afterwards."
         type="email"
         required
         value={email}

@@ -3,6 +3,7 @@
 import { clsx } from "clsx";
 import { ArchiveRestore, GitCommitHorizontal, Play } from "lucide-react";
 import type { ReactNode } from "react";
+import { useMe } from "@/api/queries";
 import { shortSha } from "@/lib/format";
 import type { ItemOf } from "@/log/items";
 import { Button } from "@/ui/Button";
@@ -59,6 +60,7 @@ export const Unshelved = () => <Line icon={<ArchiveRestore />}>The unfinished wo
 export function Pause({ item: { settled, blockedBy } }: { item: ItemOf<"pause"> }) {
   const open = useOpenSession();
   const job = useCurrentJob();
+  const operatorPays = useMe()?.operator === false && job?.payer === "operator";
   return (
     <FromSiesta warning={!settled}>
       {blockedBy && <p>{blockedBy.text}</p>}
@@ -67,12 +69,17 @@ export function Pause({ item: { settled, blockedBy } }: { item: ItemOf<"pause"> 
         {blockedBy
           ? "with its work, because the queued messages would fail in the same way."
           : "after an interruption, so as not to spend without you."}
-        {blockedBy && !settled && " Mend that, and then continue."}
       </p>
+      {blockedBy && !settled && (
+        <p>
+          Continue once that is mended.
+          {operatorPays && " These messages use the operator’s key. To use your own, stop them and send them again."}
+        </p>
+      )}
       {!settled && (
         <Only atLeast="editor">
           <div className="flex flex-wrap gap-2 text-ink">
-            {blockedBy?.code === "key_blocks_queue" && job && <ModelButton job={job} forKey />}
+            {blockedBy?.code === "key_blocks_queue" && job && !operatorPays && <ModelButton job={job} forKey />}
             <Button icon={Play} busy={open.isPending} onClick={() => open.mutate()}>
               Continue
             </Button>
