@@ -6,6 +6,7 @@ use siesta_events::{
     CheckName::{self, Build, E2e, Install, Lint, Test, Typecheck},
     CheckOutcome, CheckResult,
 };
+use siesta_sandbox::{blob_id, browser, template};
 
 use crate::{
     Definitions,
@@ -32,6 +33,7 @@ type Parts<'a> = BTreeMap<String, &'a str>;
 pub fn changed_checks(now: &Definitions, before: &Definitions) -> Vec<String> {
     let checks = SCRIPTS.into_iter().filter(|check| before.script_for(*check).is_some());
     let mut changed: BTreeSet<_> = checks.flat_map(|check| rewritten(check, now, &[before])).collect();
+    changed.retain(|part| !is_the_server_kits_doing(part, now, before));
     for (path, id) in before.files.iter().filter(|(path, _)| is_test(path)) {
         match now.files.get(path) {
             None => _ = changed.insert(format!("{path} (deleted)")),
@@ -40,6 +42,13 @@ pub fn changed_checks(now: &Definitions, before: &Definitions) -> Vec<String> {
         }
     }
     changed.into_iter().collect()
+}
+
+/// Siesta's own `add-server` only widens the checks, so its exact changes to the template's files are no news.
+fn is_the_server_kits_doing(path: &str, now: &Definitions, before: &Definitions) -> bool {
+    let Some(kits) = browser::as_the_server_kit_has_it(path) else { return false };
+    let original = template::files().into_iter().find(|file| file.path == path).map(|file| blob_id(&file.content));
+    now.files.get(path) == Some(&blob_id(&kits)) && before.files.get(path) == original.as_ref()
 }
 
 impl Earlier {

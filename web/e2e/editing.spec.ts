@@ -27,7 +27,7 @@ test("AGENTS.md is written by hand, and reaches the model", async ({
   await workspace.send("What do you know?");
   await session.ended("verified", "unverified");
   expect((await model.requests())[0]).toContain("Always teal.");
-  await workspace.button(/^The agent is now given/).click();
+  await workspace.button(/^The agent was told/).click();
   await expect(workspace.transcript.getByRole("figure", { name: "Memory" })).toHaveText("Always teal.");
 
   await test.step("an edit is discarded only when that is confirmed", async () => {

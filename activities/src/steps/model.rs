@@ -67,10 +67,7 @@ pub async fn call_model(
     };
     job.apply(&NewEvent::new(&call.call_id, None, Body::ModelCall(call.clone())).at(session.id, Seq::default()));
     let open = OpenCall { effect, call, job, session: session.id, shows_attachments, limits };
-    let work = async {
-        hosted.send(order).await.map_err(Error::CallHostCutOff)?;
-        open.collect(models, hosted, &[]).await
-    };
-    open.effect.hold(work).await?;
+    open.effect.hold(async { hosted.send(order).await.map_err(Error::CallHostCutOff) }).await?;
+    open.collect(models, hosted, &[]).await?;
     Ok(Writes::new())
 }

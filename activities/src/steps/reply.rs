@@ -52,7 +52,8 @@ impl OpenCall<'_> {
             Ok(())
         };
         let follow = async { hosted.follow(live, effect.cancelled()).await.map_err(Error::CallHostCutOff) };
-        let (outcome, (), ()) = tokio::try_join!(follow, skip, effect.stream(unlogged, logged.len()))?;
+        let streaming = async { tokio::try_join!(follow, skip, effect.stream(unlogged, logged.len())) };
+        let (outcome, (), ()) = effect.hold(streaming).await?;
 
         let Outcome { mut result, url, had_pictures } = outcome;
         // A summary is offered no tools, so none that it asks for is owed a result.
@@ -64,6 +65,7 @@ impl OpenCall<'_> {
         }
         models.note_reachability(job, &url, &mut result).await;
         let warning = if had_pictures { None } else { dropped_context(effect.turn, call, &result) };
+        // Recording ends the claim. Under its lease, that could look like a takeover, and the call would not be released.
         self.record(result, warning).await?;
         hosted.release().await;
         Ok(())

@@ -46,17 +46,14 @@ async fn collect_model_call(fence: &mut Fence<'_>, models: &Models, call: &Model
     let kept_at = fence.call_kept_at().await?;
     let (effect, job) = fence.adopt_effect().await?;
     let open = OpenCall { effect, call: call.clone(), job, session, shows_attachments, limits };
-    let collecting = async {
-        let Some(kept_at) = kept_at else { return Ok(false) };
-        match models.hosts.collect(&kept_at).await {
-            Collected::Found(hosted) => open.collect(models, hosted, &open.effect.streamed_reply().await?).await?,
-            Collected::NeverSent(hosted) => open.record_as_never_sent(hosted).await?,
-            Collected::Lost => return Ok(false),
-        }
-        Ok(true)
-    };
-    let is_settled = open.effect.hold(collecting).await?;
-    if is_settled { Ok(Writes::new()) } else { give_up_model_call(fence, call).await }
+    let Some(kept_at) = kept_at else { return give_up_model_call(fence, call).await };
+    let finding = async { Ok((models.hosts.collect(&kept_at).await, open.effect.streamed_reply().await?)) };
+    match open.effect.hold(finding).await? {
+        (Collected::Found(hosted), logged) => open.collect(models, hosted, &logged).await?,
+        (Collected::NeverSent(hosted), _) => open.record_as_never_sent(hosted).await?,
+        (Collected::Lost, _) => return give_up_model_call(fence, call).await,
+    }
+    Ok(Writes::new())
 }
 
 /// The call may have been billed. Paying again is the owner's choice, made by watching or in advance.

@@ -140,7 +140,8 @@ impl From<SandboxError> for Failure {
         match error {
             SandboxError::NotFound(path) => Self::Model(format!("{path} does not exist. list_files shows what does.")),
             SandboxError::Refused(why) => Self::Model(format!(
-                "Refused: {why}. File tools take paths of files inside the project; run_command does the rest."
+                "Refused: {why}. File tools take paths of files inside the project, and read_file also those in /tmp/browse; \
+                 run_command does the rest."
             )),
             other => Self::Sandbox(other),
         }

@@ -53,6 +53,7 @@ async fn the_last_place_goes_to_one_member_and_outlives_sleep_a_release_a_power_
         let log = world.does(&calls).await?;
         assert_ended(&log, "verified");
         assert_lacks(&verdicts(&log)[0], "absent");
+        assert_lacks(&json!(log.of("system.notice")).to_string(), "checks_changed");
         assert_has(&world.session.get("/preview/admin-link").await?.text, "/become-admin#");
         let preview = LiveApp { session: world.session.clone(), url: world.session.preview_url().await? };
         let cookie = Member::sign_up(&preview, "tester").await?.cookie;

@@ -22,3 +22,9 @@ struct ServerKit;
 pub fn bundle() -> Bundle {
     Bundle([Bundle::of::<Embedded>().0, Bundle::of::<ServerKit>().0].concat())
 }
+
+/// One of a new project's files as `add-server` leaves it, if that writes or edits the file.
+pub fn as_the_server_kit_has_it(path: &str) -> Option<Vec<u8>> {
+    let names = [format!("server-kit/files/{path}"), format!("server-kit/edited/{path}.txt")];
+    names.iter().find_map(|name| ServerKit::get(name)).map(|file| file.data.into_owned())
+}

@@ -49,7 +49,8 @@ export function ProjectCard({ project }: { project: Project }) {
         )}
         <div className="flex min-h-6 items-center gap-2.5 pr-2 text-xs text-muted">
           {status && <StatusBadge status={status} />}
-          {!project.running && (
+          {/* Beside "Published", it would read as if the site were down. */}
+          {!project.running && !project.published && (
             <span className="flex items-center gap-1 whitespace-nowrap">
               <Moon className="size-3.5" />
               Put away

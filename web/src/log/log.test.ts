@@ -75,3 +75,17 @@ test("a held release counts as published once its owner lets it through", () => 
   const log = writer.add("site.published", { url: READY.url, releaseId: writer.jobId, commitSha: "a" }).fold();
   expect(log.jobs.current()).toMatchObject({ outcome: "abandoned", servedLater: true });
 });
+
+test("only a commit that changed the server is one that the preview must load again for", () => {
+  const change = (path: string) => ({
+    path,
+    changeType: "modified" as const,
+    diff: "",
+    blobId: null,
+    toolCallId: null,
+  });
+  const writer = new LogWriter().start("A list").add("file.changed", change("server/routes.ts")).commit();
+  const { latestCommit: first } = writer.fold();
+  const log = writer.turn("Mend it").add("file.changed", change("src/server.ts")).commit().fold();
+  expect([log.latestServerCommit, log.latestCommit === first]).toEqual([first, false]);
+});

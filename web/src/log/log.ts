@@ -5,6 +5,8 @@ import { applyToPreview, type Preview } from "./preview";
 import { applyToStall, NO_STALL } from "./stall";
 import { Transcript } from "./transcript";
 
+const SERVER_CODE = /^(server|api|backend)[/.]/;
+
 /** The browser's one copy of a session's log, and the folds over it. */
 export class Log {
   readonly #events: SessionEvent[] = [];
@@ -18,6 +20,9 @@ export class Log {
   latestCommitHasVerdict = false;
   latestChecks: readonly CheckResult[] | null = null;
   latestCheckpoint: CommitSha | null = null;
+  /** The latest commit that changed the app's server, of which hot reloading tells a page nothing. */
+  latestServerCommit: CommitSha | null = null;
+  #changesServer = false;
 
   /** The replay cursor. */
   get head(): Seq {
@@ -44,6 +49,8 @@ export class Log {
     this.transcript.apply(event, job, this.plans.latest());
     this.preview = applyToPreview(this.preview, event);
     this.stall = applyToStall(this.stall, event);
+    if (event.type === "turn.started") this.#changesServer = false;
+    if (event.type === "file.changed") this.#changesServer ||= SERVER_CODE.test(event.payload.path);
     if (event.type === "turn.completed") this.#noteCommit(event.payload.commitSha);
     if (event.type === "verification.completed") {
       this.latestCommitHasVerdict = true;
@@ -56,6 +63,7 @@ export class Log {
   #noteCommit(commit: CommitSha | null) {
     if (commit === null || commit === this.latestCommit) return;
     this.latestCommit = commit;
+    if (this.#changesServer) this.latestServerCommit = commit;
     this.latestCommitHasVerdict = false;
   }
 }

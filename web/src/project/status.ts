@@ -143,7 +143,8 @@ export function explainEnding(job: Job): string {
   if (wasStopped(job)) return job.startedAt ? "You stopped this job." : "Cancelled before it started.";
   if (job.startedPlan && job.outcome === "unverified") return "The work is laid out in milestones.";
   if (endedInConflict(job)) return "Nothing was changed.";
-  if (isPublish(job)) return job.outcome === "unverified" ? "The site was updated." : "The site is as it was.";
+  if (isPublish(job))
+    return job.outcome === "unverified" ? "The site now shows this version." : "The site is as it was.";
   switch (job.outcome) {
     case "verified":
       if (job.change)

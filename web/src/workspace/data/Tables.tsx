@@ -10,13 +10,18 @@ import { tablesQuery } from "./queries";
 import { TableRows } from "./TableRows";
 import { Unread } from "./Unread";
 
+/** The tables of migrations and of signing in, which come after the app's own. */
+const PLUMBING = /^(_|auth_)/;
+
 export function Tables({ source }: { source: DataSource }) {
   const place = usePlace();
   const query = useQuery(tablesQuery(source));
   if (!query.data || query.error) return <Unread query={query} />;
 
   const { databases } = query.data;
-  const all = databases.flatMap(({ path, tables }) => tables.map((table) => ({ ...table, database: path })));
+  const all = databases
+    .flatMap(({ path, tables }) => tables.map((table) => ({ ...table, database: path })))
+    .toSorted((one, other) => Number(PLUMBING.test(one.name)) - Number(PLUMBING.test(other.name)));
   const shown = all.find(({ database, name }) => database === place.database && name === place.table) ?? all[0];
   if (!shown)
     return (

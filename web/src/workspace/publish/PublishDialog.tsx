@@ -18,11 +18,7 @@ const LIVE_POLL_MS = 5000;
 
 export default function PublishDialog({ onClose }: { onClose: () => void }) {
   return (
-    <Dialog
-      title="Publish"
-      description="Checks the app, then serves it at an address that you can send."
-      onClose={onClose}
-    >
+    <Dialog title="Publish" description="Checks the app, then serves it at an address of its own." onClose={onClose}>
       <Contents onLeave={onClose} />
     </Dialog>
   );

@@ -26,7 +26,10 @@ export function standingOf(site: Site, log: Log): Standing {
 
 export function describeStanding(site: Site, log: Log): string {
   const served = servedRelease(site);
-  if (!served) return log.latestCheckpoint ? "Not published. The latest checkpoint is ready to go." : NO_CHECKPOINT;
+  if (!served)
+    return log.latestCheckpoint
+      ? "Not published. The latest checkpoint, which is the last version that passed its checks, is ready to go."
+      : NO_CHECKPOINT;
 
   const standing = standingOf(site, log);
   const built = formatMoment(served.createdAt);

@@ -42,7 +42,7 @@ export function Memory({ item: { key, memory } }: { item: ItemOf<"memory"> }) {
   const title = (
     <>
       <BookOpenText />
-      <span className="truncate">The agent is now given {memory.source}</span>
+      <span className="truncate">The agent was told: {memory.source}</span>
     </>
   );
   return (
