@@ -122,7 +122,7 @@ async fn judge(api: &Api, name: String, app: App) -> Result<Judged> {
 }
 
 fn first_time_of(log: &siesta_testkit::Log, kind: &str) -> Result<chrono::DateTime<chrono::Utc>> {
-    let event = *log.of(kind).first().with_context(|| format!("the log has no {kind}"))?;
+    let event = log.iter().find(|event| event["type"] == kind).with_context(|| format!("the log has no {kind}"))?;
     Ok(Deserialize::deserialize(&event["createdAt"])?)
 }
 

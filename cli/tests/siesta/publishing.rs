@@ -81,7 +81,7 @@ async fn a_build_that_makes_no_site_publishes_nothing_and_says_why() -> Result<(
         assert_ended(&world.does(&[run("npm pkg delete scripts.build")]).await?, "verified");
         assert_exit(&world.stack.run(&["publish", &world.session.id]).await?, 1, "no `build` script");
         let site = world.stack.api.get(&format!("/api/projects/{}/site", world.session.project)).await?;
-        assert_eq!(site.ok()?, json!({"url": null, "releaseId": null, "releases": []}));
+        assert_eq!(site.ok()?, json!({"url": null, "releaseId": null, "releases": [], "valuesChangedAt": null}));
         Ok(())
     })
     .await
