@@ -54,8 +54,11 @@ impl Store {
     }
 
     /// An email that someone has been invited under is taken too, since projects are about to be shared with it.
-    pub async fn set_email(&self, user: &User, email: &str) -> Result<()> {
+    pub async fn set_email(&self, user: &User, email: &str, invitation: Option<&str>) -> Result<()> {
         let mut tx = self.begin_as(user).await?;
+        if let Some(code) = invitation {
+            invitations::redeem(&mut tx, code, email).await?;
+        }
         let query = sqlx::query!(
             "UPDATE users SET email = $2
              WHERE id = $1 AND NOT EXISTS (SELECT FROM invitations WHERE email = $2 AND expires_at > now())",

@@ -210,7 +210,8 @@ test("a password is mistyped, changed, forgotten and reset", async ({ page, team
     await expect(guest.page.getByText(`Signed in as ${ADA}.`)).toBeVisible();
   });
 
-  await test.step("the email is changed, given the password", async () => {
+  await test.step("the email is changed, given the password and an invitation", async () => {
+    await guest.page.getByLabel("Invitation link").fill(await teamSiesta.invitationLink());
     await guest.submit({ "New email": "lovelace@example.test", "Your password": "not this one" }, "Change email");
     await expect(guest.alert).toContainText(/password/i);
     await guest.submit({ "Your password": "the longest siesta" }, "Change email");

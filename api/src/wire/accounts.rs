@@ -62,6 +62,8 @@ requests! {
         pub email: String,
         /// The current one.
         pub password: String,
+        /// The code of an invitation that the new email may use. Only an admin needs none, unless sign-up is open.
+        pub invitation: Option<String>,
     }
 
     pub struct LinkCheck {

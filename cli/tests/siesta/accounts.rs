@@ -123,13 +123,22 @@ async fn an_email_is_changed_with_the_password_to_one_that_is_nobody_elses() -> 
         assert_eq!(check(&invitation["code"]).await?.ok()?["email"], "invited@example.test");
         assert_problem(&check(&json!("made up")).await?, 403, "invalid_invitation", "used");
 
-        let change =
-            |email, password| user.call(Method::PUT, "/api/me/email", json!({"email": email, "password": password}));
+        let uninvited = json!({"email": "colleague@example.test", "password": Api::PASSWORD});
+        assert_problem(&user.call(Method::PUT, "/api/me/email", uninvited).await?, 403, "invalid_invitation", "admin");
+        let anothers =
+            json!({"email": "colleague@example.test", "password": Api::PASSWORD, "invitation": invitation["code"]});
+        assert_problem(&user.call(Method::PUT, "/api/me/email", anothers).await?, 403, "invalid_invitation", "another");
+
+        let code = admin.post("/api/admin/invitations", json!({})).await?.ok()?["code"].take();
+        let change = |email, password| {
+            user.call(Method::PUT, "/api/me/email", json!({"email": email, "password": password, "invitation": code}))
+        };
         assert_problem(&change("new@example.test", "guess").await?, 401, "wrong_password", "current");
         for email in ["Taken@example.test", "invited@example.test"] {
             assert_problem(&change(email, Api::PASSWORD).await?, 409, "email_taken", "email");
         }
         change(" New@example.test", Api::PASSWORD).await?.ok()?;
+        assert_eq!(check(&code).await?.status, 403);
         sign_in(admin, "new@example.test", Api::PASSWORD).await?.ok()?;
         assert_eq!(sign_in(admin, EMAIL, Api::PASSWORD).await?.status, 401);
         Ok(())

@@ -167,7 +167,8 @@ async fn a_push_is_encrypted_for_its_browser_and_mail_goes_to_the_account() -> R
         assert_problem(&user.post(CHANNELS, strangers).await?, 400, "invalid_channel", "own email");
         assert_eq!(user.post(CHANNELS, json!({"kind": "mail"})).await?.status, 201);
 
-        let moved = json!({"email": "moved@example.test", "password": Api::PASSWORD});
+        let code = api.post("/api/admin/invitations", json!({})).await?.ok()?["code"].take();
+        let moved = json!({"email": "moved@example.test", "password": Api::PASSWORD, "invitation": code});
         user.call(Method::PUT, "/api/me/email", moved).await?.ok()?;
         assert_eq!(user.get(CHANNELS).await?.json["channels"], json!([]));
         assert_eq!(user.post(CHANNELS, json!({"kind": "mail"})).await?.status, 201);

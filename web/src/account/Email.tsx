@@ -2,7 +2,7 @@ import { useMutation } from "@tanstack/react-query";
 import { useState } from "react";
 import { toast } from "sonner";
 import type { Me } from "@/api/generated";
-import { meQuery, queryClient } from "@/api/queries";
+import { meQuery, queryClient, useAuthOptions } from "@/api/queries";
 import { api } from "@/api/routes";
 import { PasswordField } from "@/ui/Credentials";
 import { Field } from "@/ui/Field";
@@ -17,22 +17,25 @@ export function Email({ me }: { me: Me }) {
   if (!me.hasPassword) return <Section title="Email" text="To change it, first set a password." />;
   return (
     <Section title="Email" text={PURPOSE}>
-      <EmailForm />
+      <EmailForm isAdmin={me.admin} />
     </Section>
   );
 }
 
-function EmailForm() {
+function EmailForm({ isAdmin }: { isAdmin: boolean }) {
+  const needsInvitation = useAuthOptions()?.signup !== "open" && !isAdmin;
+  const [link, setLink] = useState("");
   const [email, setEmail] = useState("");
   const [password, setPassword] = useState("");
   const change = useMutation({
-    mutationFn: () => api.changeEmail({ email, password }),
+    mutationFn: () => api.changeEmail({ email, password, invitation: link.split("#").at(-1) || undefined }),
     meta: { showsOwnError: true },
     async onSuccess() {
       await queryClient.invalidateQueries(meQuery);
       toast.success(`You now sign in as ${email}.`);
       setEmail("");
       setPassword("");
+      setLink("");
     },
   });
   return (
@@ -45,6 +48,15 @@ function EmailForm() {
         value={email}
         onChange={(event) => setEmail(event.target.value)}
       />
+      {needsInvitation && (
+        <Field
+          label="Invitation link"
+          hint="Ask an admin to invite the new email, and paste their link here."
+          required
+          value={link}
+          onChange={(event) => setLink(event.target.value)}
+        />
+      )}
       <PasswordField label="Your password" value={password} onChange={setPassword} />
     </Form>
   );

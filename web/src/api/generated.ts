@@ -260,7 +260,11 @@ export type EmailChange = { email: string,
 /**
  * The current one.
  */
-password: string, };
+password: string, 
+/**
+ * The code of an invitation that the new email may use. Only an admin needs none, unless sign-up is open.
+ */
+invitation?: string | null, };
 
 /**
  * All the names that now have a value. Never the values.

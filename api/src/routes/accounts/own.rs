@@ -19,7 +19,7 @@ use crate::{
     },
     extract::{Body, Id},
     problem::{ApiResult, Problem},
-    wire::{ApiToken, EmailChange, Me, NewToken, PasswordChange, TokenCreated, TokenList},
+    wire::{ApiToken, EmailChange, Me, NewToken, PasswordChange, Signup, TokenCreated, TokenList},
 };
 
 const MAX_TOKENS: usize = 100;
@@ -87,8 +87,13 @@ pub async fn change_email(
     };
     let email = passwords::plain_email(&change.email)?;
     require_password(&server, &mut attempt, present, change.password).await?;
+    // Emails are not verified, so a user may take only one with which they could have signed up.
+    let invitation = change.invitation.as_deref().map(str::trim);
+    if invitation.is_none() && !user.admin && server.access.signup != Signup::Open {
+        return Err(Problem::forbidden("invalid_invitation", "Ask an admin for an invitation for the new email."));
+    }
     // A taken email stays counted, so that this is no quick way to find out who has an account.
-    server.store.set_email(&user, &email).await?;
+    server.store.set_email(&user, &email, invitation).await?;
     attempt.succeeded().await?;
     Ok(StatusCode::NO_CONTENT)
 }
