@@ -9,8 +9,6 @@ use temporalio_client::{
 };
 use temporalio_common::protos::temporal::api::{
     common::v1::WorkflowExecution,
-    enums::v1::IndexedValueType,
-    operatorservice::v1::AddSearchAttributesRequest,
     taskqueue::v1::TaskQueue,
     workflowservice::v1::{
         DescribeTaskQueueRequest, DescribeWorkflowExecutionRequest, ListWorkflowExecutionsRequest,
@@ -140,19 +138,6 @@ impl Dispatcher {
             }
             created => created.map(drop).map_err(failed),
         }
-    }
-
-    /// Each is added by itself, because a namespace from an earlier version has some of them.
-    pub async fn add_search_attributes(&self) -> Result<(), DispatchError> {
-        for name in attributes::ALL {
-            let search_attributes = [(name.into(), IndexedValueType::Keyword.into())].into();
-            let request = AddSearchAttributesRequest { namespace: self.client.namespace(), search_attributes };
-            match self.client.connection().operator_service().add_search_attributes(request.into_request()).await {
-                Err(status) if status.code() != Code::AlreadyExists => return Err(failed(status)),
-                _ => {}
-            }
-        }
-        Ok(())
     }
 
     /// Whether Temporal answers, and a worker is taking work from it.

@@ -8,6 +8,7 @@ pub mod changes;
 pub mod channels;
 mod dispatch;
 mod dispatch_apps;
+mod dispatch_attributes;
 mod dispatch_plans;
 mod error;
 pub mod imports;

@@ -250,6 +250,8 @@ async fn a_data_folder_of_each_release_opens_whole() -> Result<()> {
         let (mut stack, model) = release.stack().await?;
         release.unpack_data_folder(&stack.data())?;
         stack.start_up().await?;
+        // The release's Temporal had no search attributes, and a job needs them as soon as Siesta is ready.
+        Console::of(&stack).await?.list("SiestaOutcome='verified'").await?;
         let test = async |world: &mut World| {
             finds_everything(world, &release).await?;
             continues_the_paused_jobs(world, &release).await?;
