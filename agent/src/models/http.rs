@@ -1,4 +1,5 @@
-//! One POST and its stream of frames, within limits.
+//! One POST and its stream of frames, within limits. Errors name the model and never its address, which for a shared
+//! model is the operator's alone to know.
 
 use std::{error::Error, io, time::Duration};
 
@@ -43,12 +44,13 @@ impl Exchange<'_> {
     }
 
     async fn post(&self, body: Vec<u8>) -> Result<reqwest::Response, ModelError> {
-        let url = &self.endpoint.url;
+        let model = &self.endpoint.model;
         let mut response = self.request().body(body).send().await.map_err(|error| {
+            let error = error.without_url();
             if error.is_connect() {
-                ModelError::new(Unreachable, format!("The model at {url} cannot be reached: {}", root_cause(&error)))
+                ModelError::new(Unreachable, format!("The server of {model} cannot be reached: {}", root_cause(&error)))
             } else {
-                ModelError::new(Unavailable, format!("The model at {url} gave no answer: {}", root_cause(&error)))
+                ModelError::new(Unavailable, format!("The server of {model} gave no answer: {}", root_cause(&error)))
             }
         })?;
 
@@ -70,7 +72,7 @@ impl Exchange<'_> {
         }
         Err(match serde_json::from_str::<serde_json::Value>(&body) {
             Ok(document) if document.get("error").is_some() => errors::from_frame(&document),
-            _ => ModelError::new(Rejected, format!("{url} {}. Check the server's address.", errors::NO_STREAM)),
+            _ => ModelError::new(Rejected, format!("The server of {model} {}. Check its address.", errors::NO_STREAM)),
         })
     }
 
@@ -97,7 +99,7 @@ impl Exchange<'_> {
     }
 
     fn silence(&self) -> ModelError {
-        let message = format!("The model at {} gave no answer: {}.", self.endpoint.url, timed_out(self.limits.idle));
+        let message = format!("The server of {} gave no answer: {}.", self.endpoint.model, timed_out(self.limits.idle));
         ModelError::new(Unavailable, message)
     }
 }

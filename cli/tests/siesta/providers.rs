@@ -256,7 +256,9 @@ async fn a_call_that_got_no_reply_says_why_and_costs_nothing() -> Result<()> {
         (server.url.replace("http:", "https:"), Unreachable),
     ] {
         let (result, _) = call_at(&url, ANTHROPIC, None, limits).await?;
-        assert_eq!((result.error.unwrap().kind, result.usage.total(), result.cost_usd), (kind, 0, Some(0.0)), "{url}");
+        let error = result.error.unwrap();
+        assert_eq!((error.kind, result.usage.total(), result.cost_usd), (kind, 0, Some(0.0)), "{url}");
+        assert_lacks(&error.message, "127.0.0.1");
     }
     for (frames, kind) in [(1, Unavailable), (4, Transient)] {
         let frames = anthropic_frames("").into_iter().take(frames).chain([overloaded.clone()]);
