@@ -1,6 +1,6 @@
 //! Ctrl-C and SIGTERM. The first asks for a drain; a second, or the end of the grace period, cuts it short.
 
-use std::time::Duration;
+use std::{io::IsTerminal, time::Duration};
 
 use anyhow::Result;
 use tokio::signal::unix::{SignalKind, signal};
@@ -22,10 +22,19 @@ impl Shutdown {
             let mut next = async || tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} };
             next().await;
             asked.cancel();
-            tracing::info!("stopping: calls in flight have {} s to finish, or until the next Ctrl-C", grace.as_secs());
+            announce(grace);
             let _ = tokio::time::timeout(grace, next()).await;
             out_of_time.cancel();
         });
         Ok(shutdown)
+    }
+}
+
+fn announce(grace: Duration) {
+    let seconds = grace.as_secs();
+    if std::io::stderr().is_terminal() {
+        eprintln!("\nStopping. Calls in flight have {seconds} s to finish, or until the next Ctrl-C.");
+    } else {
+        tracing::info!("stopping: calls in flight have {seconds} s to finish");
     }
 }

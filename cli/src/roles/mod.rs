@@ -7,7 +7,11 @@ mod parts;
 mod reserve;
 mod sandbox_host;
 
-use std::{io::IsTerminal, process::Stdio, time::Duration};
+use std::{
+    io::{IsTerminal, Write},
+    process::Stdio,
+    time::Duration,
+};
 
 use anyhow::{Context, Result, ensure};
 use siesta_agent::models::demo;
@@ -53,7 +57,10 @@ pub fn up(folders: Folders, listen: &Listen, demo: bool, open_browser: bool) -> 
         let ran = run_all(&prepared, &embedded.addresses, listeners, &shutdown, open_browser).await;
         folders.withdraw_addresses();
         embedded.stop().await;
-        ran
+        ran?;
+        // Ctrl-C may have ended whatever read this output, which is no failure.
+        let _ = writeln!(std::io::stdout(), "Siesta has stopped. Its data is in {}", folders.data.display());
+        Ok(())
     })
 }
 

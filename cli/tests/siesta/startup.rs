@@ -111,6 +111,7 @@ async fn a_job_outlives_ctrl_c_and_kill_with_its_work_in_progress() -> Result<()
         // Only the call host stays.
         let left = world.stack.stop_up().await.unwrap_err().to_string();
         assert_eq!((left.matches("Pid(").count(), world.stack.call_hosts().len()), (1, 1), "{left}");
+        assert_has(&world.stack.logs(), "Siesta has stopped");
         holds[0].cancel();
 
         world.stack.start_up().await?;
