@@ -137,3 +137,16 @@ test("a command that is stopped, or never run, has not failed", () => {
     { declined: true },
   ]);
 });
+
+test("queued messages that steer one after another each show once, and none as cancelled", () => {
+  const writer = started();
+  const texts = ["Make it blue", "Make it round"];
+  const queued = texts.map((text) => {
+    const jobId = writer.message(text);
+    writer.add("job.queued", { jobId });
+    return jobId;
+  });
+  for (const text of texts) writer.add("user.steered", { jobId: writer.jobId, text, requestKey: text });
+  for (const jobId of queued) writer.end("abandoned", jobId);
+  expect(items(writer).slice(1)).toMatchObject(texts.map((text) => ({ text, state: "steered" })));
+});

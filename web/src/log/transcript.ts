@@ -241,8 +241,8 @@ export class Transcript {
 
   /** A queued message steers by being sent again and then withdrawn, and is still one message. */
   #becameSteer({ objective, askedSeq }: Job) {
-    const last = this.items.findLast((item) => item.kind === "user");
-    return last?.state === "steered" && last.text === objective && last.seq > askedSeq;
+    const isCopy = (item: Item) => item.kind === "user" && item.state === "steered" && item.text === objective;
+    return this.items.some((item) => item.seq > askedSeq && isCopy(item));
   }
 
   /** In older logs a queued message was withdrawn before it steered. */

@@ -22,6 +22,8 @@ export function Picture({ image, title, description, size }: Props) {
   const src = imageUrl(useSessionId(), image);
   const [enlarged, setEnlarged] = useState(false);
   const [isMissing, setMissing] = useState(false);
+  // Cropped to the frame, a phone's screen would show little but its header.
+  const [isUpright, setUpright] = useState(false);
   const frame = clsx("shrink-0 overflow-hidden border bg-well", SIZES[size]);
   if (isMissing)
     return (
@@ -43,8 +45,9 @@ export function Picture({ image, title, description, size }: Props) {
           alt={title}
           loading="lazy"
           decoding="async"
+          onLoad={({ currentTarget: loaded }) => setUpright(loaded.naturalHeight > loaded.naturalWidth)}
           onError={() => setMissing(true)}
-          className="size-full object-cover object-top"
+          className={clsx("size-full", isUpright ? "object-contain" : "object-cover object-top")}
         />
       </button>
       {enlarged && (
