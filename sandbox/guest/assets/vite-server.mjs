@@ -5,6 +5,7 @@ import { promises as files, statSync } from "node:fs";
 import { createRequire } from "node:module";
 import { connect } from "node:net";
 import path from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { pathToFileURL } from "node:url";
 import { exitWith } from "./exit.mjs";
 import { fileGuard } from "./file-guard.mjs";
@@ -96,14 +97,17 @@ function pageScript(port) {
  */
 function superviseRestarts(server) {
   const restart = server.restart;
-  server.restart = async (forceOptimize) => {
+  /** @param {boolean | undefined} forceOptimize */
+  async function restartOnce(forceOptimize) {
     const previousConfig = server.config;
-    if (!restarting) upToDateAt = Date.now() - FILE_CLOCK_LAG_MS;
-    restarting = restart(forceOptimize).catch(exitWith);
-    await restarting;
+    // The change that caused this must lie clearly before it, or it would cause a second one under the reloading page.
+    await sleep(2 * FILE_CLOCK_LAG_MS);
+    upToDateAt = Date.now() - FILE_CLOCK_LAG_MS;
+    await restart(forceOptimize).catch(exitWith);
     restarting = undefined;
     if (server.config === previousConfig) exitWith("The dev server could not restart.");
-  };
+  }
+  server.restart = (forceOptimize) => (restarting ??= restartOnce(forceOptimize));
 }
 
 /**

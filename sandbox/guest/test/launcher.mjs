@@ -146,6 +146,7 @@ export async function launch(t, { packages, dev, manifest, files, links = {}, po
     sockets,
     consoleErrors,
     starts: () => starts,
+    log: () => log,
     loads: async () => (await heard()).filter(({ siesta }) => siesta === "ready").length,
     edit: (name, from, to) => write(name, fs.readFileSync(path.join(project, name), "utf8").replace(from, to)),
     shows: (text) => until(`"${text}"`, async () => (await frame().innerText("body")).includes(text)),

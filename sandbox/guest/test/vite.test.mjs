@@ -91,3 +91,19 @@ test("Vue, where a page that broke while loading comes back, as it does after pn
   preview.write("node_modules/.modules.yaml", "");
   await preview.until("a reload", async () => (await preview.loads()) > loads);
 });
+
+test("an install that is noticed at once restarts Vite only once", async (t) => {
+  // The plugin does both in one instant, which the launcher's polling does only by chance.
+  const config = `import { writeFileSync } from "node:fs";
+    const install = (server) => void server.middlewares.use("/install", () => {
+      writeFileSync("node_modules/.modules.yaml", "");
+      server.restart();
+    });
+    export default { plugins: [{ name: "install", configureServer: install }] };`;
+  const files = { "vite.config.js": config, "index.html": "Words" };
+  const preview = await launch(t, { packages: "newest", dev: "vite", files });
+  await assert.rejects(preview.get("/install"));
+  await preview.until("the page", () => preview.get("/"));
+  await preview.until("the restart", () => preview.log().includes("server restarted"));
+  assert.equal(preview.log().match(/server restarted/g).length, 1);
+});
