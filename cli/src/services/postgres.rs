@@ -47,6 +47,8 @@ fn create_cluster(folders: &Folders, installed: &Installed) -> Result<()> {
     let staged = tempfile::tempdir_in(&folders.data)?;
     let mut initdb = Command::new(installed.programs.join("bin/initdb"));
     initdb.env_clear().args(["--username=siesta", "--auth=scram-sha-256", "--encoding=UTF8", "--locale=C"]);
+    // The password is long and random, so stretching it would protect nothing, and slow every new connection.
+    initdb.arg("--set=scram_iterations=1");
     install::run(initdb.arg("--pwfile").arg(folders.data.join(PASSWORD_FILE)).arg("--pgdata").arg(staged.path()))?;
     fs::rename(staged.keep(), folders.database())?;
     folders.sync()
