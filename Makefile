@@ -13,6 +13,8 @@ FRAMEWORKS := $(patsubst %,sandbox/guest/test/packages/%/node_modules/.package-l
 TARGETS :=
 test test-quick lint: TARGETS := --all-targets
 BUILD = cargo build --locked --workspace $(TARGETS)
+# In CI the build has run Clippy already.
+CLIPPY := $(if $(filter %/rustc-with-clippy,$(RUSTC_WORKSPACE_WRAPPER)),,cargo clippy --locked --workspace --all-targets -- -D warnings)
 # Every Rust test but those in cli/tests/siesta, which alone need services.
 QUICK_TESTS := --lib --bins --test architecture $(patsubst %.rs,--test %,$(notdir $(wildcard */tests/*.rs)))
 # `make load AGAINST=COMMIT` runs each scenario in turns with that commit's.
@@ -77,13 +79,13 @@ test: test-quick bench firefox $(BROWSER_PACKAGES) $(E2B_PACKAGES) $(FRAMEWORKS)
 	@$(NODE) cd bench/browser && npm test
 	@$(NODE) cd testkit/e2b && npm test
 	@echo "==> Testing the whole stack, on real Postgres, Temporal, bubblewrap and Chromium"
-	cargo test --locked --workspace --test siesta -- --test-threads 3
+	cargo test --locked --workspace --test siesta -- --test-threads 4
 	@echo "==> Testing the web UI in Chromium and Firefox"
 	@$(WEB) SIESTA_BIN=$(SIESTA) npm run e2e
 
 lint: build $(BROWSER_PACKAGES) $(DRIVER_PACKAGES) $(E2B_PACKAGES)
 	cargo fmt --all --check
-	cargo clippy --locked --workspace --all-targets -- -D warnings
+	$(CLIPPY)
 	@$(WEB) npm run typecheck && npm run lint
 	@$(NODE) cd sandbox/browser && npm run typecheck && npm run lint
 	@$(NODE) cd bench/browser && npm run typecheck && npm run lint
