@@ -48,7 +48,10 @@ impl Exchange<'_> {
         let mut response = self.request().body(body).send().await.map_err(|error| {
             let error = error.without_url();
             if error.is_connect() {
-                ModelError::new(Unreachable, format!("The server of {model} cannot be reached: {}", root_cause(&error)))
+                ModelError::new(
+                    Unreachable,
+                    format!("The server of {model} cannot be reached: {}", why_unreachable(&error)),
+                )
             } else {
                 ModelError::new(Unavailable, format!("The server of {model} gave no answer: {}", root_cause(&error)))
             }
@@ -189,6 +192,12 @@ fn finish_early(decoder: &mut dyn Decoder, reply: &mut PartialReply, why: &str) 
 
 fn timed_out(idle: Duration) -> String {
     format!("it timed out after {} seconds of silence", idle.as_secs())
+}
+
+/// Those who read this may not know the model's address, and the TLS library's words for a wrong name would give it.
+fn why_unreachable(error: &reqwest::Error) -> String {
+    let cause = root_cause(error);
+    if cause.contains("not valid for name") { "its certificate is for another name.".into() } else { cause }
 }
 
 fn root_cause(error: &(dyn Error + 'static)) -> String {

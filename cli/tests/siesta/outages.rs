@@ -1,8 +1,9 @@
 //! A job waits, visibly, for a model provider that is down. It gives up only when waiting cannot help.
 
-use std::time::Duration;
+use std::{fs::Permissions, os::unix::fs::PermissionsExt, sync::Arc, time::Duration};
 
 use chrono::{DateTime, FixedOffset, TimeDelta};
+use tokio_rustls::rustls::{ServerConfig, crypto::CryptoProvider, pki_types::PrivatePkcs8KeyDer};
 
 use crate::{harness::*, relay::Relay};
 
@@ -129,6 +130,39 @@ async fn an_address_is_waited_for_only_if_it_has_answered_before() -> Result<()>
         world.model.will([Reply::done()]);
         relay.lead_to(&world.model.url).await?;
         assert_ended(&world.session.finish(&job).await?, "unverified");
+        Ok(())
+    })
+    .await
+}
+
+#[tokio::test]
+async fn a_certificate_for_another_name_is_told_without_either_name() -> Result<()> {
+    let rcgen::CertifiedKey { cert, signing_key } = rcgen::generate_simple_self_signed(["models.internal".into()])?;
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await?;
+    let url = format!("https://{}/v1", listener.local_addr()?);
+    let trusted = tempfile::Builder::new().permissions(Permissions::from_mode(0o644)).tempfile()?;
+    std::fs::write(&trusted, cert.pem())?;
+    let settings = [
+        ("SIESTA_MODEL_URL", url.as_str()),
+        ("SSL_CERT_FILE", trusted.path().to_str().unwrap()),
+        ("SIESTA_OUTAGE_SECONDS", "0"),
+    ];
+    with_up(&settings, async |world| {
+        let key = PrivatePkcs8KeyDer::from(signing_key.serialize_der());
+        let tls = ServerConfig::builder_with_provider(CryptoProvider::get_default().unwrap().clone())
+            .with_safe_default_protocol_versions()?;
+        let tls = tls.with_no_client_auth().with_single_cert(vec![cert.into()], key.into())?;
+        let acceptor = tokio_rustls::TlsAcceptor::from(Arc::new(tls));
+        tokio::spawn(async move {
+            while let Ok((client, _)) = listener.accept().await {
+                let _ = acceptor.accept(client).await;
+            }
+        });
+        let log = world.session.job("Do it").await?;
+        let told = log.last_text("turn.failed", "message");
+        assert_lacks(told, "127.0.0.1");
+        assert_lacks(told, "models.internal");
+        assert_has(told, "certificate is for another name");
         Ok(())
     })
     .await
