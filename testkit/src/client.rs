@@ -1,6 +1,9 @@
 //! Siesta's API as a script sees it: JSON, with none of the server's own types.
 
-use std::{ops::Deref, time::Instant};
+use std::{
+    ops::Deref,
+    time::{Duration, Instant},
+};
 
 use anyhow::{Context, Result, ensure};
 use futures_util::{SinkExt, StreamExt};
@@ -12,6 +15,9 @@ use tokio_tungstenite::{
 };
 
 use crate::{WAIT_TIMEOUT, eventually, pause_since};
+
+/// A job is many waits in a row. Its checks log nothing until they end, and take minutes on a busy machine.
+const JOB_TIMEOUT: Duration = Duration::from_secs(600);
 
 #[derive(Clone)]
 pub struct Api {
@@ -188,12 +194,24 @@ impl Session {
         self.wait_until(kind, |log| log.of(kind).len() >= count).await
     }
 
+    /// Gives up once the log has stood still for `WAIT_TIMEOUT` outside the checks, or after `JOB_TIMEOUT` in all.
     pub async fn wait_until(&self, what: &str, holds: impl Fn(&Log) -> bool) -> Result<Log> {
         let mut log = Log::default();
         let began = Instant::now();
+        let (mut length, mut grew_at) = (0, began);
         // The API may be down for a while, and what has been read stays true.
         while self.read_on(&mut log).await.is_err() || !holds(&log) {
-            ensure!(began.elapsed() < WAIT_TIMEOUT, "gave up waiting for {what}. The log ends with:\n{}", log.tail());
+            if log.len() > length {
+                (length, grew_at) = (log.len(), Instant::now());
+            }
+            let is_stuck = grew_at.elapsed() > WAIT_TIMEOUT && !log.is_being_checked();
+            ensure!(
+                !is_stuck && began.elapsed() < JOB_TIMEOUT,
+                "gave up waiting for {what}, {} s after {}. The log ends with:\n{}",
+                grew_at.elapsed().as_secs(),
+                log.last().map_or(&Value::Null, |event| &event["type"]),
+                log.tail()
+            );
             pause_since(began).await;
         }
         Ok(log)
@@ -289,6 +307,12 @@ impl Log {
 
     pub fn outcome(&self) -> &str {
         self.last_text("job.completed", "outcome")
+    }
+
+    fn is_being_checked(&self) -> bool {
+        let bounds = ["verification.started", "verification.completed", "job.completed"];
+        let latest = self.iter().rfind(|event| bounds.iter().any(|kind| event["type"] == *kind));
+        latest.is_some_and(|event| event["type"] == "verification.started")
     }
 
     pub fn tail(&self) -> String {

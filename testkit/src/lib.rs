@@ -28,7 +28,7 @@ pub const WAIT_TIMEOUT: Duration = Duration::from_secs(180);
 
 /// Each ask costs an unoptimized server milliseconds, which a long wait would take from the work that it waits for.
 async fn pause_since(began: Instant) {
-    tokio::time::sleep((began.elapsed() / 8).clamp(Duration::from_millis(50), Duration::from_millis(400))).await;
+    tokio::time::sleep((began.elapsed() / 4).clamp(Duration::from_millis(50), Duration::from_millis(600))).await;
 }
 
 /// Asks until there is an answer.
