@@ -6,6 +6,11 @@ import { readdirSync, readFileSync, readlinkSync } from "node:fs";
 
 const LISTEN_STATE = "0A";
 const IPV6_LOOPBACK = "00000000000000000000000001000000";
+/** One socket may have closed and another opened, which the counts do not show. */
+const REREAD_AFTER_MS = 400;
+
+/** @type {{ counts: string, at: number, found: Listener[] } | undefined} */
+let lastRead;
 
 /**
  * Processes and their files go away while they are read, and a kernel may have no IPv6.
@@ -37,11 +42,32 @@ function descendsFrom(pid, group) {
   return kin.group === group || (Number(kin.parent) > 1 && descendsFrom(kin.parent, group));
 }
 
-/** @returns {Listener[]} Those of every process. */
+/**
+ * Reading a table has the kernel walk the whole machine's, which takes milliseconds. Counting its sockets does not.
+ * @returns {Listener[]} Those of every process.
+ */
 export function listeners() {
-  const rows = ["tcp", "tcp6"].flatMap(
-    (table) => ifPresent(() => readFileSync(`/proc/net/${table}`, "utf8").split("\n")) ?? [],
-  );
+  const [ipv4, ipv6] = ["sockstat", "sockstat6"].map(socketCount);
+  const counts = `${ipv4} ${ipv6}`;
+  if (counts !== lastRead?.counts || performance.now() - lastRead.at > REREAD_AFTER_MS) {
+    // A kernel that keeps no counts gives 0 for both.
+    const tables = ipv4 > 0 && ipv6 === 0 ? ["tcp"] : ["tcp", "tcp6"];
+    lastRead = { counts, at: performance.now(), found: tables.flatMap(listenersIn) };
+  }
+  return lastRead.found;
+}
+
+/** @param {string} file */
+function socketCount(file) {
+  return Number(ifPresent(() => readFileSync(`/proc/net/${file}`, "utf8"))?.match(/^TCP6?: inuse (\d+)/m)?.[1]);
+}
+
+/**
+ * @param {string} table
+ * @returns {Listener[]}
+ */
+function listenersIn(table) {
+  const rows = ifPresent(() => readFileSync(`/proc/net/${table}`, "utf8").split("\n")) ?? [];
   return rows.flatMap((row) => {
     const [, local, , state, , , , , , inode] = row.trim().split(/\s+/);
     if (state !== LISTEN_STATE) return [];

@@ -14,7 +14,8 @@ import { killFamily, originsOf } from "./processes.ts";
 import { layOutRelease, type Release } from "./release.ts";
 
 const START_TIMEOUT_MS = 60_000;
-const POLL_INTERVAL_MS = 50;
+/** Each look costs the kernel milliseconds, which the starting server needs more. */
+const POLL_INTERVAL_MS = 150;
 /** A server may open a second port, for sockets or metrics, before the one that it was given. */
 const OTHER_PORT_GRACE_MS = 1_500;
 const OTHER_PORT_TIMEOUT_MS = 5_000;

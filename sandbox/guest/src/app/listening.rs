@@ -16,7 +16,7 @@ use crate::PROXY_PORT;
 
 const POLL_EVERY: Duration = Duration::from_millis(4);
 /// Reading the kernel's tables takes longer than trying a port, so it is done only at every so many polls.
-const POLLS_PER_SEARCH: u32 = 25;
+const POLLS_PER_SEARCH: u32 = 75;
 /// A server may open a second port, for sockets or metrics, before the one that it was given.
 const OTHER_PORT_GRACE: Duration = Duration::from_millis(1500);
 const PAGE_TIMEOUT: Duration = Duration::from_secs(20);
