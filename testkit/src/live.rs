@@ -16,8 +16,9 @@ impl LiveApp {
     /// Makes a project the notes server by hand edits, so that no model is needed, and publishes it. `declared` is added
     /// to what its manifest has under `siesta`.
     pub async fn publish_notes(session: &Session, release: Value, mut declared: Value) -> Result<Self> {
-        let mut manifest: Value = serde_json::from_str(&session.file("package.json").await?.context("no manifest")?)?;
-        manifest["scripts"] = json!({"dev": "node server.mjs", "start": "node server.mjs"});
+        let mut manifest = manifest_of(session).await?;
+        // The preview stays the template's. As the server, it would be started again for every release.
+        manifest["scripts"] = json!({"dev": "vite", "start": "node server.mjs"});
         declared["files"] = json!(["server.mjs"]);
         manifest["siesta"] = declared;
         edit(session, "package.json", &manifest.to_string()).await?;
@@ -31,6 +32,15 @@ impl LiveApp {
     pub async fn of(session: &Session) -> Result<Self> {
         let site = session.api.get(&format!("/api/projects/{}/site", session.project)).await?.ok()?;
         Ok(Self { session: session.clone(), url: site["url"].as_str().context("nothing is published")?.into() })
+    }
+
+    /// Makes the notes server the session's preview too.
+    pub async fn run_in_preview(&self) -> Result<()> {
+        let mut manifest = manifest_of(&self.session).await?;
+        manifest["scripts"]["dev"] = "node server.mjs".into();
+        let log = edit(&self.session, "package.json", &manifest.to_string()).await?;
+        ensure!(log.outcome() == "verified", "it was not verified:\n{}", log.tail());
+        Ok(())
     }
 
     /// Commits another release of the notes server, as `notes-server.mjs` reads one.
@@ -103,6 +113,10 @@ impl LiveApp {
     pub fn sandbox(&self) -> String {
         format!("live-{}", self.session.project)
     }
+}
+
+async fn manifest_of(session: &Session) -> Result<Value> {
+    Ok(serde_json::from_str(&session.file("package.json").await?.context("no manifest")?)?)
 }
 
 async fn edit(session: &Session, path: &str, content: &str) -> Result<Log> {

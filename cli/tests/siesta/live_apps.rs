@@ -54,6 +54,7 @@ async fn an_app_has_its_own_values_and_data_and_goes_with_its_project() -> Resul
         let value = async |name| anyhow::Ok(app.get(&format!("/env/{name}")).await?.text);
         assert_eq!([value("KEY").await?, value("MOOD").await?], ["key-for-live-4567", "calm"]);
         assert_eq!(value("APP_URL").await? + "/", app.url);
+        app.run_in_preview().await?;
         assert_eq!(world.preview("/env/KEY").await?.text, "key-for-both-0123");
         assert_eq!(world.preview("/env/APP_URL").await?.text + "/", world.session.preview_url().await?);
         app.owner(Method::PATCH, "/env", json!({"values": {"MOOD": "glad"}, "scope": "live"})).await?.ok()?;

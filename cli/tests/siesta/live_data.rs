@@ -236,6 +236,7 @@ async fn the_owner_reads_and_downloads_tables_and_text_stays_text() -> Result<()
         world.siesta(&["live", "download", &world.session.id, "app.db", "-o", copy.to_str().unwrap()]).await?;
         assert_has(&world.outside(&format!("mv copy/app.db data/; {READ_NOTES}; rm data/app.db")).await?, "=1+1,Zoë");
 
+        app.run_in_preview().await?;
         assert_eq!(world.preview("/notes").await?.status, 200);
         assert_eq!(world.session.get("/preview/rows?database=app.db&table=notes").await?.ok()?["total"], 0);
         assert_eq!(get("/live/admin-link").await?.status, 404);

@@ -53,6 +53,7 @@ async fn live_mail_is_sent_as_the_operator_within_a_limit_and_a_previews_stays_i
     let (url, heard) = mail_server().await?;
     with_up(&[NO_BROWSER, ("SIESTA_SMTP_URL", &url), ("SIESTA_APP_MAILS_PER_HOUR", "2")], async |world| {
         let app = notes_app(world).await?;
+        app.run_in_preview().await?;
         let preview = LiveApp { url: world.session.preview_url().await?, ..app.clone() };
         assert_eq!(preview.post("/mail", "tester@example.test").await?.text, "250 OK");
         let outbox = world.session.get("/preview/outbox").await?.ok()?;

@@ -24,6 +24,9 @@ const PRIVATE: &[&str] = &[
     "src/database.ts",
 ];
 
+/// The guard is the same however Vite is run, so the other ways try only a database, data, a page and server source.
+const ONE_OF_EACH: &[&str] = &["data/app.db", "db.json", "data/report.html", "server/index.ts", "src/database.ts"];
+
 const APP: &str = r#"import items from "./data/items.json";
 import seed from "../data/seed.json";
 import { tax } from "../shared/tax";
@@ -103,7 +106,7 @@ fn spellings(file: &str) -> Vec<String> {
     paths.iter().flat_map(|path| queries.map(|query| format!("{path}{query}"))).collect()
 }
 
-async fn assert_only_the_page_is_served(world: &World, way: &str) -> Result<()> {
+async fn assert_only_the_page_is_served(world: &World, way: &str, files: &[&str]) -> Result<()> {
     let url = world.session.preview_url().await?;
     let host = url.trim_start_matches("http://").trim_end_matches('/');
     assert_has(&world.preview("/").await?.text, "/src/main.tsx");
@@ -117,7 +120,7 @@ async fn assert_only_the_page_is_served(world: &World, way: &str) -> Result<()> 
     }
 
     let mut leaks = Vec::new();
-    for target in PRIVATE.iter().chain(&["serve.ts"]).flat_map(|file| spellings(file)) {
+    for target in files.iter().chain(&["serve.ts"]).flat_map(|file| spellings(file)) {
         let response = get_verbatim(world, host, &target).await?;
         if SECRET_ENCODED.iter().chain(&[SECRET]).any(|secret| response.contains(secret)) {
             leaks.push(target);
@@ -159,14 +162,14 @@ async fn no_data_and_no_server_source_is_served_however_vite_is_run() -> Result<
         calls.extend([write("src/App.tsx", APP), write("about/index.html", "second page"), write("serve.ts", EXPRESS)]);
         calls.extend([write("data/uploads/photo.svg", "uploaded"), run("ln -s .. node_modules/linked")]);
         assert_ended(&world.does(&calls).await?, "verified");
-        assert_only_the_page_is_served(world, "the launcher").await?;
+        assert_only_the_page_is_served(world, "the launcher", PRIVATE).await?;
         assert_has(&world.preview("/about/").await?.text, "second page");
 
         serve_with(world, "NODE_OPTIONS=--no-warnings vite --cors").await?;
-        assert_only_the_page_is_served(world, "Vite's command").await?;
+        assert_only_the_page_is_served(world, "Vite's command", ONE_OF_EACH).await?;
 
         serve_with(world, "tsx serve.ts").await?;
-        assert_only_the_page_is_served(world, "Express").await?;
+        assert_only_the_page_is_served(world, "Express", ONE_OF_EACH).await?;
         assert_eq!(world.preview("/data/uploads/photo.svg").await?.text, "uploaded");
         assert_eq!(world.preview("/db.json").await?.text, "the server's own answer");
 
