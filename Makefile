@@ -17,6 +17,8 @@ BUILD = cargo build --locked --workspace $(TARGETS)
 CLIPPY := $(if $(filter %/rustc-with-clippy,$(RUSTC_WORKSPACE_WRAPPER)),,cargo clippy --locked --workspace --all-targets -- -D warnings)
 # Every Rust test but those in cli/tests/siesta, which alone need services.
 QUICK_TESTS := --lib --bins --test architecture $(patsubst %.rs,--test %,$(notdir $(wildcard */tests/*.rs)))
+# Each of these keeps a core or two busy. The other whole-stack tests wait much of the time, so more run side by side.
+HEAVY_TESTS := adapters:: benchmark:: chaos:: checks:: classes:: clean_room:: flows:: foreign_projects:: imports:: preview_files:: publishing::
 # `make load AGAINST=COMMIT` runs each scenario in turns with that commit's.
 EARLIER_BENCH := $(if $(AGAINST),$(OUT)/earlier/$(shell git rev-parse --short=7 $(AGAINST))/release/siesta-bench)
 
@@ -79,7 +81,8 @@ test: test-quick bench firefox $(BROWSER_PACKAGES) $(E2B_PACKAGES) $(FRAMEWORKS)
 	@$(NODE) cd bench/browser && npm test
 	@$(NODE) cd testkit/e2b && npm test
 	@echo "==> Testing the whole stack, on real Postgres, Temporal, bubblewrap and Chromium"
-	cargo test --locked --workspace --test siesta -- --test-threads 4
+	cargo test --locked --workspace --test siesta -- --test-threads 4 $(HEAVY_TESTS)
+	cargo test --locked --workspace --test siesta -- --test-threads 5 $(HEAVY_TESTS:%=--skip %)
 	@echo "==> Testing the web UI in Chromium and Firefox"
 	@$(WEB) SIESTA_BIN=$(SIESTA) npm run e2e
 
