@@ -18,7 +18,10 @@ async fn a_deleted_projects_source_leaves_every_process() -> Result<()> {
     with_roles(&[NO_BROWSER], async |world| {
         world.hears([Reply::done()]).await?;
         let (_process, second) = world.second_api().await?;
-        second.get(&world.session.path("/file?path=index.html")).await?;
+        // The first reads too, as it may have dropped the copy that it made before the project had a row.
+        for api in [&world.stack.api, &second] {
+            assert_eq!(api.get(&world.session.path("/file?path=index.html")).await?.status, 200);
+        }
         assert_eq!(copies(world), 3);
         let project = format!("/api/projects/{}", world.session.project);
         assert_eq!(Answer::to(world.stack.api.request(Method::DELETE, &project)).await?.status, 204);
