@@ -27,6 +27,9 @@ use crate::lock;
 /// A command, for runs of many jobs that are not about the checks.
 pub const DROP_CHECKS: &str = r#"sed -i -E 's/"(typecheck|lint|build|test)": ".*"/"\1": ""/' package.json"#;
 
+/// A command, for jobs that are about neither the checks nor the preview. With no packages, no sandbox has to start Vite.
+pub const DROP_PACKAGES: &str = r#"echo '{"scripts": {"lint": ""}}' >package.json"#;
+
 #[derive(Clone)]
 pub enum Part {
     Bytes(String),

@@ -12,14 +12,20 @@ pub const MANIFEST: &str = "package.json";
 pub(crate) const LOCK_FILES: [&str; 6] =
     ["package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock", "bun.lockb"];
 /// The manifest's fields that decide which packages are installed.
-const PACKAGE_FIELDS: [&str; 7] = [
+const PACKAGE_FIELDS: [&str; 13] = [
     "packageManager",
     "dependencies",
     "devDependencies",
     "optionalDependencies",
     "peerDependencies",
     "overrides",
+    "resolutions",
+    "patchedDependencies",
+    "trustedDependencies",
+    "pnpm",
     "workspaces",
+    "catalog",
+    "catalogs",
 ];
 pub(crate) const INSTALL_HOOKS: [&str; 4] = ["preinstall", "install", "postinstall", "prepare"];
 /// The arguments with which Vite builds for the top of an origin.

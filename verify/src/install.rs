@@ -46,7 +46,7 @@ pub fn decides_packages(path: &str) -> bool {
 /// Whether two manifests get the same packages from one lock file, as when they differ only in their scripts.
 pub fn asks_for_the_same(manifest: &[u8], other: &[u8]) -> bool {
     let [one, other] = [manifest, other].map(|manifest| Definitions::new(Some(manifest), BTreeMap::new()));
-    one.manifest_error().is_none() && one.has_the_packages_of(&other)
+    one.manifest_error().is_none() && other.manifest_error().is_none() && one.has_the_packages_of(&other)
 }
 
 pub async fn packages(sandbox: &Sandbox) -> Result<Finished, SandboxError> {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use siesta_events::{Body, CommitSha, Job, clip};
 use siesta_history::{NewCommit, Repository};
 use siesta_sandbox::{Sandbox, blob_id};
+use siesta_verify::MANIFEST;
 
 use super::{
     commit::{complete_turn, files_changed, in_turn, turn_completed},
@@ -16,7 +17,7 @@ use crate::{
     journal::{Fence, Write, Writes},
     sandboxes::Sandboxes,
     workspaces::{
-        Install, Workspaces, install_packages, source,
+        Install, Workspaces, install_over, source,
         uncovered::{self, IGNORE_FILE},
     },
 };
@@ -106,7 +107,8 @@ async fn make_commit(
             return Ok(None);
         }
     }
-    let install = install_packages(sandbox, &written).await?;
+    let manifest = repository.files(parent.as_str(), vec![MANIFEST.into()]).await?.pop();
+    let install = install_over(sandbox, written, manifest.as_ref().map(|file| &*file.content)).await?;
     if install != Install::NotNeeded {
         sandbox.start_preview().await?;
     }

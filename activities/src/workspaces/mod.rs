@@ -17,7 +17,7 @@ use siesta_history::{Blob, History, Repository};
 use siesta_sandbox::PreviewBase;
 use siesta_store::{Sealer, SessionRow, Store};
 
-pub use packages::{Install, install_over_template, install_packages};
+pub use packages::{Install, install_over, install_over_template, install_packages};
 pub use restore::{Template, send_pieces};
 pub use save::wait_for_uploads;
 pub use shelf::{late_shelf_event, subject};

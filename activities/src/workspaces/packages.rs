@@ -28,12 +28,19 @@ pub async fn install_packages(sandbox: &Sandbox, written: &[String]) -> Result<I
     })
 }
 
-/// As `install_packages`, in a new sandbox. That has the template's packages, which a change of scripts leaves right.
-pub async fn install_over_template(sandbox: &Sandbox, mut written: Vec<String>) -> Result<Install> {
+/// As `install_packages`, in a new sandbox, which has the template's packages.
+pub async fn install_over_template(sandbox: &Sandbox, written: Vec<String>) -> Result<Install> {
+    let files = template::files();
+    let original = files.iter().find(|file| file.path == MANIFEST);
+    install_over(sandbox, written, original.map(|file| &*file.content)).await
+}
+
+/// As `install_packages`, in a sandbox that has the packages of an earlier manifest. A change of scripts leaves them right.
+pub async fn install_over(sandbox: &Sandbox, mut written: Vec<String>, earlier: Option<&[u8]>) -> Result<Install> {
     if written.iter().any(|path| path == MANIFEST)
+        && let Some(earlier) = earlier
         && let Ok(manifest) = sandbox.read(MANIFEST, MAX_FILE_BYTES).await
-        && let Some(original) = template::files().iter().find(|file| file.path == MANIFEST)
-        && install::asks_for_the_same(&manifest.content, &original.content)
+        && install::asks_for_the_same(&manifest.content, earlier)
     {
         written.retain(|path| path != MANIFEST);
     }

@@ -9,7 +9,7 @@ async fn restore(world: &World, commit: &str) -> Result<Log> {
 #[tokio::test]
 async fn a_restore_is_a_new_checked_commit_that_can_be_undone_and_the_model_is_told() -> Result<()> {
     with_up(&[NO_BROWSER], async |world| {
-        let first = world.does(&[run(DROP_CHECKS), write("a.txt", "one")]).await?;
+        let first = world.does(&[run(DROP_PACKAGES), write("a.txt", "one")]).await?;
         let ignored = "mkdir -p kept && echo row > kept/db && echo kept/ >> .gitignore";
         let second = world.does(&[write("a.txt", "two"), write("b.txt", "new"), run(ignored)]).await?;
         let [first, second] = [&first, &second].map(|log| log.last_text("job.checkpointed", "commitSha"));
@@ -66,10 +66,31 @@ async fn a_shelf_is_restored_and_its_failing_check_buys_no_repair() -> Result<()
 }
 
 #[tokio::test]
+async fn an_edit_of_the_manifest_installs_again_only_if_that_could_change_the_packages() -> Result<()> {
+    with_up(&[NO_BROWSER], async |world| {
+        world.does(&[run(DROP_PACKAGES)]).await?;
+        for (manifest, installs) in [
+            (json!({"scripts": {"lint": "true"}}), false),
+            (json!({"resolutions": {"is-number": "7.0.0"}}), true),
+            (json!({"resolutions": {"is-number": "7.0.0"}, "scripts": {"postinstall": "true"}}), true),
+        ] {
+            world.shell("rm -f node_modules/.siesta-installed").await?;
+            let edit = json!({"path": "package.json", "content": manifest.to_string()});
+            let job = world.session.call(Method::PUT, "/file", edit).await?.job_id()?;
+            assert_ended(&world.session.finish(&job).await?, "verified");
+            let files = world.shell("ls -A node_modules | grep siesta").await?;
+            assert_eq!(files.contains(".siesta-installed"), installs, "{manifest}");
+        }
+        Ok(())
+    })
+    .await
+}
+
+#[tokio::test]
 async fn an_edit_is_refused_if_it_is_stale_outside_the_project_or_during_a_job() -> Result<()> {
     with_up(&[NO_BROWSER], async |world| {
         let template = world.commit().await?;
-        world.does(&[run(DROP_CHECKS), run("ln -s /etc/passwd link")]).await?;
+        world.does(&[run(DROP_PACKAGES), run("ln -s /etc/passwd link")]).await?;
         let put = async |body| world.session.call(Method::PUT, "/file", body).await;
         for path in ["../x", "/x", "", "src", "src/App.tsx/x", ".git/config", "node_modules/x", "a\nb", "link"] {
             assert_problem(&put(json!({"path": path, "content": ""})).await?, 400, "invalid_path", "cannot be edited");

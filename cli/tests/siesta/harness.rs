@@ -10,7 +10,7 @@ pub use serde_json::{Value, json};
 use siesta_events::Event;
 pub use siesta_testkit::{
     Answer, Api, LiveApp, Log, Session, Stack, eventually,
-    model::{DROP_CHECKS, Part, Reply, ScriptedModel, run, write},
+    model::{DROP_CHECKS, DROP_PACKAGES, Part, Reply, ScriptedModel, run, write},
 };
 pub use tokio_util::sync::CancellationToken;
 
