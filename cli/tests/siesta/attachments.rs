@@ -19,7 +19,7 @@ async fn send_logo(world: &World) -> Result<Log> {
 #[tokio::test]
 async fn an_image_reaches_the_model_and_the_app_but_never_the_log() -> Result<()> {
     with_up(&[NO_BROWSER], async |world| {
-        world.does(&[run(DROP_CHECKS)]).await?;
+        world.does(&[run(DROP_PACKAGES)]).await?;
         world.model.will_do(&[run("cp /tmp/attachments/My-logo.png src/")]);
         let log = send_logo(world).await?;
         assert_has(&world.last_request(), &format!("data:image/png;base64,{PNG}"));

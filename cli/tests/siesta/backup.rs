@@ -9,7 +9,7 @@ async fn a_backup_of_a_running_siesta_brings_everything_back_and_repeats_no_job(
         world.model.will([Reply::calls(&[("ready", json!({}))])]);
         let saved = json!({"model": "compatible/saved", "key": "sk-kept-sealed", "url": world.model.url});
         world.stack.api.post("/api/models", saved).await?.ok()?;
-        world.does(&[run(DROP_CHECKS), write("a.txt", "committed"), run("mkdir data; echo row >data/db")]).await?;
+        world.does(&[run(DROP_PACKAGES), write("a.txt", "committed"), run("mkdir data; echo row >data/db")]).await?;
         world.session.ask("/close").await?;
         let (job, release) = world.held_in_model_call(Reply::calls(&[run(&world.witnessed())])).await?;
         let path = |name| world.stack.path(name).display().to_string();

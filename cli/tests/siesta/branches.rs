@@ -11,7 +11,7 @@ async fn a_branch_has_the_conversation_and_files_of_its_boundary_and_repeats_not
             "not_a_boundary",
             "None has ended",
         );
-        world.model.will_do(&[run(DROP_CHECKS), write("a.txt", "one"), run(&world.witnessed())]);
+        world.model.will_do(&[run(DROP_PACKAGES), write("a.txt", "one"), run(&world.witnessed())]);
         let first = world.session.job("The first wish").await?;
         world.model.will_do(&[write("a.txt", "two")]);
         world.session.job("The second wish").await?;

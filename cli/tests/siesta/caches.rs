@@ -35,7 +35,7 @@ async fn a_project_keeps_no_more_than_two_screenshots() -> Result<()> {
     with_up(&[], async |world| {
         for page in 0..3 {
             let page = write("index.html", &format!("<h1>Page {page}</h1>"));
-            assert_ended(&world.does(&[run(DROP_CHECKS), page]).await?, "verified");
+            assert_ended(&world.does(&[run(DROP_PACKAGES), page]).await?, "verified");
         }
         let project = &world.session.project;
         let folder = world.stack.data().join(format!("objects/projects/{project}/screenshots"));

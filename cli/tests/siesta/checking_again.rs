@@ -78,7 +78,7 @@ async fn a_check_that_could_not_be_run_is_tried_again_and_checking_again_is_free
 async fn trying_again_after_a_failed_repair_checks_and_mends_what_was_committed() -> Result<()> {
     with_up(&[NO_BROWSER], async |world| {
         let lint_only = r#"npm pkg set scripts.lint="test ! -e broken"; touch broken"#;
-        world.model.will_do(&[run(DROP_CHECKS), run(lint_only)]);
+        world.model.will_do(&[run(DROP_PACKAGES), run(lint_only)]);
         assert_ended(&world.hears([Reply::error(401, "The key is wrong")]).await?, "abandoned");
 
         world.model.will([Reply::done()]);

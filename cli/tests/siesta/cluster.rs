@@ -23,7 +23,8 @@ fn reply(request: &Received, go: &CancellationToken, effect: usize) -> Reply {
     }
     let witnessed = ScriptedModel::witnessed(request.headers["host"].to_str().unwrap(), &effect.to_string());
     let wait = if job % 2 == 1 && !go.is_cancelled() { "until [ -e /tmp/go ]; do sleep 0.1; done" } else { ":" };
-    let calls = Reply::calls(&[run(&format!("{DROP_CHECKS}; echo {job} >job.txt; {witnessed}; {wait}; echo the-end"))]);
+    let calls =
+        Reply::calls(&[run(&format!("{DROP_PACKAGES}; echo {job} >job.txt; {witnessed}; {wait}; echo the-end"))]);
     if job.is_multiple_of(2) { calls.interrupted_by(Part::Hold(go.clone())) } else { calls }
 }
 

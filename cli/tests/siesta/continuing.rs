@@ -10,7 +10,7 @@ async fn carry_on(world: &World) -> Result<Answer> {
 async fn a_turn_that_ran_out_of_steps_goes_on_with_nothing_done_twice() -> Result<()> {
     with_up(&[NO_BROWSER, ("SIESTA_MAX_STEPS", "2")], async |world| {
         assert_problem(&carry_on(world).await?, 409, "nothing_to_continue", "no failed turn");
-        let first = [run(DROP_CHECKS), write("one.txt", "one"), run(&format!("rm README.md; {}", world.witnessed()))];
+        let first = [run(DROP_PACKAGES), write("one.txt", "one"), run(&format!("rm README.md; {}", world.witnessed()))];
         let log = world.hears([Reply::calls(&first), Reply::calls(&[write("two.txt", "two")])]).await?;
         assert_turn_failed(&log, "budget_exceeded", "SIESTA_MAX_STEPS");
         let before = world.requests().pop().unwrap()["messages"].as_array().unwrap().clone();
@@ -46,7 +46,7 @@ async fn a_turn_that_ran_out_of_steps_goes_on_with_nothing_done_twice() -> Resul
 #[tokio::test]
 async fn a_repair_that_is_carried_on_still_cannot_change_a_check() -> Result<()> {
     with_up(&[NO_BROWSER, ("SIESTA_MAX_STEPS", "2")], async |world| {
-        world.model.will_do(&[run(DROP_CHECKS), run("npm pkg set scripts.lint='test -e mended'")]);
+        world.model.will_do(&[run(DROP_PACKAGES), run("npm pkg set scripts.lint='test -e mended'")]);
         let cheat = Reply::calls(&[run("npm pkg set scripts.lint=true")]);
         assert_ended(&world.hears([cheat, Reply::calls(&[run("true")])]).await?, "abandoned");
 

@@ -9,7 +9,7 @@ async fn what_a_command_changes_is_committed_and_survives_put_away() -> Result<(
             mkdir -p dist data node_modules/own 'mes données'; echo x | tee dist/a.js node_modules/own/a.js
             echo rows >data/app.db; echo été >'mes données/à faire.txt'
             printf '#!/bin/sh\\necho runs' >run.sh; chmod +x run.sh; ln -s run.sh link; git init -q";
-        world.model.will_do(&[run(DROP_CHECKS), run(make)]);
+        world.model.will_do(&[run(DROP_PACKAGES), run(make)]);
         let log = world.session.job("Make files").await?;
         let changed = log.all("file.changed", "path");
         assert_eq!(changed, [".gitignore", "link", "mes données/à faire.txt", "package.json", "run.sh"]);
@@ -68,7 +68,7 @@ async fn an_unreachable_store_is_an_error_and_never_an_empty_project() -> Result
 #[tokio::test]
 async fn files_that_git_cannot_hold_come_back_as_they_were() -> Result<()> {
     with_up(&[NO_BROWSER], async |world| {
-        world.does(&[run(DROP_CHECKS), write("grows.db", "small")]).await?;
+        world.does(&[run(DROP_PACKAGES), write("grows.db", "small")]).await?;
         let make = r"mkdir -p data/empty data/closed; cd data; echo secret >key; chmod 600 key; echo x >closed/locked
             chmod 000 closed/locked; : >nothing; echo odd >$'\xff\n'; ln -s key link; touch -d 2020-02-02 key
             truncate -s 40M sparse; cd ..; head -c 21M /dev/urandom | tee unignored.bin >grows.db";
@@ -90,7 +90,7 @@ async fn files_that_git_cannot_hold_come_back_as_they_were() -> Result<()> {
 #[tokio::test]
 async fn source_in_a_folder_that_cannot_be_read_is_not_taken_for_deleted() -> Result<()> {
     with_up(&[NO_BROWSER], async |world| {
-        world.does(&[run(DROP_CHECKS), write("closed/kept.txt", "first")]).await?;
+        world.does(&[run(DROP_PACKAGES), write("closed/kept.txt", "first")]).await?;
         let close = run("echo second >closed/kept.txt; chmod 000 closed");
         let log = world.does(&[close, write("other.txt", "new")]).await?;
         assert_eq!(log.all("file.changed", "path"), ["other.txt"]);

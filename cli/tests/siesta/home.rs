@@ -25,7 +25,7 @@ async fn a_card_has_the_apps_name_and_why_its_job_ended_and_moves_only_with_work
         let stopped = card(session).await?;
         assert_eq!((&stopped["lastStopped"], &stopped["lastCause"]), (&json!(true), &Value::Null));
 
-        world.does(&[run(DROP_CHECKS), retitle("Tip Splitter")]).await?;
+        world.does(&[run(DROP_PACKAGES), retitle("Tip Splitter")]).await?;
         let built = card(session).await?;
         assert_eq!((&built["name"], &built["lastStopped"]), (&json!("Tip Splitter"), &json!(false)));
 
@@ -36,7 +36,7 @@ async fn a_card_has_the_apps_name_and_why_its_job_ended_and_moves_only_with_work
         assert_eq!(api.get("/api/projects").await?.ok()?["projects"][0]["projectId"], other.project);
 
         api.call(Method::PATCH, &format!("/api/projects/{}", other.project), json!({"name": "Mine"})).await?.ok()?;
-        world.model.will_do(&[run(DROP_CHECKS), retitle("The agent’s")]);
+        world.model.will_do(&[run(DROP_PACKAGES), retitle("The agent’s")]);
         other.job("Give it a title").await?;
         assert_eq!(card(&other).await?["name"], "Mine");
         Ok(())

@@ -68,7 +68,7 @@ async fn a_draining_host_hands_its_sessions_over_whole_and_a_frozen_one_is_given
         let finished = [write("early.txt", "uncommitted\n"), run("rm README.md")];
         world.model.will([Reply::calls(&finished)]);
         world.model.will([Reply::calls(&[run(&format!("{}; sleep 600", world.witnessed()))])]);
-        world.model.will_do(&[run(&format!("{DROP_CHECKS}; test ! -e README.md && cat data/db early.txt"))]);
+        world.model.will_do(&[run(&format!("{DROP_PACKAGES}; test ! -e README.md && cat data/db early.txt"))]);
         let job = world.session.send("Be frozen").await?;
         until("the command", || world.marks() == 1).await?;
         world.stack.hosts[1 - first].0.signal(Signal::SIGSTOP);

@@ -28,7 +28,7 @@ fn sh(folder: &Path, script: &str) -> String {
 async fn a_session_exports_as_a_bundle_a_zip_and_a_ledger_that_rebuilds_each_request() -> Result<()> {
     with_up(&[NO_BROWSER], async |world| {
         assert_eq!(replay(world.session.get("/export?format=ledger").await?.text, &[]).0, Some(0), "an empty log");
-        let log = world.does(&[run(DROP_CHECKS), write("notes/é.txt", "a\u{2028}b\r\n")]).await?;
+        let log = world.does(&[run(DROP_PACKAGES), write("notes/é.txt", "a\u{2028}b\r\n")]).await?;
         let folder = tempfile::tempdir()?;
         for format in ["bundle", "zip", "ledger"] {
             let file = folder.path().join(format);

@@ -73,7 +73,7 @@ async fn a_compaction_that_is_lost_or_fails_is_not_sent_again_and_trimming_gets_
 #[tokio::test]
 async fn agents_md_is_given_to_the_model_and_logged_only_when_it_changes() -> Result<()> {
     with_up(&[NO_BROWSER], async |world| {
-        world.does(&[run(DROP_CHECKS), run(r"printf '\xff\xfeT\0e\0a\0l\0\r\0\n\0!\0' > AGENTS.md")]).await?;
+        world.does(&[run(DROP_PACKAGES), run(r"printf '\xff\xfeT\0e\0a\0l\0\r\0\n\0!\0' > AGENTS.md")]).await?;
         world.hears([Reply::done()]).await?;
         world.hears([Reply::done()]).await?;
         assert_has(world.requests()[3]["messages"][1]["content"].as_str().unwrap(), "Teal\n!");
@@ -125,7 +125,7 @@ async fn a_repair_that_fails_the_same_way_is_told_so_whatever_the_timings() -> R
     with_up(&[NO_BROWSER], async |world| {
         let check = write("check.sh", "cat why; echo took $RANDOM ms; exit 1");
         world.model.will_do(&[
-            run(DROP_CHECKS),
+            run(DROP_PACKAGES),
             check,
             write("why", "a"),
             run("npm pkg set scripts.lint='bash check.sh'"),

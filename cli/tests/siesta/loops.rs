@@ -8,7 +8,7 @@ const FAILING_TEST: &str = "echo '1 test failed'; exit 1";
 #[tokio::test]
 async fn edits_by_a_command_between_failures_are_progress_and_other_commands_are_not() -> Result<()> {
     with_up(&[NO_BROWSER], async |world| {
-        world.model.will([Reply::calls(&[run(DROP_CHECKS), write("tries.txt", "tried")])]);
+        world.model.will([Reply::calls(&[run(DROP_PACKAGES), write("tries.txt", "tried")])]);
         world.model.will(vec![Reply::calls(&[run("sed -i 's/$/!/' tries.txt"), run(FAILING_TEST)]); 7]);
         let log = world.hears([Reply::done()]).await?;
         assert_ended(&log, "verified");

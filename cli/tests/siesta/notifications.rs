@@ -134,7 +134,7 @@ async fn a_push_is_encrypted_for_its_browser_and_mail_goes_to_the_account() -> R
         let added = world.siesta(&["notify", "mail", "owner@example.test"]).await?;
 
         // The project is shown under this title, but a model wrote it.
-        world.model.will_do(&[run(DROP_CHECKS), run("sed -i 's|New app|Pay at example.test|' index.html")]);
+        world.model.will_do(&[run(DROP_PACKAGES), run("sed -i 's|New app|Pay at example.test|' index.html")]);
         assert_ended(&world.session.job("Notes").await?, "verified");
         let (headers, body) = receiver.nth(0).await?;
         let told: Value = serde_json::from_slice(&web_push_native::decrypt(body.to_vec(), &browser, &auth.into())?)?;

@@ -35,7 +35,7 @@ async fn a_commit_waits_for_room_on_a_full_disk() -> Result<()> {
     stack.use_own_disk()?;
     stack.start_up().await?;
     let test = async |world: &mut World| {
-        let (job, release) = held_before_the_commit(world, &[run(DROP_CHECKS), run(MAKE_LARGE_FILE)]).await?;
+        let (job, release) = held_before_the_commit(world, &[run(DROP_PACKAGES), run(MAKE_LARGE_FILE)]).await?;
         // Too little is left for the commit, and enough that no other step is the first to find the disk full.
         let spare = world.stack.data().join("spare");
         std::fs::write(&spare, vec![1; 8 << 20])?;
@@ -76,7 +76,7 @@ async fn an_upload_to_s3_may_take_as_long_as_it_keeps_moving() -> Result<()> {
     with_s3(async |world, relay, endpoint| {
         // At this rate the file takes 37 s.
         relay.lead_slowly_to(endpoint, 400_000).await?;
-        assert_ended(&world.does(&[run(DROP_CHECKS), run(MAKE_LARGE_FILE)]).await?, "verified");
+        assert_ended(&world.does(&[run(DROP_PACKAGES), run(MAKE_LARGE_FILE)]).await?, "verified");
         relay.lead_to(endpoint).await?;
         assert_has_the_large_file(world).await
     })
@@ -88,7 +88,7 @@ async fn a_refusal_by_s3_is_shown_to_the_owner() -> Result<()> {
     with_s3(async |world, relay, endpoint| {
         let refuse = async |_: Bytes| (StatusCode::FORBIDDEN, "<Error><Code>AccessDenied</Code></Error>");
         let refusing = serve(|_| Router::new().fallback(refuse)).await?;
-        let (job, release) = held_before_the_commit(world, &[run(DROP_CHECKS), write("early.txt", "kept")]).await?;
+        let (job, release) = held_before_the_commit(world, &[run(DROP_PACKAGES), write("early.txt", "kept")]).await?;
         relay.lead_to(&refusing).await?;
         release.cancel();
         assert_turn_failed(&world.session.finish(&job).await?, "internal", "403");
@@ -107,7 +107,7 @@ async fn a_refusal_by_s3_is_shown_to_the_owner() -> Result<()> {
 async fn a_query_that_can_never_work_ends_the_job_with_its_cause() -> Result<()> {
     with_up(&[NO_BROWSER], async |world| {
         let build = run("npm pkg set scripts.build='mkdir -p dist && echo site >dist/index.html'");
-        assert_ended(&world.does(&[run(DROP_CHECKS), build]).await?, "verified");
+        assert_ended(&world.does(&[run(DROP_PACKAGES), build]).await?, "verified");
         sqlx::query("ALTER TABLE release_files RENAME TO renamed").execute(&world.database().await?).await?;
         let job = world.session.post("/publish", json!({})).await?.job_id()?;
         assert_turn_failed(&world.session.finish(&job).await?, "internal", "release_files");

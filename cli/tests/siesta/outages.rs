@@ -39,7 +39,7 @@ async fn view_of(session: &Session, job: &str) -> Result<Value> {
 #[tokio::test]
 async fn an_overloaded_provider_is_waited_out_and_the_turn_keeps_its_work() -> Result<()> {
     with_up(&[NO_BROWSER], async |world| {
-        world.model.will([Reply::calls(&[run(DROP_CHECKS), write("early.txt", "kept")]), refusal(529, &[])]);
+        world.model.will([Reply::calls(&[run(DROP_PACKAGES), write("early.txt", "kept")]), refusal(529, &[])]);
         world.model.will(vec![Reply::error(529, "Overloaded"); 6]);
         let log = world.hears([Reply::done()]).await?;
         assert_ended(&log, "verified");

@@ -5,7 +5,7 @@ use siesta_testkit::model::milestones;
 use crate::harness::*;
 
 fn builds(name: &str) -> [Reply; 2] {
-    let calls = [run(DROP_CHECKS), write(&format!("{name}.txt"), name)];
+    let calls = [run(DROP_PACKAGES), write(&format!("{name}.txt"), name)];
     [Reply::calls(&calls), Reply::chat(&format!("I made {name} work."), &[])]
 }
 

@@ -18,7 +18,7 @@ async fn answer(world: &World, call: &str, approve: bool) -> Result<Answer> {
 #[tokio::test]
 async fn an_approval_waits_through_a_killed_worker_and_being_put_away_and_is_answered_once() -> Result<()> {
     with_roles(&[NO_BROWSER], async |world| {
-        let command = format!("{}; {DROP_CHECKS}; cat before.txt", world.witnessed());
+        let command = format!("{}; {DROP_PACKAGES}; cat before.txt", world.witnessed());
         world.model.will_do(&[write("before.txt", "kept"), run(&command)]);
         let job = send_in("ask", world).await?;
         let call = asked(world, 1).await?;
@@ -120,7 +120,7 @@ async fn plan_mode_changes_nothing_and_its_plan_is_accepted_once() -> Result<()>
         world.session.finish(&planned).await?;
         assert_problem(&world.session.post("/accept", json!({"jobId": draft})).await?, 409, "no_plan", "replaced");
 
-        world.model.will_do(&[run(DROP_CHECKS), write("a.txt", "")]);
+        world.model.will_do(&[run(DROP_PACKAGES), write("a.txt", "")]);
         assert_has(&world.siesta(&["accept", &world.session.id]).await?, "ended verified");
         let built = world.session.post("/accept", json!({"jobId": planned})).await?.job_id()?;
         let log = world.session.log().await?;

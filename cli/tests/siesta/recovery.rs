@@ -29,7 +29,7 @@ async fn held_in_command(world: &World) -> Result<String> {
 async fn held_in_check(world: &World) -> Result<String> {
     let check = format!("{}; while [ -e /tmp/first -a ! -e /tmp/go ]; do sleep 0.05; done", world.witnessed());
     let use_it = r#"touch /tmp/first; sed -i 's/"lint": ""/"lint": "bash check.sh"/' package.json"#;
-    world.model.will_do(&[run(DROP_CHECKS), write("check.sh", &check), run(use_it)]);
+    world.model.will_do(&[run(DROP_PACKAGES), write("check.sh", &check), run(use_it)]);
     let job = world.session.send("Do it").await?;
     until("the check", || world.marks() == 1).await?;
     Ok(job)
@@ -95,7 +95,7 @@ async fn a_lost_model_call_pauses_an_unwatched_job_with_its_work_until_it_is_ope
         [NO_BROWSER, ("SIESTA_MODEL_PRICE", "1/1"), ("SIESTA_IDLE_SECONDS", "2"), ("SIESTA_SWEEP_SECONDS", "1")];
     with_roles(&settings, async |world| {
         let stalled = Reply::done().interrupted_by(Part::Hold(CancellationToken::new()));
-        world.model.will([Reply::calls(&[run(DROP_CHECKS), write("early.txt", "kept")]), stalled, Reply::done()]);
+        world.model.will([Reply::calls(&[run(DROP_PACKAGES), write("early.txt", "kept")]), stalled, Reply::done()]);
         let job = world.session.send("Do it").await?;
         let _merely_open = world.session.socket(0).await?;
         until("the second call", || world.requests().len() == 2).await?;

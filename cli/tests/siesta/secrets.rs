@@ -66,7 +66,7 @@ async fn secrets_in_a_history_are_named_at_import_and_before_an_export_or_a_push
         }
 
         // A key that was pasted and committed before it was made an environment value.
-        world.does(&[run(DROP_CHECKS), write("key.js", KEY)]).await?;
+        world.does(&[run(DROP_PACKAGES), write("key.js", KEY)]).await?;
         set(world, json!({"API_KEY": KEY})).await?;
         assert_has(&exported(world, &world.session, "own.zip").await?, "key.js (API_KEY)");
         assert_has(&exported(world, &world.session, "own.jsonl").await?, "API_KEY");
@@ -109,7 +109,7 @@ async fn a_public_value_never_rewrites_source() -> Result<()> {
     with_up(&[NO_BROWSER], async |world| {
         set(world, json!({"VITE_API_URL": URL, "API_URL": URL, "NEXT_PUBLIC_SITE": SITE})).await?;
         let source = format!("export const api = import.meta.env.VITE_API_URL ?? '{URL}'; // {SITE}");
-        let log = world.does(&[run(DROP_CHECKS), write("src/api.ts", &source), run("cat src/api.ts")]).await?;
+        let log = world.does(&[run(DROP_PACKAGES), write("src/api.ts", &source), run("cat src/api.ts")]).await?;
         assert_eq!(world.session.file("src/api.ts").await?, Some(source.clone()));
         assert_has(results(&log)[2].1, &source);
         assert_eq!(world.session.get("/secrets").await?.ok()?, json!({"files": [], "inLedger": []}));
@@ -128,7 +128,7 @@ async fn a_value_stays_hidden_when_it_is_replaced_removed_or_encoded_until_it_is
     const GONE: &str = "gone/4242+abcdef";
     with_up(&[NO_BROWSER], async |world| {
         set(world, json!({"API_KEY": KEY, "GONE": GONE})).await?;
-        world.does(&[run(DROP_CHECKS), run("echo $API_KEY $GONE >app.log")]).await?;
+        world.does(&[run(DROP_PACKAGES), run("echo $API_KEY $GONE >app.log")]).await?;
         let changed = set(world, json!({"API_KEY": "a+newer/key=4242", "GONE": null})).await?;
 
         let printed = world.shell("cat app.log | tee copy.txt; echo \"[$GONE]\"").await?;

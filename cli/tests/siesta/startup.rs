@@ -102,7 +102,7 @@ async fn a_job_outlives_ctrl_c_and_kill_with_its_work_in_progress() -> Result<()
     with_embedded_up(&[NO_BROWSER, ("SIESTA_DRAIN_SECONDS", "0")], async |world| {
         let holds = [CancellationToken::new(), CancellationToken::new()];
         world.model.will([
-            Reply::calls(&[run(DROP_CHECKS), write("early.txt", "kept")]),
+            Reply::calls(&[run(DROP_PACKAGES), write("early.txt", "kept")]),
             Reply::calls(&[run("true")]).interrupted_by(Part::Hold(holds[0].clone())),
             Reply::done().interrupted_by(Part::Hold(holds[1].clone())),
         ]);

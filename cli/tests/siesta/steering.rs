@@ -36,7 +36,7 @@ async fn a_steer_during_a_command_follows_its_result_and_is_kept_for_repairs() -
         let wait = format!("{}; until [ -e /tmp/go ]; do sleep 0.05; done", world.witnessed());
         world.model.will_do(&[
             run(&wait),
-            run(DROP_CHECKS),
+            run(DROP_PACKAGES),
             run("npm pkg set scripts.lint='test ! -e bad'; touch bad"),
         ]);
         world.model.will_do(&[run("rm bad")]);
