@@ -3,7 +3,7 @@
 OUT := $(abspath $(or $(CARGO_TARGET_DIR),target))
 SIESTA := $(OUT)/debug/siesta
 # Siesta installs its own pinned Node, and the UI is built and tested with that one.
-NODE = programs="$$($(SIESTA) setup)" && export PATH="$$programs:$$PATH" &&
+NODE = programs="$(or $(PROGRAMS),$$($(SIESTA) setup))" && export PATH="$$programs:$$PATH" &&
 WEB = $(NODE) cd web &&
 DRIVER_PACKAGES := bench/browser/node_modules/.package-lock.json
 BROWSER_PACKAGES := sandbox/browser/node_modules/.package-lock.json
@@ -13,16 +13,18 @@ FRAMEWORKS := $(patsubst %,sandbox/guest/test/packages/%/node_modules/.package-l
 TARGETS :=
 test test-quick lint: TARGETS := --all-targets
 BUILD = cargo build --locked --workspace $(TARGETS)
-# In CI the build has run Clippy already.
+# In CI the build runs Clippy.
 CLIPPY := $(if $(filter %/rustc-with-clippy,$(RUSTC_WORKSPACE_WRAPPER)),,cargo clippy --locked --workspace --all-targets -- -D warnings)
 # Every Rust test but those in cli/tests/siesta, which alone need services.
 QUICK_TESTS := --lib --bins --test architecture $(patsubst %.rs,--test %,$(notdir $(wildcard */tests/*.rs)))
+# What `make test` does while the Rust tests compile. CI adds `lint`.
+MEANWHILE := test-node
 # Each of these keeps a core or two busy. The other whole-stack tests wait much of the time, so more run side by side.
 HEAVY_TESTS := adapters:: benchmark:: chaos:: checks:: classes:: clean_room:: flows:: foreign_projects:: imports:: preview_files:: publishing::
 # `make load AGAINST=COMMIT` runs each scenario in turns with that commit's.
 EARLIER_BENCH := $(if $(AGAINST),$(OUT)/earlier/$(shell git rev-parse --short=7 $(AGAINST))/release/siesta-bench)
 
-.PHONY: run build release dist load bench test test-quick test-install lint generate queries chromium firefox
+.PHONY: run program build release dist load bench test test-node test-quick test-install lint generate queries chromium firefox
 .NOTPARALLEL:
 
 # It compiles the program alone, and once. A Siesta that has no UI builds it when it starts, but an old one would be served.
@@ -35,10 +37,15 @@ run:
 	@exec $(SIESTA) up $(ARGS)
 
 # The UI needs the program, for its Node. The rest is compiled only once the UI is there, and one test stands in for its features.
-build:
+# With PROGRAMS given, Node is there, and Cargo may be busy.
+program:
+ifndef PROGRAMS
 	@echo "==> Compiling Siesta. The first time takes several minutes"
 	cargo build --locked --workspace --bin siesta $(if $(TARGETS),--test architecture)
 	@$(MAKE) --no-print-directory web/dist/index.html
+endif
+
+build: program
 	@echo "==> Embedding the web UI"
 	$(BUILD)
 
@@ -72,7 +79,8 @@ test-quick: build
 	cargo test --locked --workspace --no-fail-fast $(QUICK_TESTS)
 	@$(WEB) npm test
 
-test: test-quick bench firefox $(BROWSER_PACKAGES) $(E2B_PACKAGES) $(FRAMEWORKS)
+test-node: program chromium $(BROWSER_PACKAGES) $(DRIVER_PACKAGES) $(E2B_PACKAGES) $(FRAMEWORKS)
+	@$(WEB) npm test
 	@echo "==> Testing the tour, the flows' runner, browse and the package managers"
 	@$(NODE) cd sandbox/browser && npm test
 	@echo "==> Testing the preview of each framework"
@@ -80,13 +88,21 @@ test: test-quick bench firefox $(BROWSER_PACKAGES) $(E2B_PACKAGES) $(FRAMEWORKS)
 	@echo "==> Testing the benchmark's browser driver, and the E2B stand-in"
 	@$(NODE) cd bench/browser && npm test
 	@$(NODE) cd testkit/e2b && npm test
+
+# Node's tests and downloads wait much of the time, and the compiler takes what they leave of the processor.
+test: program
+	@$(NODE) { nice -n 19 $(BUILD) & compiler=$$!; \
+		$(MAKE) --no-print-directory PROGRAMS="$$programs" firefox $(MEANWHILE); status=$$?; \
+		wait $$compiler && exit $$status; }
+	@echo "==> Testing the Rust that needs no services"
+	cargo test --locked --workspace --no-fail-fast $(QUICK_TESTS)
 	@echo "==> Testing the whole stack, on real Postgres, Temporal, bubblewrap and Chromium"
 	cargo test --locked --workspace --test siesta -- --test-threads 4 $(HEAVY_TESTS)
 	cargo test --locked --workspace --test siesta -- --test-threads 5 $(HEAVY_TESTS:%=--skip %)
 	@echo "==> Testing the web UI in Chromium and Firefox"
 	@$(WEB) SIESTA_BIN=$(SIESTA) npm run e2e
 
-lint: build $(BROWSER_PACKAGES) $(DRIVER_PACKAGES) $(E2B_PACKAGES)
+lint: program $(BROWSER_PACKAGES) $(DRIVER_PACKAGES) $(E2B_PACKAGES)
 	cargo fmt --all --check
 	$(CLIPPY)
 	@$(WEB) npm run typecheck && npm run lint
