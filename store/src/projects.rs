@@ -236,6 +236,13 @@ impl SessionTx {
         Ok(())
     }
 
+    pub async fn set_last_outcome(&mut self, outcome: JobOutcome) -> Result<()> {
+        let query =
+            sqlx::query!("UPDATE sessions SET last_outcome = $2 WHERE id = $1", self.session.0, outcome.to_string());
+        query.execute(self.db().await?).await?;
+        Ok(())
+    }
+
     /// Says why the job that has just ended failed. The next job's verdict clears it.
     pub async fn set_last_cause(&mut self, cause: &str) -> Result<()> {
         let query =

@@ -104,7 +104,7 @@ test("someone is invited, works apart from the admin, and is disabled", async ({
     await model.will(["Hello."]);
     await guest.page.goto(teamSiesta.url);
     await guest.submit({ "Describe an app": "Say hello" }, "Build");
-    await expect(workspace.status).toHaveText("Unverified");
+    await expect(workspace.status).toHaveText("No changes");
     await expectGuestToHave("$0.20 of $0.30 left");
   });
 

@@ -31,7 +31,7 @@ test("a job that ended while away earns a card at the seam, which later events l
   await expect(workspace.seam).toBeInViewport();
   await expect(workspace.card.getByRole("listitem")).toHaveText([
     /greets me.*Verified/,
-    /Tell me about it.*Unverified/,
+    /Tell me about it.*No changes/,
   ]);
   await expect(workspace.card).toContainText(/1 file changed.*Checkpoint/);
   await expect(page.locator("[data-index]", { has: workspace.seam }).locator("+ *")).toHaveText(
@@ -41,7 +41,7 @@ test("a job that ended while away earns a card at the seam, which later events l
 
   const atReturn = await workspace.card.textContent();
   await project.send("One more thing");
-  await expect(page.getByRole("region", { name: "Current job" })).toHaveText(/Unverified.*One more thing/);
+  await expect(page.getByRole("region", { name: "Current job" })).toHaveText(/No changes.*One more thing/);
   await expect(workspace.card).toHaveText(atReturn ?? "");
   await expect(workspace.card).toBeInViewport();
 
@@ -64,7 +64,7 @@ test("mere activity in a hidden tab earns a seam and no card", async ({ workspac
   await expect(workspace.seam).toBeVisible();
 
   await returning.release();
-  await expect(workspace.status).toHaveText("Unverified");
+  await expect(workspace.status).toHaveText("No changes");
   await expect(workspace.card).toHaveCount(0);
 });
 
@@ -97,7 +97,7 @@ test("a job that ends in a hidden tab notifies, and one in a visible tab doesn't
 
   await model.will(["Seen."], { status: 400, message: "No" });
   await workspace.send("While watching");
-  await expect(workspace.status).toHaveText("Unverified");
+  await expect(workspace.status).toHaveText("No changes");
   await workspace.setVisibility("hidden");
   await project.send("While away");
   await expect.poll(() => titles).toEqual(["Siesta: Failed"]);

@@ -85,7 +85,7 @@ test("checks that could not be run are offered again, free, and only once at a t
 
     writer.start("What does it do?").reply("It tracks spending.").changeNothing().end("unverified");
     publish();
-    await expect(workspace.status).toHaveText("Unverified");
+    await expect(workspace.status).toHaveText("No changes");
     await workspace.button("Check again").dblclick();
     await expect(workspace.button("Check again")).toBeDisabled();
     await workspace.chooseFromProjectMenu("Check again");

@@ -91,7 +91,7 @@ test("an Ollama model is offered by name, needs no key, and is free unless it is
   await page.getByRole("button", { name: "Plant diary" }).click();
   await page.getByRole("button", { name: "Build" }).click();
   const workspace = new WorkspacePage(page);
-  await expect(workspace.status).toHaveText("Unverified");
+  await expect(workspace.status).toHaveText("No changes");
   await expect(workspace.transcript).toContainText("at an assumed price");
   await expect(workspace.items("Agent")).toHaveText("Which plants do you have?");
 });

@@ -98,9 +98,9 @@ test("a failure says what happened, offers another try, and stays in the history
   await expectAccessible(page);
 
   await workspace.button("Try again").click();
-  await expect(workspace.status).toHaveText("Unverified");
+  await expect(workspace.status).toHaveText("No changes");
   await workspace.button("Job history").click();
-  await expect(page.getByRole("dialog").getByRole("article")).toContainText(["Unverified", "Failed"]);
+  await expect(page.getByRole("dialog").getByRole("article")).toContainText(["No changes", "Failed"]);
 });
 
 test("a reply that is cut short is shown as broken off", async ({ workspace, model }) => {
@@ -139,7 +139,7 @@ test("the transcript shows any text as text, and keeps to its end", async ({ wor
     await expect(workspace.items("Agent")).toHaveText("<b>bold</b> [image: a picture] strong");
     await expect(workspace.items("You")).toHaveText("<i>slanted</i> **plain**");
     await expect(workspace.transcript.locator("b, i, img")).toHaveCount(0);
-    await expect(workspace.status).toHaveText("Unverified");
+    await expect(workspace.status).toHaveText("No changes");
   });
 
   await test.step("the end stays in view while the queue and the composer grow", async () => {

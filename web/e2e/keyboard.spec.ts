@@ -31,7 +31,7 @@ test("a project is started and looked over by keyboard alone", async ({ page, si
   await page.keyboard.press("Shift+Enter");
   await page.keyboard.type("and report");
   await page.keyboard.press("Enter");
-  await expect(workspace.status).toHaveText("Unverified");
+  await expect(workspace.status).toHaveText("No changes");
   await expect(workspace.items("You")).toHaveText(/^Look around\nand report$/);
 
   await choose(workspace.button("List files"));

@@ -98,7 +98,7 @@ test("a long project is summarized, and then stopped by its cap", async ({ page,
     await workspace.button("Save").click();
     await model.will(["Granted."]);
     await workspace.button("Try again").click();
-    await expect(workspace.status).toHaveText("Unverified");
+    await expect(workspace.status).toHaveText("No changes");
     expect(await session.payloads("project.configured")).toEqual([
       { mode: "ask", jobCapUsd: 2, projectCapUsd: 0.45 },
       { mode: "ask", jobCapUsd: 2, projectCapUsd: null },

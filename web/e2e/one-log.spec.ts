@@ -19,7 +19,7 @@ test("a reload mid-turn gives the same picture, and keeps the draft", async ({ p
 
   await release();
   await expect(workspace.items("Agent")).toHaveText(["Looking around.", "Before, and after."]);
-  await expect(workspace.status).toHaveText("Unverified");
+  await expect(workspace.status).toHaveText("No changes");
 });
 
 test("a second tab joins mid-turn, and both end with the same picture", async ({
@@ -74,7 +74,7 @@ test("after a dropped socket it asks for what it missed, and nothing is doubled"
   await expect(workspace.status).toHaveText("Working");
 
   reachable = true;
-  await expect(workspace.status).toHaveText("Unverified");
+  await expect(workspace.status).toHaveText("No changes");
   await expect(page.getByText("Reconnecting")).toBeHidden();
   await expect(workspace.items("Agent")).toHaveText("Before, and after.");
   await expect(workspace.items("You")).toHaveText("Keep talking");
@@ -98,7 +98,7 @@ test("a message shows at once, and only once when the log has it too", async ({ 
   await workspace.send("Only once");
   await expect(workspace.items("You")).toHaveAttribute("aria-busy", "true");
   request.resolve();
-  await expect(workspace.status).toHaveText("Unverified");
+  await expect(workspace.status).toHaveText("No changes");
   await expect(workspace.items("You")).toHaveText(["Only once"]);
   answer.resolve();
   await page.unrouteAll({ behavior: "wait" });
@@ -139,7 +139,7 @@ test("an open tab outlasts a restart of Siesta", async ({ page, plainSiesta, mod
   const workspace = await WorkspacePage.open(page, (await plainSiesta.createProject()).url);
   await model.will(["Before."], ["After."]);
   await workspace.send("First");
-  await expect(workspace.status).toHaveText("Unverified");
+  await expect(workspace.status).toHaveText("No changes");
   await expect(workspace.app.getByRole("heading")).toBeVisible();
 
   await plainSiesta.restart(() => expect(page.getByText("Reconnecting")).toBeVisible());

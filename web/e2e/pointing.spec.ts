@@ -66,7 +66,7 @@ test("an error from real use is shown with its line, and Fix sends it", async ({
 
   await model.will(["I see no fault."]);
   await workspace.button("Fix").click();
-  await expect(workspace.status).toHaveText("Unverified");
+  await expect(workspace.status).toHaveText("No changes");
   await expect(error).toContainText("Nothing has changed since you chose “Fix”");
 
   await model.will([writeFile("src/App.tsx", FRAGILE_APP.replace('"null"', '"[]"'))], ["Fixed."]);

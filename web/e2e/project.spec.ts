@@ -120,13 +120,13 @@ test.describe("on a phone", () => {
     await workspace.composer.fill("Say something wide");
     await expect(workspace.button(/^Model: /)).toBeVisible();
     await workspace.button("Send").tap();
-    await expect(workspace.status).toHaveText("Unverified");
+    await expect(workspace.status).toHaveText("No changes");
     expect(await workspace.transcript.evaluate((list) => list.scrollWidth - list.clientWidth)).toBe(0);
     await expectAccessible(page);
 
     await workspace.link("Code").tap();
     await expect(workspace.transcript).toBeHidden();
-    await expect(workspace.status).toHaveText("Unverified");
+    await expect(workspace.status).toHaveText("No changes");
     await workspace.link("App.tsx").tap();
     await expect(page.getByRole("textbox", { name: "src/App.tsx" })).toContainText("export default");
     await expectAccessible(page);

@@ -99,7 +99,7 @@ for (const { name: device, options } of DEVICES) {
       await workspace.button("Save").click();
       await model.will(["Noted."]);
       await write("Remember that", "Send");
-      await expect(workspace.status).toHaveText("Unverified");
+      await expect(workspace.status).toHaveText("No changes");
       await workspace.button("Session: Branch 1").click();
       await checkAndClose("branch");
       await workspace.chooseFromProjectMenu("Export");

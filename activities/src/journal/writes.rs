@@ -60,6 +60,8 @@ pub enum Write {
     EndJob(JobOutcome),
     /// Says on the project's card why the job that has just ended failed.
     Cause(String),
+    /// Shows this on the project's card, in place of the outcome of the job that has just ended.
+    CardOutcome(JobOutcome),
     /// Names the project after its app, unless its owner has named it.
     AppTitle(String),
 }
@@ -118,6 +120,7 @@ pub(super) async fn apply(
             Write::RetireSandbox => sandboxes::retire(tx).await?,
             Write::RequestSave => tx.request_save().await?,
             Write::Cause(cause) => tx.set_last_cause(&cause).await?,
+            Write::CardOutcome(outcome) => tx.set_last_outcome(outcome).await?,
             Write::AppTitle(title) => tx.set_app_title(project, &title).await?,
             Write::EndJob(outcome) => {
                 let next = tx.end_job(job, outcome).await?;

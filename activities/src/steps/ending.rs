@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use siesta_events::{Body, Job, JobKind, JobOutcome, NoticeCode, Verdict, clip, payload::JobCheckpointed};
+use siesta_events::{Body, CheckName, Job, JobKind, JobOutcome, NoticeCode, Verdict, clip, payload::JobCheckpointed};
 
 use super::{gate, planning, shelve_now};
 use crate::{
@@ -40,19 +40,19 @@ pub async fn end_job(
     let planning = planning::start_plan(fence, &job, outcome).await?;
     // A job that draws up a plan is not meant to change a file.
     let has_only_planned = planning.is_some() && outcome == JobOutcome::Unverified;
-    let closing = if has_only_planned { Vec::new() } else { closing_events(&job, outcome, verdict) };
+    let closing = if has_only_planned { Vec::new() } else { closing_events(&job, outcome, verdict.as_ref()) };
     let (before, after) = planning.map_or((Vec::new(), None), |planning| (planning.before, planning.after));
     writes.extend(closing.into_iter().map(|body| Write::event(job.id, None, body)));
     let of_plan = |body| Write::event(format!("plan:{}", job.id), None, body);
     writes.extend(before.into_iter().map(of_plan));
     writes.push(Write::EndJob(outcome));
-    writes.extend(cause(&job, outcome).map(Write::Cause));
+    writes.extend(card(&job, outcome, verdict.as_ref()));
     writes.extend(after.map(of_plan));
     Ok(writes)
 }
 
 /// What the log says of an outcome, just before `job.completed`. `verdict` is that on the session's latest commit.
-fn closing_events(job: &Job, outcome: JobOutcome, verdict: Option<Verdict>) -> Vec<Body> {
+fn closing_events(job: &Job, outcome: JobOutcome, verdict: Option<&Verdict>) -> Vec<Body> {
     match outcome {
         JobOutcome::Verified => {
             let checkpoint = job.commits().last().cloned();
@@ -88,14 +88,34 @@ fn closing_events(job: &Job, outcome: JobOutcome, verdict: Option<Verdict>) -> V
     }
 }
 
+/// What the project's card says besides the job's outcome, or in its place.
+fn card(job: &Job, outcome: JobOutcome, verdict: Option<&Verdict>) -> Writes {
+    if !job.kind.judges_the_app(outcome) {
+        return Vec::new();
+    }
+    // An answer to a question leaves the app as good or as broken as it was.
+    let changed_nothing = outcome == JobOutcome::Unverified && job.commits().next().is_none();
+    match verdict {
+        Some(Verdict::Passed) if changed_nothing => vec![Write::CardOutcome(JobOutcome::Verified)],
+        Some(Verdict::Failed(check)) if changed_nothing => {
+            vec![Write::CardOutcome(JobOutcome::Exhausted), Write::Cause(failing(&check.name))]
+        }
+        _ => cause(job, outcome).map(Write::Cause).into_iter().collect(),
+    }
+}
+
+fn failing(check: &CheckName) -> String {
+    format!("The {check} check fails.")
+}
+
 /// Why the job failed, short enough for its project's card.
 fn cause(job: &Job, outcome: JobOutcome) -> Option<String> {
-    if job.cancel_requested || !job.kind.judges_the_app(outcome) {
+    if job.cancel_requested {
         return None;
     }
     match outcome {
         JobOutcome::Verified | JobOutcome::Unverified => None,
-        JobOutcome::Exhausted => Some(format!("The {} check fails.", job.failed_check()?.name)),
+        JobOutcome::Exhausted => Some(failing(&job.failed_check()?.name)),
         JobOutcome::Abandoned if !job.pull_conflicts().is_empty() => {
             Some("The pulled branch conflicts with the app.".into())
         }

@@ -86,6 +86,8 @@ async fn trying_again_after_a_failed_repair_checks_and_mends_what_was_committed(
         assert_eq!(failed_checks(&log), ["lint", ""]);
         assert_ended(&log, "verified");
         assert_ended(&world.hears([Reply::done()]).await?, "unverified");
+        let listed = world.stack.api.get("/api/projects").await?.json;
+        assert_eq!(listed["projects"][0]["lastOutcome"], "verified", "a question does not unverify the app");
         Ok(())
     })
     .await

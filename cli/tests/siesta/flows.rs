@@ -102,6 +102,8 @@ async fn a_deleted_test_is_not_forgotten_by_checking_again() -> Result<()> {
         let log = world.session.job("What went wrong?").await?;
         assert_ended(&log, "unverified");
         assert_has(log.last_text("system.notice", "text"), "`test` still fails");
+        let card = &world.stack.api.get("/api/projects").await?.json["projects"][0];
+        assert_eq!([&card["lastOutcome"], &card["lastCause"]], ["exhausted", "The test check fails."]);
         Ok(())
     })
     .await

@@ -24,6 +24,11 @@ test("a failed job has its cause and its next step", () => {
   });
 });
 
+test("an answer to a question does not call the app unverified", () => {
+  const writer = new LogWriter().verifiedJob("A clock").start("What does it do?").reply("It tells the time.");
+  expect(endingOf(writer.changeNothing().end("unverified"))?.name).toBe("No changes");
+});
+
 test("a stopped job has not failed", () => {
   const writer = started();
   writer.add("job.cancel_requested", { jobId: writer.jobId }).fail("cancelled");

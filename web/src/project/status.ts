@@ -12,6 +12,7 @@ import {
   Globe,
   Hand,
   Hourglass,
+  MessageCircle,
   ScanEye,
   Sun,
   type LucideIcon,
@@ -19,6 +20,7 @@ import {
 import type { ChangeKind, JobOutcome, Project, WaitCause } from "@/api/generated";
 import { count } from "@/lib/format";
 import {
+  commitsOf,
   endedInConflict,
   isCheck,
   isPublish,
@@ -50,6 +52,7 @@ const OUTCOMES: Record<JobOutcome, Status> = {
   abandoned: { label: "Failed", tone: "bad", icon: CircleX },
 };
 const UNKNOWN_OUTCOME: Status = { label: "Ended", tone: "neutral", icon: CircleDashed };
+const NO_CHANGES: Status = { label: "No changes", tone: "neutral", icon: MessageCircle };
 const STOPPED: Status = { label: "Stopped", tone: "neutral", icon: CircleStop };
 const PAUSED: Status = { label: "Paused", tone: "warn", icon: CirclePause };
 const ASKING: Status = { label: "Needs approval", tone: "warn", icon: Hand };
@@ -93,6 +96,8 @@ export function jobStatus(job: Job): Status {
   if (job.outcome === "unverified" && job.merge?.outcome === "up_to_date") return UP_TO_DATE;
   if (job.outcome && isPublish(job) && !wasStopped(job))
     return job.outcome === "unverified" ? PUBLISHED : NOT_PUBLISHED;
+  // The app may well be verified, and "Unverified" would be read as saying otherwise.
+  if (job.outcome === "unverified" && commitsOf(job).length === 0) return NO_CHANGES;
   if (job.outcome) return wasStopped(job) ? STOPPED : ended(job.outcome);
   if (job.cancelRequested) return active("Stopping");
   if (openApprovalOf(job)) return ASKING;
