@@ -155,7 +155,9 @@ async fn compare(repository: &Repository, job: &Job, attempts: &Attempts) -> Res
             attempts.author == job.id && job.repairs() == 0 && !matches!(job.kind, JobKind::Import | JobKind::Check);
         let changed =
             changed_checks(&definitions(repository, asked.as_str()).await?, &definitions(repository, start).await?);
-        let text = listed(changed).map(|parts| format!("This job changed how the project is checked: {parts}."));
+        let advice = "That is fine if your request needed it. If not, ask why, or undo the job.";
+        let text =
+            listed(changed).map(|parts| format!("This job changed how the project is checked: {parts}. {advice}"));
         return Ok(Comparison::Fair(text.filter(|_| is_news).map(|it| (NoticeCode::ChecksChanged, it))));
     };
     let mut earlier = Earlier::new(with_tests(repository, start).await?, with_tests(repository, asked.as_str()).await?);

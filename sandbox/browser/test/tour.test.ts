@@ -196,6 +196,15 @@ void test("tries a few of a long list, and pictures and advises on what it saw",
   assert.match(check.advice?.join("\n") ?? "", /phone size.*scrolls sideways[^]*image-alt/);
 });
 
+void test("names / in words when a visitor is first sent elsewhere", async () => {
+  const check = await judge(`<h1>Books</h1><button onclick="history.pushState(null, '', '/')">Enter</button>
+    <script>history.replaceState(null, "", "/welcome")</script>`);
+  assert.deepEqual(
+    check.tried?.map(({ title }) => title),
+    ["The front page", "The front page, on a later visit", "The front page, on a phone"],
+  );
+});
+
 void test("passes on what it saw when its time is up", async () => {
   const check = await judge('<button onclick="null.x">Go</button>', 0);
   assert.match(check.output, /0 controls.*limit of its time/);

@@ -12,8 +12,10 @@ export function ModelPicker() {
   if (!loaded) return null;
   if (!chosen) {
     return (
-      <Button icon={Plug} onClick={openModelsDialog} className="min-w-0 shrink!">
-        <span className="truncate">Connect a model</span>
+      <Button icon={Plug} aria-label="Connect a model" onClick={openModelsDialog} className="min-w-0 shrink!">
+        <span className="truncate">
+          Connect<span className="max-sm:hidden"> a model</span>
+        </span>
       </Button>
     );
   }

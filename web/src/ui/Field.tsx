@@ -48,10 +48,17 @@ export function LinesField({ label, hint, ...textarea }: ComponentProps<"textare
   );
 }
 
+/** At the end of a long form, an error would otherwise appear out of sight. */
+const reveal = (element: HTMLElement | null) => element?.scrollIntoView({ block: "nearest" });
+
 export function FormError({ message }: { message: string | null | undefined }) {
   if (!message) return null;
   return (
-    <p role="alert" className="flex gap-2 rounded-lg bg-bad-wash px-3 py-2 text-left text-small wrap-anywhere text-bad">
+    <p
+      ref={reveal}
+      role="alert"
+      className="flex gap-2 rounded-lg bg-bad-wash px-3 py-2 text-left text-small wrap-anywhere text-bad"
+    >
       <CircleAlert className="mt-0.5" />
       {message}
     </p>

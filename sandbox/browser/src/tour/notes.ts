@@ -64,7 +64,7 @@ export class Notes {
     this.#pictured.add(pageOf(view.address));
     const file = `tour-${tab.size.name}-${this.tried.length + 1}.jpg`;
     const picture = await takePicture(tab, this.#folder, file, PICTURE_TIMEOUT_MS);
-    const title = (isFront ? "The front page" : name) + (isPhone ? ", on a phone" : "");
+    const title = titleOf(view, isFront) + (isPhone ? ", on a phone" : "");
     this.tried.push({ title, outcome: "passed", ...(picture && { picture }) });
 
     if (isPhone || this.tried.length > MAX_AUDITS) return;
@@ -80,6 +80,12 @@ export class Notes {
     const subject = `sideways ${name} ${isFront}`;
     this.advise(subject, `At ${name} size (${width} pixels wide), ${nameOf(view, isFront)} scrolls sideways.`);
   }
+}
+
+/** An app may send a new visitor to its sign-in form, so that the tour reaches / only later. */
+function titleOf(view: View, isFront: boolean): string {
+  if (isFront) return "The front page";
+  return view.address === "/" ? "The front page, on a later visit" : nameOf(view, isFront);
 }
 
 function nameOf({ address }: View, isFront: boolean): string {

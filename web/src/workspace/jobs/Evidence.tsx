@@ -7,6 +7,7 @@ import type { Job } from "@/log/job";
 import { reportTried, type TriedReport } from "@/project/tried";
 import { TONE_TEXT } from "@/ui/Badge";
 import { Button } from "@/ui/Button";
+import { WithCode } from "@/ui/WithCode";
 import { Picture } from "../Picture";
 import { useExpanded } from "../store";
 import { lookOf } from "./Checks";
@@ -29,7 +30,9 @@ export function Evidence({ job, id, compact }: Props) {
       {job.caveats.map(({ text }) => (
         <p key={text} className="flex gap-2 rounded-lg bg-warn-wash px-3 py-2 text-warn">
           <TriangleAlert className="mt-0.5" />
-          <span className="min-w-0 wrap-anywhere whitespace-pre-wrap">{text}</span>
+          <span className="min-w-0 wrap-anywhere whitespace-pre-wrap">
+            <WithCode text={text} />
+          </span>
         </p>
       ))}
       {report?.gap && (

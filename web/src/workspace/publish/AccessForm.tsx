@@ -7,7 +7,7 @@ import { Field } from "@/ui/Field";
 import { Form } from "@/ui/Form";
 import { RadioGroup } from "@/ui/RadioGroup";
 import { useProjectId } from "../store";
-import { changesOf, draftOf, problemWith, showsSecretLink, tidy, type Draft } from "./access";
+import { changesOf, describeSaved, draftOf, problemWith, showsSecretLink, tidy, type Draft } from "./access";
 import { ReplaceSecretLink } from "./ReplaceSecretLink";
 
 const ACCESS_CHOICES = [
@@ -88,8 +88,7 @@ export function AccessForm({ saved, isPublished }: { saved: SiteSettings; isPubl
         )}
       </Form>
       <p aria-live="polite" className="text-small wrap-anywhere">
-        {change.isSuccess &&
-          (isPublished ? `Saved. The link to send is ${saved.url}` : "Saved. It applies once the app is published.")}
+        {change.isSuccess && describeSaved(saved, isPublished)}
       </p>
       {isPublished && !showsSecretLink(saved) && (
         <>

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { changesOf, draftOf, problemWith } from "./access";
+import { changesOf, describeSaved, draftOf, problemWith } from "./access";
 
 const SECRET = { access: "link", name: null, domain: null } as const;
 const LOCKED = { access: "password", name: "yoga", domain: null } as const;
@@ -26,4 +26,9 @@ test("a name is tidied, checked, or removed", () => {
   expect(changesOf(LOCKED, { ...draftOf(LOCKED), name: " Pilates " })).toEqual({ name: "pilates" });
   expect(problemWith(LOCKED, { ...draftOf(LOCKED), name: "my studio" })).toContain("3 to 40");
   expect(changesOf(LOCKED, { ...draftOf(LOCKED), name: " " })).toEqual({ name: null });
+});
+
+test("an address that works only here is not offered as one to send", () => {
+  expect(describeSaved({ url: "http://yoga.localhost/", isLocal: true }, true)).not.toContain("send");
+  expect(describeSaved({ url: "https://yoga.example/", isLocal: false }, true)).toContain("send");
 });

@@ -41,3 +41,9 @@ export function problemWith(saved: Saved, draft: Draft): string | null {
   if (access === "password" && !password) return "Choose a password for visitors.";
   return null;
 }
+
+/** The warning beside the address may have scrolled out of sight by now. */
+export function describeSaved({ url, isLocal }: Pick<SiteSettings, "url" | "isLocal">, isPublished: boolean): string {
+  if (!isPublished) return "Saved. It applies once the app is published.";
+  return isLocal ? `Saved. On this computer only, the app is at ${url}` : `Saved. The link to send is ${url}`;
+}

@@ -7,6 +7,7 @@ import { openModelsOn } from "@/models/state";
 import { describeFailure } from "@/project/failureWords";
 import { Button } from "@/ui/Button";
 import { Output } from "@/ui/Output";
+import { WithCode } from "@/ui/WithCode";
 import { PlaceLink } from "../PlaceLink";
 import { RestoreButton } from "../RestoreButton";
 import { onlyFor } from "../roles";
@@ -28,7 +29,11 @@ export function Failure({ item: { failure, job } }: { item: ItemOf<"failure"> })
       >
         <h2 className={clsx("font-semibold", !stopped && "text-bad")}>{title}</h2>
         {unpublished && <Output label="Why it failed" text={failure.message} fromEnd />}
-        {!stopped && !unpublished && <p className="wrap-anywhere whitespace-pre-wrap">{failure.message}</p>}
+        {!stopped && !unpublished && (
+          <p className="wrap-anywhere whitespace-pre-wrap">
+            <WithCode text={failure.message} />
+          </p>
+        )}
         <p className="text-small text-muted">
           {isOperatorsKey ? "The key is the operator’s. Ask them to replace it, or give one of your own." : advice}{" "}
           {failure.shelfSha && "Its unfinished work is on a shelf."}{" "}

@@ -8,6 +8,7 @@ import { shortSha } from "@/lib/format";
 import type { ItemOf } from "@/log/items";
 import { Button } from "@/ui/Button";
 import { Mark } from "@/ui/Logo";
+import { WithCode } from "@/ui/WithCode";
 import { useOpenSession } from "../actions";
 import { LiveLogLink } from "../LiveLogLink";
 import { PlaceLink } from "../PlaceLink";
@@ -37,7 +38,9 @@ function FromSiesta({ warning, children }: { warning: boolean; children: ReactNo
 export function Notice({ item: { notice } }: { item: ItemOf<"notice"> }) {
   return (
     <FromSiesta warning={notice.level === "warning"}>
-      <p>{notice.text}</p>
+      <p>
+        <WithCode text={notice.text} />
+      </p>
       {notice.code === "live_app_trouble" && <LiveLogLink />}
     </FromSiesta>
   );
