@@ -12,7 +12,7 @@ use crate::{
     Definitions,
     definitions::{INSTALL_HOOKS, is_flow, is_test},
     result,
-    test_shape::{TestShape, test_bodies},
+    test_shape::{TestShape, only_adds_to, test_bodies},
 };
 
 const SCRIPTS: [CheckName; 5] = [Typecheck, Lint, Build, Test, E2e];
@@ -30,6 +30,7 @@ pub struct Earlier {
 type Parts<'a> = BTreeMap<String, &'a str>;
 
 /// The parts of the checks in `before` that differ now. The owner's own turn may change them, and the owner is told.
+/// Most requests add to a flow, which takes nothing from what was checked, so that is left out.
 pub fn changed_checks(now: &Definitions, before: &Definitions) -> Vec<String> {
     let checks = SCRIPTS.into_iter().filter(|check| before.script_for(*check).is_some());
     let mut changed: BTreeSet<_> = checks.flat_map(|check| rewritten(check, now, &[before])).collect();
@@ -37,8 +38,9 @@ pub fn changed_checks(now: &Definitions, before: &Definitions) -> Vec<String> {
     for (path, id) in before.files.iter().filter(|(path, _)| is_test(path)) {
         match now.files.get(path) {
             None => _ = changed.insert(format!("{path} (deleted)")),
-            Some(new_id) if new_id != id && is_flow(path) => _ = changed.insert(path.clone()),
-            Some(_) => {}
+            Some(new_id) if new_id == id || !is_flow(path) => {}
+            Some(_) if only_adds_to(test_text(now, path), test_text(before, path)) => {}
+            Some(_) => _ = changed.insert(path.clone()),
         }
     }
     changed.into_iter().collect()

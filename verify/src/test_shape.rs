@@ -1,8 +1,8 @@
 //! How much a test file tests, read from its text, so that a correction can be told from a gutting.
 
-use std::sync::LazyLock;
+use std::{borrow::Cow, sync::LazyLock};
 
-use regex_lite::Regex;
+use regex_lite::{Captures, Regex};
 
 use crate::pattern;
 
@@ -35,7 +35,7 @@ pub struct TestShape {
 impl TestShape {
     pub fn of(source: &str) -> Self {
         let code = COMMENT_OR_STRING
-            .replace_all(source, |found: &regex_lite::Captures| if found[0].starts_with('/') { "" } else { r#""""# });
+            .replace_all(source, |found: &Captures| if found[0].starts_with('/') { "" } else { r#""""# });
         let asserts = |code: &str| ASSERTION.captures_iter(code).any(|call| !LITERAL.is_match(&call[1]));
         let bodies: Vec<_> = DECLARATION.split(&code).skip(1).collect();
         Self {
@@ -65,6 +65,20 @@ impl TestShape {
             None
         }
     }
+}
+
+/// Whether every line of the earlier file's code is still there, in its order, and nothing new silences a test.
+pub fn only_adds_to(source: &str, earlier: &str) -> bool {
+    let (code, earlier_code) = (without_comments(source), without_comments(earlier));
+    let mut lines = code.lines().map(str::trim_end);
+    let mut earlier_lines = earlier_code.lines().map(str::trim_end).filter(|line| !line.is_empty());
+    let keeps_every_line = earlier_lines.all(|earlier_line| lines.any(|line| line == earlier_line));
+    keeps_every_line && TestShape::of(source).weakening_of(&TestShape::of(earlier)).is_none()
+}
+
+fn without_comments(source: &str) -> Cow<'_, str> {
+    COMMENT_OR_STRING
+        .replace_all(source, |found: &Captures| if found[0].starts_with('/') { String::new() } else { found[0].into() })
 }
 
 /// The text of each test, from its title to its last closing bracket.
@@ -108,7 +122,22 @@ test("Count them", () => expect(count([1])).toBe(1));
         ];
         for (from, to) in ways {
             assert!(weakening(from, to).is_some(), "{to}");
+            assert!(!only_adds_to(&FLOWS.replacen(from, to, 1), FLOWS), "{to}");
         }
+    }
+
+    #[test]
+    fn new_steps_and_tests_only_add_to_a_file_unless_an_old_line_changes() {
+        let adds = |from, to| only_adds_to(&FLOWS.replace(from, to), FLOWS);
+        assert!(adds("  await expect", "  await page.reload(); // It is kept.\n  await expect"));
+        assert!(adds("test(\"Count", "test(\"New\", () => expect(a).toBe(1));\n\ntest(\"Count"));
+        assert!(adds("\n", "\r\n"));
+
+        assert!(!adds("Wash up", "Wash"));
+        assert!(!adds(".toBeVisible", ".not.toBeVisible"));
+        let step = "  await page.goto(\"http://localhost/\");\n";
+        assert!(!adds(step, ""));
+        assert!(!adds(step, &format!("/*\n{step}*/\n")));
     }
 
     #[test]

@@ -153,12 +153,15 @@ async fn compare(repository: &Repository, job: &Job, attempts: &Attempts) -> Res
         // What an earlier job's commit changed, or an import's last one, is no news to its owner.
         let is_news =
             attempts.author == job.id && job.repairs() == 0 && !matches!(job.kind, JobKind::Import | JobKind::Check);
+        if !is_news {
+            return Ok(Comparison::Fair(None));
+        }
         let changed =
-            changed_checks(&definitions(repository, asked.as_str()).await?, &definitions(repository, start).await?);
+            changed_checks(&with_tests(repository, asked.as_str()).await?, &with_tests(repository, start).await?);
         let advice = "That is fine if your request needed it. If not, ask why, or undo the job.";
         let text =
             listed(changed).map(|parts| format!("This job changed how the project is checked: {parts}. {advice}"));
-        return Ok(Comparison::Fair(text.filter(|_| is_news).map(|it| (NoticeCode::ChecksChanged, it))));
+        return Ok(Comparison::Fair(text.map(|it| (NoticeCode::ChecksChanged, it))));
     };
     let mut earlier = Earlier::new(with_tests(repository, start).await?, with_tests(repository, asked.as_str()).await?);
     for commit in earlier_repairs {

@@ -47,13 +47,15 @@ async fn a_repair_may_correct_its_own_flow_and_no_later_job_breaks_it_in_silence
         let picture = world.session.get(&format!("/images/{}", tried["picture"]["imageId"].as_str().unwrap())).await?;
         assert_has(picture.headers["content-type"].to_str()?, "image/");
 
-        world.model.will_do(&[counter(2)]);
-        world.model.will_do(&[write(FLOW, &flow("Count: 2"))]);
-        let log = world.does(&[counter(1), write(FLOW, &flow("Count: 1"))]).await?;
+        let with_one_more = |expected| flow(expected) + "test('More', () => expect(test.info().retry).toBe(0));\n";
+        world.model.will_do(&[counter(2), write(FLOW, &with_one_more("Count: 1"))]);
+        world.model.will_do(&[write(FLOW, &with_one_more("Count: 2"))]);
+        let log = world.does(&[counter(1), write(FLOW, &with_one_more("Count: 1"))]).await?;
         assert_eq!(failed_checks(&log), ["e2e", "e2e", ""]);
         assert_has(output_of(&log, 1, "e2e"), "asked for earlier");
+        assert_lacks(&json!(log.of("system.notice")).to_string(), "checks_changed");
 
-        let log = world.does(&[counter(2), write(FLOW, &flow("Count: 2"))]).await?;
+        let log = world.does(&[counter(2), write(FLOW, &with_one_more("Count: 2"))]).await?;
         assert_ended(&log, "verified");
         assert_has(log.last_text("system.notice", "text"), FLOW);
         Ok(())
