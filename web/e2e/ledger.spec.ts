@@ -18,6 +18,7 @@ test("the inspector shows a job's steps, what a call sent, and the raw ledger, w
   const steps = page.getByRole("list", { name: "Timeline" }).getByRole("button");
   await expect(steps.filter({ hasText: "model.call" })).toHaveText([/1K in \(0 cached\) · 100 out/, /1K in/]);
   await expect(steps.filter({ hasText: "tool.call" })).toHaveText(/run_command exit 3.*Failed.*\d m?s$/);
+  await expect(steps.filter({ hasText: "job.completed" })).toContainText("No changes");
   await expectAccessible(page);
 
   await test.step("the request is the very bytes that the model got", async () => {

@@ -3,6 +3,8 @@ import { clsx } from "clsx";
 import { useRef } from "react";
 import { formatStepTime } from "@/lib/format";
 import type { Step } from "@/log/timeline";
+import { jobStatus } from "@/project/status";
+import { useWorkspace } from "../store";
 import { describeSpend, gistOf, millisecondsIn, spendIn, troubleIn } from "./describe";
 
 const TYPICAL_ROW_PX = 33;
@@ -52,6 +54,13 @@ export function StepList({ label, length, stepAt, onOpen }: Props) {
 function StepRow({ step, onOpen }: { step: Step; onOpen: () => void }) {
   const { event, outcome } = step;
   const [trouble, spend, milliseconds] = [troubleIn(step), spendIn(step), millisecondsIn(step)];
+  // The log says `unverified` of a publication or an answer too, which would be read as a verdict on the app.
+  const endedJob = useWorkspace(({ log }) =>
+    event.type === "job.completed" ? log.jobs.get(event.payload.jobId) : null,
+  );
+  const gist = endedJob
+    ? jobStatus(endedJob).label
+    : gistOf(outcome?.type === "verification.completed" ? outcome : event);
   return (
     <button
       type="button"
@@ -65,9 +74,7 @@ function StepRow({ step, onOpen }: { step: Step; onOpen: () => void }) {
       </time>
       <code className={clsx("truncate", EFFECTS.has(event.type) && "font-semibold text-ink")}>{event.type}</code>
       <span className="min-w-0 @max-xl:order-last @max-xl:col-span-2 @max-xl:col-start-2">
-        <span className="block truncate text-ink">
-          {gistOf(outcome?.type === "verification.completed" ? outcome : event)}
-        </span>
+        <span className="block truncate text-ink">{gist}</span>
         {spend && <span className="block">{describeSpend(spend)}</span>}
       </span>
       <span className="flex gap-2">
