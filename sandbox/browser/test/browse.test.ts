@@ -72,6 +72,17 @@ await test("a syntax error or a missing browser is said plainly", async (t) => {
   assert.deepEqual([code, stdout], [1, "There is no browser here: the operator has turned it off.\n"]);
 });
 
+await test("a bracket that is left open is blamed on no line past the steps", async (t) => {
+  const { stdout } = await new Project(t, {}).run(BROWSE, ["if (true) {\n"]);
+  assert.match(stdout, /^A bracket or a quote is never closed/);
+});
+
+await test("a run that takes no picture leaves none to be mistaken for its own", async (t) => {
+  const project = new Project(t, { "browse/1.jpg": "earlier", "browse/last.jpg": "earlier" });
+  await project.run(BROWSE, ["const = 2"], { TMPDIR: project.folder });
+  assert.deepEqual(readdirSync(project.path("browse")), ["1.jpg"]);
+});
+
 await test("steps can use the helpers of the project's flows", async (t) => {
   const project = new Project(t, {
     "package.json": '{"type": "module"}',

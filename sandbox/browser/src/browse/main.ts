@@ -5,6 +5,7 @@ import { isatty } from "node:tty";
 import { parseArgs } from "node:util";
 import { Worker } from "node:worker_threads";
 import { messageOf } from "../text.ts";
+import { forgetLastPicture } from "./pictures.ts";
 import { browse } from "./run.ts";
 
 const RUN_TIMEOUT_MS = 100_000;
@@ -24,6 +25,7 @@ Then it prints each page's accessibility tree and any errors, and saves a pictur
 An action times out after 5 s, and the run after 100 s. Dialogs are accepted. Outside hosts cannot be reached.`;
 
 async function main(): Promise<number> {
+  forgetLastPicture();
   const { values, positionals } = parseArgs({
     allowPositionals: true,
     options: { phone: { type: "boolean" }, dark: { type: "boolean" }, help: { type: "boolean", short: "h" } },

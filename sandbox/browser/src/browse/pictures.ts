@@ -5,13 +5,19 @@ import { tmpdir } from "node:os";
 import path from "node:path";
 
 const MAX_KEPT = 50;
+const FOLDER = path.join(tmpdir(), "browse");
+const LAST = path.join(FOLDER, "last.jpg");
+
+/** Otherwise a run that fails before its first picture would seem to have taken an earlier run's. */
+export function forgetLastPicture(): void {
+  rmSync(LAST, { force: true });
+}
 
 export function savePicture(jpeg: Buffer): string {
-  const folder = path.join(tmpdir(), "browse");
-  const fileOf = (number: number) => path.join(folder, `${number}.jpg`);
-  mkdirSync(folder, { recursive: true });
+  const fileOf = (number: number) => path.join(FOLDER, `${number}.jpg`);
+  mkdirSync(FOLDER, { recursive: true });
   for (;;) {
-    const numbers = readdirSync(folder).flatMap((name) => (/^\d+\.jpg$/.test(name) ? [parseInt(name, 10)] : []));
+    const numbers = readdirSync(FOLDER).flatMap((name) => (/^\d+\.jpg$/.test(name) ? [parseInt(name, 10)] : []));
     const next = Math.max(0, ...numbers) + 1;
     try {
       writeFileSync(fileOf(next), jpeg, { flag: "wx" });
@@ -22,7 +28,7 @@ export function savePicture(jpeg: Buffer): string {
     }
     for (const old of numbers.filter((number) => number <= next - MAX_KEPT)) rmSync(fileOf(old), { force: true });
     // A model can name this one in the reply that takes it, which saves a call.
-    writeFileSync(path.join(folder, "last.jpg"), jpeg);
+    writeFileSync(LAST, jpeg);
     return fileOf(next);
   }
 }

@@ -58,5 +58,8 @@ export function describeFailure(error: unknown, source: string): string {
   );
   const line = error instanceof Error ? error.stack?.match(new RegExp(`${FILE_NAME}:(\\d+)`))?.[1] : undefined;
   if (!line) return reason;
-  return `Failed at line ${line}: ${clip(source.split("\n")[Number(line) - 1]?.trim() ?? "", 200)}\n${reason}`;
+  const failedLine = source.split("\n")[Number(line) - 1];
+  // The parser gave up in the code that wraps the steps, so its message names a bracket that is not theirs.
+  if (failedLine === undefined) return "A bracket or a quote is never closed, or is closed twice.";
+  return `Failed at line ${line}: ${clip(failedLine.trim(), 200)}\n${reason}`;
 }
