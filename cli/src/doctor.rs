@@ -36,7 +36,11 @@ pub fn examine(folders: Folders) -> Result<ExitCode> {
     let programs = if install::has_programs(&folders) {
         Good("Postgres, Temporal, Node and bubblewrap are installed".into())
     } else {
-        Note("not installed yet. `siesta up` or `siesta setup` fetches them from conda-forge".into())
+        Note(
+            "not installed yet. `siesta up` or `siesta setup` fetches them, and must reach conda-forge, and github.com \
+             too unless `micromamba` is on PATH"
+                .into(),
+        )
     };
     findings.push(("programs", programs));
     let has_remote_sandboxes =

@@ -37,9 +37,12 @@ fn own_micromamba(cache: &Path) -> Result<PathBuf> {
         };
         let url = format!("{RELEASE}/micromamba-{platform}");
         eprintln!("Fetching {url}");
-        let program = fetch_on_own_runtime(&url);
+        let program = fetch_on_own_runtime(&url).context(
+            "could not download micromamba, which installs Siesta's database and other programs. Check this machine's \
+             internet connection, and start again. If it may not reach github.com, put a `micromamba` on PATH. The cause",
+        )?;
         let staged = cache.join("micromamba.staged");
-        fs::write(&staged, program.context("micromamba could not be fetched. Install it yourself, on PATH")?)?;
+        fs::write(&staged, program)?;
         super::make_executable(&staged)?;
         fs::rename(staged, &path)?;
     }
