@@ -17,7 +17,7 @@ export function FirstRun({ models }: { models: ModelList }) {
           <p className="mt-1 mb-4 text-muted">
             {me?.operator === false &&
               "No model is shared with you yet. Ask the operator, who runs Siesta, or use a key of your own. "}
-            Your key is checked with one small tool call, then stored encrypted.
+            Your key is checked with one small call to the model, then stored encrypted.
           </p>
           <ConnectModel providers={models.providers} />
         </section>

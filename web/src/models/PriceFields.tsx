@@ -20,8 +20,9 @@ export function PriceFields({ price, onChange }: { price: TypedPrice; onChange: 
         />
       ))}
       <p className="col-span-3 text-small text-muted">
-        Per million tokens. Left empty, Siesta uses the price that it knows, or else assumes a high one. A model on your
-        own machine or network is free.
+        Per million tokens. “Cached” is for input that the provider has seen before. If you leave these empty, a model
+        on your own machine or network counts as free. For any other, Siesta uses the price that it knows, or else a
+        high one.
       </p>
     </div>
   );

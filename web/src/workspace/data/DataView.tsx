@@ -15,7 +15,7 @@ const SIDES = {
   preview: {
     label: "Preview data",
     icon: FlaskConical,
-    meaning: "For trying things out. The published app does not use it.",
+    meaning: "From your own and the agent’s trials. The published app does not use it.",
     panes: ["tables", "outbox"],
   },
   live: {

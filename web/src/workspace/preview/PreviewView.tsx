@@ -23,7 +23,10 @@ export function PreviewView() {
   return (
     <Placeholder
       title="Put away"
-      text={refusal?.message ?? "This project has no sandbox just now. Its code and history are safe."}
+      text={
+        refusal?.message ??
+        "The preview is switched off for now. The code and history are safe, and a published app is not affected."
+      }
     >
       <Button look="primary" size="large" icon={Sun} onClick={() => open.mutate()}>
         Resume
