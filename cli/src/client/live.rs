@@ -126,11 +126,12 @@ impl Client {
 
 fn print_status(app: wire::LiveApp) {
     let state = if app.is_awake { "awake" } else { "asleep" };
-    println!(
-        "It is {state}, with {} of its {} MB of data.",
-        app.data_bytes.div_ceil(1 << 20),
-        app.max_data_bytes >> 20
-    );
+    let most = app.max_data_bytes >> 20;
+    match app.data_bytes.div_ceil(1 << 20) {
+        // The data may only be unmeasured so far.
+        0 => println!("It is {state}, and may keep up to {most} MB of data."),
+        used => println!("It is {state}, with {used} of its {most} MB of data."),
+    }
     if let Some(trouble) = app.trouble {
         println!("{trouble}");
     }

@@ -10,7 +10,7 @@ interface Props {
   onLeave: () => void;
 }
 
-/** What deleting a project takes from its visitors. */
+/** What deleting a project takes from its visitors. A size of 0 is left out, as it may only be unmeasured. */
 export function LiveLosses({ url, app, dataHref, onLeave }: Props) {
   if (!url && !app) return null;
   return (
@@ -21,8 +21,8 @@ export function LiveLosses({ url, app, dataHref, onLeave }: Props) {
         {app && (
           <>
             <li>
-              Everything that visitors saved in it is deleted: {formatBytes(app.dataBytes)} in{" "}
-              {count(app.dataFiles, "file")}.
+              Everything that visitors saved in it is deleted
+              {app.dataBytes > 0 && `: ${formatBytes(app.dataBytes)} in ${count(app.dataFiles, "file")}`}.
             </li>
             <li>The backups of that data are deleted too.</li>
           </>

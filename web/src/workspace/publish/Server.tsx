@@ -31,7 +31,9 @@ export function Server({ app, isServed, onLeave }: Props) {
       {!isServed && <p>Visitors do not reach a server just now. Its data is kept.</p>}
       {isServed && !trouble && <p>It sleeps while nobody uses it, which is normal. The next visit wakes it.</p>}
       <p>
-        Its data takes {formatBytes(dataBytes)} of the {formatBytes(maxDataBytes)} allowed.
+        {dataBytes > 0
+          ? `Its data takes ${formatBytes(dataBytes)} of the ${formatBytes(maxDataBytes)} allowed.`
+          : `Its data may take up to ${formatBytes(maxDataBytes)}.`}
       </p>
       <p className="flex flex-wrap gap-x-4">
         <Link href={placeHref({ view: "data", side: "live" })} onClick={onLeave} className="link">
