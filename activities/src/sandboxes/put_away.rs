@@ -65,7 +65,7 @@ impl Sandboxes {
         let renew = || self.store.renew_sandbox(session, generation, state);
         if row.snapshot.is_none_or(|snapshot| snapshot.generation != generation) {
             let snapshot = async {
-                self.shut_down(&sandbox).await?;
+                self.shut_down(&sandbox, session).await?;
                 self.take_snapshot(&sandbox, epoch, state).await.map_err(not_yet_lost)
             };
             match while_leased(renew, snapshot).await {
@@ -92,11 +92,11 @@ impl Sandboxes {
 
     /// Leaves a guest that answers, and nothing that writes. One that has stopped, hangs or is of an earlier version is
     /// restarted for that.
-    async fn shut_down(&self, sandbox: &Sandbox) -> Result<()> {
+    async fn shut_down(&self, sandbox: &Sandbox, session: SessionId) -> Result<()> {
         match sandbox.shut_down().await {
             done @ (Ok(()) | Err(SandboxError::Fenced)) => Ok(done?),
             Err(_) => {
-                self.provider.restart(sandbox.name()).await?;
+                self.restart_unless_deleted(sandbox, session).await?;
                 sandbox.shut_down().await.map_err(|error| not_yet_lost(error.into()))
             }
         }

@@ -31,7 +31,7 @@ impl Sandboxes {
         let restart = async {
             // It may only have been slow, or be coming back from a put-away that failed.
             let had_stopped = !matches!(tokio::time::timeout(PING_TIMEOUT, sandbox.ping()).await, Ok(Ok(())));
-            self.provider.restart(sandbox.name()).await?;
+            self.restart_unless_deleted(&sandbox, session).await?;
             let install = self.set_up_again(&sandbox, session).await.map_err(not_yet_lost)?;
             Ok((had_stopped, install))
         };
@@ -69,6 +69,13 @@ impl Sandboxes {
         tx.commit().await?;
         self.announce_preview_when_up(session, sandbox);
         Ok(())
+    }
+
+    /// A delete stops the sandbox and then removes its files, and must find nothing running on them.
+    pub(super) async fn restart_unless_deleted(&self, sandbox: &Sandbox, session: SessionId) -> Result<()> {
+        // The session of a project that is being deleted is not found.
+        self.store.session(session).await?;
+        Ok(self.provider.restart(sandbox.name()).await?)
     }
 
     /// Gives a new guest what the last one held only in memory. The first call tells it the epoch.

@@ -105,3 +105,45 @@ async fn a_sandbox_ends_with_a_keeper_that_is_killed_as_it_starts() -> Result<()
     })
     .await
 }
+
+#[tokio::test]
+async fn a_sandbox_ends_when_its_folder_is_removed() -> Result<()> {
+    with_up(&[NO_BROWSER], async |world| {
+        let sandboxes = world.stack.path("data/sandboxes");
+        world.shell("true").await?;
+        // A rename first, as nothing can write into the folder by its old name after that.
+        let removed = world.stack.path("data/removed");
+        std::fs::rename(sandboxes.join(format!("{}.1", world.session.id)), &removed)?;
+        until("its removal", || std::fs::remove_dir_all(&removed).is_ok()).await?;
+        until("its keeper to end", || processes_mentioning(&removed).is_empty()).await?;
+        assert_has(&world.shell("true").await?, "Exit code 0.");
+        Ok(())
+    })
+    .await
+}
+
+#[tokio::test]
+async fn a_sandbox_that_a_delete_has_stopped_is_not_started_again() -> Result<()> {
+    with_up(&[NO_BROWSER], async |world| {
+        let keepers = || -> Vec<_> {
+            let processes = processes_mentioning(&world.stack.path("data/sandboxes")).into_iter();
+            processes.filter(|(_, command)| command.contains("sandbox-keeper")).map(|(pid, _)| pid).collect()
+        };
+        // So many files take long to remove, which leaves time for a restart.
+        world.shell("mkdir /tmp/many; cd /tmp/many; seq 50000 | xargs touch").await?;
+        let (keeper, guest) = (keepers()[0], world.stack.guests()[0]);
+        // The delete waits for the keeper, and the resume for the guest, so that both go on at the same moment.
+        [keeper, guest].into_iter().try_for_each(|process| kill(process, Signal::SIGSTOP))?;
+        world.session.ask("/open").await?;
+        world.stack.api.call(Method::DELETE, &format!("/api/projects/{}", world.session.project), Value::Null).await?;
+        kill(guest, Signal::SIGKILL)?;
+        tokio::time::sleep(Duration::from_secs(4)).await;
+        kill(keeper, Signal::SIGCONT)?;
+        until("the sandbox to go", || {
+            assert!(keepers().iter().all(|found| *found == keeper), "it was started again");
+            world.stack.sandboxes().is_empty()
+        })
+        .await
+    })
+    .await
+}

@@ -21,6 +21,7 @@ pub const GUEST_SOCKET: &str = "guest.sock";
 pub const PROXY_SOCKET: &str = "proxy.sock";
 
 const CONFIG: &str = "config.json";
+const KEEPER_LOCK: &str = "keeper.lock";
 const GRANTS: &str = "grants.json";
 const DISCONNECTED: &str = "disconnected";
 const WARM: &str = "warm";
@@ -207,15 +208,19 @@ impl Folder {
 
     /// Marks this process as the keeper for as long as the file stays open.
     pub fn become_keeper(&self) -> io::Result<File> {
-        let file = File::create(self.0.join("keeper.lock"))?;
+        let file = File::create(self.0.join(KEEPER_LOCK))?;
         fcntl(&file, FcntlArg::F_SETLK(&whole_file_lock()))?;
         Ok(file)
+    }
+
+    pub fn has_lost_keeper_lock(&self) -> bool {
+        matches!(self.0.join(KEEPER_LOCK).try_exists(), Ok(false))
     }
 
     /// The keeper's process, if one runs. The kernel names the lock's holder, so a recycled process id is never taken
     /// for the keeper.
     pub fn keeper(&self) -> io::Result<Option<Pid>> {
-        let file = match File::open(self.0.join("keeper.lock")) {
+        let file = match File::open(self.0.join(KEEPER_LOCK)) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
             file => file?,
         };

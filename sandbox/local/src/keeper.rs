@@ -25,6 +25,7 @@ use crate::{
 
 const MEASURE_DISK_EVERY: Duration = Duration::from_secs(1);
 const LOOK_FOR_THE_PARENT_EVERY: Duration = Duration::from_millis(500);
+const LOOK_FOR_THE_LOCK_EVERY: Duration = Duration::from_secs(1);
 
 pub fn run(folder: &Path) -> io::Result<()> {
     // Out of the terminal's reach: on Ctrl-C a sandbox is put away first, and only then ended.
@@ -61,6 +62,7 @@ async fn keep(folder: &Folder) -> io::Result<()> {
     let folder = &Folder(".".into());
     tokio::select! {
         () = orphaned_while_warm(folder, parent) => {}
+        () = lock_removed(folder) => {}
         status = sandbox.wait() => return Err(io::Error::other(format!("bubblewrap ended with {}", status?))),
         _ = terminate.recv() => {}
         () = egress::serve(proxy, config.open_hosts(), folder.clone()) => {}
@@ -77,6 +79,13 @@ async fn orphaned_while_warm(folder: &Folder, parent: Pid) {
         tokio::time::sleep(LOOK_FOR_THE_PARENT_EVERY).await;
     }
     std::future::pending().await
+}
+
+/// A keeper is found by its lock, so without that nobody could ever stop it.
+async fn lock_removed(folder: &Folder) {
+    while !folder.has_lost_keeper_lock() {
+        tokio::time::sleep(LOOK_FOR_THE_LOCK_EVERY).await;
+    }
 }
 
 /// Ends the sandbox's processes when it uses too much disk. It acts only while use is still growing, so that a command
