@@ -70,10 +70,23 @@ test("a browser's push channel outlasts a reload, and goes when it signs out", a
 test("the service worker shows what is pushed to it", async ({ page, context, siesta }) => {
   await context.grantPermissions(["notifications"]);
   await page.goto(`${siesta.url}/account`);
+  const started = context.waitForEvent("serviceworker");
   await page.evaluate(async () => {
     await navigator.serviceWorker.register("/service-worker.js");
     await navigator.serviceWorker.ready;
   });
+
+  // Chromium's getNotifications() deletes one that is still on its way to the screen, so it cannot be polled.
+  // The worker records each notification that the browser has accepted instead.
+  const worker = await started;
+  await worker.evaluate(`{
+    const show = registration.showNotification.bind(registration);
+    self.shown = [];
+    registration.showNotification = async (title, options) => {
+      await show(title, options);
+      shown.push({ title, ...options });
+    };
+  }`);
 
   // A real subscription needs the browser maker's push service, so the debugger delivers the message.
   const debugged = await context.newCDPSession(page);
@@ -90,10 +103,7 @@ test("the service worker shows what is pushed to it", async ({ page, context, si
     data: JSON.stringify(news),
   });
 
-  const shown = () =>
-    page.evaluate(async () => {
-      const notifications = await (await navigator.serviceWorker.ready).getNotifications();
-      return notifications.map(({ title, body, data }) => [title, body, data as unknown]);
-    });
-  await expect.poll(shown).toEqual([[news.title, news.message, news.url]]);
+  await expect
+    .poll(() => worker.evaluate("shown"))
+    .toEqual([{ title: news.title, body: news.message, tag: news.id, data: news.url }]);
 });
